@@ -1,0 +1,34 @@
+"""Settings, from DOUBLELOOP_* environment variables. docs/operations.md lists them."""
+
+from pathlib import Path
+
+from pydantic import Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+def usable_cores() -> int:
+    """Heeds CPU affinity and a container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="DOUBLELOOP_", env_ignore_empty=True)
+
+    data_dir: Path = Path("doubleloop-data")
+    database_url: str | None = None
+    broker_url: str | None = None
+    workers: int = Field(default_factory=usable_cores, ge=0)
+
+    lease_seconds: float = Field(30, ge=1)
+    fit_timeout_seconds: float = Field(3600, gt=0)
+    fit_memory_mb: int = Field(4096, ge=256)
+
+    max_upload_mb: float = Field(500, gt=0)
+    max_body_mb: float = Field(20, gt=0)
+    max_experiment_cells: int = Field(5_000_000, ge=1)
+
+    @property
+    def sql_url(self) -> str:
+        return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'doubleloop.db'}"

@@ -1,0 +1,1 @@
+"""What a user may ask for: the experiment, and the catalogue of estimators, steps and metrics."""

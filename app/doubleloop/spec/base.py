@@ -1,0 +1,77 @@
+"""The conventions that every request and answer shares."""
+
+import unicodedata
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from doubleloop.errors import unknown
+from doubleloop.spec.labels import label_of
+
+Task = Literal["classification", "regression", "multilabel"]
+Params = dict[str, Any]
+
+
+def is_printable(text: str) -> bool:
+    return text.isprintable() or not any(unicodedata.category(character) in ("Cc", "Cs") for character in text)
+
+
+def _printable(text: str) -> str:
+    if not is_printable(text):
+        raise ValueError("Control characters and lone surrogates are not allowed. Use printable text.")
+    if not text.strip():
+        raise ValueError("This is blank. Use printable text.")
+    return text
+
+
+def _label(value: object) -> object:
+    return label_of(value) if isinstance(value, str | int | float) else value
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_printable)]
+ColumnName = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_printable)]
+Label = Annotated[ColumnName, BeforeValidator(_label, json_schema_input_type=str | float | bool)]
+Seed = Annotated[int, Field(ge=0, le=2**32 - 1)]
+
+
+class Request(BaseModel):
+    """Strict, so that `"folds": true` or a misspelt field is refused rather than guessed at."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _suggest_fields(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        try:
+            return handler(data)
+        except ValidationError as error:
+            details: list[InitErrorDetails] = []
+            for item in error.errors():
+                message = item["msg"].removeprefix("Value error, ")
+                if item["type"] == "extra_forbidden":
+                    message = unknown("field", str(item["loc"][-1]), cls.model_fields)
+                reworded = PydanticCustomError("invalid", "{message}", {"message": message})
+                details.append({"type": reworded, "loc": item["loc"], "input": item["input"]})
+            raise ValidationError.from_exception_data(cls.__name__, details) from None
+
+
+class Notice(BaseModel):
+    """A warning: something that was allowed, but that the user should know."""
+
+    model_config = ConfigDict(frozen=True)
+
+    code: str
+    message: str
+
+    def about(self, subject: str) -> "Notice":
+        return Notice(code=self.code, message=f"{subject}: {self.message}")

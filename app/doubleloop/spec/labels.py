@@ -1,0 +1,41 @@
+"""How values become class labels, and how labels are ordered."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+_NUMBER = re.compile(r"[+-]?(\d{1,100}\.?\d{0,100}|\.\d{1,100})([eE][+-]?\d{1,2})?", re.ASCII)
+_POSITIVE_OF = {frozenset(pair): pair[0] for pair in (("true", "false"), ("yes", "no"), ("+", "-"))}
+
+
+def is_number(label: str) -> bool:
+    return _NUMBER.fullmatch(label) is not None
+
+
+def label_of(value: str | float | bool) -> str:
+    """`1`, `1.0` and `+1` are the one label "1". Other text stays as it is."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"{value} cannot be a label. Use text or a finite number.")
+    text = str(value)
+    if not is_number(text):
+        return text
+    # Decimal keeps apart long identifiers that float64 would merge.
+    number = Decimal(text)
+    return str(int(number)) if number == number.to_integral_value() else repr(float(number))
+
+
+def ordered(labels: Iterable[str]) -> list[str]:
+    distinct = set(labels)
+    return sorted(distinct, key=Decimal) if all(map(is_number, distinct)) else sorted(distinct)
+
+
+def infer_positive(classes: Sequence[str]) -> str | None:
+    if len(classes) != 2:
+        return None
+    if all(map(is_number, classes)):
+        return max(classes, key=Decimal)
+    word = _POSITIVE_OF.get(frozenset(label.lower() for label in classes))
+    return next((label for label in classes if label.lower() == word), None)
