@@ -1,0 +1,1 @@
+"""The method itself: splits, selection, scoring and statistics."""

@@ -1,0 +1,49 @@
+"""What a trainer is asked to do, and what it answers."""
+
+from dataclasses import dataclass
+
+from doubleloop.protocol.arrays import Ints
+from doubleloop.protocol.scoring import Score
+from doubleloop.spec.candidates import Recipe
+
+# An index into a job's trials, and a candidate number.
+CellId = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Candidates to fit on the same rows, block by block."""
+
+    train: Ints
+    test: Ints
+    blocks: list[list[int]]
+
+
+@dataclass(frozen=True)
+class Job:
+    trials: list[Trial]
+    recipes: dict[int, Recipe]
+    metrics: list[str]
+    seed: int
+    # Outer cells keep their predictions.
+    outer: bool
+    shortcuts: bool
+
+    def cells(self) -> list[CellId]:
+        return [(index, cell) for index, trial in enumerate(self.trials) for block in trial.blocks for cell in block]
+
+    def without(self, finished: "set[CellId] | dict[CellId, Outcome]") -> "Job":
+        trials = []
+        for index, trial in enumerate(self.trials):
+            blocks = ([cell for cell in block if (index, cell) not in finished] for block in trial.blocks)
+            trials.append(Trial(trial.train, trial.test, [block for block in blocks if block]))
+        return Job(trials, self.recipes, self.metrics, self.seed, self.outer, self.shortcuts)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scores: tuple[Score, ...] = ()
+    error: str | None = None
+    # What the fit warned of.
+    notes: tuple[str, ...] = ()
+    output: bytes | None = None

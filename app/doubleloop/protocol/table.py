@@ -1,0 +1,93 @@
+"""A typed table, and its stored form.
+
+The columns lie one after another, so that one can be read without the rest. A numeric column is little-endian float64,
+with NaN for missing. Any other is little-endian int32 codes, -1 for missing, and then its levels as a JSON list.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from doubleloop.errors import Invalid, Path, unknown
+from doubleloop.protocol.arrays import Floats, Ints
+from doubleloop.spec.labels import label_of, ordered
+
+ColumnType = Literal["numeric", "categorical", "text", "date"]
+
+
+@dataclass(frozen=True)
+class Coded:
+    codes: Ints
+    levels: list[str]
+
+    def take(self, rows: Ints) -> "Coded":
+        """Only these rows, and only the levels that they use."""
+        codes = self.codes[rows]
+        used = np.unique(codes[codes >= 0])
+        return Coded(np.where(codes >= 0, np.searchsorted(used, codes), -1), [self.levels[code] for code in used])
+
+    def relabel(self, rename: Callable[[str], str]) -> "Coded":
+        names = [rename(level) for level in self.levels]
+        levels = ordered(names)
+        position = {level: code for code, level in enumerate(levels)}
+        return Coded(np.array([*(position[name] for name in names), -1])[self.codes], levels)
+
+    def to_bytes(self) -> bytes:
+        return self.codes.astype("<i4").tobytes() + json.dumps(self.levels).encode()
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: ColumnType
+    missing: int
+    # False for free text, dates and row identifiers.
+    feature: bool
+    offset: int
+    size: int
+    first_infinite_row: int | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: int
+    columns: Sequence[Column]
+    read: Callable[[int, int], bytes | memoryview]
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    @property
+    def size(self) -> int:
+        return max(column.offset + column.size for column in self.columns)
+
+    def column(self, name: str, asked_at: Path | str) -> Column:
+        if name not in self.by_name:
+            raise Invalid.at(asked_at, unknown("column", name, self.by_name))
+        return self.by_name[name]
+
+    def numbers(self, column: Column) -> Floats:
+        return np.frombuffer(self.read(column.offset, column.size), "<f8")
+
+    def coded(self, column: Column) -> Coded:
+        data = self.read(column.offset, column.size)
+        return Coded(np.frombuffer(data, "<i4", self.rows), json.loads(bytes(data[4 * self.rows :])))
+
+    def labels(self, column: Column) -> Coded:
+        """Any column as labels, in class order."""
+        if column.type != "numeric":
+            return self.coded(column).relabel(label_of)
+        values = self.numbers(column)
+        known = np.isfinite(values)
+        distinct = np.unique(values[known])
+        codes = np.where(known, np.searchsorted(distinct, values), -1)
+        return Coded(codes, [label_of(value) for value in distinct.tolist()])
+
+    def in_memory(self) -> "Table":
+        data = memoryview(self.read(0, self.size))
+        return Table(self.rows, self.columns, lambda offset, size: data[offset : offset + size])
