@@ -1,0 +1,182 @@
+"""Delimited text. The first lines settle the dialect, and pyarrow reads the rest."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from doubleloop.errors import Invalid, TooLarge, quoted
+from doubleloop.intake.layout import Layout, Row, find_layout, usual_width
+from doubleloop.intake.notation import looks_numeric
+from doubleloop.intake.sheet import Sheet, Source, unreadable
+from doubleloop.intake.text import as_utf8
+
+WHITESPACE = "whitespace"
+# In order of preference where they fit equally: a comma is the likeliest to stand inside a cell.
+_DELIMITERS = ("\t", ";", "|", ",", WHITESPACE)
+_NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": WHITESPACE, " ": WHITESPACE}
+_SAMPLE_LINES = 1200
+_SAMPLE_CHARACTERS = 300_000
+_LONGEST_LINE = 16 << 20
+_WORD = re.compile(r'"((?:[^"]|"")*)"(?=\s|$)|(\S+)')
+
+csv.field_size_limit(_LONGEST_LINE)
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    delimiter: str
+
+    def rows(self, lines: Iterable[str]) -> Iterator[Row]:
+        if self.delimiter == WHITESPACE:
+            return ([bare or inside.replace('""', '"') for inside, bare in _WORD.findall(line)] for line in lines)
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+
+    def sample(self, lines: list[str]) -> list[Row]:
+        return [[cell.strip() for cell in row] for row in self.rows(lines)]
+
+
+def read_delimited(source: Source) -> Sheet:
+    path = as_utf8(source)
+    lines = _first_lines(path)
+    try:
+        dialect = _dialect(lines, source)
+        source.read_as["delimiter"] = dialect.delimiter
+        rows = dialect.sample(lines)
+        source.limits.check_shape(0, usual_width(rows))
+        if lines[0].startswith("sep="):
+            rows[0] = []
+        layout = find_layout(rows, source)
+        # pyarrow knows neither runs of spaces nor a space before a quote, and skips lines rather than rows.
+        above = lines[: layout.first_data_row]
+        padded = any(f'{dialect.delimiter} "' in line for line in lines)
+        if dialect.delimiter == WHITESPACE or padded or any(line.count('"') % 2 for line in above):
+            path, dialect = _rewritten(path, dialect, layout, source), _Dialect(",")
+    except csv.Error as error:
+        raise unreadable(f"The file is not delimited text: {error}. Check its quotes.") from None
+    return Sheet(layout.names, _columns(path, dialect.delimiter, layout, max(map(len, lines)), source))
+
+
+def _first_lines(path: Path) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    with path.open(encoding="utf-8") as text:
+        while len(lines) < _SAMPLE_LINES and (size < _SAMPLE_CHARACTERS or len(lines) < 6):
+            if not (line := text.readline(_LONGEST_LINE)):
+                break
+            if len(line) == _LONGEST_LINE:
+                raise TooLarge(
+                    f"Line {len(lines) + 1} is longer than {_LONGEST_LINE:,} characters. Check the line ends."
+                )
+            if "\0" in line:
+                raise unreadable("The file is neither text nor a known format. Save it as CSV, Excel or Parquet.")
+            lines.append(line)
+            size += len(line)
+    if not any(line.strip() for line in lines):
+        raise unreadable("The file is empty. Upload a table with a row for each sample.")
+    return lines
+
+
+def _dialect(lines: list[str], source: Source) -> _Dialect:
+    if (given := source.options.delimiter) is not None:
+        given = _NAMED.get(given, given)
+        if given != WHITESPACE and (len(given) != 1 or not given.isascii() or given in '"\r\n\0'):
+            raise Invalid.at("delimiter", f'{quoted(given)} cannot delimit. Give one character, "tab" or "whitespace".')
+        return _Dialect(given)
+    sample = lines[source.options.skip_rows or 0 :][:200]
+
+    def fit(delimiter: str) -> tuple[float, float, bool]:
+        rows = [row for row in _Dialect(delimiter).rows(sample) if any(row)]
+        width = usual_width(rows)
+        if width < 2:
+            return 0, 0, delimiter == ","
+        # A title above the table, or notes below it, count against no delimiter.
+        full = [index for index, row in enumerate(rows) if len(row) == width]
+        table = rows[full[0] : full[-1] + 1]
+        even = len(full) / len(table) if len(full) > 1 or len(rows) == 1 else 0.1
+        cells = [cell.strip() for row in table[-20:] for cell in row[:100]]
+        numeric = sum(map(looks_numeric, cells)) / len(cells)
+        cut_quotes = any(cell.count('"') == 1 for cell in cells)
+        holds_other = any(cell.endswith(",") or ";" in cell or "\t" in cell for cell in cells)
+        score = even + len(full) / len(rows) / 2 + numeric / 4 - cut_quotes / 4 - holds_other / 8
+        return score - (delimiter == WHITESPACE) / 4, width * (delimiter != WHITESPACE), False
+
+    return _Dialect(max((d for d in _DELIMITERS if d in (",", WHITESPACE) or any(d in x for x in sample)), key=fit))
+
+
+def _rewritten(path: Path, dialect: _Dialect, layout: Layout, source: Source) -> Path:
+    copy = source.scratch / "plain.csv"
+    with path.open(encoding="utf-8") as text, copy.open("w", encoding="utf-8", newline="") as out:
+        out.write("-\n" * layout.first_data_row)
+        csv.writer(out).writerows(islice(dialect.rows(text), layout.first_data_row, None))
+    return copy
+
+
+def _columns(path: Path, delimiter: str, layout: Layout, line_length: int, source: Source) -> list[Any]:
+    notes: list[Any] = []
+    ragged: list[Any] = []
+
+    def on_ragged(row: Any) -> str:
+        text = row.text.strip(f' \t"\x1a{delimiter}')
+        if not text:
+            return "skip"
+        if len(notes) < 100 and (text.startswith("#") or (row.actual_columns == 1 and " " in text)):
+            notes.append(row)
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    names = [str(index) for index in range(layout.width)]
+    batches, rows = [], 0
+    try:
+        reader = arrow_csv.open_csv(
+            pa.OSFile(str(path)),
+            # Every block costs a little for each column, so a wide file needs large ones.
+            arrow_csv.ReadOptions(
+                column_names=names,
+                skip_rows=layout.first_data_row,
+                use_threads=False,
+                block_size=min(max(4 << 20, 100 * line_length), 64 << 20),
+            ),
+            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+        for batch in reader:
+            rows += batch.num_rows
+            source.limits.check_shape(rows, layout.width)
+            batches.append(batch)
+    except pa.ArrowInvalid as error:
+        if ragged:
+            row = ragged[0]
+            raise unreadable(
+                f"Line {row.number} (not counting blank ones) has {row.actual_columns} cells, and the table has "
+                f"{layout.width}: {quoted(row.text)}. Correct the line, or give delimiter or skip_rows."
+            ) from None
+        if "straddl" in str(error):
+            raise unreadable("A cell runs on for megabytes. Look for a quote that is never closed.") from None
+    if not batches:
+        raise unreadable("The file has no data rows. Upload a table with a row for each sample, or give header.")
+    if notes:
+        message = f"{len(notes)} lines are taken as notes and skipped, first line {notes[0].number}: "
+        source.warn("lines_skipped", message + f"{quoted(notes[0].text)}.")
+    columns = list(pa.Table.from_batches(batches).columns)
+    if (last := columns[-1][-1].as_py()) and "\n" in last and not _ends_with_quote(path):
+        raise unreadable(f"A quote is never closed, and swallows the lines after {quoted(last, 40)}. Close it.")
+    return columns
+
+
+def _ends_with_quote(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 1000, 0))
+        return file.read().rstrip().endswith(b'"')

@@ -1,0 +1,65 @@
+"""Read a file into a table on disk."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from doubleloop.intake.columns import Typist
+from doubleloop.intake.delimited import read_delimited
+from doubleloop.intake.sheet import Source
+from doubleloop.intake.tidy import tidy
+from doubleloop.intake.unpack import unpack
+from doubleloop.protocol.table import Coded, Column, Table
+from doubleloop.spec.base import Notice
+
+
+@dataclass(frozen=True)
+class Reading:
+    path: Path
+    rows: int
+    columns: list[Column]
+    # Of the typed table, so two files that hold the same table share it.
+    content_hash: str
+    read_as: dict[str, Any]
+    notices: list[Notice]
+
+    @contextmanager
+    def table(self) -> Iterator[Table]:
+        with self.path.open("rb") as file:
+
+            def read(offset: int, size: int) -> bytes:
+                file.seek(offset)
+                return file.read(size)
+
+            yield Table(self.rows, self.columns, read)
+
+
+def read_table(source: Source) -> Reading:
+    unpack(source)
+    source.read_as["format"] = "delimited"
+    sheet = tidy(read_delimited(source), source)
+    source.limits.check_shape(sheet.rows, len(sheet.columns))
+    path, columns, hasher, offset = source.scratch / "table", [], hashlib.sha256(), 0
+    with path.open("wb") as out:
+        for typed in Typist(sheet, source).columns():
+            infinite = None
+            if isinstance(typed.values, Coded):
+                data, missing = typed.values.to_bytes(), int(np.sum(typed.values.codes < 0))
+            elif np.isfinite(typed.values).all():
+                data, missing = typed.values.astype("<f8", copy=False).tobytes(), 0
+            else:
+                # NaN has many bit patterns, and the hash must not see them.
+                blank = np.isnan(typed.values)
+                data, missing = np.where(blank, np.nan, typed.values).astype("<f8").tobytes(), int(blank.sum())
+                infinite = next(iter(np.flatnonzero(np.isinf(typed.values)).tolist()), None)
+            columns.append(Column(typed.name, typed.type, missing, typed.feature, offset, len(data), infinite))
+            offset += out.write(data)
+            hasher.update(data)
+    hasher.update(json.dumps([(column.name, column.type) for column in columns]).encode())
+    return Reading(path, sheet.rows, columns, hasher.hexdigest(), source.read_as, source.notices)

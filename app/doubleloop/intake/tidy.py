@@ -1,0 +1,86 @@
+"""Remove from a sheet what is not data, and give every column one clean name."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from doubleloop.errors import listed
+from doubleloop.intake.numerals import mask
+from doubleloop.intake.sheet import Cells, Sheet, Source, is_text, joined, texts, unreadable
+from doubleloop.protocol.arrays import Array
+
+_INDEX_NAMES = ("", "Unnamed: 0")
+_LONGEST_NAME = 1000
+
+
+def tidy(sheet: Sheet, source: Source) -> Sheet:
+    sheet = _without_empty(sheet)
+    if not sheet.rows:
+        raise unreadable("The file has no data rows. Upload a table with a row for each sample, or give header.")
+    source.read_as["transpose"] = bool(source.options.transpose)
+    if source.options.transpose:
+        source.limits.check_shape(len(sheet.columns) - 1, sheet.rows)
+        sheet = _without_empty(_transposed(sheet))
+    row_names = source.options.row_names
+    if row_names is None:
+        unnamed = sheet.names[0].strip() in _INDEX_NAMES and any(sheet.names[1:]) and "col1" not in source.labelled
+        row_names = unnamed and pc.count_distinct(sheet.columns[0]).as_py() == sheet.rows
+    source.read_as["row_names"] = row_names
+    if row_names:
+        sheet = sheet.keep(range(1, len(sheet.columns)))
+    if not sheet.rows:
+        raise unreadable("No column of data is left. Check row_names and transpose.")
+    sheet.names = _clean_names(sheet.names, source)
+    return sheet
+
+
+def _blank(cells: Cells) -> Array:
+    return ~mask(pc.not_equal(pc.utf8_trim_whitespace(cells), "") if is_text(cells) else cells.is_valid())
+
+
+def _without_empty(sheet: Sheet) -> Sheet:
+    def is_empty(cells: Cells) -> bool:
+        return bool(_blank(cells[:1]).all() and _blank(cells).all())
+
+    sheet = sheet.keep([i for i, name in enumerate(sheet.names) if name.strip() or not is_empty(sheet.columns[i])])
+    empty = np.ones(sheet.rows, bool)
+    for cells in sheet.columns:
+        empty &= _blank(cells)
+        if not empty.any():
+            return sheet
+    kept = pa.array(~empty)
+    for index, cells in enumerate(sheet.columns):
+        sheet.columns[index] = cells.filter(kept)
+    return sheet
+
+
+def _transposed(sheet: Sheet) -> Sheet:
+    """The first column names the new columns, and the old header, if any, becomes the first of them."""
+    if len(sheet.columns) < 2:
+        raise unreadable("Transposing needs a column of names and a column for each sample. Leave transpose out.")
+    names, *samples = (pc.cast(cells, pa.string()) for cells in sheet.columns)
+    by_row = joined(samples).take(np.arange(len(samples) * sheet.rows).reshape(len(samples), -1).T.ravel())
+    columns = [by_row.slice(row * len(samples), len(samples)) for row in range(sheet.rows)]
+    return Sheet([sheet.names[0], *(name or "" for name in names.to_pylist())], [texts(sheet.names[1:]), *columns])
+
+
+def _clean_names(raw: list[str], source: Source) -> list[str]:
+    names = [
+        re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\xa0]+", " ", name).strip()[: _LONGEST_NAME - 10] or f"col{index + 1}"
+        for index, name in enumerate(raw)
+    ]
+    taken, copies, renamed = set(names), {}, []
+    for index, name in enumerate(names):
+        if name not in copies:
+            copies[name] = 0
+            continue
+        while names[index] in taken:
+            copies[name] += 1
+            names[index] = f"{name}.{copies[name]}"
+        taken.add(names[index])
+        renamed.append(names[index])
+    if renamed:
+        source.warn("repeated_names", f"Some column names repeat. The later ones are now {listed(renamed)}.")
+    return names
