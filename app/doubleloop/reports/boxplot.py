@@ -1,0 +1,72 @@
+"""Test scores: one panel a dataset, one box a method, one point a split."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+
+from doubleloop.reports.figures import ALERT, COLOURS, wrapped
+
+
+@dataclass(frozen=True)
+class Panel:
+    dataset: str
+    axis_label: str
+    planned_splits: int
+    # By method, the same in every panel.
+    scores: dict[str, list[float]]
+
+
+def draw_boxplot(figure: Figure, panels: Sequence[Panel]) -> None:
+    columns = math.ceil(len(panels) / math.ceil(len(panels) / 4))
+    rows = math.ceil(len(panels) / columns)
+    names = [wrapped(name, 24, 2) for name in panels[0].scores]
+    margin = 0.3 + 0.075 * max(len(line) for name in names for line in name.splitlines())
+    figure.set_size_inches(margin + max(2.4 * columns, 4.5), rows * (1.05 + 0.48 * len(names)))
+    grid = figure.subplots(rows, columns, squeeze=False, sharey=True).ravel()
+    first_with: dict[str, Axes] = {}
+    for axes, panel in zip(grid, panels, strict=False):
+        # Only scores of one metric can share an axis.
+        if (first := first_with.setdefault(panel.axis_label.partition("\n")[0], axes)) is not axes:
+            axes.sharex(first)
+        _draw_panel(axes, panel)
+        axes.set_title(wrapped(panel.dataset, 28 if columns > 1 else 55))
+    grid[0].set_yticks(range(len(names)), names)
+    grid[0].set_ylim(len(names) - 0.4, -0.6)
+    for unused in grid[len(panels) :]:
+        unused.remove()
+
+
+def _draw_panel(axes: Axes, panel: Panel) -> None:
+    for position, values in enumerate(panel.scores.values()):
+        colour = COLOURS[position % len(COLOURS)]
+        if len(values) < panel.planned_splits:
+            note = f"{len(values)} of {panel.planned_splits} splits" if values else "no results"
+            y = position - 0.4 if values else position
+            axes.text(0.02, y, note, transform=axes.get_yaxis_transform(), color=ALERT, fontsize=7.5, va="center")
+        if not values:
+            continue
+        axes.boxplot(
+            [values],
+            positions=[position],
+            orientation="horizontal",
+            widths=0.56,
+            showfliers=False,
+            manage_ticks=False,
+            patch_artist=True,
+            boxprops={"facecolor": to_rgba(colour, 0.18), "edgecolor": colour},
+            whiskerprops={"color": colour},
+            capprops={"color": colour},
+            medianprops={"color": "black", "linewidth": 1.4},
+        )
+        # The golden ratio spreads the points evenly, and the same way every time.
+        spread = (np.arange(len(values)) * 0.618034 + 0.5) % 1 - 0.5
+        axes.scatter(values, position + 0.4 * spread, s=13, color=colour, edgecolors="white", linewidths=0.4, zorder=3)
+    axes.set_xlabel(panel.axis_label)
+    axes.grid(axis="x")
+    axes.tick_params(axis="y", length=0)
+    axes.locator_params(axis="x", nbins=5)

@@ -1,0 +1,103 @@
+"""One item of each result table. A value that is not defined is None, beside a `reason`."""
+
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+
+class OfMethod(TypedDict):
+    dataset: str
+    method: str
+
+
+class ScoreRow(OfMethod):
+    split: int
+    metric: str
+    value: float | None
+    reason: str | None
+    positive: str | None
+
+
+class BestParamsRow(OfMethod):
+    split: int
+    params: dict[str, Any] | None
+    inner_score: float | None
+    ties: list[dict[str, Any]]
+    metric: str
+    reason: str | None
+
+
+class CvScoreRow(OfMethod):
+    split: int
+    fold: int
+    params: dict[str, Any]
+    value: float | None
+    metric: str
+    reason: str | None
+
+
+class SummaryRow(OfMethod):
+    metric: str
+    mean: float | None
+    sd: float | None
+    ci_low: float | None
+    ci_high: float | None
+    splits: int
+    distinct_splits: int
+    planned_splits: int
+    reason: str | None
+    pooled: float | None
+    pooled_reason: str | None
+    positive: str | None
+
+
+class GroupScoreRow(OfMethod):
+    column: str
+    group: str | None
+    metric: str
+    pooled: float | None
+    rows: int
+    predictions: int
+    reason: str | None
+    positive: str | None
+
+
+class SplitRow(TypedDict):
+    dataset: str
+    split: int
+    fold: int | None
+    train: list[int]
+    test: list[int]
+    test_fraction: float
+    train_origins: list[str] | None
+    test_origins: list[str] | None
+    train_classes: dict[str, int] | None
+    test_classes: dict[str, int] | None
+
+
+class ConfusionRow(OfMethod):
+    # Multi-label: the label that this matrix is about.
+    label: str | None
+    labels: list[str]
+    matrix: list[list[int]]
+    distinct_rows: int
+    splits: int
+    positive: str | None
+
+
+class PredictionRow(OfMethod):
+    split: int
+    row: int
+    origin: str | None
+    truth: str | float | list[str]
+    predicted: str | float | list[str]
+    scores: dict[str, float | None] | None
+    score_kind: Literal["probability", "decision"] | None
+    reason: str | None
+
+
+class FailureRow(OfMethod):
+    split: int
+    fold: int | None
+    params: dict[str, Any] | None
+    error: str

@@ -1,0 +1,1 @@
+"""The use cases, shared by the API and the workers."""

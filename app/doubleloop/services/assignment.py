@@ -1,0 +1,153 @@
+"""Turn a claimed unit into a job for a trainer, and the trainer's outcomes into cells."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from sqlalchemy import select
+
+from doubleloop.protocol.jobs import CellId, Job, Outcome, Trial
+from doubleloop.protocol.scoring import Score
+from doubleloop.protocol.selection import Choice, NoWinner, choose
+from doubleloop.protocol.splits import digest
+from doubleloop.services import reuse, stored
+from doubleloop.services.context import Service
+from doubleloop.services.ledger import Claim, Finished
+from doubleloop.store.models import InnerCell
+
+# A worker can vanish for many innocent reasons, so this is generous. It only ends a loop of crashes.
+MAX_LOSSES = 10
+
+
+@dataclass(frozen=True)
+class _Place:
+    split: int
+    fold: int | None = None
+    choice: Choice | None = None
+
+
+class Assignment:
+    def __init__(self, service: Service, claimed: Claim, versions: dict[str, str]) -> None:
+        experiment = stored.load(service, claimed.experiment)
+        self._service, self._claim = service, claimed
+        self.entry = experiment.entries[claimed.entry]
+        self._order = self.entry.orders[claimed.method]
+        # Cells that need no fit: at first those that are reused or have no winner.
+        self.outcomes: dict[CellId, Outcome] = {}
+        placed = list(self._outer_trials() if claimed.is_outer else self._inner_trials())
+        self._places, trials = [place for place, _ in placed], [trial for _, trial in placed]
+        spec = experiment.spec
+        self.job = Job(
+            trials,
+            {cell: self._order.recipes[cell] for trial in trials for block in trial.blocks for cell in block},
+            self.entry.metrics if claimed.is_outer else self.entry.metrics[:1],
+            spec.seed,
+            claimed.is_outer,
+            spec.shortcuts,
+        )
+        self._keys = self._cell_keys(versions)
+        wanted = {cell: key for cell, key in self._keys.items() if cell not in self.outcomes}
+        self._reused = reuse.find(service, wanted, outer=claimed.is_outer) if spec.reuse else {}
+        self.outcomes |= self._reused
+        if claimed.losses >= MAX_LOSSES:
+            error = f"The worker vanished {claimed.losses} times while fitting this cell. Check its memory and its log."
+            self.outcomes = dict.fromkeys(self._keys, Outcome(error=error)) | self.outcomes
+        self._known = set(self.outcomes)
+
+    def _inner_trials(self) -> Iterator[tuple[_Place, Trial]]:
+        cells = self._order.folds_in(self._claim.start, self._claim.stop)
+        for split, of_split in groupby(cells, lambda item: item.split):
+            train, folds = self.entry.splits[split][0], self.entry.folds(split)
+            for item in of_split:
+                fit, validation = folds[item.fold]
+                yield _Place(split, item.fold), Trial(train[fit], train[validation], item.blocks)
+
+    def _outer_trials(self) -> Iterator[tuple[_Place, Trial]]:
+        for index, facts in enumerate(self.entry.facts[self._claim.start : self._claim.stop]):
+            choice = None
+            try:
+                choice = self._choose(facts.split, facts.folds) if self._order.candidates else None
+            except NoWinner as reason:
+                self.outcomes[index, 0] = Outcome(error=str(reason))
+            train, test = self.entry.splits[facts.split]
+            yield _Place(facts.split, choice=choice), Trial(train, test, [[choice.candidate if choice else 0]])
+
+    def _choose(self, split: int, folds: int) -> Choice:
+        claimed, order = self._claim, self._order
+        query = select(InnerCell.candidate, InnerCell.fold, InnerCell.value, InnerCell.failed).filter_by(
+            experiment=claimed.experiment, entry=claimed.entry, method=claimed.method, split=split
+        )
+        values = np.full((len(order.candidates), folds), np.nan)
+        # A cell can be missing only if the experiment was deleted or restarted, and then nothing will be committed.
+        failed = np.ones(values.shape, bool)
+        with self._service.database.read() as session:
+            for candidate, fold, value, has_failed in session.connection().execute(query):
+                values[candidate, fold], failed[candidate, fold] = value, has_failed
+        return choose(order.method, order.task, order.candidates, self.entry.metrics[0], values, failed)
+
+    def _cell_keys(self, versions: dict[str, str]) -> dict[CellId, bytes]:
+        """Everything that can change a cell."""
+        job = self.job
+        common = [self.entry.problem_key, job.metrics, job.seed, job.outer, job.shortcuts, versions]
+        prefix = json.dumps(common, sort_keys=True).encode()
+        recipes = {cell: hashlib.sha256(prefix + recipe.key.encode()).digest() for cell, recipe in job.recipes.items()}
+        rows = [digest(trial.train, trial.test) for trial in job.trials]
+        return {(i, cell): hashlib.blake2b(rows[i] + recipes[cell], digest_size=16).digest() for i, cell in job.cells()}
+
+    def finished(self, seconds: float) -> Finished:
+        """The whole blocks at the front of the unit that have their outcomes."""
+        result = Finished(seconds=seconds)
+        for index, trial in enumerate(self.job.trials):
+            for block in trial.blocks:
+                if any((index, cell) not in self.outcomes for cell in block):
+                    return result
+                for cell in block:
+                    self._add(result, (index, cell))
+        return result
+
+    def _add(self, result: Finished, cell: CellId) -> None:
+        claimed, outcome, place = self._claim, self.outcomes[cell], self._places[cell[0]]
+        row: dict[str, Any] = {
+            "experiment": claimed.experiment,
+            "entry": claimed.entry,
+            "method": claimed.method,
+            "split": place.split,
+            "notes": list(outcome.notes) or None,
+            "key": None if outcome.error else self._keys[cell],
+        }
+        if claimed.is_outer:
+            row |= {
+                "candidate": place.choice and place.choice.candidate,
+                "inner_score": place.choice and place.choice.inner_score,
+                "ties": place.choice.ties if place.choice else [],
+                "scores": [[score.value, score.reason] for score in outcome.scores] or None,
+                "error": outcome.error,
+                "output": outcome.output,
+            }
+        else:
+            score = outcome.scores[0] if outcome.scores else Score(None, outcome.error)
+            row |= {"fold": place.fold, "candidate": cell[1], "value": score.value, "reason": score.reason}
+            row["failed"] = outcome.error is not None
+        result.rows.append(row)
+        result.reused += cell in self._reused
+        result.timed += cell not in self._known
+        if outcome.error:
+            result.errors.append(outcome.error)
+        for note in _notes(outcome, outer=claimed.is_outer):
+            result.notes[note] += 1
+
+
+def _notes(outcome: Outcome, *, outer: bool) -> Iterator[str]:
+    """Each is a warning's code, a colon and its message."""
+    yield from (f"fit_warning:{note}" for note in outcome.notes)
+    for score in dict.fromkeys(score for score in outcome.scores if score.reason):
+        if score.value is not None:
+            yield f"score_by_convention:{score.reason}"
+        elif outer:
+            yield f"undefined_score:{score.reason} Those splits are left out of its mean."
+        else:
+            yield f"undefined_fold:{score.reason} Those inner folds count for no candidate."

@@ -1,0 +1,93 @@
+"""Describe the estimators, steps and metrics to users."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from doubleloop.spec import catalogue
+from doubleloop.spec.base import Task
+from doubleloop.spec.metrics import METRICS
+from doubleloop.spec.parameters import Component
+
+_TASKS: tuple[Task, ...] = ("classification", "multilabel", "regression")
+
+
+class ParameterInfo(BaseModel):
+    name: str
+    default: Any
+    accepts: str
+    description: str
+
+
+class VariantInfo(BaseModel):
+    implementation: str
+    parameters: list[ParameterInfo]
+    default_grid: dict[str, list[Any]]
+
+
+class ComponentInfo(VariantInfo):
+    """The fields at the top are for classification, where it can be done."""
+
+    name: str
+    description: str
+    tasks: list[Task]
+    preprocess: list[str]
+    aliases: dict[str, str]
+    probabilities: bool
+    plugin: str | None
+    regression: VariantInfo | None
+
+
+class MetricInfo(BaseModel):
+    name: str
+    description: str
+    tasks: list[Task]
+    needs: str
+    lower_is_better: bool
+
+
+def estimators() -> list[ComponentInfo]:
+    return _described(catalogue.estimators())
+
+
+def steps() -> list[ComponentInfo]:
+    return _described(catalogue.steps())
+
+
+def metrics() -> list[MetricInfo]:
+    return [
+        MetricInfo(name=name, description=m.description, tasks=list(m.tasks), needs=m.needs, lower_is_better=m.loss)
+        for name, m in METRICS.items()
+    ]
+
+
+def _described(components: Mapping[str, Component]) -> list[ComponentInfo]:
+    found = []
+    for name, component in components.items():
+        variants = {
+            task: VariantInfo(
+                implementation=variant.path.replace(":", "."),
+                parameters=[
+                    ParameterInfo(name=key, default=p.default, accepts=p.accepts.words, description=p.description)
+                    for key, p in variant.parameters.items()
+                ],
+                default_grid=dict(variant.grid),
+            )
+            for task in _TASKS
+            if (variant := component.variant(task))
+        }
+        found.append(
+            ComponentInfo(
+                **dict(next(iter(variants.values()))),
+                name=name,
+                description=component.description,
+                tasks=list(variants),
+                preprocess=list(component.preprocess),
+                aliases=dict(component.aliases),
+                probabilities=component.probabilities,
+                plugin=" ".join(component.provider) if component.provider else None,
+                regression=variants.get("regression"),
+            )
+        )
+    return found

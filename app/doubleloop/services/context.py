@@ -1,0 +1,51 @@
+"""What every use case needs."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, TypeVar, cast
+
+from doubleloop.settings import Settings
+from doubleloop.store.database import Database
+
+T = TypeVar("T")
+
+
+class Recent:
+    """The last few values made, for things that never change once stored."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._values: OrderedDict[Hashable, Any] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        with self._lock:
+            if key in self._values:
+                self._values.move_to_end(key)
+                return cast(T, self._values[key])
+        value = make()
+        with self._lock:
+            self._values[key] = value
+            if len(self._values) > self._size:
+                self._values.popitem(last=False)
+        return value
+
+
+@dataclass
+class Service:
+    settings: Settings
+    database: Database
+    # Set after a commit that may have made work ready. The scheduler waits on it.
+    work_may_be_ready: threading.Event = field(default_factory=threading.Event)
+    experiments: Recent = field(default_factory=lambda: Recent(16))
+
+    @classmethod
+    def open(cls, settings: Settings) -> "Service":
+        return cls(settings, Database(settings.sql_url))
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(round(seconds, 3), UTC)

@@ -1,0 +1,1 @@
+"""Every result is a view of the committed cells."""

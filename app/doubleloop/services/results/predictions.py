@@ -1,0 +1,93 @@
+"""What the outer models said of each test row, and the confusion matrices of that."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from doubleloop.errors import Invalid
+from doubleloop.protocol.arrays import Array
+from doubleloop.protocol.pooling import Pool, Tested
+from doubleloop.protocol.problem import Problem
+from doubleloop.protocol.scoring import confusion_matrix
+from doubleloop.reports.rows import ConfusionRow, PredictionRow
+from doubleloop.services.results.view import Key, ResultTable, TrackView, View
+
+
+def predictions(view: View) -> ResultTable:
+    def items(after: Key) -> Iterator[tuple[Key, PredictionRow]]:
+        for track in view.tracks(after):
+            for tested in view.tested(track, after):
+                first = after[3] if len(after) > 3 and after[:3] == (*track.key, tested.split) else 0
+                for index in range(first, len(tested.positions)):
+                    yield (*track.key, tested.split, index), _prediction(track, tested, index)
+
+    labels = list(dict.fromkeys(label for entry in view.entries for label in entry.problem.classes))
+    return ResultTable(PredictionRow, items, {"scores": labels}, most_per_page=max(500_000 // (len(labels) + 1), 1))
+
+
+def _prediction(track: TrackView, tested: Tested, index: int) -> PredictionRow:
+    problem, output, position = track.entry.problem, tested.output, tested.positions[index]
+    shown = output.decision if output.probability is None else output.probability
+    scores = None
+    if shown is not None:
+        values = (None if math.isnan(value) else value for value in shown[index].tolist())
+        scores = dict(zip(problem.classes, values, strict=True))
+    unseen = scores is not None and None in scores.values()
+    return {
+        **track.names,
+        "split": tested.split,
+        "row": int(problem.rows[position]),
+        "origin": problem.origins.levels[problem.origins.codes[position]] if problem.origins else None,
+        "truth": _named(problem, problem.y[position]),
+        "predicted": _named(problem, output.predicted[index]),
+        "scores": scores,
+        "score_kind": None if shown is None else "decision" if output.probability is None else "probability",
+        "reason": "A class that is absent from the training rows has no decision value." if unseen else None,
+    }
+
+
+def _named(problem: Problem, value: Any) -> str | float | list[str]:
+    if problem.task == "multilabel":
+        return [problem.classes[code] for code in np.flatnonzero(value)]
+    return float(value) if problem.task == "regression" else problem.classes[int(value)]
+
+
+def confusion(view: View) -> ResultTable:
+    if all(entry.spec.task == "regression" for entry in view.entries):
+        raise Invalid.at("dataset", "Regression has no classes to confuse. /predictions gives each row's error.")
+
+    def items(after: Key) -> Iterator[tuple[Key, ConfusionRow]]:
+        for track in view.tracks(after):
+            problem = track.entry.problem
+            if problem.task == "regression":
+                continue
+            pool = Pool(problem, list(view.tested(track)))
+            truth = problem.y[pool.positions] if pool.parts else problem.y[:0]
+            predicted = pool.output.predicted if pool.parts else truth
+            pairs: list[tuple[str | None, Array, Array]] = [(None, truth, predicted)]
+            labels, positive = problem.classes, problem.positive_label
+            if problem.task == "multilabel":
+                pairs, labels, positive = list(zip(labels, truth.T, predicted.T, strict=True)), ["0", "1"], "1"
+            for index, (label, true, said) in enumerate(pairs):
+                row: ConfusionRow = {
+                    **track.names,
+                    "label": label,
+                    "labels": labels,
+                    "matrix": confusion_matrix(len(labels), true, said).tolist(),
+                    "distinct_rows": len(np.unique(pool.positions)) if pool.parts else 0,
+                    "splits": len(pool.parts),
+                    "positive": positive,
+                }
+                yield (*track.key, index), row
+
+    def flat() -> Iterator[list[object]]:
+        yield ["dataset", "method", "label", "truth", "predicted", "count", "distinct_rows", "splits"]
+        for _, row in items(()):
+            for truth, counts in zip(row["labels"], row["matrix"], strict=True):
+                for predicted, count in zip(row["labels"], counts, strict=True):
+                    about = [row["dataset"], row["method"], row["label"]]
+                    yield [*about, truth, predicted, count, row["distinct_rows"], row["splits"]]
+
+    return ResultTable(ConfusionRow, items, flat=flat)

@@ -1,0 +1,152 @@
+"""Test scores: by split, summed up, and by origin or any other column."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from doubleloop.errors import Invalid, quoted
+from doubleloop.protocol.pooling import Pool
+from doubleloop.protocol.scoring import Score
+from doubleloop.protocol.statistics import estimate
+from doubleloop.protocol.table import Coded
+from doubleloop.reports.rows import GroupScoreRow, ScoreRow, SummaryRow
+from doubleloop.reports.wide import Wide, pivot
+from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
+from doubleloop.services.stored import StoredEntry
+from doubleloop.store.models import OuterCell
+
+_MOST_GROUPS = 20_000
+
+
+def split_score(view: View, track: TrackView, cell: OuterCell, metric: int) -> Score:
+    if cell.scores is None:
+        return Score(None, cell.error)
+    if view.filters.origins_once:
+        return Pool(track.entry.problem, [tested_of(track, cell)]).score(track.entry.metrics[metric], origins_once=True)
+    return Score(*cell.scores[metric])
+
+
+def positive_of(entry: StoredEntry) -> str | None:
+    return entry.spec.positive if entry.spec.task == "classification" else None
+
+
+def scores(view: View) -> ResultTable:
+    def items(after: Key) -> Iterator[tuple[Key, ScoreRow]]:
+        for track in view.tracks(after):
+            for cell in view.outer_cells(track, after, outputs=view.filters.origins_once):
+                for index, metric in view.metrics(track.entry):
+                    score = split_score(view, track, cell, index)
+                    row: ScoreRow = {
+                        **track.names,
+                        "split": cell.split,
+                        "metric": metric,
+                        "value": score.value,
+                        "reason": score.reason,
+                        "positive": positive_of(track.entry),
+                    }
+                    yield (*track.key, cell.split, index), row
+
+    def wide() -> Wide:
+        rows = (row for key, row in items(()) if view.filters.metric or key[-1] == 0)
+        return pivot(
+            ["split"], ["dataset", "method"], (((r["split"],), (r["dataset"], r["method"]), r["value"]) for r in rows)
+        )
+
+    return ResultTable(ScoreRow, items, wide=wide)
+
+
+def summary(view: View) -> ResultTable:
+    def items(after: Key) -> Iterator[tuple[Key, SummaryRow]]:
+        for track in view.tracks(after):
+            cells = list(view.outer_cells(track, outputs=True))
+            pool = Pool(track.entry.problem, [tested_of(track, cell) for cell in cells if cell.output is not None])
+            for index, _ in view.metrics(track.entry):
+                yield (*track.key, index), _summary_row(view, track, cells, pool, index)
+
+    def wide() -> Wide:
+        rows = (row for key, row in items(()) if view.filters.metric or key[-1] == 0)
+        return pivot(["dataset"], ["method"], (((r["dataset"],), (r["method"],), r["mean"]) for r in rows), sort=False)
+
+    return ResultTable(SummaryRow, items, wide=wide)
+
+
+def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Pool, metric: int) -> SummaryRow:
+    entry, planned = track.entry, view.planned_splits(track.entry)
+    found = {cell.split: split_score(view, track, cell, metric) for cell in cells}
+    values = [score.value for score in found.values() if score.value is not None]
+    scored = [facts for facts in entry.facts if facts.split in found and found[facts.split].value is not None]
+    result = estimate(values, scored, len(entry.problem.origins.levels) if entry.problem.origins else None)
+    reasons = [result.reason, next((score.reason for score in found.values() if score.value is None), None)]
+    if 0 < len(values) < planned:
+        reasons.insert(0, f"Over {len(values)} of {planned} splits.")
+    pooled = pool.score(entry.metrics[metric], origins_once=view.filters.origins_once)
+    low, high = result.interval()
+    return {
+        **track.names,
+        "metric": entry.metrics[metric],
+        "mean": result.mean,
+        "sd": result.sd,
+        "ci_low": low,
+        "ci_high": high,
+        "splits": len(values),
+        "distinct_splits": result.distinct_splits,
+        "planned_splits": planned,
+        "reason": " ".join(filter(None, reasons)) or None,
+        "pooled": pooled.value,
+        "pooled_reason": pooled.reason,
+        "positive": positive_of(entry),
+    }
+
+
+def group_scores(view: View, by: str | None) -> ResultTable:
+    """Each group's test predictions, pooled over the splits."""
+    groupings = {entry.index: found for entry in view.entries if (found := _grouping(entry, by))}
+    if not groupings:
+        if by is not None:
+            view.entries[0].table.column(by, "by")
+        raise Invalid.at("by", "No dataset here has origins. Name the column to group by, as in ?by=sex.")
+
+    def items(after: Key) -> Iterator[tuple[Key, GroupScoreRow]]:
+        for track in view.tracks(after):
+            if track.entry.index not in groupings or not (parts := list(view.tested(track))):
+                continue
+            column, groups = groupings[track.entry.index]
+            pool = Pool(track.entry.problem, parts)
+            codes = groups.codes[pool.positions] % (len(groups.levels) + 1)  # Missing values make the last group.
+            for code, members in groupby(np.argsort(codes, kind="stable").tolist(), codes.tolist().__getitem__):
+                if (*track.key, code) < after[:3]:
+                    continue
+                group = pool.within(np.fromiter(members, int))
+                for index, metric in view.metrics(track.entry):
+                    score = group.score(metric, origins_once=view.filters.origins_once)
+                    row: GroupScoreRow = {
+                        **track.names,
+                        "column": column,
+                        "group": groups.levels[code] if code < len(groups.levels) else None,
+                        "metric": metric,
+                        "pooled": score.value,
+                        "rows": len(np.unique(group.positions)),
+                        "predictions": len(group.positions),
+                        "reason": score.reason,
+                        "positive": positive_of(track.entry),
+                    }
+                    yield (*track.key, code, index), row
+
+    def wide() -> Wide:
+        rows = (row for key, row in items(()) if view.filters.metric or key[-1] == 0)
+        cells = (((r["group"],), (r["dataset"], r["method"]), r["pooled"]) for r in rows)
+        return pivot(["group"], ["dataset", "method"], cells, sort=False)
+
+    return ResultTable(GroupScoreRow, items, wide=wide)
+
+
+def _grouping(entry: StoredEntry, by: str | None) -> tuple[str, Coded] | None:
+    if by is None:
+        return (entry.spec.origin or "", entry.problem.origins) if entry.problem.origins else None
+    if by not in entry.table.by_name:
+        return None
+    groups = entry.table.labels(entry.table.by_name[by]).take(entry.problem.rows)
+    if len(groups.levels) > _MOST_GROUPS:
+        raise Invalid.at("by", f"{quoted(by)} has over {_MOST_GROUPS:,} distinct values. Group by a column with fewer.")
+    return by, groups

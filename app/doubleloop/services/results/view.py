@@ -1,0 +1,133 @@
+"""The part of an experiment that a request asks about, and its cells."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import undefer
+
+from doubleloop.errors import Invalid, quoted, unknown
+from doubleloop.protocol.cells import CellOrder
+from doubleloop.protocol.outputs import Output
+from doubleloop.protocol.pooling import Tested
+from doubleloop.reports.rows import OfMethod
+from doubleloop.reports.wide import Wide
+from doubleloop.services import experiments, stored
+from doubleloop.services.context import Service
+from doubleloop.services.stored import StoredEntry
+from doubleloop.store.models import OuterCell
+
+# Where an item stands in its table. A page's cursor is the key of its last item.
+Key = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Filters:
+    dataset: str | None = None
+    method: str | None = None
+    split: int | None = None
+    metric: str | None = None
+    origins_once: bool = False
+
+
+@dataclass(frozen=True)
+class ResultTable:
+    row_type: type
+    # The items from about this key on. Earlier ones may be included, as paging drops them.
+    items: Callable[[Key], Iterator[tuple[Key, Mapping[str, Any]]]]
+    # Fields that hold an object, with the keys that get a column of their own in a file.
+    spread: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    wide: Callable[[], Wide] | None = None
+    # The rows of a file, where they are not one an item.
+    flat: Callable[[], Iterator[list[object]]] | None = None
+    # Keeps a page of large items to a reasonable size.
+    most_per_page: int | None = None
+
+
+@dataclass(frozen=True)
+class TrackView:
+    entry: StoredEntry
+    method: int
+
+    @property
+    def order(self) -> CellOrder:
+        return self.entry.orders[self.method]
+
+    @property
+    def key(self) -> Key:
+        return self.entry.index, self.method
+
+    @property
+    def names(self) -> OfMethod:
+        return {"dataset": self.entry.name, "method": self.order.method.name or ""}
+
+
+class View:
+    def __init__(self, service: Service, id: str, filters: Filters) -> None:
+        self.service, self.filters = service, filters
+        with service.database.read() as session:
+            experiment = experiments.find(session, id)
+        # Read before any cell, so that a part never passes for the whole.
+        self.complete = experiment.done == experiment.total
+        self.experiment = stored.load(service, experiment.serial)
+        self.entries = self._entries()
+        names = [method.name or "" for method in self.experiment.methods]
+        if filters.method not in (None, *names):
+            raise Invalid.at("method", unknown("method", filters.method or "", names))
+        self._methods = [index for index, name in enumerate(names) if filters.method in (None, name)]
+
+    def _entries(self) -> list[StoredEntry]:
+        entries, filters = self.experiment.entries, self.filters
+        if filters.dataset is not None:
+            if not (named := [entry for entry in entries if entry.name == filters.dataset]):
+                raise Invalid.at("dataset", unknown("dataset", filters.dataset, [entry.name for entry in entries]))
+            entries = named
+        if filters.metric is not None:
+            known = dict.fromkeys(metric for entry in entries for metric in entry.metrics)
+            if not (entries := [entry for entry in entries if filters.metric in entry.metrics]):
+                raise Invalid.at("metric", unknown("metric of this experiment:", filters.metric, known))
+        if filters.split is not None and all(f.split != filters.split for entry in entries for f in entry.facts):
+            raise Invalid.at("split", f"Split {filters.split} is not run here. /splits lists those that are.")
+        for entry in entries if filters.origins_once else ():
+            if entry.spec.origin is None:
+                raise Invalid.at("weight", f"{quoted(entry.name)} has no origins. Filter by a dataset that has them.")
+        return entries
+
+    def tracks(self, after: Key = ()) -> Iterator[TrackView]:
+        tracks = (TrackView(entry, method) for entry in self.entries for method in self._methods)
+        return (track for track in tracks if track.key >= after[:2])
+
+    def metrics(self, entry: StoredEntry) -> list[tuple[int, str]]:
+        return [(index, name) for index, name in enumerate(entry.metrics) if self.filters.metric in (None, name)]
+
+    def planned_splits(self, entry: StoredEntry) -> int:
+        return sum(self.filters.split in (None, facts.split) for facts in entry.facts)
+
+    def outer_cells(self, track: TrackView, after: Key = (), *, outputs: bool = False) -> Iterator[OuterCell]:
+        """A few at a time, so that no transaction stays open while a client reads."""
+        query = select(OuterCell).filter_by(
+            experiment=self.experiment.serial, entry=track.entry.index, method=track.method
+        )
+        if self.filters.split is not None:
+            query = query.filter_by(split=self.filters.split)
+        size = max(min(1_000_000 // track.entry.facts[0].test_rows, 1000), 1) if outputs else 1000
+        query = (query.options(undefer(OuterCell.output)) if outputs else query).order_by(OuterCell.split).limit(size)
+        start = after[2] if len(after) > 2 and after[:2] == track.key else 0
+        while True:
+            with self.service.database.read() as session:
+                cells = session.scalars(query.where(OuterCell.split >= start)).all()
+            yield from cells
+            if len(cells) < size:
+                return
+            start = cells[-1].split + 1
+
+    def tested(self, track: TrackView, after: Key = ()) -> Iterator[Tested]:
+        for cell in self.outer_cells(track, after, outputs=True):
+            if cell.output is not None:
+                yield tested_of(track, cell)
+
+
+def tested_of(track: TrackView, cell: OuterCell) -> Tested:
+    assert cell.output is not None
+    return Tested(cell.split, track.entry.splits[cell.split][1], Output.from_bytes(cell.output))

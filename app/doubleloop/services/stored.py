@@ -1,0 +1,125 @@
+"""The parts of a stored experiment that never change, loaded as they are needed."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlalchemy import select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from doubleloop.errors import NotFound
+from doubleloop.protocol.cells import CellOrder
+from doubleloop.protocol.plan import SplitFacts
+from doubleloop.protocol.problem import Problem, pose
+from doubleloop.protocol.splits import Splits
+from doubleloop.protocol.splitters import inner_folds
+from doubleloop.protocol.table import Table
+from doubleloop.services.context import Recent, Service
+from doubleloop.spec.experiment import DatasetEntry, ExperimentSpec, Method
+from doubleloop.store.database import Database
+from doubleloop.store.models import Dataset, Experiment, InnerFolds, Plan
+from doubleloop.store.tables import open_table
+
+_GONE = "The experiment was deleted."
+
+
+class StoredEntry:
+    """One dataset of an experiment, with its splits."""
+
+    def __init__(self, database: Database, experiment: int, index: int, spec: ExperimentSpec) -> None:
+        self._database, self._experiment, self._whole = database, experiment, spec
+        self.index = index
+        self.spec: DatasetEntry = spec.datasets[index]
+        self.name = self.spec.name or ""
+        self.metrics = self.spec.metrics or spec.metrics or []
+        self._folds = Recent(64)
+
+    @cached_property
+    def _plan(self) -> Plan:
+        with self._database.read() as session:
+            if plan := session.get(Plan, (self._experiment, self.index)):
+                return plan
+        raise NotFound(_GONE)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        serial = self._plan.dataset
+        with self._database.read() as session:
+            if dataset := session.get(Dataset, serial):
+                return dataset
+        raise NotFound(_GONE)
+
+    @cached_property
+    def table(self) -> Table:
+        return open_table(self._database, self.dataset)
+
+    @cached_property
+    def problem(self) -> Problem:
+        return pose(self.table, self.spec)
+
+    @cached_property
+    def problem_key(self) -> str:
+        """Equal for entries that pose the same problem, whatever they are called."""
+        roles = self.spec.model_dump(include={"target", "origin", "origin_separator", "positive", "task"})
+        parts = [self.dataset.content_hash, roles, [column.name for column in self.problem.features]]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+    @cached_property
+    def splits(self) -> Splits:
+        return Splits.from_bytes(self._plan.splits)
+
+    @cached_property
+    def facts(self) -> list[SplitFacts]:
+        return [SplitFacts(*row) for row in self._plan.facts]
+
+    @cached_property
+    def orders(self) -> list[CellOrder]:
+        assert self.spec.task is not None
+        return [CellOrder(method, self.spec.task, self._whole.seed, self.facts) for method in self._whole.methods or ()]
+
+    def folds(self, split: int) -> Splits:
+        """As positions within the split's training rows."""
+        return self._folds.get(split, lambda: self._stored_folds(split))
+
+    def _stored_folds(self, split: int) -> Splits:
+        key = {"experiment": self._experiment, "entry": self.index, "split": split}
+        with self._database.read() as session:
+            if stored := session.get(InnerFolds, key):
+                return Splits.from_bytes(stored.folds)
+        # A large plan is built by whoever needs it first. Two that race build the same folds.
+        inner = self.spec.inner or self._whole.inner
+        assert inner is not None
+        folds = inner_folds(self.problem.subset(self.splits[split][0]), inner, self._whole.seed, split, self.table)
+        insert = sqlite.insert if self._database.file else postgresql.insert
+        with self._database.write() as session:
+            alive = select(Experiment.serial).where(Experiment.serial == self._experiment)
+            if session.scalar(alive.with_for_update(read=True, key_share=True)) is None:
+                raise NotFound(_GONE)
+            session.execute(insert(InnerFolds).on_conflict_do_nothing(), {**key, "folds": folds.to_bytes()})
+        return folds
+
+
+@dataclass(frozen=True)
+class StoredExperiment:
+    serial: int
+    spec: ExperimentSpec
+    spec_json: dict[str, object]
+    entries: list[StoredEntry]
+
+    @property
+    def methods(self) -> list[Method]:
+        return self.spec.methods or []
+
+
+def load(service: Service, serial: int) -> StoredExperiment:
+    def read() -> StoredExperiment:
+        with service.database.read() as session:
+            stored = session.scalar(select(Experiment.spec).where(Experiment.serial == serial))
+        if stored is None:
+            raise NotFound(_GONE)
+        spec = ExperimentSpec.model_validate(stored)
+        entries = [StoredEntry(service.database, serial, index, spec) for index in range(len(spec.datasets))]
+        return StoredExperiment(serial, spec, stored, entries)
+
+    return service.experiments.get(serial, read)

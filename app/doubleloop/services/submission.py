@@ -1,0 +1,98 @@
+"""Validate and accept an experiment. Accepting is one commit, and never waits for the broker."""
+
+import secrets
+from typing import Any
+
+from pydantic import BaseModel, Field
+from sqlalchemy import insert
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from doubleloop.errors import Invalid
+from doubleloop.protocol.design import INNER_FOLDS
+from doubleloop.services.context import Service
+from doubleloop.services.settling import Settled, settle
+from doubleloop.spec import catalogue
+from doubleloop.spec.base import Notice
+from doubleloop.spec.experiment import ExperimentSpec
+from doubleloop.store.database import Now
+from doubleloop.store.models import Experiment, InnerFolds, Plan, Track, Unit
+
+
+class Validation(BaseModel):
+    spec: dict[str, Any]
+    cells: int
+    fits: int = Field(description="As cells, but counting the fits on the folds of a calibration or threshold too.")
+    warnings: list[Notice]
+
+
+def validate(service: Service, given: ExperimentSpec) -> Validation:
+    settled = settle(service, given)
+    fits = 0
+    for method, candidates in zip(settled.methods, settled.candidates, strict=True):
+        each = 1
+        for wrapper in (method.calibration, method.threshold):
+            each *= (wrapper.folds or INNER_FOLDS) + 1 if wrapper else 1
+        fits += each * settled.cells_of(candidates)
+    return Validation(spec=settled.spec, cells=settled.cells, fits=fits, warnings=settled.notices)
+
+
+def submit(service: Service, given: ExperimentSpec) -> str:
+    settled = settle(service, given)
+    experiment = Experiment(
+        id=f"ex_{secrets.token_hex(8)}",
+        name=given.name,
+        status="queued",
+        total=settled.cells,
+        plugins=_plugins(settled),
+        spec=settled.spec,
+        warnings=[notice.model_dump() for notice in settled.notices],
+        created_at=Now(),
+    )
+    try:
+        with service.database.write() as session:
+            session.add(experiment)
+            session.flush()
+            _store_splits(session, experiment.serial, settled)
+            sizes = [
+                (entry, method, candidates * sum(planned.inner.fold_counts), len(planned.outer.chosen))
+                for entry, planned in enumerate(settled.entries)
+                for method, candidates in enumerate(settled.candidates)
+            ]
+            open_tracks(session, experiment.serial, sizes)
+    except IntegrityError:
+        raise Invalid.at("datasets", "A dataset was deleted during the submission. Upload it again.") from None
+    service.work_may_be_ready.set()
+    return experiment.id
+
+
+def open_tracks(session: Session, experiment: int, sizes: list[tuple[int, int, int, int]]) -> None:
+    """`sizes` holds the entry, the method, and the numbers of inner and outer cells."""
+    tracks: list[dict[str, Any]] = []
+    units: list[dict[str, Any]] = []
+    for entry, method, inner, outer in sizes:
+        track = {"experiment": experiment, "entry": entry, "method": method}
+        tracks.append({**track, "inner_total": inner, "outer_total": outer, "tuned_splits": 0 if inner else outer})
+        stages = [(False, inner), (True, outer)]
+        units += [{**track, "is_outer": is_outer, "start": 0, "stop": cells} for is_outer, cells in stages if cells]
+    session.execute(insert(Track), tracks)
+    session.execute(insert(Unit), units)
+
+
+def _store_splits(session: Session, experiment: int, settled: Settled) -> None:
+    for index, entry in enumerate(settled.entries):
+        key = {"experiment": experiment, "entry": index}
+        facts = [
+            [item.split, item.train_rows, item.test_rows, item.same_as, folds]
+            for item, folds in zip(entry.outer.chosen, entry.inner.fold_counts, strict=True)
+        ]
+        plan = {**key, "dataset": entry.serial, "facts": facts, "splits": entry.outer.splits.to_bytes()}
+        session.execute(insert(Plan), plan)
+        if built := [{**key, "split": split, "folds": folds.to_bytes()} for split, folds in entry.inner.built.items()]:
+            session.execute(insert(InnerFolds), built)
+
+
+def _plugins(settled: Settled) -> list[str]:
+    used = [catalogue.estimators()[method.estimator] for method in settled.methods]
+    used += [catalogue.steps()[item.step] for method in settled.methods for item in method.preprocess or ()]
+    return sorted({component.provider[0] for component in used if component.provider})

@@ -1,0 +1,45 @@
+"""Keep a typed table in the database, in chunks, so that a worker needs no shared disk."""
+
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import insert, select
+from sqlalchemy.orm import Session
+
+from doubleloop.errors import NotFound
+from doubleloop.protocol.table import Column, Table
+from doubleloop.store.database import Database
+from doubleloop.store.models import Dataset, DatasetChunk
+
+# Part of the stored format.
+_CHUNK = 1 << 20
+_CHUNKS_A_QUERY = 32
+
+
+def column_rows(columns: list[Column]) -> list[Any]:
+    return [list(vars(column).values()) for column in columns]
+
+
+def write_chunks(session: Session, dataset: int, path: Path) -> None:
+    with path.open("rb") as file:
+        for position, data in enumerate(iter(lambda: file.read(_CHUNK), b"")):
+            session.execute(insert(DatasetChunk), {"dataset": dataset, "position": position, "data": data})
+
+
+def open_table(database: Database, dataset: Dataset) -> Table:
+    serial, name = dataset.serial, dataset.name
+
+    def read(offset: int, size: int) -> memoryview:
+        first, stop = offset // _CHUNK, (offset + size - 1) // _CHUNK + 1
+        data = bytearray()
+        for start in range(first, stop, _CHUNKS_A_QUERY):
+            wanted = DatasetChunk.position.between(start, min(start + _CHUNKS_A_QUERY, stop) - 1)
+            query = select(DatasetChunk.data).where(DatasetChunk.dataset == serial, wanted)
+            with database.read() as session:
+                for chunk in session.scalars(query.order_by(DatasetChunk.position)):
+                    data += chunk
+        if len(data) < offset - first * _CHUNK + size:
+            raise NotFound(f"The dataset {name!r} was deleted. Upload it again.")
+        return memoryview(data)[offset - first * _CHUNK :][:size]
+
+    return Table(dataset.rows, [Column(*row) for row in dataset.columns], read)
