@@ -1,0 +1,95 @@
+"""One trainer process, seen from its supervisor."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+import psutil
+
+from doubleloop_worker.wire import Order, Report
+
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+class Died(Exception):
+    pass
+
+
+class TrainerProcess:
+    """Start it from a thread that lives as long as it should: Linux kills it when that thread ends."""
+
+    def __init__(self) -> None:
+        secret = ("DOUBLELOOP_DATABASE_URL", "DOUBLELOOP_BROKER_URL")
+        environment = {name: value for name, value in os.environ.items() if name not in secret}
+        # A fresh interpreter, because forking after OpenMP was used hangs. -P keeps the current folder off its path.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "doubleloop_worker.trainer", str(os.getpid())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment | dict.fromkeys(_ONE_THREAD, "1"),
+            # Ctrl-C is for the supervisor, which hands the work back.
+            start_new_session=True,
+        )
+        self._orders: SimpleQueue[Order | None] = SimpleQueue()
+        self._reports: SimpleQueue[Report | None] = SimpleQueue()
+        self.ready = threading.Event()
+        self.holds: dict[str, int] = {}
+        # Threads do the reading and writing, so that a frozen trainer cannot block its supervisor.
+        for pump in (self._read, self._write):
+            threading.Thread(target=pump, daemon=True).start()
+
+    def send(self, order: Order) -> None:
+        self._orders.put(order)
+
+    def receive(self, timeout: float) -> Report | None:
+        try:
+            report = self._reports.get(timeout=timeout)
+        except Empty:
+            return None
+        if report is None:
+            raise Died(self._cause())
+        return report
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def memory(self) -> int:
+        try:
+            return psutil.Process(self._process.pid).memory_info().rss
+        except psutil.Error:
+            return 0
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._orders.put(None)
+
+    def _cause(self) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout=1)
+        self.kill()
+        code = self._process.returncode
+        if -code not in signal.valid_signals():
+            return f"exited with status {code}"
+        return f"was killed by {signal.Signals(-code).name} ({signal.strsignal(-code)})"
+
+    def _read(self) -> None:
+        assert self._process.stdout is not None
+        with suppress(Exception), self._process.stdout as reports:
+            while True:
+                self._reports.put(pickle.load(reports))
+                self.ready.set()
+        self._reports.put(None)
+
+    def _write(self) -> None:
+        assert self._process.stdin is not None
+        with suppress(OSError), self._process.stdin as orders:
+            while order := self._orders.get():
+                pickle.dump(order, orders, pickle.HIGHEST_PROTOCOL)
+                orders.flush()
+                del order

@@ -1,0 +1,75 @@
+"""One core's worth of work: claim a unit, have it fitted, commit it, and claim the next."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+
+from sqlalchemy.exc import OperationalError
+
+from doubleloop.errors import NotFound
+from doubleloop.protocol.problem import Features, Problem, features_of
+from doubleloop.services import ledger
+from doubleloop.services.assignment import Assignment
+from doubleloop.services.context import Service
+from doubleloop.services.ledger import Claim, Finished, Identity
+from doubleloop_worker.supervisor import Interrupted, Supervisor
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 0.5
+
+
+class Slot:
+    def __init__(self, service: Service, worker: Identity, stopping: threading.Event) -> None:
+        self._service, self._worker, self._stopping = service, worker, stopping
+        self.supervisor = Supervisor(service.settings)
+        # The crew's keeper renews `held`, and sets `lost` to it if it finds the token gone.
+        self.held: Claim | None = None
+        self.lost: Claim | None = None
+
+    def drain(self) -> None:
+        """Work until nothing is ready."""
+        while not self._stopping.is_set() and (claimed := ledger.claim(self._service, self._worker)):
+            # There may be more than this slot can take.
+            self._service.work_may_be_ready.set()
+            self.held = claimed
+            try:
+                self._commit(claimed, self._compute(claimed))
+            finally:
+                self.held = None
+
+    def _compute(self, claimed: Claim) -> Finished:
+        def check() -> None:
+            if self._stopping.is_set() or self.lost is claimed:
+                raise Interrupted
+
+        def load() -> tuple[Problem, Features]:
+            entry = assignment.entry
+            return entry.problem, features_of(entry.table.in_memory(), entry.problem)
+
+        try:
+            assignment = Assignment(self._service, claimed, self._worker.versions)
+            with suppress(Interrupted):
+                self.supervisor.run(assignment.job, assignment.entry.problem_key, load, assignment.outcomes, check)
+        except NotFound:
+            return Finished()
+        except OperationalError as error:
+            log.warning("A unit is handed back, because the database failed: %s", error.orig)
+            return Finished()
+        return assignment.finished(self.supervisor.seconds)
+
+    def _commit(self, claimed: Claim, finished: Finished) -> None:
+        """Finished cells outlast an outage of the database. Trying again is safe, as the token is good only once."""
+        warned = False
+        while True:
+            try:
+                ledger.finish(self._service, claimed, finished)
+                return
+            except OperationalError as error:
+                if not warned:
+                    log.warning("Finished cells wait for the database: %s", error.orig)
+                if self._stopping.is_set():
+                    return
+                warned = True
+                time.sleep(_RETRY_SECONDS)

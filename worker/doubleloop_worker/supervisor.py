@@ -1,0 +1,131 @@
+"""Have a job fitted, within the limits on time and memory, whatever the fits do."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+from doubleloop.protocol.jobs import CellId, Job, Outcome
+from doubleloop.protocol.problem import Features, Problem
+from doubleloop.services.sizing import LONGEST_SECONDS
+from doubleloop.settings import Settings
+from doubleloop_worker.process import Died, TrainerProcess
+from doubleloop_worker.wire import Order
+
+log = logging.getLogger(__name__)
+
+_WATCH_SECONDS = 0.05
+# A unit that was sized on cheaper cells is cut short, and its rest sized again.
+_TIME_BOX_SECONDS = 2 * LONGEST_SECONDS
+_CRASHES_ALLOWED = 3
+_PROBLEMS_HELD = 8
+
+
+class Interrupted(Exception):
+    """The work is no longer wanted here."""
+
+
+class _OverLimit(Exception):
+    pass
+
+
+class Supervisor:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._memory_bytes = settings.fit_memory_mb << 20
+        self._trainer: TrainerProcess | None = None
+        self.seconds = 0.0
+
+    def warm(self) -> TrainerProcess:
+        if self._trainer is None or not self._trainer.is_alive():
+            self.close()
+            self._trainer = TrainerProcess()
+        return self._trainer
+
+    def close(self) -> None:
+        if self._trainer is not None:
+            self._trainer.kill()
+            self._trainer = None
+
+    def run(
+        self,
+        job: Job,
+        problem_key: str,
+        load: Callable[[], tuple[Problem, Features]],
+        outcomes: dict[CellId, Outcome],
+        check: Callable[[], None],
+    ) -> None:
+        """Adds to `outcomes`, and times the fits in `seconds`. `check` is called often, and may raise Interrupted."""
+        self.seconds = 0.0
+        mishaps, crashes = 0, Counter[CellId]()
+        while cells := (rest := job.without(outcomes)).cells():
+            # One crash may be bad luck. After that, fit plainly and report each cell, so that the culprit is known.
+            careful = mishaps >= 2
+            try:
+                order = self._order(replace(rest, shortcuts=False) if careful else rest, problem_key, load, check)
+                self._watch(replace(order, report_every_cell=careful), outcomes, check)
+                return
+            except Interrupted:
+                self.close()
+                raise
+            except (Died, _OverLimit) as mishap:
+                self.close()
+                log.warning("A trainer %s.", mishap)
+                mishaps += 1 if isinstance(mishap, Died) else 2
+                culprit = next((cell for cell in cells if cell not in outcomes), None)
+                if culprit is None or not (careful or (len(cells) == 1 and not rest.shortcuts)):
+                    continue
+                crashes[culprit] += 1
+                if isinstance(mishap, _OverLimit):
+                    outcomes[culprit] = Outcome(error=f"The fit {mishap}.")
+                elif crashes[culprit] == _CRASHES_ALLOWED:
+                    outcomes[culprit] = Outcome(
+                        error=f"The fit crashed {_CRASHES_ALLOWED} times: its process {mishap}."
+                    )
+
+    def _order(
+        self, job: Job, key: str, load: Callable[[], tuple[Problem, Features]], check: Callable[[], None]
+    ) -> Order:
+        trainer = self.warm()
+        # Dying before it is ready, or taking long to start, is no fault of any cell.
+        while not trainer.ready.wait(_WATCH_SECONDS):
+            check()
+            if not trainer.is_alive():
+                time.sleep(0.2)
+                trainer = self.warm()
+        data = None if key in trainer.holds else load()
+        holds = trainer.holds
+        holds[key] = holds.pop(key) if data is None else data[1].matrix.nbytes
+        while len(holds) > _PROBLEMS_HELD or (len(holds) > 1 and sum(holds.values()) > self._memory_bytes / 16):
+            del holds[next(iter(holds))]
+        return Order(job, key, data, list(holds), _TIME_BOX_SECONDS, False, self._memory_bytes)
+
+    def _watch(self, order: Order, outcomes: dict[CellId, Outcome], check: Callable[[], None]) -> None:
+        trainer, settings = self._trainer, self._settings
+        assert trainer is not None
+        trainer.send(order)
+        silence = 0.0
+        while True:
+            before = time.monotonic()
+            report = trainer.receive(_WATCH_SECONDS)
+            if report is not None:
+                outcomes.update(report.outcomes)
+                self.seconds += report.seconds
+                silence = 0.0
+                if report.last:
+                    return
+            check()
+            if report is None:
+                # Capped, because time during which this whole worker was frozen is not the fit's.
+                silence += min(time.monotonic() - before, 1.0)
+            if silence > settings.fit_timeout_seconds:
+                raise _OverLimit(
+                    f"passed the time limit of {settings.fit_timeout_seconds:g} s. Use a cheaper model, or raise "
+                    "DOUBLELOOP_FIT_TIMEOUT_SECONDS"
+                )
+            if trainer.memory() > self._memory_bytes:
+                raise _OverLimit(
+                    f"passed the memory limit of {settings.fit_memory_mb} MB. Use a smaller model, or raise "
+                    "DOUBLELOOP_FIT_MEMORY_MB"
+                )

@@ -1,0 +1,78 @@
+"""The trainer process: `python -m doubleloop_worker.trainer PARENT_PID`. It fits what its supervisor sends."""
+
+import ctypes
+import gc
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from typing import BinaryIO
+
+_PR_SET_PDEATHSIG = 1
+# Reports are batched, so that millisecond fits do not keep the supervisor busy.
+_REPORT_SECONDS = 0.1
+
+
+def _die_with(parent: int) -> None:
+    if sys.platform == "linux":
+        # The kernel does this even while a fit hangs in C code.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+    def watch() -> None:
+        import psutil
+
+        while psutil.pid_exists(parent):
+            time.sleep(1)
+        os._exit(1)
+
+    if sys.platform != "linux" or os.getppid() != parent:
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _serve(orders: BinaryIO, reports: BinaryIO) -> None:
+    from doubleloop.protocol.jobs import CellId, Outcome
+    from doubleloop.protocol.problem import Features, Problem
+    from doubleloop_worker.training.cells import compute
+    from doubleloop_worker.wire import Order, Report
+
+    def send(report: Report) -> None:
+        pickle.dump(report, reports, pickle.HIGHEST_PROTOCOL)
+        reports.flush()
+
+    gc.freeze()
+    if hasattr(os, "nice"):
+        os.nice(10)  # The API answers promptly while every core trains.
+    send(Report({}, 0, last=False))
+    held: dict[str, tuple[Problem, Features]] = {}
+    while True:
+        try:
+            order: Order = pickle.load(orders)
+        except EOFError:
+            return
+        held = {key: held[key] for key in order.keep if key in held}
+        if order.data is not None:
+            held[order.problem_key] = order.data
+        batch: dict[CellId, Outcome] = {}
+        started = reported = time.perf_counter()
+        for cell, outcome, ends_block in compute(order.job, *held[order.problem_key]):
+            batch[cell], now = outcome, time.perf_counter()
+            if ends_block and now - started > order.seconds:
+                break
+            if order.report_every_cell or now - reported > _REPORT_SECONDS:
+                send(Report(batch, now - reported, last=False))
+                batch, reported = {}, now
+        send(Report(batch, time.perf_counter() - reported, last=True))
+
+
+def main() -> None:
+    _die_with(int(sys.argv[1]))
+    # A library that prints must not write into the reports.
+    reports = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    _serve(sys.stdin.buffer, reports)
+
+
+if __name__ == "__main__":
+    main()

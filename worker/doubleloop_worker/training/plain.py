@@ -1,0 +1,33 @@
+"""Fit one cell exactly as scikit-learn would."""
+
+from dataclasses import dataclass
+
+from doubleloop.protocol.arrays import Ints
+from doubleloop.protocol.outputs import Output
+from doubleloop.protocol.problem import Features, Problem
+from doubleloop.spec.candidates import Recipe
+from doubleloop_worker.training.pipeline import build_pipeline
+from doubleloop_worker.training.predicting import output_of
+from doubleloop_worker.training.wrappers import fit_wrapped
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The rows of one trial, and what is wanted of them."""
+
+    problem: Problem
+    features: Features
+    train: Ints
+    test: Ints
+    seed: int
+    with_scores: bool
+
+
+def fit_plainly(fold: Fold, recipe: Recipe) -> Output:
+    training, x = fold.problem.subset(fold.train), fold.features.matrix[fold.train]
+    model = build_pipeline(recipe, fold.problem, fold.features, training.y, fold.seed)
+    if recipe.calibration or recipe.threshold:
+        model = fit_wrapped(model, recipe, training, x, fold.seed)
+    else:
+        model.fit(x, training.y)
+    return output_of(model, fold.features.matrix[fold.test], fold.problem, with_scores=fold.with_scores)
