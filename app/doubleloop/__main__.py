@@ -1,0 +1,3 @@
+from doubleloop.cli.main import main
+
+main(prog_name="doubleloop")

@@ -1,0 +1,63 @@
+"""What the routes share: the service, and paging by cursor."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from typing import Annotated, Generic, TypeVar
+
+from fastapi import Depends, Query, Request
+from pydantic import BaseModel, Field
+
+from doubleloop.errors import Invalid
+from doubleloop.services.context import Service
+from doubleloop.spec.base import Request as StrictRequest
+
+T = TypeVar("T")
+Key = tuple[int, ...]
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Services = Annotated[Service, Depends(_service)]
+
+
+class Parameters(StrictRequest):
+    """Of a query or a form, where every value arrives as text. An unknown one is an error, as in JSON."""
+
+    model_config = StrictRequest.model_config | {"strict": False}
+
+
+class Paging(Parameters):
+    limit: int = Field(1000, ge=1, le=10_000)
+    cursor: str | None = Field(None, description="As given in `next`.")
+
+    def after(self) -> Key:
+        if self.cursor is None:
+            return ()
+        if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9}){0,7}", self.cursor):
+            raise Invalid.at("cursor", "This is no cursor of this service. Follow the URL in next as it is.")
+        return tuple(map(int, self.cursor.split(".")))
+
+
+Paged = Annotated[Paging, Query()]
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    next: str | None
+
+
+def take_page(request: Request, keyed: Iterable[tuple[Key, T]], limit: int) -> tuple[list[T], str | None]:
+    found = list(islice(keyed, limit + 1))
+    following = None
+    if len(found) > limit:
+        following = str(request.url.include_query_params(cursor=".".join(map(str, found[limit - 1][0]))))
+    return [item for _, item in found[:limit]], following
+
+
+def page_of(request: Request, numbered: Iterable[tuple[int, T]], limit: int) -> Page[T]:
+    items, following = take_page(request, (((number,), item) for number, item in numbered), limit)
+    return Page(items=items, next=following)

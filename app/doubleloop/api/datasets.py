@@ -1,0 +1,83 @@
+"""/v1/datasets"""
+
+from pathlib import PureWindowsPath
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Request, Response, UploadFile
+from pydantic import Field, Json, TypeAdapter, ValidationError, model_validator
+
+from doubleloop.api.common import Page, Paged, Parameters, Services, page_of
+from doubleloop.errors import Invalid
+from doubleloop.intake.options import ReadOptions
+from doubleloop.protocol.table import ColumnType
+from doubleloop.services import datasets
+from doubleloop.services.datasets import DatasetInfo, TableInfo, Upload
+from doubleloop.spec.base import ColumnName, Label, Name
+from doubleloop.spec.experiment import Roles
+
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+
+
+class UploadForm(Roles, ReadOptions):
+    model_config = Parameters.model_config
+
+    file: UploadFile
+    name: Name | None = Field(None, description="Default: the file's name without its extensions.")
+    target: list[ColumnName] | None = Field(None, description="The column to predict. Repeat it for multi-label.")
+    types: Json[dict[ColumnName, ColumnType]] | None = Field(None, description='JSON, as {"zip": "categorical"}.')
+    missing: Json[dict[ColumnName, list[Label]]] | None = Field(
+        None, description='More codes for a missing value, in JSON, as {"chol": [0]}. "*" stands for every column.'
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_left_out(cls, fields: Any) -> Any:
+        return {name: value for name, value in fields.items() if value not in ("", [""], [])}
+
+    def upload(self) -> Upload:
+        filename = PureWindowsPath(self.file.filename or "").name
+        stem = PureWindowsPath(filename.removesuffix(".gz").removesuffix(".zip")).stem
+        try:
+            name = self.name or TypeAdapter(Name).validate_python(stem)
+        except ValidationError:
+            raise Invalid.at("name", "The file's name cannot name a dataset. Give name.") from None
+        roles = Roles(**{field: getattr(self, field) for field in Roles.model_fields})
+        if self.target and len(self.target) == 1:
+            roles.target = self.target[0]
+        options = ReadOptions(**{field: getattr(self, field) for field in ReadOptions.model_fields})
+        return Upload(self.file.file, filename, name, roles, options)
+
+
+Uploaded = Annotated[UploadForm, Form(media_type="multipart/form-data")]
+uploads = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+
+
+@uploads.post("", status_code=201, responses={200: {"model": DatasetInfo, "description": "The same upload again"}})
+def upload_dataset(form: Uploaded, service: Services, request: Request, response: Response) -> DatasetInfo:
+    dataset, is_new = datasets.create(service, form.upload())
+    response.status_code = 201 if is_new else 200
+    response.headers["Location"] = request.url_for("get_dataset", reference=dataset.id).path
+    return dataset
+
+
+@uploads.post("/preview")
+def preview_dataset(form: Uploaded, service: Services) -> TableInfo:
+    """Read a file as an upload would, and store nothing."""
+    return datasets.preview(service, form.upload())
+
+
+@router.get("")
+def list_datasets(paging: Paged, service: Services, request: Request) -> Page[DatasetInfo]:
+    after = next(iter(paging.after()), 0)
+    return page_of(request, datasets.listing(service, after, paging.limit + 1), paging.limit)
+
+
+@router.get("/{reference:path}")
+def get_dataset(reference: str, service: Services) -> DatasetInfo:
+    """By id or by name."""
+    return datasets.get(service, reference)
+
+
+@router.delete("/{reference:path}", status_code=204)
+def delete_dataset(reference: str, service: Services) -> None:
+    datasets.remove(service, reference)

@@ -1,0 +1,74 @@
+"""Answer with a result table: a page of JSON, a wide table, or a whole file."""
+
+from typing import Any, Generic, Literal
+
+from fastapi import Request, Response
+from fastapi.responses import JSONResponse, StreamingResponse
+from pydantic import BaseModel, Field
+
+from doubleloop.api.common import Page, Paging, Parameters, T, take_page
+from doubleloop.errors import Invalid
+from doubleloop.reports.csv_files import csv_chunks, long_rows
+from doubleloop.services.results.view import Filters, ResultTable, View
+
+
+class FilterQuery(Parameters):
+    dataset: str | None = None
+    method: str | None = None
+    split: int | None = Field(None, ge=0, lt=2**31)
+    metric: str | None = None
+
+    def filters(self) -> Filters:
+        return Filters(self.dataset, self.method, self.split, self.metric)
+
+
+class WeightedQuery(FilterQuery):
+    weight: Literal["row", "origin"] = Field("row", description="With `origin`, each origin counts once.")
+
+    def filters(self) -> Filters:
+        return Filters(self.dataset, self.method, self.split, self.metric, self.weight == "origin")
+
+
+class TableQuery(FilterQuery, Paging):
+    format: Literal["json", "csv"] = "json"
+    layout: Literal["long", "wide"] = "long"
+
+
+class ResultPage(Page[T], Generic[T]):
+    complete: bool = Field(description="Whether every cell of the experiment was finished when paging began.")
+
+
+class WideTable(BaseModel):
+    """pandas' `tight` form."""
+
+    index: list[Any]
+    columns: list[Any]
+    data: list[list[Any]]
+    index_names: list[str]
+    column_names: list[str]
+    complete: bool
+
+
+def completeness(complete: bool) -> dict[str, str]:
+    return {"X-Complete": "true" if complete else "false"}
+
+
+def answer(request: Request, query: TableQuery, view: View, table: ResultTable) -> Response:
+    if query.layout == "wide" and table.wide is None:
+        raise Invalid.at("layout", "This table has no wide layout. Leave layout out.")
+    wide = table.wide() if query.layout == "wide" and table.wide else None
+    headers = completeness(view.complete)
+    if query.format == "csv":
+        items = (item for _, item in table.items(()))
+        long = table.flat() if table.flat else long_rows(list(table.row_type.__annotations__), table.spread, items)
+        name = request.url.path.rpartition("/")[2] + ("" if view.complete else "-incomplete")
+        headers["Content-Disposition"] = f'attachment; filename="{name}.csv"'
+        return StreamingResponse(csv_chunks(wide.rows() if wide else long), headers=headers, media_type="text/csv")
+    if wide:
+        return JSONResponse(wide.tight() | {"complete": view.complete}, headers=headers)
+    # Cells that finish while a client pages may fall behind its cursor, so the cursor carries the first page's answer.
+    was_complete, *last = query.after() or (1,)
+    complete, after = view.complete and was_complete == 1, tuple(last)
+    keyed = (((int(complete), *key), item) for key, item in table.items(after) if key > after)
+    page, following = take_page(request, keyed, min(query.limit, table.most_per_page or query.limit))
+    return JSONResponse({"items": page, "next": following, "complete": complete}, headers=completeness(complete))

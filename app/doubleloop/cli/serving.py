@@ -1,0 +1,91 @@
+"""Put the API, the scheduler and the workers together, and run them."""
+
+import gc
+import logging
+import signal
+import socket
+import sys
+import time
+from contextlib import AbstractContextManager
+
+from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
+
+from doubleloop.errors import Unavailable
+from doubleloop.services.context import Service
+from doubleloop.store import schema
+from doubleloop.store.database import Now
+from doubleloop.store.models import Worker
+
+log = logging.getLogger(__name__)
+
+
+def upgrade_schema(service: Service) -> None:
+    try:
+        schema.upgrade(service.database)
+    except OperationalError as error:
+        raise Unavailable(f"The database cannot be used. Check DOUBLELOOP_DATABASE_URL: {error.orig}") from None
+
+
+def run_server(service: Service, host: str, port: int) -> None:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}. Give another --port.") from None
+    # Accepted connections inherit it. Without it, each small answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    upgrade_schema(service)
+    # uvicorn raises the signal again once it has stopped. This lets the workers hand back their work then.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with _delivery(service):
+        # Imported here, so that the trainers warm up meanwhile.
+        import uvicorn
+
+        from doubleloop.api.app import create_app
+
+        config = uvicorn.Config(create_app(service), log_config=None, access_log=False, timeout_graceful_shutdown=2)
+        gc.freeze()
+        log.info("Serving on http://%s:%d (the API is described at /docs)", host, listener.getsockname()[1])
+        uvicorn.Server(config).run([listener])
+
+
+def _delivery(service: Service) -> AbstractContextManager[None]:
+    if service.settings.broker_url:
+        from doubleloop_worker.cluster import announcing
+
+        return announcing(service)
+    from doubleloop_worker.embedded import embedded_workers
+
+    return embedded_workers(service)
+
+
+def run_celery_worker(service: Service) -> None:
+    from doubleloop_worker.cluster import run_worker
+
+    if not service.settings.broker_url:
+        raise Unavailable(
+            "A worker needs DOUBLELOOP_BROKER_URL. Without a broker, `doubleloop serve` trains by itself."
+        )
+    waiting_for = None
+    while reason := _why_not_ready(service):
+        if reason != waiting_for:
+            log.warning("Waiting: %s", waiting_for := reason)
+        time.sleep(0.5)
+    gc.freeze()
+    run_worker(service)
+
+
+def check_worker(service: Service) -> None:
+    if reason := _why_not_ready(service):
+        raise Unavailable(f"No worker can run: {reason}")
+    here = select(Worker.id).where(Worker.id.startswith(f"{socket.gethostname()}-"), Worker.alive_until > Now())
+    with service.database.read() as session:
+        if session.scalar(here.limit(1)) is None:
+            raise Unavailable("No worker on this host has reported within its lease. Look at its log.")
+
+
+def _why_not_ready(service: Service) -> str | None:
+    try:
+        return None if schema.is_current(service.database) else "the schema is out of date. Run `doubleloop migrate`."
+    except OperationalError as error:
+        return f"the database is unreachable: {error.orig}"
