@@ -15,7 +15,7 @@ _WHOLE = 2**18
 # Each step weighs every swap among this many origins.
 _SAMPLE = 128
 _MAX_STEPS = 300
-_STARTS = 3
+_STARTS = 6
 # To differ from earlier repeats, a division may miss its shares by this much more, as a part of the smallest share.
 _SLACK = 0.35
 
