@@ -1,0 +1,16 @@
+FROM python:3.11-slim AS build
+WORKDIR /source
+COPY pyproject.toml constraints.txt README.md ./
+COPY app app
+COPY worker worker
+COPY migrations migrations
+RUN python -m venv /opt/doubleloop && /opt/doubleloop/bin/pip install --no-cache-dir --constraint constraints.txt .
+
+FROM python:3.11-slim
+COPY --from=build /opt/doubleloop /opt/doubleloop
+RUN useradd --create-home --uid 10001 doubleloop && install -d -o doubleloop /data
+ENV PATH=/opt/doubleloop/bin:$PATH DOUBLELOOP_DATA_DIR=/data
+USER doubleloop
+WORKDIR /home/doubleloop
+EXPOSE 8000
+CMD ["doubleloop", "serve", "--host", "0.0.0.0"]
