@@ -1,0 +1,65 @@
+"""The grouped splitter beside StratifiedGroupKFold: how evenly it shares out the classes, and how long it takes."""
+
+import time
+import warnings
+from collections.abc import Iterable
+
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold
+
+from doubleloop.protocol.arrays import Ints
+from doubleloop.protocol.problem import Problem
+from doubleloop.protocol.splitters import outer_splits
+from doubleloop.protocol.table import Coded
+from doubleloop.spec.experiment import SplitSpec
+
+Pairs = Iterable[tuple[Ints, Ints]]
+
+
+def layout(random: np.random.RandomState, origins: int, classes: int) -> tuple[Ints, Ints]:
+    """Origins of log-normal size, each with its own mix of classes."""
+    sizes = np.ceil(random.lognormal(2, 1, origins)).astype(int)
+    y = np.concatenate([random.choice(classes, size, p=random.dirichlet(np.ones(classes))) for size in sizes])
+    return np.unique(y, return_inverse=True)[1], np.repeat(np.arange(origins), sizes)
+
+
+def ours(y: Ints, groups: Ints, folds: int, seed: int) -> Pairs:
+    problem = Problem("classification", y, [], np.arange(len(y)), origins=Coded(groups, []))
+    return list(outer_splits(problem, SplitSpec(kind="kfold", folds=folds, repeats=1, stratify=True), seed))
+
+
+def theirs(y: Ints, groups: Ints, folds: int, seed: int) -> Pairs:
+    return list(StratifiedGroupKFold(folds).split(y, y, groups))
+
+
+def gap(y: Ints, pairs: Pairs, folds: int) -> float:
+    totals = np.bincount(y)
+    shares = np.array([np.bincount(y[test], minlength=len(totals)) / totals for _, test in pairs])
+    return float(np.sqrt(np.mean((shares - 1 / folds) ** 2)))
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    random = np.random.RandomState(0)
+    for fewest, most in ((6, 100), (6, 15), (16, 60), (61, 300)):
+        gaps = []
+        for seed in range(200):
+            y, groups = layout(random, random.randint(fewest, most + 1), random.randint(2, 6))
+            folds = random.randint(3, 6)
+            gaps.append([gap(y, split(y, groups, folds, seed), folds) for split in (ours, theirs)])
+        own, other = np.mean(gaps, axis=0)
+        ratios = np.mean([a / b for a, b in gaps if b])
+        print(f"{fewest} to {most} origins: gap {own:.4f} / {other:.4f} = {own / other:.2f}; mean ratio {ratios:.2f}")
+
+    y, groups = layout(random, 20_000, 3)
+    seconds = []
+    for split in (ours, theirs):
+        start = time.perf_counter()
+        pairs = split(y, groups, 5, 0)
+        seconds.append(time.perf_counter() - start)
+        print(f"20,000 origins, {len(y):,} rows, {split.__name__}: {seconds[-1]:.2f} s, gap {gap(y, pairs, 5):.6f}")
+    print(f"Time ratio: {seconds[0] / seconds[1]:.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""No Docker engine is needed: the file is checked by compose, and its commands run as local processes."""
+
+import re
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+import yaml
+
+from support.api import Api
+from support.data import blobs
+from support.needs import ROOT, program
+from support.servers import Process, environment, eventually, free_port
+
+
+def configure(**variables):
+    command = [program("docker-compose"), "config"]
+    return subprocess.run(
+        command, cwd=ROOT, env=environment() | {"DOUBLELOOP_PUBLISH": ""} | variables, capture_output=True, text=True
+    )
+
+
+@pytest.fixture(scope="module")
+def services():
+    done = configure(POSTGRES_PASSWORD="secret")
+    assert done.returncode == 0, done.stderr
+    return yaml.safe_load(done.stdout)["services"]
+
+
+def test_only_the_api_is_published_and_on_loopback(services):
+    assert set(services) == {"api", "worker", "postgres", "redis"}
+    assert [name for name, service in services.items() if "ports" in service] == ["api"]
+    assert "127.0.0.1" in str(services["api"]["ports"])
+    assert all("healthcheck" in service for service in services.values())
+    assert re.findall(r"^USER (\w+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE) == ["doubleloop"]
+
+
+def test_there_is_no_default_password():
+    assert "Set POSTGRES_PASSWORD" in configure(POSTGRES_PASSWORD="").stderr
+
+
+def test_its_commands_and_health_checks_run_an_experiment(services, postgres, tmp_path):
+    program("redis-server")
+    postgres.new_database("doubleloop")
+    port = free_port()
+    addresses = {"@postgres": "@127.0.0.1", "//redis": "//127.0.0.1", "0.0.0.0": "127.0.0.1"}
+    addresses |= {"5432": str(postgres.port), "6379": str(free_port()), "8000": str(port)}
+
+    def local(text):
+        return re.sub("|".join(map(re.escape, addresses)), lambda match: addresses[match[0]], text)
+
+    def options(name):
+        own = {key: local(value) for key, value in services[name].get("environment", {}).items()}
+        return {"env": environment() | own, "cwd": tmp_path}
+
+    def is_healthy(name):
+        check = list(map(local, services[name]["healthcheck"]["test"][1:]))
+        return subprocess.run(check, capture_output=True, **options(name)).returncode == 0
+
+    assert not is_healthy("worker")
+    with ExitStack() as stack:
+        for name in ("redis", "api", "worker"):
+            command = [*map(local, services[name]["command"]), *["--bind", "127.0.0.1"] * (name == "redis")]
+            stack.enter_context(Process(command, **options(name)))
+        for name in services:
+            eventually(lambda name=name: is_healthy(name))
+        api = Api(f"http://127.0.0.1:{port}")
+        experiment = api.run(datasets=[api.upload(blobs(), target="y")["id"]], methods=[{"estimator": "lda"}])
+        assert len(experiment.values()) == 10

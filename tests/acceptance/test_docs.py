@@ -1,0 +1,35 @@
+import re
+import subprocess
+
+from doubleloop.settings import Settings
+from support.needs import ROOT, program
+from support.servers import environment
+
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+
+
+def test_the_curl_walk_through(embedded, tmp_path):
+    program("curl")
+    script = next(block for block in re.findall(r"```sh\n(.*?)```", PAGES[0].read_text(), re.DOTALL) if "curl" in block)
+    script = script.replace("http://127.0.0.1:8000", str(embedded.base_url).rstrip("/")).replace(".venv/bin/", "")
+    printed = subprocess.check_output(["bash", "-euc", script], cwd=tmp_path, env=environment(), text=True)
+    assert "wine,svm,accuracy,0.9" in printed
+    assert (tmp_path / "boxplot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_every_setting_is_documented():
+    documented = set(re.findall(r"^\| `DOUBLELOOP_(\w+)`", (ROOT / "docs/operations.md").read_text(), re.MULTILINE))
+    assert documented == {name.upper() for name in Settings.model_fields}
+
+
+def test_links_lead_somewhere():
+    links = [page.parent / to for page in PAGES for to in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())]
+    assert links
+    assert [link for link in links if not link.exists()] == []
+
+
+def test_the_architecture_names_files_that_exist():
+    named = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text())
+    sources = [path.as_posix() for folder in ("app", "worker", "migrations") for path in (ROOT / folder).rglob("*.py")]
+    assert named
+    assert [name for name in named if not any(path.endswith(f"/{name}") for path in sources)] == []

@@ -1,0 +1,42 @@
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.servers import Postgres, Redis, Server, Worker  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory):
+    with Server(data_dir=tmp_path_factory.mktemp("embedded"), workers=2) as server:
+        yield server.api
+        assert "Traceback" not in server.log, server.log
+
+
+@pytest.fixture(scope="session")
+def cluster(postgres):
+    with Redis() as broker:
+        settings = {"database_url": postgres.new_database(), "broker_url": broker.url}
+        with Worker(**settings) as one, Worker(**settings) as two, Server(**settings) as server:
+            yield server.api
+            for process in (server, one, two):
+                assert "Traceback" not in process.log, process.log
+
+
+@pytest.fixture(params=["embedded", "cluster"])
+def api(request):
+    """A running service: on SQLite, and then on PostgreSQL with Redis and two Celery workers."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """Of an empty database."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/test.db"
+    return request.getfixturevalue("postgres").new_database()

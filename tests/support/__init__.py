@@ -1,0 +1,1 @@
+"""Servers, data and independent answers for the tests."""
