@@ -56,7 +56,7 @@ def _serve(orders: BinaryIO, reports: BinaryIO) -> None:
             held[order.problem_key] = order.data
         batch: dict[CellId, Outcome] = {}
         started = reported = time.perf_counter()
-        for cell, outcome, ends_block in compute(order.job, *held[order.problem_key]):
+        for cell, outcome, ends_block in compute(order.job, *held[order.problem_key], order.memory_bytes):
             batch[cell], now = outcome, time.perf_counter()
             if ends_block and now - started > order.seconds:
                 break

@@ -1,28 +1,82 @@
-"""Compute the cells of a job."""
+"""Compute the cells of a job: by a shortcut where one applies, and otherwise by the plain fit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from sklearn import config_context
 
 from doubleloop.protocol.jobs import CellId, Job, Outcome
+from doubleloop.protocol.outputs import Output
 from doubleloop.protocol.problem import Features, Problem
 from doubleloop.protocol.scoring import score
+from doubleloop.spec import catalogue
+from doubleloop.spec.candidates import Recipe
 from doubleloop.spec.metrics import METRICS
 from doubleloop_worker.training.messages import describe_error, noting
+from doubleloop_worker.training.pipeline import build_estimator
 from doubleloop_worker.training.plain import Fold, fit_plainly
+from doubleloop_worker.training.predicting import output_of
+from doubleloop_worker.training.shortcuts import BY_ESTIMATOR
+from doubleloop_worker.training.shortcuts.preprocessing import Prefixes
+
+# An output, with what was warned of on the way to it.
+_Noted = tuple[Output, tuple[str, ...]]
 
 
-def compute(job: Job, problem: Problem, features: Features) -> Iterator[tuple[CellId, Outcome, bool]]:
+def compute(
+    job: Job, problem: Problem, features: Features, memory_bytes: int
+) -> Iterator[tuple[CellId, Outcome, bool]]:
     """Each cell in order, with its outcome and whether it ends a block."""
     with_scores = job.outer or any(METRICS[name].needs != "predictions" for name in job.metrics)
     for index, trial in enumerate(job.trials):
-        fold = Fold(problem, features, trial.train, trial.test, job.seed, with_scores)
-        truth = problem.y[trial.test]
+        fold = Fold(problem, features, trial.train, trial.test, job.seed, job.outer, with_scores, memory_bytes)
+        prefixes, truth = Prefixes(fold), problem.y[trial.test]
         for block in trial.blocks:
+            shared = None
+            # Whatever goes wrong in shared work, the plain fit decides whether the cell fails, and with what message.
+            with suppress(Exception):
+                shared = _share(prefixes, [job.recipes[cell] for cell in block]) if job.shortcuts else None
             for cell in block:
                 try:
-                    with noting() as notes:
-                        output = fit_plainly(fold, job.recipes[cell])
+                    output, notes = _fit(fold, job.recipes[cell], shared)
                     scores = tuple(score(metric, problem, truth, output) for metric in job.metrics)
-                    outcome = Outcome(scores, None, tuple(notes), output.to_bytes() if job.outer else None)
+                    outcome = Outcome(
+                        scores, None, tuple(dict.fromkeys(notes)), output.to_bytes() if job.outer else None
+                    )
                 except Exception as error:
                     outcome = Outcome(error=describe_error(error))
                 yield (index, cell), outcome, cell == block[-1]
+
+
+def _fit(fold: Fold, recipe: Recipe, shared: Callable[[Recipe], _Noted] | None) -> _Noted:
+    if shared is not None:
+        with suppress(Exception):
+            return shared(recipe)
+    with noting() as notes:
+        output = fit_plainly(fold, recipe)
+    return output, tuple(notes)
+
+
+def _share(prefixes: Prefixes, recipes: Sequence[Recipe]) -> Callable[[Recipe], _Noted] | None:
+    first = recipes[0]
+    if first.calibration or first.threshold:
+        return None  # They fit the steps again on folds of their own.
+    data = prefixes.prepare(first)
+    fold, built_in = data.fold, catalogue.estimators()[first.estimator.name].provider is None
+    # The catalogue has checked the parameters, and the rows are checked once for the whole fold.
+    checked = built_in and data.is_ordinary
+    shortcut, answer = BY_ESTIMATOR.get(first.estimator.name), None
+    with noting() as shared_notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
+        if shortcut and checked and fold.problem.task != "multilabel" and not first.scale_target:
+            answer = shortcut(data, recipes)
+
+    def fit(recipe: Recipe) -> _Noted:
+        with noting() as notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
+            if answer is None or (output := answer(recipe)) is None:
+                # A plug-in may write into its input.
+                train, test = (data.train, data.test) if built_in else (data.train.copy(), data.test.copy())
+                model = build_estimator(recipe, fold.problem, data.y).fit(train, data.y)
+                output = output_of(model, test, fold.problem, with_scores=fold.with_scores)
+        return output, (*data.notes, *shared_notes, *notes)
+
+    return fit

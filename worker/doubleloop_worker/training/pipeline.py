@@ -64,7 +64,9 @@ def estimator_params(part: Part, problem: Problem, y: Array) -> Params:
         params["class_weight"] = {problem.positive: 1 / share if share else 1.0, 1 - problem.positive: 1.0}
     elif isinstance(weights, dict):
         given = {label_of(label): weight for label, weight in weights.items()}
-        params["class_weight"] = {code: given.get(problem.classes[code], 1.0) for code in np.unique(y).tolist()}
+        by_code = {code: given.get(problem.classes[code], 1.0) for code in np.unique(y).tolist()}
+        # Boosting numbers the classes that it sees afresh, and only then looks up their weights.
+        params["class_weight"] = dict(enumerate(by_code.values())) if part.name == "gradient_boosting" else by_code
     if part.name == "dummy" and problem.task == "classification" and params["constant"] is not None:
         params["constant"] = problem.classes.index(label_of(params["constant"]))
     return params

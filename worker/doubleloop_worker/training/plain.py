@@ -20,7 +20,10 @@ class Fold:
     train: Ints
     test: Ints
     seed: int
+    # An outer cell shows its class scores, so they must be exact to the last bit.
+    outer: bool
     with_scores: bool
+    memory_bytes: int
 
 
 def fit_plainly(fold: Fold, recipe: Recipe) -> Output:

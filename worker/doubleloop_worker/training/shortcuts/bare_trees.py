@@ -1,0 +1,68 @@
+"""A forest's very trees, from its seeds, without cloning and validating an estimator for each.
+
+This calls scikit-learn's private tree builder, so it is used only with the release that the tests hold it to.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn.base import is_classifier
+
+from doubleloop.protocol.arrays import Array, Floats
+
+_TESTED_RELEASE = "1.9."
+_USUAL = {
+    "class_weight": None,
+    "max_samples": None,
+    "max_leaf_nodes": None,
+    "min_weight_fraction_leaf": 0,
+    "ccp_alpha": 0,
+}
+
+
+def bare_trees(forest: Any, x: Floats, y: Array) -> Iterator[Any] | None:
+    """None unless the forest's options are the usual ones."""
+    usual = all(getattr(forest, name, value) == value for name, value in _USUAL.items())
+    counted = isinstance(forest.min_samples_leaf, int) and isinstance(forest.min_samples_split, int)
+    if not (sklearn.__version__.startswith(_TESTED_RELEASE) and usual and counted and forest.criterion != "poisson"):
+        return None
+    return _grow(forest, x, y)
+
+
+def _grow(forest: Any, x: Floats, y: Array) -> Iterator[Any]:
+    from sklearn.tree._classes import CRITERIA_CLF, CRITERIA_REG, DENSE_SPLITTERS
+    from sklearn.tree._tree import DepthFirstTreeBuilder, Tree
+
+    rows, columns = x.shape
+    # The splitter reads column by column.
+    by_column, widths = np.asfortranarray(x, np.float32), np.ones(1, np.intp)
+    if is_classifier(forest):
+        classes, y = np.unique(y, return_inverse=True)
+        widths[0] = len(classes)
+        criterion = CRITERIA_CLF[forest.criterion](1, widths)
+    else:
+        criterion = CRITERIA_REG[forest.criterion](1, rows)
+    targets, leaf = np.ascontiguousarray(y[:, None], np.float64), forest.min_samples_leaf
+    tried, largest = _features_tried(forest.max_features, columns), np.iinfo(np.int32).max
+    limits = (max(forest.min_samples_split, 2 * leaf), leaf, 0.0, forest.max_depth or largest)
+    seeds, random = np.random.RandomState(forest.random_state), np.random.RandomState(0)
+    for _ in range(forest.n_estimators):
+        seed, weights = seeds.randint(largest), None
+        if forest.bootstrap:
+            random.seed(seed)
+            weights = np.bincount(random.randint(0, rows, rows), minlength=rows).astype(np.float64)
+        random.seed(seed)
+        splitter = DENSE_SPLITTERS[forest.estimator.splitter](criterion, tried, leaf, 0.0, random, None)
+        tree = Tree(columns, widths, 1)
+        DepthFirstTreeBuilder(splitter, *limits, forest.min_impurity_decrease).build(tree, by_column, targets, weights)
+        yield tree
+
+
+def _features_tried(setting: str | float | None, columns: int) -> int:
+    if setting is None or isinstance(setting, int):
+        return setting or columns
+    if isinstance(setting, str):
+        return max(1, int(np.sqrt(columns) if setting == "sqrt" else np.log2(columns)))
+    return max(1, int(setting * columns))

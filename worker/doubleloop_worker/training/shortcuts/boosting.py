@@ -1,0 +1,31 @@
+"""Boost for the most rounds once, and score the model as it stood after each smaller number."""
+
+from collections.abc import Sequence
+from itertools import repeat
+
+from doubleloop.protocol.outputs import Output
+from doubleloop.spec.candidates import Recipe
+from doubleloop_worker.training.pipeline import build_estimator
+from doubleloop_worker.training.predicting import class_output
+from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
+
+
+def staged_boosting(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
+    """Applies to two or more numbers of rounds."""
+    if len(recipes) == 1:
+        return None
+    problem, sizes = data.fold.problem, {recipe.estimator.params["max_iter"] for recipe in recipes}
+    model = build_estimator(recipes[0], problem, data.y).set_params(max_iter=max(sizes)).fit(data.train, data.y)
+    # Early stopping ends every longer run at the same round.
+    wanted, outputs = {min(size, model.n_iter_) for size in sizes}, {}
+    if problem.task == "regression":
+        outputs = {n: Output(values) for n, values in enumerate(model.staged_predict(data.test), 1) if n in wanted}
+    else:
+        probabilities = model.staged_predict_proba(data.test) if data.fold.with_scores else repeat(None)
+        stages = zip(model.staged_decision_function(data.test), probabilities, strict=False)
+        for size, (staged, probability) in enumerate(stages, 1):
+            if size in wanted:
+                decision = staged.ravel() if len(model.classes_) == 2 else staged
+                best = (decision > 0).astype(int) if decision.ndim == 1 else decision.argmax(axis=1)
+                outputs[size] = class_output(model.classes_[best], decision, probability, model.classes_, problem)
+    return lambda recipe: outputs[min(recipe.estimator.params["max_iter"], model.n_iter_)]

@@ -1,0 +1,33 @@
+"""Grow the largest forest once, and score it at each smaller size: with one seed, those are its first trees."""
+
+from collections.abc import Sequence
+from pkgutil import resolve_name
+
+import numpy as np
+
+from doubleloop.protocol.outputs import Output
+from doubleloop.spec.candidates import Recipe
+from doubleloop_worker.training.pipeline import estimator_params
+from doubleloop_worker.training.predicting import class_output
+from doubleloop_worker.training.shortcuts.bare_trees import bare_trees
+from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
+
+
+def one_forest(data: Prepared, recipes: Sequence[Recipe]) -> Answer:
+    """Always applies."""
+    problem, part = data.fold.problem, recipes[0].estimator
+    sizes = {recipe.estimator.params["n_estimators"] for recipe in recipes}
+    forest = resolve_name(part.path)(**estimator_params(part, problem, data.y) | {"n_estimators": max(sizes)})
+    trees = bare_trees(forest, data.train, data.y) or (
+        tree.tree_ for tree in forest.fit(data.train, data.y).estimators_
+    )
+    test, seen = np.ascontiguousarray(data.test, np.float32), np.unique(data.y)
+    outputs, total = {}, np.zeros((len(test), 1 if problem.task == "regression" else len(seen)))
+    for size, tree in enumerate(trees, 1):
+        total += tree.predict(test)
+        if size in sizes and problem.task == "regression":
+            outputs[size] = Output(total[:, 0] / size)
+        elif size in sizes:
+            shares = total / size
+            outputs[size] = class_output(seen[shares.argmax(axis=1)], None, shares, seen, problem)
+    return lambda recipe: outputs[recipe.estimator.params["n_estimators"]]

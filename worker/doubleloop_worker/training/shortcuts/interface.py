@@ -1,0 +1,53 @@
+"""What a shortcut is given, and what it gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from doubleloop.protocol.arrays import Array, Floats
+from doubleloop.protocol.outputs import Output
+from doubleloop.spec.candidates import Recipe
+from doubleloop_worker.training.plain import Fold
+
+T = TypeVar("T")
+
+
+@dataclass
+class Prepared:
+    """A fold's rows after some preprocessing steps."""
+
+    fold: Fold
+    train: Floats
+    test: Floats
+    # What those steps warned of.
+    notes: tuple[str, ...] = ()
+    _shared: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def y(self) -> Array:
+        return self.fold.problem.y[self.fold.train]
+
+    @cached_property
+    def is_ordinary(self) -> bool:
+        """Dense and finite, even as float32. Anything else is left to scikit-learn's own checks."""
+        return all(
+            isinstance(x, np.ndarray) and x.dtype == np.float64 and x.size > 0 and max(x.max(), -x.min()) < 1e30
+            for x in (self.train, self.test)
+        )
+
+    def shared(self, name: str, make: Callable[[], T]) -> T:
+        """Made once for all the blocks that have these steps."""
+        if name not in self._shared:
+            self._shared[name] = make()
+        return cast(T, self._shared[name])
+
+
+# The output of a recipe in the block, or None to leave that cell to the plain fit.
+Answer = Callable[[Recipe], Output | None]
+
+# Does the work that a block shares; or gives None where it does not apply. The recipes differ only in their
+# estimator's `shared_axes`. The rows are ordinary, and the task has one target.
+Shortcut = Callable[[Prepared, Sequence[Recipe]], Answer | None]

@@ -1,0 +1,56 @@
+"""One query for the most neighbours that any candidate wants."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+
+from doubleloop.protocol.outputs import Output
+from doubleloop.spec.candidates import Recipe
+from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
+
+_SEARCH = ("metric", "p", "algorithm", "leaf_size")
+
+
+def one_query(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
+    """Applies to inner cells, except where tied distances make the neighbours or the vote ambiguous."""
+    fold, params = data.fold, recipes[0].estimator.params
+    # One more than is wanted, to see a tie at the edge.
+    most = min(max(recipe.estimator.params["n_neighbors"] for recipe in recipes) + 1, len(data.train))
+    classes = len(fold.problem.classes)
+    if fold.outer or len(recipes) == 1 or 8 * len(data.test) * most * (classes + 8) > fold.memory_bytes / 3:
+        return None
+    search = NearestNeighbors(n_neighbors=most, **{name: params[name] for name in _SEARCH})
+    distances, found = search.fit(data.train).kneighbors(data.test)
+    if not np.isfinite(distances).all():
+        return None
+    targets, squares = data.y[found], np.square(distances)
+    # Brute force subtracts squared norms, so its rounding grows with them. Another k may mean another algorithm.
+    noise = 1e-13 * max(np.square(data.train).sum(axis=1).max(), np.square(data.test).sum(axis=1).max(), squares.max())
+    tied = np.diff(squares, axis=1) <= noise
+    # A run of ties is harmless if it has one target throughout, and is seen to end.
+    run = np.cumsum(np.column_stack([np.ones(len(tied), bool), ~tied])).reshape(squares.shape)
+    mixed = [*run[:, 1:][tied & (targets[:, 1:] != targets[:, :-1])], *(run[:, -1] if most < len(data.train) else ())]
+    ambiguous = (tied & np.isin(run[:, 1:], mixed)).any(axis=0)
+    votes = targets[:, :, None] == np.arange(classes)
+    counts = np.cumsum(votes, axis=1)
+
+    def answer(recipe: Recipe) -> Output | None:
+        k, by_distance = recipe.estimator.params["n_neighbors"], recipe.estimator.params["weights"] == "distance"
+        if k > most or (k < most and ambiguous[k - 1]):
+            return None
+        if not by_distance:
+            if not classes:
+                return Output(np.mean(targets[:, :k], axis=1))
+            return Output(counts[:, k - 1].argmax(axis=1), None, counts[:, k - 1] / k if fold.with_scores else None)
+        if squares[:, 0].min() <= 1e6 * noise:
+            return None  # 1 / distance would magnify the rounding.
+        weights = 1 / distances[:, :k]
+        if not classes:
+            return Output(np.sum(targets[:, :k] * weights, axis=1) / np.sum(weights, axis=1))
+        totals = np.cumsum(votes[:, :k] * weights[:, :, None], axis=1)[:, -1]
+        shares = totals / totals.sum(axis=1, keepdims=True)
+        top = np.sort(shares, axis=1)[:, -2:]
+        return None if np.min(top[:, 1] - top[:, 0]) < 1e-6 else Output(shares.argmax(axis=1), None, shares)
+
+    return answer
