@@ -166,3 +166,28 @@ def test_folds_alone_are_the_experiments_folds(run, embedded):
     labels = [["common"] * (row % 2) + ["rare"] * (row < 4) for row in range(40)]
     folds = ok(embedded.post("/v1/folds", json={"labels": labels}))["items"]
     assert [(len(fold["test"]), sum(row < 4 for row in fold["test"])) for fold in folds] == [(10, 1)] * 4
+
+
+def test_patients_of_one_class_each(run):
+    experiment = run(
+        clinics([[4, 0], [0, 4]] * 4 + [[2, 2]]), positive="b", metrics=["roc_auc", "mcc", "average_precision"]
+    )
+    auc, mcc, precision = experiment.items("summary")
+    assert (auc["pooled"], precision["splits"]) == (None, 1)
+    assert "downwards" in mcc["pooled_reason"]
+    assert "8 of 9 splits" in warnings_of(experiment.info)["one_class_test_sets"]
+
+
+def test_what_can_only_fail_is_refused(embedded):
+    id = embedded.upload(clinics([[4, 4, 3]] + [[4, 4, 0]] * 5), target="y", origin="clinic")["id"]
+    rows, tuned = {"dataset": id, "origin": None}, {"estimator": "knn", "grid": "default"}
+    for spec, pointer in [
+        ({"datasets": [id], "methods": [{"estimator": "svm", "calibration": "sigmoid"}]}, "/methods/0/calibration"),
+        (
+            {"datasets": [rows], "methods": [tuned], "metrics": ["mcc"], "inner": {"kind": "leave_one_out"}},
+            "/inner/kind",
+        ),
+        ({"datasets": [id], "outer": {"column": "x"}}, "/datasets/0"),
+    ]:
+        assert list(refusal(embedded.post("/v1/experiments", json=spec))) == [pointer]
+    assert list(refusal(embedded.post("/v1/folds", json={"labels": [1, None, 2]}))) == ["/labels/1"]

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 _MOST_FAULTS = 50
+_NOT_JSON = object()
 _STATUS: dict[type[Exception], int] = {
     errors.NotFound: 404,
     errors.Conflict: 409,
@@ -61,8 +62,10 @@ def pointer(path: errors.Path, document: Any) -> str:
     for part in path:
         if isinstance(document, list) and isinstance(part, int) and part < len(document):
             document = document[part]
-        elif isinstance(document, dict) or document is None:
-            document = (document or {}).get(part)
+        elif isinstance(document, dict):
+            document = document.get(part, {})
+        elif document is _NOT_JSON:
+            pass
         else:
             continue
         parts.append(str(part).replace("~", "~0").replace("/", "~1"))
@@ -71,7 +74,7 @@ def pointer(path: errors.Path, document: Any) -> str:
 
 async def _invalid(request: Request, error: Exception) -> Response:
     assert isinstance(error, Invalid)
-    document = None
+    document = _NOT_JSON
     if "json" in request.headers.get("content-type", ""):
         with suppress(ValueError, RuntimeError, RecursionError):
             document = await request.json()

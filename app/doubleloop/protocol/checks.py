@@ -22,6 +22,7 @@ class SplitChecker:
         self._untrained: dict[int, int] = defaultdict(int)
         self._untested: dict[int, int] = defaultdict(int)
         self._fractions: list[float] = []
+        self._of_one_class = 0
 
     def see(self, name: str, train: Ints, test: Ints) -> None:
         problem = self._problem
@@ -49,6 +50,7 @@ class SplitChecker:
         if self._spec.kind != "leave_one_out":
             for code in np.flatnonzero((problem.class_counts(test) == 0) & (trained > 0)).tolist():
                 self._untested[code] += 1
+        self._of_one_class += problem.task == "classification" and bool(np.ptp(problem.y[test]) == 0)
         self._fractions.append(len(test) / (len(train) + len(test)))
 
     def notices(self) -> list[Notice]:
@@ -61,6 +63,13 @@ class SplitChecker:
                 names = listed(self._problem.classes[index] for index in sorted(absent))
                 share = f"{'up to ' * (len(absent) > 1)}{max(absent.values())} of {len(self._fractions)} {self._word}"
                 found.append(Notice(code=code, message=f"The class {names} has no {side} rows in {share}. {result}"))
+        if self._of_one_class > len(self._fractions) / 3:
+            message = (
+                f"{self._of_one_class} of {len(self._fractions)} {self._word} test one class only. There, any metric "
+                "but accuracy or a loss is undefined or misleading: F1, for one, never sees a false positive. "
+                'Do not average or tune on such a metric: use "kind": "kfold" with few folds, or read pooled.'
+            )
+            found.append(Notice(code="one_class_test_sets", message=message))
         asked = self._spec.test_fraction
         if asked and self._problem.origins and self._fractions:
             low, high = min(self._fractions), max(self._fractions)

@@ -12,6 +12,8 @@ from doubleloop.protocol.problem import Problem
 from doubleloop.protocol.scoring import Score, origin_weights, score, why_undefined
 from doubleloop.spec.metrics import METRICS
 
+_FAR_BELOW_CHANCE = 0.35
+
 
 @dataclass(frozen=True)
 class Tested:
@@ -48,17 +50,26 @@ class Pool:
         truth, groups = problem.y[self.positions], problem.groups
         weights = origin_weights(groups[self.positions]) if origins_once and groups is not None else None
         result = score(metric, problem, truth, self.output, weights)
-        ranks = metric.startswith("roc_auc") or METRICS[metric].needs == "ranking"
-        if result.value is None or not ranks:
+        if result.value is None or not self._prior_points_away:
             return result
-        if not all(why_undefined("roc_auc", problem, problem.y[part.positions]) for part in self.parts):
-            return result
-        # Holding out a class lowers that model's prior for it, so a model that knows only the prior gets AUC 0.
         cause = (
-            "No test set holds every class, so pooling ranks the scores of different models against each other, "
-            "which biases the result downwards."
+            "The test sets differ much in their classes, and holding out a class makes that model expect less of it. "
+            "Pooling the predictions of different models therefore biases the result downwards."
         )
-        auc = score("roc_auc_ovr" if metric.startswith("roc_auc_") else "roc_auc", problem, truth, self.output, weights)
-        if auc.value is not None and auc.value < 0.5:
-            return Score(None, f"{cause} Here it falls below chance and means nothing. Use stratified k-fold.")
+        if metric.startswith("roc_auc") or METRICS[metric].needs == "ranking":
+            ranking = "roc_auc_ovr" if metric.startswith("roc_auc_") else "roc_auc"
+            auc = score(ranking, problem, truth, self.output, weights).value
+            if auc is not None and auc < 0.5:
+                return Score(None, f"{cause} Here it falls below chance and means nothing. Use stratified k-fold.")
         return Score(result.value, cause)
+
+    @cached_property
+    def _prior_points_away(self) -> bool:
+        """Whether a model that knows only its training rows' class shares would rank far below chance."""
+        problem, truth = self.problem, self.problem.y[self.positions]
+        if problem.task == "regression" or len(self.parts) < 2 or why_undefined("roc_auc", problem, truth):
+            return False
+        total, sizes = problem.class_counts(), [len(part.positions) for part in self.parts]
+        priors = [(total - problem.class_counts(p.positions)) / (len(problem.y) - len(p.positions)) for p in self.parts]
+        auc = score("roc_auc", problem, truth, Output(truth, np.repeat(priors, sizes, axis=0))).value
+        return auc is not None and auc < _FAR_BELOW_CHANCE

@@ -60,12 +60,12 @@ def why_undefined(metric: str, problem: Problem, truth: Array) -> str | None:
     if problem.task == "multilabel":
         if METRICS[name].needs == "predictions":
             return None
-        lacking = ~truth.any(axis=0) | (truth.all(axis=0) if name == "roc_auc" else False)
+        lacking = ~truth.any(axis=0) | truth.all(axis=0)
         names = listed(problem.classes[code] for code in np.flatnonzero(lacking))
         return f"{metric} is undefined where the label {names} is the same in every row." if names else None
     if name in ("matthews_corrcoef", "cohen_kappa"):
         return f"{metric} is undefined where all rows have one class." if np.ptp(truth) == 0 else None
-    if name in ("recall", "f1", "average_precision") and problem.positive is not None:
+    if name in ("recall", "f1") and problem.positive is not None:
         needed = [problem.positive]
     elif name == "specificity" and problem.positive is not None:
         needed = [1 - problem.positive]
@@ -79,6 +79,8 @@ def why_undefined(metric: str, problem: Problem, truth: Array) -> str | None:
 
 
 def _of_classes(name: str, problem: Problem, truth: Ints, predicted: Ints, weights: Floats | None) -> Score:
+    if name == "accuracy" and weights is None:
+        return Score(int(np.count_nonzero(truth == predicted)) / len(truth))
     if name == "accuracy":
         return Score(float(np.average(truth == predicted, weights=weights)))
     matrix = confusion_matrix(len(problem.classes), truth, predicted, weights).astype(float)

@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from doubleloop.errors import Fault, Invalid, Path, listed, quoted, unknown
 from doubleloop.protocol.plan import OuterPlan
 from doubleloop.protocol.problem import Problem
+from doubleloop.protocol.scoring import why_undefined
 from doubleloop.spec import catalogue
 from doubleloop.spec.base import Notice
 from doubleloop.spec.candidates import grids_of, is_tuned
@@ -37,6 +40,12 @@ def check_metrics(metrics: Sequence[str], problem: Problem) -> None:
             faults.append(Fault((index,), detail))
     if faults:
         raise Invalid(*faults)
+
+
+def check_tunable_on_single_rows(metric: str, problem: Problem) -> None:
+    firsts = np.unique(problem.y, axis=0, return_index=True)[1][:100]
+    if all(why_undefined(metric, problem, problem.y[[first]]) for first in firsts):
+        raise Invalid.at(("inner", "kind"), f'{metric} is undefined on a single row. Tune with "kfold" instead.')
 
 
 def _needs_positive(what: str, problem: Problem) -> str:
@@ -109,9 +118,19 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan) -> Itera
             continue
         # The inner loop and each wrapper take at least one origin or row from what the next one can split.
         needed = (wrapper.folds or 2) + is_tuned(method) + len(used) - 1
-        fewest = min(problem.subset(outer.splits[facts.split][0]).independent_count() for facts in outer.chosen)
+        fewest, scarce, unit = len(problem.y), set[int](), "origins" if problem.origins else "rows"
+        for facts in outer.chosen:
+            training = problem.subset(outer.splits[facts.split][0])
+            fewest = min(fewest, training.independent_count())
+            scarce.update(np.flatnonzero(training.independent_class_counts() == 1).tolist())
+        if scarce and fewest >= needed:
+            yield Fault(
+                (name,),
+                f"{name} needs each class in two or more training {unit}, and some splits have the class "
+                f"{listed(problem.classes[code] for code in sorted(scarce))} in one. Merge or remove the class, or "
+                f"leave {name} out.",
+            )
         if fewest < needed:
-            unit = "origins" if problem.origins else "rows"
             yield Fault(
                 (name,),
                 f"{name} is fitted on folds of its own, and needs {needed} training {unit} here, but a split has "

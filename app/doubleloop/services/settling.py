@@ -8,7 +8,7 @@ from typing import Any
 from doubleloop.errors import Fault, Invalid, NotFound, Path, quoted, within
 from doubleloop.protocol.plan import InnerPlan, OuterPlan, plan_inner, plan_outer
 from doubleloop.protocol.problem import Problem, pose, target_names
-from doubleloop.protocol.suitability import check_method, check_metrics, check_trainable
+from doubleloop.protocol.suitability import check_method, check_metrics, check_trainable, check_tunable_on_single_rows
 from doubleloop.protocol.table import Table
 from doubleloop.services import datasets
 from doubleloop.services.context import Service
@@ -79,7 +79,7 @@ def settle(service: Service, given: ExperimentSpec) -> Settled:
     posed: list[PosedEntry] = []
     for index, entry in enumerate(given.datasets):
         with faults.at("datasets", index):
-            item = _pose(service, entry, notices)
+            item = _pose(service, entry, given, notices)
             if item.spec.name in [other.spec.name for other in posed]:
                 raise Invalid.at("name", f"Two datasets are called {quoted(item.spec.name)}. Give each its own name.")
             posed.append(item)
@@ -101,6 +101,8 @@ def settle(service: Service, given: ExperimentSpec) -> Settled:
         with faults.at(*_owner(entry, index, "inner"), about=item.spec.name):
             tuned = any(map(is_tuned, methods))
             inner = plan_inner(item.problem, outer, entry.inner or given.inner, given.seed, item.table, tuned=tuned)
+            if tuned and inner.spec.kind == "leave_one_out":
+                check_tunable_on_single_rows((item.spec.metrics or [])[0], item.problem)
             item.spec.outer, item.spec.inner = outer.spec, inner.spec
             planned.append(PlannedEntry(item.serial, outer, inner))
             found += outer.notices + inner.notices
@@ -124,7 +126,7 @@ def _owner(entry: DatasetEntry, index: int, field: str) -> Path:
     return () if getattr(entry, field) is None else ("datasets", index)
 
 
-def _pose(service: Service, entry: DatasetEntry, notices: list[Notice]) -> PosedEntry:
+def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices: list[Notice]) -> PosedEntry:
     with service.database.read() as session:
         try:
             dataset = datasets.find(session, entry.dataset)
@@ -132,6 +134,9 @@ def _pose(service: Service, entry: DatasetEntry, notices: list[Notice]) -> Posed
             raise Invalid.at("dataset", str(error)) from None
     table, uploaded = open_table(service.database, dataset), Roles(**dataset.roles)
     roles = _overridden(uploaded, entry)
+    loops = (entry.outer or whole.outer, entry.inner or whole.inner)
+    splitting = [loop.column for loop in loops if loop and loop.column and loop.column in table.by_name]
+    roles.exclude = list(dict.fromkeys([*(roles.exclude or ()), *splitting]))
     spec = DatasetEntry(dataset=dataset.id, name=entry.name or dataset.name, **roles.model_dump())
     problem = pose(table, spec)
     check_trainable(problem)
@@ -190,9 +195,6 @@ def _stored_spec(given: ExperimentSpec, posed: list[PosedEntry], methods: list[M
         entry = item.spec.model_dump(exclude=set(_PER_DATASET)) | item.spec.model_dump(
             include=set(_PER_DATASET), exclude_none=True
         )
-        for column in (entry["outer"].get("column"), entry["inner"].get("column")):
-            if column is not None and column not in entry["exclude"]:
-                entry["exclude"].append(column)
         entries.append(entry)
     for field in _PER_DATASET:
         spec[field] = entries[0][field] if all(entry[field] == entries[0][field] for entry in entries) else None
