@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo serve test lint constraints
+.PHONY: demo serve test lint bench constraints
 
 demo: $(READY)
 	$(BIN)/doubleloop demo
@@ -18,6 +18,11 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/splitter.py
 
 constraints: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

@@ -36,7 +36,7 @@ def awkward_fold(seed):
     train, test = np.split(random.permutation(rows), [rows * 2 // 3])
     if classes == 5 and seed % 2:
         train = train[y[train] != 2]
-    return Fold(problem, Features(x, columns, False), train, test, seed, False, True, 2**30), random
+    return Fold(problem, Features(x, columns, False), train, test, seed, False, seed % 7 < 4, 2**30), random
 
 
 def pick(random, *options):
@@ -51,7 +51,7 @@ def method_for(estimator, fold, random):
         else {}
     )
     if estimator == "svm":
-        params |= {"kernel": pick(random, "rbf", "rbf", "linear"), "max_iter": 3000}
+        params |= pick(random, {}, {}, {"kernel": "linear", "max_iter": 3000})
         grid = {"C": [0.01, 1, 300], "gamma": ["scale", "auto", 1e-4, 3]}
     elif estimator == "knn":
         params = {"metric": pick(random, "minkowski", "minkowski", "manhattan", "cosine")}
@@ -92,7 +92,7 @@ def test_a_shortcut_predicts_what_the_plain_fit_does(estimator):
                 plain = fit_plainly(fold, recipe)
                 for name in ("predicted", "decision", "probability"):
                     found, expected = getattr(quick, name), getattr(plain, name)
-                    assert (found is None) == (expected is None)
+                    assert (found is None) == (expected is None) or not fold.with_scores
                     if expected is not None:
                         # Trees are the same to the last bit. The others sum the same terms in another order.
                         tolerance = 1e-6 * (1 + np.nanmax(np.abs(expected))) * (estimator in ("svm", "knn"))

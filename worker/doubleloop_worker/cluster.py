@@ -4,6 +4,7 @@ A message names no unit: it has one slot claim from the database until nothing i
 when a slot is free, not when a message was queued, and a running worker goes on while the broker is down.
 """
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,8 @@ from celery import Celery, signals
 from doubleloop.services.context import Service
 from doubleloop.services.scheduler import Scheduler
 from doubleloop_worker.crew import Crew
+
+log = logging.getLogger(__name__)
 
 QUEUE = "doubleloop"
 TASK = "doubleloop.train"
@@ -86,6 +89,7 @@ def run_worker(service: Service) -> None:
     def stay_alert(sender: Any, **_: object) -> None:
         # Celery's loop sleeps up to a second before it notices that a pool thread is free to take a message.
         sender.timer.call_repeatedly(0.02, lambda: None)
+        log.info("The worker is ready, with %d slots.", service.settings.workers)
 
     @signals.worker_shutting_down.connect(weak=False)
     def hand_back(**_: object) -> None:

@@ -14,6 +14,8 @@ import psutil
 from doubleloop_worker.wire import Order, Report
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# glibc otherwise returns each large array to the system, and every fit pays for the page faults again.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 
 
 class Died(Exception):
@@ -31,7 +33,7 @@ class TrainerProcess:
             [sys.executable, "-P", "-m", "doubleloop_worker.trainer", str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=environment | dict.fromkeys(_ONE_THREAD, "1"),
+            env=_KEEP_FREED_MEMORY | environment | dict.fromkeys(_ONE_THREAD, "1"),
             # Ctrl-C is for the supervisor, which hands the work back.
             start_new_session=True,
         )

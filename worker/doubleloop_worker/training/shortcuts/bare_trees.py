@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import sklearn
 from sklearn.base import is_classifier
 
 from doubleloop.protocol.arrays import Array, Floats
+from doubleloop_worker.training.shortcuts.interface import PRIVATE_PARTS_ARE_TESTED
 
-_TESTED_RELEASE = "1.9."
 _USUAL = {
     "class_weight": None,
     "max_samples": None,
@@ -26,7 +25,7 @@ def bare_trees(forest: Any, x: Floats, y: Array) -> Iterator[Any] | None:
     """None unless the forest's options are the usual ones."""
     usual = all(getattr(forest, name, value) == value for name, value in _USUAL.items())
     counted = isinstance(forest.min_samples_leaf, int) and isinstance(forest.min_samples_split, int)
-    if not (sklearn.__version__.startswith(_TESTED_RELEASE) and usual and counted and forest.criterion != "poisson"):
+    if not (PRIVATE_PARTS_ARE_TESTED and usual and counted and forest.criterion != "poisson"):
         return None
     return _grow(forest, x, y)
 

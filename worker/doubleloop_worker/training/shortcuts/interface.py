@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import sklearn
 
 from doubleloop.protocol.arrays import Array, Floats
 from doubleloop.protocol.outputs import Output
@@ -13,6 +14,9 @@ from doubleloop.spec.candidates import Recipe
 from doubleloop_worker.training.plain import Fold
 
 T = TypeVar("T")
+
+# With another release, the shortcuts keep to its public interface. Change this once the tests pass with that one.
+PRIVATE_PARTS_ARE_TESTED: bool = sklearn.__version__.startswith("1.9.")
 
 
 @dataclass

@@ -5,23 +5,28 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
+from doubleloop.protocol.arrays import Floats, Ints
 from doubleloop.protocol.outputs import Output
+from doubleloop.spec.base import Params
 from doubleloop.spec.candidates import Recipe
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 
 _SEARCH = ("metric", "p", "algorithm", "leaf_size")
+# Up to this many distances, one matrix product is quicker than any search.
+_SMALL_SEARCH = 2_000_000
 
 
 def one_query(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
-    """Applies to inner cells, except where tied distances make the neighbours or the vote ambiguous."""
+    """Applies except where tied distances make the neighbours or the vote ambiguous."""
     fold, params = data.fold, recipes[0].estimator.params
     # One more than is wanted, to see a tie at the edge.
     most = min(max(recipe.estimator.params["n_neighbors"] for recipe in recipes) + 1, len(data.train))
     classes = len(fold.problem.classes)
-    if fold.outer or len(recipes) == 1 or 8 * len(data.test) * most * (classes + 8) > fold.memory_bytes / 3:
+    # Shares of votes are exact, where weights and means can differ in their last bit.
+    exact = classes and all(recipe.estimator.params["weights"] == "uniform" for recipe in recipes)
+    if (fold.outer and not exact) or 8 * len(data.test) * most * (classes + 8) > fold.memory_bytes / 3:
         return None
-    search = NearestNeighbors(n_neighbors=most, **{name: params[name] for name in _SEARCH})
-    distances, found = search.fit(data.train).kneighbors(data.test)
+    distances, found = _nearest(data, most, params)
     if not np.isfinite(distances).all():
         return None
     targets, squares = data.y[found], np.square(distances)
@@ -54,3 +59,17 @@ def one_query(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
         return None if np.min(top[:, 1] - top[:, 0]) < 1e-6 else Output(shares.argmax(axis=1), None, shares)
 
     return answer
+
+
+def _nearest(data: Prepared, count: int, params: Params) -> tuple[Floats, Ints]:
+    euclidean = params["metric"] == "euclidean" or (params["metric"], params["p"]) == ("minkowski", 2)
+    if not euclidean or len(data.train) * len(data.test) > _SMALL_SEARCH:
+        search = NearestNeighbors(n_neighbors=count, **{name: params[name] for name in _SEARCH}).fit(data.train)
+        distances, found = search.kneighbors(data.test)
+        return distances, found
+    squares = (-2 * data.test) @ data.train.T
+    squares += np.square(data.train).sum(axis=1)
+    found = np.argpartition(squares, count - 1, axis=1)[:, :count]
+    squares = np.take_along_axis(squares, found, axis=1) + np.square(data.test).sum(axis=1)[:, None]
+    order = np.argsort(squares, axis=1)
+    return np.sqrt(np.take_along_axis(squares, order, axis=1).clip(0)), np.take_along_axis(found, order, axis=1)

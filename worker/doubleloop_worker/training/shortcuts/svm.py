@@ -18,6 +18,7 @@ from doubleloop.protocol.outputs import Output
 from doubleloop.spec.candidates import Recipe
 from doubleloop_worker.training.pipeline import estimator_params
 from doubleloop_worker.training.predicting import output_of
+from doubleloop_worker.training.shortcuts.bare_svm import bare_svm
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 
 _EPSILON = float(np.finfo(float).eps)
@@ -52,22 +53,28 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
         or (isinstance(weights, dict) and 0 in weights.values())
     ):
         return None
-    x = np.ascontiguousarray(data.train)
+    # libsvm sorts the rows by class itself. Handed them so, it finds the same solution and reads memory in order.
+    classifies = fold.problem.task == "classification"
+    order = np.argsort(data.y, kind="stable") if classifies else np.arange(rows)
+    x, y = data.shared("sorted", lambda: (np.ascontiguousarray(data.train[order]), data.y[order]))
     products = data.shared("products", lambda: _products(x, data.test))
     gamma = params["gamma"]
     if isinstance(gamma, str):
-        variance = x.var() if gamma == "scale" else 1.0
+        variance = np.ascontiguousarray(data.train).var() if gamma == "scale" else 1.0
         gamma = 1.0 / (columns * variance) if variance else 1.0
     if params["kernel"] == "linear":
         gamma = None
     if (kernel := _training_kernel(x, products, gamma)) is None:
         return None
     test = _kernel(products.test, products.test_squares, products.train_squares, gamma)[products.test_rows]
-    model = (SVR if fold.problem.task == "regression" else SVC)(**params | {"kernel": "precomputed"})
+    model = (SVC if classifies else SVR)(**params | {"kernel": "precomputed"})
+    vote = bare_svm(kernel, y, test, params) if classifies and not fold.with_scores else None
 
     def answer(recipe: Recipe) -> Output:
         model.C = recipe.estimator.params["C"]
-        return output_of(model.fit(kernel, data.y), test, fold.problem, with_scores=fold.with_scores)
+        if vote is not None and (predicted := vote(model.C)) is not None:
+            return Output(predicted)
+        return output_of(model.fit(kernel, y), test, fold.problem, with_scores=fold.with_scores)
 
     return answer
 
@@ -86,7 +93,8 @@ def _kernel(products: Floats, row_squares: Floats, column_squares: Floats, gamma
     if gamma is None:
         return products
     values = row_squares[:, None] + column_squares
-    values -= 2 * products
+    values -= products
+    values -= products
     values *= -gamma
     return np.exp(values, out=values)
 

@@ -1,0 +1,51 @@
+"""Start the service for a benchmark, with the tests' own servers."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+servers: Any = import_module("support.servers")
+data: Any = import_module("support.data")
+
+
+@contextmanager
+def embedded(workers: int) -> Iterator[Any]:
+    with tempfile.TemporaryDirectory() as folder, servers.Server(data_dir=folder, workers=workers) as server:
+        _warm(server.api)
+        yield server
+
+
+@contextmanager
+def cluster(workers: int) -> Iterator[Any]:
+    """PostgreSQL with fsync on, Redis, and Celery workers of one slot each."""
+    with ExitStack() as stack:
+        postgres, redis = stack.enter_context(servers.Postgres(durable=True)), stack.enter_context(servers.Redis())
+        settings = {"database_url": postgres.new_database(), "broker_url": redis.url}
+        server = stack.enter_context(servers.Server(**settings))
+        for worker in [stack.enter_context(servers.Worker(**settings)) for _ in range(workers)]:
+            worker.wait_for(lambda worker=worker: "ready" in worker.log)
+        _warm(server.api)
+        yield server
+
+
+def timed(api: Any, spec: dict[str, Any]) -> tuple[float, Any]:
+    """From submission until a poll finds it finished, and the experiment."""
+    start = time.perf_counter()
+    experiment = api.submit(**spec, reuse=False)
+    while experiment.info["status"] in ("queued", "running"):
+        time.sleep(min(max((time.perf_counter() - start) / 50, 0.01), 0.1))
+    return time.perf_counter() - start, experiment.wait()
+
+
+def _warm(api: Any) -> None:
+    methods = [{"estimator": name} for name in ("svm", "knn", "random_forest", "logistic_regression")]
+    spec = {"datasets": [api.upload(data.blobs(), target="y")["id"]], "methods": methods}
+    for _ in range(4):
+        timed(api, spec)
+        time.sleep(0.5)

@@ -1,0 +1,92 @@
+"""Submit-to-finished over HTTP, beside cross_validate(GridSearchCV(Pipeline(...))) on the same splits and cores.
+
+python benchmarks/speed.py [WORKLOAD ...]
+"""
+
+import statistics
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from joblib import cpu_count
+from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.svm import SVC
+
+from doubleloop.protocol.arrays import Array
+from services import embedded, timed
+from workloads import Workload, workloads
+
+CORES = cpu_count()
+RUNS = 3
+
+
+class ExportedFolds:
+    """Finds the folds of an outer training set by its first columns."""
+
+    def __init__(self, x: Array, splits: list[dict[str, Any]]) -> None:
+        self.folds: dict[bytes, list[list[Array]]] = {}
+        for item in splits:
+            if item["fold"] is None:
+                position = {row: index for index, row in enumerate(item["train"])}
+                folds = self.folds[x[item["train"], :4].tobytes()] = []
+            else:
+                folds.append([np.array([position[row] for row in item[side]]) for side in ("train", "test")])
+
+    def split(self, x: Array, y: object = None, groups: object = None) -> Iterator[list[Array]]:
+        return iter(self.folds[x[:, :4].tobytes()])
+
+    def get_n_splits(self, x: Array, y: object = None, groups: object = None) -> int:
+        return len(self.folds[x[:, :4].tobytes()])
+
+
+def with_scikit_learn(workload: Workload, experiment: Any, outer_jobs: int, inner_jobs: int) -> float:
+    """Its seconds. Every test score and every inner cell must agree."""
+    seconds = 0.0
+    for name, table in workload.tables.items():
+        x, y = np.ascontiguousarray(table.drop(columns="y"), float), table.y.to_numpy()
+        splits = experiment.items("splits", dataset=name)
+        outer = [(np.array(item["train"]), np.array(item["test"])) for item in splits if item["fold"] is None]
+        for method, (pipeline, grid) in zip(experiment.info["spec"]["methods"], workload.models, strict=True):
+            model = GridSearchCV(pipeline, grid, cv=ExportedFolds(x, splits), n_jobs=inner_jobs) if grid else pipeline
+            start = time.perf_counter()
+            done = cross_validate(
+                model, x, y, cv=outer, n_jobs=outer_jobs if grid else CORES, return_estimator=bool(grid)
+            )
+            seconds += time.perf_counter() - start
+            where = {"dataset": name, "method": method["name"]}
+            assert done["test_score"].tolist() == experiment.values(**where), where
+            results = [search.cv_results_ for search in done.get("estimator", ())]
+            cells = [value for each in results for fold in range(5) for value in each[f"split{fold}_test_score"]]
+            assert cells == experiment.values("cv-scores", **where), where
+    return seconds
+
+
+def main(*names: str) -> None:
+    warnings.simplefilter("ignore")
+    gains = {}
+    print(f"{CORES} cores\n| Workload | Cells | doubleloop | scikit-learn, n_jobs outside | inside | Gain | Target |")
+    with embedded(CORES) as server:
+        for key, workload in workloads().items():
+            if names and key not in names:
+                continue
+            ids = [server.api.upload(table, name=name, target="y")["id"] for name, table in workload.tables.items()]
+            runs = [timed(server.api, workload.spec | {"datasets": ids}) for _ in range(RUNS)]
+            ours, experiment = statistics.median(seconds for seconds, _ in runs), runs[-1][1]
+            # Starts joblib's processes, and has each import what it will need.
+            x, y = np.random.RandomState(0).normal(size=(400, 20)), np.arange(400) % 2
+            cross_validate(workload.models[0][0] if key != "notebook" else SVC(), x, y, cv=4 * CORES, n_jobs=CORES)
+            outside, inside = (with_scikit_learn(workload, experiment, *jobs) for jobs in ((CORES, 1), (1, CORES)))
+            gains[key] = min(outside, inside) / ours
+            times = f"{ours:.2f} s | {outside:.1f} s | {inside:.1f} s"
+            print(f"| {workload.title} | {experiment.done} | {times} | {gains[key]:.2f}x | {workload.target}x |")
+    if shared := [gain for key, gain in gains.items() if key not in ("mlp", "neighbours-large")]:
+        print(
+            f"Geometric mean of the {len(shared)} with shortcuts: {statistics.geometric_mean(shared):.1f}x (target 5x)"
+        )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
