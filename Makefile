@@ -23,6 +23,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/splitter.py
+	$(BIN)/python benchmarks/reading.py
 
 constraints: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

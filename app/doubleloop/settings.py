@@ -26,6 +26,13 @@ class Settings(BaseSettings):
     fit_memory_mb: int = Field(4096, ge=256)
 
     max_upload_mb: float = Field(500, gt=0)
+    max_unpacked_mb: float = Field(2000, gt=0)
+    max_rows: int = Field(10_000_000, ge=1)
+    max_columns: int = Field(100_000, ge=1)
+    max_table_cells: int = Field(250_000_000, ge=1)
+    max_cell_length: int = Field(32_768, ge=1)
+    read_memory_mb: int = Field(6144, ge=1)
+    read_timeout_seconds: float = Field(600, gt=0)
     max_body_mb: float = Field(20, gt=0)
     max_experiment_cells: int = Field(5_000_000, ge=1)
 

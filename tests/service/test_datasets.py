@@ -3,8 +3,9 @@ import secrets
 
 import pytest
 
-from support.api import ok, refusal
+from support.api import ok, refusal, warnings_of
 from support.data import blobs
+from support.servers import Server
 
 CSV = "age,colour,y\n31,red,1\n?,blue,1.0\n45,,+1\nNA,red,-1\n52,red,-1\n"
 
@@ -83,3 +84,40 @@ def test_bad_uploads(embedded, content, fields, pointer, words):
 @pytest.mark.parametrize("path", ["/v1/nothing", "/v1/datasets/%00", "/v1/experiments/%00", "/v1/experiments/x/scores"])
 def test_unknown_things_are_problems(api, path):
     assert refusal(api.get(path), 404)[None]
+
+
+def test_preview_and_profile(api):
+    dataset = api.upload(CSV, target="y", types='{"y": "categorical"}', missing='{"age": [52]}')
+    assert dataset["preview"]["rows"][:2] == [[31, "red", "1"], [None, "blue", "1.0"]]
+    age, colour, _ = profile = api.items(f"/v1/datasets/{dataset['id']}/profile", limit=2)
+    assert profile == dataset["profile"]
+    assert [age[name] for name in ("missing", "distinct", "min", "median", "max")] == [3, 2, 31, 38, 45]
+    assert colour["commonest"] == [{"value": "red", "count": 3}, {"value": "blue", "count": 1}]
+
+
+def test_validation_warns_for_the_roles_of_the_experiment(embedded):
+    frame = blobs()
+    id = embedded.upload(frame.assign(later=frame.y + frame.x0 / 100), target="y")["id"]
+    assert "'later'" in warnings_of(embedded.validate(datasets=[id]))["label_leak"]
+    assert embedded.validate(datasets=[{"dataset": id, "exclude": ["later"]}])["warnings"] == []
+
+
+def test_infinite_values_are_named_with_a_remedy_that_works(embedded):
+    content = blobs().assign(z=[float("inf")] + [1, 2] * 44 + [3])
+    detail = refusal(embedded.post("/v1/experiments", json={"datasets": [embedded.upload(content, target="y")["id"]]}))
+    assert "'z' is infinite in row 0" in detail["/datasets/0"]
+    assert embedded.validate(datasets=[embedded.upload(content, target="y", missing='{"*": ["inf", "-inf"]}')["id"]])
+
+
+@pytest.mark.parametrize("head", [b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"$FL2", b"<stata_dta>", b"\x89PNG"])
+def test_a_corrupt_file_is_refused(embedded, head):
+    assert "/file" in refusal(embedded.try_upload(head + bytes(range(256)) * 9))
+
+
+def test_limits_answer_413(tmp_path):
+    with Server(data_dir=tmp_path, workers=0, max_upload_mb=0.3, max_rows=1000, read_memory_mb=30) as server:
+        assert "larger" in refusal(server.api.try_upload("1,2\n" * 100_000), 413)[None]
+        assert "1,000 rows" in refusal(server.api.try_upload("1,2\n" * 1001), 413)[None]
+        assert "30 MB" in refusal(server.api.try_upload(gzip.compress(CSV.encode())), 413)[None]
+        assert server.api.upload(CSV)["rows"] == 5
+        assert len(server.api.items("/v1/datasets")) == 1

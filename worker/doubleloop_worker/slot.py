@@ -46,7 +46,7 @@ class Slot:
 
         def load() -> tuple[Problem, Features]:
             entry = assignment.entry
-            return entry.problem, features_of(entry.table.in_memory(), entry.problem)
+            return entry.problem, features_of(entry.table, entry.problem)
 
         try:
             assignment = Assignment(self._service, claimed, self._worker.versions)

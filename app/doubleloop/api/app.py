@@ -5,6 +5,7 @@ from fastapi_offline import FastAPIOffline
 
 from doubleloop import __version__
 from doubleloop.api import datasets, experiments, problems, reference, results
+from doubleloop.api.body_limit import BodyLimit
 from doubleloop.services.context import Service
 
 
@@ -20,7 +21,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     problems.install(app)
-    app.include_router(datasets.uploads, max_body_size=int(settings.max_upload_mb * 1e6))
+    app.add_middleware(BodyLimit, settings=settings)
     for router in (datasets.router, experiments.router, results.router, reference.router):
-        app.include_router(router, max_body_size=int(settings.max_body_mb * 1e6))
+        app.include_router(router)
     return app

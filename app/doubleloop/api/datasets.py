@@ -9,6 +9,7 @@ from pydantic import Field, Json, TypeAdapter, ValidationError, model_validator
 from doubleloop.api.common import Page, Paged, Parameters, Services, page_of
 from doubleloop.errors import Invalid
 from doubleloop.intake.options import ReadOptions
+from doubleloop.intake.profile import ColumnProfile
 from doubleloop.protocol.table import ColumnType
 from doubleloop.services import datasets
 from doubleloop.services.datasets import DatasetInfo, TableInfo, Upload
@@ -45,14 +46,13 @@ class UploadForm(Roles, ReadOptions):
         if self.target and len(self.target) == 1:
             roles.target = self.target[0]
         options = ReadOptions(**{field: getattr(self, field) for field in ReadOptions.model_fields})
-        return Upload(self.file.file, filename, name, roles, options)
+        return Upload(self.file.file, name, roles, options)
 
 
 Uploaded = Annotated[UploadForm, Form(media_type="multipart/form-data")]
-uploads = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 
-@uploads.post("", status_code=201, responses={200: {"model": DatasetInfo, "description": "The same upload again"}})
+@router.post("", status_code=201, responses={200: {"model": DatasetInfo, "description": "The same upload again"}})
 def upload_dataset(form: Uploaded, service: Services, request: Request, response: Response) -> DatasetInfo:
     dataset, is_new = datasets.create(service, form.upload())
     response.status_code = 201 if is_new else 200
@@ -60,7 +60,7 @@ def upload_dataset(form: Uploaded, service: Services, request: Request, response
     return dataset
 
 
-@uploads.post("/preview")
+@router.post("/preview")
 def preview_dataset(form: Uploaded, service: Services) -> TableInfo:
     """Read a file as an upload would, and store nothing."""
     return datasets.preview(service, form.upload())
@@ -70,6 +70,13 @@ def preview_dataset(form: Uploaded, service: Services) -> TableInfo:
 def list_datasets(paging: Paged, service: Services, request: Request) -> Page[DatasetInfo]:
     after = next(iter(paging.after()), 0)
     return page_of(request, datasets.listing(service, after, paging.limit + 1), paging.limit)
+
+
+@router.get("/{reference:path}/profile")
+def get_dataset_profile(reference: str, paging: Paged, service: Services, request: Request) -> Page[ColumnProfile]:
+    """What each column holds."""
+    start = next(iter(paging.after()), -1) + 1
+    return page_of(request, datasets.profile(service, reference, start, paging.limit + 1), paging.limit)
 
 
 @router.get("/{reference:path}")

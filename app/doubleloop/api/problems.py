@@ -31,7 +31,6 @@ _STATUS: dict[type[Exception], int] = {
 _REMEDIES = {
     404: "There is no such route. /docs lists them.",
     405: "This route does not take that method. /docs lists those that it takes.",
-    413: "The request is larger than this service accepts. Compress the file, or ask the operator to raise the limit.",
 }
 
 

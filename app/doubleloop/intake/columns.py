@@ -1,6 +1,7 @@
 """Give each column of a sheet its type."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -47,7 +48,8 @@ class Typist:
                 if name not in sheet.names and (option, name) != ("missing", "*"):
                     raise Invalid.at((option, name), unknown("column", name, sheet.names))
         self._codes = [code for code in MISSING_CODES if code not in (options.not_missing or ())]
-        self._marks: set[Decimal] = {options.decimal} if options.decimal else marks_in_file(sheet.columns, sheet.rows)
+        decimal = options.decimal or sheet.decimal
+        self._marks: set[Decimal] = {decimal} if decimal else marks_in_file(sheet.columns, sheet.rows)
         # In a file with semicolons, 1.234 may be a thousand and more.
         self._points_are_decimal = self._marks == {"."} or not (self._marks or source.read_as.get("delimiter") == ";")
         self._left_out: dict[str, list[str]] = defaultdict(list)
@@ -119,7 +121,7 @@ class Typist:
             if self._is_numeric(name, cells, numerals, insist=stated == "numeric"):
                 return self._numeric(position, numerals.values)
         encoded = pc.dictionary_encode(cells.combine_chunks())
-        coded = Coded(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()).relabel(str)
+        coded = Coded(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()).relabel(_as_it_looks)
         kind = stated or _kind_of_text(cells, coded)
         if kind == "categorical" and len(coded.levels) > MOST_CATEGORIES:
             kind = "text"
@@ -163,6 +165,11 @@ class Typist:
         if kind and name not in self._source.labelled:
             self._left_out[kind].append(name)
         return Typed(name, "numeric", values, kind is None)
+
+
+def _as_it_looks(text: str) -> str:
+    """Spellings that no reader can tell apart are one value."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _identifies(values: Floats) -> bool:

@@ -87,14 +87,14 @@ def _is_header(first: Row, body: list[Row], source: Source) -> bool:
             (values_over_values if looks_like_value(cell) else words_over_values).append(cell)
         elif cell in below:
             recurring.append(cell)
-        elif len(set(below)) <= len(below) / 2:
+        elif len(set(below)) <= 0.7 * len(below):
             unique.append(cell)
     if any(name in first and name not in recurring + values_over_values for name in source.labelled):
         return True
     if any(re.fullmatch(r"col\d+", name) for name in source.labelled) or not body:
         return not body
     # Columns may be named by numbers, such as wavelengths, years or pandas' 0, 1, 2.
-    numbered = _counts_up(values_over_values) and not any(_counts_up(row) for row in body[:5])
+    numbered = _counts_up(values_over_values) and not all(_counts_up(row) for row in body[:5])
     if words_over_values and (numbered or len(words_over_values) >= len(values_over_values)):
         return True
     if words_over_values:
@@ -114,4 +114,7 @@ def _is_header(first: Row, body: list[Row], source: Source) -> bool:
 
 def _counts_up(cells: Row) -> bool:
     values = [float(cell.replace(",", ".")) for cell in cells if re.fullmatch(r"\d{1,15}([.,]\d{1,15})?", cell)]
-    return len(values) >= 3 and (all(a < b for a, b in pairwise(values)) or all(a > b for a, b in pairwise(values)))
+    steps = [b - a for a, b in pairwise(values)]
+    one_way = all(step > 0 for step in steps) or all(step < 0 for step in steps)
+    # A few values may be in order by chance.
+    return one_way and (len(steps) >= 6 or (len(steps) >= 2 and len(set(steps)) == 1))

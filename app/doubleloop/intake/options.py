@@ -37,11 +37,13 @@ class ReadOptions(Request):
 
 @dataclass(frozen=True)
 class Limits:
-    unpacked_bytes: int = 2_000_000_000
-    rows: int = 10_000_000
-    columns: int = 100_000
-    cells: int = 250_000_000
-    cell_length: int = 32_768
+    unpacked_bytes: int
+    rows: int
+    columns: int
+    cells: int
+    cell_length: int
+    memory_bytes: int
+    seconds: float
 
     def check_shape(self, rows: int, columns: int) -> None:
         for count, limit, what in (

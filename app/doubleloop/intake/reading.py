@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from doubleloop.intake.columns import Typist
-from doubleloop.intake.delimited import read_delimited
+from doubleloop.intake.readers import read_sheet
 from doubleloop.intake.sheet import Source
 from doubleloop.intake.tidy import tidy
 from doubleloop.intake.unpack import unpack
@@ -42,8 +42,7 @@ class Reading:
 
 def read_table(source: Source) -> Reading:
     unpack(source)
-    source.read_as["format"] = "delimited"
-    sheet = tidy(read_delimited(source), source)
+    sheet = tidy(read_sheet(source), source)
     source.limits.check_shape(sheet.rows, len(sheet.columns))
     path, columns, hasher, offset = source.scratch / "table", [], hashlib.sha256(), 0
     with path.open("wb") as out:

@@ -1,14 +1,15 @@
 """What every reader gives: named columns of text or numbers, not yet typed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from doubleloop.errors import Invalid
-from doubleloop.intake.options import Limits, ReadOptions
+from doubleloop.intake.options import Decimal, Limits, ReadOptions
 from doubleloop.protocol.table import ColumnType
 from doubleloop.spec.base import Notice
 
@@ -21,7 +22,6 @@ class Source:
     """An unpacked file, and what is learned while reading it."""
 
     path: Path
-    name: str
     scratch: Path
     options: ReadOptions
     limits: Limits
@@ -41,6 +41,9 @@ class Sheet:
     columns: list[Cells]
     # Types that the file itself states, by position.
     declared: dict[int, ColumnType] = field(default_factory=dict)
+    # Where the format settles them.
+    decimal: Decimal | None = None
+    row_names: bool | None = None
 
     @property
     def rows(self) -> int:
@@ -48,7 +51,8 @@ class Sheet:
 
     def keep(self, positions: Sequence[int]) -> "Sheet":
         declared = {new: self.declared[old] for new, old in enumerate(positions) if old in self.declared}
-        return Sheet([self.names[i] for i in positions], [self.columns[i] for i in positions], declared)
+        names, columns = [self.names[i] for i in positions], [self.columns[i] for i in positions]
+        return replace(self, names=names, columns=columns, declared=declared)
 
 
 def texts(values: Sequence[str | None]) -> Cells:
@@ -61,6 +65,11 @@ def numbers(values: Any) -> Cells:
 
 def is_text(cells: Cells) -> bool:
     return bool(cells.type == pa.string())
+
+
+def stated_for_strings(cells: Cells) -> ColumnType | None:
+    """A typed file that stores a few codes as strings means categories. Many are judged by their looks."""
+    return "categorical" if pc.count_distinct(cells).as_py() <= min(20, len(cells) // 2) else None
 
 
 def joined(columns: Sequence[Cells]) -> Cells:

@@ -6,13 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from doubleloop.errors import listed
+from doubleloop.errors import listed, quoted
+from doubleloop.intake.notation import MISSING_CODES, looks_numeric
 from doubleloop.intake.numerals import mask
 from doubleloop.intake.sheet import Cells, Sheet, Source, is_text, joined, texts, unreadable
 from doubleloop.protocol.arrays import Array
 
 _INDEX_NAMES = ("", "Unnamed: 0")
 _LONGEST_NAME = 1000
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 
 
 def tidy(sheet: Sheet, source: Source) -> Sheet:
@@ -23,7 +25,9 @@ def tidy(sheet: Sheet, source: Source) -> Sheet:
     if source.options.transpose:
         source.limits.check_shape(len(sheet.columns) - 1, sheet.rows)
         sheet = _without_empty(_transposed(sheet))
-    row_names = source.options.row_names
+    if source.read_as["format"] in ("delimited", "xlsx", "xls", "ods") and sheet.rows >= 5:
+        sheet = _without_units_and_totals(sheet, source)
+    row_names = sheet.row_names if source.options.row_names is None else source.options.row_names
     if row_names is None:
         unnamed = sheet.names[0].strip() in _INDEX_NAMES and any(sheet.names[1:]) and "col1" not in source.labelled
         row_names = unnamed and pc.count_distinct(sheet.columns[0]).as_py() == sheet.rows
@@ -54,6 +58,27 @@ def _without_empty(sheet: Sheet) -> Sheet:
     for index, cells in enumerate(sheet.columns):
         sheet.columns[index] = cells.filter(kept)
     return sheet
+
+
+def _without_units_and_totals(sheet: Sheet, source: Source) -> Sheet:
+    judged = sheet.columns[:50]
+    tops = [[_text_of(value) for value in cells[:20].to_pylist()] for cells in judged]
+    numeric = [top[0] for top in tops if sum(map(looks_numeric, top[1:])) >= 0.7 * (len(top) - 1)]
+    words = [cell for cell in numeric if cell not in MISSING_CODES]
+    units = len(words) >= max(len(numeric) / 2, 2) and not any(map(looks_numeric, words))
+    if units:
+        source.warn("lines_skipped", f"The first row holds {listed(words, 3)} above numbers. It is skipped as units.")
+    last = _text_of(judged[0][-1].as_py())
+    totals = bool(_TOTAL.fullmatch(last)) and mask(pc.match_substring(judged[0], last)).sum() == 1
+    if totals:
+        source.warn("lines_skipped", f"The last row starts with {quoted(last)}. It is skipped as a summary.")
+    if units or totals:
+        sheet.columns = [cells[int(units) : sheet.rows - int(totals)] for cells in sheet.columns]
+    return sheet
+
+
+def _text_of(value: object) -> str:
+    return "" if value is None else str(value).strip()
 
 
 def _transposed(sheet: Sheet) -> Sheet:

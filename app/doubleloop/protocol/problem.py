@@ -111,6 +111,7 @@ def pose(table: Table, roles: Roles) -> Problem:
 
 
 def features_of(table: Table, problem: Problem) -> Features:
+    table = table.holding(problem.features)
     numeric = [column for column in problem.features if column.type == "numeric"]
     categorical = [column for column in problem.features if column.type != "numeric"]
     matrix = np.empty((len(problem.rows), len(problem.features)))

@@ -62,10 +62,6 @@ class Table:
     def by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
 
-    @property
-    def size(self) -> int:
-        return max(column.offset + column.size for column in self.columns)
-
     def column(self, name: str, asked_at: Path | str) -> Column:
         if name not in self.by_name:
             raise Invalid.at(asked_at, unknown("column", name, self.by_name))
@@ -88,6 +84,8 @@ class Table:
         codes = np.where(known, np.searchsorted(distinct, values), -1)
         return Coded(codes, [label_of(value) for value in distinct.tolist()])
 
-    def in_memory(self) -> "Table":
-        data = memoryview(self.read(0, self.size))
-        return Table(self.rows, self.columns, lambda offset, size: data[offset : offset + size])
+    def holding(self, columns: Sequence[Column]) -> "Table":
+        """These columns, which are in table order, fetched in one read."""
+        start = columns[0].offset
+        data = memoryview(self.read(start, columns[-1].offset + columns[-1].size - start))
+        return Table(self.rows, columns, lambda offset, size: data[offset - start : offset - start + size])

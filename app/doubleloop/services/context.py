@@ -40,6 +40,8 @@ class Service:
     database: Database
     # Set after a commit that may have made work ready. The scheduler waits on it.
     work_may_be_ready: threading.Event = field(default_factory=threading.Event)
+    # Bounds the memory that reading large files takes.
+    readers: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(2))
     experiments: Recent = field(default_factory=lambda: Recent(16))
 
     @classmethod

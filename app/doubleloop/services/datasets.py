@@ -3,30 +3,35 @@
 import hashlib
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-from pydantic import BaseModel
-from sqlalchemy import delete, or_, select
+from pydantic import BaseModel, Field
+from sqlalchemy import delete, or_, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from doubleloop.errors import Conflict, NotFound, listed, quoted, unknown
+from doubleloop.intake.inspection import Inspection, inspect
 from doubleloop.intake.options import Limits, ReadOptions
-from doubleloop.intake.reading import Reading, read_table
+from doubleloop.intake.profile import ColumnProfile, Preview, profile_of
 from doubleloop.intake.sheet import Source
-from doubleloop.protocol.problem import check_columns, pose, target_names
-from doubleloop.protocol.table import Column, ColumnType, Table
+from doubleloop.intake.unpack import is_packed
+from doubleloop.protocol.problem import target_names
+from doubleloop.protocol.table import Column, ColumnType
 from doubleloop.services.context import Service, moment
 from doubleloop.spec.base import Notice, Task, is_printable
 from doubleloop.spec.experiment import Roles
 from doubleloop.store.database import Now
 from doubleloop.store.models import Dataset, Experiment, Plan
-from doubleloop.store.tables import column_rows, write_chunks
+from doubleloop.store.tables import column_rows, open_table, write_chunks
+
+_ABANDONED_SECONDS = 6 * 3600
+_QUICK_BYTES = 5_000_000
 
 
 class ColumnInfo(BaseModel):
@@ -51,6 +56,8 @@ class TableInfo(BaseModel):
     read_as: dict[str, Any]
     content_hash: str
     warnings: list[Notice]
+    preview: Preview = Field(description="The first rows of the first 100 columns, the target and the origin.")
+    profile: list[ColumnProfile] = Field(description="Of the columns in the preview. /profile has all.")
 
 
 class DatasetInfo(TableInfo):
@@ -61,48 +68,71 @@ class DatasetInfo(TableInfo):
 @dataclass(frozen=True)
 class Upload:
     file: IO[bytes]
-    filename: str
     name: str
     roles: Roles
     options: ReadOptions
 
 
 def preview(service: Service, upload: Upload) -> TableInfo:
-    with _received(upload) as (source, _):
-        reading = read_table(source)
-        columns = [ColumnInfo.model_validate(vars(column)) for column in reading.columns]
-        return TableInfo(name=upload.name, columns=columns, **_describe(reading, upload.roles))
+    with _received(service, upload) as (source, _):
+        inspection = _inspect(service, source, upload.roles)
+    columns = [ColumnInfo.model_validate(vars(column)) for column in inspection.reading.columns]
+    return TableInfo(name=upload.name, columns=columns, **_describe(inspection, upload.roles))
 
 
 def create(service: Service, upload: Upload) -> tuple[DatasetInfo, bool]:
     """The dataset, and whether it is new."""
-    with _received(upload) as (source, upload_hash):
+    with _received(service, upload) as (source, upload_hash):
         if same := _same_upload(service, upload.name, upload_hash):
             return same, False
-        reading = read_table(source)
+        inspection = _inspect(service, source, upload.roles)
+        reading = inspection.reading
         dataset = Dataset(
             id=f"ds_{secrets.token_hex(8)}",
-            name=upload.name,
             upload_hash=upload_hash,
             content_hash=reading.content_hash,
             rows=reading.rows,
             roles=upload.roles.model_dump(exclude_none=True),
-            description=_describe(reading, upload.roles),
+            description=_describe(inspection, upload.roles),
             columns=column_rows(reading.columns),
             created_at=Now(),
         )
         try:
-            with service.database.write() as session:
-                session.add(dataset)
-                session.flush()
-                write_chunks(session, dataset.serial, reading.path)
-                session.refresh(dataset, ["created_at"])
+            _store(service, dataset, upload.name, reading.path)
         except IntegrityError:
             # Another request took the name while this one was reading.
             if same := _same_upload(service, upload.name, upload_hash):
                 return same, False
             raise
         return _info(dataset), True
+
+
+def _store(service: Service, dataset: Dataset, name: str, path: Path) -> None:
+    """The name comes last, so nobody sees a dataset that is not whole."""
+    with service.database.write() as session:
+        session.execute(delete(Dataset).where(Dataset.name.is_(None), Dataset.created_at < Now() - _ABANDONED_SECONDS))
+        session.add(dataset)
+        session.flush()
+        session.refresh(dataset, ["created_at"])
+    mine = Dataset.serial == dataset.serial
+    try:
+        write_chunks(service.database, dataset.serial, path)
+        with service.database.write() as session:
+            session.execute(update(Dataset).where(mine).values(name=name))
+    except BaseException:
+        with service.database.write() as session:
+            session.execute(delete(Dataset).where(mine, Dataset.name.is_(None)))
+        raise
+    dataset.name = name
+
+
+def profile(service: Service, reference: str, start: int, limit: int) -> Iterator[tuple[int, ColumnProfile]]:
+    with service.database.read() as session:
+        table = open_table(service.database, find(session, reference))
+    step = max(1_000_000 // table.rows, 1)
+    for first in range(start, min(start + limit, len(table.columns)), step):
+        held = table.holding(table.columns[first : min(first + step, start + limit)])
+        yield from enumerate((profile_of(held, column) for column in held.columns), first)
 
 
 def get(service: Service, reference: str) -> DatasetInfo:
@@ -112,7 +142,12 @@ def get(service: Service, reference: str) -> DatasetInfo:
 
 def listing(service: Service, after: int, limit: int) -> Iterator[tuple[int, DatasetInfo]]:
     with service.database.read() as session:
-        found = session.scalars(select(Dataset).where(Dataset.serial > after).order_by(Dataset.serial).limit(limit))
+        found = session.scalars(
+            select(Dataset)
+            .where(Dataset.serial > after, Dataset.name.is_not(None))
+            .order_by(Dataset.serial)
+            .limit(limit)
+        )
         return iter([(dataset.serial, _info(dataset)) for dataset in found])
 
 
@@ -134,11 +169,21 @@ def find(session: Session, reference: str) -> Dataset:
         if dataset := session.scalar(matches.order_by(Dataset.id != reference)):
             return dataset
     names = session.scalars(select(Dataset.name).order_by(Dataset.serial.desc()).limit(1000))
-    raise NotFound(f"{unknown('dataset', reference, names)} POST /v1/datasets uploads one.")
+    raise NotFound(f"{unknown('dataset', reference, filter(None, names))} POST /v1/datasets uploads one.")
 
 
 @contextmanager
-def _received(upload: Upload) -> Iterator[tuple[Source, str]]:
+def _received(service: Service, upload: Upload) -> Iterator[tuple[Source, str]]:
+    settings = service.settings
+    limits = Limits(
+        unpacked_bytes=int(settings.max_unpacked_mb * 1e6),
+        rows=settings.max_rows,
+        columns=settings.max_columns,
+        cells=settings.max_table_cells,
+        cell_length=settings.max_cell_length,
+        memory_bytes=settings.read_memory_mb << 20,
+        seconds=settings.read_timeout_seconds,
+    )
     with TemporaryDirectory(prefix="doubleloop-") as folder:
         path, hasher = Path(folder, "upload"), hashlib.sha256()
         for model in (upload.roles, upload.options):
@@ -148,7 +193,7 @@ def _received(upload: Upload) -> Iterator[tuple[Source, str]]:
                 hasher.update(chunk)
                 copy.write(chunk)
         labelled = [*target_names(upload.roles), *filter(None, [upload.roles.origin])]
-        yield Source(path, upload.filename, Path(folder), upload.options, Limits(), labelled), hasher.hexdigest()
+        yield Source(path, Path(folder), upload.options, limits, labelled), hasher.hexdigest()
 
 
 def _same_upload(service: Service, name: str, upload_hash: str) -> DatasetInfo | None:
@@ -162,38 +207,30 @@ def _same_upload(service: Service, name: str, upload_hash: str) -> DatasetInfo |
     return _info(dataset) if dataset else None
 
 
-def _describe(reading: Reading, roles: Roles) -> dict[str, Any]:
-    with reading.table() as table:
-        learned, notices = _learn(table, roles)
+def _inspect(service: Service, source: Source, roles: Roles) -> Inspection:
+    with service.readers if source.path.stat().st_size > _QUICK_BYTES or is_packed(source) else nullcontext():
+        return inspect(source, roles)
+
+
+def _describe(inspection: Inspection, roles: Roles) -> dict[str, Any]:
+    reading = inspection.reading
     return {
         **roles.model_dump(),
         "exclude": roles.exclude or [],
         "rows": reading.rows,
         "read_as": reading.read_as,
         "content_hash": reading.content_hash,
-        "warnings": [notice.model_dump() for notice in reading.notices + notices],
-        **learned,
+        "warnings": [notice.model_dump() for notice in reading.notices + inspection.doubts],
+        # The later ones depend on the roles, which an experiment may change.
+        "warnings_of_reading": len(reading.notices),
+        **inspection.findings,
     }
-
-
-def _learn(table: Table, roles: Roles) -> tuple[dict[str, Any], list[Notice]]:
-    if roles.target is None:
-        check_columns(table, roles)
-        return {"classes": None, "origins": None}, []
-    problem = pose(table, roles)
-    learned = {
-        "task": problem.task,
-        "positive": problem.positive_label or roles.positive,
-        "classes": dict(zip(problem.classes, problem.class_counts().tolist(), strict=True)) or None,
-        "origins": len(problem.origins.levels) if problem.origins else None,
-    }
-    return learned, problem.notices
 
 
 def _info(dataset: Dataset) -> DatasetInfo:
     return DatasetInfo(
         id=dataset.id,
-        name=dataset.name,
+        name=dataset.name or "",
         created_at=moment(dataset.created_at),
         columns=[ColumnInfo.model_validate(vars(Column(*row))) for row in dataset.columns],
         **dataset.description,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from doubleloop.errors import Fault, Invalid, NotFound, Path, quoted, within
+from doubleloop.intake.doubts import doubts_about
 from doubleloop.protocol.plan import InnerPlan, OuterPlan, plan_inner, plan_outer
 from doubleloop.protocol.problem import Problem, pose, target_names
 from doubleloop.protocol.suitability import check_method, check_metrics, check_trainable, check_tunable_on_single_rows
@@ -141,7 +142,9 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
     problem = pose(table, spec)
     check_trainable(problem)
     spec.task, spec.positive = problem.task, problem.positive_label or spec.positive
-    found = list(problem.notices)
+    found = [Notice(**warning) for warning in dataset.description["warnings"]]
+    if roles != _overridden(uploaded, DatasetEntry(dataset=dataset.id)):
+        found[dataset.description["warnings_of_reading"] :] = problem.notices + doubts_about(table, spec, problem)
     used = {column.name for column in problem.features}
     if former := [name for name in target_names(uploaded) if name in used]:
         message = f"The upload's target {quoted(former[0])} is a feature here. If it should not be, exclude it."

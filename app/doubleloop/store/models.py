@@ -40,7 +40,8 @@ class Dataset(Base):
 
     serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
     id: Mapped[str] = mapped_column(unique=True)
-    name: Mapped[str] = mapped_column(unique=True)
+    # Null until all its chunks are written.
+    name: Mapped[str | None] = mapped_column(unique=True)
     # Of the bytes and options, to recognise the same upload again.
     upload_hash: Mapped[str]
     content_hash: Mapped[str]

@@ -1,10 +1,10 @@
 """Keep a typed table in the database, in chunks, so that a worker needs no shared disk."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import insert, select
-from sqlalchemy.orm import Session
 
 from doubleloop.errors import NotFound
 from doubleloop.protocol.table import Column, Table
@@ -13,17 +13,22 @@ from doubleloop.store.models import Dataset, DatasetChunk
 
 # Part of the stored format.
 _CHUNK = 1 << 20
-_CHUNKS_A_QUERY = 32
+_CHUNKS_A_QUERY = 16
 
 
 def column_rows(columns: list[Column]) -> list[Any]:
     return [list(vars(column).values()) for column in columns]
 
 
-def write_chunks(session: Session, dataset: int, path: Path) -> None:
+def write_chunks(database: Database, dataset: int, path: Path) -> None:
+    """In many short transactions, because SQLite has one writer and others are waiting."""
     with path.open("rb") as file:
-        for position, data in enumerate(iter(lambda: file.read(_CHUNK), b"")):
-            session.execute(insert(DatasetChunk), {"dataset": dataset, "position": position, "data": data})
+        chunks = enumerate(iter(lambda: file.read(_CHUNK), b""))
+        while batch := [
+            {"dataset": dataset, "position": n, "data": data} for n, data in islice(chunks, _CHUNKS_A_QUERY)
+        ]:
+            with database.write() as session:
+                session.connection().execute(insert(DatasetChunk), batch)
 
 
 def open_table(database: Database, dataset: Dataset) -> Table:

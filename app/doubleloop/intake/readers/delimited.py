@@ -15,7 +15,6 @@ from doubleloop.errors import Invalid, TooLarge, quoted
 from doubleloop.intake.layout import Layout, Row, find_layout, usual_width
 from doubleloop.intake.notation import looks_numeric
 from doubleloop.intake.sheet import Sheet, Source, unreadable
-from doubleloop.intake.text import as_utf8
 
 WHITESPACE = "whitespace"
 # In order of preference where they fit equally: a comma is the likeliest to stand inside a cell.
@@ -25,6 +24,8 @@ _SAMPLE_LINES = 1200
 _SAMPLE_CHARACTERS = 300_000
 _LONGEST_LINE = 16 << 20
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?=\s|$)|(\S+)')
+# A number and something else in one cell, as when runs of spaces are taken for part of the text.
+_GLUED = re.compile(r"^[-\d.,]+ +\S|\S +[-\d.,]+$")
 
 csv.field_size_limit(_LONGEST_LINE)
 
@@ -43,7 +44,7 @@ class _Dialect:
 
 
 def read_delimited(source: Source) -> Sheet:
-    path = as_utf8(source)
+    path = source.path
     lines = _first_lines(path)
     try:
         dialect = _dialect(lines, source)
@@ -104,8 +105,11 @@ def _dialect(lines: list[str], source: Source) -> _Dialect:
         numeric = sum(map(looks_numeric, cells)) / len(cells)
         cut_quotes = any(cell.count('"') == 1 for cell in cells)
         holds_other = any(cell.endswith(",") or ";" in cell or "\t" in cell for cell in cells)
-        score = even + len(full) / len(rows) / 2 + numeric / 4 - cut_quotes / 4 - holds_other / 8
-        return score - (delimiter == WHITESPACE) / 4, width * (delimiter != WHITESPACE), False
+        glued = sum(bool(_GLUED.search(cell)) for cell in cells) / len(cells)
+        score = even + len(full) / len(rows) / 2 + numeric / 2 - cut_quotes / 4 - holds_other / 8 - glued / 2
+        # These are rare inside cells, so one in every line is strong evidence.
+        score += (delimiter in "\t;|" and even == 1 and len(full) > 0.8 * len(rows)) / 4
+        return score - (delimiter == WHITESPACE) / 8, width * (delimiter != WHITESPACE), False
 
     return _Dialect(max((d for d in _DELIMITERS if d in (",", WHITESPACE) or any(d in x for x in sample)), key=fit))
 

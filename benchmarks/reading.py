@@ -1,0 +1,66 @@
+"""Reading large CSV files over HTTP, beside pandas.read_csv: time, peak memory, and other requests meanwhile."""
+
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+import pyarrow as pa
+from pyarrow import csv
+
+from services import servers
+
+
+def write(path: Path, rows: int, columns: int) -> None:
+    random = np.random.RandomState(0)
+    values = {f"x{index}": random.normal(size=rows).round(6) for index in range(columns - 1)}
+    csv.write_csv(pa.table(values | {"y": random.choice(["sick", "well"], rows)}), path)
+
+
+def measure(server: Any, route: str, path: Path) -> tuple[float, float, float]:
+    """Seconds; peak bytes above idle, over all the service's processes; and the slowest /health meanwhile."""
+    process, done = psutil.Process(server.popen.pid), threading.Event()
+    idle, peak, slowest = process.memory_info().rss, 0, 0.0
+
+    def watch() -> None:
+        nonlocal peak, slowest
+        while not done.wait(0.05):
+            with suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children()]))
+            start = time.perf_counter()
+            server.api.get("/health")
+            slowest = max(slowest, time.perf_counter() - start)
+
+    threading.Thread(target=watch).start()
+    start = time.perf_counter()
+    with path.open("rb") as file:
+        server.api.post(route, files={"file": file}, data={"target": "y"}).raise_for_status()
+    done.set()
+    return time.perf_counter() - start, peak - idle, slowest
+
+
+def main() -> None:
+    print("| Table | File | pandas | Read (preview) | Read and stored | Peak memory | Slowest other request |")
+    for rows, columns in ((100_000, 50), (1_000_000, 50), (200, 5000), (200, 50_000)):
+        with tempfile.TemporaryDirectory() as folder, servers.Server(data_dir=folder, workers=0) as server:
+            write(path := Path(folder, "table.csv"), rows, columns)
+            start = time.perf_counter()
+            pd.read_csv(path)
+            theirs, size = time.perf_counter() - start, path.stat().st_size
+            read, stored = (measure(server, route, path) for route in ("/v1/datasets/preview", "/v1/datasets"))
+            peak = max(read[1], stored[1])
+            print(
+                f"| {rows:,} x {columns:,} | {size / 1e6:.0f} MB | {theirs:.1f} s "
+                f"| {read[0]:.1f} s ({read[0] / theirs:.1f}x) "
+                f"| {stored[0]:.1f} s ({stored[0] / theirs:.1f}x) | {peak / 1e6:.0f} MB ({peak / size:.1f}x) "
+                f"| {max(read[2], stored[2]):.2f} s |"
+            )
+
+
+if __name__ == "__main__":
+    main()
