@@ -13,6 +13,9 @@ import psutil
 import pyarrow as pa
 from pyarrow import csv
 
+from doubleloop.intake.options import Limits, ReadOptions
+from doubleloop.intake.reading import read_table
+from doubleloop.intake.sheet import Source
 from services import servers
 
 
@@ -44,18 +47,28 @@ def measure(server: Any, route: str, path: Path) -> tuple[float, float, float]:
     return time.perf_counter() - start, peak - idle, slowest
 
 
+def seconds_in_process(path: Path) -> float:
+    """From the file to the typed table on disk, as pandas goes from the file to a frame."""
+    limits = Limits(10**10, 10**8, 10**6, 10**10, 10**5, 10**11, 600)
+    start = time.perf_counter()
+    read_table(Source(path, path.parent, ReadOptions(), limits, ["y"]))
+    return time.perf_counter() - start
+
+
 def main() -> None:
-    print("| Table | File | pandas | Read (preview) | Read and stored | Peak memory | Slowest other request |")
+    print("| Table | File | pandas | The reader | Preview over HTTP | Upload | Peak memory | Slowest other request |")
     for rows, columns in ((100_000, 50), (1_000_000, 50), (200, 5000), (200, 50_000)):
         with tempfile.TemporaryDirectory() as folder, servers.Server(data_dir=folder, workers=0) as server:
             write(path := Path(folder, "table.csv"), rows, columns)
             start = time.perf_counter()
             pd.read_csv(path)
             theirs, size = time.perf_counter() - start, path.stat().st_size
+            ours = seconds_in_process(path)
             read, stored = (measure(server, route, path) for route in ("/v1/datasets/preview", "/v1/datasets"))
             peak = max(read[1], stored[1])
             print(
                 f"| {rows:,} x {columns:,} | {size / 1e6:.0f} MB | {theirs:.1f} s "
+                f"| {ours:.1f} s ({ours / theirs:.1f}x) "
                 f"| {read[0]:.1f} s ({read[0] / theirs:.1f}x) "
                 f"| {stored[0]:.1f} s ({stored[0] / theirs:.1f}x) | {peak / 1e6:.0f} MB ({peak / size:.1f}x) "
                 f"| {max(read[2], stored[2]):.2f} s |"

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from doubleloop.errors import Invalid, TooLarge
+from doubleloop.intake.readers import bulk
 from support.reading import Read
 
 WORDS = ["red", "grün", "pale blue", "a,b", "x;y", 'say "hi"', "l'été", "5 €?"]
@@ -61,7 +62,8 @@ def write_in_a_random_dialect(columns, rng):
 
 
 @pytest.mark.parametrize("seed", range(300))
-def test_any_dialect_gives_the_same_table(seed):
+def test_any_dialect_gives_the_same_table(seed, monkeypatch):
+    monkeypatch.setattr(bulk, "LARGE_BYTES", 0 if seed % 2 else 10**9)
     rng = random.Random(seed)
     columns = random_table(rng)
     content, header = write_in_a_random_dialect(columns, rng)

@@ -70,7 +70,7 @@ def _of_values(table: Table, columns: Sequence[Column], problem: Problem | None)
         if sample is not None:
             categorical = np.array([column.type != "numeric" for column in block])
             found = giving_away(values[:, sample.rows], categorical, sample, len(columns))
-            leaking += [block[index] for index in np.flatnonzero(found)]
+            leaking += [block[index] for index in np.flatnonzero(found).tolist()]
     for feature, advice in (
         (True, "If it is known only once the answer is, exclude it: every score would be too good."),
         (False, "It is already left out of the features. Keep it so."),

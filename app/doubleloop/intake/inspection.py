@@ -3,7 +3,6 @@
 That process may crash, hang or swell on a damaged file without harm to the service, and holds no lock of the service's.
 """
 
-import errno
 import pickle
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from typing import Any
 
 import psutil
 
-from doubleloop.errors import DoubleloopError, TooLarge, Unavailable
+from doubleloop.errors import NO_ROOM, DoubleloopError, TooLarge, Unavailable
 from doubleloop.intake.doubts import doubts_about
 from doubleloop.intake.profile import preview_of, profile_of
 from doubleloop.intake.readers import binary_format, text_format
@@ -100,7 +99,7 @@ def answer_request(request: str, answer: str) -> None:
     except MemoryError:
         result = TooLarge("Reading the file takes more memory than there is. Upload less, or as CSV.")
     except OSError as error:
-        if error.errno != errno.ENOSPC:
+        if error.errno not in NO_ROOM:
             raise
         result = Unavailable("The service's disk is full, and nothing was stored. Try again later.")
     Path(answer).write_bytes(pickle.dumps(result))

@@ -25,7 +25,7 @@ def giving_away(values: Floats, categorical: Array, problem: Problem, columns_tr
     steps = (ordered[:, 1:] != ordered[:, :-1]) & ~np.isnan(ordered[:, :-1])
     if problem.task == "regression":
         ranks = np.argsort(np.argsort(problem.y, kind="stable")) - (len(problem.y) - 1) / 2
-        return np.asarray(np.abs(ranks[order] @ np.sort(ranks)) / (ranks @ ranks) > 0.999) & ~categorical
+        return np.asarray((np.abs(ranks[order] @ np.sort(ranks)) / (ranks @ ranks) > 0.999) & ~categorical)
     for y in problem.y.T[:_MOST_LABELS] if problem.task == "multilabel" else [problem.y]:
         counts = np.bincount(y)
         counts = counts[counts > 0]

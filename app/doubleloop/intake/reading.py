@@ -48,10 +48,11 @@ def read_table(source: Source) -> Reading:
     with path.open("wb") as out:
         for typed in Typist(sheet, source).columns():
             infinite = None
+            data: bytes | memoryview
             if isinstance(typed.values, Coded):
                 data, missing = typed.values.to_bytes(), int(np.sum(typed.values.codes < 0))
             elif np.isfinite(typed.values).all():
-                data, missing = typed.values.astype("<f8", copy=False).tobytes(), 0
+                data, missing = np.ascontiguousarray(typed.values, "<f8").view(np.uint8).data, 0
             else:
                 # NaN has many bit patterns, and the hash must not see them.
                 blank = np.isnan(typed.values)

@@ -14,6 +14,7 @@ from pyarrow import csv as arrow_csv
 from doubleloop.errors import Invalid, TooLarge, quoted
 from doubleloop.intake.layout import Layout, Row, find_layout, usual_width
 from doubleloop.intake.notation import looks_numeric
+from doubleloop.intake.readers.bulk import read_in_bulk
 from doubleloop.intake.sheet import Sheet, Source, unreadable
 
 WHITESPACE = "whitespace"
@@ -61,7 +62,13 @@ def read_delimited(source: Source) -> Sheet:
             path, dialect = _rewritten(path, dialect, layout, source), _Dialect(",")
     except csv.Error as error:
         raise unreadable(f"The file is not delimited text: {error}. Check its quotes.") from None
-    return Sheet(layout.names, _columns(path, dialect.delimiter, layout, max(map(len, lines)), source))
+    # Every block costs a little for each column, so a wide file needs large ones.
+    block_size = min(max(4 << 20, 100 * max(map(len, lines))), 64 << 20)
+    columns = read_in_bulk(path, dialect.delimiter, layout, rows, block_size, source)
+    columns = columns or _columns(path, dialect.delimiter, layout, block_size, source)
+    if isinstance(last := columns[-1][-1].as_py(), str) and "\n" in last and not _ends_with_quote(path):
+        raise unreadable(f"A quote is never closed, and swallows the lines after {quoted(last, 40)}. Close it.")
+    return Sheet(layout.names, columns)
 
 
 def _first_lines(path: Path) -> list[str]:
@@ -122,7 +129,7 @@ def _rewritten(path: Path, dialect: _Dialect, layout: Layout, source: Source) ->
     return copy
 
 
-def _columns(path: Path, delimiter: str, layout: Layout, line_length: int, source: Source) -> list[Any]:
+def _columns(path: Path, delimiter: str, layout: Layout, block_size: int, source: Source) -> list[Any]:
     notes: list[Any] = []
     ragged: list[Any] = []
 
@@ -141,12 +148,11 @@ def _columns(path: Path, delimiter: str, layout: Layout, line_length: int, sourc
     try:
         reader = arrow_csv.open_csv(
             pa.OSFile(str(path)),
-            # Every block costs a little for each column, so a wide file needs large ones.
             arrow_csv.ReadOptions(
                 column_names=names,
                 skip_rows=layout.first_data_row,
                 use_threads=False,
-                block_size=min(max(4 << 20, 100 * line_length), 64 << 20),
+                block_size=block_size,
             ),
             arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged),
             arrow_csv.ConvertOptions(
@@ -174,10 +180,7 @@ def _columns(path: Path, delimiter: str, layout: Layout, line_length: int, sourc
     if notes:
         message = f"{len(notes)} lines are taken as notes and skipped, first line {notes[0].number}: "
         source.warn("lines_skipped", message + f"{quoted(notes[0].text)}.")
-    columns = list(pa.Table.from_batches(batches).columns)
-    if (last := columns[-1][-1].as_py()) and "\n" in last and not _ends_with_quote(path):
-        raise unreadable(f"A quote is never closed, and swallows the lines after {quoted(last, 40)}. Close it.")
-    return columns
+    return list(pa.Table.from_batches(batches).columns)
 
 
 def _ends_with_quote(path: Path) -> bool:
