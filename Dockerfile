@@ -13,4 +13,5 @@ ENV PATH=/opt/doubleloop/bin:$PATH DOUBLELOOP_DATA_DIR=/data
 USER doubleloop
 WORKDIR /home/doubleloop
 EXPOSE 8000
+# This needs a key first: see docs/operations.md.
 CMD ["doubleloop", "serve", "--host", "0.0.0.0"]

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo serve test lint bench constraints
+.PHONY: demo serve test lint bench chaos openapi constraints
 
 demo: $(READY)
 	$(BIN)/doubleloop demo
@@ -24,6 +24,12 @@ bench: $(READY)
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/splitter.py
 	$(BIN)/python benchmarks/reading.py
+
+chaos: $(READY)
+	CHAOS_FAULTS=100 $(BIN)/pytest -s --timeout 3000 tests/faults/test_chaos.py
+
+openapi: $(READY)
+	UPDATE_OPENAPI=1 $(BIN)/pytest tests/acceptance/test_openapi.py -k checked_in
 
 constraints: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

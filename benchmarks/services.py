@@ -35,11 +35,10 @@ def cluster(workers: int) -> Iterator[Any]:
 
 
 def timed(api: Any, spec: dict[str, Any]) -> tuple[float, Any]:
-    """From submission until a poll finds it finished, and the experiment."""
+    """From submission until a long poll finds it finished, and the experiment."""
     start = time.perf_counter()
     experiment = api.submit(**spec, reuse=False)
-    while experiment.info["status"] in ("queued", "running"):
-        time.sleep(min(max((time.perf_counter() - start) / 50, 0.01), 0.1))
+    api.get(experiment.url, params={"wait": 100})
     return time.perf_counter() - start, experiment.wait()
 
 

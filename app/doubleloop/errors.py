@@ -1,11 +1,14 @@
 """Every refusal that a user can meet. Each message names the cause and the remedy."""
 
+import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
 from typing import Self
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Path = tuple[str | int, ...]
 
@@ -15,6 +18,18 @@ class DoubleloopError(Exception):
 
 
 class NotFound(DoubleloopError):
+    pass
+
+
+class Unauthorized(DoubleloopError):
+    pass
+
+
+class Forbidden(DoubleloopError):
+    pass
+
+
+class TooMany(DoubleloopError):
     pass
 
 

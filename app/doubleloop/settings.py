@@ -1,9 +1,14 @@
 """Settings, from DOUBLELOOP_* environment variables. docs/operations.md lists them."""
 
 from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import Field
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BeforeValidator, Field
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+_Listed = Annotated[
+    list[str], NoDecode, BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)
+]
 
 
 def usable_cores() -> int:
@@ -35,6 +40,14 @@ class Settings(BaseSettings):
     read_timeout_seconds: float = Field(600, gt=0)
     max_body_mb: float = Field(20, gt=0)
     max_experiment_cells: int = Field(5_000_000, ge=1)
+    max_active_experiments: int = Field(1000, ge=1)
+    max_requests_per_second: float = Field(1000, ge=1)
+
+    webhook_hosts: _Listed = []
+    cors_origins: _Listed = []
+    trusted_proxies: _Listed = ["127.0.0.1"]
+    root_path: str = Field("", pattern=r"^(/[^/]+)*$")
+    log_format: Literal["json", "text"] | None = None
 
     @property
     def sql_url(self) -> str:

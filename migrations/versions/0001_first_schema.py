@@ -9,11 +9,24 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "api_keys",
+        sa.Column("serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("live_name", sa.Text(), nullable=True),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("serial", name=op.f("pk_api_keys")),
+        sa.UniqueConstraint("hash", name=op.f("uq_api_keys_hash")),
+        sa.UniqueConstraint("live_name", name=op.f("uq_api_keys_live_name")),
+    )
+    op.create_table(
         "datasets",
         sa.Column("serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=True),
         sa.Column("upload_hash", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=True),
         sa.Column("content_hash", sa.Text(), nullable=False),
         sa.Column("rows", sa.Integer(), nullable=False),
         sa.Column("roles", sa.JSON(none_as_null=True), nullable=False),
@@ -31,6 +44,10 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=True),
+        sa.Column("idempotency_hash", sa.Text(), nullable=True),
+        sa.Column("request_hash", sa.Text(), nullable=True),
+        sa.Column("webhook", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("total", sa.Integer(), nullable=False),
         sa.Column("done", sa.Integer(), nullable=False),
@@ -47,6 +64,7 @@ def upgrade() -> None:
         sa.Column("spec", sa.JSON(none_as_null=True), nullable=False),
         sa.PrimaryKeyConstraint("serial", name=op.f("pk_experiments")),
         sa.UniqueConstraint("id", name=op.f("uq_experiments_id")),
+        sa.UniqueConstraint("idempotency_hash", name=op.f("uq_experiments_idempotency_hash")),
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("experiments", schema=None) as batch_op:
@@ -71,6 +89,22 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("dataset", "position", name=op.f("pk_dataset_chunks")),
     )
+    op.create_table(
+        "deliveries",
+        sa.Column("serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("experiment", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=True),
+        sa.Column("attempts", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["experiment"], ["experiments.serial"], name=op.f("fk_deliveries_experiment"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("serial", name=op.f("pk_deliveries")),
+    )
+    with op.batch_alter_table("deliveries", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_deliveries_due_at"), ["due_at"], unique=False)
+
     op.create_table(
         "inner_cells",
         sa.Column("experiment", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -106,6 +140,18 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("experiment", "entry", "split", name=op.f("pk_inner_folds")),
     )
+    op.create_table(
+        "markers",
+        sa.Column("experiment", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["experiment"], ["experiments.serial"], name=op.f("fk_markers_experiment"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("experiment", "hash", name=op.f("pk_markers")),
+    )
+    with op.batch_alter_table("markers", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_markers_hash"), ["hash"], unique=False)
+
     op.create_table(
         "outer_cells",
         sa.Column("experiment", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),

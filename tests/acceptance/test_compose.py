@@ -58,12 +58,15 @@ def test_its_commands_and_health_checks_run_an_experiment(services, postgres, tm
         return subprocess.run(check, capture_output=True, **options(name)).returncode == 0
 
     assert not is_healthy("worker")
+    key = subprocess.check_output(
+        ["doubleloop", "keys", "create", "me", "--role", "admin"], text=True, **options("api")
+    )
     with ExitStack() as stack:
         for name in ("redis", "api", "worker"):
             command = [*map(local, services[name]["command"]), *["--bind", "127.0.0.1"] * (name == "redis")]
             stack.enter_context(Process(command, **options(name)))
         for name in services:
             eventually(lambda name=name: is_healthy(name))
-        api = Api(f"http://127.0.0.1:{port}")
+        api = Api(f"http://127.0.0.1:{port}", headers={"Authorization": f"Bearer {key.strip()}"})
         experiment = api.run(datasets=[api.upload(blobs(), target="y")["id"]], methods=[{"estimator": "lda"}])
         assert len(experiment.values()) == 10

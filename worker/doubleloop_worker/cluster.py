@@ -35,7 +35,6 @@ def celery_app(broker_url: str) -> Celery:
         worker_disable_prefetch=True,
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,
-        worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
@@ -84,6 +83,9 @@ def run_worker(service: Service) -> None:
     @app.task(name=TASK, shared=False)
     def train() -> None:
         crew.call().result()
+
+    # With a receiver here, Celery leaves the logging as it is.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
 
     @signals.worker_ready.connect(weak=False)
     def stay_alert(sender: Any, **_: object) -> None:

@@ -5,9 +5,10 @@ import threading
 import time
 from contextlib import suppress
 
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from doubleloop.errors import NotFound
+from doubleloop.logs import experiment_id
 from doubleloop.protocol.problem import Features, Problem, features_of
 from doubleloop.services import ledger
 from doubleloop.services.assignment import Assignment
@@ -34,10 +35,12 @@ class Slot:
             # There may be more than this slot can take.
             self._service.work_may_be_ready.set()
             self.held = claimed
+            experiment_id.set(claimed.experiment_id)
             try:
                 self._commit(claimed, self._compute(claimed))
             finally:
                 self.held = None
+                experiment_id.set(None)
 
     def _compute(self, claimed: Claim) -> Finished:
         def check() -> None:
@@ -66,7 +69,9 @@ class Slot:
             try:
                 ledger.finish(self._service, claimed, finished)
                 return
-            except OperationalError as error:
+            except DBAPIError as error:
+                if not (isinstance(error, OperationalError) or error.connection_invalidated):
+                    raise
                 if not warned:
                     log.warning("Finished cells wait for the database: %s", error.orig)
                 if self._stopping.is_set():

@@ -1,11 +1,17 @@
 """The application factory."""
 
+from typing import Any
+
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
+from prometheus_client import CollectorRegistry
 
 from doubleloop import __version__
-from doubleloop.api import datasets, experiments, problems, reference, results
+from doubleloop.api import datasets, experiments, operations, problems, reference, results
 from doubleloop.api.body_limit import BodyLimit
+from doubleloop.api.gate import PUBLIC, Gate
+from doubleloop.api.observing import Observer
 from doubleloop.services.context import Service
 
 
@@ -17,11 +23,39 @@ def create_app(service: Service) -> FastAPI:
         version=__version__,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
-        responses={"4XX": {"model": problems.Problem, "description": "Refused, as application/problem+json"}},
+        responses={
+            "4XX": {"model": problems.Problem, "description": "Refused"},
+            "5XX": {"model": problems.Problem, "description": "Unavailable, or a fault of the service"},
+        },
     )
-    app.state.service = service
+    app.state.service, app.state.registry = service, CollectorRegistry()
     problems.install(app)
+    # From the innermost out.
     app.add_middleware(BodyLimit, settings=settings)
-    for router in (datasets.router, experiments.router, results.router, reference.router):
-        app.include_router(router)
+    app.add_middleware(Gate, service=service)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST", "DELETE"],
+            allow_headers=["Authorization", "Content-Type", "Idempotency-Key", "If-None-Match", "X-Request-ID"],
+            expose_headers=["Content-Disposition", "ETag", "Location", "Retry-After", "X-Complete", "X-Request-ID"],
+        )
+    app.add_middleware(Observer, registry=app.state.registry)
+    for module in (datasets, experiments, results, reference, operations):
+        app.include_router(module.router)
+    generate = app.openapi
+    app.openapi = lambda: _completed(generate())  # type: ignore[method-assign]
     return app
+
+
+def _completed(document: dict[str, Any]) -> dict[str, Any]:
+    """FastAPI knows neither of the gate nor of the media type of errors."""
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    problem = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    for path, operations_by_method in document["paths"].items():
+        for operation in operations_by_method.values():
+            operation["security"] = [] if path in PUBLIC else [{"key": []}, {}]
+            for status in ("4XX", "5XX"):
+                operation["responses"][status]["content"] = problem
+    return document

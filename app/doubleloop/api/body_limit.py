@@ -1,10 +1,21 @@
-"""Refuse a body that is too large. Starlette's own limit answers in plain text rather than problem+json."""
+"""Refuse a body that is too large or too deep. Starlette's own limit answers in plain text rather than problem+json."""
 
+import numpy as np
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from doubleloop.settings import Settings
+
+MAX_DEPTH = 32
+_STEPS = np.zeros(256, np.int8)
+_STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
+
+
+def _depth(body: bytes) -> int:
+    """Without parsing, which is what too deep a body would break."""
+    outside_strings = b"".join(body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
+    return int(np.cumsum(_STEPS[np.frombuffer(outside_strings, np.uint8)], dtype=np.int32).max(initial=0))
 
 
 class BodyLimit:
@@ -15,6 +26,7 @@ class BodyLimit:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         headers, received = Headers(scope=scope), 0
+        parts: list[bytes] = []
         uploads = scope["path"].endswith(("/v1/datasets", "/v1/datasets/preview"))
         megabytes = self._settings.max_upload_mb if uploads else self._settings.max_body_mb
 
@@ -28,6 +40,10 @@ class BodyLimit:
             check(int(headers.get("content-length", 0)))
             message = await receive()
             check(received := received + len(message.get("body", b"")))
+            if "json" in headers.get("content-type", ""):
+                parts.append(message.get("body", b""))
+                if not message.get("more_body") and _depth(b"".join(parts)) > MAX_DEPTH:
+                    raise HTTPException(422, f"The JSON is nested more than {MAX_DEPTH} deep. Flatten it.")
             return message
 
         await self._app(scope, counted, send)

@@ -1,7 +1,7 @@
 """What the routes share: the service, and paging by cursor."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Annotated, Generic, TypeVar
 
@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from doubleloop.errors import Invalid
 from doubleloop.services.context import Service
+from doubleloop.services.keys import Caller
 from doubleloop.spec.base import Request as StrictRequest
 
 T = TypeVar("T")
@@ -21,7 +22,13 @@ async def _service(request: Request) -> Service:
     return service
 
 
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
 Services = Annotated[Service, Depends(_service)]
+Calling = Annotated[Caller, Depends(_caller)]
 
 
 class Parameters(StrictRequest):
@@ -61,3 +68,7 @@ def take_page(request: Request, keyed: Iterable[tuple[Key, T]], limit: int) -> t
 def page_of(request: Request, numbered: Iterable[tuple[int, T]], limit: int) -> Page[T]:
     items, following = take_page(request, (((number,), item) for number, item in numbered), limit)
     return Page(items=items, next=following)
+
+
+def page_of_all(request: Request, paging: Paging, items: Sequence[T]) -> Page[T]:
+    return page_of(request, (pair for pair in enumerate(items) if (pair[0],) > paging.after()), paging.limit)

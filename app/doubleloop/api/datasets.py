@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 from pydantic import Field, Json, TypeAdapter, ValidationError, model_validator
 
-from doubleloop.api.common import Page, Paged, Parameters, Services, page_of
+from doubleloop.api.common import Calling, Page, Paged, Parameters, Services, page_of
 from doubleloop.errors import Invalid
 from doubleloop.intake.options import ReadOptions
 from doubleloop.intake.profile import ColumnProfile
@@ -53,8 +53,10 @@ Uploaded = Annotated[UploadForm, Form(media_type="multipart/form-data")]
 
 
 @router.post("", status_code=201, responses={200: {"model": DatasetInfo, "description": "The same upload again"}})
-def upload_dataset(form: Uploaded, service: Services, request: Request, response: Response) -> DatasetInfo:
-    dataset, is_new = datasets.create(service, form.upload())
+def upload_dataset(
+    form: Uploaded, service: Services, caller: Calling, request: Request, response: Response
+) -> DatasetInfo:
+    dataset, is_new = datasets.create(service, form.upload(), caller.name)
     response.status_code = 201 if is_new else 200
     response.headers["Location"] = request.url_for("get_dataset", reference=dataset.id).path
     return dataset
@@ -86,5 +88,5 @@ def get_dataset(reference: str, service: Services) -> DatasetInfo:
 
 
 @router.delete("/{reference:path}", status_code=204)
-def delete_dataset(reference: str, service: Services) -> None:
-    datasets.remove(service, reference)
+def delete_dataset(reference: str, service: Services, caller: Calling) -> None:
+    datasets.remove(service, reference, caller)

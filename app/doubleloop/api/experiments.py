@@ -1,27 +1,60 @@
 """/v1/experiments"""
 
+import asyncio
+import time
+from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
 
-from doubleloop.api.common import Page, Paging, Services, page_of
+from doubleloop.api import problems
+from doubleloop.api.common import Calling, Page, Paged, Paging, Parameters, Services, page_of, page_of_all
 from doubleloop.services import experiments, submission
+from doubleloop.services.context import Service
 from doubleloop.services.status import ExperimentInfo, Status
 from doubleloop.services.submission import Validation
+from doubleloop.services.webhooks import DeliveryInfo
+from doubleloop.spec.base import ColumnName, Name
 from doubleloop.spec.experiment import ExperimentSpec
+from doubleloop.store.models import ACTIVE
 
 router = APIRouter(prefix="/v1/experiments", tags=["experiments"])
+
+_KEEP_ALIVE_SECONDS = 15
 
 
 class ExperimentQuery(Paging):
     status: Status | None = None
+    name: Name | None = None
+    tag: list[Name] = Field([], max_length=20, description="All must be present.")
+    metadata: list[ColumnName] = Field([], max_length=20, description="As `key=value`. All must match.")
 
 
-@router.post("", status_code=201)
-def submit_experiment(spec: ExperimentSpec, service: Services, request: Request, response: Response) -> ExperimentInfo:
-    id = submission.submit(service, spec)
-    response.headers["Location"] = request.url_for("get_experiment", id=id).path
-    return experiments.get(service, id)
+class Waiting(Parameters):
+    wait: float = Field(0, ge=0, le=300, description="Hold the answer for up to this many seconds, until it ends.")
+
+
+def _answer(info: ExperimentInfo, status: int = 200, **headers: str) -> Response:
+    if info.status in ACTIVE:
+        headers["Retry-After"] = str(int(min(max((info.seconds_left or 0) / 10, 1), 30)))
+    return Response(info.model_dump_json(), status, headers, "application/json")
+
+
+@router.post("", status_code=201, response_model=ExperimentInfo)
+def submit_experiment(
+    spec: ExperimentSpec,
+    service: Services,
+    caller: Calling,
+    request: Request,
+    idempotency_key: Annotated[
+        str | None, Header(min_length=1, max_length=255, description="The same key and body give the same experiment.")
+    ] = None,
+) -> Response:
+    id = submission.submit(service, spec, caller.name, idempotency_key)
+    return _answer(experiments.get(service, id), 201, Location=request.url_for("get_experiment", id=id).path)
 
 
 @router.post("/validate")
@@ -35,26 +68,62 @@ def list_experiments(
     query: Annotated[ExperimentQuery, Query()], service: Services, request: Request
 ) -> Page[ExperimentInfo]:
     """Newest first."""
-    found = experiments.listing(service, next(iter(query.after()), None), query.limit + 1, query.status)
+    wanted = experiments.Wanted(query.status, query.name, query.tag, query.metadata)
+    found = experiments.listing(service, next(iter(query.after()), None), query.limit + 1, wanted)
     return page_of(request, found, query.limit)
 
 
-@router.get("/{id}")
-def get_experiment(id: str, service: Services) -> ExperimentInfo:
-    return experiments.get(service, id)
+@router.get("/{id}", response_model=ExperimentInfo)
+async def get_experiment(id: str, query: Annotated[Waiting, Query()], service: Services) -> Response:
+    started = time.monotonic()
+    while (waited := time.monotonic() - started) < query.wait:
+        if not await run_in_threadpool(experiments.is_unfinished, service, id):
+            break
+        await asyncio.sleep(min(max(waited / 50, 0.02), 0.25, query.wait - waited))
+    return _answer(await run_in_threadpool(experiments.get, service, id))
 
 
-@router.post("/{id}/cancel")
-def cancel_experiment(id: str, service: Services) -> ExperimentInfo:
+@router.get("/{id}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
+async def follow_experiment(id: str, service: Services) -> Response:
+    """Server-sent events, each with the status less the spec: `progress` as it changes, and then `end`."""
+    # Once the stream has begun, it is too late for a 404.
+    events = _events(service, await run_in_threadpool(experiments.get, service, id))
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(events, headers=headers, media_type="text/event-stream")
+
+
+async def _events(service: Service, info: ExperimentInfo) -> AsyncIterator[str]:
+    sent, sent_at = "", 0.0
+    while info.status in ACTIVE:
+        if (data := info.model_dump_json(exclude={"spec"})) != sent or time.monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
+            yield f"event: progress\ndata: {data}\n\n" if data != sent else ": waiting\n\n"
+            sent, sent_at = data, time.monotonic()
+        await asyncio.sleep(0.25)
+        try:
+            info = await run_in_threadpool(experiments.get, service, info.id)
+        except problems.EXPECTED as error:
+            yield f"event: error\ndata: {bytes(problems.refusal(error).body).decode()}\n\n"
+            return
+    yield f"event: end\ndata: {info.model_dump_json(exclude={'spec'})}\n\n"
+
+
+@router.get("/{id}/deliveries")
+def list_deliveries(id: str, paging: Paged, service: Services, request: Request) -> Page[DeliveryInfo]:
+    """The log of its webhook."""
+    return page_of_all(request, paging, experiments.deliveries(service, id))
+
+
+@router.post("/{id}/cancel", response_model=ExperimentInfo)
+def cancel_experiment(id: str, service: Services, caller: Calling) -> Response:
     """Stop the running fits, and keep the finished cells."""
-    return experiments.cancel(service, id)
+    return _answer(experiments.cancel(service, id, caller))
 
 
-@router.post("/{id}/resume")
-def resume_experiment(id: str, service: Services) -> ExperimentInfo:
-    return experiments.resume(service, id)
+@router.post("/{id}/resume", response_model=ExperimentInfo)
+def resume_experiment(id: str, service: Services, caller: Calling) -> Response:
+    return _answer(experiments.resume(service, id, caller))
 
 
 @router.delete("/{id}", status_code=204)
-def delete_experiment(id: str, service: Services) -> None:
-    experiments.remove(service, id)
+def delete_experiment(id: str, service: Services, caller: Calling) -> None:
+    experiments.remove(service, id, caller)

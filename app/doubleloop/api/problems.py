@@ -22,11 +22,22 @@ log = logging.getLogger(__name__)
 MEDIA_TYPE = "application/problem+json"
 _MOST_FAULTS = 50
 _NOT_JSON = object()
-_STATUS: dict[type[Exception], int] = {
+_STATUS: dict[type[Any], int] = {
+    errors.Unauthorized: 401,
+    errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.TooLarge: 413,
+    errors.TooMany: 429,
     errors.Unavailable: 503,
+}
+EXPECTED: tuple[type[Exception], ...] = (*_STATUS, OperationalError, PoolTimeout)
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
+_EXAMPLE: Any = {
+    "title": "Unprocessable Entity",
+    "status": 422,
+    "detail": "C cannot be -1. Give a number above 0.",
+    "errors": [{"pointer": "/methods/1/grid/C/0", "detail": "C cannot be -1. Give a number above 0."}],
 }
 _REMEDIES = {
     404: "There is no such route. /docs lists them.",
@@ -40,6 +51,8 @@ class FieldError(BaseModel):
 
 
 class Problem(BaseModel):
+    model_config = {"json_schema_extra": {"examples": [_EXAMPLE]}}
+
     type: str = "about:blank"
     title: str
     status: int
@@ -101,19 +114,29 @@ async def _malformed(request: Request, error: Exception) -> Response:
     return await _invalid(request, Invalid(*faults))
 
 
+def refusal(error: BaseException) -> Response:
+    """For one of the EXPECTED errors."""
+    status, detail = _STATUS.get(type(error), 503), str(error)
+    if type(error) not in _STATUS:
+        log.warning("Storage failed: %s", getattr(error, "orig", error))
+        detail = "The database is unreachable or the disk is full. Nothing is lost; try again later."
+    return problem(status, detail, headers=_HEADERS.get(status))
+
+
 async def _refused(_: Request, error: Exception) -> Response:
-    return problem(_STATUS[type(error)], str(error))
+    if isinstance(error, OSError) and error.errno not in errors.NO_ROOM:
+        raise error
+    return refusal(error)
 
 
 async def _http(_: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
+    if error.status_code == 304:
+        return Response(status_code=304, headers=error.headers)
+    # FastAPI reports a failure to spool an upload as a bad request.
+    if isinstance(error.__cause__, OSError) and error.__cause__.errno in errors.NO_ROOM:
+        return refusal(error.__cause__)
     return problem(error.status_code, _REMEDIES.get(error.status_code, error.detail), headers=error.headers)
-
-
-async def _storage(_: Request, error: Exception) -> Response:
-    log.warning("Storage failed: %s", getattr(error, "orig", error))
-    detail = "The database is unreachable or the disk is full, and nothing was changed. Try again later."
-    return problem(503, detail, headers={"Retry-After": "5"})
 
 
 async def _unexpected(_: Request, __: Exception) -> Response:
@@ -125,7 +148,5 @@ def install(app: FastAPI) -> None:
     app.add_exception_handler(RequestValidationError, _malformed)
     app.add_exception_handler(HTTPException, _http)
     app.add_exception_handler(Exception, _unexpected)
-    for refusal in _STATUS:
-        app.add_exception_handler(refusal, _refused)
-    for failure in (OperationalError, PoolTimeout):
-        app.add_exception_handler(failure, _storage)
+    for expected in (*EXPECTED, OSError):
+        app.add_exception_handler(expected, _refused)

@@ -1,11 +1,14 @@
 """Answer with a result table: a page of JSON, a wide table, or a whole file."""
 
+import hashlib
+import json
 from typing import Any, Generic, Literal
 
-from fastapi import Request, Response
+from fastapi import HTTPException, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
+from doubleloop import __version__
 from doubleloop.api.common import Page, Paging, Parameters, T, take_page
 from doubleloop.errors import Invalid
 from doubleloop.reports.csv_files import csv_chunks, long_rows
@@ -49,15 +52,25 @@ class WideTable(BaseModel):
     complete: bool
 
 
-def completeness(complete: bool) -> dict[str, str]:
-    return {"X-Complete": "true" if complete else "false"}
+def open_view(request: Request, id: str, query: FilterQuery) -> View:
+    """Answers 304 instead, before any work, if the client's copy is current."""
+    view = View(request.app.state.service, id, query.filters())
+    headers = result_headers(request, view)
+    if headers["ETag"].removeprefix("W/") in request.headers.get("if-none-match", ""):
+        raise HTTPException(304, headers=headers)
+    return view
+
+
+def result_headers(request: Request, view: View) -> dict[str, str]:
+    tag = hashlib.sha256(f"{__version__} {view.state} {request.url.path}?{request.url.query}".encode()).hexdigest()
+    return {"X-Complete": json.dumps(view.complete), "ETag": f'W/"{tag[:32]}"', "Cache-Control": "private, no-cache"}
 
 
 def answer(request: Request, query: TableQuery, view: View, table: ResultTable) -> Response:
     if query.layout == "wide" and table.wide is None:
         raise Invalid.at("layout", "This table has no wide layout. Leave layout out.")
     wide = table.wide() if query.layout == "wide" and table.wide else None
-    headers = completeness(view.complete)
+    headers = result_headers(request, view)
     if query.format == "csv":
         items = (item for _, item in table.items(()))
         long = table.flat() if table.flat else long_rows(list(table.row_type.__annotations__), table.spread, items)
@@ -71,4 +84,6 @@ def answer(request: Request, query: TableQuery, view: View, table: ResultTable) 
     complete, after = view.complete and was_complete == 1, tuple(last)
     keyed = (((int(complete), *key), item) for key, item in table.items(after) if key > after)
     page, following = take_page(request, keyed, min(query.limit, table.most_per_page or query.limit))
-    return JSONResponse({"items": page, "next": following, "complete": complete}, headers=completeness(complete))
+    return JSONResponse(
+        {"items": page, "next": following, "complete": complete}, headers=headers | {"X-Complete": json.dumps(complete)}
+    )

@@ -1,20 +1,14 @@
 """The commands. Each imports what it needs only when it runs, so that `--help` is quick."""
 
-import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from doubleloop import __version__
+from doubleloop.cli import keys
+from doubleloop.cli.common import data_dir_option, open_service, open_upgraded
 from doubleloop.errors import DoubleloopError
-
-if TYPE_CHECKING:
-    from doubleloop.services.context import Service
-
-_data_dir = click.option(
-    "--data-dir", type=click.Path(file_okay=False, path_type=Path), help="Holds the SQLite database. [doubleloop-data]"
-)
 
 
 class _Commands(click.Group):
@@ -31,32 +25,19 @@ def main() -> None:
     """Which classifier is really better on my data? Double loop (nested) validation as a web service."""
 
 
-def _open(**flags: Any) -> "Service":
-    from pydantic import ValidationError
-
-    from doubleloop.services.context import Service
-    from doubleloop.settings import Settings
-
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    for noisy in ("alembic", "celery.worker.strategy", "celery.app.trace", "matplotlib", "fontTools"):
-        logging.getLogger(noisy).setLevel(logging.WARNING)
-    try:
-        return Service.open(Settings(**{name: value for name, value in flags.items() if value is not None}))
-    except ValidationError as error:
-        faults = (f"DOUBLELOOP_{str(item['loc'][0]).upper()}: {item['msg']}." for item in error.errors())
-        raise click.UsageError(" ".join(faults)) from None
+main.add_command(keys.group)
 
 
 @main.command()
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
-@_data_dir
+@data_dir_option
 @click.option("--workers", type=click.IntRange(0), help="Training processes, if no broker is set. [the usable cores]")
 def serve(host: str, port: int, data_dir: Path | None, workers: int | None) -> None:
     """Run the API and the scheduler. With no broker set, also train."""
     from doubleloop.cli.serving import run_server
 
-    run_server(_open(data_dir=data_dir, workers=workers), host, port)
+    run_server(open_service(data_dir=data_dir, workers=workers), host, port)
 
 
 @main.command()
@@ -66,17 +47,31 @@ def worker(workers: int | None, check: bool) -> None:
     """Run a Celery worker. It needs the database and the broker."""
     from doubleloop.cli.serving import check_worker, run_celery_worker
 
-    (check_worker if check else run_celery_worker)(_open(workers=workers))
+    (check_worker if check else run_celery_worker)(open_service(workers=workers))
 
 
 @main.command()
-@_data_dir
+@data_dir_option
 def migrate(data_dir: Path | None) -> None:
     """Upgrade the database's schema."""
-    from doubleloop.cli.serving import upgrade_schema
-
-    upgrade_schema(_open(data_dir=data_dir))
+    open_upgraded(data_dir)
     click.echo("The schema is up to date.")
+
+
+@main.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@data_dir_option
+def backup(file: Path, data_dir: Path | None) -> None:
+    """Copy the SQLite database to a new FILE. This is safe while the service runs."""
+    import sqlite3
+
+    database = open_service(data_dir=data_dir).database
+    if database.file is None or not database.file.exists():
+        raise click.ClickException("There is no SQLite database here. Check --data-dir; for PostgreSQL, use pg_dump.")
+    try:
+        database.copy_to(file)
+    except sqlite3.Error as error:
+        raise click.ClickException(f"Cannot write {file}: {error}. Name a new file in a folder with room.") from None
 
 
 @main.command()

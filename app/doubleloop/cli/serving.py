@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 
-from doubleloop.errors import Unavailable
+from doubleloop.errors import Forbidden, Unavailable
 from doubleloop.services.context import Service
 from doubleloop.store import schema
 from doubleloop.store.database import Now
@@ -28,22 +28,34 @@ def upgrade_schema(service: Service) -> None:
 
 
 def run_server(service: Service, host: str, port: int) -> None:
+    from doubleloop.api.gate import is_loopback
+    from doubleloop.services import keys, webhooks
+
+    upgrade_schema(service)
+    if not is_loopback(host) and not keys.listing(service):
+        raise Forbidden(f"Listening on {host} needs a key. First run `doubleloop keys create NAME --role admin`.")
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}. Give another --port.") from None
     # Accepted connections inherit it. Without it, each small answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    upgrade_schema(service)
     # uvicorn raises the signal again once it has stopped. This lets the workers hand back their work then.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with _delivery(service):
+    with _delivery(service), webhooks.sending(service):
         # Imported here, so that the trainers warm up meanwhile.
         import uvicorn
 
         from doubleloop.api.app import create_app
 
-        config = uvicorn.Config(create_app(service), log_config=None, access_log=False, timeout_graceful_shutdown=2)
+        config = uvicorn.Config(
+            create_app(service),
+            log_config=None,
+            access_log=False,
+            timeout_graceful_shutdown=1,
+            root_path=service.settings.root_path,
+            forwarded_allow_ips=service.settings.trusted_proxies,
+        )
         gc.freeze()
         log.info("Serving on http://%s:%d (the API is described at /docs)", host, listener.getsockname()[1])
         uvicorn.Server(config).run([listener])

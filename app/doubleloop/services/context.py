@@ -46,7 +46,7 @@ class Service:
 
     @classmethod
     def open(cls, settings: Settings) -> "Service":
-        return cls(settings, Database(settings.sql_url))
+        return cls(settings, Database(settings.sql_url, settings.lease_seconds))
 
 
 def moment(seconds: float) -> datetime:

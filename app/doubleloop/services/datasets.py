@@ -24,6 +24,7 @@ from doubleloop.intake.unpack import is_packed
 from doubleloop.protocol.problem import target_names
 from doubleloop.protocol.table import Column, ColumnType
 from doubleloop.services.context import Service, moment
+from doubleloop.services.keys import Caller
 from doubleloop.spec.base import Notice, Task, is_printable
 from doubleloop.spec.experiment import Roles
 from doubleloop.store.database import Now
@@ -62,6 +63,7 @@ class TableInfo(BaseModel):
 
 class DatasetInfo(TableInfo):
     id: str
+    owner: str | None
     created_at: datetime
 
 
@@ -80,7 +82,7 @@ def preview(service: Service, upload: Upload) -> TableInfo:
     return TableInfo(name=upload.name, columns=columns, **_describe(inspection, upload.roles))
 
 
-def create(service: Service, upload: Upload) -> tuple[DatasetInfo, bool]:
+def create(service: Service, upload: Upload, owner: str | None) -> tuple[DatasetInfo, bool]:
     """The dataset, and whether it is new."""
     with _received(service, upload) as (source, upload_hash):
         if same := _same_upload(service, upload.name, upload_hash):
@@ -90,6 +92,7 @@ def create(service: Service, upload: Upload) -> tuple[DatasetInfo, bool]:
         dataset = Dataset(
             id=f"ds_{secrets.token_hex(8)}",
             upload_hash=upload_hash,
+            owner=owner,
             content_hash=reading.content_hash,
             rows=reading.rows,
             roles=upload.roles.model_dump(exclude_none=True),
@@ -151,10 +154,11 @@ def listing(service: Service, after: int, limit: int) -> Iterator[tuple[int, Dat
         return iter([(dataset.serial, _info(dataset)) for dataset in found])
 
 
-def remove(service: Service, reference: str) -> None:
+def remove(service: Service, reference: str, caller: Caller) -> None:
     try:
         with service.database.write() as session:
             dataset = find(session, reference)
+            caller.require_owner(dataset.owner, "dataset")
             using = select(Experiment.id).join(Plan).where(Plan.dataset == dataset.serial).distinct()
             if users := session.scalars(using).all():
                 raise Conflict(f"The dataset is used by the experiments {listed(users)}. Delete them first.")
@@ -230,6 +234,7 @@ def _describe(inspection: Inspection, roles: Roles) -> dict[str, Any]:
 def _info(dataset: Dataset) -> DatasetInfo:
     return DatasetInfo(
         id=dataset.id,
+        owner=dataset.owner,
         name=dataset.name or "",
         created_at=moment(dataset.created_at),
         columns=[ColumnInfo.model_validate(vars(Column(*row))) for row in dataset.columns],

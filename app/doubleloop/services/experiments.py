@@ -1,19 +1,25 @@
 """Poll, list, cancel, resume and delete experiments."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from sqlalchemy import bindparam, delete, func, select, update
 from sqlalchemy.orm import Session, undefer
 
 from doubleloop.errors import Conflict, NotFound, quoted
+from doubleloop.services import webhooks
 from doubleloop.services.context import Service
+from doubleloop.services.keys import Caller
 from doubleloop.services.ledger import LIVE_SLOTS, WAITING
 from doubleloop.services.status import ExperimentInfo, Status, describe
+from doubleloop.services.submission import check_room, marker_hashes
+from doubleloop.services.webhooks import DeliveryInfo
 from doubleloop.spec.base import is_printable
 from doubleloop.store.database import Now
-from doubleloop.store.models import ACTIVE, Experiment, Track, Unit
+from doubleloop.store.models import ACTIVE, Experiment, Marker, Track, Unit
 
 _BY_ID = select(Experiment).where(Experiment.id == bindparam("id"))
+_STATUS = select(Experiment.status).where(Experiment.id == bindparam("id"))
 _WHOLE_BY_ID = _BY_ID.options(undefer("*"))
 _TRACKS = select(Track).where(Track.experiment.in_(bindparam("serials"))).order_by(Track.entry, Track.method)
 _SLOTS_AND_SHARERS = select(LIVE_SLOTS, select(func.count()).where(Experiment.status.in_(ACTIVE)).scalar_subquery())
@@ -26,41 +32,66 @@ def find(session: Session, id: str, *, lock: bool = False) -> Experiment:
     raise NotFound(f"There is no experiment {quoted(id)}. GET /v1/experiments lists their ids.")
 
 
+def _to_change(session: Session, id: str, caller: Caller) -> Experiment:
+    experiment = find(session, id, lock=True)
+    caller.require_owner(experiment.owner, "experiment")
+    return experiment
+
+
 def get(service: Service, id: str) -> ExperimentInfo:
     with service.database.read() as session:
         return _described(session, [find(session, id)])[0]
 
 
-def listing(
-    service: Service, before: int | None, limit: int, status: Status | None = None
-) -> Iterator[tuple[int, ExperimentInfo]]:
+def is_unfinished(service: Service, id: str) -> bool:
+    with service.database.read() as session:
+        return is_printable(id) and session.scalar(_STATUS, {"id": id}) in ACTIVE
+
+
+def deliveries(service: Service, id: str) -> list[DeliveryInfo]:
+    with service.database.read() as session:
+        return list(webhooks.deliveries(session, find(session, id)))
+
+
+@dataclass(frozen=True)
+class Wanted:
+    status: Status | None = None
+    name: str | None = None
+    tags: Sequence[str] = ()
+    metadata: Sequence[str] = ()
+
+
+def listing(service: Service, before: int | None, limit: int, wanted: Wanted) -> Iterator[tuple[int, ExperimentInfo]]:
     """Newest first."""
     query = select(Experiment).options(undefer("*")).order_by(Experiment.serial.desc()).limit(limit)
     if before is not None:
         query = query.where(Experiment.serial < before)
-    if status is not None:
-        query = query.where(Experiment.status == status)
+    query = query.filter_by(**{name: value for name in ("status", "name") if (value := getattr(wanted, name))})
+    for each in marker_hashes(wanted.tags, wanted.metadata):
+        query = query.where(Experiment.serial.in_(select(Marker.experiment).where(Marker.hash == each)))
     with service.database.read() as session:
         found = session.scalars(query).all()
         return zip([experiment.serial for experiment in found], _described(session, found), strict=True)
 
 
-def cancel(service: Service, id: str) -> ExperimentInfo:
+def cancel(service: Service, id: str, caller: Caller) -> ExperimentInfo:
     with service.database.write() as session:
-        experiment = find(session, id, lock=True)
+        experiment = _to_change(session, id, caller)
         if experiment.status in ACTIVE:
             experiment.status, experiment.finished_at = "cancelled", Now()
             # A worker that finds its token gone stops its fit.
             session.execute(update(Unit).where(Unit.experiment == experiment.serial).values(WAITING))
+            webhooks.enqueue(session, experiment)
         elif experiment.status != "cancelled":
             raise Conflict(f"The experiment has {experiment.status}, so nothing is left to cancel. DELETE removes it.")
     return get(service, id)
 
 
-def resume(service: Service, id: str) -> ExperimentInfo:
+def resume(service: Service, id: str, caller: Caller) -> ExperimentInfo:
     with service.database.write() as session:
-        experiment = find(session, id, lock=True)
+        experiment = _to_change(session, id, caller)
         if experiment.status == "cancelled":
+            check_room(service, session)
             experiment.status, experiment.finished_at = "queued", None
         elif experiment.status not in ACTIVE:
             raise Conflict(
@@ -71,9 +102,9 @@ def resume(service: Service, id: str) -> ExperimentInfo:
     return get(service, id)
 
 
-def remove(service: Service, id: str) -> None:
+def remove(service: Service, id: str, caller: Caller) -> None:
     with service.database.write() as session:
-        session.execute(delete(Experiment).where(Experiment.serial == find(session, id, lock=True).serial))
+        session.execute(delete(Experiment).where(Experiment.serial == _to_change(session, id, caller).serial))
 
 
 def _described(session: Session, experiments: Sequence[Experiment]) -> list[ExperimentInfo]:

@@ -4,6 +4,7 @@ A unit's cells are committed in the transaction that removes it, and only under 
 repeated message, a lost message and a worker that wakes up late are all harmless.
 """
 
+import logging
 import secrets
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,11 +13,13 @@ from typing import Any
 from sqlalchemy import and_, bindparam, exists, func, insert, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
-from doubleloop.services import stored
+from doubleloop.services import stored, webhooks
 from doubleloop.services.context import Service
 from doubleloop.services.sizing import unit_stop
 from doubleloop.store.database import Now
 from doubleloop.store.models import ACTIVE, Experiment, InnerCell, OuterCell, Track, Unit, Worker
+
+log = logging.getLogger(__name__)
 
 WAITING = {"token": None, "worker": None, "lease_until": None}
 LIVE_SLOTS = select(func.coalesce(func.sum(Worker.slots), 0)).where(Worker.alive_until > Now()).scalar_subquery()
@@ -65,6 +68,7 @@ class Identity:
 @dataclass(frozen=True)
 class Claim:
     token: str
+    experiment_id: str
     experiment: int
     entry: int
     method: int
@@ -124,7 +128,9 @@ def _claim_from(service: Service, session: Session, serial: int, worker: Identit
     unit.lease_until = now + service.settings.lease_seconds
     experiment.status, experiment.versions, experiment.served_at = "running", worker.versions, now
     experiment.started_at = experiment.started_at or now
-    return Claim(unit.token, serial, unit.entry, unit.method, unit.is_outer, unit.start, stop, unit.losses)
+    return Claim(
+        unit.token, experiment.id, serial, unit.entry, unit.method, unit.is_outer, unit.start, stop, unit.losses
+    )
 
 
 def still_held(service: Service, claimed: Claim, *, renew: bool) -> bool:
@@ -184,3 +190,5 @@ def _conclude(session: Session, experiment: Experiment) -> None:
     else:
         experiment.status, experiment.error = "failed", f"No method has any result. {tracks[0].first_error}"
     experiment.finished_at = Now()
+    webhooks.enqueue(session, experiment)
+    log.info("The experiment has %s.", experiment.status, extra={"experiment": experiment.id})

@@ -11,7 +11,7 @@ from doubleloop.protocol.plan import InnerPlan, OuterPlan, plan_inner, plan_oute
 from doubleloop.protocol.problem import Problem, pose, target_names
 from doubleloop.protocol.suitability import check_method, check_metrics, check_trainable, check_tunable_on_single_rows
 from doubleloop.protocol.table import Table
-from doubleloop.services import datasets
+from doubleloop.services import datasets, webhooks
 from doubleloop.services.context import Service
 from doubleloop.spec.base import Notice
 from doubleloop.spec.candidates import candidates_of, count_candidates, is_tuned
@@ -77,6 +77,9 @@ class _Faults:
 
 def settle(service: Service, given: ExperimentSpec) -> Settled:
     faults, notices = _Faults(), list[Notice]()
+    if given.webhook:
+        with faults.at():
+            webhooks.check_url(service.settings, given.webhook.url)
     posed: list[PosedEntry] = []
     for index, entry in enumerate(given.datasets):
         with faults.at("datasets", index):
@@ -192,7 +195,7 @@ def _settle_methods(
 
 def _stored_spec(given: ExperimentSpec, posed: list[PosedEntry], methods: list[Method]) -> dict[str, Any]:
     """It can be submitted again as it is. What all datasets share stands once, at the top."""
-    spec = given.model_dump(exclude={"datasets", "methods"})
+    spec = given.model_dump(exclude={"datasets", "methods", "webhook"})
     entries = []
     for item in posed:
         entry = item.spec.model_dump(exclude=set(_PER_DATASET)) | item.spec.model_dump(

@@ -10,7 +10,7 @@ from doubleloop.errors import quoted
 from doubleloop.services.context import moment
 from doubleloop.services.sizing import seconds_left
 from doubleloop.spec.base import Notice
-from doubleloop.store.models import Experiment, Track
+from doubleloop.store.models import ACTIVE, Experiment, Track
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -30,6 +30,9 @@ class ExperimentInfo(BaseModel):
     id: str
     name: str
     status: Status
+    owner: str | None
+    tags: list[str]
+    metadata: dict[str, Any]
     progress: Progress
     failed_cells: int
     reused_cells: int
@@ -60,11 +63,17 @@ def describe(experiment: Experiment, tracks: Sequence[Track], slots: float) -> E
         for note, cells in sorted(track.notes.items()):
             code, _, message = note.partition(":")
             other.append(Notice(code=code, message=f"{subject}, in {cells} cells: {message}"))
+    if experiment.status in ACTIVE and not slots:
+        message = "No worker is alive, so the experiment waits. Start one with `doubleloop worker`."
+        urgent.append(Notice(code="no_workers", message=message))
     work = seconds_left(tracks) if experiment.status == "running" and slots else None
     return ExperimentInfo(
         id=experiment.id,
         name=experiment.name,
         status=experiment.status,
+        owner=experiment.owner,
+        tags=spec["tags"],
+        metadata=spec["metadata"],
         progress=Progress(done=max(experiment.done, experiment.done_before_restart), total=experiment.total),
         failed_cells=experiment.failed,
         reused_cells=experiment.reused,

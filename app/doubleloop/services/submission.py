@@ -1,14 +1,17 @@
 """Validate and accept an experiment. Accepting is one commit, and never waits for the broker."""
 
+import hashlib
+import json
 import secrets
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import insert
+from sqlalchemy import func, insert, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from doubleloop.errors import Invalid
+from doubleloop.errors import Invalid, TooMany
 from doubleloop.protocol.design import INNER_FOLDS
 from doubleloop.services.context import Service
 from doubleloop.services.settling import Settled, settle
@@ -16,7 +19,7 @@ from doubleloop.spec import catalogue
 from doubleloop.spec.base import Notice
 from doubleloop.spec.experiment import ExperimentSpec
 from doubleloop.store.database import Now
-from doubleloop.store.models import Experiment, InnerFolds, Plan, Track, Unit
+from doubleloop.store.models import ACTIVE, Experiment, InnerFolds, Marker, Plan, Track, Unit
 
 
 class Validation(BaseModel):
@@ -37,12 +40,23 @@ def validate(service: Service, given: ExperimentSpec) -> Validation:
     return Validation(spec=settled.spec, cells=settled.cells, fits=fits, warnings=settled.notices)
 
 
-def submit(service: Service, given: ExperimentSpec) -> str:
+def submit(service: Service, given: ExperimentSpec, owner: str | None, idempotency_key: str | None = None) -> str:
+    key_hash = request_hash = None
+    if idempotency_key is not None:
+        key_hash, request_hash = _hash([owner, idempotency_key]), _hash(given.model_dump(exclude_unset=True))
+    if earlier := _submitted_before(service, key_hash, request_hash):
+        return earlier
+    with service.database.read() as session:
+        check_room(service, session)
     settled = settle(service, given)
     experiment = Experiment(
         id=f"ex_{secrets.token_hex(8)}",
         name=given.name,
         status="queued",
+        owner=owner,
+        idempotency_hash=key_hash,
+        request_hash=request_hash,
+        webhook=given.webhook and given.webhook.model_dump(),
         total=settled.cells,
         plugins=_plugins(settled),
         spec=settled.spec,
@@ -53,6 +67,9 @@ def submit(service: Service, given: ExperimentSpec) -> str:
         with service.database.write() as session:
             session.add(experiment)
             session.flush()
+            plain = {key: item if isinstance(item, str) else json.dumps(item) for key, item in given.metadata.items()}
+            hashes = marker_hashes(given.tags, [f"{key}={text}" for key, text in plain.items()])
+            session.add_all(Marker(experiment=experiment.serial, hash=each) for each in hashes)
             _store_splits(session, experiment.serial, settled)
             sizes = [
                 (entry, method, candidates * sum(planned.inner.fold_counts), len(planned.outer.chosen))
@@ -61,9 +78,35 @@ def submit(service: Service, given: ExperimentSpec) -> str:
             ]
             open_tracks(session, experiment.serial, sizes)
     except IntegrityError:
+        if earlier := _submitted_before(service, key_hash, request_hash):
+            return earlier
         raise Invalid.at("datasets", "A dataset was deleted during the submission. Upload it again.") from None
     service.work_may_be_ready.set()
     return experiment.id
+
+
+def check_room(service: Service, session: Session) -> None:
+    active = session.scalar(select(func.count()).where(Experiment.status.in_(ACTIVE))) or 0
+    if active >= service.settings.max_active_experiments:
+        raise TooMany(f"{active} experiments are queued or running, which is the limit. Wait, or cancel some.")
+
+
+def marker_hashes(tags: Iterable[str], metadata: Iterable[str]) -> set[str]:
+    return {_hash(["tag", tag]) for tag in tags} | {_hash(["metadata", item]) for item in metadata}
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def _submitted_before(service: Service, key_hash: str | None, request_hash: str | None) -> str | None:
+    if key_hash is None:
+        return None
+    with service.database.read() as session:
+        earlier = session.scalar(select(Experiment).where(Experiment.idempotency_hash == key_hash))
+    if earlier and earlier.request_hash != request_hash:
+        raise Invalid.at((), f"This Idempotency-Key was used for {earlier.id}, which has another spec. Use a new key.")
+    return earlier.id if earlier else None
 
 
 def open_tracks(session: Session, experiment: int, sizes: list[tuple[int, int, int, int]]) -> None:

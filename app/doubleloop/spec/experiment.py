@@ -1,8 +1,11 @@
 """The experiment as a user writes it. A field that is None has a default that is settled at submission."""
 
+import base64
+import json
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from doubleloop.spec.base import ColumnName, Label, Name, Params, Request, Seed, Task
 
@@ -102,6 +105,28 @@ class Method(Request):
     scale_target: bool = Field(False, description="Regression: fit to the standardised target.")
 
 
+def _storable(metadata: Params) -> Params:
+    try:
+        size = len(json.dumps(metadata, allow_nan=False, ensure_ascii=False).encode())
+    except ValueError:
+        raise ValueError("metadata cannot hold NaN, infinities or lone surrogates. Remove them.") from None
+    if size > 16_384:
+        raise ValueError("metadata may take 16,384 bytes as JSON. Keep a reference here, and the rest elsewhere.")
+    return metadata
+
+
+def _webhook_secret(secret: str) -> str:
+    with suppress(ValueError):
+        if 24 <= len(base64.b64decode(secret.removeprefix("whsec_"), validate=True)) <= 64:
+            return secret
+    raise ValueError("The secret is whsec_ and then 24 to 64 random bytes in base64. Try `openssl rand -base64 32`.")
+
+
+class Webhook(Request):
+    url: ColumnName
+    secret: Annotated[str, AfterValidator(_webhook_secret)]
+
+
 class ExperimentSpec(Request):
     model_config = ConfigDict(
         json_schema_extra={
@@ -129,3 +154,8 @@ class ExperimentSpec(Request):
     seed: Seed = 0
     reuse: bool = True
     shortcuts: bool = True
+    tags: list[Name] = Field([], max_length=50)
+    metadata: Annotated[Params, AfterValidator(_storable)] = {}
+    webhook: Webhook | None = Field(
+        None, description="Told when the experiment ends. It is left out of the stored spec."
+    )

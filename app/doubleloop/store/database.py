@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, lease_seconds: float = 30) -> None:
         parsed = make_url(url)
         self.file = Path(parsed.database or "") if parsed.get_backend_name() == "sqlite" else None
         self._writer: AbstractContextManager[object]
@@ -44,7 +44,12 @@ class Database:
                 parsed.set(drivername="postgresql+psycopg"),
                 pool_pre_ping=True,
                 max_overflow=40,
-                connect_args={"connect_timeout": 5},
+                connect_args={
+                    "connect_timeout": 5,
+                    "tcp_user_timeout": 15_000,
+                    # A process that freezes inside a transaction must not keep its locks for ever.
+                    "options": f"-c idle_in_transaction_session_timeout={int(max(lease_seconds, 5) * 1000)}",
+                },
             )
             self._writer = nullcontext()
         self._writing_engine = self.engine.execution_options(writes=True)
@@ -59,6 +64,11 @@ class Database:
         """Commits as the block ends."""
         with self._writer, Session(self._writing_engine, expire_on_commit=False) as session, session.begin():
             yield session
+
+    def copy_to(self, path: Path) -> None:
+        """A consistent copy of a SQLite database, even while it is being written."""
+        with closing(self.engine.raw_connection()) as connection:
+            connection.cursor().execute("VACUUM INTO ?", (str(path),))
 
     def close(self) -> None:
         self.engine.dispose()

@@ -44,6 +44,7 @@ class Dataset(Base):
     name: Mapped[str | None] = mapped_column(unique=True)
     # Of the bytes and options, to recognise the same upload again.
     upload_hash: Mapped[str]
+    owner: Mapped[str | None]
     content_hash: Mapped[str]
     rows: Mapped[int]
     roles: Mapped[Json]
@@ -70,6 +71,13 @@ class Experiment(Base):
     id: Mapped[str] = mapped_column(unique=True)
     name: Mapped[str]
     status: Mapped[str] = mapped_column(index=True)
+    # The name of the key that submitted it.
+    owner: Mapped[str | None]
+    # Hashes of the owner with the Idempotency-Key, and of the request.
+    idempotency_hash: Mapped[str | None] = mapped_column(unique=True)
+    request_hash: Mapped[str | None]
+    # The URL and the secret, which the spec never shows.
+    webhook: Mapped[Json | None]
     error: Mapped[str | None]
     total: Mapped[int]
     done: Mapped[int] = mapped_column(default=0)
@@ -86,6 +94,41 @@ class Experiment(Base):
     finished_at: Mapped[float | None]
     warnings: Mapped[JsonList] = mapped_column(deferred=True)
     spec: Mapped[Json] = mapped_column(deferred=True)
+
+
+class Marker(Base):
+    """A tag or an item of metadata, hashed to a length that can be indexed."""
+
+    __tablename__ = "markers"
+
+    experiment: Mapped[int] = _of_experiment()
+    hash: Mapped[str] = mapped_column(primary_key=True, index=True)
+
+
+class Delivery(Base):
+    """One webhook message."""
+
+    __tablename__ = "deliveries"
+
+    serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
+    id: Mapped[str]
+    experiment: Mapped[int] = _of_experiment(primary_key=False)
+    body: Mapped[str]
+    # Null once it is delivered or given up.
+    due_at: Mapped[float | None] = mapped_column(index=True)
+    attempts: Mapped[JsonList] = mapped_column(default=list)
+
+
+class ApiKey(Base):
+    __tablename__ = "api_keys"
+
+    serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
+    name: Mapped[str]
+    # Null once it is revoked.
+    live_name: Mapped[str | None] = mapped_column(unique=True)
+    role: Mapped[str]
+    hash: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[float]
 
 
 class Plan(Base):

@@ -12,9 +12,13 @@ from doubleloop.spec.metrics import METRICS
 _MOST_BOXES = 600
 
 
-def plot(view: View, kind: str, format: ImageFormat, look: Look) -> bytes:
+def check_kind(kind: str) -> None:
     if kind != "boxplot":
         raise NotFound(unknown("plot", kind, ["boxplot"]))
+
+
+def plot(view: View, kind: str, format: ImageFormat, look: Look) -> bytes:
+    check_kind(kind)
     return render(partial(draw_boxplot, panels=_panels(view)), format, look, complete=view.complete)
 
 

@@ -70,6 +70,8 @@ class View:
             experiment = experiments.find(session, id)
         # Read before any cell, so that a part never passes for the whole.
         self.complete = experiment.done == experiment.total
+        # Cells never change, so a result changes only if this does.
+        self.state = f"{experiment.id} {experiment.done} {experiment.versions}"
         self.experiment = stored.load(service, experiment.serial)
         self.entries = self._entries()
         names = [method.name or "" for method in self.experiment.methods]

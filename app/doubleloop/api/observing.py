@@ -1,0 +1,58 @@
+"""Give each request an id, a line in the log and a place in the metrics."""
+
+import logging
+import re
+import secrets
+import time
+
+from prometheus_client import CollectorRegistry, Histogram
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from doubleloop.logs import request_id
+
+log = logging.getLogger(__name__)
+
+_METHODS = ("GET", "POST", "DELETE")
+
+
+class Observer:
+    def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
+        self._app = app
+        self._seconds = Histogram(
+            "doubleloop_request_seconds", "Time to answer.", ["method", "route", "status"], registry=registry
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        given = Headers(scope=scope).get("x-request-id", "")
+        id = given if re.fullmatch(r"[\w.-]{1,64}", given, re.ASCII) else secrets.token_hex(8)
+        request_id.set(id)
+        started, status, about = time.perf_counter(), 500, scope["path"]
+
+        async def labelled(message: Message) -> None:
+            nonlocal status, about
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                status, about = message["status"], headers.get("location", about)
+                headers.update({"X-Request-ID": id, "X-Content-Type-Options": "nosniff"})
+            await send(message)
+
+        try:
+            await self._app(scope, receive, labelled)
+        finally:
+            seconds, method = time.perf_counter() - started, scope["method"]
+            route = getattr(scope.get("route"), "name", "none")
+            self._seconds.labels(method if method in _METHODS else "other", route, status).observe(seconds)
+            experiment = re.search(r"/experiments/(ex_\w+)", about)
+            # Without the query, which may hold a signed link.
+            fields = {
+                "method": method,
+                "path": scope["path"][:300],
+                "status": status,
+                "milliseconds": round(seconds * 1000, 1),
+                "experiment": experiment and experiment[1],
+                "caller": getattr(scope.get("state", {}).get("caller"), "name", None),
+            }
+            log.log(logging.DEBUG if route == "get_health" else logging.INFO, "Answered.", extra=fields)

@@ -1,0 +1,59 @@
+"""Health, readiness, workers and metrics."""
+
+from typing import get_args
+
+from fastapi import APIRouter, Request
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
+from sqlalchemy import select
+
+from doubleloop import __version__
+from doubleloop.api.common import Page, Paged, Services, page_of_all
+from doubleloop.errors import Unavailable
+from doubleloop.services import monitoring
+from doubleloop.services.monitoring import WorkerInfo
+from doubleloop.services.status import Status
+
+router = APIRouter(tags=["operations"])
+
+
+@router.get("/health")
+def get_health(service: Services) -> dict[str, str]:
+    """200 if experiments can be accepted."""
+    with service.database.read() as session:
+        session.execute(select(1))
+    return {"status": "ok", "version": __version__}
+
+
+@router.get("/ready")
+def get_readiness(service: Services) -> dict[str, str]:
+    """200 if a worker is alive to run them, too."""
+    if not any(worker.slots for worker in monitoring.workers(service)):
+        raise Unavailable("No worker is alive, so experiments wait. Start one with `doubleloop worker`.")
+    return {"status": "ready"}
+
+
+@router.get("/v1/workers")
+def list_workers(paging: Paged, service: Services, request: Request) -> Page[WorkerInfo]:
+    return page_of_all(request, paging, monitoring.workers(service))
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_prometheus_metrics(service: Services, request: Request) -> bytes:
+    """Requests are counted for this process. The gauges come from the database, and are the same from every one."""
+    gauges, workers, counts = (
+        CollectorRegistry(),
+        monitoring.workers(service),
+        monitoring.experiments_by_status(service),
+    )
+    experiments = Gauge("doubleloop_experiments", "Experiments by status.", ["status"], registry=gauges)
+    for status in get_args(Status):
+        experiments.labels(status).set(counts.get(status, 0))
+    for name, meaning, value in (
+        ("workers", "Live workers.", len(workers)),
+        ("slots", "Training processes of the live workers.", sum(worker.slots for worker in workers)),
+        ("busy_slots", "Those that hold a unit.", sum(worker.busy for worker in workers)),
+        ("waiting_cells", "Unfinished cells of queued and running experiments.", monitoring.cells_waiting(service)),
+    ):
+        Gauge(f"doubleloop_{name}", meaning, registry=gauges).set(value)
+    return generate_latest(gauges) + generate_latest(request.app.state.registry)

@@ -1,0 +1,36 @@
+"""What the commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from doubleloop.services.context import Service
+
+data_dir_option = click.option(
+    "--data-dir", type=click.Path(file_okay=False, path_type=Path), help="Holds the SQLite database. [doubleloop-data]"
+)
+
+
+def open_service(**flags: Any) -> "Service":
+    from pydantic import ValidationError
+
+    from doubleloop import logs
+    from doubleloop.services.context import Service
+    from doubleloop.settings import Settings
+
+    try:
+        settings = Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        faults = (f"DOUBLELOOP_{str(item['loc'][0]).upper()}: {item['msg']}." for item in error.errors())
+        raise click.UsageError(" ".join(faults)) from None
+    logs.configure(settings.log_format)
+    return Service.open(settings)
+
+
+def open_upgraded(data_dir: Path | None) -> "Service":
+    from doubleloop.cli.serving import upgrade_schema
+
+    upgrade_schema(service := open_service(data_dir=data_dir))
+    return service

@@ -1,0 +1,86 @@
+"""API keys. Each is 256 random bits, so a plain hash is enough to store it safely."""
+
+import hashlib
+import secrets
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select, update
+from sqlalchemy.exc import IntegrityError
+
+from doubleloop.errors import Conflict, Forbidden, NotFound, quoted, unknown
+from doubleloop.services.context import Service
+from doubleloop.store.database import Now
+from doubleloop.store.models import ApiKey
+
+ROLES = ("read", "write", "admin")
+_FRESH_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Caller:
+    # None where the service has no keys.
+    name: str | None
+    role: str
+    key_serial: int = 0
+    key_hash: str = ""
+
+    def require(self, role: str) -> None:
+        if ROLES.index(self.role) < ROLES.index(role):
+            raise Forbidden(f"This key may only {self.role}, and that needs {role}. Ask the operator for another key.")
+
+    def require_owner(self, owner: str | None, what: str) -> None:
+        if self.role != "admin" and owner != self.name:
+            raise Forbidden(f"This {what} belongs to {quoted(owner or 'the operator')}. Use that key, or an admin's.")
+
+
+ANYONE_LOCAL = Caller(None, "admin")
+
+
+def hash_of(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def create(service: Service, name: str, role: str) -> str:
+    token = f"dl_{secrets.token_urlsafe(32)}"
+    try:
+        with service.database.write() as session:
+            session.add(ApiKey(name=name, live_name=name, role=role, hash=hash_of(token), created_at=Now()))
+    except IntegrityError:
+        raise Conflict(f"A key is already called {quoted(name)}. Revoke it first, or choose another name.") from None
+    return token
+
+
+def listing(service: Service) -> Sequence[ApiKey]:
+    with service.database.read() as session:
+        return session.scalars(select(ApiKey).order_by(ApiKey.serial)).all()
+
+
+def revoke(service: Service, name: str) -> None:
+    with service.database.write() as session:
+        change = update(ApiKey).where(ApiKey.live_name == name).values(live_name=None).returning(ApiKey.serial)
+        if session.scalar(change) is None:
+            raise NotFound(unknown("key", name, filter(None, session.scalars(select(ApiKey.live_name)))))
+
+
+class Keyring:
+    """The keys as they were at most a second ago, so that a request costs no query."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._lock, self._loaded_at = service, threading.Lock(), -_FRESH_SECONDS
+        # A revoked key counts too, so that revoking the last one does not open the service.
+        self.required = True
+        self.by_hash: dict[str, Caller] = {}
+
+    @property
+    def is_stale(self) -> bool:
+        return time.monotonic() - self._loaded_at >= _FRESH_SECONDS
+
+    def refresh(self) -> None:
+        started, keys = time.monotonic(), listing(self._service)
+        with self._lock:
+            if started > self._loaded_at:
+                self.by_hash = {k.hash: Caller(k.name, k.role, k.serial, k.hash) for k in keys if k.live_name}
+                self.required, self._loaded_at = bool(keys), started

@@ -1,0 +1,40 @@
+"""What an operator watches: the workers, and the work."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+from sqlalchemy import func, select
+
+from doubleloop.services.context import Service, moment
+from doubleloop.store.database import Now
+from doubleloop.store.models import ACTIVE, Experiment, Unit, Worker
+
+
+class WorkerInfo(BaseModel):
+    id: str
+    slots: int
+    busy: int
+    versions: dict[str, str]
+    started_at: datetime
+
+
+def workers(service: Service) -> list[WorkerInfo]:
+    busy = select(func.count()).where(Unit.worker == Worker.id).scalar_subquery()
+    with service.database.read() as session:
+        live = session.execute(select(Worker, busy).where(Worker.alive_until > Now()).order_by(Worker.started_at))
+        return [
+            WorkerInfo(id=row.id, slots=row.slots, busy=held, versions=row.versions, started_at=moment(row.started_at))
+            for row, held in live
+        ]
+
+
+def experiments_by_status(service: Service) -> dict[str, int]:
+    with service.database.read() as session:
+        counts = session.execute(select(Experiment.status, func.count()).group_by(Experiment.status))
+        return {status: count for status, count in counts}  # noqa: C416
+
+
+def cells_waiting(service: Service) -> int:
+    with service.database.read() as session:
+        left = func.sum(Experiment.total - Experiment.done)
+        return session.scalar(select(left).where(Experiment.status.in_(ACTIVE))) or 0
