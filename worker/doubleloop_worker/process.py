@@ -34,8 +34,8 @@ class TrainerProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=_KEEP_FREED_MEMORY | environment | dict.fromkeys(_ONE_THREAD, "1"),
-            # Ctrl-C is for the supervisor, which hands the work back.
-            start_new_session=True,
+            # Ctrl-C is for the supervisor, which hands the work back. A new session would escape its low priority.
+            process_group=0 if os.name == "posix" else None,
         )
         self._orders: SimpleQueue[Order | None] = SimpleQueue()
         self._reports: SimpleQueue[Report | None] = SimpleQueue()

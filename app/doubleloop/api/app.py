@@ -12,6 +12,7 @@ from doubleloop.api import datasets, experiments, operations, problems, referenc
 from doubleloop.api.body_limit import BodyLimit
 from doubleloop.api.gate import PUBLIC, Gate
 from doubleloop.api.observing import Observer
+from doubleloop.api.sharing import SharedLoads
 from doubleloop.services.context import Service
 
 
@@ -29,6 +30,7 @@ def create_app(service: Service) -> FastAPI:
         },
     )
     app.state.service, app.state.registry = service, CollectorRegistry()
+    app.state.statuses = SharedLoads()
     problems.install(app)
     # From the innermost out.
     app.add_middleware(BodyLimit, settings=settings)

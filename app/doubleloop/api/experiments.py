@@ -74,13 +74,13 @@ def list_experiments(
 
 
 @router.get("/{id}", response_model=ExperimentInfo)
-async def get_experiment(id: str, query: Annotated[Waiting, Query()], service: Services) -> Response:
+async def get_experiment(id: str, query: Annotated[Waiting, Query()], service: Services, request: Request) -> Response:
     started = time.monotonic()
     while (waited := time.monotonic() - started) < query.wait:
         if not await run_in_threadpool(experiments.is_unfinished, service, id):
             break
         await asyncio.sleep(min(max(waited / 50, 0.02), 0.25, query.wait - waited))
-    return _answer(await run_in_threadpool(experiments.get, service, id))
+    return _answer(await request.app.state.statuses.get(id, lambda: experiments.get(service, id)))
 
 
 @router.get("/{id}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})

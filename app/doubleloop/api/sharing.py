@@ -1,0 +1,30 @@
+"""Let many callers share one load of the same thing, without any of them getting an answer older than its request."""
+
+import asyncio
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+from starlette.concurrency import run_in_threadpool
+
+T = TypeVar("T")
+
+
+class SharedLoads(Generic[T]):
+    def __init__(self) -> None:
+        self._running: dict[Hashable, asyncio.Task[T]] = {}
+        self._following: dict[Hashable, asyncio.Task[T]] = {}
+
+    async def get(self, key: Hashable, load: Callable[[], T]) -> T:
+        # A running load may have read before this request came, so callers share the one that follows it.
+        if key not in self._following:
+            self._following[key] = asyncio.create_task(self._follow(key, load))
+        return await asyncio.shield(self._following[key])
+
+    async def _follow(self, key: Hashable, load: Callable[[], T]) -> T:
+        if key in self._running:
+            await asyncio.wait([self._running[key]])
+        self._running[key] = self._following.pop(key)
+        try:
+            return await run_in_threadpool(load)
+        finally:
+            del self._running[key]
