@@ -24,6 +24,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/splitter.py
 	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/false_alarms.py
 
 chaos: $(READY)
 	CHAOS_FAULTS=100 $(BIN)/pytest -s --timeout 3000 tests/faults/test_chaos.py

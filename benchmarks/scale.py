@@ -8,7 +8,9 @@ import statistics
 import sys
 import threading
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -26,12 +28,17 @@ def _spec(api: Any, key: str) -> dict[str, Any]:
 
 
 def workers() -> None:
-    seconds = {}
-    for mode, count in ((embedded, 1), (embedded, 2), (cluster, 1), (cluster, 2)):
-        with mode(count) as server:
-            spec = _spec(server.api, "forest") | {"outer": {"repeats": 10}}
-            seconds[mode, count] = statistics.median(timed(server.api, spec)[0] for _ in range(3))
-        print(f"{mode.__name__}, {count} workers: {seconds[mode, count]:.2f} s")
+    runs = defaultdict(list)
+    with ExitStack() as stack:
+        apis = {(mode, count): stack.enter_context(mode(count)).api for mode in (embedded, cluster) for count in (1, 2)}
+        specs = {key: _spec(api, "forest") | {"outer": {"repeats": 10}} for key, api in apis.items()}
+        # In turns, because a machine's speed drifts.
+        for _ in range(3):
+            for key, api in apis.items():
+                runs[key].append(timed(api, specs[key])[0])
+    seconds = {key: statistics.median(times) for key, times in runs.items()}
+    for (mode, count), times in runs.items():
+        print(f"{mode.__name__}, {count} workers: {', '.join(f'{each:.2f}' for each in times)} s")
     for mode in (embedded, cluster):
         print(f"{mode.__name__}: 2 workers are {seconds[mode, 1] / seconds[mode, 2]:.2f} times as fast as 1")
     print(f"The cluster takes {seconds[cluster, 2] / seconds[embedded, 2] - 1:+.1%} of the embedded time")

@@ -15,7 +15,7 @@ def postgres():
 def embedded(tmp_path_factory):
     with Server(data_dir=tmp_path_factory.mktemp("embedded"), workers=2) as server:
         yield server.api
-        assert "Traceback" not in server.log, server.log
+        assert server.tracebacks == []
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +25,7 @@ def cluster(postgres):
         with Worker(**settings) as one, Worker(**settings) as two, Server(**settings) as server:
             yield server.api
             for process in (server, one, two):
-                assert "Traceback" not in process.log, process.log
+                assert process.tracebacks == []
 
 
 @pytest.fixture(params=["embedded", "cluster"])

@@ -44,6 +44,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("parent", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.Column("owner", sa.Text(), nullable=True),
         sa.Column("idempotency_hash", sa.Text(), nullable=True),
         sa.Column("request_hash", sa.Text(), nullable=True),
@@ -62,12 +63,16 @@ def upgrade() -> None:
         sa.Column("finished_at", sa.Double(), nullable=True),
         sa.Column("warnings", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("spec", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["parent"], ["experiments.serial"], name=op.f("fk_experiments_parent"), ondelete="CASCADE"
+        ),
         sa.PrimaryKeyConstraint("serial", name=op.f("pk_experiments")),
         sa.UniqueConstraint("id", name=op.f("uq_experiments_id")),
         sa.UniqueConstraint("idempotency_hash", name=op.f("uq_experiments_idempotency_hash")),
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("experiments", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_experiments_parent"), ["parent"], unique=False)
         batch_op.create_index(batch_op.f("ix_experiments_status"), ["status"], unique=False)
 
     op.create_table(

@@ -48,4 +48,4 @@ def test_schemathesis_finds_no_fault(database_url, tmp_path):
         ]
         done = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Traceback" not in server.log
+    assert server.tracebacks == []

@@ -39,7 +39,13 @@ def test_every_route_is_guarded(lab):
     assert unguarded == ["/health", "/ready"]
     wrong = lab.api.get("/v1/route-of-the-future", headers={"Authorization": "Bearer dl_wrong"})
     assert (wrong.status_code, wrong.headers["www-authenticate"]) == (401, "Bearer")
-    storing_nothing = ["/v1/datasets/preview", "/v1/experiments/validate", "/v1/experiments/x/plot-links", "/v1/folds"]
+    storing_nothing = [
+        "/v1/datasets/preview",
+        "/v1/experiments/validate",
+        "/v1/experiments/x/plot-links",
+        "/v1/folds",
+        "/v1/models/x/predictions",
+    ]
     open_to_readers = [
         p for method, p in routes if method != "get" and lab.as_["reader"].request(method, p).status_code != 403
     ]

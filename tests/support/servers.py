@@ -74,6 +74,10 @@ class Process:
         self._log.seek(0)
         return self._log.read().decode(errors="replace")
 
+    @property
+    def tracebacks(self):
+        return [line[-600:] for line in self.log.splitlines() if "Traceback" in line]
+
     def children(self):
         return psutil.Process(self.popen.pid).children(recursive=True)
 

@@ -90,7 +90,7 @@ def run_worker(service: Service) -> None:
     @signals.worker_ready.connect(weak=False)
     def stay_alert(sender: Any, **_: object) -> None:
         # Celery's loop sleeps up to a second before it notices that a pool thread is free to take a message.
-        sender.timer.call_repeatedly(0.02, lambda: None)
+        sender.timer.call_repeatedly(0.05, lambda: None)
         log.info("The worker is ready, with %d slots.", service.settings.workers)
 
     @signals.worker_shutting_down.connect(weak=False)

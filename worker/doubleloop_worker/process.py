@@ -37,6 +37,7 @@ class TrainerProcess:
             # Ctrl-C is for the supervisor, which hands the work back. A new session would escape its low priority.
             process_group=0 if os.name == "posix" else None,
         )
+        self._usage = psutil.Process(self._process.pid)
         self._orders: SimpleQueue[Order | None] = SimpleQueue()
         self._reports: SimpleQueue[Report | None] = SimpleQueue()
         self.ready = threading.Event()
@@ -62,7 +63,7 @@ class TrainerProcess:
 
     def memory(self) -> int:
         try:
-            return psutil.Process(self._process.pid).memory_info().rss
+            return self._usage.memory_info().rss
         except psutil.Error:
             return 0
 

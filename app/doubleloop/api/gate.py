@@ -65,7 +65,9 @@ class Gate:
         if caller is None:
             cause = "This key is unknown or revoked." if token else "This service needs a key."
             raise Unauthorized(f"{cause} Send Authorization: Bearer KEY; `doubleloop keys create` makes one.")
-        only_reads = request.method == "POST" and (path in _READING_POSTS or path.endswith("/plot-links"))
+        only_reads = request.method == "POST" and (
+            path in _READING_POSTS or path.endswith(("/plot-links", "/predictions"))
+        )
         caller.require("read" if reads or only_reads else "write")
         return caller
 

@@ -1,28 +1,26 @@
-"""The tables and plots under /v1/experiments/{id}."""
+"""The tables under /v1/experiments/{id}."""
 
-import time
 from collections.abc import Callable
-from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from doubleloop.api.common import Calling, Services
-from doubleloop.api.links import signed_query
-from doubleloop.api.tables import ResultPage, TableQuery, WeightedQuery, WideTable, answer, open_view, result_headers
-from doubleloop.reports import rows
-from doubleloop.reports.figures import ImageFormat, Look
-from doubleloop.services.context import moment
-from doubleloop.services.results import plots, predictions, scores, splits, tuning
-from doubleloop.services.results.view import View
-from doubleloop.spec.base import Name
-
-router = APIRouter(
-    prefix="/v1/experiments/{id}", tags=["results"], responses={304: {"description": "Unchanged since that ETag"}}
+from doubleloop.api.tables import (
+    FILES,
+    UNCHANGED,
+    ResultPage,
+    Rope,
+    TableQuery,
+    WeightedQuery,
+    WideTable,
+    answer,
+    open_view,
 )
+from doubleloop.reports import rows
+from doubleloop.services.results import comparisons, predictions, scores, splits, tuning
 
-_IMAGES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
+router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=UNCHANGED)
 
 
 class ScoreQuery(WeightedQuery, TableQuery):
@@ -37,24 +35,8 @@ class SplitQuery(TableQuery):
     inner: bool = Field(True, description="Whether to list the inner folds too.")
 
 
-class PlotQuery(WeightedQuery):
-    title: Name | None = None
-    width: float | None = Field(None, ge=2, le=40, description="In inches.")
-    height: float | None = Field(None, ge=1.5, le=40, description="In inches.")
-    dpi: int = Field(150, ge=50, le=1200)
-
-
-class LinkRequest(PlotQuery):
-    """A plot, with any of its options."""
-
-    kind: str = "boxplot"
-    format: ImageFormat = "png"
-    expires_in: int = Field(3600, ge=1, le=366 * 86_400, description="In seconds.")
-
-
-class Link(BaseModel):
-    url: str
-    expires_at: datetime
+class ComparisonQuery(ScoreQuery):
+    rope: Rope = None
 
 
 Plain = Annotated[TableQuery, Query()]
@@ -62,7 +44,9 @@ Scored = Annotated[ScoreQuery, Query()]
 
 
 def _table(path: str, page: Any) -> Callable[[Callable[..., Response]], object]:
-    return router.get(path, response_model=page, responses={200: {"content": {"text/csv": {}}}})
+    return router.get(
+        path, response_model=page, responses={200: {"content": {media: {} for _, media in FILES.values()}}}
+    )
 
 
 @_table("/scores", ResultPage[rows.ScoreRow] | WideTable)
@@ -128,25 +112,29 @@ def get_predictions(id: str, query: Plain, request: Request) -> Response:
     return answer(request, query, view, predictions.predictions(view))
 
 
-@router.get(
-    "/plots/{kind}.{format}",
-    response_class=Response,
-    responses={200: {"content": {media_type: {} for media_type in _IMAGES.values()}}},
-)
-def get_plot(
-    id: str, kind: str, format: ImageFormat, query: Annotated[PlotQuery, Query()], request: Request
-) -> Response:
+@_table("/comparison", ResultPage[rows.ComparisonRow])
+def get_comparison(id: str, query: Annotated[ComparisonQuery, Query()], request: Request) -> Response:
+    """For each dataset and pair of methods: the corrected t-test, the Bayesian probabilities, and a verdict."""
     view = open_view(request, id, query)
-    image = plots.plot(view, kind, format, Look(query.title, query.width, query.height, query.dpi))
-    return Response(image, headers=result_headers(request, view), media_type=_IMAGES[format])
+    return answer(request, query, view, comparisons.comparison(view, query.rope))
 
 
-@router.post("/plot-links", status_code=201)
-def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Calling, request: Request) -> Link:
-    """A URL that shows one plot without a key, as in an `<img>`, until it expires or this key is revoked."""
-    View(service, id, wanted.filters())
-    plots.check_kind(wanted.kind)
-    options = wanted.model_dump(exclude={"kind", "format", "expires_in"}, exclude_defaults=True)
-    path, expires = f"/v1/experiments/{id}/plots/{wanted.kind}.{wanted.format}", int(time.time()) + wanted.expires_in
-    url = request.url_for("get_plot", id=id, kind=wanted.kind, format=wanted.format)
-    return Link(url=f"{url}?{signed_query(caller, path, options, expires)}", expires_at=moment(expires))
+@_table("/ranks", ResultPage[rows.RankRow])
+def get_ranks(id: str, query: Scored, request: Request) -> Response:
+    """Across datasets: mean ranks, with Friedman's test."""
+    view = open_view(request, id, query)
+    return answer(request, query, view, comparisons.ranks(view))
+
+
+@_table("/rank-tests", ResultPage[rows.RankTestRow])
+def get_rank_tests(id: str, query: Scored, request: Request) -> Response:
+    """Across datasets: Wilcoxon's test for each pair of methods."""
+    view = open_view(request, id, query)
+    return answer(request, query, view, comparisons.rank_tests(view))
+
+
+@_table("/tuning", ResultPage[rows.TuningRow])
+def get_tuning(id: str, query: Plain, request: Request) -> Response:
+    """For each tuned method: how stable the choice was, edges of the grid, and the inner score's optimism."""
+    view = open_view(request, id, query)
+    return answer(request, query, view, tuning.diagnosis(view))

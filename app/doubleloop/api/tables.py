@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from typing import Any, Generic, Literal
+from collections.abc import Iterable
+from typing import Annotated, Any, Generic, Literal
 
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
@@ -11,8 +12,24 @@ from pydantic import BaseModel, Field
 from doubleloop import __version__
 from doubleloop.api.common import Page, Paging, Parameters, T, take_page
 from doubleloop.errors import Invalid
-from doubleloop.reports.csv_files import csv_chunks, long_rows
+from doubleloop.reports.binary_files import excel_file, parquet_file
+from doubleloop.reports.csv_files import csv_chunks
+from doubleloop.reports.rows import SummaryRow
+from doubleloop.reports.typeset import latex_table, markdown_table
+from doubleloop.reports.wide import Wide
 from doubleloop.services.results.view import Filters, ResultTable, View
+
+FILES = {
+    "csv": ("csv", "text/csv"),
+    "xlsx": ("xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+    "parquet": ("parquet", "application/vnd.apache.parquet"),
+    "latex": ("tex", "text/x-tex"),
+    "markdown": ("md", "text/markdown"),
+}
+UNCHANGED: dict[int | str, dict[str, Any]] = {304: {"description": "Unchanged since that ETag"}}
+Rope = Annotated[
+    float | None, Field(ge=0, description="A smaller difference does not matter. Default: 0.01 for scores up to 1.")
+]
 
 
 class FilterQuery(Parameters):
@@ -33,7 +50,7 @@ class WeightedQuery(FilterQuery):
 
 
 class TableQuery(FilterQuery, Paging):
-    format: Literal["json", "csv"] = "json"
+    format: Literal["json", "csv", "xlsx", "parquet", "latex", "markdown"] = "json"
     layout: Literal["long", "wide"] = "long"
 
 
@@ -71,12 +88,11 @@ def answer(request: Request, query: TableQuery, view: View, table: ResultTable) 
         raise Invalid.at("layout", "This table has no wide layout. Leave layout out.")
     wide = table.wide() if query.layout == "wide" and table.wide else None
     headers = result_headers(request, view)
-    if query.format == "csv":
-        items = (item for _, item in table.items(()))
-        long = table.flat() if table.flat else long_rows(list(table.row_type.__annotations__), table.spread, items)
+    if query.format != "json":
         name = request.url.path.rpartition("/")[2] + ("" if view.complete else "-incomplete")
-        headers["Content-Disposition"] = f'attachment; filename="{name}.csv"'
-        return StreamingResponse(csv_chunks(wide.rows() if wide else long), headers=headers, media_type="text/csv")
+        suffix, media_type = FILES[query.format]
+        headers["Content-Disposition"] = f'attachment; filename="{name}.{suffix}"'
+        return StreamingResponse(_file(query.format, name, table, wide, view.complete), 200, headers, media_type)
     if wide:
         return JSONResponse(wide.tight() | {"complete": view.complete}, headers=headers)
     # Cells that finish while a client pages may fall behind its cursor, so the cursor carries the first page's answer.
@@ -87,3 +103,18 @@ def answer(request: Request, query: TableQuery, view: View, table: ResultTable) 
     return JSONResponse(
         {"items": page, "next": following, "complete": complete}, headers=headers | {"X-Complete": json.dumps(complete)}
     )
+
+
+def _file(format: str, name: str, table: ResultTable, wide: Wide | None, complete: bool) -> Iterable[bytes]:
+    rows = wide.rows() if wide else table.file_rows()
+    if format == "csv":
+        return csv_chunks(rows)
+    if format == "xlsx":
+        return [excel_file(rows, name)]
+    if format == "parquet":
+        names, body = (wide.flat_names(), wide.body()) if wide else (next(rows), rows)
+        return [parquet_file(names, body, complete=complete)]
+    if table.row_type is not SummaryRow or wide:
+        raise Invalid.at("format", f"Only the long /summary comes as {format}. Use csv, xlsx or parquet.")
+    summary: list[Any] = [row for _, row in table.items(())]
+    return [(latex_table if format == "latex" else markdown_table)(summary, complete=complete).encode()]

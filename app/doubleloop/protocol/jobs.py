@@ -1,6 +1,6 @@
 """What a trainer is asked to do, and what it answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from doubleloop.protocol.arrays import Ints
 from doubleloop.protocol.scoring import Score
@@ -28,6 +28,8 @@ class Job:
     # Outer cells keep their predictions.
     outer: bool
     shortcuts: bool
+    # The cell's output is the fitted model itself, and nothing is scored.
+    final: bool = False
 
     def cells(self) -> list[CellId]:
         return [(index, cell) for index, trial in enumerate(self.trials) for block in trial.blocks for cell in block]
@@ -37,7 +39,7 @@ class Job:
         for index, trial in enumerate(self.trials):
             blocks = ([cell for cell in block if (index, cell) not in finished] for block in trial.blocks)
             trials.append(Trial(trial.train, trial.test, [block for block in blocks if block]))
-        return Job(trials, self.recipes, self.metrics, self.seed, self.outer, self.shortcuts)
+        return replace(self, trials=trials)
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,14 @@ class Problem:
     def groups(self) -> Ints | None:
         return None if self.origins is None else self.origins.codes
 
+    @property
+    def numeric(self) -> list[Column]:
+        return [column for column in self.features if column.type == "numeric"]
+
+    @property
+    def categorical(self) -> list[Column]:
+        return [column for column in self.features if column.type != "numeric"]
+
     def subset(self, positions: Ints) -> "Problem":
         origins = self.origins and Coded(self.origins.codes[positions], self.origins.levels)
         return replace(self, y=self.y[positions], rows=self.rows[positions], origins=origins)
@@ -71,6 +79,7 @@ class Features:
     matrix: Floats
     numeric: int
     needs_imputing: bool
+    levels: list[list[str]] = field(default_factory=list)
 
 
 def target_names(roles: Roles) -> list[str]:
@@ -112,15 +121,16 @@ def pose(table: Table, roles: Roles) -> Problem:
 
 def features_of(table: Table, problem: Problem) -> Features:
     table = table.holding(problem.features)
-    numeric = [column for column in problem.features if column.type == "numeric"]
-    categorical = [column for column in problem.features if column.type != "numeric"]
+    numeric, categorical = problem.numeric, [table.coded(column) for column in problem.categorical]
     matrix = np.empty((len(problem.rows), len(problem.features)))
     for index, column in enumerate(numeric):
         matrix[:, index] = table.numbers(column)[problem.rows]
-    for index, column in enumerate(categorical, len(numeric)):
-        codes = table.coded(column).codes[problem.rows]
+    for index, coded in enumerate(categorical, len(numeric)):
+        codes = coded.codes[problem.rows]
         matrix[:, index] = np.where(codes < 0, np.nan, codes)
-    return Features(matrix, len(numeric), any(column.missing for column in numeric))
+    return Features(
+        matrix, len(numeric), any(column.missing for column in numeric), [coded.levels for coded in categorical]
+    )
 
 
 def _task(table: Table, targets: list[Column], given: Task | None) -> tuple[Task, list[Notice]]:

@@ -156,7 +156,9 @@ def _of_scores(name: str, problem: Problem, truth: Array, output: Output, weight
     average = "weighted" if name.endswith("_weighted") else "macro"
     if "_ovo" in name and scores.ndim == 2:
         return _pairwise_auc(truth, scores, weights, by_size=average == "weighted")
-    return float(sk.roc_auc_score(truth, scores, multi_class="ovr", average=average, sample_weight=weights))
+    if scores.ndim > truth.ndim:
+        truth = truth[:, None] == labels  # Each class against the rest, which decision values can do too.
+    return float(sk.roc_auc_score(truth, scores, average=average, sample_weight=weights))
 
 
 def _pairwise_auc(truth: Ints, scores: Floats, weights: Floats | None, *, by_size: bool) -> float:

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
+from doubleloop.protocol.tuning import Edge
+
 
 class OfMethod(TypedDict):
     dataset: str
@@ -101,3 +103,62 @@ class FailureRow(OfMethod):
     fold: int | None
     params: dict[str, Any] | None
     error: str
+
+
+class ComparisonRow(TypedDict):
+    dataset: str
+    metric: str
+    a: str
+    b: str
+    difference: float | None
+    ci_low: float | None
+    ci_high: float | None
+    t: float | None
+    degrees_of_freedom: int | None
+    p: float | None
+    p_holm: float | None
+    rope: float | None
+    p_a_better: float | None
+    p_equivalent: float | None
+    p_b_better: float | None
+    splits: int
+    winner: str | None
+    verdict: str
+    reason: str | None
+
+
+class RankRow(TypedDict):
+    method: str
+    metric: str
+    mean_rank: float
+    datasets: int
+    chi_square: float
+    f: float | None
+    p: float
+    critical_difference: float
+    verdict: str
+    reason: str | None
+
+
+class RankTestRow(TypedDict):
+    metric: str
+    a: str
+    b: str
+    datasets: int
+    statistic: float
+    p: float
+    p_holm: float
+    winner: str | None
+    verdict: str
+
+
+class TuningRow(OfMethod):
+    metric: str
+    splits: int
+    most_chosen: dict[str, Any]
+    stability: float
+    edges: list[Edge]
+    inner_mean: float
+    test_mean: float
+    optimism: float
+    verdict: str

@@ -34,6 +34,13 @@ class Wide:
             "column_names": list(self.column_names),
         }
 
+    def flat_names(self) -> list[str]:
+        """For a format with one line of names."""
+        return [*self.index_names, *(" / ".join(str(part) for part in key if part is not None) for key in self.columns)]
+
+    def body(self) -> Iterator[list[object]]:
+        return ([*key, *values] for key, values in zip(self.index, self.data, strict=True))
+
     def rows(self) -> Iterator[list[object]]:
         """As `DataFrame.to_csv` lays them out."""
         if len(self.column_names) == 1:
@@ -42,8 +49,7 @@ class Wide:
             for level, name in enumerate(self.column_names):
                 yield [name, *[None] * (len(self.index_names) - 1), *(key[level] for key in self.columns)]
             yield [*self.index_names, *[None] * len(self.columns)]
-        for key, values in zip(self.index, self.data, strict=True):
-            yield [*key, *values]
+        yield from self.body()
 
 
 def column_label(value: Any) -> Any:

@@ -48,6 +48,7 @@ class Assignment:
             spec.seed,
             claimed.is_outer,
             spec.shortcuts,
+            experiment.is_final_model and claimed.is_outer,
         )
         self._keys = self._cell_keys(versions)
         wanted = {cell: key for cell, key in self._keys.items() if cell not in self.outcomes}
@@ -92,7 +93,7 @@ class Assignment:
     def _cell_keys(self, versions: dict[str, str]) -> dict[CellId, bytes]:
         """Everything that can change a cell."""
         job = self.job
-        common = [self.entry.problem_key, job.metrics, job.seed, job.outer, job.shortcuts, versions]
+        common = [self.entry.problem_key, job.metrics, job.seed, job.outer, job.final, job.shortcuts, versions]
         prefix = json.dumps(common, sort_keys=True).encode()
         recipes = {cell: hashlib.sha256(prefix + recipe.key.encode()).digest() for cell, recipe in job.recipes.items()}
         rows = [digest(trial.train, trial.test) for trial in job.trials]

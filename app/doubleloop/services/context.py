@@ -42,6 +42,7 @@ class Service:
     work_may_be_ready: threading.Event = field(default_factory=threading.Event)
     # Bounds the memory that reading large files takes.
     readers: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(2))
+    final_models: Recent = field(default_factory=lambda: Recent(2))
     experiments: Recent = field(default_factory=lambda: Recent(16))
 
     @classmethod

@@ -18,7 +18,7 @@ from doubleloop.spec.base import is_printable
 from doubleloop.store.database import Now
 from doubleloop.store.models import ACTIVE, Experiment, Marker, Track, Unit
 
-_BY_ID = select(Experiment).where(Experiment.id == bindparam("id"))
+_BY_ID = select(Experiment).where(Experiment.id == bindparam("id"), Experiment.parent.is_(None))
 _STATUS = select(Experiment.status).where(Experiment.id == bindparam("id"))
 _WHOLE_BY_ID = _BY_ID.options(undefer("*"))
 _TRACKS = select(Track).where(Track.experiment.in_(bindparam("serials"))).order_by(Track.entry, Track.method)
@@ -66,7 +66,9 @@ def listing(service: Service, before: int | None, limit: int, wanted: Wanted) ->
     query = select(Experiment).options(undefer("*")).order_by(Experiment.serial.desc()).limit(limit)
     if before is not None:
         query = query.where(Experiment.serial < before)
-    query = query.filter_by(**{name: value for name in ("status", "name") if (value := getattr(wanted, name))})
+    query = query.filter_by(
+        parent=None, **{name: value for name in ("status", "name") if (value := getattr(wanted, name))}
+    )
     for each in marker_hashes(wanted.tags, wanted.metadata):
         query = query.where(Experiment.serial.in_(select(Marker.experiment).where(Marker.hash == each)))
     with service.database.read() as session:

@@ -54,7 +54,7 @@ class Scheduler:
     def _work_is_ready(self) -> bool:
         now, lease = time.monotonic(), self._service.settings.lease_seconds
         # During an outage no worker could renew, so they get one lease to do it.
-        if now - self._reachable_since >= lease and now - self._recovered_at >= _TICK_SECONDS:
+        if now - self._reachable_since >= lease and now - self._recovered_at >= lease / 10:
             self._recovered_at = now
             recovery.reap(self._service)
             self._stranded_since = {key: self._stranded_since.get(key, now) for key in recovery.stranded(self._service)}

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.dialects import postgresql, sqlite
@@ -16,7 +17,7 @@ from doubleloop.protocol.splits import Splits
 from doubleloop.protocol.splitters import inner_folds
 from doubleloop.protocol.table import Table
 from doubleloop.services.context import Recent, Service
-from doubleloop.spec.experiment import DatasetEntry, ExperimentSpec, Method
+from doubleloop.spec.experiment import DatasetEntry, ExperimentSpec, Method, SplitSpec
 from doubleloop.store.database import Database
 from doubleloop.store.models import Dataset, Experiment, InnerFolds, Plan
 from doubleloop.store.tables import open_table
@@ -33,6 +34,10 @@ class StoredEntry:
         self.spec: DatasetEntry = spec.datasets[index]
         self.name = self.spec.name or ""
         self.metrics = self.spec.metrics or spec.metrics or []
+        self.outer, self.inner = (
+            self.spec.outer or spec.outer or SplitSpec(),
+            self.spec.inner or spec.inner or SplitSpec(),
+        )
         self._folds = Recent(64)
 
     @cached_property
@@ -88,9 +93,7 @@ class StoredEntry:
             if stored := session.get(InnerFolds, key):
                 return Splits.from_bytes(stored.folds)
         # A large plan is built by whoever needs it first. Two that race build the same folds.
-        inner = self.spec.inner or self._whole.inner
-        assert inner is not None
-        folds = inner_folds(self.problem.subset(self.splits[split][0]), inner, self._whole.seed, split, self.table)
+        folds = inner_folds(self.problem.subset(self.splits[split][0]), self.inner, self._whole.seed, split, self.table)
         insert = sqlite.insert if self._database.file else postgresql.insert
         with self._database.write() as session:
             alive = select(Experiment.serial).where(Experiment.serial == self._experiment)
@@ -104,8 +107,9 @@ class StoredEntry:
 class StoredExperiment:
     serial: int
     spec: ExperimentSpec
-    spec_json: dict[str, object]
+    spec_json: dict[str, Any]
     entries: list[StoredEntry]
+    is_final_model: bool
 
     @property
     def methods(self) -> list[Method]:
@@ -115,11 +119,12 @@ class StoredExperiment:
 def load(service: Service, serial: int) -> StoredExperiment:
     def read() -> StoredExperiment:
         with service.database.read() as session:
-            stored = session.scalar(select(Experiment.spec).where(Experiment.serial == serial))
-        if stored is None:
+            found = session.execute(select(Experiment.spec, Experiment.parent).filter_by(serial=serial)).first()
+        if found is None:
             raise NotFound(_GONE)
+        stored, parent = found
         spec = ExperimentSpec.model_validate(stored)
         entries = [StoredEntry(service.database, serial, index, spec) for index in range(len(spec.datasets))]
-        return StoredExperiment(serial, spec, stored, entries)
+        return StoredExperiment(serial, spec, stored, entries, parent is not None)
 
     return service.experiments.get(serial, read)

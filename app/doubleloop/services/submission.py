@@ -46,43 +46,42 @@ def submit(service: Service, given: ExperimentSpec, owner: str | None, idempoten
         key_hash, request_hash = _hash([owner, idempotency_key]), _hash(given.model_dump(exclude_unset=True))
     if earlier := _submitted_before(service, key_hash, request_hash):
         return earlier
-    with service.database.read() as session:
-        check_room(service, session)
-    settled = settle(service, given)
     experiment = Experiment(
         id=f"ex_{secrets.token_hex(8)}",
         name=given.name,
-        status="queued",
         owner=owner,
         idempotency_hash=key_hash,
         request_hash=request_hash,
         webhook=given.webhook and given.webhook.model_dump(),
-        total=settled.cells,
-        plugins=_plugins(settled),
-        spec=settled.spec,
-        warnings=[notice.model_dump() for notice in settled.notices],
-        created_at=Now(),
     )
+    plain = {key: item if isinstance(item, str) else json.dumps(item) for key, item in given.metadata.items()}
+    markers = marker_hashes(given.tags, [f"{key}={text}" for key, text in plain.items()])
     try:
-        with service.database.write() as session:
-            session.add(experiment)
-            session.flush()
-            plain = {key: item if isinstance(item, str) else json.dumps(item) for key, item in given.metadata.items()}
-            hashes = marker_hashes(given.tags, [f"{key}={text}" for key, text in plain.items()])
-            session.add_all(Marker(experiment=experiment.serial, hash=each) for each in hashes)
-            _store_splits(session, experiment.serial, settled)
-            sizes = [
-                (entry, method, candidates * sum(planned.inner.fold_counts), len(planned.outer.chosen))
-                for entry, planned in enumerate(settled.entries)
-                for method, candidates in enumerate(settled.candidates)
-            ]
-            open_tracks(session, experiment.serial, sizes)
+        accept(service, settle(service, given), experiment, markers)
     except IntegrityError:
         if earlier := _submitted_before(service, key_hash, request_hash):
             return earlier
         raise Invalid.at("datasets", "A dataset was deleted during the submission. Upload it again.") from None
-    service.work_may_be_ready.set()
     return experiment.id
+
+
+def accept(service: Service, settled: Settled, experiment: Experiment, markers: Iterable[str] = ()) -> None:
+    experiment.status, experiment.total, experiment.created_at = "queued", settled.cells, Now()
+    experiment.spec, experiment.plugins = settled.spec, _plugins(settled)
+    experiment.warnings = [notice.model_dump() for notice in settled.notices]
+    sizes = [
+        (entry, method, candidates * sum(planned.inner.fold_counts), len(planned.outer.chosen))
+        for entry, planned in enumerate(settled.entries)
+        for method, candidates in enumerate(settled.candidates)
+    ]
+    with service.database.write() as session:
+        check_room(service, session)
+        session.add(experiment)
+        session.flush()
+        session.add_all(Marker(experiment=experiment.serial, hash=each) for each in markers)
+        _store_splits(session, experiment.serial, settled)
+        open_tracks(session, experiment.serial, sizes)
+    service.work_may_be_ready.set()
 
 
 def check_room(service: Service, session: Session) -> None:

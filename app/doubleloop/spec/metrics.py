@@ -94,3 +94,8 @@ DEFAULT_METRIC: dict[Task, str] = {"classification": "accuracy", "regression": "
 
 def full_name(metric: str) -> str:
     return _SHORT_NAMES.get(metric, metric)
+
+
+def default_rope(metric: str) -> float | None:
+    """The difference that is too small to matter. A score without an upper bound has no natural one."""
+    return None if full_name(metric).endswith(("_error", "log_loss")) else 0.01

@@ -71,6 +71,10 @@ class Experiment(Base):
     id: Mapped[str] = mapped_column(unique=True)
     name: Mapped[str]
     status: Mapped[str] = mapped_column(index=True)
+    # Set for the hidden job that fits a final model: the experiment that it comes from.
+    parent: Mapped[int | None] = mapped_column(
+        _SERIAL, ForeignKey("experiments.serial", ondelete="CASCADE"), index=True
+    )
     # The name of the key that submitted it.
     owner: Mapped[str | None]
     # Hashes of the owner with the Idempotency-Key, and of the request.

@@ -7,13 +7,13 @@ from sklearn import config_context
 
 from doubleloop.protocol.jobs import CellId, Job, Outcome
 from doubleloop.protocol.outputs import Output
+from doubleloop.protocol.pipelines import build_estimator
 from doubleloop.protocol.problem import Features, Problem
 from doubleloop.protocol.scoring import score
 from doubleloop.spec import catalogue
 from doubleloop.spec.candidates import Recipe
 from doubleloop.spec.metrics import METRICS
 from doubleloop_worker.training.messages import describe_error, noting
-from doubleloop_worker.training.pipeline import build_estimator
 from doubleloop_worker.training.plain import Fold, fit_plainly
 from doubleloop_worker.training.predicting import output_of
 from doubleloop_worker.training.shortcuts import BY_ESTIMATOR
@@ -27,6 +27,9 @@ def compute(
     job: Job, problem: Problem, features: Features, memory_bytes: int
 ) -> Iterator[tuple[CellId, Outcome, bool]]:
     """Each cell in order, with its outcome and whether it ends a block."""
+    if job.final:
+        yield from _final_models(job, problem, features)
+        return
     with_scores = job.outer or any(METRICS[name].needs != "predictions" for name in job.metrics)
     for index, trial in enumerate(job.trials):
         fold = Fold(problem, features, trial.train, trial.test, job.seed, job.outer, with_scores, memory_bytes)
@@ -46,6 +49,19 @@ def compute(
                 except Exception as error:
                     outcome = Outcome(error=describe_error(error))
                 yield (index, cell), outcome, cell == block[-1]
+
+
+def _final_models(job: Job, problem: Problem, features: Features) -> Iterator[tuple[CellId, Outcome, bool]]:
+    # Imported here, as skops takes a while and most trainers never need it.
+    from doubleloop_worker.training.final_model import fit_final
+
+    for cell in job.cells():
+        try:
+            with noting() as notes:
+                file = fit_final(job.recipes[cell[1]], problem, features, job.seed)
+            yield cell, Outcome(notes=tuple(notes), output=file), True
+        except Exception as error:
+            yield cell, Outcome(error=describe_error(error)), True
 
 
 def _fit(fold: Fold, recipe: Recipe, shared: Callable[[Recipe], _Noted] | None) -> _Noted:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from doubleloop.protocol.arrays import Ints
 from doubleloop.protocol.outputs import Output
+from doubleloop.protocol.pipelines import build_pipeline
 from doubleloop.protocol.problem import Features, Problem
 from doubleloop.spec.candidates import Recipe
-from doubleloop_worker.training.pipeline import build_pipeline
 from doubleloop_worker.training.predicting import output_of
 from doubleloop_worker.training.wrappers import fit_wrapped
 

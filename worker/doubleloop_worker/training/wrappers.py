@@ -10,14 +10,12 @@ from sklearn.metrics import make_scorer
 from sklearn.model_selection import BaseCrossValidator, TunedThresholdClassifierCV
 
 from doubleloop.protocol import design
-from doubleloop.protocol.arrays import Floats, Ints
+from doubleloop.protocol.arrays import Array, Floats, Ints
 from doubleloop.protocol.outputs import Output
 from doubleloop.protocol.problem import Problem
 from doubleloop.protocol.scoring import score
-from doubleloop.protocol.splitters import outer_splits
-from doubleloop.protocol.table import Coded
+from doubleloop.protocol.wrapper_folds import wrapper_folds
 from doubleloop.spec.candidates import Recipe
-from doubleloop.spec.experiment import SplitSpec
 
 
 class OriginFolds(BaseCrossValidator):  # type: ignore[misc]
@@ -34,13 +32,7 @@ class OriginFolds(BaseCrossValidator):  # type: ignore[misc]
     def split(self, X: object, y: Ints, groups: Ints | None = None) -> Iterator[tuple[Ints, Ints]]:
         if self.grouped and groups is None:
             raise RuntimeError("scikit-learn did not pass the origins on to the splitter, so the folds would leak.")
-        origins = None if groups is None else Coded(groups, [])
-        rows = Problem("classification", y, list(map(str, range(y.max() + 1))), np.arange(len(y)), origins=origins)
-        folds = self.folds or min(design.INNER_FOLDS, design.most_folds(rows, stratify=True))
-        if not 2 <= folds <= rows.independent_count():
-            unit = "rows" if groups is None else "origins"
-            raise ValueError(f"These training rows have too few {unit} of each class to calibrate or set a threshold.")
-        return iter(outer_splits(rows, SplitSpec(kind="kfold", folds=folds, repeats=1, stratify=True), self.seed))
+        return iter(wrapper_folds(y, groups, self.folds, self.seed))
 
 
 class _Calibrated(CalibratedClassifierCV):  # type: ignore[misc]
@@ -54,7 +46,11 @@ class _Calibrated(CalibratedClassifierCV):  # type: ignore[misc]
             self.set_params(cv=splitter)
 
 
-def fit_wrapped(pipeline: Any, recipe: Recipe, training: Problem, x: Floats, seed: int) -> Any:
+def fit_wrapped(
+    pipeline: Any, recipe: Recipe, training: Problem, x: Any, seed: int, labels: Array | None = None
+) -> Any:
+    """`labels` stand for the class codes, if the model is to know the classes by name."""
+    named = np.arange(len(training.classes)) if labels is None else labels
     model, grouped = pipeline, training.groups is not None
     if recipe.calibration:
         folds = OriginFolds(recipe.calibration.folds, seed, grouped)
@@ -62,11 +58,11 @@ def fit_wrapped(pipeline: Any, recipe: Recipe, training: Problem, x: Floats, see
     if recipe.threshold:
         metric = recipe.threshold.metric
 
-        def merit(truth: Ints, predicted: Ints, pos_label: int) -> float:
+        def merit(truth: Array, predicted: Array, pos_label: object) -> float:
             # A fold where the metric is undefined scores the same at every threshold, and so has no say.
-            return score(metric, training, truth, Output(predicted)).value or 0.0
+            return score(metric, training, (truth == named[1]) * 1, Output((predicted == named[1]) * 1)).value or 0.0
 
-        scorer = make_scorer(merit, pos_label=1 if training.positive is None else training.positive)
+        scorer = make_scorer(merit, pos_label=named[1 if training.positive is None else training.positive].item())
         model = TunedThresholdClassifierCV(model, scoring=scorer, cv=OriginFolds(recipe.threshold.folds, seed, grouped))
     with config_context(enable_metadata_routing=True):
-        return model.fit(x, training.y, **({"groups": training.groups} if grouped else {}))
+        return model.fit(x, named[training.y], **({"groups": training.groups} if grouped else {}))

@@ -11,12 +11,13 @@ from doubleloop.errors import Invalid, quoted, unknown
 from doubleloop.protocol.cells import CellOrder
 from doubleloop.protocol.outputs import Output
 from doubleloop.protocol.pooling import Tested
+from doubleloop.reports.csv_files import long_rows
 from doubleloop.reports.rows import OfMethod
 from doubleloop.reports.wide import Wide
 from doubleloop.services import experiments, stored
 from doubleloop.services.context import Service
 from doubleloop.services.stored import StoredEntry
-from doubleloop.store.models import OuterCell
+from doubleloop.store.models import OuterCell, Track
 
 # Where an item stands in its table. A page's cursor is the key of its last item.
 Key = tuple[int, ...]
@@ -44,6 +45,11 @@ class ResultTable:
     # Keeps a page of large items to a reasonable size.
     most_per_page: int | None = None
 
+    def file_rows(self) -> Iterator[list[object]]:
+        """The header, and then every row."""
+        items = (item for _, item in self.items(()))
+        return self.flat() if self.flat else long_rows(list(self.row_type.__annotations__), self.spread, items)
+
 
 @dataclass(frozen=True)
 class TrackView:
@@ -65,7 +71,7 @@ class TrackView:
 
 class View:
     def __init__(self, service: Service, id: str, filters: Filters) -> None:
-        self.service, self.filters = service, filters
+        self.service, self.id, self.filters = service, id, filters
         with service.database.read() as session:
             experiment = experiments.find(session, id)
         # Read before any cell, so that a part never passes for the whole.
@@ -105,6 +111,11 @@ class View:
 
     def planned_splits(self, entry: StoredEntry) -> int:
         return sum(self.filters.split in (None, facts.split) for facts in entry.facts)
+
+    def has_failures(self, track: TrackView) -> bool:
+        with self.service.database.read() as session:
+            found = session.get(Track, (self.experiment.serial, *track.key))
+        return bool(found and found.inner_failed + found.outer_failed)
 
     def outer_cells(self, track: TrackView, after: Key = (), *, outputs: bool = False) -> Iterator[OuterCell]:
         """A few at a time, so that no transaction stays open while a client reads."""

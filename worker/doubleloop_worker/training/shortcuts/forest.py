@@ -6,8 +6,8 @@ from pkgutil import resolve_name
 import numpy as np
 
 from doubleloop.protocol.outputs import Output
+from doubleloop.protocol.pipelines import estimator_params
 from doubleloop.spec.candidates import Recipe
-from doubleloop_worker.training.pipeline import estimator_params
 from doubleloop_worker.training.predicting import class_output
 from doubleloop_worker.training.shortcuts.bare_trees import bare_trees
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared

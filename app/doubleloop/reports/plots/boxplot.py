@@ -1,6 +1,5 @@
 """Test scores: one panel a dataset, one box a method, one point a split."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
-from doubleloop.reports.figures import ALERT, COLOURS, wrapped
+from doubleloop.reports.plots.figures import ALERT, COLOURS, panel_grid, wrapped
 
 
 @dataclass(frozen=True)
@@ -22,23 +21,14 @@ class Panel:
 
 
 def draw_boxplot(figure: Figure, panels: Sequence[Panel]) -> None:
-    columns = math.ceil(len(panels) / math.ceil(len(panels) / 4))
-    rows = math.ceil(len(panels) / columns)
     names = [wrapped(name, 24, 2) for name in panels[0].scores]
-    margin = 0.3 + 0.075 * max(len(line) for name in names for line in name.splitlines())
-    figure.set_size_inches(margin + max(2.4 * columns, 4.5), rows * (1.05 + 0.48 * len(names)))
-    grid = figure.subplots(rows, columns, squeeze=False, sharey=True).ravel()
+    grid = panel_grid(figure, [panel.dataset for panel in panels], 2.4, 1.0 + 0.48 * len(names), names)
     first_with: dict[str, Axes] = {}
-    for axes, panel in zip(grid, panels, strict=False):
+    for axes, panel in zip(grid, panels, strict=True):
         # Only scores of one metric can share an axis.
         if (first := first_with.setdefault(panel.axis_label.partition("\n")[0], axes)) is not axes:
             axes.sharex(first)
         _draw_panel(axes, panel)
-        axes.set_title(wrapped(panel.dataset, 28 if columns > 1 else 55))
-    grid[0].set_yticks(range(len(names)), names)
-    grid[0].set_ylim(len(names) - 0.4, -0.6)
-    for unused in grid[len(panels) :]:
-        unused.remove()
 
 
 def _draw_panel(axes: Axes, panel: Panel) -> None:
@@ -68,5 +58,4 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         axes.scatter(values, position + 0.4 * spread, s=13, color=colour, edgecolors="white", linewidths=0.4, zorder=3)
     axes.set_xlabel(panel.axis_label)
     axes.grid(axis="x")
-    axes.tick_params(axis="y", length=0)
     axes.locator_params(axis="x", nbins=5)

@@ -43,7 +43,7 @@ def build_step(step: Part, problem: Problem, seed: int) -> Any:
         function = getattr(feature_selection, params["score_func"])
         if params["score_func"].startswith("mutual_info"):
             function = partial(function, random_state=seed)
-        params["score_func"] = partial(_mean_over_labels, function) if problem.task == "multilabel" else function
+        params["score_func"] = partial(mean_over_labels, function) if problem.task == "multilabel" else function
     return resolve_name(step.path)(**params)
 
 
@@ -72,6 +72,6 @@ def estimator_params(part: Part, problem: Problem, y: Array) -> Params:
     return params
 
 
-def _mean_over_labels(function: Any, x: Floats, y: Array) -> Floats:
+def mean_over_labels(function: Any, x: Floats, y: Array) -> Floats:
     scores = [function(x, label) for label in y.T if np.ptp(label)]
     return np.asarray(np.mean([each[0] if isinstance(each, tuple) else each for each in scores], axis=0))

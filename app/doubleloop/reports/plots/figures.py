@@ -1,14 +1,16 @@
 """What all plots share: style, text that stays text, the mark of a partial result, and the file."""
 
 import io
+import math
 import textwrap
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 ImageFormat = Literal["png", "svg", "pdf"]
@@ -23,6 +25,8 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
+    "figure.constrained_layout.w_pad": 0.08,
+    "figure.constrained_layout.h_pad": 0.06,
     "grid.color": "#E4E4E4",
     "text.parse_math": False,  # A $ in a name is a dollar sign.
     "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
@@ -45,7 +49,29 @@ class Look:
 def wrapped(text: str, width: int, lines: int = 3) -> str:
     """Long names often differ only at their end, so it is the middle that gives way."""
     parts = textwrap.wrap(text, width)
+    if lines == 1 < len(parts):
+        return f"{text[: width // 2]}…{text[1 - width // 2 :]}"
     return "\n".join(parts if len(parts) <= lines else [*parts[: lines - 1], "…" + text[1 - width :]])
+
+
+def panel_grid(
+    figure: Figure, titles: Sequence[str], width: float, height: float, labels: Sequence[str] = (), columns: int = 0
+) -> list[Axes]:
+    """Titled panels of about this size in inches. `labels` name the lines of every panel, down the left edge."""
+    columns = columns or math.ceil(len(titles) / math.ceil(len(titles) / (4 if width < 3.5 else 3)))
+    rows = math.ceil(len(titles) / columns)
+    margin = 0.3 + 0.075 * max((len(line) for label in labels for line in label.splitlines()), default=0)
+    figure.set_size_inches(margin + max(width * columns, 4.2), rows * height + 0.25)
+    grid: list[Axes] = list(figure.subplots(rows, columns, squeeze=False, sharey=bool(labels)).ravel())
+    for axes, title in zip(grid, titles, strict=False):
+        axes.set_title(wrapped(title, int(11 * width) if columns > 1 else 45))
+        axes.tick_params(axis="y", left=not labels)
+    if labels:
+        grid[0].set_yticks(range(len(labels)), labels)
+        grid[0].set_ylim(len(labels) - 0.4, -0.6)
+    for unused in grid[len(titles) :]:
+        unused.remove()
+    return grid[: len(titles)]
 
 
 def render(draw: Callable[[Figure], None], format: ImageFormat, look: Look, *, complete: bool) -> bytes:

@@ -1,0 +1,94 @@
+"""Plots, the report and the bundle, under /v1/experiments/{id}."""
+
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from typing import IO, Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse, StreamingResponse
+from pydantic import BaseModel, Field
+
+from doubleloop.api.common import Calling, Parameters, Services
+from doubleloop.api.links import signed_query
+from doubleloop.api.tables import UNCHANGED, FilterQuery, Rope, WeightedQuery, open_view, result_headers
+from doubleloop.reports.plots.figures import ImageFormat, Look
+from doubleloop.services.context import moment
+from doubleloop.services.results import bundle, plots, report
+from doubleloop.services.results.view import View
+from doubleloop.spec.base import ColumnName, Name
+
+router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=UNCHANGED)
+
+_IMAGES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
+
+
+class PlotQuery(WeightedQuery):
+    title: Name | None = None
+    width: float | None = Field(None, ge=2, le=40, description="In inches.")
+    height: float | None = Field(None, ge=1.5, le=40, description="In inches.")
+    dpi: int = Field(150, ge=50, le=1200)
+    label: ColumnName | None = Field(None, description="Curves: the class to show against the rest.")
+    by: ColumnName | None = Field(None, description="`origins`: the column to group by.")
+    rope: Rope = None
+
+
+class LinkRequest(PlotQuery):
+    """A plot, with any of its options."""
+
+    kind: str = "boxplot"
+    format: ImageFormat = "png"
+    expires_in: int = Field(3600, ge=1, le=366 * 86_400, description="In seconds.")
+
+
+class Link(BaseModel):
+    url: str
+    expires_at: datetime
+
+
+class BundleQuery(Parameters):
+    tables: bool = Field(False, description="Whether to include the typed data, which the script needs.")
+
+
+def _file(*media_types: str) -> dict[str, Any]:
+    return {"response_class": Response, "responses": {200: {"content": {each: {} for each in media_types}}}}
+
+
+@router.get("/plots/{kind}.{format}", description=f"The kinds: {', '.join(plots.PLOTS)}.", **_file(*_IMAGES.values()))
+def get_plot(
+    id: str, kind: str, format: ImageFormat, query: Annotated[PlotQuery, Query()], request: Request
+) -> Response:
+    view, look = open_view(request, id, query), Look(query.title, query.width, query.height, query.dpi)
+    image = plots.plot(view, kind, format, look, plots.Subject(query.label, query.by, query.rope))
+    return Response(image, headers=result_headers(request, view), media_type=_IMAGES[format])
+
+
+@router.post("/plot-links", status_code=201)
+def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Calling, request: Request) -> Link:
+    """A URL that shows one plot without a key, as in an `<img>`, until it expires or this key is revoked."""
+    View(service, id, wanted.filters())
+    plots.check_kind(wanted.kind)
+    options = wanted.model_dump(exclude={"kind", "format", "expires_in"}, exclude_defaults=True)
+    path, expires = f"/v1/experiments/{id}/plots/{wanted.kind}.{wanted.format}", int(time.time()) + wanted.expires_in
+    url = request.url_for("get_plot", id=id, kind=wanted.kind, format=wanted.format)
+    return Link(url=f"{url}?{signed_query(caller, path, options, expires)}", expires_at=moment(expires))
+
+
+@router.get("/report.html", **_file("text/html"))
+def get_report(id: str, request: Request) -> Response:
+    """One self-contained page, with a methods paragraph."""
+    view = open_view(request, id, FilterQuery())
+    return HTMLResponse(report.report(view), headers=result_headers(request, view))
+
+
+@router.get("/bundle.zip", **_file("application/zip"))
+def get_bundle(id: str, query: Annotated[BundleQuery, Query()], request: Request) -> Response:
+    """The spec, splits, results and versions, and a script that recomputes the scores with scikit-learn alone."""
+    view = open_view(request, id, FilterQuery())
+    chunks = _chunks(bundle.bundle(view, tables=query.tables))
+    return StreamingResponse(chunks, headers=result_headers(request, view), media_type="application/zip")
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        yield from iter(lambda: file.read(1 << 20), b"")

@@ -1,0 +1,48 @@
+"""The model to use afterwards."""
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+
+from doubleloop.api.common import Calling, Page, Paged, Services, page_of_all
+from doubleloop.services import final_models
+from doubleloop.services.final_models import ModelInfo, ModelRequest, NewRows, Prediction
+
+router = APIRouter(prefix="/v1", tags=["models"])
+
+
+class Predictions(BaseModel):
+    items: list[Prediction]
+
+
+@router.post("/experiments/{id}/models", status_code=201)
+def create_model(
+    id: str, wanted: ModelRequest, service: Services, caller: Calling, request: Request, response: Response
+) -> ModelInfo:
+    """Start a job that tunes a method on all rows, with the experiment's inner loop, and fits it."""
+    model = final_models.create(service, id, wanted, caller.name)
+    response.headers["Location"] = request.url_for("get_model", model=model.id).path
+    return model
+
+
+@router.get("/experiments/{id}/models")
+def list_models(id: str, paging: Paged, service: Services, request: Request) -> Page[ModelInfo]:
+    return page_of_all(request, paging, final_models.listing(service, id))
+
+
+@router.get("/models/{model}")
+def get_model(model: str, service: Services) -> ModelInfo:
+    return final_models.get(service, model)
+
+
+@router.get(
+    "/models/{model}/model.skops", response_class=Response, responses={200: {"content": {"application/zip": {}}}}
+)
+def download_model(model: str, service: Services) -> Response:
+    """A plain scikit-learn model that takes a DataFrame with the dataset's column names."""
+    headers = {"Content-Disposition": 'attachment; filename="model.skops"'}
+    return Response(final_models.skops_file(service, model), headers=headers, media_type="application/zip")
+
+
+@router.post("/models/{model}/predictions")
+def predict(model: str, rows: NewRows, service: Services) -> Predictions:
+    return Predictions(items=final_models.predict(service, model, rows))

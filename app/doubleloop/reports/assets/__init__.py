@@ -1,0 +1,1 @@
+"""Files that go into reports and bundles as they are."""

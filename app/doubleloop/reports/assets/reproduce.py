@@ -1,0 +1,120 @@
+"""Recompute this bundle's test scores with scikit-learn alone, and compare them: python reproduce.py
+
+Each cell in cells.json holds a split's rows, its pipeline with the chosen hyperparameters, and the reported scores.
+"""
+
+import json
+import sys
+import warnings
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import TunedThresholdClassifierCV
+
+HERE = Path(__file__).parent
+TOLERANCE = 1e-9
+
+
+def mean_over_labels(function: Any, x: Any, y: Any) -> Any:
+    scores = [function(x, label) for label in y.T if np.ptp(label)]
+    return np.mean([each[0] if isinstance(each, tuple) else each for each in scores], axis=0)
+
+
+def build(node: Any) -> Any:
+    if isinstance(node, list):
+        return [build(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "items" in node:
+        return {"tuple": tuple, "dict": dict}[node["type"]](build(node["items"]))
+    if node["path"] == "mean_over_labels":
+        return mean_over_labels
+    target = resolve_name(node["path"])
+    return (
+        target(*build(node["args"]), **{k: build(v) for k, v in node["params"].items()}) if "args" in node else target
+    )
+
+
+class ListedFolds:
+    """Gives the folds that were used on these very rows."""
+
+    def __init__(self, x: Any, listed: list[dict[str, Any]]) -> None:
+        self.folds = {x[item["rows"]].tobytes(): item["folds"] for item in listed}
+
+    def split(self, x: Any, y: Any = None, groups: Any = None) -> Any:
+        return ((np.array(a), np.array(b)) for a, b in self.folds[x.tobytes()])
+
+    def get_n_splits(self, *_: Any) -> int:
+        return len(next(iter(self.folds.values())))
+
+
+def of_predictions(name: str, positive: int | None, y: Any, said: Any, **_: Any) -> Any:
+    rate, _underscore, average = name.partition("_")
+    if name == "specificity":
+        return metrics.recall_score(y, said, pos_label=1 - (positive or 0))
+    if rate in ("precision", "recall", "f1"):
+        options = {"average": average} if average else {"pos_label": positive}
+        return getattr(metrics, f"{rate}_score")(y, said, **options)
+    return (getattr(metrics, f"{name}_score", None) or getattr(metrics, name))(y, said)
+
+
+def measure(name: str, model: Any, x: Any, y: Any, dataset: dict[str, Any]) -> Any:
+    ranks, count, positive = name in ("roc_auc", "average_precision"), len(dataset["classes"]), dataset["positive"]
+    if not (ranks or name.startswith("roc_auc") or name in ("log_loss", "brier_score")):
+        return of_predictions(name, positive, y, model.predict(x))
+    decides = ranks and hasattr(model, "decision_function")
+    scores = model.decision_function(x) if decides else model.predict_proba(x)
+    if isinstance(scores, list):
+        scores = np.column_stack([part @ classes for part, classes in zip(scores, model.classes_, strict=True)])
+    if y.ndim == 1:
+        seen = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+        scores = np.full((len(y), count), seen.min() - 1 if decides else 0.0)
+        scores[:, model.classes_] = seen
+    if name in ("log_loss", "brier_score"):
+        return (metrics.log_loss if name == "log_loss" else metrics.brier_score_loss)(y, scores, labels=range(count))
+    if y.ndim == 1 and count == 2:
+        y, scores = y == (1 if positive is None else positive), scores[:, 1 if positive is None else positive]
+    if name == "average_precision":
+        return metrics.average_precision_score(y, scores)
+    average = "weighted" if name.endswith("weighted") else "macro"
+    return metrics.roc_auc_score(y, scores, multi_class="ovo" if "ovo" in name else "ovr", average=average)
+
+
+def fit(cell: dict[str, Any], x: Any, y: Any, positive: int | None) -> Any:
+    model = build(cell["pipeline"])
+    if found := cell.get("calibration"):
+        model = CalibratedClassifierCV(model, method=found["method"], cv=ListedFolds(x, found["folds"]), ensemble=False)
+    if found := cell.get("threshold"):
+        merit = partial(of_predictions, found["metric"], positive)
+        scorer = metrics.make_scorer(lambda *pair, **_: merit(*pair), pos_label=1 if positive is None else positive)
+        model = TunedThresholdClassifierCV(model, scoring=scorer, cv=ListedFolds(x, found["folds"]))
+    return model.fit(x[cell["train"]], y[cell["train"]])
+
+
+def main() -> int:
+    warnings.simplefilter("ignore")
+    datasets, cells = (json.loads((HERE / f"{name}.json").read_text()) for name in ("datasets", "cells"))
+    if not (HERE / "tables").is_dir():
+        sys.exit("This bundle holds no data. Fetch it again with ?tables=true.")
+    tables, agreeing, differing = {name: dict(np.load(HERE / d["table"])) for name, d in datasets.items()}, 0, 0
+    for cell in cells:
+        dataset, (x, y) = datasets[cell["dataset"]], (tables[cell["dataset"]][name] for name in "xy")
+        model = fit(cell, x, y, dataset["positive"])
+        for name, reported in cell["scores"].items():
+            value = measure(name, model, x[cell["test"]], y[cell["test"]], dataset)
+            if abs(value - reported) <= TOLERANCE * max(1, abs(reported)):
+                agreeing += 1
+            else:
+                differing += 1
+                print(f"{cell['dataset']}, {cell['method']}, split {cell['split']}: {name} is {value}, not {reported}")
+    print(f"{agreeing} scores agree, and {differing} differ.")
+    return 0 if agreeing and not differing else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

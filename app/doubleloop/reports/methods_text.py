@@ -1,0 +1,76 @@
+"""A paragraph for a paper's methods section, written from what ran."""
+
+import json
+from collections.abc import Mapping
+
+from doubleloop.protocol.problem import Problem
+from doubleloop.spec import catalogue
+from doubleloop.spec.candidates import count_candidates, default_of, grids_of, variant_for
+from doubleloop.spec.experiment import Method, SplitSpec
+
+
+def _loop(spec: SplitSpec) -> str:
+    stratified, repeats = "stratified " * bool(spec.stratify), spec.repeats or 1
+    share = f"{100 * (spec.test_fraction or 0):g}%"
+    return {
+        "holdout": f"{repeats} {stratified}random hold-out{'s' * (repeats > 1)} of {share} of the rows",
+        "kfold": f"{stratified}{spec.folds}-fold cross-validation" + f", repeated {repeats} times" * (repeats > 1),
+        "leave_one_origin_out": "leaving out one origin at a time",
+        "leave_one_out": "leaving out one row at a time",
+        "predefined": "predefined splits",
+    }[spec.kind or "holdout"] + (f" (only splits {', '.join(map(str, spec.only))} were run)" if spec.only else "")
+
+
+def describe_dataset(
+    name: str, problem: Problem, origin: str | None, outer: SplitSpec, inner: SplitSpec | None, metric: str
+) -> str:
+    """`inner` is None where no method was tuned."""
+    target = {"regression": "a numeric target", "multilabel": f"{len(problem.classes)} labels"}
+    text = f"{name} has {len(problem.y):,} rows, {len(problem.features):,} features and "
+    text += target.get(problem.task, f"{len(problem.classes)} classes")
+    text += f" (positive: {problem.positive_label})" if problem.positive_label else ""
+    text += f"; performance was measured by {_loop(outer)}"
+    text += (
+        f", and hyperparameters were chosen by {metric} within each training set, by {_loop(inner)}. "
+        if inner
+        else ". "
+    )
+    if problem.origins:
+        text += f"The rows of each of its {len(problem.origins.levels)} origins ({origin}) "
+        text += "were kept on one side of every split and fold. "
+    if any(column.missing for column in problem.features if column.type == "numeric"):
+        text += "Missing numbers were replaced by the training median. "
+    return text + "Categories were one-hot encoded. " * any(column.type != "numeric" for column in problem.features)
+
+
+def describe_method(method: Method, problem: Problem, seed: int) -> str:
+    component = catalogue.estimators()[method.estimator]
+    variant = variant_for(component, problem.task)
+    defaults = {name: default_of(name, parameter, seed) for name, parameter in variant.parameters.items()}
+    changed = {name: value for name, value in method.params.items() if name not in defaults or value != defaults[name]}
+    text = f"{method.name} was {variant.path.partition(':')[2]} with {_settings(changed) or 'default settings'}"
+    if method.preprocess:
+        text += f", after {' and '.join(f'{item.step} ({_settings(item.params)})' for item in method.preprocess)}"
+    if method.search:
+        text += f", tuned by a random search of {count_candidates(method)} draws from {_settings(method.search.ranges)}"
+    elif method.grid:
+        text += f", tuned over {' or '.join(map(_settings, grids_of(method)))}"
+    text += ", taking the simplest candidate within one standard error of the best" * (method.select != "best")
+    text += f", with {method.calibration.method} calibration" if method.calibration else ""
+    text += f", with a decision threshold tuned for {method.threshold.metric}" if method.threshold else ""
+    return text + ", on a standardised target" * (method.scale_target and problem.task == "regression") + ". "
+
+
+def describe_analysis(seed: int, versions: Mapping[str, str], failed_cells: int) -> str:
+    libraries = ", ".join(f"{name} {version}" for name, version in versions.items() if name != "training_code")
+    return (
+        "All preprocessing was fitted on training rows only, and every method had the same splits. "
+        + f"{failed_cells} cells failed, and are left out. " * bool(failed_cells)
+        + "Intervals and paired t-tests use the variance correction of Nadeau and Bengio (2003), and p-values are "
+        f"adjusted by Holm's method within each dataset and metric. The seed was {seed}"
+        + (f", and the software was {libraries}." if libraries else ".")
+    )
+
+
+def _settings(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in values.items())

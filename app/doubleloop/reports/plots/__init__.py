@@ -1,0 +1,1 @@
+"""One file a family of plots. Each draws plain data on a figure."""

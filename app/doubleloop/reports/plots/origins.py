@@ -1,0 +1,80 @@
+"""Scores by origin, and the make-up of the splits."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from doubleloop.reports.plots.figures import COLOURS, panel_grid, wrapped
+from doubleloop.reports.rows import GroupScoreRow, SplitRow
+
+_MARKERS = "osD^vPX"
+_HATCHES = ("", "//", "..", "xx")
+
+
+def draw_origins(figure: Figure, by_dataset: Mapping[str, Sequence[GroupScoreRow]]) -> None:
+    most = max(len({row["group"] for row in rows}) for rows in by_dataset.values())
+    legend = {}
+    for axes, rows in zip(
+        panel_grid(figure, list(by_dataset), 4.2, 1.5 + 0.25 * most), by_dataset.values(), strict=True
+    ):
+        sizes = {row["group"]: row["rows"] for row in rows}
+        place = {group: y for y, group in enumerate(sizes)}
+        methods = dict.fromkeys(row["method"] for row in rows)
+        for index, method in enumerate(methods):
+            own = [row for row in rows if row["method"] == method and row["pooled"] is not None]
+            (legend[wrapped(method, 30, 1)],) = axes.plot(
+                np.array([row["pooled"] for row in own]),
+                [place[row["group"]] + 0.5 * ((index + 0.5) / len(methods) - 0.5) for row in own],
+                _MARKERS[index % len(_MARKERS)],
+                color=COLOURS[index % len(COLOURS)],
+                alpha=0.85,
+            )
+        axes.set_yticks(
+            range(len(sizes)), [f"{wrapped(group or '(missing)', 22, 1)} ({n})" for group, n in sizes.items()]
+        )
+        axes.set(ylim=(len(sizes) - 0.5, -0.5), ylabel=f"{wrapped(rows[0]['column'], 20, 1)} (rows)")
+        axes.set_xlabel(f"pooled test {rows[0]['metric'].replace('_', ' ')}")
+        axes.grid()
+    figure.legend(list(legend.values()), list(legend), loc="outside lower center", ncols=2, frameon=False)
+
+
+def draw_splits(figure: Figure, by_dataset: Mapping[str, Sequence[SplitRow]]) -> None:
+    most = max(map(len, by_dataset.values()))
+    for axes, rows in zip(
+        panel_grid(figure, list(by_dataset), 4.6, 1.9 + 0.22 * most), by_dataset.values(), strict=True
+    ):
+        counts = [
+            [row["train_classes"] or {"rows": len(row["train"])}, row["test_classes"] or {"rows": len(row["test"])}]
+            for row in rows
+        ]
+        reached, bars = np.zeros((2, len(rows))), {}
+        for index, label in enumerate(counts[0][0]):
+            for side, sign in enumerate((-1, 1)):
+                widths = sign * np.array([pair[side][label] for pair in counts])
+                style: dict[str, Any] = {
+                    "color": COLOURS[index % len(COLOURS)],
+                    "hatch": _HATCHES[index // len(COLOURS) % len(_HATCHES)],
+                }
+                bars[wrapped(label, 16, 1)] = axes.barh(
+                    range(len(rows)), widths, left=reached[side].copy(), edgecolor="white", linewidth=0.3, **style
+                )
+                reached[side] += widths
+        held = [row["test_origins"] or [] for row in rows]
+        names = [
+            f": {wrapped(own[0], 18, 1)}" if len(own) == 1 else f": {len(own)} origins" * bool(own) for own in held
+        ]
+        axes.set_yticks(range(len(rows)), [f"{row['split']}{name}" for row, name in zip(rows, names, strict=True)])
+        axes.axvline(0, color="black", linewidth=1)
+        axes.xaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
+        axes.set(ylim=(len(rows) - 0.4, -0.6), ylabel="split", xlabel="\u2190 training rows | test rows \u2192")
+        axes.legend(
+            list(bars.values())[:28],
+            list(bars)[:28],
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            fontsize=8,
+            frameon=False,
+            ncols=1 + len(bars) // 12,
+        )

@@ -1,0 +1,188 @@
+"""The model to use afterwards: a method tuned and fitted on all rows.
+
+It runs as a hidden experiment of one split that trains on every row, and so has the same leases, limits and fairness.
+"""
+
+import math
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session, undefer
+
+from doubleloop.errors import Conflict, Invalid, NotFound, quoted, unknown
+from doubleloop.protocol.plan import OuterPlan, SplitFacts, plan_inner
+from doubleloop.protocol.splits import Draw, Splits
+from doubleloop.protocol.table import Column
+from doubleloop.reports.rows import SummaryRow
+from doubleloop.services import experiments, stored, submission
+from doubleloop.services.context import Service
+from doubleloop.services.results import scores
+from doubleloop.services.results.view import Filters, View
+from doubleloop.services.settling import PlannedEntry, Settled
+from doubleloop.services.status import Progress, Status
+from doubleloop.spec.base import Name, Request, is_printable
+from doubleloop.spec.labels import label_of
+from doubleloop.store.models import Experiment, OuterCell
+
+
+class ModelRequest(Request):
+    method: Name
+    dataset: Name | None = Field(None, description="Needed if the experiment has several.")
+
+
+class ModelInfo(BaseModel):
+    id: str
+    experiment: str
+    dataset: str
+    method: str
+    status: Status
+    progress: Progress
+    error: str | None
+    params: dict[str, Any] | None
+    features: dict[str, str]
+    classes: list[str]
+    performance: list[SummaryRow] = Field(description="The outer loop's estimate for this way of making a model.")
+    versions: dict[str, str] | None
+
+
+class NewRows(Request):
+    rows: list[dict[str, str | float | bool | None]] = Field(min_length=1, max_length=100_000)
+
+
+class Prediction(BaseModel):
+    predicted: str | float | list[str]
+    scores: dict[str, float] | None = None
+    score_kind: str | None = None
+
+
+def create(service: Service, experiment: str, request: ModelRequest, owner: str | None) -> ModelInfo:
+    view = View(service, experiment, Filters(request.dataset, request.method))
+    track, *others = view.tracks()
+    if others:
+        raise Invalid.at("dataset", "The experiment has several datasets. Name the one to fit on.")
+    if not view.complete or all(cell.error for cell in view.outer_cells(track)):
+        raise Conflict("A model needs its outer estimate. Wait for the experiment, or choose a method with results.")
+    entry, order, spec = track.entry, track.order, view.experiment.spec_json
+    # The one test row is never scored.
+    everything = Splits.of([Draw.joining(np.arange(len(entry.problem.y)), np.arange(1))])
+    outer = OuterPlan(entry.outer, everything, [SplitFacts(0, len(entry.problem.y), 1, 0)], [])
+    inner = plan_inner(entry.problem, outer, entry.inner, order.seed, entry.table, tuned=bool(order.candidates))
+    own = spec | {"datasets": [spec["datasets"][entry.index]], "methods": [spec["methods"][track.method]]}
+    settled = Settled(
+        own, [order.method], [len(order.candidates)], [PlannedEntry(entry.dataset.serial, outer, inner)], []
+    )
+    id = f"mo_{secrets.token_hex(8)}"
+    submission.accept(
+        service, settled, Experiment(id=id, name=request.method, owner=owner, parent=view.experiment.serial)
+    )
+    return get(service, id)
+
+
+def listing(service: Service, experiment: str) -> list[ModelInfo]:
+    with service.database.read() as session:
+        own = select(Experiment.id).filter_by(parent=experiments.find(session, experiment).serial)
+        ids = session.scalars(own.order_by(Experiment.serial)).all()
+    return [get(service, id) for id in ids]
+
+
+def get(service: Service, id: str) -> ModelInfo:
+    with service.database.read() as session:
+        job, cell = _find(session, id)
+        parent = session.scalar(select(Experiment.id).filter_by(serial=job.parent)) or ""
+    (entry,) = stored.load(service, job.serial).entries
+    summary: list[Any] = [
+        row for _, row in scores.summary(View(service, parent, Filters(entry.name, job.name))).items(())
+    ]
+    return ModelInfo(
+        id=id,
+        experiment=parent,
+        dataset=entry.name,
+        method=job.name,
+        status=job.status,
+        progress=Progress(done=job.done, total=job.total),
+        error=cell and cell.error,
+        params=None if cell is None or cell.candidate is None else entry.orders[0].candidates[cell.candidate],
+        features={column.name: column.type for column in entry.problem.features},
+        classes=entry.problem.classes,
+        performance=summary,
+        versions=job.versions,
+    )
+
+
+def skops_file(service: Service, id: str) -> bytes:
+    with service.database.read() as session:
+        job, cell = _find(session, id, with_file=True)
+    if cell is None or cell.output is None:
+        raise Conflict(f"The model is not fitted: its status is {job.status}. GET /v1/models/{id} says more.")
+    return cell.output
+
+
+def predict(service: Service, id: str, request: NewRows) -> list[Prediction]:
+    import skops.io
+
+    with service.database.read() as session:
+        job, _ = _find(session, id)
+    (entry,) = stored.load(service, job.serial).entries
+    problem, x = entry.problem, _frame(request.rows, entry.problem.features, list(entry.table.by_name))
+
+    def load() -> Any:
+        # A worker wrote this file. No request can supply one.
+        data = skops_file(service, id)
+        return skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
+
+    model = service.final_models.get(id, load)
+    try:
+        said = model.predict(x).tolist()
+        if problem.task == "regression":
+            return [Prediction(predicted=float(value)) for value in said]
+        if problem.task == "multilabel":
+            return [Prediction(predicted=[problem.classes[code] for code in np.flatnonzero(row)]) for row in said]
+        kind = "probability" if hasattr(model, "predict_proba") else "decision"
+        ask = getattr(model, "predict_proba" if kind == "probability" else "decision_function", None)
+        found = ask and ask(x)
+    except ValueError as error:
+        raise Invalid.at(
+            "rows", f"The model cannot take these rows ({str(error)[:300]}). Check their values."
+        ) from None
+    if found is None:
+        return [Prediction(predicted=str(label)) for label in said]
+    rows, labels = (
+        (np.column_stack([-found, found]) if found.ndim == 1 else found).tolist(),
+        list(map(str, model.classes_)),
+    )
+    return [
+        Prediction(predicted=str(label), scores=dict(zip(labels, row, strict=True)), score_kind=kind)
+        for label, row in zip(said, rows, strict=True)
+    ]
+
+
+def _find(session: Session, id: str, *, with_file: bool = False) -> tuple[Experiment, OuterCell | None]:
+    query = select(Experiment).where(Experiment.id == id, Experiment.parent.is_not(None))
+    if not is_printable(id) or (job := session.scalar(query)) is None:
+        raise NotFound(f"There is no model {quoted(id)}. GET /v1/experiments/{{id}}/models lists an experiment's.")
+    return job, session.get(OuterCell, (job.serial, 0, 0, 0), options=[undefer(OuterCell.output)] * with_file)
+
+
+def _frame(rows: Sequence[dict[str, Any]], features: Sequence[Column], known: Sequence[str]) -> pd.DataFrame:
+    """A feature that is left out is refused rather than imputed, as it is more likely misspelt than missing."""
+    allowed, columns = set(known), {}
+    for index, row in enumerate(rows):
+        for name in row.keys() - allowed:
+            raise Invalid.at(("rows", index, name), unknown("column", name, known))
+    for column in features:
+        values: list[Any] = []
+        for index, row in enumerate(rows):
+            if column.name not in row:
+                raise Invalid.at(("rows", index), f"{quoted(column.name)} is left out. Give null for a missing value.")
+            value = row[column.name]
+            if column.type == "numeric" and isinstance(value, str | bool):
+                raise Invalid.at(("rows", index, column.name), f"{quoted(value)} is not a number. Give one, or null.")
+            is_kept = column.type == "numeric" or isinstance(value, str)
+            values.append(math.nan if value is None else value if is_kept else label_of(value))
+        columns[column.name] = pd.Series(values, dtype=float if column.type == "numeric" else object)
+    return pd.DataFrame(columns)

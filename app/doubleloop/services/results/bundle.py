@@ -1,0 +1,122 @@
+"""A zip with all that it takes to check an experiment without this service."""
+
+import json
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from functools import partial
+from importlib.resources import files
+from typing import IO, Any
+
+import numpy as np
+
+from doubleloop.protocol.arrays import Ints
+from doubleloop.protocol.pipelines import build_pipeline, mean_over_labels
+from doubleloop.protocol.problem import Features, Problem, features_of
+from doubleloop.protocol.wrapper_folds import wrapper_folds
+from doubleloop.reports.csv_files import csv_chunks
+from doubleloop.services import experiments
+from doubleloop.services.results import comparisons, predictions, scores, splits, tuning
+from doubleloop.services.results.report import methods_paragraph
+from doubleloop.services.results.view import TrackView, View
+from doubleloop.spec.metrics import full_name
+
+
+def bundle(view: View, *, tables: bool) -> IO[bytes]:
+    info, file = experiments.get(view.service, view.id), tempfile.TemporaryFile()  # noqa: SIM115
+    versions, datasets, cells = info.versions or {}, {}, list[Any]()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for entry in view.entries:
+            problem, features, path = (
+                entry.problem,
+                features_of(entry.table, entry.problem),
+                f"tables/{entry.index}.npz",
+            )
+            datasets[entry.name] = {
+                "content_hash": entry.dataset.content_hash,
+                "table": path,
+                "columns": [column.name for column in problem.numeric + problem.categorical],
+                "levels": dict(zip((column.name for column in problem.categorical), features.levels, strict=True)),
+                "classes": problem.classes,
+                "positive": problem.positive,
+            }
+            if tables:
+                with archive.open(path, "w", force_zip64=True) as member:
+                    np.savez(member, x=features.matrix, y=problem.y, rows=problem.rows)
+            cells += [cell for track in view.tracks() if track.entry is entry for cell in _cells(view, track, features)]
+        for name, table in {
+            "scores": scores.scores(view),
+            "summary": scores.summary(view),
+            "comparison": comparisons.comparison(view, None),
+            "best-params": tuning.best_params(view),
+            "cv-scores": tuning.cv_scores(view),
+            "predictions": predictions.predictions(view),
+            "splits": splits.splits(view, inner=True),
+        }.items():
+            with archive.open(f"results/{name}.csv", "w", force_zip64=True) as member:
+                member.writelines(csv_chunks(table.file_rows()))
+        status = info.model_dump(mode="json", exclude={"spec"}) | {"complete": view.complete}
+        for name, value in {"spec": info.spec, "status": status, "datasets": datasets}.items():
+            archive.writestr(f"{name}.json", json.dumps(value, indent=1))
+        archive.writestr("cells.json", json.dumps(cells))
+        archive.writestr("methods.txt", methods_paragraph(view, info))
+        needed = (
+            f"{name}=={version}\n" for name, version in versions.items() if name not in ("doubleloop", "training_code")
+        )
+        archive.writestr("requirements.txt", "".join(needed))
+        archive.writestr("reproduce.py", files("doubleloop.reports.assets").joinpath("reproduce.py").read_bytes())
+    file.seek(0)
+    return file
+
+
+def _cells(view: View, track: TrackView, features: Features) -> Iterator[dict[str, Any]]:
+    entry, seed, problem = track.entry, view.experiment.spec.seed, track.entry.problem
+    for cell in view.outer_cells(track):
+        if cell.scores is None:
+            continue
+        recipe, (train, test) = track.order.recipes[cell.candidate or 0], entry.splits[cell.split]
+        found = {
+            **track.names,
+            "split": cell.split,
+            "train": train.tolist(),
+            "test": test.tolist(),
+            "pipeline": _described(build_pipeline(recipe, problem, features, problem.y[train], seed)),
+            "scores": {full_name(m): v for m, (v, _) in zip(entry.metrics, cell.scores, strict=True) if v is not None},
+        }
+        fitted_on = [train]
+        if recipe.threshold:
+            folds = _folds(problem, train, recipe.threshold.folds, seed)
+            found["threshold"] = {"metric": full_name(recipe.threshold.metric), "folds": [folds]}
+            fitted_on += [train[fit] for fit, _ in folds["folds"]]
+        if recipe.calibration:
+            listed = [_folds(problem, rows, recipe.calibration.folds, seed) for rows in fitted_on]
+            found["calibration"] = {"method": recipe.calibration.method, "folds": listed}
+        yield found
+
+
+def _folds(problem: Problem, rows: Ints, count: int | None, seed: int) -> dict[str, Any]:
+    part = problem.subset(rows)
+    folds = wrapper_folds(part.y, part.groups, count, seed)
+    return {"rows": rows.tolist(), "folds": [[fit.tolist(), held.tolist()] for fit, held in folds]}
+
+
+def _described(value: Any) -> Any:
+    """An unfitted pipeline as JSON, from which reproduce.py builds it again."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list):
+        return list(map(_described, value))
+    if isinstance(value, tuple | dict):
+        items = [list(pair) for pair in value.items()] if isinstance(value, dict) else list(value)
+        return {"type": type(value).__name__, "items": _described(items)}
+    if isinstance(value, partial):
+        arguments = {"args": _described([value.func, *value.args]), "params": value.keywords}
+        return {"path": "functools:partial", **arguments}
+    if hasattr(value, "get_params"):
+        params = {name: _described(item) for name, item in value.get_params(deep=False).items()}
+        return {**_described_by_name(type(value)), "args": [], "params": params}
+    return _described_by_name(value) if callable(value) else value
+
+
+def _described_by_name(thing: Any) -> dict[str, str]:
+    return {"path": "mean_over_labels" if thing is mean_over_labels else f"{thing.__module__}:{thing.__qualname__}"}

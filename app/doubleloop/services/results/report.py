@@ -1,0 +1,77 @@
+"""One self-contained HTML page about an experiment."""
+
+import base64
+from contextlib import suppress
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment
+
+from doubleloop.errors import Invalid
+from doubleloop.reports import methods_text, typeset
+from doubleloop.reports.plots.figures import Look
+from doubleloop.services import experiments
+from doubleloop.services.results import comparisons, plots, scores, tuning
+from doubleloop.services.results.view import ResultTable, View
+from doubleloop.services.status import ExperimentInfo
+from doubleloop.spec.candidates import is_tuned
+
+_PLOTS = {
+    "boxplot": "Scores by split",
+    "differences": "Paired differences",
+    "critical-difference": "Ranks across datasets",
+    "origins": "Scores by origin",
+    "confusion": "Confusion matrices",
+    "roc": "ROC curves",
+    "tuning": "Tuning surfaces",
+    "splits": "The splits",
+}
+
+
+def _rows(table: ResultTable) -> list[Any]:
+    return [row for _, row in table.items(())]
+
+
+def report(view: View) -> str:
+    info = experiments.get(view.service, view.id)
+    verdicts = [(row["dataset"], row["verdict"]) for row in _rows(comparisons.comparison(view, None))]
+    with suppress(Invalid):
+        verdicts += [
+            (f"Across datasets, {r['a']} and {r['b']}", r["verdict"]) for r in _rows(comparisons.rank_tests(view))
+        ]
+    images = []
+    for kind, title in _PLOTS.items():
+        with suppress(Invalid):  # It does not apply.
+            images.append((title, base64.b64encode(plots.plot(view, kind, "svg", Look(), plots.Subject())).decode()))
+    template = files("doubleloop.reports.assets").joinpath("report.html").read_text(encoding="utf-8")
+    return (
+        Environment(autoescape=True)
+        .from_string(template)
+        .render(
+            info=info,
+            complete=view.complete,
+            verdicts=verdicts,
+            header=typeset.HEADER,
+            summary=typeset.summary_cells(_rows(scores.summary(view))),
+            plots=images,
+            tuning=[(f"{row['dataset']}, {row['method']}", row["verdict"]) for row in _rows(tuning.diagnosis(view))],
+            warnings=[(None, warning.message) for warning in info.warnings],
+            methods=methods_paragraph(view, info),
+        )
+    )
+
+
+def methods_paragraph(view: View, info: ExperimentInfo) -> str:
+    spec, methods = view.experiment.spec, view.experiment.methods
+    tuned = any(map(is_tuned, methods))
+    text = "Methods were evaluated by nested (double loop) validation. " * tuned
+    for entry in view.entries:
+        inner = entry.inner if tuned else None
+        text += methods_text.describe_dataset(
+            entry.name, entry.problem, entry.spec.origin, entry.outer, inner, entry.metrics[0]
+        )
+    described = (
+        methods_text.describe_method(each, entry.problem, spec.seed) for each in methods for entry in view.entries
+    )
+    text += "".join(dict.fromkeys(described))
+    return text + methods_text.describe_analysis(spec.seed, info.versions or {}, info.failed_cells)
