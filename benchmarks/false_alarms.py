@@ -54,7 +54,9 @@ def alarms(seed: int, origins: int | None, fields: dict[str, Any]) -> tuple[bool
     found = estimate(differences, plan.chosen, origins)
     corrected = (test := paired_test(found, 0)) is not None and test.p < ALPHA
     plain = bool(stats.ttest_1samp(differences, 0).pvalue < ALPHA)
-    return plain, corrected, corrected and not why_no_winner(plan.spec, origins, found.distinct_splits)
+    alike = any(notice.code == "one_class_test_sets" for notice in plan.notices)
+    objection = why_no_winner(plan.spec, origins, found.distinct_splits, one_class_tests=alike)
+    return plain, corrected, corrected and not objection
 
 
 def main(datasets: str = "200") -> None:

@@ -135,3 +135,14 @@ def test_a_plot_that_does_not_apply_says_why(embedded):
     assert "add calibration" in refusal(experiment.get("plots/calibration.svg", label=2))["/kind"]
     assert experiment.get("plots/roc.pdf", label=2).content.startswith(b"%PDF")
     assert ok(experiment.get("comparison"))["items"] == []
+
+
+def test_noise_does_not_beat_a_dummy_that_leave_one_out_has_ruined(embedded):
+    frame = blobs(rows=40).assign(y=np.arange(40) % 2)
+    methods = [{"estimator": "lda"}, {"estimator": "dummy"}]
+    experiment = embedded.run(
+        datasets=[embedded.upload(frame, target="y")["id"]], methods=methods, outer={"kind": "leave_one_out"}
+    )
+    (row,) = experiment.items("comparison")
+    assert (row["p"] < 0.05, row["winner"]) == (True, None)
+    assert "can mislead" in experiment.get("summary", format="markdown").text

@@ -74,7 +74,7 @@ def test_a_dataset_in_use_cannot_be_deleted(api):
         ("", {}, "/file", "empty"),
         ("a,b\n", {}, "/file", "no data rows"),
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", {}, "/file", "Line 3"),
-        (gzip.compress(CSV.encode())[:-9], {}, "/file", "cut short"),
+        (gzip.compress(CSV.encode(), mtime=0)[:-9], {}, "/file", "cut short"),
     ],
 )
 def test_bad_uploads(embedded, content, fields, pointer, words):

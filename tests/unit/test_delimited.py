@@ -160,3 +160,27 @@ def test_rows_of_units_and_totals_are_not_samples():
     assert (read.columns["x"], len(set(read.columns["site"]))) == ([1, 2, 3] * 2, 2)
     assert all(words in read.warnings["lines_skipped"] for words in ("'mm'", "'Total'"))
     assert "'site'" in read.warnings["similar_categories"]
+
+
+BODY = "".join(f"s{n},{n * 7 % 11}.5,{n % 4},{'ab'[n % 2]}\n" for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("id,p,q,y\n" + BODY + "Mean,5.1,1.5,\nSD (n=12),2.1,1.1,\n", 12),
+        ("id,p,q,y\nfirst,ND,ND,a\n" + BODY + "Total,3.5,1,b\n", 14),
+        ("Study 4, exported, May 3, 2024\nid,p,q,y\n" + BODY, 12),
+        ("Sample,Blood,Blood,Outcome\nid,p,q,y\n" + BODY, 12),
+    ],
+    ids=["summaries", "samples that look otherwise", "a full title", "two headers"],
+)
+def test_the_target_tells_the_samples_from_the_rest(content, rows):
+    assert len(Read(content, "y").columns["p"]) == rows
+
+
+def test_doubtful_columns_are_kept_or_warned_of():
+    read = Read(",copy_number,y\n" + "".join(f"{n}.25,{n**3},{n % 3}.5\n" for n in range(12)) + "12.5,5,n.d.\n", "y")
+    assert (read.features, read.types["y"]) == (["col1", "copy_number", "y"], "numeric")
+    for content in ("od;b\n2.486;8,48\n1.200;3,1\n", "a\tb\n845\tx\n7.122\ty\n"):
+        assert "decimal_guessed" in Read(content).warnings

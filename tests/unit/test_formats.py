@@ -187,3 +187,12 @@ def test_duplicates_matter_only_across_origins():
         "2 rows repeat an earlier one of another origin, as row 93 repeats row 3"
     )
     assert "C 01 / c01" in warnings["similar_origins"]
+
+
+def test_a_cell_merged_down_belongs_to_each_row():
+    def write(buffer):
+        pd.DataFrame({"g": list("aabb"), "n": [1, 2] * 2, "x": [1, 2, 3, 4]}).set_index(["g", "n"]).to_excel(
+            buffer, engine="openpyxl"
+        )
+
+    assert Read(written(write)).columns["g"] == list("aabb")

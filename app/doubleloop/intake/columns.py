@@ -24,6 +24,9 @@ MOST_CATEGORIES = 1000
 _BATCH_CELLS = 200_000
 _EXACT_INTEGERS = 2**53
 _MOST_WARNINGS = 20
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+# Such names also suit measurements, such as a copy number.
+_MAYBE_MEASURED = re.compile(r"(?i:.*(index|num|number))")
 _IDENTIFIER = re.compile(
     r"(?i:(.*[ _.-])?(id|idx|index|no\.?|nr\.?|num|number|#)|(row|case|obs|sample|subject|patient|record)(id|s)?)"
     r"|.*[a-z](Id|ID)"
@@ -49,7 +52,7 @@ class Typist:
                     raise Invalid.at((option, name), unknown("column", name, sheet.names))
         self._codes = [code for code in MISSING_CODES if code not in (options.not_missing or ())]
         decimal = options.decimal or sheet.decimal
-        self._marks: set[Decimal] = {decimal} if decimal else marks_in_file(sheet.columns, sheet.rows)
+        self._marks: set[Decimal] = {decimal} if decimal else marks_in_file(sheet.columns, sheet.rows, source)
         # In a file with semicolons, 1.234 may be a thousand and more.
         self._points_are_decimal = self._marks == {"."} or not (self._marks or source.read_as.get("delimiter") == ";")
         self._left_out: dict[str, list[str]] = defaultdict(list)
@@ -137,7 +140,8 @@ class Typist:
         if not insist and len(values) < len(rows):
             return False
         words = pc.unique(cells.take(rows)).to_pylist()
-        measured = len(np.unique(values)) > MOST_INFERRED_CLASSES
+        measured = len(np.unique(values)) > MOST_INFERRED_CLASSES or bool(np.any(values != np.round(values)))
+        insist = insist or all(_SPREADSHEET_ERROR.fullmatch(word) for word in words)
         if not insist and name in self._source.labelled and (not measured or name != self._source.labelled[0]):
             return False  # Among classes or origins, a word is one more of them.
         numeric = insist or len(rows) <= max(1, len(values) // 9) or (measured and len(words) <= 3)
@@ -160,7 +164,7 @@ class Typist:
         kind = None
         if np.isnan(values[0]) and np.isnan(values).all():
             kind = "no values"
-        elif name not in self._types and _IDENTIFIER.fullmatch(name) and _identifies(values):
+        elif name not in self._types and _IDENTIFIER.fullmatch(name) and _identifies(name, values):
             kind = "row identifiers"
         if kind and name not in self._source.labelled:
             self._left_out[kind].append(name)
@@ -172,7 +176,9 @@ def _as_it_looks(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
-def _identifies(values: Floats) -> bool:
+def _identifies(name: str, values: Floats) -> bool:
+    if _MAYBE_MEASURED.fullmatch(name) and np.ptp(values) > 3 * len(values):
+        return False
     return len(values) >= 10 and bool(np.all(values == np.round(values))) and len(np.unique(values)) == len(values)
 
 

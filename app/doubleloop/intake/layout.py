@@ -32,6 +32,10 @@ def find_layout(rows: list[Row], source: Source) -> Layout:
     options = source.options
     width = usual_width(rows[options.skip_rows or 0 :])
     start = _table_start(rows, width) if options.skip_rows is None else options.skip_rows
+    named = (i for i, row in enumerate(rows[:_MOST_TITLE_ROWS]) if len(row) == width and {*source.labelled} <= {*row})
+    if options.skip_rows is None and source.labelled and options.header is not False and not options.transpose:
+        # The line that names the target is the header, whatever stands above it.
+        start = next(named, start) if not any(map(looks_like_value, source.labelled)) else start
     start = next((index for index in range(start, len(rows)) if any(rows[index])), len(rows))
     if start == len(rows):
         raise unreadable("The file holds no table. Upload one with a row for each sample.")

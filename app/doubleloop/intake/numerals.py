@@ -40,7 +40,7 @@ def plain_numbers(cells: Cells) -> Floats | None:
         return None
 
 
-def marks_in_file(columns: Sequence[Cells], rows: int) -> set[Decimal]:
+def marks_in_file(columns: Sequence[Cells], rows: int, source: Source) -> set[Decimal]:
     """The decimal marks that a sample from all over the table proves."""
     text = [cells for cells in columns if is_text(cells)]
     text = text[:: max(len(text) // 500, 1)]
@@ -51,7 +51,11 @@ def marks_in_file(columns: Sequence[Cells], rows: int) -> set[Decimal]:
     dot, comma = (mask(pc.match_substring_regex(sample, NUMBER[mark])).reshape(len(text), -1) for mark in (".", ","))
     numeric = (dot | comma).sum(axis=1) >= 0.5 * mask(sample.is_valid()).reshape(len(text), -1).sum(axis=1)
     proofs: dict[Decimal, Array] = {".": dot & ~comma, ",": comma & ~dot}
-    return {mark for mark, proof in proofs.items() if proof[numeric].any()}
+    marks = {mark for mark, proof in proofs.items() if proof[numeric].any()}
+    doubtful = mask(pc.match_substring_regex(sample, _EITHER)).reshape(len(text), -1)[numeric].any()
+    if doubtful and not marks and source.read_as.get("delimiter", ",") != ",":
+        source.warn("decimal_guessed", "Numbers like 1.234 are read as decimals. If they are thousands, give decimal.")
+    return marks
 
 
 def read_numerals(name: str, cells: Cells, marks: set[Decimal], source: Source) -> Numerals:
@@ -61,6 +65,7 @@ def read_numerals(name: str, cells: Cells, marks: set[Decimal], source: Source) 
         cells = pc.replace_substring_regex(cells, UNIT, "")
     dot, comma = (mask(pc.match_substring_regex(cells, NUMBER[mark])) for mark in (".", ","))
     decimal = source.options.decimal
+    proven = decimal is not None or dot.sum() != comma.sum()
     if decimal is None and (lead := int(dot.sum()) - int(comma.sum())):
         decimal = "." if lead > 0 else ","
     if decimal is None and len(marks) == 1:
@@ -74,6 +79,13 @@ def read_numerals(name: str, cells: Cells, marks: set[Decimal], source: Source) 
                     'separate thousands. Set decimal to "." or ",".',
                 )
     decimal = decimal or "."
+    thousands = "," if decimal == "." else "."
+    if not proven and dot.sum() >= 0.5 * present.sum() and mask(pc.match_substring(cells, thousands))[dot].any():
+        source.warn(
+            "decimal_guessed",
+            f"In {quoted(name)}, {thousands!r} is taken to separate thousands, as other columns have the decimal mark "
+            f"{decimal!r}. If that is wrong, correct the file; to confirm it, give decimal.",
+        )
     valid = dot if decimal == "." else comma
     digits = pc.if_else(pa.array(valid), cells, None)
     digits = pc.replace_substring_regex(digits, f"[{',' if decimal == '.' else '.'}{SPACERS}]", "")

@@ -14,7 +14,9 @@ from doubleloop.protocol.arrays import Array
 
 _INDEX_NAMES = ("", "Unnamed: 0")
 _LONGEST_NAME = 1000
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"(?i:(grand )?(totals?|sum|summe|gesamt|mean|average|median|sd|sem|std|stdev|min|max))( ?\(.*\))?:?"
+)
 
 
 def tidy(sheet: Sheet, source: Source) -> Sheet:
@@ -30,7 +32,10 @@ def tidy(sheet: Sheet, source: Source) -> Sheet:
     row_names = sheet.row_names if source.options.row_names is None else source.options.row_names
     if row_names is None:
         unnamed = sheet.names[0].strip() in _INDEX_NAMES and any(sheet.names[1:]) and "col1" not in source.labelled
-        row_names = unnamed and pc.count_distinct(sheet.columns[0]).as_py() == sheet.rows
+        measured = any(
+            looks_numeric(t) and re.search(r"[.,]\d*[1-9]", t) for t in map(_text_of, sheet.columns[0][:20].to_pylist())
+        )
+        row_names = unnamed and not measured and pc.count_distinct(sheet.columns[0]).as_py() == sheet.rows
     source.read_as["row_names"] = row_names
     if row_names:
         sheet = sheet.keep(range(1, len(sheet.columns)))
@@ -61,19 +66,29 @@ def _without_empty(sheet: Sheet) -> Sheet:
 
 
 def _without_units_and_totals(sheet: Sheet, source: Source) -> Sheet:
+    def has_a_class(row: int) -> bool:
+        """Whether the row's target is a word that other rows have too, which makes it a sample."""
+        names = [name.strip() for name in sheet.names]
+        for cells in (sheet.columns[names.index(name)] for name in source.labelled[:1] if name in names):
+            if (label := _text_of(cells[row].as_py())) and not looks_numeric(label):
+                return bool(mask(pc.equal(cells, cells[row])).sum() > 1)
+        return False
+
     judged = sheet.columns[:50]
     tops = [[_text_of(value) for value in cells[:20].to_pylist()] for cells in judged]
     numeric = [top[0] for top in tops if sum(map(looks_numeric, top[1:])) >= 0.7 * (len(top) - 1)]
     words = [cell for cell in numeric if cell not in MISSING_CODES]
-    units = len(words) >= max(len(numeric) / 2, 2) and not any(map(looks_numeric, words))
+    units = len(words) >= max(len(numeric) / 2, 2) and not any(map(looks_numeric, words)) and not has_a_class(0)
     if units:
         source.warn("lines_skipped", f"The first row holds {listed(words, 3)} above numbers. It is skipped as units.")
-    last = _text_of(judged[0][-1].as_py())
-    totals = bool(_TOTAL.fullmatch(last)) and mask(pc.match_substring(judged[0], last)).sum() == 1
-    if totals:
-        source.warn("lines_skipped", f"The last row starts with {quoted(last)}. It is skipped as a summary.")
-    if units or totals:
-        sheet.columns = [cells[int(units) : sheet.rows - int(totals)] for cells in sheet.columns]
+    stop = sheet.rows
+    while stop > 3 and _SUMMARY.fullmatch(word := _text_of(judged[0][stop - 1].as_py())) and not has_a_class(stop - 1):
+        if mask(pc.match_substring(judged[0], word)).sum() > 1:
+            break
+        source.warn("lines_skipped", f"A row at the end starts with {quoted(word)}. It is skipped as a summary.")
+        stop -= 1
+    if units or stop < sheet.rows:
+        sheet.columns = [cells[int(units) : stop] for cells in sheet.columns]
     return sheet
 
 

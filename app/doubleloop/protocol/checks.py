@@ -11,6 +11,8 @@ from doubleloop.spec.base import Notice
 from doubleloop.spec.experiment import SplitSpec
 
 _FRACTION_TOLERANCE = 0.02
+# With more of the test sets holding one class only, scores by split mislead.
+ONE_CLASS_SHARE = 1 / 3
 
 
 class SplitChecker:
@@ -63,11 +65,11 @@ class SplitChecker:
                 names = listed(self._problem.classes[index] for index in sorted(absent))
                 share = f"{'up to ' * (len(absent) > 1)}{max(absent.values())} of {len(self._fractions)} {self._word}"
                 found.append(Notice(code=code, message=f"The class {names} has no {side} rows in {share}. {result}"))
-        if self._of_one_class > len(self._fractions) / 3:
+        if self._of_one_class > len(self._fractions) * ONE_CLASS_SHARE:
             message = (
-                f"{self._of_one_class} of {len(self._fractions)} {self._word} test one class only. There, any metric "
-                "but accuracy or a loss is undefined or misleading: F1, for one, never sees a false positive. "
-                'Do not average or tune on such a metric: use "kind": "kfold" with few folds, or read pooled.'
+                f"{self._of_one_class} of {len(self._fractions)} {self._word} test one class only. There, most metrics "
+                "are undefined or misleading (F1 never sees a false positive), and even accuracy is biased low. "
+                'Use "kind": "kfold" with few folds.'
             )
             found.append(Notice(code="one_class_test_sets", message=message))
         asked = self._spec.test_fraction

@@ -11,12 +11,16 @@ FEWEST_ORIGINS = 6
 FEWEST_DATASETS = 6
 
 
-def why_no_winner(outer: SplitSpec, origins: int | None, distinct_splits: int) -> str | None:
+def why_no_winner(
+    outer: SplitSpec, origins: int | None, distinct_splits: int, *, one_class_tests: bool = False
+) -> str | None:
     """The designs that give too little evidence. Any that benchmarks/false_alarms.py finds above 0.10 belongs here."""
     if origins is not None and origins < FEWEST_ORIGINS:
         return f"{origins} origins are too few; it takes {FEWEST_ORIGINS}"
     if distinct_splits < FEWEST_SPLITS:
         return f"{distinct_splits} distinct splits are too few; it takes {FEWEST_SPLITS}"
+    if one_class_tests:
+        return "test sets of one class bias the scores; use stratified k-fold"
     if outer.kind == "predefined":
         return "the test's false alarm rate is unknown for predefined splits"
     return None

@@ -6,6 +6,8 @@ from typing_extensions import TypedDict
 
 from doubleloop.protocol.tuning import Edge
 
+ONE_CLASS_NOTE = "Many test sets hold one class only, so a mean over the splits can mislead."
+
 
 class OfMethod(TypedDict):
     dataset: str
@@ -51,6 +53,7 @@ class SummaryRow(OfMethod):
     pooled: float | None
     pooled_reason: str | None
     positive: str | None
+    one_class_tests: bool
 
 
 class GroupScoreRow(OfMethod):

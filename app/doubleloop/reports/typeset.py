@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from doubleloop.reports.rows import SummaryRow
+from doubleloop.reports.rows import ONE_CLASS_NOTE, SummaryRow
 
 HEADER = ("Dataset", "Method", "Metric", "Mean", "SD", "95% interval", "Splits")
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -32,12 +32,16 @@ def summary_cells(rows: Sequence[SummaryRow]) -> Iterator[list[str]]:
         yield [row["dataset"], row["method"], row["metric"], figure(row["mean"]), figure(row["sd"]), interval, splits]
 
 
+def _notes(rows: Sequence[SummaryRow], complete: bool) -> list[str]:
+    return [_INCOMPLETE] * (not complete) + [ONE_CLASS_NOTE] * any(row["one_class_tests"] for row in rows)
+
+
 def latex_table(rows: Sequence[SummaryRow], *, complete: bool) -> str:
     def line(cells: Sequence[str]) -> str:
         escaped = ["".join(_LATEX.get(character, character) for character in cell) for cell in cells]
         return " & ".join(escaped[:3] + [cell.replace("-", "$-$") for cell in escaped[3:]]) + r" \\"
 
-    note = [] if complete else [rf"\multicolumn{{7}}{{l}}{{{_INCOMPLETE}}} \\"]
+    note = [rf"\multicolumn{{7}}{{l}}{{{text}}} \\" for text in _notes(rows, complete)]
     body = [line(HEADER), r"\midrule", *map(line, summary_cells(rows)), r"\bottomrule", *note]
     return "\n".join(
         [r"% Needs \usepackage{booktabs}", r"\begin{tabular}{lllrrrr}", r"\toprule", *body, r"\end{tabular}", ""]
@@ -49,4 +53,4 @@ def markdown_table(rows: Sequence[SummaryRow], *, complete: bool) -> str:
         return "| " + " | ".join(re.sub(r"([\\`*_\[\]<>|&$~!])", r"\\\1", cell) for cell in cells) + " |"
 
     lines = [line(HEADER), "|---|---|---|--:|--:|--:|--:|", *map(line, summary_cells(rows))]
-    return "\n".join([*lines, "" if complete else f"\n{_INCOMPLETE}\n"])
+    return "\n".join([*lines, *(f"\n{text}" for text in _notes(rows, complete)), ""])

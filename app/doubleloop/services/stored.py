@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from sqlalchemy import select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from doubleloop.errors import NotFound
 from doubleloop.protocol.cells import CellOrder
+from doubleloop.protocol.checks import ONE_CLASS_SHARE
 from doubleloop.protocol.plan import SplitFacts
 from doubleloop.protocol.problem import Problem, pose
 from doubleloop.protocol.splits import Splits
@@ -77,6 +79,13 @@ class StoredEntry:
     @cached_property
     def facts(self) -> list[SplitFacts]:
         return [SplitFacts(*row) for row in self._plan.facts]
+
+    @cached_property
+    def has_one_class_tests(self) -> bool:
+        if self.problem.task != "classification":
+            return False
+        alike = sum(np.ptp(self.problem.y[self.splits[facts.split][1]]) == 0 for facts in self.facts)
+        return bool(alike > ONE_CLASS_SHARE * len(self.facts))
 
     @cached_property
     def orders(self) -> list[CellOrder]:

@@ -39,7 +39,12 @@ def _grid(book: CalamineWorkbook, name: str, source: Source, rows: int | None = 
         return []
     source.limits.check_shape(sheet.end[0], sheet.end[1] + 1)
     # With the empty area, so that skip_rows counts as the spreadsheet does.
-    return sheet.to_python(skip_empty_area=False, nrows=rows)
+    grid = sheet.to_python(skip_empty_area=False, nrows=rows)
+    # A value that is merged down several rows, such as a group, belongs to each of them.
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for row in grid[top + 1 : bottom + 1] if left == right and left < len(grid[0]) else ():
+            row[left] = grid[top][left]
+    return grid
 
 
 def _as_rows(grid: list[list[Any]]) -> list[Row]:

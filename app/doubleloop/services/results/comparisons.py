@@ -58,7 +58,9 @@ def comparison_rows(
     tests = [comparing.paired_test(difference, rope or 0) for difference in differences]
     adjusted, pairs = comparing.holm([test.p if test else None for test in tests]), {}
     for (a, b), difference, test, p_holm in zip(indices, differences, tests, adjusted, strict=True):
-        objection = verdicts.why_no_winner(entry.outer, origins, difference.distinct_splits)
+        objection = verdicts.why_no_winner(
+            entry.outer, origins, difference.distinct_splits, one_class_tests=entry.has_one_class_tests
+        )
         objection = objection if view.complete else "the experiment is not finished"
         names = methods[a].name or "", methods[b].name or ""
         pairs[a, b] = verdicts.Pair(*names, name, loss, difference, test, p_holm, rope, objection)

@@ -10,7 +10,7 @@ from doubleloop.protocol.pooling import Pool
 from doubleloop.protocol.scoring import Score
 from doubleloop.protocol.statistics import estimate
 from doubleloop.protocol.table import Coded
-from doubleloop.reports.rows import GroupScoreRow, ScoreRow, SummaryRow
+from doubleloop.reports.rows import ONE_CLASS_NOTE, GroupScoreRow, ScoreRow, SummaryRow
 from doubleloop.reports.wide import Wide, pivot
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
 from doubleloop.services.stored import StoredEntry
@@ -80,6 +80,7 @@ def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Poo
     reasons = [result.reason, next((score.reason for score in found.values() if score.value is None), None)]
     if 0 < len(values) < planned:
         reasons.insert(0, f"Over {len(values)} of {planned} splits.")
+    reasons.append(ONE_CLASS_NOTE if entry.has_one_class_tests else None)
     pooled = pool.score(entry.metrics[metric], origins_once=view.filters.origins_once)
     low, high = result.interval()
     return {
@@ -96,6 +97,7 @@ def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Poo
         "pooled": pooled.value,
         "pooled_reason": pooled.reason,
         "positive": positive_of(entry),
+        "one_class_tests": entry.has_one_class_tests,
     }
 
 
