@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from doubleloop import __version__
-from doubleloop.cli import keys
+from doubleloop.cli import keys, remote
 from doubleloop.cli.common import data_dir_option, open_service, open_upgraded
 from doubleloop.errors import DoubleloopError
 
@@ -25,7 +25,8 @@ def main() -> None:
     """Which classifier is really better on my data? Double loop (nested) validation as a web service."""
 
 
-main.add_command(keys.group)
+for command in (keys.group, *remote.COMMANDS):
+    main.add_command(command)
 
 
 @main.command()
@@ -34,7 +35,7 @@ main.add_command(keys.group)
 @data_dir_option
 @click.option("--workers", type=click.IntRange(0), help="Training processes, if no broker is set. [the usable cores]")
 def serve(host: str, port: int, data_dir: Path | None, workers: int | None) -> None:
-    """Run the API and the scheduler. With no broker set, also train."""
+    """Run the API, the dashboard and the scheduler. With no broker set, also train."""
     from doubleloop.cli.serving import run_server
 
     run_server(open_service(data_dir=data_dir, workers=workers), host, port)

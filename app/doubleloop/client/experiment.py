@@ -1,0 +1,136 @@
+"""An experiment, and its results as DataFrames."""
+
+import sys
+import time
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+import pandas as pd
+from tqdm.auto import tqdm
+
+from doubleloop.client.transport import ClientError, Transport
+
+_OUTAGE_SECONDS = 600
+
+
+class ExperimentFailed(ClientError):
+    """It failed or was cancelled."""
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Shows itself in Jupyter."""
+
+    content: bytes = field(repr=False)
+    format: str
+
+    def save(self, path: str | Path) -> None:
+        Path(path).write_bytes(self.content)
+
+    def _repr_png_(self) -> bytes | None:
+        return self.content if self.format == "png" else None
+
+    def _repr_svg_(self) -> str | None:
+        return self.content.decode() if self.format == "svg" else None
+
+
+class Experiment:
+    """Each table takes the API's filters as keywords, and `wide=True` where it has that layout."""
+
+    def __init__(self, transport: Transport, id: str) -> None:
+        self._transport, self.id, self._path = transport, id, f"/v1/experiments/{quote(id, safe='')}"
+
+    def __repr__(self) -> str:
+        return f"Experiment({self.id!r})"
+
+    def info(self) -> dict[str, Any]:
+        return self._transport.json("GET", self._path)
+
+    def wait(self, timeout: float | None = None, *, progress: bool | None = None) -> Self:
+        """By default, shows progress on a terminal or in a notebook."""
+        started, shown = time.monotonic(), sys.stderr.isatty() or "ipykernel" in sys.modules
+        with tqdm(unit=" cells", disable=not (shown if progress is None else progress)) as bar:
+            while True:
+                left = _OUTAGE_SECONDS if timeout is None else max(timeout - (time.monotonic() - started), 0)
+                patience = min(left, _OUTAGE_SECONDS)
+                info = self._transport.json("GET", self._path, params={"wait": min(left, 1)}, patience=patience)
+                bar.total = info["progress"]["total"]
+                bar.set_description("No worker is alive" * any(w["code"] == "no_workers" for w in info["warnings"]))
+                bar.update(info["progress"]["done"] - bar.n)
+                if info["status"] not in ("queued", "running"):
+                    break
+                if left == 0:
+                    raise TimeoutError(f"{self.id} is still {info['status']}. It goes on; wait again, or cancel it.")
+        if info["status"] != "succeeded":
+            raise ExperimentFailed(info["error"] or f"{self.id} was cancelled. Resume it to go on.")
+        for warning in info["warnings"]:
+            if warning["code"] in ("no_results", "failed_cells"):
+                warnings.warn(warning["message"], stacklevel=2)
+        return self
+
+    def cancel(self) -> dict[str, Any]:
+        return self._transport.json("POST", f"{self._path}/cancel")
+
+    def resume(self) -> Self:
+        self._transport.request("POST", f"{self._path}/resume")
+        return self
+
+    def delete(self) -> None:
+        self._transport.request("DELETE", self._path)
+
+    def file(self, route: str, **options: Any) -> bytes:
+        """Any result as the service sends it, such as `file("report.html")` or `file("scores", format="xlsx")`."""
+        response = self._transport.request("GET", f"{self._path}/{route}", params=options)
+        self._note(response.headers.get("x-complete") != "false")
+        return response.content
+
+    def items(self, table: str, **filters: Any) -> tuple[list[dict[str, Any]], bool]:
+        """All pages, and whether they are complete."""
+        pages = list(self._transport.pages(f"{self._path}/{table}", filters))
+        return [item for page in pages for item in page["items"]], pages[-1]["complete"]
+
+    def table(self, name: str, *, wide: bool = False, **filters: Any) -> pd.DataFrame:
+        if wide:
+            tight = self._transport.json("GET", f"{self._path}/{name}", params={"layout": "wide", **filters})
+            complete = tight.pop("complete")
+            frame = pd.DataFrame.from_dict(tight, orient="tight") if tight["index"] else pd.DataFrame()
+        else:
+            items, complete = self.items(name, **filters)
+            frame = pd.DataFrame(items)
+        frame.attrs["complete"] = self._note(complete)
+        return frame
+
+    def _note(self, complete: bool) -> bool:
+        if not complete:
+            warnings.warn(f"{self.id} is not finished, so this is only a part of its results.", stacklevel=3)
+        return complete
+
+    def plot(self, kind: str = "boxplot", format: str = "png", **options: Any) -> Plot:
+        return Plot(self.file(f"plots/{kind}.{format}", **options), format)
+
+    def scores(self, **options: Any) -> pd.DataFrame:
+        return self.table("scores", **options)
+
+    def summary(self, **options: Any) -> pd.DataFrame:
+        return self.table("summary", **options)
+
+    def best_params(self, **options: Any) -> pd.DataFrame:
+        return self.table("best-params", **options)
+
+    def cv_scores(self, **options: Any) -> pd.DataFrame:
+        return self.table("cv-scores", **options)
+
+    def predictions(self, **options: Any) -> pd.DataFrame:
+        return self.table("predictions", **options)
+
+    def confusion(self, **options: Any) -> pd.DataFrame:
+        return self.table("confusion", **options)
+
+    def splits(self, **options: Any) -> pd.DataFrame:
+        return self.table("splits", **options)
+
+    def comparison(self, **options: Any) -> pd.DataFrame:
+        return self.table("comparison", **options)

@@ -1,0 +1,71 @@
+"""Requests that outlast a restart of the service, and errors that carry its explanation."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import httpx
+
+_PASSING = (429, 502, 503, 504)
+
+
+class ClientError(Exception):
+    pass
+
+
+class Unreachable(ClientError):
+    pass
+
+
+class ApiError(ClientError):
+    """The service refused. `errors` holds a `pointer` and a `detail` for each bad field."""
+
+    def __init__(self, response: httpx.Response) -> None:
+        is_problem = "problem+json" in response.headers.get("content-type", "")
+        problem: Any = response.json() if is_problem else {"detail": f"{response.url} answered {response.status_code}."}
+        self.status: int = response.status_code
+        self.detail: str = problem["detail"]
+        self.errors: list[dict[str, str]] = problem.get("errors", [])
+        super().__init__(
+            "\n".join(f"{e['pointer']}: {e['detail']}".removeprefix(": ") for e in self.errors) or self.detail
+        )
+
+
+class Transport:
+    def __init__(self, url: str, api_key: str | None, retry_seconds: float) -> None:
+        headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        local = httpx.URL(url).host in ("127.0.0.1", "localhost", "::1")
+        self.http = httpx.Client(
+            base_url=url, headers=headers, timeout=httpx.Timeout(900, connect=10), trust_env=not local
+        )
+        self._retry_seconds = retry_seconds
+
+    def request(self, method: str, path: str, *, patience: float = 0, **options: Any) -> httpx.Response:
+        """Every request that the client makes is safe to repeat."""
+        deadline, pause = None, 0.1
+        while True:
+            failure: ClientError
+            try:
+                response = self.http.request(method, path, **options)
+                if response.is_success:
+                    return response
+                failure = ApiError(response)
+                if response.status_code not in _PASSING:
+                    raise failure
+            except httpx.TransportError as error:
+                failure = Unreachable(f"{self.http.base_url} does not answer ({error}). Is `doubleloop serve` running?")
+            deadline = deadline or time.monotonic() + max(self._retry_seconds, patience)
+            if time.monotonic() + pause > deadline:
+                raise failure
+            time.sleep(pause)
+            pause = min(2 * pause, 2)
+
+    def json(self, method: str, path: str, **options: Any) -> dict[str, Any]:
+        answer: dict[str, Any] = self.request(method, path, **options).json()
+        return answer
+
+    def pages(self, path: str, params: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        yield (page := self.json("GET", path, params={"limit": 10_000, **params}))
+        while page["next"]:
+            # Only its query, so that the key goes to no other host, however a proxy names the service.
+            yield (page := self.json("GET", path, params=httpx.URL(page["next"]).params))
