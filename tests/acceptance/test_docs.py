@@ -1,5 +1,6 @@
 import re
 import subprocess
+import sys
 
 from doubleloop.settings import Settings
 from support.needs import ROOT, program
@@ -15,6 +16,12 @@ def test_the_curl_walk_through(embedded, tmp_path):
     printed = subprocess.check_output(["bash", "-euc", script], cwd=tmp_path, env=environment(), text=True)
     assert "wine,svm,accuracy,0.9" in printed
     assert (tmp_path / "boxplot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_python_example(embedded, tmp_path):
+    (script,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.DOTALL)
+    script = script.replace("http://127.0.0.1:8000", str(embedded.base_url))
+    assert "in accuracy" in subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
 
 
 def test_every_setting_is_documented():

@@ -84,7 +84,7 @@ def pointer(path: errors.Path, document: Any) -> str:
     return "".join(f"/{part}" for part in parts)
 
 
-async def _invalid(request: Request, error: Exception) -> Response:
+async def invalid(request: Request, error: Exception) -> Response:
     assert isinstance(error, Invalid)
     document = _NOT_JSON
     if "json" in request.headers.get("content-type", ""):
@@ -111,7 +111,7 @@ async def _malformed(request: Request, error: Exception) -> Response:
             field = next((part for part in reversed(path) if isinstance(part, str) and part.isidentifier()), "body")
             message = f"{field}: {message}."
         faults.append(Fault(path, message))
-    return await _invalid(request, Invalid(*faults))
+    return await invalid(request, Invalid(*faults))
 
 
 def refusal(error: BaseException) -> Response:
@@ -144,7 +144,7 @@ async def _unexpected(_: Request, __: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    app.add_exception_handler(Invalid, _invalid)
+    app.add_exception_handler(Invalid, invalid)
     app.add_exception_handler(RequestValidationError, _malformed)
     app.add_exception_handler(HTTPException, _http)
     app.add_exception_handler(Exception, _unexpected)

@@ -47,9 +47,11 @@ def run_server(service: Service, host: str, port: int) -> None:
         import uvicorn
 
         from doubleloop.api.app import create_app
+        from doubleloop.dashboard.app import install
 
+        install(app := create_app(service))
         config = uvicorn.Config(
-            create_app(service),
+            app,
             log_config=None,
             access_log=False,
             timeout_graceful_shutdown=1,
@@ -57,7 +59,7 @@ def run_server(service: Service, host: str, port: int) -> None:
             forwarded_allow_ips=service.settings.trusted_proxies,
         )
         gc.freeze()
-        log.info("Serving on http://%s:%d (the API is described at /docs)", host, listener.getsockname()[1])
+        log.info("Serving on http://%s:%d (the dashboard; /docs describes the API)", host, listener.getsockname()[1])
         uvicorn.Server(config).run([listener])
 
 

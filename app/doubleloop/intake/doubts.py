@@ -105,9 +105,10 @@ def _duplicates(keys: Array, rows: Array, problem: Problem | None, random: np.ra
     # Copies within one origin stay on one side.
     copies = np.flatnonzero(original != np.arange(len(keys)) if groups is None else groups[original] != groups)
     if len(copies):
+        count = "1 row repeats" if len(copies) == 1 else f"{len(copies)} rows repeat"
         yield Notice(
             code="duplicate_rows",
-            message=f"{len(copies)} rows repeat an earlier one{'' if groups is None else ' of another origin'}, as row "
+            message=f"{count} an earlier one{'' if groups is None else ' of another origin'}, as row "
             f"{rows[copies[0]]} repeats row {rows[original[copies[0]]]}. If they are copies rather than coincidence, "
             "remove them: a copy in training makes its test row too easy.",
         )

@@ -48,9 +48,13 @@ def check_kind(kind: str) -> None:
 
 
 def plot(view: View, kind: str, format: ImageFormat, look: Look, subject: Subject) -> bytes:
+    return render(drawing(view, kind, subject), format, look, complete=view.complete)
+
+
+def drawing(view: View, kind: str, subject: Subject) -> Drawing:
     check_kind(kind)
     _limit(len(list(view.tracks())), _MOST_MARKS, "methods on datasets")
-    return render(PLOTS[kind](view, subject), format, look, complete=view.complete)
+    return PLOTS[kind](view, subject)
 
 
 def _limit(count: int, most: int, what: str) -> None:

@@ -10,7 +10,7 @@ from doubleloop.protocol.pooling import Pool
 from doubleloop.protocol.scoring import Score
 from doubleloop.protocol.statistics import estimate
 from doubleloop.protocol.table import Coded
-from doubleloop.reports.rows import ONE_CLASS_NOTE, GroupScoreRow, ScoreRow, SummaryRow
+from doubleloop.reports.rows import ONE_CLASS_NOTE, GroupScoreRow, OfMethod, ScoreRow, SummaryRow
 from doubleloop.reports.wide import Wide, pivot
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
 from doubleloop.services.stored import StoredEntry
@@ -54,6 +54,14 @@ def scores(view: View) -> ResultTable:
         )
 
     return ResultTable(ScoreRow, items, wide=wide)
+
+
+def filling(view: View) -> Iterator[tuple[OfMethod, tuple[int, int], list[Score | None]]]:
+    """For each track: its inner cells done and in all, and each split's first score if it has one yet."""
+    for track in view.tracks():
+        counts, found = view.counts(track), {c.split: split_score(view, track, c, 0) for c in view.outer_cells(track)}
+        inner = (counts.inner_done, counts.inner_total) if counts else (0, 0)
+        yield track.names, inner, [found.get(facts.split) for facts in track.entry.facts]
 
 
 def summary(view: View) -> ResultTable:

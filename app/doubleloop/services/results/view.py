@@ -112,9 +112,12 @@ class View:
     def planned_splits(self, entry: StoredEntry) -> int:
         return sum(self.filters.split in (None, facts.split) for facts in entry.facts)
 
-    def has_failures(self, track: TrackView) -> bool:
+    def counts(self, track: TrackView) -> Track | None:
         with self.service.database.read() as session:
-            found = session.get(Track, (self.experiment.serial, *track.key))
+            return session.get(Track, (self.experiment.serial, *track.key))
+
+    def has_failures(self, track: TrackView) -> bool:
+        found = self.counts(track)
         return bool(found and found.inner_failed + found.outer_failed)
 
     def outer_cells(self, track: TrackView, after: Key = (), *, outputs: bool = False) -> Iterator[OuterCell]:

@@ -1,0 +1,12 @@
+"""Put the dashboard on an application."""
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from doubleloop.dashboard import pages, sessions
+
+
+def install(app: FastAPI) -> None:
+    for module in (pages, sessions):
+        app.include_router(module.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[("doubleloop.dashboard", "static")]))

@@ -1,0 +1,112 @@
+"""The pages, and the fragments that refresh parts of them."""
+
+import io
+from contextlib import suppress
+from itertools import islice
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Query, Request, Response
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+
+from doubleloop.api import problems
+from doubleloop.api.common import Calling, Services
+from doubleloop.api.datasets import Uploaded
+from doubleloop.dashboard.rendering import page
+from doubleloop.errors import Fault, Invalid, NotFound
+from doubleloop.intake.options import ReadOptions
+from doubleloop.services import catalogue, datasets, editing, experiments, submission
+from doubleloop.services.context import Service
+from doubleloop.services.results import comparisons, plots, scores, tuning
+from doubleloop.services.results.view import Filters, ResultTable, View
+from doubleloop.spec import demo
+from doubleloop.spec.experiment import ExperimentSpec, Roles
+
+router = APIRouter()
+
+_PAGE = 50
+_MOST_ROWS = 200
+_PLOTS = ("boxplot", "differences", "critical-difference", "tuning", "confusion", "roc", "origins")
+
+
+def _datasets(service: Service) -> list[datasets.DatasetInfo]:
+    return [info for _, info in datasets.listing(service, 0, 1000)][::-1]
+
+
+@router.get("/")
+def front(service: Services, request: Request, before: Annotated[int | None, Query(ge=0, lt=2**62)] = None) -> Response:
+    found = list(experiments.listing(service, before, _PAGE + 1, experiments.Wanted()))
+    older = found[_PAGE - 1][0] if len(found) > _PAGE else None
+    return page(request, "front.html", experiments=[info for _, info in found[:_PAGE]], older=older)
+
+
+@router.post("/demo")
+def start_demo(service: Services, caller: Calling) -> dict[str, str]:
+    for name, frame in demo.frames():
+        file = io.BytesIO(frame.to_csv(index=False).encode())
+        datasets.create(service, datasets.Upload(file, name, Roles(target=demo.TARGET), ReadOptions()), caller.name)
+    return {"id": submission.submit(service, ExperimentSpec(**demo.SPEC), caller.name)}
+
+
+@router.get("/upload")
+def upload(service: Services, request: Request) -> Response:
+    return page(request, "upload.html", datasets=_datasets(service))
+
+
+@router.post("/upload/preview")
+def preview(form: Uploaded, service: Services, request: Request) -> Response:
+    try:
+        return page(request, "preview.html", table=datasets.preview(service, form.upload()))
+    except Invalid as error:
+        return page(request, "preview.html", error=str(error))
+
+
+@router.get("/new")
+def new(service: Services, request: Request, dataset: str | None = None, like: str | None = None) -> Response:
+    try:
+        spec = editing.as_written(experiments.get(service, like).spec) if like else editing.starting_spec(dataset)
+    except NotFound as error:
+        return page(request, "missing.html", 404, error=str(error))
+    choices = {"datasets": _datasets(service), "estimators": catalogue.estimators(), "metrics": catalogue.metrics()}
+    return page(request, "new.html", spec=spec, **choices)
+
+
+@router.post("/new/check")
+async def check(service: Services, request: Request, spec: Annotated[dict[str, Any], Body()]) -> Response:
+    """As /v1/experiments/validate, but always 200: a form that is being filled in is no error."""
+    try:
+        found = await run_in_threadpool(submission.validate, service, ExperimentSpec.model_validate(spec))
+        return Response(found.model_dump_json(include={"fits", "warnings"}), media_type="application/json")
+    except ValidationError as error:
+        refusal = Invalid(*(Fault(item["loc"], item["msg"]) for item in error.errors()))
+    except Invalid as error:
+        refusal = error
+    return Response((await problems.invalid(request, refusal)).body, media_type="application/json")
+
+
+def _rows(table: ResultTable) -> list[Any]:
+    return [row for _, row in islice(table.items(()), _MOST_ROWS)]
+
+
+@router.get("/experiments/{id}")
+def experiment(id: str, service: Services, request: Request) -> Response:
+    try:
+        info, view = experiments.get(service, id), View(service, id, Filters())
+    except NotFound as error:
+        return page(request, "missing.html", 404, error=str(error))
+    if info.status not in ("succeeded", "failed"):
+        return page(request, "progress.html", info=info, tracks=islice(scores.filling(view), _MOST_ROWS))
+    applicable = []
+    for kind in _PLOTS:
+        with suppress(Invalid):
+            plots.drawing(view, kind, plots.Subject())
+            applicable.append(kind)
+    tables = {
+        "verdicts": comparisons.comparison(view, None),
+        "summary": scores.summary(view),
+        "chosen": tuning.best_params(view),
+        "tuning": tuning.diagnosis(view),
+        "failures": tuning.failures(view),
+    }
+    rows = {name: _rows(table) for name, table in tables.items()}
+    return page(request, "result.html", info=info, plots=applicable, most=_MOST_ROWS, **rows)

@@ -1,0 +1,31 @@
+"""Templates, and the headers that every page has."""
+
+from functools import cache
+from typing import Any
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader
+
+from doubleloop.api.gate import SESSION_COOKIE, csrf_token
+from doubleloop.reports.typeset import figure
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+}
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(loader=PackageLoader("doubleloop.dashboard"), autoescape=True)
+    templates.filters["figure"] = figure
+    templates.policies["json.dumps_kwargs"] = {}
+    return templates
+
+
+def page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    session = request.cookies.get(SESSION_COOKIE)
+    common = {"root": request.scope.get("root_path", ""), "csrf": csrf_token(session) if session else ""}
+    html = _templates().get_template(template).render(caller=getattr(request.state, "caller", None), **common, **values)
+    return HTMLResponse(html, status, _HEADERS)

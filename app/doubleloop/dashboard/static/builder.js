@@ -1,0 +1,115 @@
+// The spec is the one source of truth. Each field edits the part at its data-path, and the rest is kept as it is.
+import { act, go, post } from "./common.js";
+
+const form = document.getElementById("builder");
+const [json, fits, start, methods] = ["json", "fits", "start", "methods"].map((id) => document.getElementById(id));
+const idOf = (entry) => entry.dataset ?? entry;
+const keysOf = (field) => field.dataset.path.split("/").slice(1);
+let spec = JSON.parse(form.getAttribute("data-spec")); // The boxes named dataset hide form.dataset.
+let latest = 0;
+
+function element(tag, text, className = "") {
+  return Object.assign(document.createElement(tag), { textContent: text, className });
+}
+
+function valueOf(field) {
+  if (field.value.trim() === "") return undefined;
+  try {
+    return field.dataset.kind === "text" ? field.value : JSON.parse(field.value);
+  } catch {
+    return field.value; // The service says what is wrong with it.
+  }
+}
+
+function store(field) {
+  const [keys, value] = [keysOf(field), valueOf(field)];
+  // Another kind of split, or another estimator, takes other fields.
+  if (keys[1] === "kind") spec.outer = {};
+  if (keys[2] === "estimator") spec.methods[keys[1]] = spec.methods[keys[1]].grid ? { grid: "default" } : {};
+  if (keys[0] === "metrics") spec.metrics = value && [value, ...(spec.metrics ?? []).slice(1).filter((m) => m !== value)];
+  else keys.slice(0, -1).reduce((part, key) => (part[key] ??= {}), spec)[keys.at(-1)] = value;
+  if (field.tagName === "SELECT") fill();
+}
+
+function layOut() {
+  methods.replaceChildren(
+    ...(spec.methods ?? []).map((_, index) => {
+      const row = document.getElementById("method").content.firstElementChild.cloneNode(true);
+      for (const field of row.querySelectorAll("[data-path]")) field.dataset.path = `/methods/${index}/${field.dataset.path}`;
+      row.querySelector("button").addEventListener("click", () => {
+        spec.methods.splice(index, 1);
+        layOut();
+        check();
+      });
+      return row;
+    }),
+  );
+  fill();
+}
+
+function fill() {
+  for (const field of form.querySelectorAll("[data-kind]")) {
+    const value = keysOf(field).reduce((part, key) => part?.[key], spec) ?? "";
+    field.value = typeof value === "string" ? value : JSON.stringify(value);
+  }
+  for (const box of form.querySelectorAll("[name=dataset]")) {
+    box.checked = (spec.datasets ?? []).some((entry) => idOf(entry) === box.value);
+  }
+}
+
+function showErrors(errors) {
+  for (const old of form.querySelectorAll(".error")) old.remove();
+  for (const { pointer, detail } of errors) {
+    const [nearest] = [...form.querySelectorAll("[data-path]")]
+      .filter((field) => `${pointer}/`.startsWith(`${field.dataset.path}/`))
+      .sort((a, b) => b.dataset.path.length - a.dataset.path.length);
+    (nearest.closest("label") ?? nearest).append(element("p", detail, "error"));
+  }
+}
+
+async function check(writeJson = true) {
+  if (writeJson) json.value = JSON.stringify(spec, null, 2);
+  const turn = ++latest;
+  start.disabled = true;
+  let answer = { errors: [], detail: "Choose a dataset" };
+  if (spec.datasets?.length) {
+    const unreachable = () => ({ errors: [], detail: "The service does not answer" });
+    answer = await post("/new/check", spec).then((response) => response.json()).catch(unreachable);
+  }
+  if (turn !== latest) return;
+  showErrors(answer.errors ?? []);
+  fits.textContent = answer.fits ? `${answer.fits.toLocaleString()} fits` : answer.errors.length ? "Not ready" : answer.detail;
+  document.getElementById("warnings").replaceChildren(...(answer.warnings ?? []).map((w) => element("li", w.message)));
+  start.disabled = !answer.fits;
+}
+
+form.addEventListener("input", ({ target }) => {
+  if (target === json) {
+    try {
+      spec = JSON.parse(json.value);
+      layOut();
+    } catch (error) {
+      start.disabled = true;
+      return showErrors([{ pointer: "", detail: error.message }]);
+    }
+  } else if (target.name === "dataset") {
+    const others = (spec.datasets ?? []).filter((entry) => idOf(entry) !== target.value);
+    spec.datasets = target.checked ? [...others, target.value] : others;
+  } else {
+    store(target);
+  }
+  check(target !== json);
+});
+document.getElementById("add").addEventListener("click", () => {
+  (spec.methods ??= []).push({ estimator: "logistic_regression", grid: "default" });
+  layOut();
+  methods.lastElementChild.querySelector("select").focus();
+  check();
+});
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const response = await act(start, "/v1/experiments", spec);
+  if (response) go(`/experiments/${(await response.json()).id}`);
+});
+layOut();
+check();

@@ -1,0 +1,52 @@
+const { root, csrf } = document.documentElement.dataset;
+const banner = document.getElementById("problem");
+
+export const go = (path) => location.assign(root + path);
+
+export function post(path, body, headers = {}) {
+  if (!(body instanceof FormData)) {
+    [body, headers["Content-Type"]] = [JSON.stringify(body), "application/json"];
+  }
+  return fetch(root + path, { method: "POST", body, headers: { "X-CSRF-Token": csrf, ...headers } });
+}
+
+// Sends with the button disabled. Gives the answer if it is good, and otherwise shows why not.
+export async function act(button, ...request) {
+  button.disabled = true;
+  banner.textContent = "";
+  try {
+    const response = await post(...request);
+    if (response.ok) return response;
+    banner.textContent = (await response.json()).detail;
+  } catch {
+    banner.textContent = "The service does not answer. Try again.";
+  } finally {
+    button.disabled = false;
+  }
+}
+
+for (const button of document.querySelectorAll("[data-post]")) {
+  button.addEventListener("click", async () => {
+    const response = await act(button, button.dataset.post);
+    if (response && button.dataset.post === "/demo") go(`/experiments/${(await response.json()).id}`);
+    else if (response) location.reload();
+  });
+}
+
+async function refresh() {
+  const live = document.querySelector("#live[data-live]");
+  if (!live) return;
+  try {
+    const response = await fetch(location.href);
+    if (response.status < 500) {
+      const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("#live[data-live]");
+      if (!fresh) return location.reload();
+      // Not under someone who is using the keyboard there.
+      if (!live.querySelector(":focus-visible")) live.replaceWith(fresh);
+    }
+  } catch {
+    // The service may be restarting.
+  }
+  setTimeout(refresh, 1000);
+}
+setTimeout(refresh, 1000);
