@@ -31,7 +31,10 @@ class Slot:
 
     def drain(self) -> None:
         """Work until nothing is ready."""
-        while not self._stopping.is_set() and (claimed := ledger.claim(self._service, self._worker)):
+        # A worker whose trainer does not start must not take work from those whose trainers do.
+        while not self._stopping.is_set() and self.supervisor.is_ready():
+            if not (claimed := ledger.claim(self._service, self._worker)):
+                return
             # There may be more than this slot can take.
             self._service.work_may_be_ready.set()
             self.held = claimed

@@ -43,6 +43,9 @@ class Supervisor:
             self._trainer = TrainerProcess()
         return self._trainer
 
+    def is_ready(self) -> bool:
+        return self.warm().ready.wait(0.5)
+
     def close(self) -> None:
         if self._trainer is not None:
             self._trainer.kill()
@@ -89,10 +92,13 @@ class Supervisor:
     ) -> Order:
         trainer = self.warm()
         # Dying before it is ready, or taking long to start, is no fault of any cell.
+        failed_starts = 0
         while not trainer.ready.wait(_WATCH_SECONDS):
             check()
             if not trainer.is_alive():
-                time.sleep(0.2)
+                if (failed_starts := failed_starts + 1) == _CRASHES_ALLOWED:
+                    log.error("Trainers do not start, so the work is handed back.")
+                    raise Interrupted
                 trainer = self.warm()
         data = None if key in trainer.holds else load()
         holds = trainer.holds

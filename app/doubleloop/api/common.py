@@ -11,10 +11,10 @@ from pydantic import BaseModel, Field
 from doubleloop.errors import Invalid
 from doubleloop.services.context import Service
 from doubleloop.services.keys import Caller
+from doubleloop.services.results.view import Key
 from doubleloop.spec.base import Request as StrictRequest
 
 T = TypeVar("T")
-Key = tuple[int, ...]
 
 
 async def _service(request: Request) -> Service:

@@ -43,6 +43,12 @@ def download_model(model: str, service: Services) -> Response:
     return Response(final_models.skops_file(service, model), headers=headers, media_type="application/zip")
 
 
+@router.delete("/models/{model}", status_code=204)
+def delete_model(model: str, service: Services, caller: Calling) -> None:
+    """This also stops its job."""
+    final_models.remove(service, model, caller)
+
+
 @router.post("/models/{model}/predictions")
 def predict(model: str, rows: NewRows, service: Services) -> Predictions:
     return Predictions(items=final_models.predict(service, model, rows))

@@ -109,12 +109,14 @@ def compare(
     file: Path, method: tuple[str, ...], metric: tuple[str, ...], seed: int, report: Path, server: str | None,
     api_key: str | None, as_json: bool, **roles: Any,
 ) -> None:  # fmt: skip
-    """Compare methods on FILE, beside a dummy, and write a report. Without --server, a private service runs it."""
+    """Compare methods on FILE, beside a dummy, and write a report. With no server set, a private service runs it."""
     if not roles["target"]:
         raise click.UsageError("Name the column to predict with --target.")
     with file.open("rb") as content:
         # A dataset never changes, so an edited file or other options need another name on a shared server.
         fingerprint = hashlib.sha256(f"{hashlib.file_digest(content, 'sha256').digest()!r}{roles}".encode()).hexdigest()
+    if server:
+        click.echo(f"Uploading {file.name} to {server}.", err=True)
     with _client(server, api_key, embedded=True) as client:
         dataset = _upload(client, file, f"{file.stem[:150]} {fingerprint[:8]}", **roles)
         names = dict.fromkeys([*(method or ("svm", "random_forest")), "dummy"])

@@ -30,7 +30,7 @@ _PLOTS = ("boxplot", "differences", "critical-difference", "tuning", "confusion"
 
 
 def _datasets(service: Service) -> list[datasets.DatasetInfo]:
-    return [info for _, info in datasets.listing(service, 0, 1000)][::-1]
+    return [info for _, info in datasets.listing(service, 0, 1000, newest_first=True)]
 
 
 @router.get("/")

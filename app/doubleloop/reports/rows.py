@@ -29,6 +29,7 @@ class BestParamsRow(OfMethod):
     ties: list[dict[str, Any]]
     metric: str
     reason: str | None
+    positive: str | None
 
 
 class CvScoreRow(OfMethod):
@@ -38,6 +39,7 @@ class CvScoreRow(OfMethod):
     value: float | None
     metric: str
     reason: str | None
+    positive: str | None
 
 
 class SummaryRow(OfMethod):
@@ -128,6 +130,7 @@ class ComparisonRow(TypedDict):
     winner: str | None
     verdict: str
     reason: str | None
+    positive: str | None
 
 
 class RankRow(TypedDict):
@@ -165,3 +168,4 @@ class TuningRow(OfMethod):
     test_mean: float
     optimism: float
     verdict: str
+    positive: str | None

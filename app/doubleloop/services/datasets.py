@@ -143,12 +143,14 @@ def get(service: Service, reference: str) -> DatasetInfo:
         return _info(find(session, reference))
 
 
-def listing(service: Service, after: int, limit: int) -> Iterator[tuple[int, DatasetInfo]]:
+def listing(
+    service: Service, after: int, limit: int, *, newest_first: bool = False
+) -> Iterator[tuple[int, DatasetInfo]]:
     with service.database.read() as session:
         found = session.scalars(
             select(Dataset)
             .where(Dataset.serial > after, Dataset.name.is_not(None))
-            .order_by(Dataset.serial)
+            .order_by(Dataset.serial.desc() if newest_first else Dataset.serial)
             .limit(limit)
         )
         return iter([(dataset.serial, _info(dataset)) for dataset in found])

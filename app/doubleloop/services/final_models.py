@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, undefer
 
 from doubleloop.errors import Conflict, Invalid, NotFound, quoted, unknown
@@ -21,6 +21,7 @@ from doubleloop.protocol.table import Column
 from doubleloop.reports.rows import SummaryRow
 from doubleloop.services import experiments, stored, submission
 from doubleloop.services.context import Service
+from doubleloop.services.keys import Caller
 from doubleloop.services.results import scores
 from doubleloop.services.results.view import Filters, View
 from doubleloop.services.settling import PlannedEntry, Settled
@@ -112,6 +113,13 @@ def get(service: Service, id: str) -> ModelInfo:
         performance=summary,
         versions=job.versions,
     )
+
+
+def remove(service: Service, id: str, caller: Caller) -> None:
+    with service.database.write() as session:
+        job, _ = _find(session, id)
+        caller.require_owner(job.owner, "model")
+        session.execute(delete(Experiment).filter_by(serial=job.serial))
 
 
 def skops_file(service: Service, id: str) -> bytes:

@@ -2,8 +2,11 @@
 
 import logging
 
-from sqlalchemy import ColumnElement, delete, select, true, update
+from sqlalchemy import ColumnElement, delete, func, select, true, update
+from sqlalchemy.orm import Session
 
+from doubleloop.services import webhooks
+from doubleloop.services.assignment import MAX_LOSSES
 from doubleloop.services.context import Service
 from doubleloop.services.ledger import WAITING, Identity, lock_experiment
 from doubleloop.services.submission import open_tracks
@@ -42,9 +45,22 @@ def reap(service: Service, *, everything: bool = False) -> None:
                 lost = update(Unit).where(Unit.experiment == serial, expired)
                 session.execute(lost.values({**WAITING, "losses": Unit.losses + 1}))
                 log.warning("Took back work from a worker that vanished.", extra={"experiment": experiment.id})
+                _give_up_if_hopeless(session, experiment)
     if any_dead:
         with service.database.write() as session:
             session.execute(delete(Worker).where(dead))
+
+
+def _give_up_if_hopeless(session: Session, experiment: Experiment) -> None:
+    """Past MAX_LOSSES a claim fails its cells without fitting. If even that is lost, the unit cannot be prepared."""
+    own = Unit.experiment == experiment.serial
+    if (session.scalar(select(func.max(Unit.losses)).where(own)) or 0) > MAX_LOSSES + 2:
+        experiment.status, experiment.finished_at = "failed", Now()
+        experiment.error = (
+            "Workers keep failing before they can fit a unit. Check their memory and logs, and submit again."
+        )
+        session.execute(update(Unit).where(own).values(WAITING))
+        webhooks.enqueue(session, experiment)
 
 
 def stranded(service: Service) -> set[int]:

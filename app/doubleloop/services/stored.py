@@ -65,6 +65,10 @@ class StoredEntry:
     def problem(self) -> Problem:
         return pose(self.table, self.spec)
 
+    @property
+    def origin_count(self) -> int | None:
+        return len(self.problem.origins.levels) if self.problem.origins else None
+
     @cached_property
     def problem_key(self) -> str:
         """Equal for entries that pose the same problem, whatever they are called."""

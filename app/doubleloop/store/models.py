@@ -62,7 +62,7 @@ class DatasetChunk(Base):
 
 
 class Experiment(Base):
-    """Whatever changes an experiment's units or cells locks this row first."""
+    """Whatever claims, finishes or takes back one of its units locks this row first."""
 
     __tablename__ = "experiments"
     __table_args__: Any = {"sqlite_autoincrement": True}

@@ -11,7 +11,7 @@ from doubleloop.protocol import comparing, verdicts
 from doubleloop.protocol.arrays import Floats
 from doubleloop.protocol.statistics import estimate
 from doubleloop.reports.rows import ComparisonRow, RankRow, RankTestRow
-from doubleloop.services.results.scores import split_score
+from doubleloop.services.results.scores import positive_of, split_score
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
 from doubleloop.services.stored import StoredEntry
 from doubleloop.spec.metrics import METRICS, default_rope
@@ -46,7 +46,7 @@ def comparison_rows(
 ) -> Iterator[tuple[Key, ComparisonRow]]:
     name, methods, scores = entry.metrics[metric], view.experiment.methods, _all_methods(view, entry, metric)
     rope, loss = default_rope(name) if rope is None else rope, METRICS[name].loss
-    origins = len(entry.problem.origins.levels) if entry.problem.origins else None
+    origins = entry.origin_count
     indices = list(combinations(range(len(methods)), 2))
     common = [
         [f for f in entry.facts if f.split in scores[a].by_split and f.split in scores[b].by_split] for a, b in indices
@@ -99,6 +99,7 @@ def comparison_rows(
             "p_equivalent": test.within if test and rope is not None else None,
             "p_b_better": (test.above if loss else test.below) if test else None,
             "splits": len(facts),
+            "positive": positive_of(entry),
             "winner": pair.winner,
             "verdict": " ".join(remarks),
             "reason": pair.difference.reason or (f"{name} has no natural scale. Give rope." if rope is None else None),
@@ -132,9 +133,10 @@ def ranking(view: View) -> Ranking:
     metric = view.filters.metric or view.entries[0].metrics[0]
     if len(view.experiment.methods) < 2:
         raise Invalid.at("method", "There is only one method, so there is nothing to rank. Add another.")
-    rows, left_out, seen = [], [], set()
+    rows, left_out, seen, failed = [], [], set(), False
     for entry in view.entries:
         scores = _all_methods(view, entry, entry.metrics.index(metric)) if metric in entry.metrics else []
+        failed |= any(each.has_failures for each in scores)
         splits = sorted(set.intersection(*(set(each.by_split) for each in scores))) if scores else []
         # The same table and target twice is one piece of evidence.
         if not splits or (problem := (entry.dataset.content_hash, str(entry.spec.target))) in seen:
@@ -148,7 +150,7 @@ def ranking(view: View) -> Ranking:
         )
     merits = np.array(rows) * (-1 if METRICS[metric].loss else 1)
     remarks = f" Left out, as repeats or for lack of results: {listed(left_out)}." * bool(left_out)
-    if not view.complete or any(view.has_failures(track) for track in view.tracks()):
+    if not view.complete or failed:
         remarks += " Cells are unfinished or failed, so this is incomplete."
     names = [method.name or "" for method in view.experiment.methods]
     return Ranking(metric, names, merits, comparing.friedman(merits), remarks)

@@ -126,7 +126,10 @@ def _surface(view: View, track: TrackView) -> Surface | None:
     _limit(max(shape), 500, "values of a parameter")
 
     def place(candidate: int) -> tuple[int, int]:
-        x, y, *_ = (*(values.index(candidates[candidate].get(key, "-")) for key, values in axes.items()), 0)
+        x, y, *_ = (
+            *(list(map(repr, values)).index(repr(candidates[candidate].get(key, "-"))) for key, values in axes.items()),
+            0,
+        )
         return y, x
 
     grid, chosen, better = np.full(shape, np.nan), np.zeros(shape, int), np.fmin if METRICS[metric].loss else np.fmax

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from doubleloop.services.results.view import Key, ResultTable, TrackView, View, 
 from doubleloop.services.stored import StoredEntry
 from doubleloop.store.models import OuterCell
 
+T = TypeVar("T")
+
 _MOST_GROUPS = 20_000
 
 
@@ -25,6 +28,11 @@ def split_score(view: View, track: TrackView, cell: OuterCell, metric: int) -> S
     if view.filters.origins_once:
         return Pool(track.entry.problem, [tested_of(track, cell)]).score(track.entry.metrics[metric], origins_once=True)
     return Score(*cell.scores[metric])
+
+
+def _of_one_metric(view: View, keyed: Iterator[tuple[Key, T]]) -> Iterator[T]:
+    """The one asked for, or else the first. A key ends in its metric's position."""
+    return (row for key, row in keyed if view.filters.metric or key[-1] == 0)
 
 
 def positive_of(entry: StoredEntry) -> str | None:
@@ -48,7 +56,7 @@ def scores(view: View) -> ResultTable:
                     yield (*track.key, cell.split, index), row
 
     def wide() -> Wide:
-        rows = (row for key, row in items(()) if view.filters.metric or key[-1] == 0)
+        rows = _of_one_metric(view, items(()))
         return pivot(
             ["split"], ["dataset", "method"], (((r["split"],), (r["dataset"], r["method"]), r["value"]) for r in rows)
         )
@@ -73,7 +81,7 @@ def summary(view: View) -> ResultTable:
                 yield (*track.key, index), _summary_row(view, track, cells, pool, index)
 
     def wide() -> Wide:
-        rows = (row for key, row in items(()) if view.filters.metric or key[-1] == 0)
+        rows = _of_one_metric(view, items(()))
         return pivot(["dataset"], ["method"], (((r["dataset"],), (r["method"],), r["mean"]) for r in rows), sort=False)
 
     return ResultTable(SummaryRow, items, wide=wide)
@@ -84,7 +92,7 @@ def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Poo
     found = {cell.split: split_score(view, track, cell, metric) for cell in cells}
     values = [score.value for score in found.values() if score.value is not None]
     scored = [facts for facts in entry.facts if facts.split in found and found[facts.split].value is not None]
-    result = estimate(values, scored, len(entry.problem.origins.levels) if entry.problem.origins else None)
+    result = estimate(values, scored, entry.origin_count)
     reasons = [result.reason, next((score.reason for score in found.values() if score.value is None), None)]
     if 0 < len(values) < planned:
         reasons.insert(0, f"Over {len(values)} of {planned} splits.")
@@ -144,7 +152,7 @@ def group_scores(view: View, by: str | None) -> ResultTable:
                     yield (*track.key, code, index), row
 
     def wide() -> Wide:
-        rows = (row for key, row in items(()) if view.filters.metric or key[-1] == 0)
+        rows = _of_one_metric(view, items(()))
         cells = (((r["group"],), (r["dataset"], r["method"]), r["pooled"]) for r in rows)
         return pivot(["group"], ["dataset", "method"], cells, sort=False)
 

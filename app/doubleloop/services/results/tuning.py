@@ -12,6 +12,7 @@ from doubleloop.errors import Invalid
 from doubleloop.protocol.tuning import edges
 from doubleloop.reports.rows import BestParamsRow, CvScoreRow, FailureRow, TuningRow
 from doubleloop.reports.wide import Wide, column_label, pivot
+from doubleloop.services.results.scores import positive_of
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
 from doubleloop.spec.metrics import METRICS
 from doubleloop.store.models import InnerCell, OuterCell
@@ -34,6 +35,7 @@ def best_params(view: View) -> ResultTable:
                     "ties": [candidates[other] for other in cell.ties],
                     "metric": track.entry.metrics[0],
                     "reason": cell.error,
+                    "positive": positive_of(track.entry),
                 }
                 yield (*track.key, cell.split), row
 
@@ -64,6 +66,7 @@ def cv_scores(view: View) -> ResultTable:
                     "value": value,
                     "metric": metric,
                     "reason": reason,
+                    "positive": positive_of(track.entry),
                 }
                 yield (*track.key, split, fold, candidate), row
 
@@ -118,6 +121,7 @@ def _diagnosed(track: TrackView, cells: list[OuterCell]) -> TuningRow:
         "test_mean": test,
         "optimism": optimism,
         "verdict": verdict,
+        "positive": positive_of(track.entry),
     }
 
 

@@ -1,0 +1,29 @@
+"""A unit that takes its worker down each time, played out on the ledger alone."""
+
+import io
+
+from doubleloop.intake.options import ReadOptions
+from doubleloop.services import datasets, experiments, ledger, recovery, submission
+from doubleloop.services.assignment import MAX_LOSSES, Assignment
+from doubleloop.services.context import Service
+from doubleloop.settings import Settings
+from doubleloop.spec.experiment import ExperimentSpec, Roles
+from doubleloop.store import schema
+from support.data import blobs
+
+
+def test_losses_end_in_a_failed_cell_and_then_in_a_failed_experiment(database_url):
+    service, worker = Service.open(Settings(database_url=database_url)), ledger.Identity("doomed", {})
+    schema.upgrade(service.database)
+    file = io.BytesIO(blobs().to_csv(index=False).encode())
+    datasets.create(service, datasets.Upload(file, "d", Roles(target="y"), ReadOptions()), None)
+    id = submission.submit(service, ExperimentSpec(datasets=["d"], methods=[{"estimator": "lda"}]), None)
+    for losses in range(MAX_LOSSES + 3):
+        claimed = ledger.claim(service, worker)
+        finished = Assignment(service, claimed, {}).finished(0)
+        assert len(finished.errors) == (losses >= MAX_LOSSES)
+        recovery.reap(service, everything=True)
+        assert not ledger.finish(service, claimed, finished)
+    assert "keep failing" in experiments.get(service, id).error
+    assert ledger.claim(service, worker) is None
+    service.database.close()
