@@ -1,5 +1,6 @@
 """Settings, from DOUBLELOOP_* environment variables. docs/operations.md lists them."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +10,12 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 _Listed = Annotated[
     list[str], NoDecode, BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)
 ]
+
+
+def environment_without_servers() -> dict[str, str]:
+    """For a child process that must not reach the database or the broker."""
+    withheld = ("DOUBLELOOP_DATABASE_URL", "DOUBLELOOP_BROKER_URL")
+    return {name: value for name, value in os.environ.items() if name not in withheld}
 
 
 def usable_cores() -> int:

@@ -11,6 +11,7 @@ from queue import Empty, SimpleQueue
 
 import psutil
 
+from doubleloop.settings import environment_without_servers
 from doubleloop_worker.wire import Order, Report
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -26,14 +27,12 @@ class TrainerProcess:
     """Start it from a thread that lives as long as it should: Linux kills it when that thread ends."""
 
     def __init__(self) -> None:
-        secret = ("DOUBLELOOP_DATABASE_URL", "DOUBLELOOP_BROKER_URL")
-        environment = {name: value for name, value in os.environ.items() if name not in secret}
         # A fresh interpreter, because forking after OpenMP was used hangs. -P keeps the current folder off its path.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "doubleloop_worker.trainer", str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=_KEEP_FREED_MEMORY | environment | dict.fromkeys(_ONE_THREAD, "1"),
+            env=_KEEP_FREED_MEMORY | environment_without_servers() | dict.fromkeys(_ONE_THREAD, "1"),
             # Ctrl-C is for the supervisor, which hands the work back. A new session would escape its low priority.
             process_group=0 if os.name == "posix" else None,
         )

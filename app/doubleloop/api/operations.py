@@ -5,7 +5,6 @@ from typing import get_args
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
-from sqlalchemy import select
 
 from doubleloop import __version__
 from doubleloop.api.common import Page, Paged, Services, page_of_all
@@ -20,8 +19,7 @@ router = APIRouter(tags=["operations"])
 @router.get("/health")
 def get_health(service: Services) -> dict[str, str]:
     """200 if experiments can be accepted."""
-    with service.database.read() as session:
-        session.execute(select(1))
+    monitoring.check_database(service)
     return {"status": "ok", "version": __version__}
 
 
@@ -41,11 +39,8 @@ def list_workers(paging: Paged, service: Services, request: Request) -> Page[Wor
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_prometheus_metrics(service: Services, request: Request) -> bytes:
     """Requests are counted for this process. The gauges come from the database, and are the same from every one."""
-    gauges, workers, counts = (
-        CollectorRegistry(),
-        monitoring.workers(service),
-        monitoring.experiments_by_status(service),
-    )
+    gauges = CollectorRegistry()
+    workers, counts = monitoring.workers(service), monitoring.experiments_by_status(service)
     experiments = Gauge("doubleloop_experiments", "Experiments by status.", ["status"], registry=gauges)
     for status in get_args(Status):
         experiments.labels(status).set(counts.get(status, 0))

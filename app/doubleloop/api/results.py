@@ -18,7 +18,7 @@ from doubleloop.api.tables import (
     open_view,
 )
 from doubleloop.reports import rows
-from doubleloop.services.results import comparisons, predictions, scores, splits, tuning
+from doubleloop.services.results import comparisons, diagnosis, failures, predictions, ranks, scores, splits, tuning
 
 router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=UNCHANGED)
 
@@ -88,7 +88,7 @@ def get_cv_scores(id: str, query: Plain, request: Request) -> Response:
 def get_failures(id: str, query: Plain, request: Request) -> Response:
     """Every cell that failed, with its message."""
     view = open_view(request, id, query)
-    return answer(request, query, view, tuning.failures(view))
+    return answer(request, query, view, failures.failures(view))
 
 
 @_table("/splits", ResultPage[rows.SplitRow])
@@ -123,18 +123,18 @@ def get_comparison(id: str, query: Annotated[ComparisonQuery, Query()], request:
 def get_ranks(id: str, query: Scored, request: Request) -> Response:
     """Across datasets: mean ranks, with Friedman's test."""
     view = open_view(request, id, query)
-    return answer(request, query, view, comparisons.ranks(view))
+    return answer(request, query, view, ranks.ranks(view))
 
 
 @_table("/rank-tests", ResultPage[rows.RankTestRow])
 def get_rank_tests(id: str, query: Scored, request: Request) -> Response:
     """Across datasets: Wilcoxon's test for each pair of methods."""
     view = open_view(request, id, query)
-    return answer(request, query, view, comparisons.rank_tests(view))
+    return answer(request, query, view, ranks.rank_tests(view))
 
 
 @_table("/tuning", ResultPage[rows.TuningRow])
 def get_tuning(id: str, query: Plain, request: Request) -> Response:
     """For each tuned method: how stable the choice was, edges of the grid, and the inner score's optimism."""
     view = open_view(request, id, query)
-    return answer(request, query, view, tuning.diagnosis(view))
+    return answer(request, query, view, diagnosis.diagnosis(view))

@@ -116,5 +116,4 @@ def _file(format: str, name: str, table: ResultTable, wide: Wide | None, complet
         return [parquet_file(names, body, complete=complete)]
     if table.row_type is not SummaryRow or wide:
         raise Invalid.at("format", f"Only the long /summary comes as {format}. Use csv, xlsx or parquet.")
-    summary: list[Any] = [row for _, row in table.items(())]
-    return [(latex_table if format == "latex" else markdown_table)(summary, complete=complete).encode()]
+    return [(latex_table if format == "latex" else markdown_table)(table.rows(), complete=complete).encode()]

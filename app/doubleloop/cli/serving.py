@@ -8,14 +8,12 @@ import sys
 import time
 from contextlib import AbstractContextManager
 
-from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 
 from doubleloop.errors import Forbidden, Unavailable
+from doubleloop.services import monitoring
 from doubleloop.services.context import Service
 from doubleloop.store import schema
-from doubleloop.store.database import Now
-from doubleloop.store.models import Worker
 
 log = logging.getLogger(__name__)
 
@@ -92,10 +90,10 @@ def run_celery_worker(service: Service) -> None:
 def check_worker(service: Service) -> None:
     if reason := _why_not_ready(service):
         raise Unavailable(f"No worker can run: {reason}")
-    here = select(Worker.id).where(Worker.id.startswith(f"{socket.gethostname()}-"), Worker.alive_until > Now())
-    with service.database.read() as session:
-        if session.scalar(here.limit(1)) is None:
-            raise Unavailable("No worker on this host has reported within its lease. Look at its log.")
+    if not any(
+        worker.slots for worker in monitoring.workers(service) if worker.id.startswith(f"{socket.gethostname()}-")
+    ):
+        raise Unavailable("No worker on this host has reported a working slot within its lease. Look at its log.")
 
 
 def _why_not_ready(service: Service) -> str | None:

@@ -17,8 +17,8 @@ from doubleloop.errors import Fault, Invalid, NotFound
 from doubleloop.intake.options import ReadOptions
 from doubleloop.services import catalogue, datasets, editing, experiments, submission
 from doubleloop.services.context import Service
-from doubleloop.services.results import comparisons, plots, scores, tuning
-from doubleloop.services.results.view import Filters, ResultTable, View
+from doubleloop.services.results import comparisons, diagnosis, failures, plots, scores, tuning
+from doubleloop.services.results.view import Filters, View
 from doubleloop.spec import demo
 from doubleloop.spec.experiment import ExperimentSpec, Roles
 
@@ -84,10 +84,6 @@ async def check(service: Services, request: Request, spec: Annotated[dict[str, A
     return Response((await problems.invalid(request, refusal)).body, media_type="application/json")
 
 
-def _rows(table: ResultTable) -> list[Any]:
-    return [row for _, row in islice(table.items(()), _MOST_ROWS)]
-
-
 @router.get("/experiments/{id}")
 def experiment(id: str, service: Services, request: Request) -> Response:
     try:
@@ -105,8 +101,8 @@ def experiment(id: str, service: Services, request: Request) -> Response:
         "verdicts": comparisons.comparison(view, None),
         "summary": scores.summary(view),
         "chosen": tuning.best_params(view),
-        "tuning": tuning.diagnosis(view),
-        "failures": tuning.failures(view),
+        "tuning": diagnosis.diagnosis(view),
+        "failures": failures.failures(view),
     }
-    rows = {name: _rows(table) for name, table in tables.items()}
+    rows = {name: table.rows(_MOST_ROWS) for name, table in tables.items()}
     return page(request, "result.html", info=info, plots=applicable, most=_MOST_ROWS, **rows)

@@ -14,7 +14,7 @@ from doubleloop.errors import Invalid, TooLarge, listed, quoted, unknown
 from doubleloop.intake.notation import DATE, MISSING_CODES
 from doubleloop.intake.numerals import Numerals, marks_in_file, mask, plain_numbers, read_numerals
 from doubleloop.intake.options import Decimal
-from doubleloop.intake.sheet import Cells, Sheet, Source, is_text, joined
+from doubleloop.intake.sheet import EXACT_INTEGERS, Cells, Sheet, Source, is_text, joined
 from doubleloop.protocol.arrays import Floats
 from doubleloop.protocol.problem import MOST_INFERRED_CLASSES
 from doubleloop.protocol.table import Coded, ColumnType
@@ -22,7 +22,6 @@ from doubleloop.spec.labels import is_number, label_of
 
 MOST_CATEGORIES = 1000
 _BATCH_CELLS = 200_000
-_EXACT_INTEGERS = 2**53
 _MOST_WARNINGS = 20
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 # Such names also suit measurements, such as a copy number.
@@ -96,7 +95,7 @@ class Typist:
         values = plain_numbers(cells) if self._points_are_decimal else None
         if values is None and self._points_are_decimal:
             values = plain_numbers(self._cleaned(cells, self._missing.get("*", [])))
-        if values is None or np.fmax.reduce(np.abs(values)) >= _EXACT_INTEGERS:
+        if values is None or np.fmax.reduce(np.abs(values)) >= EXACT_INTEGERS:
             return None
         return values.reshape(len(columns), -1)
 

@@ -15,6 +15,8 @@ from doubleloop.spec.base import Notice
 
 # A pyarrow ChunkedArray of strings or of float64, with null for an empty cell.
 Cells = Any
+# From here on float64 cannot tell whole numbers apart.
+EXACT_INTEGERS = 2**53
 
 
 @dataclass

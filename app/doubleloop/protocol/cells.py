@@ -37,6 +37,10 @@ class CellOrder:
         return candidates_of(self.method, self.seed)
 
     @cached_property
+    def tuned_keys(self) -> list[str]:
+        return list(dict.fromkeys(key for candidate in self.candidates for key in candidate))
+
+    @cached_property
     def recipes(self) -> list[Recipe]:
         """One for each candidate; or the only one, for a method that is not tuned."""
         return [recipe_of(self.method, candidate, self.task, self.seed) for candidate in self.candidates or [{}]]

@@ -11,8 +11,15 @@ from doubleloop.spec.base import Notice
 from doubleloop.spec.experiment import SplitSpec
 
 _FRACTION_TOLERANCE = 0.02
-# With more of the test sets holding one class only, scores by split mislead.
-ONE_CLASS_SHARE = 1 / 3
+
+
+def holds_one_class(problem: Problem, positions: Ints) -> bool:
+    return problem.task == "classification" and bool(np.ptp(problem.y[positions]) == 0)
+
+
+def too_many_of_one_class(test_sets: int, of_one_class: int) -> bool:
+    """Whether scores by split mislead."""
+    return of_one_class > test_sets / 3
 
 
 class SplitChecker:
@@ -52,7 +59,7 @@ class SplitChecker:
         if self._spec.kind != "leave_one_out":
             for code in np.flatnonzero((problem.class_counts(test) == 0) & (trained > 0)).tolist():
                 self._untested[code] += 1
-        self._of_one_class += problem.task == "classification" and bool(np.ptp(problem.y[test]) == 0)
+        self._of_one_class += holds_one_class(problem, test)
         self._fractions.append(len(test) / (len(train) + len(test)))
 
     def notices(self) -> list[Notice]:
@@ -65,7 +72,7 @@ class SplitChecker:
                 names = listed(self._problem.classes[index] for index in sorted(absent))
                 share = f"{'up to ' * (len(absent) > 1)}{max(absent.values())} of {len(self._fractions)} {self._word}"
                 found.append(Notice(code=code, message=f"The class {names} has no {side} rows in {share}. {result}"))
-        if self._of_one_class > len(self._fractions) * ONE_CLASS_SHARE:
+        if too_many_of_one_class(len(self._fractions), self._of_one_class):
             message = (
                 f"{self._of_one_class} of {len(self._fractions)} {self._word} test one class only. There, most metrics "
                 "are undefined or misleading (F1 never sees a false positive), and even accuracy is biased low. "

@@ -1,6 +1,7 @@
 """A table and the roles of its columns make a learning problem."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -44,6 +45,12 @@ class Problem:
     @property
     def categorical(self) -> list[Column]:
         return [column for column in self.features if column.type != "numeric"]
+
+    def named(self, value: Any) -> str | float | list[str]:
+        """One row's target, true or predicted, as results show it."""
+        if self.task == "multilabel":
+            return [self.classes[code] for code in np.flatnonzero(value)]
+        return float(value) if self.task == "regression" else self.classes[int(value)]
 
     def subset(self, positions: Ints) -> "Problem":
         origins = self.origins and Coded(self.origins.codes[positions], self.origins.levels)

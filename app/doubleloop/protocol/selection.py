@@ -9,7 +9,7 @@ import numpy as np
 
 from doubleloop.protocol.arrays import Array, Floats
 from doubleloop.spec.base import Params, Task
-from doubleloop.spec.candidates import grids_of, parameter_at
+from doubleloop.spec.candidates import parameter_at, spaces_of
 from doubleloop.spec.experiment import Method
 from doubleloop.spec.metrics import METRICS
 
@@ -54,9 +54,8 @@ def choose(
 
 def _complexity(method: Method, task: Task, candidate: Params) -> list[float]:
     """Compared parameter by parameter, in the order that the spec lists them."""
-    spaces = [method.search.ranges] if method.search else grids_of(method)
     found = []
-    for key in dict.fromkeys(key for space in spaces for key in space):
+    for key in dict.fromkeys(key for space in spaces_of(method) for key in space):
         if simpler := parameter_at(method, key, task).simpler:
             value: Any = candidate.get(key)
             size = sum(value) if isinstance(value, list) else value

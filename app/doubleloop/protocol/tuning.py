@@ -18,7 +18,7 @@ class Edge(TypedDict):
 
 def edges(order: CellOrder, choices: Sequence[Sequence[int]]) -> Iterator[Edge]:
     """Each choice is the winner and its ties: an edge that only ties with the inside shows nothing."""
-    for key in dict.fromkeys(key for candidate in order.candidates for key in candidate):
+    for key in order.tuned_keys:
         tried = [candidate[key] for candidate in order.candidates if key in candidate]
         numbers = sorted({value for value in tried if type(value) in (int, float)})
         if len(numbers) < 2 or key.endswith("random_state"):

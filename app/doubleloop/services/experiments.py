@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import bindparam, delete, func, select, update
+from sqlalchemy import bindparam, delete, func, select
 from sqlalchemy.orm import Session, undefer
 
 from doubleloop.errors import Conflict, NotFound, quoted
-from doubleloop.services import webhooks
+from doubleloop.services import ledger, webhooks
 from doubleloop.services.context import Service
 from doubleloop.services.keys import Caller
-from doubleloop.services.ledger import LIVE_SLOTS, WAITING
+from doubleloop.services.ledger import LIVE_SLOTS
 from doubleloop.services.status import ExperimentInfo, Status, describe
 from doubleloop.services.submission import check_room, marker_hashes
 from doubleloop.services.webhooks import DeliveryInfo
 from doubleloop.spec.base import is_printable
-from doubleloop.store.database import Now
-from doubleloop.store.models import ACTIVE, Experiment, Marker, Track, Unit
+from doubleloop.store.models import ACTIVE, Experiment, Marker, Track
 
 _BY_ID = select(Experiment).where(Experiment.id == bindparam("id"), Experiment.parent.is_(None))
 _STATUS = select(Experiment.status).where(Experiment.id == bindparam("id"))
@@ -80,10 +79,7 @@ def cancel(service: Service, id: str, caller: Caller) -> ExperimentInfo:
     with service.database.write() as session:
         experiment = _to_change(session, id, caller)
         if experiment.status in ACTIVE:
-            experiment.status, experiment.finished_at = "cancelled", Now()
-            # A worker that finds its token gone stops its fit.
-            session.execute(update(Unit).where(Unit.experiment == experiment.serial).values(WAITING))
-            webhooks.enqueue(session, experiment)
+            ledger.end(session, experiment, "cancelled")
         elif experiment.status != "cancelled":
             raise Conflict(f"The experiment has {experiment.status}, so nothing is left to cancel. DELETE removes it.")
     return get(service, id)

@@ -96,9 +96,6 @@ def get(service: Service, id: str) -> ModelInfo:
         job, cell = _find(session, id)
         parent = session.scalar(select(Experiment.id).filter_by(serial=job.parent)) or ""
     (entry,) = stored.load(service, job.serial).entries
-    summary: list[Any] = [
-        row for _, row in scores.summary(View(service, parent, Filters(entry.name, job.name))).items(())
-    ]
     return ModelInfo(
         id=id,
         experiment=parent,
@@ -110,7 +107,7 @@ def get(service: Service, id: str) -> ModelInfo:
         params=None if cell is None or cell.candidate is None else entry.orders[0].candidates[cell.candidate],
         features={column.name: column.type for column in entry.problem.features},
         classes=entry.problem.classes,
-        performance=summary,
+        performance=scores.summary(View(service, parent, Filters(entry.name, job.name))).rows(),
         versions=job.versions,
     )
 

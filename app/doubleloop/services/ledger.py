@@ -157,8 +157,8 @@ def finish(service: Service, claimed: Claim, finished: Finished) -> bool:
         if unit.start + len(finished.rows) == unit.stop:
             session.delete(unit)
         else:
-            unit.start += len(finished.rows)
-            unit.token = unit.worker = unit.lease_until = None
+            rest = {**WAITING, "start": unit.start + len(finished.rows)}
+            session.execute(update(Unit).where(Unit.serial == unit.serial).values(rest))
         if not claimed.is_outer:
             place = {"serial": claimed.experiment, "entry": claimed.entry, "method": claimed.method}
             frontier = session.scalar(_FIRST_UNFINISHED, place)
@@ -186,9 +186,14 @@ def _count(experiment: Experiment, track: Track, finished: Finished, *, outer: b
 def _conclude(session: Session, experiment: Experiment) -> None:
     tracks = session.scalars(select(Track).where(Track.experiment == experiment.serial)).all()
     if any(track.outer_failed < track.outer_total for track in tracks):
-        experiment.status = "succeeded"
+        end(session, experiment, "succeeded")
     else:
-        experiment.status, experiment.error = "failed", f"No method has any result. {tracks[0].first_error}"
-    experiment.finished_at = Now()
+        end(session, experiment, "failed", f"No method has any result. {tracks[0].first_error}")
+
+
+def end(session: Session, experiment: Experiment, status: str, error: str | None = None) -> None:
+    """The caller holds the experiment's lock. A worker that finds its token gone stops its fit."""
+    experiment.status, experiment.error, experiment.finished_at = status, error, Now()
+    session.execute(update(Unit).where(Unit.experiment == experiment.serial).values(WAITING))
     webhooks.enqueue(session, experiment)
-    log.info("The experiment has %s.", experiment.status, extra={"experiment": experiment.id})
+    log.info("The experiment ended as %s.", status, extra={"experiment": experiment.id})

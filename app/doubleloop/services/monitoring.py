@@ -18,6 +18,11 @@ class WorkerInfo(BaseModel):
     started_at: datetime
 
 
+def check_database(service: Service) -> None:
+    with service.database.read() as session:
+        session.execute(select(1))
+
+
 def workers(service: Service) -> list[WorkerInfo]:
     busy = select(func.count()).where(Unit.worker == Worker.id).scalar_subquery()
     with service.database.read() as session:

@@ -5,10 +5,9 @@ import logging
 from sqlalchemy import ColumnElement, delete, func, select, true, update
 from sqlalchemy.orm import Session
 
-from doubleloop.services import webhooks
 from doubleloop.services.assignment import MAX_LOSSES
 from doubleloop.services.context import Service
-from doubleloop.services.ledger import WAITING, Identity, lock_experiment
+from doubleloop.services.ledger import WAITING, Identity, end, lock_experiment
 from doubleloop.services.submission import open_tracks
 from doubleloop.spec.base import Notice
 from doubleloop.store.database import Now
@@ -55,12 +54,8 @@ def _give_up_if_hopeless(session: Session, experiment: Experiment) -> None:
     """Past MAX_LOSSES a claim fails its cells without fitting. If even that is lost, the unit cannot be prepared."""
     own = Unit.experiment == experiment.serial
     if (session.scalar(select(func.max(Unit.losses)).where(own)) or 0) > MAX_LOSSES + 2:
-        experiment.status, experiment.finished_at = "failed", Now()
-        experiment.error = (
-            "Workers keep failing before they can fit a unit. Check their memory and logs, and submit again."
-        )
-        session.execute(update(Unit).where(own).values(WAITING))
-        webhooks.enqueue(session, experiment)
+        error = "Workers keep failing before they can fit a unit. Check their memory and logs, and submit again."
+        end(session, experiment, "failed", error)
 
 
 def stranded(service: Service) -> set[int]:

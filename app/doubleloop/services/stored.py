@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from sqlalchemy import select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from doubleloop.errors import NotFound
 from doubleloop.protocol.cells import CellOrder
-from doubleloop.protocol.checks import ONE_CLASS_SHARE
+from doubleloop.protocol.checks import holds_one_class, too_many_of_one_class
 from doubleloop.protocol.plan import SplitFacts
 from doubleloop.protocol.problem import Problem, pose
 from doubleloop.protocol.splits import Splits
@@ -69,6 +68,10 @@ class StoredEntry:
     def origin_count(self) -> int | None:
         return len(self.problem.origins.levels) if self.problem.origins else None
 
+    @property
+    def positive(self) -> str | None:
+        return self.spec.positive if self.spec.task == "classification" else None
+
     @cached_property
     def problem_key(self) -> str:
         """Equal for entries that pose the same problem, whatever they are called."""
@@ -86,10 +89,8 @@ class StoredEntry:
 
     @cached_property
     def has_one_class_tests(self) -> bool:
-        if self.problem.task != "classification":
-            return False
-        alike = sum(np.ptp(self.problem.y[self.splits[facts.split][1]]) == 0 for facts in self.facts)
-        return bool(alike > ONE_CLASS_SHARE * len(self.facts))
+        alike = sum(holds_one_class(self.problem, self.splits[facts.split][1]) for facts in self.facts)
+        return too_many_of_one_class(len(self.facts), alike)
 
     @cached_property
     def orders(self) -> list[CellOrder]:

@@ -54,6 +54,11 @@ def grids_of(method: Method) -> list[dict[str, list[Any]]]:
     return method.grid if isinstance(method.grid, list) else [method.grid]
 
 
+def spaces_of(method: Method) -> list[Params]:
+    """The grids, or the ranges of a random search."""
+    return [method.search.ranges] if method.search else grids_of(method)
+
+
 def is_tuned(method: Method) -> bool:
     return bool(method.grid or method.search)
 

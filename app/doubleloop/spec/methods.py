@@ -13,11 +13,11 @@ from doubleloop.spec.candidates import (
     candidates_of,
     count_candidates,
     default_of,
-    grids_of,
     is_tuned,
     locate,
     parameter_at,
     recipe_of,
+    spaces_of,
     variant_for,
 )
 from doubleloop.spec.experiment import Calibration, Method, Range, StepSpec
@@ -227,8 +227,8 @@ def _conflicts(method: Method, estimator: Component, tasks: Sequence[Task], seed
 
 
 def _always_tuned(method: Method, step: str | None) -> set[str]:
-    spaces = [method.search.ranges] if method.search else grids_of(method)
-    tuned = [{name for owner, _, name in (locate(method, key) for key in space) if owner == step} for space in spaces]
+    located = ([locate(method, key) for key in space] for space in spaces_of(method))
+    tuned = [{name for owner, _, name in space if owner == step} for space in located]
     return set.intersection(*tuned) if tuned else set()
 
 

@@ -12,13 +12,12 @@ from pyarrow import csv as arrow_csv
 
 from doubleloop.intake.layout import Layout, Row
 from doubleloop.intake.notation import MISSING_CODES
-from doubleloop.intake.sheet import Cells, Source
+from doubleloop.intake.sheet import EXACT_INTEGERS, Cells, Source
 
 LARGE_BYTES = 4_000_000
 _PLAIN = re.compile(r"-?\d{1,15}(\.\d+)?([eE][-+]?\d+)?")
 # 1.234 might be a thousand and more; these cannot.
 _PROVES_POINT = re.compile(r"-?\d*\.(\d{1,2}|\d{4,})")
-_EXACT_INTEGERS = 2**53
 _SAMPLE_ROWS = 3
 
 
@@ -59,6 +58,6 @@ def read_in_bulk(
     found = list(table.columns)
     for batch in table.select(sorted(numeric)).to_batches() if numeric else ():
         values = np.asarray(batch.to_tensor(null_to_nan=True, row_major=False))
-        if np.fmax.reduce(np.abs(values), axis=None) >= _EXACT_INTEGERS or np.isnan(values).all(axis=1).any():
+        if np.fmax.reduce(np.abs(values), axis=None) >= EXACT_INTEGERS or np.isnan(values).all(axis=1).any():
             return None  # Long identifiers, or a row of which it is no longer known whether it was empty.
     return found

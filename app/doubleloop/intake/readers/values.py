@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from doubleloop.intake.sheet import Cells, numbers, texts, unreadable
-
-_EXACT_INTEGERS = 2**53
+from doubleloop.intake.sheet import EXACT_INTEGERS, Cells, numbers, texts, unreadable
 
 
 def as_text(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_INTEGERS:
+    if isinstance(value, float) and value.is_integer() and abs(value) < EXACT_INTEGERS:
         return str(int(value))
     if isinstance(value, bool | list | dict):
         return json.dumps(value)
@@ -21,7 +19,7 @@ def as_text(value: Any) -> str:
 
 def cells_of(values: Sequence[Any]) -> Cells:
     present = [None if value == "" else value for value in values]
-    if all(v is None or type(v) is float or (type(v) is int and abs(v) < _EXACT_INTEGERS) for v in present):
+    if all(v is None or type(v) is float or (type(v) is int and abs(v) < EXACT_INTEGERS) for v in present):
         return numbers([None if value is None else float(value) for value in present])
     try:
         return texts([None if value is None else _among_text(value) for value in present])

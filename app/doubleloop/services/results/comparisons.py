@@ -1,50 +1,46 @@
-"""Which method is better: pair by pair on each dataset, and by ranks across datasets."""
+"""Which method is better on each dataset, pair by pair."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-import numpy as np
-
-from doubleloop.errors import Invalid, listed
+from doubleloop.errors import Invalid
 from doubleloop.protocol import comparing, verdicts
-from doubleloop.protocol.arrays import Floats
 from doubleloop.protocol.statistics import estimate
-from doubleloop.reports.rows import ComparisonRow, RankRow, RankTestRow
-from doubleloop.services.results.scores import positive_of, split_score
+from doubleloop.reports.rows import ComparisonRow
+from doubleloop.services.results.scores import split_score
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
 from doubleloop.services.stored import StoredEntry
 from doubleloop.spec.metrics import METRICS, default_rope
 
 
 @dataclass(frozen=True)
-class _Scores:
+class MethodScores:
     by_split: dict[int, float]
     has_failures: bool
 
 
-def _refuse_one_split(view: View) -> None:
+def refuse_one_split(view: View) -> None:
     if view.filters.split is not None:
         raise Invalid.at("split", "Methods are compared over all splits. Leave split out.")
 
 
-def _all_methods(view: View, entry: StoredEntry, metric: int) -> list[_Scores]:
+def scores_of_all_methods(view: View, entry: StoredEntry, metric: int) -> list[MethodScores]:
     """Whatever the filter, as the family of tests is all the pairs."""
     found = []
     for method in range(len(view.experiment.methods)):
         track = TrackView(entry, method)
         cells = view.outer_cells(track, outputs=view.filters.origins_once)
         values = {cell.split: split_score(view, track, cell, metric).value for cell in cells}
-        found.append(
-            _Scores({split: value for split, value in values.items() if value is not None}, view.has_failures(track))
-        )
+        defined = {split: value for split, value in values.items() if value is not None}
+        found.append(MethodScores(defined, view.has_failures(track)))
     return found
 
 
 def comparison_rows(
     view: View, entry: StoredEntry, metric: int, rope: float | None
 ) -> Iterator[tuple[Key, ComparisonRow]]:
-    name, methods, scores = entry.metrics[metric], view.experiment.methods, _all_methods(view, entry, metric)
+    name, methods, scores = entry.metrics[metric], view.experiment.methods, scores_of_all_methods(view, entry, metric)
     rope, loss = default_rope(name) if rope is None else rope, METRICS[name].loss
     origins = entry.origin_count
     indices = list(combinations(range(len(methods)), 2))
@@ -99,7 +95,7 @@ def comparison_rows(
             "p_equivalent": test.within if test and rope is not None else None,
             "p_b_better": (test.above if loss else test.below) if test else None,
             "splits": len(facts),
-            "positive": positive_of(entry),
+            "positive": entry.positive,
             "winner": pair.winner,
             "verdict": " ".join(remarks),
             "reason": pair.difference.reason or (f"{name} has no natural scale. Give rope." if rope is None else None),
@@ -114,100 +110,5 @@ def comparison(view: View, rope: float | None) -> ResultTable:
                 if (entry.index, metric) >= after[:2]:
                     yield from comparison_rows(view, entry, metric, rope)
 
-    _refuse_one_split(view)
+    refuse_one_split(view)
     return ResultTable(ComparisonRow, items)
-
-
-@dataclass(frozen=True)
-class Ranking:
-    metric: str
-    methods: list[str]
-    # Datasets by methods, with higher better.
-    merits: Floats
-    friedman: comparing.Friedman
-    remarks: str
-
-
-def ranking(view: View) -> Ranking:
-    _refuse_one_split(view)
-    metric = view.filters.metric or view.entries[0].metrics[0]
-    if len(view.experiment.methods) < 2:
-        raise Invalid.at("method", "There is only one method, so there is nothing to rank. Add another.")
-    rows, left_out, seen, failed = [], [], set(), False
-    for entry in view.entries:
-        scores = _all_methods(view, entry, entry.metrics.index(metric)) if metric in entry.metrics else []
-        failed |= any(each.has_failures for each in scores)
-        splits = sorted(set.intersection(*(set(each.by_split) for each in scores))) if scores else []
-        # The same table and target twice is one piece of evidence.
-        if not splits or (problem := (entry.dataset.content_hash, str(entry.spec.target))) in seen:
-            left_out.append(entry.name)
-            continue
-        seen.add(problem)
-        rows.append([np.mean([each.by_split[split] for split in splits]) for each in scores])
-    if len(rows) < 2:
-        raise Invalid.at(
-            "dataset", f"Ranks need two or more distinct datasets with {metric} for every method. Use /comparison."
-        )
-    merits = np.array(rows) * (-1 if METRICS[metric].loss else 1)
-    remarks = f" Left out, as repeats or for lack of results: {listed(left_out)}." * bool(left_out)
-    if not view.complete or failed:
-        remarks += " Cells are unfinished or failed, so this is incomplete."
-    names = [method.name or "" for method in view.experiment.methods]
-    return Ranking(metric, names, merits, comparing.friedman(merits), remarks)
-
-
-def ranks(view: View) -> ResultTable:
-    found = ranking(view)
-    (count, methods), test = found.merits.shape, found.friedman
-    if count < verdicts.FEWEST_DATASETS:
-        verdict = f"{count} datasets are too few to rank methods with confidence. It takes {verdicts.FEWEST_DATASETS}."
-    else:
-        shown = "differ" if test.p < comparing.ALPHA else "are not shown to differ"
-        verdict = f"The methods {shown} across the {count} datasets (Friedman's test, p = {test.p:.2g})."
-    gap = comparing.critical_difference(count, methods)
-    rows: list[RankRow] = [
-        {
-            "method": name,
-            "metric": found.metric,
-            "mean_rank": rank,
-            "datasets": count,
-            "chi_square": test.chi_square,
-            "f": test.f,
-            "p": test.p,
-            "critical_difference": gap,
-            "verdict": verdict + found.remarks,
-            "reason": None
-            if test.f is not None
-            else "Every dataset ranks the methods alike, so F is infinite; p is exact.",
-        }
-        for name, rank in zip(found.methods, test.mean_ranks, strict=True)
-    ]
-    kept = [((index,), row) for index, row in enumerate(rows) if view.filters.method in (None, row["method"])]
-    return ResultTable(RankRow, lambda _: iter(kept))
-
-
-def rank_tests(view: View) -> ResultTable:
-    found = ranking(view)
-    pairs, count = list(combinations(range(len(found.methods)), 2)), len(found.merits)
-    tests = [comparing.wilcoxon(found.merits[:, a] - found.merits[:, b]) for a, b in pairs]
-    rows: list[tuple[Key, RankTestRow]] = []
-    for pair, (statistic, p, lead), p_holm in zip(pairs, tests, comparing.holm([t[1] for t in tests]), strict=True):
-        a, b = (found.methods[index] for index in pair)
-        assert p_holm is not None
-        winner, verdict = verdicts.across_datasets(a, b, count, found.friedman.p, p_holm, lead)
-        if not view.complete:
-            winner, verdict = None, "No winner is named before the experiment is finished."
-        if view.filters.method in (None, a, b):
-            row: RankTestRow = {
-                "metric": found.metric,
-                "a": a,
-                "b": b,
-                "datasets": count,
-                "statistic": statistic,
-                "p": p,
-                "p_holm": p_holm,
-                "winner": winner,
-                "verdict": verdict + found.remarks,
-            }
-            rows.append((pair, row))
-    return ResultTable(RankTestRow, lambda _: iter(rows))

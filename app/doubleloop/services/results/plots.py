@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from doubleloop.reports.plots.differences import draw_critical_difference, draw_
 from doubleloop.reports.plots.figures import ImageFormat, Look, render, wrapped
 from doubleloop.reports.plots.matrices import Surface, draw_confusion, draw_surfaces
 from doubleloop.reports.plots.origins import draw_origins, draw_splits
-from doubleloop.services.results import comparisons, predictions, scores, splits, tuning
+from doubleloop.services.results import comparisons, predictions, ranks, scores, splits, tuning
 from doubleloop.services.results.view import Key, TrackView, View
 from doubleloop.services.stored import StoredEntry
 from doubleloop.spec.labels import label_of
@@ -77,7 +76,7 @@ def _by_dataset(view: View, keyed: Iterable[tuple[Key, Mapping[str, Any]]], what
 def _boxplot(view: View, _: Subject) -> Drawing:
     panels: dict[int, Panel] = {}
     for track in view.tracks():
-        entry, positive = track.entry, scores.positive_of(track.entry)
+        entry, positive = track.entry, track.entry.positive
         index, metric = view.metrics(entry)[0]
         remarks = [
             "lower is better" if METRICS[metric].loss else None,
@@ -100,8 +99,7 @@ def _differences(view: View, subject: Subject) -> Drawing:
 def _critical_difference(view: View, _: Subject) -> Drawing:
     if view.filters.method is not None:
         raise Invalid.at("method", "The diagram ranks all the methods. Leave method out.")
-    rows: list[Any] = [row for _, row in comparisons.ranks(view).items(())]
-    return partial(draw_critical_difference, rows=rows)
+    return partial(draw_critical_difference, rows=ranks.ranks(view).rows())
 
 
 def _tuning(view: View, _: Subject) -> Drawing:
@@ -111,11 +109,11 @@ def _tuning(view: View, _: Subject) -> Drawing:
 
 
 def _surface(view: View, track: TrackView) -> Surface | None:
-    candidates, metric, means = track.order.candidates, track.entry.metrics[0], tuning.candidate_means(view, track)
+    candidates, metric, means = track.order.candidates, track.entry.metrics[0], view.candidate_means(track)
     if not means:
         return None
     tried: dict[str, list[Any]] = {}
-    for key in tuning.keys_of(track):
+    for key in track.order.tuned_keys:
         values = {json.dumps(each.get(key, "-")): each.get(key, "-") for each in candidates}.values()
         tried[key] = sorted(values, key=lambda value: value if type(value) in (int, float) else np.inf)
     varied = sorted((key for key in tried if len(tried[key]) > 1), key=lambda key: -len(tried[key])) or list(tried)[:1]
@@ -143,7 +141,7 @@ def _surface(view: View, track: TrackView) -> Surface | None:
 
 
 def _confusion(view: View, _: Subject) -> Drawing:
-    rows: list[Any] = [row for _, row in islice(predictions.confusion(view).items(()), _MOST_PANELS + 1)]
+    rows = predictions.confusion(view).rows(_MOST_PANELS + 1)
     _limit(len(rows), _MOST_PANELS, "matrices")
     return partial(draw_confusion, rows=rows)
 

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from doubleloop.errors import Invalid
 from doubleloop.protocol.arrays import Array
 from doubleloop.protocol.pooling import Pool, Tested
-from doubleloop.protocol.problem import Problem
 from doubleloop.protocol.scoring import confusion_matrix
 from doubleloop.reports.rows import ConfusionRow, PredictionRow
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
@@ -40,18 +38,12 @@ def _prediction(track: TrackView, tested: Tested, index: int) -> PredictionRow:
         "split": tested.split,
         "row": int(problem.rows[position]),
         "origin": problem.origins.levels[problem.origins.codes[position]] if problem.origins else None,
-        "truth": _named(problem, problem.y[position]),
-        "predicted": _named(problem, output.predicted[index]),
+        "truth": problem.named(problem.y[position]),
+        "predicted": problem.named(output.predicted[index]),
         "scores": scores,
         "score_kind": None if shown is None else "decision" if output.probability is None else "probability",
         "reason": "A class that is absent from the training rows has no decision value." if unseen else None,
     }
-
-
-def _named(problem: Problem, value: Any) -> str | float | list[str]:
-    if problem.task == "multilabel":
-        return [problem.classes[code] for code in np.flatnonzero(value)]
-    return float(value) if problem.task == "regression" else problem.classes[int(value)]
 
 
 def confusion(view: View) -> ResultTable:

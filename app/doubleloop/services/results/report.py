@@ -3,7 +3,6 @@
 import base64
 from contextlib import suppress
 from importlib.resources import files
-from typing import Any
 
 from jinja2 import Environment
 
@@ -11,8 +10,8 @@ from doubleloop.errors import Invalid
 from doubleloop.reports import methods_text, typeset
 from doubleloop.reports.plots.figures import Look
 from doubleloop.services import experiments
-from doubleloop.services.results import comparisons, plots, scores, tuning
-from doubleloop.services.results.view import ResultTable, View
+from doubleloop.services.results import comparisons, diagnosis, plots, ranks, scores
+from doubleloop.services.results.view import View
 from doubleloop.services.status import ExperimentInfo
 from doubleloop.spec.candidates import is_tuned
 
@@ -28,17 +27,11 @@ _PLOTS = {
 }
 
 
-def _rows(table: ResultTable) -> list[Any]:
-    return [row for _, row in table.items(())]
-
-
 def report(view: View) -> str:
     info = experiments.get(view.service, view.id)
-    verdicts = [(row["dataset"], row["verdict"]) for row in _rows(comparisons.comparison(view, None))]
+    verdicts = [(row["dataset"], row["verdict"]) for row in comparisons.comparison(view, None).rows()]
     with suppress(Invalid):
-        verdicts += [
-            (f"Across datasets, {r['a']} and {r['b']}", r["verdict"]) for r in _rows(comparisons.rank_tests(view))
-        ]
+        verdicts += [(f"Across datasets, {r['a']} and {r['b']}", r["verdict"]) for r in ranks.rank_tests(view).rows()]
     images = []
     for kind, title in _PLOTS.items():
         with suppress(Invalid):  # It does not apply.
@@ -52,9 +45,9 @@ def report(view: View) -> str:
             complete=view.complete,
             verdicts=verdicts,
             header=typeset.HEADER,
-            summary=typeset.summary_cells(_rows(scores.summary(view))),
+            summary=typeset.summary_cells(scores.summary(view).rows()),
             plots=images,
-            tuning=[(f"{row['dataset']}, {row['method']}", row["verdict"]) for row in _rows(tuning.diagnosis(view))],
+            tuning=[(f"{row['dataset']}, {row['method']}", row["verdict"]) for row in diagnosis.diagnosis(view).rows()],
             warnings=[(None, warning.message) for warning in info.warnings],
             methods=methods_paragraph(view, info),
         )

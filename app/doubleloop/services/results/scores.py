@@ -35,10 +35,6 @@ def _of_one_metric(view: View, keyed: Iterator[tuple[Key, T]]) -> Iterator[T]:
     return (row for key, row in keyed if view.filters.metric or key[-1] == 0)
 
 
-def positive_of(entry: StoredEntry) -> str | None:
-    return entry.spec.positive if entry.spec.task == "classification" else None
-
-
 def scores(view: View) -> ResultTable:
     def items(after: Key) -> Iterator[tuple[Key, ScoreRow]]:
         for track in view.tracks(after):
@@ -51,7 +47,7 @@ def scores(view: View) -> ResultTable:
                         "metric": metric,
                         "value": score.value,
                         "reason": score.reason,
-                        "positive": positive_of(track.entry),
+                        "positive": track.entry.positive,
                     }
                     yield (*track.key, cell.split, index), row
 
@@ -112,7 +108,7 @@ def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Poo
         "reason": " ".join(filter(None, reasons)) or None,
         "pooled": pooled.value,
         "pooled_reason": pooled.reason,
-        "positive": positive_of(entry),
+        "positive": entry.positive,
         "one_class_tests": entry.has_one_class_tests,
     }
 
@@ -147,7 +143,7 @@ def group_scores(view: View, by: str | None) -> ResultTable:
                         "rows": len(np.unique(group.positions)),
                         "predictions": len(group.positions),
                         "reason": score.reason,
-                        "positive": positive_of(track.entry),
+                        "positive": track.entry.positive,
                     }
                     yield (*track.key, code, index), row
 

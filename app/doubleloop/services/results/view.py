@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, Row, func, literal, select, tuple_
 from sqlalchemy.orm import undefer
 
 from doubleloop.errors import Invalid, quoted, unknown
@@ -17,10 +18,12 @@ from doubleloop.reports.wide import Wide
 from doubleloop.services import experiments, stored
 from doubleloop.services.context import Service
 from doubleloop.services.stored import StoredEntry
-from doubleloop.store.models import OuterCell, Track
+from doubleloop.store.models import InnerCell, OuterCell, Track
 
 # Where an item stands in its table. A page's cursor is the key of its last item.
 Key = tuple[int, ...]
+
+_INNER_CELLS_A_QUERY = 2000
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,9 @@ class ResultTable:
     flat: Callable[[], Iterator[list[object]]] | None = None
     # Keeps a page of large items to a reasonable size.
     most_per_page: int | None = None
+
+    def rows(self, most: int | None = None) -> list[Any]:
+        return [item for _, item in islice(self.items(()), most)]
 
     def file_rows(self) -> Iterator[list[object]]:
         """The header, and then every row."""
@@ -137,6 +143,37 @@ class View:
             if len(cells) < size:
                 return
             start = cells[-1].split + 1
+
+    def inner_cells(
+        self, track: TrackView, after: Key = (), *, only_failed: bool = False
+    ) -> Iterator[Row[int, int, int, Any, Any]]:
+        """The split, fold, candidate, value and reason of each."""
+        place = (InnerCell.split, InnerCell.fold, InnerCell.candidate)
+        query = select(*place, InnerCell.value, InnerCell.reason).where(*self._inner_of(track))
+        query = (query.where(InnerCell.failed) if only_failed else query).order_by(*place).limit(_INNER_CELLS_A_QUERY)
+        last = after[2:] if len(after) == 5 and after[:2] == track.key else (-1, -1, -1)
+        while True:
+            with self.service.database.read() as session:
+                rows = session.connection().execute(query.where(tuple_(*place) > tuple_(*map(literal, last)))).all()
+            yield from rows
+            if len(rows) < _INNER_CELLS_A_QUERY:
+                return
+            last = (rows[-1].split, rows[-1].fold, rows[-1].candidate)
+
+    def candidate_means(self, track: TrackView) -> dict[int, float]:
+        """Over all finished folds. A candidate with a failed fit has none."""
+        query = select(InnerCell.candidate, func.avg(InnerCell.value), func.count().filter(InnerCell.failed))
+        with self.service.database.read() as session:
+            rows = session.execute(query.where(*self._inner_of(track)).group_by(InnerCell.candidate)).all()
+        return {candidate: mean for candidate, mean, failed in rows if mean is not None and not failed}
+
+    def _inner_of(self, track: TrackView) -> list[ColumnElement[bool]]:
+        wanted = [
+            InnerCell.experiment == self.experiment.serial,
+            InnerCell.entry == track.entry.index,
+            InnerCell.method == track.method,
+        ]
+        return wanted if self.filters.split is None else [*wanted, InnerCell.split == self.filters.split]
 
     def tested(self, track: TrackView, after: Key = ()) -> Iterator[Tested]:
         for cell in self.outer_cells(track, after, outputs=True):
