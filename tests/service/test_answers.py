@@ -146,3 +146,10 @@ def test_noise_does_not_beat_a_dummy_that_leave_one_out_has_ruined(embedded):
     (row,) = experiment.items("comparison")
     assert (row["p"] < 0.05, row["winner"]) == (True, None)
     assert "can mislead" in experiment.get("summary", format="markdown").text
+
+
+def test_one_column_is_not_taken_for_the_default_of_all_columns(embedded):
+    id = embedded.upload(blobs().assign(y=np.arange(90) / 7), target="y")["id"]
+    methods = [{"estimator": "extra_trees", "params": {"max_features": 1, "n_estimators": 2}}]
+    report = embedded.run(datasets=[id], methods=methods, outer={"repeats": 2}).get("report.html").text
+    assert "ExtraTreesRegressor with max_features = 1, n_estimators = 2." in report

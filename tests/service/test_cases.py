@@ -191,3 +191,16 @@ def test_what_can_only_fail_is_refused(embedded):
     ]:
         assert list(refusal(embedded.post("/v1/experiments", json=spec))) == [pointer]
     assert list(refusal(embedded.post("/v1/folds", json={"labels": [1, None, 2]}))) == ["/labels/1"]
+
+
+def test_pooling_bias_is_judged_by_the_rows_that_were_trained_on(run):
+    frame = blobs(rows=40).assign(y=np.arange(40) // 20)
+    tests = [[10, 11, 12, 13, 30], [14, 31, 32, 33, 34]]
+    balanced, skewed = [[0, 1, 20, 21]] * 2, [[0, 20, 21, 22], [0, 1, 2, 20]]
+
+    def pooled_reason(trains):
+        splits = [{"train": train, "test": test} for train, test in zip(trains, tests, strict=True)]
+        return run(frame, outer={"splits": splits}).items("summary")[0]["pooled_reason"]
+
+    assert pooled_reason(balanced) is None
+    assert "biases" in pooled_reason(skewed)

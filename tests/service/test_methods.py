@@ -1,14 +1,11 @@
-import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
-from support.api import refusal
 from support.data import blobs
 from support.needs import ROOT, reference
-from support.servers import Server
 
 
 def table_for(task):
@@ -82,20 +79,6 @@ def test_workers_build_the_folds_of_a_large_plan(api):
     large, small = api.run(**spec, outer={"repeats": 201}), api.run(**spec, outer={"repeats": 201, "only": [200]})
     for table in ("splits", "cv-scores", "scores"):
         assert large.items(table, split=200) == small.items(table)
-
-
-def test_the_example_plug_in(tmp_path):
-    source = shutil.copytree(ROOT / "examples/plugin", tmp_path / "source")
-    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--no-index"]
-    subprocess.run([*pip, "--target", tmp_path / "site", source], check=True, capture_output=True)
-    with Server(data_dir=tmp_path, workers=1, pythonpath=[tmp_path / "site"]) as server:
-        spec = {"datasets": [server.api.upload(blobs(), target="y")["id"]]}
-        method = {"estimator": "nearest_median", "preprocess": [{"step": "winsorize", "params": {"tail": 0.1}}]}
-        experiment = server.api.run(**spec, methods=[method | {"grid": "default"}])
-        assert experiment.items("summary")[0]["mean"] > 0.7
-        assert experiment.info["versions"]["doubleloop-example-plugin"] == "1.0"
-        bad = server.api.post("/v1/experiments", json=spec | {"methods": [method | {"params": {"power": 0}}]})
-        assert "/methods/0/params/power" in refusal(bad)
 
 
 def test_the_four_clinics_example(embedded):

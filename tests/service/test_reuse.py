@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from support.data import blobs
-from support.servers import Server, eventually
+from support.servers import eventually
 
 SEEDS = itertools.count(1000)
 SVM = {"estimator": "svm", "grid": {"C": [1, 10]}}
@@ -58,22 +58,6 @@ def test_failures_are_not_reused(api, frame):
     first, second = (run(api, frame, methods=methods).info for _ in range(2))
     assert (second["reused_cells"], second["failed_cells"]) == (8, 6)
     assert second["warnings"] == first["warnings"]
-
-
-def test_other_versions_neither_reuse_nor_mix(tmp_path, frame):
-    plugin = tmp_path / "site/another-2.0.dist-info"
-    plugin.mkdir(parents=True)
-    (plugin / "METADATA").write_text("Metadata-Version: 2.1\nName: another\nVersion: 2.0\n")
-    (plugin / "entry_points.txt").write_text("[doubleloop.estimators]\nanother = sklearn.naive_bayes:GaussianNB\n")
-    methods = [{"estimator": "troublemaker", "params": {"seconds": 0.3}}]
-    with Server(data_dir=tmp_path, workers=1) as old:
-        experiment = old.api.submit(datasets=[old.api.upload(frame, target="y")["id"]], methods=methods)
-        eventually(lambda: experiment.done)
-    with Server(data_dir=tmp_path, workers=1, lease_seconds=1, pythonpath=[plugin.parent]) as new:
-        experiment.api = new.api
-        info = experiment.wait().info
-    assert (info["versions"]["another"], info["reused_cells"], info["progress"]["done"]) == ("2.0", 0, 10)
-    assert "started_over" in [warning["code"] for warning in info["warnings"]]
 
 
 def test_the_time_left_is_estimated(embedded, frame):

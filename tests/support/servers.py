@@ -41,7 +41,7 @@ def eventually(condition, seconds=60, ignoring=()):
 def environment(**settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("DOUBLELOOP_")}
     own = {f"DOUBLELOOP_{name.upper()}": str(value) for name, value in settings.items() if name != "pythonpath"}
-    path = [str(PLUGINS), *map(str, settings.get("pythonpath", ()))]
+    path = map(str, [*settings.get("pythonpath", ()), PLUGINS])
     return (
         inherited
         | own

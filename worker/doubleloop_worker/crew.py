@@ -36,7 +36,7 @@ class Crew:
     def start(self) -> None:
         for thread in self._threads:
             thread.start()
-        recovery.report_alive(self._service, self._identity, len(self._slots))
+        self._report_alive()
         threading.Thread(target=self._keep_leases, daemon=True).start()
 
     def call(self) -> Future[None]:
@@ -60,6 +60,10 @@ class Crew:
         self._dismiss_calls()
         with suppress(OperationalError):
             recovery.report_gone(self._service, self._identity)
+
+    def _report_alive(self) -> None:
+        working = sum(not slot.supervisor.cannot_start for slot in self._slots)
+        recovery.report_alive(self._service, self._identity, working)
 
     def _dismiss_calls(self) -> None:
         with suppress(Empty):
@@ -94,7 +98,7 @@ class Crew:
                     if (claimed := slot.held) and not ledger.still_held(self._service, claimed, renew=renew):
                         slot.lost = claimed
                 if renew:
-                    recovery.report_alive(self._service, self._identity, len(self._slots))
+                    self._report_alive()
                     renewed = time.monotonic()
             except OperationalError:
                 pass  # The fits go on. The reaper allows for an outage.

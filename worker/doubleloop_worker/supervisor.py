@@ -35,10 +35,20 @@ class Supervisor:
         self._settings = settings
         self._memory_bytes = settings.fit_memory_mb << 20
         self._trainer: TrainerProcess | None = None
+        self._failed_starts = 0
         self.seconds = 0.0
 
+    @property
+    def cannot_start(self) -> bool:
+        return self._failed_starts >= _CRASHES_ALLOWED
+
     def warm(self) -> TrainerProcess:
+        if self._trainer is not None and self._trainer.ready.is_set():
+            self._failed_starts = 0
         if self._trainer is None or not self._trainer.is_alive():
+            if self._trainer is not None and not self._trainer.ready.is_set():
+                self._failed_starts += 1
+                log.error("A trainer died as it started. Its own message, if any, is above.")
             self.close()
             self._trainer = TrainerProcess()
         return self._trainer
@@ -92,14 +102,12 @@ class Supervisor:
     ) -> Order:
         trainer = self.warm()
         # Dying before it is ready, or taking long to start, is no fault of any cell.
-        failed_starts = 0
         while not trainer.ready.wait(_WATCH_SECONDS):
             check()
-            if not trainer.is_alive():
-                if (failed_starts := failed_starts + 1) == _CRASHES_ALLOWED:
-                    log.error("Trainers do not start, so the work is handed back.")
-                    raise Interrupted
-                trainer = self.warm()
+            trainer = self.warm()
+            if self.cannot_start:
+                log.error("Trainers do not start, so the work is handed back.")
+                raise Interrupted
         data = None if key in trainer.holds else load()
         holds = trainer.holds
         holds[key] = holds.pop(key) if data is None else data[1].matrix.nbytes

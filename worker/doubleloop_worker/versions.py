@@ -6,12 +6,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 import doubleloop
+from doubleloop.protocol.versions import LIBRARIES
 from doubleloop.spec.catalogue import plugin_versions
 
 
 @cache
 def versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("scikit-learn", "numpy", "scipy")}
+    libraries = {name: version(name) for name in LIBRARIES}
     return {"doubleloop": doubleloop.__version__, "training_code": _source_hash(), **libraries, **plugin_versions()}
 
 

@@ -11,7 +11,7 @@ from doubleloop.api.common import Page, Paged, Services, page_of_all
 from doubleloop.errors import Unavailable
 from doubleloop.services import monitoring
 from doubleloop.services.monitoring import WorkerInfo
-from doubleloop.services.status import Status
+from doubleloop.services.status import WORKER_REMEDY, Status
 
 router = APIRouter(tags=["operations"])
 
@@ -27,7 +27,7 @@ def get_health(service: Services) -> dict[str, str]:
 def get_readiness(service: Services) -> dict[str, str]:
     """200 if a worker is alive to run them, too."""
     if not any(worker.slots for worker in monitoring.workers(service)):
-        raise Unavailable("No worker is alive, so experiments wait. Start one with `doubleloop worker`.")
+        raise Unavailable(f"No worker is alive, so experiments wait. {WORKER_REMEDY}")
     return {"status": "ready"}
 
 

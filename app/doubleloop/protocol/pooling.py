@@ -1,12 +1,12 @@
 """Score the test predictions of several splits together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from doubleloop.protocol.arrays import Ints
+from doubleloop.protocol.arrays import Floats, Ints
 from doubleloop.protocol.outputs import Output
 from doubleloop.protocol.problem import Problem
 from doubleloop.protocol.scoring import Score, origin_weights, score, why_undefined
@@ -22,6 +22,8 @@ class Tested:
     split: int
     positions: Ints
     output: Output
+    # Each class's share of the training rows, which in a predefined split need not be all the other rows.
+    priors: Floats
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,9 @@ class Pool:
     def within(self, wanted: Ints) -> "Pool":
         """Only these rows of the pool."""
         part_of = np.searchsorted(np.cumsum([len(part.positions) for part in self.parts]), wanted, side="right")
-        pieces = ((self.parts[index].split, wanted[part_of == index]) for index in np.unique(part_of))
-        return Pool(self.problem, [Tested(s, self.positions[rows], self.output.take(rows)) for s, rows in pieces])
+        pieces = ((self.parts[index], wanted[part_of == index]) for index in np.unique(part_of))
+        parts = [replace(part, positions=self.positions[rows], output=self.output.take(rows)) for part, rows in pieces]
+        return Pool(self.problem, parts)
 
     def score(self, metric: str, *, origins_once: bool = False) -> Score:
         if not self.parts:
@@ -69,7 +72,6 @@ class Pool:
         problem, truth = self.problem, self.problem.y[self.positions]
         if problem.task == "regression" or len(self.parts) < 2 or why_undefined("roc_auc", problem, truth):
             return False
-        total, sizes = problem.class_counts(), [len(part.positions) for part in self.parts]
-        priors = [(total - problem.class_counts(p.positions)) / (len(problem.y) - len(p.positions)) for p in self.parts]
-        auc = score("roc_auc", problem, truth, Output(truth, np.repeat(priors, sizes, axis=0))).value
+        priors = np.repeat([part.priors for part in self.parts], [len(part.positions) for part in self.parts], axis=0)
+        auc = score("roc_auc", problem, truth, Output(truth, priors)).value
         return auc is not None and auc < _FAR_BELOW_CHANCE

@@ -6,7 +6,9 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from doubleloop.protocol.cells import CellOrder
+from doubleloop.spec import catalogue
 from doubleloop.spec.candidates import parameter_at
+from doubleloop.spec.parameters import POSITIVE, Values, whole
 
 
 class Edge(TypedDict):
@@ -23,7 +25,7 @@ def edges(order: CellOrder, choices: Sequence[Sequence[int]]) -> Iterator[Edge]:
         numbers = sorted({value for value in tried if type(value) in (int, float)})
         if len(numbers) < 2 or key.endswith("random_state"):
             continue
-        accepts = parameter_at(order.method, key, order.task).accepts
+        accepts = _accepted(order, key, numbers)
         # null and "all" lie beyond every number.
         for edge, inside in [numbers[:2]] + [numbers[:-3:-1]] * (None not in tried and "all" not in tried):
             count = sum(all(order.candidates[cell].get(key) == edge for cell in choice) for choice in choices)
@@ -31,6 +33,12 @@ def edges(order: CellOrder, choices: Sequence[Sequence[int]]) -> Iterator[Edge]:
             add = [value for value in dict.fromkeys(further) if value != edge and accepts.holds(value)]
             if add and count > len(choices) / 2:
                 yield {"parameter": key, "value": edge, "splits": count, "add": add}
+
+
+def _accepted(order: CellOrder, key: str, tried: Sequence[float]) -> Values:
+    if catalogue.is_installed(order.method):
+        return parameter_at(order.method, key, order.task).accepts
+    return whole(1) if all(isinstance(value, int) for value in tried) else POSITIVE
 
 
 def _beyond(edge: float, inside: float, steps: int, *, counts: bool) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from doubleloop.protocol.problem import Problem
 from doubleloop.spec import catalogue
-from doubleloop.spec.candidates import count_candidates, default_of, grids_of, variant_for
+from doubleloop.spec.candidates import changed_params, count_candidates, grids_of, variant_for
 from doubleloop.spec.experiment import Method, SplitSpec
 
 
@@ -44,11 +44,12 @@ def describe_dataset(
 
 
 def describe_method(method: Method, problem: Problem, seed: int) -> str:
-    component = catalogue.estimators()[method.estimator]
-    variant = variant_for(component, problem.task)
-    defaults = {name: default_of(name, parameter, seed) for name, parameter in variant.parameters.items()}
-    changed = {name: value for name, value in method.params.items() if name not in defaults or value != defaults[name]}
-    text = f"{method.name} was {variant.path.partition(':')[2]} with {_settings(changed) or 'default settings'}"
+    component = catalogue.estimators().get(method.estimator)
+    changed = changed_params(component, method.params, [problem.task], seed)
+    kind = variant_for(component, problem.task).path.partition(":")[2] if component else method.estimator
+    text = f"{method.name} was {kind} with {_settings(changed) or 'default settings'}"
+    if problem.task == "multilabel" and component and not component.native_multilabel:
+        text += ", one for each label"
     if method.preprocess:
         text += f", after {' and '.join(f'{item.step} ({_settings(item.params)})' for item in method.preprocess)}"
     if method.search:

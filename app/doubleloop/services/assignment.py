@@ -14,9 +14,11 @@ from doubleloop.protocol.jobs import CellId, Job, Outcome, Trial
 from doubleloop.protocol.scoring import Score
 from doubleloop.protocol.selection import Choice, NoWinner, choose
 from doubleloop.protocol.splits import digest
+from doubleloop.protocol.versions import relevant
 from doubleloop.services import reuse, stored
 from doubleloop.services.context import Service
 from doubleloop.services.ledger import Claim, Finished
+from doubleloop.spec import catalogue
 from doubleloop.store.models import InnerCell
 
 # A worker can vanish for many innocent reasons, so this is generous. It only ends a loop of crashes.
@@ -50,7 +52,7 @@ class Assignment:
             spec.shortcuts,
             experiment.is_final_model and claimed.is_outer,
         )
-        self._keys = self._cell_keys(versions)
+        self._keys = self._cell_keys(relevant(versions, catalogue.plugins_of(self._order.method)))
         wanted = {cell: key for cell, key in self._keys.items() if cell not in self.outcomes}
         self._reused = reuse.find(service, wanted, outer=claimed.is_outer) if spec.reuse else {}
         self.outcomes |= self._reused

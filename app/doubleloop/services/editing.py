@@ -4,7 +4,7 @@ from copy import deepcopy
 from typing import Any
 
 from doubleloop.spec import catalogue
-from doubleloop.spec.candidates import default_of
+from doubleloop.spec.candidates import changed_params
 
 
 def starting_spec(dataset: str | None) -> dict[str, Any]:
@@ -16,15 +16,18 @@ def starting_spec(dataset: str | None) -> dict[str, Any]:
 def as_written(stored: dict[str, Any]) -> dict[str, Any]:
     """The same experiment, without the parameters and options that only repeat their defaults."""
     spec = deepcopy(stored)
+    tasks, seed = {entry["task"] for entry in spec["datasets"]}, spec["seed"]
     for method in spec["methods"]:
-        component = catalogue.estimators().get(method["estimator"])
-        variants = [each for each in (component.classification, component.regression) if each] if component else []
-        for name, value in list(method["params"].items()):
-            defaults = [default_of(name, v.parameters[name], spec["seed"]) for v in variants if name in v.parameters]
-            # By repr, as 1 and 1.0 can mean different things.
-            if {repr(default) for default in defaults} == {repr(value)}:
-                del method["params"][name]
+        estimator = catalogue.estimators().get(method["estimator"])
+        method["params"] = changed_params(estimator, method["params"], tasks, seed)
+        for index, item in enumerate(method["preprocess"]):
+            params = changed_params(catalogue.steps().get(item["step"]), item["params"], tasks, seed)
+            method["preprocess"][index] = item | {"params": params} if params else item["step"]
+        if estimator and method["preprocess"] == list(estimator.preprocess):
+            del method["preprocess"]
         if method["name"] == method["estimator"]:
             del method["name"]
+        if method["select"] == "best":
+            del method["select"]
     spec["methods"] = [{k: v for k, v in method.items() if v not in (None, {}, False)} for method in spec["methods"]]
     return {name: value for name, value in spec.items() if value not in (None, {}, [])}

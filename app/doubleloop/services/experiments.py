@@ -109,8 +109,14 @@ def _described(session: Session, experiments: Sequence[Experiment]) -> list[Expe
     tracks: dict[int, list[Track]] = {experiment.serial: [] for experiment in experiments}
     for track in session.scalars(_TRACKS, {"serials": list(tracks)}):
         tracks[track.experiment].append(track)
-    share = 0.0
-    if any(experiment.status in ACTIVE for experiment in experiments):
+    share, workers = 0.0, list[ledger.Identity]()
+    if active := [experiment for experiment in experiments if experiment.status in ACTIVE]:
         slots, sharers = session.execute(_SLOTS_AND_SHARERS).one()
         share = slots / max(sharers, 1)
-    return [describe(experiment, tracks[experiment.serial], share) for experiment in experiments]
+        workers = ledger.live_workers(session) if any(experiment.plugins for experiment in active) else []
+
+    def slots_for(experiment: Experiment) -> float:
+        able = not experiment.plugins or any(worker.can_run(None, experiment.plugins) for worker in workers)
+        return share if able else 0
+
+    return [describe(experiment, tracks[experiment.serial], slots_for(experiment)) for experiment in experiments]

@@ -13,6 +13,7 @@ from typing import Any
 from sqlalchemy import and_, bindparam, exists, func, insert, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
+from doubleloop.protocol.versions import relevant
 from doubleloop.services import stored, webhooks
 from doubleloop.services.context import Service
 from doubleloop.services.sizing import unit_stop
@@ -62,7 +63,8 @@ class Identity:
     versions: dict[str, str]
 
     def can_run(self, versions: dict[str, str] | None, plugins: list[str]) -> bool:
-        return versions in (None, self.versions) and all(name in self.versions for name in plugins)
+        """`versions` are those that the experiment began with, if it has begun."""
+        return all(name in self.versions for name in plugins) and versions in (None, relevant(self.versions, plugins))
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,11 @@ class Finished:
     seconds: float = 0.0
 
 
+def live_workers(session: Session) -> list[Identity]:
+    live = select(Worker.id, Worker.versions).where(Worker.alive_until > Now(), Worker.slots > 0)
+    return [Identity(*row) for row in session.execute(live)]
+
+
 def has_ready_work(service: Service) -> bool:
     with service.database.read() as session:
         return session.execute(_DESERVING.order_by(None).limit(1)).first() is not None
@@ -112,7 +119,9 @@ def lock_experiment(session: Session, serial: int) -> Experiment | None:
 
 def _claim_from(service: Service, session: Session, serial: int, worker: Identity) -> Claim | None:
     experiment = lock_experiment(session, serial)
-    if experiment is None or experiment.status not in ACTIVE or not worker.can_run(experiment.versions, []):
+    if experiment is None or experiment.status not in ACTIVE:
+        return None
+    if not worker.can_run(experiment.versions, experiment.plugins):
         return None
     if (found := session.execute(_NEXT_UNIT, {"serial": serial}).first()) is None:
         return None
@@ -126,7 +135,8 @@ def _claim_from(service: Service, session: Session, serial: int, worker: Identit
         session.add(Unit(**place, start=stop, stop=unit.stop))
     unit.stop, unit.token, unit.worker = stop, secrets.token_hex(12), worker.id
     unit.lease_until = now + service.settings.lease_seconds
-    experiment.status, experiment.versions, experiment.served_at = "running", worker.versions, now
+    experiment.status, experiment.served_at = "running", now
+    experiment.versions = relevant(worker.versions, experiment.plugins)
     experiment.started_at = experiment.started_at or now
     return Claim(
         unit.token, experiment.id, serial, unit.entry, unit.method, unit.is_outer, unit.start, stop, unit.losses

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from doubleloop.services.assignment import MAX_LOSSES
 from doubleloop.services.context import Service
-from doubleloop.services.ledger import WAITING, Identity, end, lock_experiment
+from doubleloop.services.ledger import WAITING, Identity, end, live_workers, lock_experiment
 from doubleloop.services.submission import open_tracks
 from doubleloop.spec.base import Notice
 from doubleloop.store.database import Now
@@ -19,8 +19,8 @@ log = logging.getLogger(__name__)
 def report_alive(service: Service, worker: Identity, slots: int) -> None:
     until = Now() + service.settings.lease_seconds
     with service.database.write() as session:
-        beat = update(Worker).where(Worker.id == worker.id).values(alive_until=until).returning(Worker.id)
-        if session.scalar(beat) is None:
+        beat = update(Worker).where(Worker.id == worker.id).values(alive_until=until, slots=slots)
+        if session.scalar(beat.returning(Worker.id)) is None:
             session.add(
                 Worker(id=worker.id, slots=slots, versions=worker.versions, started_at=Now(), alive_until=until)
             )
@@ -61,8 +61,7 @@ def _give_up_if_hopeless(session: Session, experiment: Experiment) -> None:
 def stranded(service: Service) -> set[int]:
     """Experiments begun with library versions that no live worker has, but that some worker could run afresh."""
     with service.database.read() as session:
-        live = select(Worker.id, Worker.versions).where(Worker.alive_until > Now())
-        workers = [Identity(*row) for row in session.execute(live)]
+        workers = live_workers(session)
         begun = select(Experiment.serial, Experiment.versions, Experiment.plugins).where(Experiment.status.in_(ACTIVE))
         return {
             serial

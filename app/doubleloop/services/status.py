@@ -6,13 +6,15 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from doubleloop.errors import quoted
+from doubleloop.errors import listed, quoted
 from doubleloop.services.context import moment
 from doubleloop.services.sizing import seconds_left
 from doubleloop.spec.base import Notice
 from doubleloop.store.models import ACTIVE, Experiment, Track
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+WORKER_REMEDY = "Start one with `doubleloop worker`, or look at the log of one that should be running."
 
 
 class Progress(BaseModel):
@@ -48,7 +50,7 @@ class ExperimentInfo(BaseModel):
 
 
 def describe(experiment: Experiment, tracks: Sequence[Track], slots: float) -> ExperimentInfo:
-    """`slots` is this experiment's share of the live workers."""
+    """`slots` is this experiment's share of the live workers that can run it."""
     spec = experiment.spec
     missing, urgent, other = [], [], []
     for track in tracks:
@@ -64,7 +66,8 @@ def describe(experiment: Experiment, tracks: Sequence[Track], slots: float) -> E
             code, _, message = note.partition(":")
             other.append(Notice(code=code, message=f"{subject}, in {cells} cells: {message}"))
     if experiment.status in ACTIVE and not slots:
-        message = "No worker is alive, so the experiment waits. Start one with `doubleloop worker`."
+        able = f" that has the plug-in {listed(experiment.plugins)}" if experiment.plugins else ""
+        message = f"No worker{able} is alive, so the experiment waits. {WORKER_REMEDY}"
         urgent.append(Notice(code="no_workers", message=message))
     work = seconds_left(tracks) if experiment.status == "running" and slots else None
     return ExperimentInfo(

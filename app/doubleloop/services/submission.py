@@ -67,7 +67,8 @@ def submit(service: Service, given: ExperimentSpec, owner: str | None, idempoten
 
 def accept(service: Service, settled: Settled, experiment: Experiment, markers: Iterable[str] = ()) -> None:
     experiment.status, experiment.total, experiment.created_at = "queued", settled.cells, Now()
-    experiment.spec, experiment.plugins = settled.spec, _plugins(settled)
+    experiment.spec = settled.spec
+    experiment.plugins = sorted({name for method in settled.methods for name in catalogue.plugins_of(method)})
     experiment.warnings = [notice.model_dump() for notice in settled.notices]
     sizes = [
         (entry, method, candidates * sum(planned.inner.fold_counts), len(planned.outer.chosen))
@@ -132,9 +133,3 @@ def _store_splits(session: Session, experiment: int, settled: Settled) -> None:
         session.execute(insert(Plan), plan)
         if built := [{**key, "split": split, "folds": folds.to_bytes()} for split, folds in entry.inner.built.items()]:
             session.execute(insert(InnerFolds), built)
-
-
-def _plugins(settled: Settled) -> list[str]:
-    used = [catalogue.estimators()[method.estimator] for method in settled.methods]
-    used += [catalogue.steps()[item.step] for method in settled.methods for item in method.preprocess or ()]
-    return sorted({component.provider[0] for component in used if component.provider})

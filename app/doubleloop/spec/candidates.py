@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -120,6 +120,21 @@ def parameter_at(method: Method, key: str, task: Task) -> Parameter:
 
 def default_of(name: str, parameter: Parameter, seed: int) -> Any:
     return seed if name == "random_state" else parameter.default
+
+
+def changed_params(component: Component | None, params: Params, tasks: Iterable[Task], seed: int) -> Params:
+    """Those that are not at their default for all these tasks. All of them, for a plug-in that is gone."""
+    variants = [variant for task in tasks if component and (variant := component.variant(task))]
+
+    def is_default(name: str, value: Any) -> bool:
+        found = [variant.parameters[name] for variant in variants if name in variant.parameters]
+        # By repr, as 1 can be one column where 1.0 is all of them.
+        return bool(found) and all(
+            repr(each.accepts.convert(value)) == repr(each.accepts.convert(default_of(name, each, seed)))
+            for each in found
+        )
+
+    return {name: value for name, value in params.items() if not is_default(name, value)}
 
 
 def recipe_of(method: Method, candidate: Params, task: Task, seed: int) -> Recipe:

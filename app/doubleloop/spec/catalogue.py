@@ -7,7 +7,9 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
 
+from doubleloop.errors import Conflict, quoted
 from doubleloop.spec.estimators import ESTIMATORS
+from doubleloop.spec.experiment import Method
 from doubleloop.spec.parameters import ANY, RANDOM_STATE, Component, Parameter, Variant
 from doubleloop.spec.steps import STEPS
 
@@ -28,8 +30,24 @@ def plugin_versions() -> dict[str, str]:
     return dict(sorted(item.provider for item in (*estimators().values(), *steps().values()) if item.provider))
 
 
+def plugins_of(method: Method) -> set[str]:
+    """The distributions that provide its estimator and steps."""
+    used = [estimators()[method.estimator], *(steps()[item.step] for item in method.preprocess or ())]
+    return {component.provider[0] for component in used if component.provider}
+
+
+def is_installed(method: Method) -> bool:
+    return method.estimator in estimators() and all(item.step in steps() for item in method.preprocess or ())
+
+
+class _Components(dict[str, Component]):
+    def __missing__(self, name: str) -> Component:
+        # Submission checks the names, so this one is from a stored experiment.
+        raise Conflict(f"This needs the plug-in that provides {quoted(name)}, which is gone. Install it again.")
+
+
 def _with_plugins(built_in: Mapping[str, Component], group: str) -> dict[str, Component]:
-    found = dict(built_in)
+    found = _Components(built_in)
     for point in sorted(entry_points(group=group), key=lambda point: point.name):
         if point.name in found or "." in point.name:
             log.error("The plug-in %s is ignored: its name is taken or has a dot. Rename it.", point.name)

@@ -13,6 +13,7 @@ import numpy as np
 from doubleloop.protocol.arrays import Ints
 from doubleloop.protocol.pipelines import build_pipeline, mean_over_labels
 from doubleloop.protocol.problem import Features, Problem, features_of
+from doubleloop.protocol.versions import OWN
 from doubleloop.protocol.wrapper_folds import wrapper_folds
 from doubleloop.reports.csv_files import csv_chunks
 from doubleloop.services import experiments
@@ -60,9 +61,7 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
             archive.writestr(f"{name}.json", json.dumps(value, indent=1))
         archive.writestr("cells.json", json.dumps(cells))
         archive.writestr("methods.txt", methods_paragraph(view, info))
-        needed = (
-            f"{name}=={version}\n" for name, version in versions.items() if name not in ("doubleloop", "training_code")
-        )
+        needed = (f"{name}=={version}\n" for name, version in versions.items() if name not in OWN)
         archive.writestr("requirements.txt", "".join(needed))
         archive.writestr("reproduce.py", files("doubleloop.reports.assets").joinpath("reproduce.py").read_bytes())
     file.seek(0)

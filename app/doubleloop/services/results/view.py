@@ -183,4 +183,6 @@ class View:
 
 def tested_of(track: TrackView, cell: OuterCell) -> Tested:
     assert cell.output is not None
-    return Tested(cell.split, track.entry.splits[cell.split][1], Output.from_bytes(cell.output))
+    train, test = track.entry.splits[cell.split]
+    priors = track.entry.problem.class_counts(train) / len(train)
+    return Tested(cell.split, test, Output.from_bytes(cell.output), priors)
