@@ -85,6 +85,10 @@ def test_any_dialect_gives_the_same_table(seed, monkeypatch):
         ("sep=;\na;b\n1,5;2\n2,5;3\n", ["a", "b"]),
         ('a, b\n1, "x, y"\n2, z\n', ["a", "b"]),
         ("a,b\n1,2,\n3,4,\n", ["a", "b"]),
+        ("# a b y\n1.5 2 0\n2.5 1 1\n3.5 7 0\n", ["a", "b", "y"]),
+        ("# run 4\n# a,b,y\n1.5,2,0\n2.5,1,1\n3.5,7,0\n", ["a", "b", "y"]),
+        ("#,b,y\n1,2,0\n2,1,1\n3,7,0\n", ["#", "b", "y"]),
+        ("# saved by hand, in May\n1.5 2 0\n2.5 1 1\n3.5 7 0\n", ["col1", "col2", "col3"]),
     ],
 )
 def test_headers(content, names):
@@ -105,6 +109,15 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(content, option, set
         Read(content)
     assert refusal.value.faults[0].path == (settled,)
     assert next(iter(Read(content, **option).columns.values())) == first_column
+
+
+@pytest.mark.parametrize("full_rows", [1, 9])
+def test_short_lines_are_filled_only_on_request(full_rows):
+    content = "y,a,b,c\n" + "p,1,2,3\n" * full_rows + "q,4,5\n" * 4 + "p,6\n"
+    with pytest.raises(Invalid, match="pad_rows"):
+        Read(content, "y")
+    found = Read(content, "y", pad_rows=True).columns
+    assert (found["b"][-2:], found["c"]) == ([5, None], [3] * full_rows + [None] * 5)
 
 
 def test_a_stray_word_does_not_change_a_type():

@@ -57,6 +57,7 @@ class Typist:
         self._left_out: dict[str, list[str]] = defaultdict(list)
         self._warnings = 0
         source.read_as |= {"decimal": "," if self._marks == {","} else ".", "missing_codes": self._codes}
+        source.read_as |= options.model_dump(include={"types", "missing"}, exclude_none=True)
 
     def columns(self) -> Iterator[Typed]:
         step = max(_BATCH_CELLS // self._sheet.rows, 1)
@@ -123,7 +124,7 @@ class Typist:
             if self._is_numeric(name, cells, numerals, insist=stated == "numeric"):
                 return self._numeric(position, numerals.values)
         encoded = pc.dictionary_encode(cells.combine_chunks())
-        coded = Coded(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()).relabel(_as_it_looks)
+        coded = Coded(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()).relabel(as_it_looks)
         kind = stated or _kind_of_text(cells, coded)
         if kind == "categorical" and len(coded.levels) > MOST_CATEGORIES:
             kind = "text"
@@ -170,7 +171,7 @@ class Typist:
         return Typed(name, "numeric", values, kind is None)
 
 
-def _as_it_looks(text: str) -> str:
+def as_it_looks(text: str) -> str:
     """Spellings that no reader can tell apart are one value."""
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 

@@ -10,6 +10,7 @@ from doubleloop.intake.notation import MISSING_CODES, looks_like_value
 from doubleloop.intake.sheet import Source, unreadable
 
 Row = list[str]
+PAD_REMEDY = "If short lines only leave out empty cells at their end, set pad_rows to true."
 _MOST_TITLE_ROWS = 50
 _COLUMNS_JUDGED = 200
 
@@ -57,6 +58,7 @@ def find_layout(rows: list[Row], source: Source) -> Layout:
     if header and len(first) != width:
         raise unreadable(
             f"Line {start + 1} has {len(first)} cells, and most lines have {width}. Correct it, or give skip_rows."
+            + f" {PAD_REMEDY}" * (len(first) > width)
         )
     source.read_as |= {"skip_rows": start, "header": header}
     return Layout(start + header, width, first if header else [""] * width)

@@ -26,6 +26,7 @@ class ReadOptions(Request):
     decimal: Decimal | None = Field(None, description="The decimal mark. The other one may separate thousands.")
     skip_rows: Annotated[int, Field(ge=0, le=1000)] | None = Field(None, description="Lines above the table.")
     header: bool | None = None
+    pad_rows: bool | None = Field(None, description="Whether a short line only leaves out empty cells at its end.")
     row_names: bool | None = Field(None, description="Whether the first column only names the rows, and is dropped.")
     transpose: bool | None = Field(None, description="Whether each sample is a column of the file.")
     types: dict[ColumnName, ColumnType] | None = None

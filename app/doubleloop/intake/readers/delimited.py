@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from doubleloop.errors import Invalid, TooLarge, quoted
-from doubleloop.intake.layout import Layout, Row, find_layout, usual_width
+from doubleloop.intake.layout import PAD_REMEDY, Layout, Row, find_layout, usual_width
 from doubleloop.intake.notation import looks_numeric
 from doubleloop.intake.readers.bulk import read_in_bulk
 from doubleloop.intake.sheet import Sheet, Source, unreadable
@@ -54,11 +54,15 @@ def read_delimited(source: Source) -> Sheet:
         source.limits.check_shape(0, usual_width(rows))
         if lines[0].startswith("sep="):
             rows[0] = []
+        source.read_as["pad_rows"] = bool(source.options.pad_rows)
+        if source.options.pad_rows:
+            rows = list(_padded(rows, max(map(len, rows[source.options.skip_rows or 0 :]), default=0)))
+        _uncomment_header(rows, source)
         layout = find_layout(rows, source)
         # pyarrow knows neither runs of spaces nor a space before a quote, and skips lines rather than rows.
         above = lines[: layout.first_data_row]
-        padded = any(f'{dialect.delimiter} "' in line for line in lines)
-        if dialect.delimiter == WHITESPACE or padded or any(line.count('"') % 2 for line in above):
+        spaced = dialect.delimiter == WHITESPACE or any(f'{dialect.delimiter} "' in line for line in lines)
+        if spaced or source.options.pad_rows or any(line.count('"') % 2 for line in above):
             path, dialect = _rewritten(path, dialect, layout, source), _Dialect(",")
     except csv.Error as error:
         raise unreadable(f"The file is not delimited text: {error}. Check its quotes.") from None
@@ -121,11 +125,27 @@ def _dialect(lines: list[str], source: Source) -> _Dialect:
     return _Dialect(max((d for d in _DELIMITERS if d in (",", WHITESPACE) or any(d in x for x in sample)), key=fit))
 
 
+def _padded(rows: Iterable[Row], width: int) -> Iterator[Row]:
+    return (row if not row or row[0].startswith("#") else row + [""] * (width - len(row)) for row in rows)
+
+
+def _uncomment_header(rows: list[Row], source: Source) -> None:
+    """numpy.savetxt and gnuplot write the names as the last comment above the numbers."""
+    first = next((index for index, row in enumerate(rows) if not row or not row[0].startswith("#")), 0)
+    if first == 0 or not rows[first] or not all(map(looks_numeric, rows[first][:5])) or source.options.header is False:
+        return
+    marked, *others = rows[first - 1]
+    names = others if marked == "#" else [marked.removeprefix("# "), *others]
+    if len(names) == len(rows[first]) and {*source.labelled} <= {*names} and not any(map(looks_numeric, names[:1])):
+        rows[first - 1] = names
+
+
 def _rewritten(path: Path, dialect: _Dialect, layout: Layout, source: Source) -> Path:
     copy = source.scratch / "plain.csv"
     with path.open(encoding="utf-8") as text, copy.open("w", encoding="utf-8", newline="") as out:
         out.write("-\n" * layout.first_data_row)
-        csv.writer(out).writerows(islice(dialect.rows(text), layout.first_data_row, None))
+        rows = islice(dialect.rows(text), layout.first_data_row, None)
+        csv.writer(out).writerows(_padded(rows, layout.width if source.options.pad_rows else 0))
     return copy
 
 
@@ -169,12 +189,15 @@ def _columns(path: Path, delimiter: str, layout: Layout, block_size: int, source
     except pa.ArrowInvalid as error:
         if ragged:
             row = ragged[0]
+            short = f" {PAD_REMEDY}" * (row.actual_columns < layout.width)
             raise unreadable(
                 f"Line {row.number} (not counting blank ones) has {row.actual_columns} cells, and the table has "
-                f"{layout.width}: {quoted(row.text)}. Correct the line, or give delimiter or skip_rows."
+                f"{layout.width}: {quoted(row.text)}. Correct the line, or give delimiter or skip_rows.{short}"
             ) from None
         if "straddl" in str(error):
             raise unreadable("A cell runs on for megabytes. Look for a quote that is never closed.") from None
+        if batches:
+            raise unreadable(f"The file cannot be read past row {rows} ({str(error)[:200]}). Correct it.") from None
     if not batches:
         raise unreadable("The file has no data rows. Upload a table with a row for each sample, or give header.")
     if notes:
