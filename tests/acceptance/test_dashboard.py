@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support.api import refusal
 from support.data import blobs
 from support.needs import program
 from support.servers import Server, environment
@@ -91,8 +90,6 @@ def test_from_a_file_to_a_downloaded_table(page, tmp_path, with_keys):
         page.get_by_role("button", name="Start").click()
         expect(page.get_by_text("78 reused")).to_be_visible()
         if key:
-            forged = server.api.post("/v1/experiments", json={}, headers={"Cookie": f"doubleloop_key={key}"})
-            assert "CSRF" in refusal(forged, 403)[None]
             assert "default-src 'self'" in page.goto(server.url).headers["content-security-policy"]
             page.get_by_role("button", name="Sign out").click()
             expect(page.get_by_label("API key")).to_be_visible()

@@ -79,10 +79,28 @@ def test_plot_links_and_revoking(lab):
     brief = ok(board.post(f"{experiment.url}/plot-links", json={"expires_in": 1}))["url"]
     eventually(lambda: b"expired" in lab.api.get(brief).content)
 
+    (browser := Api(lab.url)).post("/sign-in", data={"key": key})
+    ok(browser.get(experiment.url))
     assert command(lab.folder, "keys", "revoke", "board").returncode == 0
     eventually(lambda: board.get(experiment.url).status_code == 401)
     refusal(lab.api.get(url), 403)
+    refusal(browser.get(experiment.url), 401)
     assert re.search(r"board\tread\t.*\trevoked", command(lab.folder, "keys", "list").stdout)
+
+
+def test_a_sign_in_is_a_token_that_ends(lab):
+    browser, key = Api(lab.url, headers={"Accept": "text/html"}), lab.keys["one"]
+    assert browser.get("/new?dataset=a").headers["location"] == "/sign-in?next=%2Fnew%3Fdataset%3Da"
+    assert "unknown or revoked" in browser.post("/sign-in", data={"key": "dl_wrong"}).text
+    for wanted, given in (("//other.example", "/"), ("/\\other.example", "/"), ("/new?dataset=a", "/new?dataset=a")):
+        assert browser.post("/sign-in", data={"key": key, "next": wanted}).headers["location"] == given
+    (token,) = browser.cookies.values()
+    assert key not in token
+    refusal(lab.api.get("/v1/datasets", headers={"Authorization": f"Bearer {token}"}), 401)
+    assert "CSRF" in refusal(browser.post("/v1/experiments", json={}), 403)[None]
+    csrf = re.search(r'data-csrf="(\w+)"', browser.get("/").text)[1]
+    browser.post("/sign-out", headers={"X-CSRF-Token": csrf}).raise_for_status()
+    refusal(lab.api.get("/v1/datasets", headers={"Cookie": f"doubleloop_session={token}"}), 401)
 
 
 def test_keys_reach_neither_the_logs_nor_the_database(lab):
@@ -141,3 +159,4 @@ def test_limits_and_a_path_prefix(tmp_path):
         assert "/lab/dl/openapi.json" in api.get("/docs").text
         refused = next(r for r in (api.get("/v1/steps") for _ in range(3000)) if not r.is_success)
         assert (refused.status_code, refused.headers["retry-after"]) == (429, "1")
+        assert any(api.post("/sign-in", data={"key": "dl_wrong"}).status_code == 429 for _ in range(3000))

@@ -2,8 +2,7 @@
 
 import hmac
 import ipaddress
-import time
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -11,12 +10,14 @@ from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from doubleloop.api import links, problems
-from doubleloop.errors import Forbidden, TooMany, Unauthorized
+from doubleloop.api.rate_limit import RateLimit
+from doubleloop.errors import Forbidden, Unauthorized
+from doubleloop.services import sessions
 from doubleloop.services.context import Service
 from doubleloop.services.keys import ANYONE_LOCAL, Caller, Keyring, hash_of
 
 PUBLIC = ("/health", "/ready", "/docs", "/openapi.json", "/sign-in")
-SESSION_COOKIE = "doubleloop_key"
+SESSION_COOKIE = "doubleloop_session"
 _PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
 # These store nothing.
 _READING_POSTS = (
@@ -27,8 +28,6 @@ _READING_POSTS = (
     "/new/check",
     "/sign-out",
 )
-_BURST_SECONDS = 2
-_MOST_BUCKETS = 10_000
 
 
 def is_loopback(host: str | None) -> bool:
@@ -49,36 +48,50 @@ def is_foreign(request: Request) -> bool:
     return elsewhere or request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
 
 
-def csrf_token(key: str) -> str:
-    return hmac.digest(key.encode(), b"csrf", "sha256").hex()
+def csrf_token(session: str) -> str:
+    return hmac.digest(session.encode(), b"csrf", "sha256").hex()
+
+
+def _address(request: Request) -> str | None:
+    return request.client.host if request.client else None
 
 
 class Gate:
     def __init__(self, app: ASGIApp, service: Service) -> None:
-        self._app, self._settings, self._keys = app, service.settings, Keyring(service)
-        self._buckets: dict[object, tuple[float, float]] = {}
+        self._app, self._service, self._settings, self._keys = app, service, service.settings, Keyring(service)
+        self._rate = RateLimit(service.settings.max_requests_per_second)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = route_path(scope) if scope["type"] == "http" else None
-        if path is not None and path not in PUBLIC and not path.startswith(_PUBLIC_FOLDERS):
-            request = Request(scope)
-            try:
-                if self._keys.is_stale:
-                    await run_in_threadpool(self._keys.refresh)
-                request.state.caller = self._admit(request, path)
-            except problems.EXPECTED as error:
-                is_page = not path.startswith("/v1/") and "text/html" in request.headers.get("accept", "")
-                if is_page and isinstance(error, Unauthorized):
-                    return await RedirectResponse(f"{scope.get('root_path', '')}/sign-in", 303)(scope, receive, send)
-                return await problems.refusal(error)(scope, receive, send)
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request, path = Request(scope), route_path(scope)
+        try:
+            if path == "/sign-in":
+                self._rate.count(_address(request))
+            elif path not in PUBLIC and not path.startswith(_PUBLIC_FOLDERS):
+                request.state.caller = await self._admit(request, path)
+        except problems.EXPECTED as error:
+            is_page = not path.startswith("/v1/") and "text/html" in request.headers.get("accept", "")
+            if is_page and isinstance(error, Unauthorized):
+                wanted = urlencode({"next": f"{path}?{request.url.query}".removesuffix("?")})
+                return await RedirectResponse(f"{scope.get('root_path', '')}/sign-in?{wanted}", 303)(
+                    scope, receive, send
+                )
+            return await problems.refusal(error)(scope, receive, send)
         await self._app(scope, receive, send)
 
-    def _admit(self, request: Request, path: str) -> Caller:
+    async def _admit(self, request: Request, path: str) -> Caller:
+        if self._keys.is_stale:
+            await run_in_threadpool(self._keys.refresh)
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         by_cookie = scheme.lower() != "bearer"
         token = request.cookies.get(SESSION_COOKIE, "") if by_cookie else token.strip()
-        caller = self._keys.by_hash.get(hash_of(token))
-        self._count(caller or (request.client and request.client.host))
+        caller = None if by_cookie else self._keys.by_hash.get(hash_of(token))
+        self._rate.count(caller or _address(request))
+        if by_cookie and token and (key_hash := await run_in_threadpool(sessions.key_hash_of, self._service, token)):
+            if key_hash not in self._keys.by_hash:
+                await run_in_threadpool(self._keys.refresh)  # The key may be under a second old.
+            caller = self._keys.by_hash.get(key_hash)
         reads = request.method in ("GET", "HEAD")
         if not self._keys.required:
             self._require_local(request, reads=reads)
@@ -89,6 +102,8 @@ class Gate:
             request.scope["query_string"] = options.encode("latin-1")
             return Caller(None, "read")
         if caller is None:
+            if by_cookie and token:
+                raise Unauthorized("Your sign-in has ended. Load the page, and sign in again.")
             cause = "This key is unknown or revoked." if token else "This service needs a key."
             raise Unauthorized(f"{cause} Send Authorization: Bearer KEY; `doubleloop keys create` makes one.")
         shown = request.headers.get("x-csrf-token", "").encode()
@@ -108,17 +123,7 @@ class Gate:
             named_locally = is_loopback(urlsplit(f"//{host}").hostname)
         except ValueError:
             named_locally = False
-        if not (named_locally and request.client and is_loopback(request.client.host)):
+        if not (named_locally and is_loopback(_address(request))):
             raise Forbidden(f"Without keys, this service answers only on and as localhost. {remedy}")
         if is_foreign(request) and not reads and origin not in self._settings.cors_origins:
             raise Forbidden(f"Without keys, a page from another site may change nothing here. {remedy}")
-
-    def _count(self, who: object) -> None:
-        rate, now = self._settings.max_requests_per_second, time.monotonic()
-        tokens, then = self._buckets.pop(who, (rate * _BURST_SECONDS, now))
-        tokens = min(tokens + (now - then) * rate, rate * _BURST_SECONDS)
-        self._buckets[who] = (tokens - (tokens >= 1), now)
-        if len(self._buckets) > _MOST_BUCKETS:
-            del self._buckets[next(iter(self._buckets))]
-        if tokens < 1:
-            raise TooMany(f"Over {rate:g} requests a second. Slow down; ?wait= replaces polling.")

@@ -1,5 +1,6 @@
-"""Signing in. The cookie holds the key itself, so that revoking a key ends its sessions."""
+"""Signing in and out."""
 
+import re
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
@@ -9,33 +10,38 @@ from doubleloop.api.common import Services
 from doubleloop.api.gate import SESSION_COOKIE, is_foreign
 from doubleloop.dashboard.rendering import page
 from doubleloop.errors import Forbidden
-from doubleloop.services import keys
+from doubleloop.services import sessions
 
 router = APIRouter()
 
+# So that no link can send someone from here to another site.
+_OWN_PAGE = re.compile(r"/(\w+(/\w+)?)?(\?[\w=&%+.-]*)?", re.ASCII)
+
 
 @router.get("/sign-in")
-def sign_in_form(request: Request) -> Response:
-    return page(request, "sign_in.html")
+def sign_in_form(request: Request, next: str = "/") -> Response:
+    return page(request, "sign_in.html", next=next)
 
 
 @router.post("/sign-in")
-def sign_in(service: Services, request: Request, key: Annotated[str, Form()] = "") -> Response:
+def sign_in(
+    service: Services, request: Request, key: Annotated[str, Form()] = "", next: Annotated[str, Form()] = "/"
+) -> Response:
     if is_foreign(request):
         raise Forbidden("A page from another site cannot sign you in. Open this service's own page.")
-    hashed = keys.hash_of(key := key.strip())
-    if not any(known.live_name and known.hash == hashed for known in keys.listing(service)):
-        return page(request, "sign_in.html", error="This key is unknown or revoked.")
-    home = f"{request.scope.get('root_path', '')}/"
-    response = RedirectResponse(home, 303)
-    response.set_cookie(
-        SESSION_COOKIE, key, path=home, secure=request.url.scheme == "https", httponly=True, samesite="strict"
-    )
+    if (token := sessions.begin(service, key.strip())) is None:
+        return page(request, "sign_in.html", next=next, error="This key is unknown or revoked.")
+    root = request.scope.get("root_path", "")
+    response = RedirectResponse(root + (next if _OWN_PAGE.fullmatch(next) else "/"), 303)
+    # Lax, so that a link from a mail finds its reader signed in. Writes need the CSRF token as well.
+    secure = request.url.scheme == "https"
+    response.set_cookie(SESSION_COOKIE, token, path=f"{root}/", secure=secure, httponly=True, samesite="lax")
     return response
 
 
 @router.post("/sign-out")
-def sign_out(request: Request) -> Response:
+def sign_out(service: Services, request: Request) -> Response:
+    sessions.end(service, request.cookies.get(SESSION_COOKIE, ""))
     response = Response(status_code=204)
     response.delete_cookie(SESSION_COOKIE, path=f"{request.scope.get('root_path', '')}/")
     return response

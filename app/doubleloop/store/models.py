@@ -135,6 +135,14 @@ class ApiKey(Base):
     created_at: Mapped[float]
 
 
+class DashboardSession(Base):
+    __tablename__ = "dashboard_sessions"
+
+    hash: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[int] = mapped_column(_SERIAL, ForeignKey("api_keys.serial", ondelete="CASCADE"))
+    expires_at: Mapped[float]
+
+
 class Plan(Base):
     """The outer splits of one entry of the spec's datasets."""
 
