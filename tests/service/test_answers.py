@@ -88,7 +88,7 @@ def test_verdicts_say_what_is_lacking(embedded):
 
 def test_files_hold_the_same_numbers_and_names_stay_text(experiment):
     for table in ("summary", "comparison", "best-params"):
-        items = pd.DataFrame(experiment.items(table)).select_dtypes("number")
+        items = pd.DataFrame(experiment.items(table)).select_dtypes(["number", "bool"])
         for format, read in (
             ("xlsx", lambda file: pd.read_excel(file, engine="openpyxl")),
             ("parquet", pd.read_parquet),
@@ -153,3 +153,14 @@ def test_one_column_is_not_taken_for_the_default_of_all_columns(embedded):
     methods = [{"estimator": "extra_trees", "params": {"max_features": 1, "n_estimators": 2}}]
     report = embedded.run(datasets=[id], methods=methods, outer={"repeats": 2}).get("report.html").text
     assert "ExtraTreesRegressor with max_features = 1, n_estimators = 2." in report
+
+
+def test_a_table_for_a_paper_states_its_positive_class_and_weights(embedded):
+    frame = blobs(origins=15)
+    dataset = embedded.upload(
+        frame.assign(y=frame.y.map({0: "50%", 1: "b"})), name="stated", target="y", origin="clinic", positive="50%"
+    )
+    experiment = embedded.run(datasets=[dataset["id"]], methods=[{"estimator": "lda"}], metrics=["f1"])
+    latex = experiment.get("summary", format="latex", weight="origin").text
+    assert all(words in latex for words in (r"positive class of stated is 50\%.", "Each origin counts once"))
+    assert "positive class of stated is 50%." in experiment.get("report.html").text

@@ -102,3 +102,6 @@ def test_one_answer_names_several_faults(embedded, dataset):
 def test_candidates_that_must_fail_are_warned_of(embedded, dataset):
     answer = embedded.validate(datasets=["pets"], methods=[{"estimator": "lda", "grid": {"shrinkage": [None, 0.5]}}])
     assert "1 of 2 candidates" in warnings_of(answer)["impossible_candidates"]
+    method = {"estimator": "knn", "preprocess": ["pca"], "grid": {"pca.n_components": [2, 0.9, 5]}}
+    answer = embedded.validate(datasets=[embedded.upload(blobs(), target="y")["id"]], methods=[method])
+    assert "pca.n_components 5 exceeds the 4 features" in warnings_of(answer)["impossible_candidates"]

@@ -8,9 +8,10 @@ import sysconfig
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from support.api import ok, refusal
+from support.api import ok, refusal, warnings_of
 from support.data import blobs
 from support.servers import eventually
 
@@ -119,3 +120,24 @@ def test_a_downloaded_model_predicts_what_the_service_does(api, task, tmp_path):
     assert api.items("/v1/experiments")[0]["id"] == experiment.id
     api.delete(url if task == "classification" else experiment.url).raise_for_status()
     refusal(api.get(url), 404)
+
+
+def test_new_rows_are_read_as_the_datasets_were(embedded):
+    smoker = np.arange(60) % 2 == 0
+    frame = pd.DataFrame({"smoker": smoker, "dose": np.arange(60) % 7 + 1.0, "y": np.where(smoker, "ill", "well")})
+    id = embedded.upload(frame, target="y", missing='{"dose": [-200]}')["id"]
+    experiment = embedded.run(datasets=[id], methods=[{"estimator": "logistic_regression"}], outer={"repeats": 2})
+    url = embedded.post(f"{experiment.url}/models", json={"method": "logistic_regression"}).headers["location"]
+    eventually(lambda: ok(embedded.get(url))["status"] == "succeeded")
+
+    def predict(*pairs):
+        rows = [{"smoker": smoker, "dose": dose} for smoker, dose in pairs]
+        return ok(embedded.post(f"{url}/predictions", json={"rows": rows}))
+
+    as_in_the_file = predict(("True", None), ("False", 2), (None, 2))
+    assert ([item["predicted"] for item in as_in_the_file["items"][:2]], as_in_the_file["warnings"]) == (
+        ["ill", "well"],
+        [],
+    )
+    assert predict((True, -200), (False, 2), ("NA", 2)) == as_in_the_file
+    assert "'yes'" in warnings_of(predict(("yes", 2)))["unseen_categories"]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CollectorRegistry
@@ -13,6 +13,7 @@ from doubleloop.api.body_limit import BodyLimit
 from doubleloop.api.gate import PUBLIC, Gate
 from doubleloop.api.observing import Observer
 from doubleloop.api.sharing import SharedLoads
+from doubleloop.api.strictness import refuse_ignored_options
 from doubleloop.services.context import Service
 
 
@@ -45,7 +46,7 @@ def create_app(service: Service) -> FastAPI:
         )
     app.add_middleware(Observer, registry=app.state.registry)
     for module in (datasets, experiments, results, documents, final_models, reference, operations):
-        app.include_router(module.router)
+        app.include_router(module.router, dependencies=[Depends(refuse_ignored_options)])
     generate = app.openapi
     app.openapi = lambda: _completed(generate())  # type: ignore[method-assign]
     return app

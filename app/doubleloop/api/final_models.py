@@ -1,17 +1,13 @@
 """The model to use afterwards."""
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel
 
 from doubleloop.api.common import Calling, Page, Paged, Services, page_of_all
-from doubleloop.services import final_models
-from doubleloop.services.final_models import ModelInfo, ModelRequest, NewRows, Prediction
+from doubleloop.services import final_models, new_rows
+from doubleloop.services.final_models import ModelInfo, ModelRequest
+from doubleloop.services.new_rows import NewRows, Predictions
 
 router = APIRouter(prefix="/v1", tags=["models"])
-
-
-class Predictions(BaseModel):
-    items: list[Prediction]
 
 
 @router.post("/experiments/{id}/models", status_code=201)
@@ -51,4 +47,4 @@ def delete_model(model: str, service: Services, caller: Calling) -> None:
 
 @router.post("/models/{model}/predictions")
 def predict(model: str, rows: NewRows, service: Services) -> Predictions:
-    return Predictions(items=final_models.predict(service, model, rows))
+    return new_rows.predict(service, model, rows)

@@ -81,15 +81,28 @@ def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer
     if faults:
         raise Invalid(*faults)
     fewest = min(facts.train_rows for facts in outer.chosen)
-    if too_many := [value for _, value in _values(method, "n_neighbors") if isinstance(value, int) and value > fewest]:
-        message = f"n_neighbors {listed(too_many)} exceeds a training set of {fewest} rows, so those fits will fail."
-        return [Notice(code="impossible_candidates", message=message)]
-    return []
+    # One-hot encoding, and a plug-in's step, make more columns.
+    columns = None if problem.categorical or catalogue.plugins_of(method) else len(problem.features)
+    notices = []
+    for key, limit, what in (
+        ("n_neighbors", fewest, "rows of a training set"),
+        ("pca.n_components", fewest, "rows of a training set"),
+        ("pca.n_components", columns, "features"),
+    ):
+        if too_many := [value for _, value in _values(method, key) if type(value) is int and limit and value > limit]:
+            message = f"{key} {listed(too_many)} exceeds the {limit} {what}, so those fits will fail."
+            notices.append(Notice(code="impossible_candidates", message=message))
+    return notices
 
 
 def _values(method: Method, name: str) -> Iterator[tuple[Path, Any]]:
+    """`name` is spelled as in a grid."""
     if name in method.params:
         yield ("params", name), method.params[name]
+    step, _, own_name = name.rpartition(".")
+    for index, item in enumerate(method.preprocess or ()):
+        if item.step == step and own_name in item.params:
+            yield ("preprocess", index, "params", own_name), item.params[own_name]
     spaces: list[tuple[Path, dict[str, Any]]] = [(("search", "ranges"), method.search.ranges)] if method.search else []
     for index, grid in enumerate(grids_of(method)):
         spaces.append((("grid", index) if isinstance(method.grid, list) else ("grid",), grid))

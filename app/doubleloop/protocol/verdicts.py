@@ -53,11 +53,11 @@ class Pair:
             return f"{self.a} and {self.b} cannot be compared: no split has {self.metric} for both."
         other = self.b if self.leader == self.a else self.a
         lead = f"{self.leader} leads {other} by {abs(mean):.3g} in {self.metric}"
-        lead = lead if abs(mean) > 1e-12 else f"{self.a} and {self.b} have the same mean {self.metric}"
+        lead = f"{lead}, but" if abs(mean) > 1e-12 else f"{self.a} and {self.b} have the same mean {self.metric}, and"
         if self.test is None or low is None or high is None:
-            return f"{lead}, but no test is possible. {self.difference.reason}"
+            return f"{lead} no test is possible. {self.difference.reason}"
         if self.objection:
-            return f"{lead}, but no winner is named: {self.objection}."
+            return f"{lead} no winner is named: {self.objection}."
         low, high = (low, high) if mean > 0 else (-high, -low)
         evidence = f"95% interval {low:.3g} to {high:.3g}; adjusted p = {self.p_holm:.2g}"
         equivalent = self.rope is not None and self.test.within >= 1 - ALPHA
@@ -68,7 +68,7 @@ class Pair:
             return (
                 f"{self.a} and {self.b} are practically equivalent: within {self.rope:g} in {self.metric} ({evidence})."
             )
-        return f"{lead}, but the data do not show that either is better ({evidence})."
+        return f"{lead} the data do not show that either is better ({evidence})."
 
 
 def across_datasets(

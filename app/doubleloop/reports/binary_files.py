@@ -31,6 +31,8 @@ def excel_file(rows: Iterable[Sequence[object]], sheet_name: str) -> bytes:
             for x, value in enumerate(row):
                 if type(value) in (int, float):
                     sheet.write_number(y, x, value)
+                elif isinstance(value, bool):
+                    sheet.write_boolean(y, x, value)
                 elif value is not None:
                     if len(text := _text(value)) > _EXCEL_CHARACTERS:
                         raise _too_large("Excel")
@@ -49,7 +51,8 @@ def parquet_file(names: Sequence[object], rows: Iterable[Sequence[object]], *, c
     for column in columns:
         kinds = set(map(type, column)) - {type(None)}
         numeric = kinds <= {int, float} and all(abs(value) < 2**53 for value in column if isinstance(value, int))
-        arrays.append(pa.array(column if numeric else [None if value is None else _text(value) for value in column]))
+        as_it_is = numeric or kinds == {bool}
+        arrays.append(pa.array(column if as_it_is else [None if value is None else _text(value) for value in column]))
     table = pa.table(arrays, names=list(map(_text, names)), metadata={"complete": json.dumps(complete)})
     parquet.write_table(table, file := io.BytesIO())
     return file.getvalue()

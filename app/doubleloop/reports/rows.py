@@ -56,6 +56,7 @@ class SummaryRow(OfMethod):
     pooled_reason: str | None
     positive: str | None
     one_class_tests: bool
+    weight: Literal["row", "origin"]
 
 
 class GroupScoreRow(OfMethod):

@@ -1,9 +1,10 @@
-"""The summary as LaTeX and as Markdown."""
+"""The summary as people read it: its cells and notes, and as LaTeX and Markdown."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from doubleloop.reports.rows import ONE_CLASS_NOTE, SummaryRow
+from doubleloop.spec.metrics import METRICS
 
 HEADER = ("Dataset", "Method", "Metric", "Mean", "SD", "95% interval", "Splits")
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -22,6 +23,8 @@ _INCOMPLETE = "Incomplete: the experiment has unfinished cells."
 def figure(value: float | None) -> str:
     if value is None:
         return "n/a"
+    if 1000 <= abs(value) < 1e9:
+        return f"{value:.0f}"
     return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1000 else f"{value:.3g}"
 
 
@@ -32,17 +35,34 @@ def summary_cells(rows: Sequence[SummaryRow]) -> Iterator[list[str]]:
         yield [row["dataset"], row["method"], row["metric"], figure(row["mean"]), figure(row["sd"]), interval, splits]
 
 
-def _notes(rows: Sequence[SummaryRow], complete: bool) -> list[str]:
-    return [_INCOMPLETE] * (not complete) + [ONE_CLASS_NOTE] * any(row["one_class_tests"] for row in rows)
+def summary_notes(rows: Sequence[SummaryRow], *, complete: bool) -> list[str]:
+    """What a reader of the table alone must know."""
+    notes = [_INCOMPLETE] * (not complete)
+    notes += [ONE_CLASS_NOTE] * any(row["one_class_tests"] for row in rows)
+    notes += ["Each origin counts once, however many rows it has."] * any(row["weight"] == "origin" for row in rows)
+    sided = [row for row in rows if METRICS[row["metric"]].needs_positive and row["positive"] is not None]
+    return notes + list(dict.fromkeys(f"The positive class of {row['dataset']} is {row['positive']}." for row in sided))
+
+
+def _latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in _one_line(text))
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&$~!])", r"\\\1", _one_line(text))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.splitlines())
 
 
 def latex_table(rows: Sequence[SummaryRow], *, complete: bool) -> str:
     def line(cells: Sequence[str]) -> str:
-        escaped = ["".join(_LATEX.get(character, character) for character in cell) for cell in cells]
+        escaped = list(map(_latex, cells))
         return " & ".join(escaped[:3] + [cell.replace("-", "$-$") for cell in escaped[3:]]) + r" \\"
 
-    note = [rf"\multicolumn{{7}}{{l}}{{{text}}} \\" for text in _notes(rows, complete)]
-    body = [line(HEADER), r"\midrule", *map(line, summary_cells(rows)), r"\bottomrule", *note]
+    notes = [rf"\multicolumn{{7}}{{l}}{{{_latex(text)}}} \\" for text in summary_notes(rows, complete=complete)]
+    body = [line(HEADER), r"\midrule", *map(line, summary_cells(rows)), r"\bottomrule", *notes]
     return "\n".join(
         [r"% Needs \usepackage{booktabs}", r"\begin{tabular}{lllrrrr}", r"\toprule", *body, r"\end{tabular}", ""]
     )
@@ -50,7 +70,7 @@ def latex_table(rows: Sequence[SummaryRow], *, complete: bool) -> str:
 
 def markdown_table(rows: Sequence[SummaryRow], *, complete: bool) -> str:
     def line(cells: Sequence[str]) -> str:
-        return "| " + " | ".join(re.sub(r"([\\`*_\[\]<>|&$~!])", r"\\\1", cell) for cell in cells) + " |"
+        return "| " + " | ".join(map(_markdown, cells)) + " |"
 
     lines = [line(HEADER), "|---|---|---|--:|--:|--:|--:|", *map(line, summary_cells(rows))]
-    return "\n".join([*lines, *(f"\n{text}" for text in _notes(rows, complete)), ""])
+    return "\n".join([*lines, *(f"\n{_markdown(text)}" for text in summary_notes(rows, complete=complete)), ""])

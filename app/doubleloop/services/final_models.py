@@ -3,21 +3,17 @@
 It runs as a hidden experiment of one split that trains on every row, and so has the same leases, limits and fairness.
 """
 
-import math
 import secrets
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from pydantic import BaseModel, Field
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, undefer
 
-from doubleloop.errors import Conflict, Invalid, NotFound, quoted, unknown
+from doubleloop.errors import Conflict, Invalid, NotFound, quoted
 from doubleloop.protocol.plan import OuterPlan, SplitFacts, plan_inner
 from doubleloop.protocol.splits import Draw, Splits
-from doubleloop.protocol.table import Column
 from doubleloop.reports.rows import SummaryRow
 from doubleloop.services import experiments, stored, submission
 from doubleloop.services.context import Service
@@ -27,7 +23,6 @@ from doubleloop.services.results.view import Filters, View
 from doubleloop.services.settling import PlannedEntry, Settled
 from doubleloop.services.status import Progress, Status
 from doubleloop.spec.base import Name, Request, is_printable
-from doubleloop.spec.labels import label_of
 from doubleloop.store.models import Experiment, OuterCell
 
 
@@ -49,16 +44,6 @@ class ModelInfo(BaseModel):
     classes: list[str]
     performance: list[SummaryRow] = Field(description="The outer loop's estimate for this way of making a model.")
     versions: dict[str, str] | None
-
-
-class NewRows(Request):
-    rows: list[dict[str, str | float | bool | None]] = Field(min_length=1, max_length=100_000)
-
-
-class Prediction(BaseModel):
-    predicted: str | float | list[str]
-    scores: dict[str, float] | None = None
-    score_kind: str | None = None
 
 
 def create(service: Service, experiment: str, request: ModelRequest, owner: str | None) -> ModelInfo:
@@ -93,7 +78,7 @@ def listing(service: Service, experiment: str) -> list[ModelInfo]:
 
 def get(service: Service, id: str) -> ModelInfo:
     with service.database.read() as session:
-        job, cell = _find(session, id)
+        job, cell = find(session, id)
         parent = session.scalar(select(Experiment.id).filter_by(serial=job.parent)) or ""
     (entry,) = stored.load(service, job.serial).entries
     return ModelInfo(
@@ -114,80 +99,21 @@ def get(service: Service, id: str) -> ModelInfo:
 
 def remove(service: Service, id: str, caller: Caller) -> None:
     with service.database.write() as session:
-        job, _ = _find(session, id)
+        job, _ = find(session, id)
         caller.require_owner(job.owner, "model")
         session.execute(delete(Experiment).filter_by(serial=job.serial))
 
 
 def skops_file(service: Service, id: str) -> bytes:
     with service.database.read() as session:
-        job, cell = _find(session, id, with_file=True)
+        job, cell = find(session, id, with_file=True)
     if cell is None or cell.output is None:
         raise Conflict(f"The model is not fitted: its status is {job.status}. GET /v1/models/{id} says more.")
     return cell.output
 
 
-def predict(service: Service, id: str, request: NewRows) -> list[Prediction]:
-    import skops.io
-
-    with service.database.read() as session:
-        job, _ = _find(session, id)
-    (entry,) = stored.load(service, job.serial).entries
-    problem, x = entry.problem, _frame(request.rows, entry.problem.features, list(entry.table.by_name))
-
-    def load() -> Any:
-        # A worker wrote this file. No request can supply one.
-        data = skops_file(service, id)
-        return skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
-
-    model = service.final_models.get(id, load)
-    try:
-        said = model.predict(x).tolist()
-        if problem.task == "regression":
-            return [Prediction(predicted=float(value)) for value in said]
-        if problem.task == "multilabel":
-            return [Prediction(predicted=[problem.classes[code] for code in np.flatnonzero(row)]) for row in said]
-        kind = "probability" if hasattr(model, "predict_proba") else "decision"
-        ask = getattr(model, "predict_proba" if kind == "probability" else "decision_function", None)
-        found = ask and ask(x)
-    except ValueError as error:
-        raise Invalid.at(
-            "rows", f"The model cannot take these rows ({str(error)[:300]}). Check their values."
-        ) from None
-    if found is None:
-        return [Prediction(predicted=str(label)) for label in said]
-    rows, labels = (
-        (np.column_stack([-found, found]) if found.ndim == 1 else found).tolist(),
-        list(map(str, model.classes_)),
-    )
-    return [
-        Prediction(predicted=str(label), scores=dict(zip(labels, row, strict=True)), score_kind=kind)
-        for label, row in zip(said, rows, strict=True)
-    ]
-
-
-def _find(session: Session, id: str, *, with_file: bool = False) -> tuple[Experiment, OuterCell | None]:
+def find(session: Session, id: str, *, with_file: bool = False) -> tuple[Experiment, OuterCell | None]:
     query = select(Experiment).where(Experiment.id == id, Experiment.parent.is_not(None))
     if not is_printable(id) or (job := session.scalar(query)) is None:
         raise NotFound(f"There is no model {quoted(id)}. GET /v1/experiments/{{id}}/models lists an experiment's.")
     return job, session.get(OuterCell, (job.serial, 0, 0, 0), options=[undefer(OuterCell.output)] * with_file)
-
-
-def _frame(rows: Sequence[dict[str, Any]], features: Sequence[Column], known: Sequence[str]) -> pd.DataFrame:
-    """A feature that is left out is refused rather than imputed, as it is more likely misspelt than missing."""
-    allowed, columns = set(known), {}
-    for index, row in enumerate(rows):
-        for name in row.keys() - allowed:
-            raise Invalid.at(("rows", index, name), unknown("column", name, known))
-    for column in features:
-        values: list[Any] = []
-        for index, row in enumerate(rows):
-            if column.name not in row:
-                raise Invalid.at(("rows", index), f"{quoted(column.name)} is left out. Give null for a missing value.")
-            value = row[column.name]
-            if column.type == "numeric" and isinstance(value, str | bool):
-                raise Invalid.at(("rows", index, column.name), f"{quoted(value)} is not a number. Give one, or null.")
-            is_kept = column.type == "numeric" or isinstance(value, str)
-            values.append(math.nan if value is None else value if is_kept else label_of(value))
-        columns[column.name] = pd.Series(values, dtype=float if column.type == "numeric" else object)
-    return pd.DataFrame(columns)

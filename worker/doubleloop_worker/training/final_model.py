@@ -15,7 +15,7 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.preprocessing import OneHotEncoder
 
-from doubleloop.protocol.pipelines import build_pipeline
+from doubleloop.protocol.pipelines import build_pipeline, mean_over_labels
 from doubleloop.protocol.problem import Features, Problem
 from doubleloop.spec.candidates import Recipe
 from doubleloop_worker.training.wrappers import fit_wrapped
@@ -63,7 +63,7 @@ def _make_plain(thing: Any) -> None:
     if isinstance(thing, TunedThresholdClassifierCV):
         thing.cv, thing.scoring, thing._curve_scorer._score_func = None, "f1", f1_score
         thing._curve_scorer._metadata_request = None
-    if hasattr(thing, "score_func"):
+    if getattr(getattr(thing, "score_func", None), "func", None) is mean_over_labels:
         thing.score_func = f_classif
     holds_models = isinstance(thing, BaseEstimator) or type(thing).__name__ == "_CalibratedClassifier"
     for part in thing if isinstance(thing, list | tuple) else vars(thing).values() if holds_models else ():

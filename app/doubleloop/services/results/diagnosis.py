@@ -37,9 +37,8 @@ def _diagnosed(track: TrackView, cells: list[OuterCell]) -> TuningRow:
     for edge in found:
         verdict += f"{edge['parameter']} was at the edge of the grid, {edge['value']:g}, on {edge['splits']} splits: "
         verdict += f"add {' and '.join(f'{value:g}' for value in edge['add'])}. "
-    verdict += (
-        f"The inner {metric} {'overstates' if optimism > 0 else 'understates'} the test result by {abs(optimism):.2g}."
-    )
+    gap = f"{'overstates' if optimism > 0 else 'understates'} the test result by {abs(optimism):.2g}"
+    verdict += f"The inner {metric} {gap if abs(optimism) > 1e-12 else 'equals the test result'}."
     return {
         **track.names,
         "metric": metric,

@@ -3,6 +3,7 @@
 import base64
 from contextlib import suppress
 from importlib.resources import files
+from typing import Any
 
 from jinja2 import Environment
 
@@ -27,11 +28,17 @@ _PLOTS = {
 }
 
 
+def verdicts(view: View, most: int | None = None) -> list[dict[str, Any]]:
+    """The rows of the tests on each dataset and then across them, each with its `subject`."""
+    found = [row | {"subject": row["dataset"]} for row in comparisons.comparison(view, None).rows(most)]
+    with suppress(Invalid):  # There are too few datasets or methods to rank.
+        tests = ranks.rank_tests(view).rows(most)
+        found += [row | {"subject": f"Across datasets, {row['a']} and {row['b']}"} for row in tests]
+    return found
+
+
 def report(view: View) -> str:
-    info = experiments.get(view.service, view.id)
-    verdicts = [(row["dataset"], row["verdict"]) for row in comparisons.comparison(view, None).rows()]
-    with suppress(Invalid):
-        verdicts += [(f"Across datasets, {r['a']} and {r['b']}", r["verdict"]) for r in ranks.rank_tests(view).rows()]
+    info, summary = experiments.get(view.service, view.id), scores.summary(view).rows()
     images = []
     for kind, title in _PLOTS.items():
         with suppress(Invalid):  # It does not apply.
@@ -43,9 +50,10 @@ def report(view: View) -> str:
         .render(
             info=info,
             complete=view.complete,
-            verdicts=verdicts,
+            verdicts=[(row["subject"], row["verdict"]) for row in verdicts(view)],
             header=typeset.HEADER,
-            summary=typeset.summary_cells(scores.summary(view).rows()),
+            summary=typeset.summary_cells(summary),
+            notes=typeset.summary_notes(summary, complete=view.complete),
             plots=images,
             tuning=[(f"{row['dataset']}, {row['method']}", row["verdict"]) for row in diagnosis.diagnosis(view).rows()],
             warnings=[(None, warning.message) for warning in info.warnings],

@@ -110,6 +110,7 @@ def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Poo
         "pooled_reason": pooled.reason,
         "positive": entry.positive,
         "one_class_tests": entry.has_one_class_tests,
+        "weight": "origin" if view.filters.origins_once else "row",
     }
 
 
