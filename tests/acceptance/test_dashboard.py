@@ -1,5 +1,6 @@
 """In a real browser. With SCREENSHOTS naming a folder, each page is saved there."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from support.api import ok
 from support.data import blobs
 from support.needs import program
 from support.servers import Server, environment
@@ -23,7 +25,9 @@ def page():
         page, trouble = playwright.chromium.launch(executable_path=program("chromium"), args=quiet).new_page(), []
         page.on("console", lambda message: trouble.append(message.text) if message.type == "error" else None)
         page.on("pageerror", lambda error: trouble.append(error))
-        page.on("dialog", lambda dialog: trouble.append(dialog.message))
+        page.on(
+            "dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else trouble.append(dialog.message)
+        )
         page.on(
             "request",
             lambda request: (
@@ -32,6 +36,7 @@ def page():
                 else trouble.append(request.url)
             ),
         )
+        page.trouble = trouble
         yield page
         assert trouble == []
 
@@ -93,6 +98,48 @@ def test_from_a_file_to_a_downloaded_table(page, tmp_path, with_keys):
             assert "default-src 'self'" in page.goto(server.url).headers["content-security-policy"]
             page.get_by_role("button", name="Sign out").click()
             expect(page.get_by_label("API key")).to_be_visible()
+
+
+def test_editing_changes_only_what_is_edited(page, embedded):
+    small, large = (embedded.upload(blobs(rows=rows), target="y")["id"] for rows in (10, 90))
+    forest = {"estimator": "random_forest", "params": {"n_estimators": 2}, "grid": {"max_features": [1, 1.0]}}
+    first = embedded.run(datasets=[small, large], methods=[forest], outer={"repeats": 2}, metadata={"lot": 2**60 + 1})
+
+    def run_again():
+        page.get_by_role("button", name="Start").click()
+        expect(page.get_by_role("heading", name="Verdict")).to_be_visible()
+        return ok(embedded.get(f"/v1/experiments/{page.url.rpartition('/')[2]}"))["spec"]
+
+    page.goto(str(embedded.base_url.join(f"/new?like={first.id}")))
+    assert json.dumps(run_again(), sort_keys=True) == json.dumps(first.info["spec"], sort_keys=True)
+    assert [entry["inner"]["folds"] for entry in first.info["spec"]["datasets"]] == [3, 5]
+    page.get_by_role("link", name="Edit and run again").click()
+    page.get_by_label("Inner folds").fill("2")
+    assert run_again()["inner"]["folds"] == 2
+
+
+def test_failures_and_deleting(page, embedded):
+    dataset = embedded.upload(blobs(), name="with failures", target="y")
+    methods = [{"estimator": "knn", "grid": {"n_neighbors": [5, 60]}}, {"estimator": "dummy"}]
+    methods.append({"name": "broken", "estimator": "troublemaker", "params": {"act": "raise"}})
+    experiment = embedded.run(datasets=[dataset["id"]], methods=methods, metrics=["f1"])
+    page.goto(address := str(embedded.base_url.join(f"/experiments/{experiment.id}")))
+    for words in (
+        "60 failed cells",
+        "knn: 50 like this one",
+        "broken has no results",
+        "positive class of with failures",
+    ):
+        expect(page.locator("main")).to_contain_text(words)
+    look(page, "failures")
+    page.get_by_role("button", name="Delete").click()
+    page.wait_for_url(str(embedded.base_url.join("/")))
+    page.get_by_role("link", name="Data", exact=True).click()
+    page.get_by_role("button", name="Delete with failures").click()
+    expect(page.get_by_role("cell", name="with failures", exact=True)).to_have_count(0)
+    assert page.goto(address).status == 404
+    look(page, "missing")
+    assert "404" in page.trouble.pop()
 
 
 def test_the_demo_cancelling_and_the_api_page(page, tmp_path):

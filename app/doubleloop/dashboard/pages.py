@@ -15,12 +15,14 @@ from doubleloop.api.datasets import Uploaded
 from doubleloop.dashboard.rendering import page
 from doubleloop.errors import Fault, Invalid, NotFound
 from doubleloop.intake.options import ReadOptions
+from doubleloop.reports import typeset
 from doubleloop.services import catalogue, datasets, editing, experiments, submission
 from doubleloop.services.context import Service
-from doubleloop.services.results import comparisons, diagnosis, failures, plots, scores, tuning
+from doubleloop.services.results import diagnosis, failures, plots, report, scores, tuning
 from doubleloop.services.results.view import Filters, View
 from doubleloop.spec import demo
 from doubleloop.spec.experiment import ExperimentSpec, Roles
+from doubleloop.spec.usual import usual_method
 
 router = APIRouter()
 
@@ -65,10 +67,10 @@ def preview(form: Uploaded, service: Services, request: Request) -> Response:
 def new(service: Services, request: Request, dataset: str | None = None, like: str | None = None) -> Response:
     try:
         spec = editing.as_written(experiments.get(service, like).spec) if like else editing.starting_spec(dataset)
-    except NotFound as error:
-        return page(request, "missing.html", 404, error=str(error))
+    except NotFound:
+        return page(request, "missing.html", 404, id=like)
     choices = {"datasets": _datasets(service), "estimators": catalogue.estimators(), "metrics": catalogue.metrics()}
-    return page(request, "new.html", spec=spec, **choices)
+    return page(request, "new.html", spec=spec, usual=usual_method, **choices)
 
 
 @router.post("/new/check")
@@ -88,8 +90,8 @@ async def check(service: Services, request: Request, spec: Annotated[dict[str, A
 def experiment(id: str, service: Services, request: Request) -> Response:
     try:
         info, view = experiments.get(service, id), View(service, id, Filters())
-    except NotFound as error:
-        return page(request, "missing.html", 404, error=str(error))
+    except NotFound:
+        return page(request, "missing.html", 404, id=id)
     if info.status not in ("succeeded", "failed"):
         return page(request, "progress.html", info=info, tracks=islice(scores.filling(view), _MOST_ROWS))
     applicable = []
@@ -97,12 +99,18 @@ def experiment(id: str, service: Services, request: Request) -> Response:
         with suppress(Invalid):
             plots.drawing(view, kind, plots.Subject())
             applicable.append(kind)
-    tables = {
-        "verdicts": comparisons.comparison(view, None),
-        "summary": scores.summary(view),
-        "chosen": tuning.best_params(view),
-        "tuning": diagnosis.diagnosis(view),
-        "failures": failures.failures(view),
-    }
-    rows = {name: table.rows(_MOST_ROWS) for name, table in tables.items()}
-    return page(request, "result.html", info=info, plots=applicable, most=_MOST_ROWS, **rows)
+    summary = scores.summary(view).rows(_MOST_ROWS)
+    return page(
+        request,
+        "result.html",
+        info=info,
+        plots=applicable,
+        most=_MOST_ROWS,
+        verdicts=report.verdicts(view, _MOST_ROWS),
+        header=typeset.HEADER,
+        summary=list(zip(typeset.summary_cells(summary), summary, strict=True)),
+        notes=typeset.summary_notes(summary, complete=view.complete),
+        chosen=tuning.best_params(view).rows(_MOST_ROWS),
+        tuning=diagnosis.diagnosis(view).rows(_MOST_ROWS),
+        failures=failures.grouped(view),
+    )

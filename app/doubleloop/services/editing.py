@@ -5,11 +5,11 @@ from typing import Any
 
 from doubleloop.spec import catalogue
 from doubleloop.spec.candidates import changed_params
+from doubleloop.spec.usual import usual_method
 
 
 def starting_spec(dataset: str | None) -> dict[str, Any]:
-    tuned = {"estimator": "svm", "grid": "default", "scale_target": True}
-    methods = [tuned, {"estimator": "random_forest"}, {"estimator": "dummy"}]
+    methods = [usual_method("svm"), {"estimator": "random_forest"}, {"estimator": "dummy"}]
     return {"datasets": [dataset] if dataset else [], "methods": methods}
 
 

@@ -1,11 +1,14 @@
 // The spec is the one source of truth. Each field edits the part at its data-path, and the rest is kept as it is.
-import { act, go, post } from "./common.js";
+import { act, go, send } from "./common.js";
+import { isText, parse, stringify } from "./exact_json.js";
+
+const PAUSE_MILLISECONDS = 150;
 
 const form = document.getElementById("builder");
 const [json, fits, start, methods] = ["json", "fits", "start", "methods"].map((id) => document.getElementById(id));
-const idOf = (entry) => entry.dataset ?? entry;
+const isOf = (box, entry) => [box.value, box.dataset.name].includes(entry?.dataset ?? entry);
 const keysOf = (field) => field.dataset.path.split("/").slice(1);
-let spec = JSON.parse(form.getAttribute("data-spec")); // The boxes named dataset hide form.dataset.
+let spec = parse(form.getAttribute("data-spec")); // The boxes named dataset hide form.dataset.
 let latest = 0;
 
 function element(tag, text, className = "") {
@@ -15,7 +18,7 @@ function element(tag, text, className = "") {
 function valueOf(field) {
   if (field.value.trim() === "") return undefined;
   try {
-    return field.dataset.kind === "text" ? field.value : JSON.parse(field.value);
+    return field.dataset.kind === "text" ? field.value : parse(field.value);
   } catch {
     return field.value; // The service says what is wrong with it.
   }
@@ -23,9 +26,14 @@ function valueOf(field) {
 
 function store(field) {
   const [keys, value] = [keysOf(field), valueOf(field)];
+  // A dataset's own setting would override the one that is being edited.
+  if (["outer", "inner", "metrics"].includes(keys[0])) for (const entry of spec.datasets ?? []) delete entry[keys[0]];
   // Another kind of split, or another estimator, takes other fields.
   if (keys[1] === "kind") spec.outer = {};
-  if (keys[2] === "estimator") spec.methods[keys[1]] = spec.methods[keys[1]].grid ? { grid: "default" } : {};
+  if (keys[2] === "estimator") {
+    const usual = parse(field.selectedOptions[0].dataset.usual);
+    spec.methods[keys[1]] = { ...usual, grid: spec.methods[keys[1]].grid ? usual.grid : undefined };
+  }
   if (keys[0] === "metrics") spec.metrics = value && [value, ...(spec.metrics ?? []).slice(1).filter((m) => m !== value)];
   else keys.slice(0, -1).reduce((part, key) => (part[key] ??= {}), spec)[keys.at(-1)] = value;
   if (field.tagName === "SELECT") fill();
@@ -50,10 +58,10 @@ function layOut() {
 function fill() {
   for (const field of form.querySelectorAll("[data-kind]")) {
     const value = keysOf(field).reduce((part, key) => part?.[key], spec) ?? "";
-    field.value = typeof value === "string" ? value : JSON.stringify(value);
+    field.value = isText(value) ? value : stringify(value);
   }
   for (const box of form.querySelectorAll("[name=dataset]")) {
-    box.checked = (spec.datasets ?? []).some((entry) => idOf(entry) === box.value);
+    box.checked = (spec.datasets ?? []).some((entry) => isOf(box, entry));
   }
 }
 
@@ -68,13 +76,15 @@ function showErrors(errors) {
 }
 
 async function check(writeJson = true) {
-  if (writeJson) json.value = JSON.stringify(spec, null, 2);
+  if (writeJson) json.value = stringify(spec, 2);
   const turn = ++latest;
   start.disabled = true;
+  await new Promise((resolve) => setTimeout(resolve, PAUSE_MILLISECONDS));
+  if (turn !== latest) return;
   let answer = { errors: [], detail: "Choose a dataset" };
   if (spec.datasets?.length) {
     const unreachable = () => ({ errors: [], detail: "The service does not answer" });
-    answer = await post("/new/check", spec).then((response) => response.json()).catch(unreachable);
+    answer = await send("/new/check", stringify(spec)).then((response) => response.json()).catch(unreachable);
   }
   if (turn !== latest) return;
   showErrors(answer.errors ?? []);
@@ -86,14 +96,17 @@ async function check(writeJson = true) {
 form.addEventListener("input", ({ target }) => {
   if (target === json) {
     try {
-      spec = JSON.parse(json.value);
+      if (!json.value.trimStart().startsWith("{")) throw new Error("A spec is a JSON object.");
+      spec = parse(json.value);
       layOut();
     } catch (error) {
+      latest++; // A check of the earlier text must not enable the button.
       start.disabled = true;
+      fits.textContent = "Not ready";
       return showErrors([{ pointer: "", detail: error.message }]);
     }
   } else if (target.name === "dataset") {
-    const others = (spec.datasets ?? []).filter((entry) => idOf(entry) !== target.value);
+    const others = (spec.datasets ?? []).filter((entry) => !isOf(target, entry));
     spec.datasets = target.checked ? [...others, target.value] : others;
   } else {
     store(target);
@@ -101,14 +114,16 @@ form.addEventListener("input", ({ target }) => {
   check(target !== json);
 });
 document.getElementById("add").addEventListener("click", () => {
-  (spec.methods ??= []).push({ estimator: "logistic_regression", grid: "default" });
+  const taken = (spec.methods ??= []).map((method) => method.estimator);
+  const options = [...document.getElementById("method").content.querySelectorAll("option")];
+  spec.methods.push(parse((options.find((option) => !taken.includes(option.value)) ?? options[0]).dataset.usual));
   layOut();
   methods.lastElementChild.querySelector("select").focus();
   check();
 });
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const response = await act(start, "/v1/experiments", spec);
+  const response = await act(start, "/v1/experiments", stringify(spec));
   if (response) go(`/experiments/${(await response.json()).id}`);
 });
 layOut();

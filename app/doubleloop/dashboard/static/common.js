@@ -3,11 +3,10 @@ const banner = document.getElementById("problem");
 
 export const go = (path) => location.assign(root + path);
 
-export function post(path, body, headers = {}) {
-  if (!(body instanceof FormData)) {
-    [body, headers["Content-Type"]] = [JSON.stringify(body), "application/json"];
-  }
-  return fetch(root + path, { method: "POST", body, headers: { "X-CSRF-Token": csrf, ...headers } });
+// The body is a form, or JSON as text.
+export function send(path, body, method = "POST") {
+  const type = typeof body === "string" ? { "Content-Type": "application/json" } : {};
+  return fetch(root + path, { method, body, headers: { "X-CSRF-Token": csrf, ...type } });
 }
 
 // Sends with the button disabled. Gives the answer if it is good, and otherwise shows why not.
@@ -15,7 +14,7 @@ export async function act(button, ...request) {
   button.disabled = true;
   banner.textContent = "";
   try {
-    const response = await post(...request);
+    const response = await send(...request);
     if (response.ok) return response;
     banner.textContent = (await response.json()).detail;
   } catch {
@@ -30,6 +29,13 @@ for (const button of document.querySelectorAll("[data-post]")) {
     const response = await act(button, button.dataset.post);
     if (response && button.dataset.post === "/demo") go(`/experiments/${(await response.json()).id}`);
     else if (response) location.reload();
+  });
+}
+
+for (const button of document.querySelectorAll("[data-delete]")) {
+  const { delete: path, question, then } = button.dataset;
+  button.addEventListener("click", async () => {
+    if (confirm(question) && (await act(button, path, undefined, "DELETE"))) go(then);
   });
 }
 

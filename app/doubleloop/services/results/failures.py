@@ -1,9 +1,13 @@
 """The cells that failed."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 
 from doubleloop.reports.rows import FailureRow
 from doubleloop.services.results.view import Key, ResultTable, View
+
+_MOST_GROUPED = 10_000
 
 
 def failures(view: View) -> ResultTable:
@@ -21,3 +25,14 @@ def failures(view: View) -> ResultTable:
                     yield (*track.key, 1, cell.split), row
 
     return ResultTable(FailureRow, items)
+
+
+def grouped(view: View) -> list[tuple[FailureRow, int]]:
+    """Of the first few thousand, the first cell with each message for each method, and how many have it."""
+    first: dict[tuple[str, str, str], FailureRow] = {}
+    counts = Counter[tuple[str, str, str]]()
+    for row in failures(view).rows(_MOST_GROUPED):
+        # Messages that differ only in their numbers have one cause.
+        first.setdefault(key := (row["dataset"], row["method"], re.sub(r"\d+", "", row["error"])), row)
+        counts[key] += 1
+    return [(row, counts[key]) for key, row in first.items()]
