@@ -80,6 +80,8 @@ def test_from_a_file_to_a_downloaded_table(page, tmp_path, with_keys):
         look(page, "new")
         grid.fill('{"C": [1, 10]}')
         expect(page.locator("#fits")).to_have_text("78 fits")
+        expect(page.get_by_label("Outer splits")).to_contain_text("Default: Leave one origin out")
+        look(page, "ready")
         page.get_by_role("button", name="Start").click()
 
         expect(page.get_by_role("heading", name="Verdict")).to_be_visible()

@@ -78,7 +78,7 @@ async def check(service: Services, request: Request, spec: Annotated[dict[str, A
     """As /v1/experiments/validate, but always 200: a form that is being filled in is no error."""
     try:
         found = await run_in_threadpool(submission.validate, service, ExperimentSpec.model_validate(spec))
-        return Response(found.model_dump_json(include={"fits", "warnings"}), media_type="application/json")
+        return Response(found.model_dump_json(), media_type="application/json")
     except ValidationError as error:
         refusal = Invalid(*(Fault(item["loc"], item["msg"]) for item in error.errors()))
     except Invalid as error:

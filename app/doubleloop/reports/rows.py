@@ -90,6 +90,7 @@ class ConfusionRow(OfMethod):
     matrix: list[list[int]]
     distinct_rows: int
     splits: int
+    planned_splits: int
     positive: str | None
 
 

@@ -8,6 +8,7 @@ const form = document.getElementById("builder");
 const [json, fits, start, methods] = ["json", "fits", "start", "methods"].map((id) => document.getElementById(id));
 const isOf = (box, entry) => [box.value, box.dataset.name].includes(entry?.dataset ?? entry);
 const keysOf = (field) => field.dataset.path.split("/").slice(1);
+const valueIn = (whole, field) => keysOf(field).reduce((part, key) => part?.[key], whole);
 let spec = parse(form.getAttribute("data-spec")); // The boxes named dataset hide form.dataset.
 let latest = 0;
 
@@ -57,7 +58,7 @@ function layOut() {
 
 function fill() {
   for (const field of form.querySelectorAll("[data-kind]")) {
-    const value = keysOf(field).reduce((part, key) => part?.[key], spec) ?? "";
+    const value = valueIn(spec, field) ?? "";
     field.value = isText(value) ? value : stringify(value);
   }
   for (const box of form.querySelectorAll("[name=dataset]")) {
@@ -75,6 +76,15 @@ function showErrors(errors) {
   }
 }
 
+function showDefaults(settled) {
+  for (const field of form.querySelectorAll("#validation [data-kind]")) {
+    const value = field.value === "" ? valueIn(settled, field) : null;
+    const shown = value == null ? "Default" : `Default: ${field.querySelector(`[value="${value}"]`)?.text ?? value}`;
+    if (field.tagName === "SELECT") field.options[0].text = shown;
+    else field.placeholder = shown;
+  }
+}
+
 async function check(writeJson = true) {
   if (writeJson) json.value = stringify(spec, 2);
   const turn = ++latest;
@@ -88,6 +98,7 @@ async function check(writeJson = true) {
   }
   if (turn !== latest) return;
   showErrors(answer.errors ?? []);
+  showDefaults(answer.spec);
   fits.textContent = answer.fits ? `${answer.fits.toLocaleString()} fits` : answer.errors.length ? "Not ready" : answer.detail;
   document.getElementById("warnings").replaceChildren(...(answer.warnings ?? []).map((w) => element("li", w.message)));
   start.disabled = !answer.fits;

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
 
-from doubleloop.reports.plots.figures import COLOURS, panel_grid, wrapped
+from doubleloop.reports.plots.figures import ALERT, COLOURS, panel_grid, wrapped
 from doubleloop.reports.rows import ComparisonRow, RankRow
 
 
@@ -20,7 +20,11 @@ def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[Compariso
         for y, row in enumerate(rows):
             if row["ci_low"] is not None and row["ci_high"] is not None:
                 axes.plot([row["ci_low"], row["ci_high"]], [y, y], color=COLOURS[0], marker="|")
-            if row["difference"] is not None:
+            if row["difference"] is None:
+                axes.text(
+                    0.02, y, "no results", transform=axes.get_yaxis_transform(), color=ALERT, fontsize=7.5, va="center"
+                )
+            else:
                 axes.plot(
                     row["difference"], y, "o", color=COLOURS[0], markerfacecolor=None if row["winner"] else "white"
                 )

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from doubleloop.protocol.arrays import Array, Floats
-from doubleloop.reports.plots.figures import COLOURS, panel_grid, wrapped
+from doubleloop.reports.plots.figures import ALERT, COLOURS, panel_grid, wrapped
 from doubleloop.reports.rows import ConfusionRow
 
 _MOST_WRITTEN = 150
@@ -46,7 +46,8 @@ def draw_surfaces(figure: Figure, surfaces: Sequence[Surface]) -> None:
         if len(surface.axes) == 1:
             axes.plot(surface.means[0], color=COLOURS[0], marker=".")
             axes.set_ylabel(label)
-            axes.margins(0.1)
+            axes.margins(y=0.1)
+            axes.set_xlim(-0.5, surface.means.shape[1] - 0.5)
         else:
             image = axes.imshow(
                 surface.means, cmap="cividis_r" if surface.loss else "cividis", origin="lower", aspect="auto"
@@ -56,7 +57,8 @@ def draw_surfaces(figure: Figure, surfaces: Sequence[Surface]) -> None:
             ring = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": "black"}
             height = surface.means[0, x] if len(surface.axes) == 1 else y
             axes.text(x, height, str(surface.chosen[y, x]), ha="center", va="center", fontsize=8, bbox=ring)
-    figure.supxlabel("Mean over splits and folds. Circles: how many splits chose that.", fontsize=8)
+    gaps = "\nGaps: not tried, unfinished or failed." * any(np.isnan(surface.means).any() for surface in surfaces)
+    figure.supxlabel(f"Mean over splits and folds. Circles: how many splits chose that.{gaps}", fontsize=8)
 
 
 def draw_confusion(figure: Figure, rows: Sequence[ConfusionRow]) -> None:
@@ -68,10 +70,14 @@ def draw_confusion(figure: Figure, rows: Sequence[ConfusionRow]) -> None:
         counts = np.array(row["matrix"])
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-        for (y, x), count in np.ndenumerate(counts) if counts.size <= _MOST_WRITTEN else ():
+        if not row["splits"]:
+            axes.text(0.5, 0.5, "no results", transform=axes.transAxes, ha="center", va="center", color=ALERT)
+        for (y, x), count in np.ndenumerate(counts) if row["splits"] and counts.size <= _MOST_WRITTEN else ():
             colour = "white" if shares[y, x] > 0.55 else "black"
             axes.text(x, y, str(count), ha="center", va="center", fontsize=9 if len(counts) < 7 else 7, color=colour)
         for which in "xy":
             _ticks(axes, which, row["labels"])
         axes.set(xlabel="predicted", ylabel="true")
+        if 0 < row["splits"] < row["planned_splits"]:
+            axes.set_xlabel(f"predicted ({row['splits']} of {row['planned_splits']} splits)", color=ALERT)
     figure.supxlabel("Counts over the splits. Shade: share of the true class.", fontsize=8)

@@ -70,8 +70,9 @@ def comparison_rows(
             remarks.append("Cells failed, so this comparison is incomplete.")
         if facts and len(facts) < len(entry.facts):
             remarks.append(f"It rests on {len(facts)} of {len(entry.facts)} splits.")
-        for method in (index for index in (a, b) if dummy is not None and methods[index].estimator != "dummy"):
-            assert dummy is not None
+        for method in (a, b):
+            if dummy is None or methods[method].estimator == "dummy" or not facts:
+                continue
             against, own = pairs[min(method, dummy), max(method, dummy)], methods[method].name
             if against.difference.mean is not None and (against.leader != own or not against.difference.mean):
                 remarks.append(f"{own} does not beat the dummy.")

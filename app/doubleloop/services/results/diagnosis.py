@@ -20,7 +20,9 @@ def diagnosis(view: View) -> ResultTable:
     def items(after: Key) -> Iterator[tuple[Key, TuningRow]]:
         for track in tuned_tracks(view, after):
             if cells := [cell for cell in view.outer_cells(track) if cell.scores and cell.scores[0][0] is not None]:
-                yield track.key, _diagnosed(track, cells)
+                row = _diagnosed(track, cells)
+                row["verdict"] += " Cells failed, so not every candidate had its chance." * view.has_failures(track)
+                yield track.key, row
 
     return ResultTable(TuningRow, items)
 

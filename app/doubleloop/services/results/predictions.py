@@ -70,6 +70,7 @@ def confusion(view: View) -> ResultTable:
                     "matrix": confusion_matrix(len(labels), true, said).tolist(),
                     "distinct_rows": len(np.unique(pool.positions)) if pool.parts else 0,
                     "splits": len(pool.parts),
+                    "planned_splits": view.planned_splits(track.entry),
                     "positive": positive,
                 }
                 yield (*track.key, index), row
