@@ -1,15 +1,25 @@
 """Settings, from DOUBLELOOP_* environment variables. docs/operations.md lists them."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 _Listed = Annotated[
     list[str], NoDecode, BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)
 ]
+
+
+def _url(start: str, example: str) -> AfterValidator:
+    def check(url: str) -> str:
+        if not re.match(start, url):
+            raise ValueError(f"Give a URL such as {example}")  # Without the bad one, which may hold a password.
+        return url
+
+    return AfterValidator(check)
 
 
 def environment_without_servers() -> dict[str, str]:
@@ -29,8 +39,10 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="DOUBLELOOP_", env_ignore_empty=True)
 
     data_dir: Path = Path("doubleloop-data")
-    database_url: str | None = None
-    broker_url: str | None = None
+    database_url: (
+        Annotated[str, _url(r"postgres(ql)?(\+\w+)?://|sqlite:///[^:]", "postgresql://user:password@host/db")] | None
+    ) = None
+    broker_url: Annotated[str, _url(r"[\w+]+://", "redis://host:6379/0")] | None = None
     workers: int = Field(default_factory=usable_cores, ge=0)
 
     lease_seconds: float = Field(30, ge=1)

@@ -34,5 +34,5 @@ def test_the_demo_runs_outside_the_checkout(way, tmp_path):
 
     assert str(venv) in run(venv / "bin/python", "-c", "import doubleloop_worker as w; print(w.__file__)")
     printed = run(venv / "bin/doubleloop", "demo")
-    assert all(words in printed for words in ("random forest", "Chosen hyperparameters", "ci_low"))
+    assert all(words in printed for words in ("random forest", "Chosen hyperparameters", "95% interval"))
     assert (tmp_path / "boxplot.png").read_bytes().startswith(b"\x89PNG")

@@ -1,9 +1,10 @@
-import json
 import subprocess
 import sys
 import threading
+import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -11,7 +12,7 @@ from sklearn.model_selection import cross_val_score
 from doubleloop.client import ApiError, Client, ExperimentFailed, Unreachable
 from support.cluster import restart
 from support.data import blobs
-from support.servers import Server, environment, eventually, free_port
+from support.servers import Server, eventually, free_port
 
 
 @pytest.fixture
@@ -32,6 +33,26 @@ def test_from_a_frame_to_frames(client):
     assert experiment.plot()._repr_png_().startswith(b"\x89PNG")
 
 
+def test_a_final_model_and_cleaning_up(client, tmp_path):
+    frame = blobs().assign(ward=["a", "b", None] * 30).set_index("ward")
+    client.upload(frame, "client/model", target="y")
+    method = {"estimator": "logistic_regression", "preprocess": [], "params": {"tol": 1e-10}}
+    experiment = client.submit({"datasets": ["client/model"], "methods": [method], "outer": {"repeats": 2}}).wait()
+    model = experiment.fit("logistic_regression").wait()
+    x = pd.get_dummies(frame.drop(columns="y").reset_index(), dummy_na=True)
+    expected = LogisticRegression(tol=1e-10).fit(x, frame.y).predict_proba(x)[:, 1]
+    said = client.model(model.id).predict(frame)
+    assert [scores["1"] for scores in said.scores] == pytest.approx(expected, abs=1e-6)
+    assert said.index.equals(frame.index)
+    with pytest.raises(ApiError, match="'x0' is left out"):
+        model.predict(frame.drop(columns="x0"))
+    model.save(tmp_path / "model.skops")
+    assert zipfile.is_zipfile(tmp_path / "model.skops")
+    experiment.delete()
+    client.delete_dataset("client/model")
+    assert "client/model" not in [dataset["name"] for dataset in client.datasets()]
+
+
 def test_errors_carry_the_explanation(client):
     with pytest.raises(ApiError, match="/datasets/0: Unknown dataset") as refused:
         client.submit({"datasets": ["nowhere"]})
@@ -41,6 +62,8 @@ def test_errors_carry_the_explanation(client):
         client.submit({"datasets": [id], "methods": [{"estimator": "knn", "params": {"n_neighbors": 999}}]}).wait()
     with pytest.raises(Unreachable, match="doubleloop serve"):
         Client(f"http://127.0.0.1:{free_port()}", retry_seconds=0).datasets()
+    with pytest.raises(ValueError, match="such as http://"):
+        Client("localhost:8000")
 
 
 def test_waiting_survives_a_restart(tmp_path):
@@ -65,42 +88,3 @@ def test_importing_it_loads_none_of_the_server():
         [sys.executable, "-c", "import sys, doubleloop.client; print(*sys.modules)"], text=True
     )
     assert not {"fastapi", "sqlalchemy", "sklearn", "celery", "matplotlib", "doubleloop.spec"} & set(loaded.split())
-
-
-def command(folder, *arguments, **settings):
-    line = [sys.executable, "-m", "doubleloop", *arguments]
-    return subprocess.run(line, cwd=folder, env=environment(**settings), capture_output=True, text=True)
-
-
-def test_compare_needs_no_server(tmp_path):
-    blobs(rows=200, origins=8).to_csv(tmp_path / "data.csv", index=False)
-    done = command(tmp_path, "compare", "data.csv", "--target", "y", "--origin", "clinic", "--method", "lda")
-    assert done.returncode == 0, done.stderr
-    assert "data: lda is better than dummy" in done.stdout
-    assert "8 origins (clinic)" in (tmp_path / "report.html").read_text()
-
-
-def test_the_other_commands_and_their_exit_codes(embedded, tmp_path):
-    def run(*arguments):
-        return command(tmp_path, *arguments, server=embedded.base_url)
-
-    blobs().to_csv(tmp_path / "from the shell.csv", index=False)
-    assert json.loads(run("upload", "from the shell.csv", "--target", "y", "--json").stdout)["rows"] == 90
-    (tmp_path / "a.yaml").write_text(
-        "datasets: [from the shell]\nmethods: [{estimator: svm, grid: {gamma: [1e-3, 1]}}]"
-    )
-    id = json.loads(run("run", "a.yaml", "--json").stdout)["experiment"]["id"]
-    assert run("results", id, "best-params", "--output", "chosen.csv").returncode == 0
-    assert len((tmp_path / "chosen.csv").read_text().splitlines()) == 11
-    assert "ci_low" in run("results", id).stdout
-    refused = run("cancel", id)
-    assert (refused.returncode, "nothing is left" in refused.stderr) == (2, True)
-
-    stuck = {
-        "datasets": ["from the shell"],
-        "methods": [{"estimator": "troublemaker", "params": {"gate": str(tmp_path)}}],
-    }
-    (tmp_path / "b.json").write_text(json.dumps(stuck))
-    id = run("run", "b.json", "--no-wait").stdout.strip()
-    assert [run(verb, id).returncode for verb in ("cancel", "status")] == [0, 1]
-    assert run("status", "--server", f"http://127.0.0.1:{free_port()}").returncode == 3

@@ -35,6 +35,13 @@ def test_an_idempotency_key_submits_once(api):
     assert "new key" in refusal(api.post("/v1/experiments", json=spec | {"seed": 1}, headers=headers))[""]
 
 
+def test_an_idempotency_key_starts_one_model(embedded):
+    spec = {"datasets": [embedded.upload(blobs(), target="y")["id"]], "methods": [{"estimator": "lda"}]}
+    url, key = f"{embedded.run(**spec).url}/models", {"Idempotency-Key": "one model"}
+    first, second = (ok(embedded.post(url, json={"method": "lda"}, headers=key))["id"] for _ in range(2))
+    assert [model["id"] for model in embedded.items(url)] == [first] == [second]
+
+
 def test_tags_and_metadata(api):
     spec, tag = spec_for(api), secrets.token_hex(4)
     first = api.submit(**spec, tags=[tag, "pilot"], metadata={"run": 7, "by": "a=b", "more": {"x": ["\0"]}})

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Annotated, Generic, TypeVar
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Header, Query, Request
 from pydantic import BaseModel, Field
 
 from doubleloop.errors import Invalid
@@ -29,6 +29,9 @@ async def _caller(request: Request) -> Caller:
 
 Services = Annotated[Service, Depends(_service)]
 Calling = Annotated[Caller, Depends(_caller)]
+IdempotencyKey = Annotated[
+    str | None, Header(min_length=1, max_length=255, description="The same key and body again start nothing new.")
+]
 
 
 class Parameters(StrictRequest):

@@ -5,13 +5,23 @@ import time
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from doubleloop.api import problems
-from doubleloop.api.common import Calling, Page, Paged, Paging, Parameters, Services, page_of, page_of_all
+from doubleloop.api.common import (
+    Calling,
+    IdempotencyKey,
+    Page,
+    Paged,
+    Paging,
+    Services,
+    page_of,
+    page_of_all,
+)
+from doubleloop.api.waiting import Waiting
 from doubleloop.services import experiments, submission
 from doubleloop.services.context import Service
 from doubleloop.services.status import ExperimentInfo, Status
@@ -33,10 +43,6 @@ class ExperimentQuery(Paging):
     metadata: list[ColumnName] = Field([], max_length=20, description="As `key=value`. All must match.")
 
 
-class Waiting(Parameters):
-    wait: float = Field(0, ge=0, le=300, description="Hold the answer for up to this many seconds, until it ends.")
-
-
 def _answer(info: ExperimentInfo, status: int = 200, **headers: str) -> Response:
     if info.status in ACTIVE:
         headers["Retry-After"] = str(int(min(max((info.seconds_left or 0) / 10, 1), 30)))
@@ -49,9 +55,7 @@ def submit_experiment(
     service: Services,
     caller: Calling,
     request: Request,
-    idempotency_key: Annotated[
-        str | None, Header(min_length=1, max_length=255, description="The same key and body give the same experiment.")
-    ] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
     id = submission.submit(service, spec, caller.name, idempotency_key)
     return _answer(experiments.get(service, id), 201, Location=request.url_for("get_experiment", id=id).path)
@@ -74,12 +78,8 @@ def list_experiments(
 
 
 @router.get("/{id}", response_model=ExperimentInfo)
-async def get_experiment(id: str, query: Annotated[Waiting, Query()], service: Services, request: Request) -> Response:
-    started = time.monotonic()
-    while (waited := time.monotonic() - started) < query.wait:
-        if not await run_in_threadpool(experiments.is_unfinished, service, id):
-            break
-        await asyncio.sleep(min(max(waited / 50, 0.02), 0.25, query.wait - waited))
+async def get_experiment(id: str, query: Waiting, service: Services, request: Request) -> Response:
+    await query.until_ended(service, id)
     return _answer(await request.app.state.statuses.get(id, lambda: experiments.get(service, id)))
 
 

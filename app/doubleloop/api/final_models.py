@@ -1,8 +1,10 @@
 """The model to use afterwards."""
 
 from fastapi import APIRouter, Request, Response
+from starlette.concurrency import run_in_threadpool
 
-from doubleloop.api.common import Calling, Page, Paged, Services, page_of_all
+from doubleloop.api.common import Calling, IdempotencyKey, Page, Paged, Services, page_of_all
+from doubleloop.api.waiting import Waiting
 from doubleloop.services import final_models, new_rows
 from doubleloop.services.final_models import ModelInfo, ModelRequest
 from doubleloop.services.new_rows import NewRows, Predictions
@@ -12,10 +14,16 @@ router = APIRouter(prefix="/v1", tags=["models"])
 
 @router.post("/experiments/{id}/models", status_code=201)
 def create_model(
-    id: str, wanted: ModelRequest, service: Services, caller: Calling, request: Request, response: Response
+    id: str,
+    wanted: ModelRequest,
+    service: Services,
+    caller: Calling,
+    request: Request,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
 ) -> ModelInfo:
     """Start a job that tunes a method on all rows, with the experiment's inner loop, and fits it."""
-    model = final_models.create(service, id, wanted, caller.name)
+    model = final_models.create(service, id, wanted, caller.name, idempotency_key)
     response.headers["Location"] = request.url_for("get_model", model=model.id).path
     return model
 
@@ -26,8 +34,9 @@ def list_models(id: str, paging: Paged, service: Services, request: Request) -> 
 
 
 @router.get("/models/{model}")
-def get_model(model: str, service: Services) -> ModelInfo:
-    return final_models.get(service, model)
+async def get_model(model: str, query: Waiting, service: Services) -> ModelInfo:
+    await query.until_ended(service, model)
+    return await run_in_threadpool(final_models.get, service, model)
 
 
 @router.get(

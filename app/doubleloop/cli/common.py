@@ -23,10 +23,16 @@ def open_service(**flags: Any) -> "Service":
     try:
         settings = Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
-        faults = (f"DOUBLELOOP_{str(item['loc'][0]).upper()}: {item['msg']}." for item in error.errors())
+        faults = (
+            f"DOUBLELOOP_{str(item['loc'][0]).upper()}: {item['msg'].removeprefix('Value error, ')}."
+            for item in error.errors()
+        )
         raise click.UsageError(" ".join(faults)) from None
     logs.configure(settings.log_format)
-    return Service.open(settings)
+    try:
+        return Service.open(settings)
+    except OSError as error:
+        raise click.UsageError(f"Cannot use {error.filename}: {error.strerror}. Give another --data-dir.") from None
 
 
 def open_upgraded(data_dir: Path | None) -> "Service":

@@ -2,8 +2,10 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,22 +13,37 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from doubleloop.errors import Unavailable
+from doubleloop.settings import environment_without_servers
 
 
 @contextmanager
 def local_service() -> Iterator[str]:
     """Its URL."""
-    shared = ("DOUBLELOOP_DATABASE_URL", "DOUBLELOOP_BROKER_URL")
-    environment = {name: value for name, value in os.environ.items() if name not in shared}
+    # So that the folder, which holds the user's data, is removed then too.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with TemporaryDirectory(prefix="doubleloop-") as folder, Path(folder, "log").open("wb") as log:
-        command = [sys.executable, "-P", "-m", "doubleloop", "serve", "--port", "0", "--data-dir", folder]
-        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
-        try:
+        command = [sys.executable, "-P", "-m", __name__, "serve", "--port", "0", "--data-dir", folder]
+        environment = environment_without_servers()
+        with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=log, stderr=log) as process:
             while not (found := re.search(r"http://127\.0\.0\.1:\d+(?= )", Path(log.name).read_text(errors="replace"))):
                 if process.poll() is not None:
                     raise Unavailable(f"The service did not start:\n{Path(log.name).read_text(errors='replace')}")
                 time.sleep(0.05)
-            yield found[0]
-        finally:
-            process.terminate()
-            process.wait()
+            try:
+                yield found[0]
+            finally:
+                process.terminate()
+                process.wait()
+
+
+def _stop_with_parent() -> None:
+    """The pipe closes however the command ends, even by kill -9."""
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    from doubleloop.cli.main import main
+
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    main()

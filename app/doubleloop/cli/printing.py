@@ -1,9 +1,12 @@
 """Results on a terminal."""
 
+from typing import Any
+
 import click
 import pandas as pd
 
 from doubleloop.client import Experiment
+from doubleloop.reports import typeset
 
 
 def show(title: str, frame: pd.DataFrame) -> None:
@@ -12,8 +15,11 @@ def show(title: str, frame: pd.DataFrame) -> None:
 
 
 def show_verdict(experiment: Experiment) -> None:
-    summary = experiment.summary().set_index(["dataset", "metric", "method"])
-    show("Mean test scores, with corrected 95% intervals", summary[["mean", "sd", "ci_low", "ci_high", "splits"]])
+    rows: list[Any] = experiment.items("summary")[0]
+    table = pd.DataFrame(typeset.summary_cells(rows), columns=typeset.HEADER)
+    show("Mean test scores, with corrected intervals", table.set_index(list(typeset.HEADER[:3])))
+    for note in typeset.summary_notes(rows, complete=True):
+        click.echo(note)
     for index, row in enumerate(experiment.items("comparison")[0]):
         click.secho("\nVerdict\n" * (index == 0), bold=True, nl=False)
         click.echo(f"{row['dataset']}: {row['verdict']}")

@@ -1,7 +1,19 @@
 """A Python client. It speaks only HTTP, and loads none of the server."""
 
 from doubleloop.client.client import Client, Folds
-from doubleloop.client.experiment import Experiment, ExperimentFailed, Plot
+from doubleloop.client.experiment import Experiment, Plot
+from doubleloop.client.model import Model
 from doubleloop.client.transport import ApiError, ClientError, Unreachable
+from doubleloop.client.waiting import ExperimentFailed
 
-__all__ = ["ApiError", "Client", "ClientError", "Experiment", "ExperimentFailed", "Folds", "Plot", "Unreachable"]
+__all__ = [
+    "ApiError",
+    "Client",
+    "ClientError",
+    "Experiment",
+    "ExperimentFailed",
+    "Folds",
+    "Model",
+    "Plot",
+    "Unreachable",
+]

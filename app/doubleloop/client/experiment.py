@@ -1,7 +1,6 @@
 """An experiment, and its results as DataFrames."""
 
-import sys
-import time
+import secrets
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,15 +8,10 @@ from typing import Any, Self
 from urllib.parse import quote
 
 import pandas as pd
-from tqdm.auto import tqdm
 
-from doubleloop.client.transport import ClientError, Transport
-
-_OUTAGE_SECONDS = 600
-
-
-class ExperimentFailed(ClientError):
-    """It failed or was cancelled."""
+from doubleloop.client.model import Model
+from doubleloop.client.transport import Transport
+from doubleloop.client.waiting import wait_for
 
 
 @dataclass(frozen=True)
@@ -51,21 +45,7 @@ class Experiment:
 
     def wait(self, timeout: float | None = None, *, progress: bool | None = None) -> Self:
         """By default, shows progress on a terminal or in a notebook."""
-        started, shown = time.monotonic(), sys.stderr.isatty() or "ipykernel" in sys.modules
-        with tqdm(unit=" cells", disable=not (shown if progress is None else progress)) as bar:
-            while True:
-                left = _OUTAGE_SECONDS if timeout is None else max(timeout - (time.monotonic() - started), 0)
-                patience = min(left, _OUTAGE_SECONDS)
-                info = self._transport.json("GET", self._path, params={"wait": min(left, 1)}, patience=patience)
-                bar.total = info["progress"]["total"]
-                bar.set_description("No worker is alive" * any(w["code"] == "no_workers" for w in info["warnings"]))
-                bar.update(info["progress"]["done"] - bar.n)
-                if info["status"] not in ("queued", "running"):
-                    break
-                if left == 0:
-                    raise TimeoutError(f"{self.id} is still {info['status']}. It goes on; wait again, or cancel it.")
-        if info["status"] != "succeeded":
-            raise ExperimentFailed(info["error"] or f"{self.id} was cancelled. Resume it to go on.")
+        info = wait_for(self._transport, self._path, timeout, progress)
         for warning in info["warnings"]:
             if warning["code"] in ("no_results", "failed_cells"):
                 warnings.warn(warning["message"], stacklevel=2)
@@ -80,6 +60,11 @@ class Experiment:
 
     def delete(self) -> None:
         self._transport.request("DELETE", self._path)
+
+    def fit(self, method: str, dataset: str | None = None) -> Model:
+        """Start to tune and fit a method on all rows."""
+        body, key = {"method": method, "dataset": dataset}, secrets.token_hex(16)
+        return Model(self._transport, self._transport.post(f"{self._path}/models", body, idempotency_key=key)["id"])
 
     def file(self, route: str, **options: Any) -> bytes:
         """Any result as the service sends it, such as `file("report.html")` or `file("scores", format="xlsx")`."""

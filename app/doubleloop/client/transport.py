@@ -1,7 +1,9 @@
 """Requests that outlast a restart of the service, and errors that carry its explanation."""
 
+import json
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import httpx
@@ -33,8 +35,15 @@ class ApiError(ClientError):
 
 class Transport:
     def __init__(self, url: str, api_key: str | None, retry_seconds: float) -> None:
+        if not re.fullmatch(r"https?://[^\s/]+\S*", url, re.IGNORECASE):
+            raise ValueError(f"{url!r} is not the address of a service. Give one such as http://127.0.0.1:8000.")
+        if api_key and not re.fullmatch(r"[!-~]+", api_key := api_key.strip()):
+            raise ValueError("The API key holds spaces or other characters that no key has. Copy it again.")
+        try:
+            local = httpx.URL(url).host in ("127.0.0.1", "localhost", "::1")
+        except httpx.InvalidURL as error:
+            raise ValueError(f"{url!r} is not the address of a service: {error}.") from None
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-        local = httpx.URL(url).host in ("127.0.0.1", "localhost", "::1")
         self.http = httpx.Client(
             base_url=url, headers=headers, timeout=httpx.Timeout(900, connect=10), trust_env=not local
         )
@@ -61,11 +70,32 @@ class Transport:
             pause = min(2 * pause, 2)
 
     def json(self, method: str, path: str, **options: Any) -> dict[str, Any]:
-        answer: dict[str, Any] = self.request(method, path, **options).json()
-        return answer
+        response = self.request(method, path, **options)
+        try:
+            return dict(response.json())
+        except (ValueError, TypeError):
+            raise Unreachable(f"What answers at {self.http.base_url} is not doubleloop. Check the address.") from None
+
+    def post(self, path: str, body: Mapping[str, Any], *, idempotency_key: str | None = None) -> dict[str, Any]:
+        headers = {"Content-Type": "application/json"} | (
+            {"Idempotency-Key": idempotency_key} if idempotency_key else {}
+        )
+        return self.json("POST", path, content=json.dumps(dict(body), default=_plain), headers=headers)
+
+    def items(self, path: str, params: dict[str, Any]) -> list[dict[str, Any]]:
+        return [item for page in self.pages(path, params) for item in page["items"]]
 
     def pages(self, path: str, params: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield (page := self.json("GET", path, params={"limit": 10_000, **params}))
         while page["next"]:
             # Only its query, so that the key goes to no other host, however a proxy names the service.
             yield (page := self.json("GET", path, params=httpx.URL(page["next"]).params))
+
+
+def _plain(value: Any) -> Any:
+    """So that a grid may be np.logspace(...) or a range."""
+    if isinstance(value, range):
+        return list(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"{value!r} cannot be sent as JSON. Use numbers, text, lists and dicts.")

@@ -39,7 +39,7 @@ def _to_change(session: Session, id: str, caller: Caller) -> Experiment:
 
 def get(service: Service, id: str) -> ExperimentInfo:
     with service.database.read() as session:
-        return _described(session, [find(session, id)])[0]
+        return described(session, [find(session, id)])[0]
 
 
 def is_unfinished(service: Service, id: str) -> bool:
@@ -72,7 +72,7 @@ def listing(service: Service, before: int | None, limit: int, wanted: Wanted) ->
         query = query.where(Experiment.serial.in_(select(Marker.experiment).where(Marker.hash == each)))
     with service.database.read() as session:
         found = session.scalars(query).all()
-        return zip([experiment.serial for experiment in found], _described(session, found), strict=True)
+        return zip([experiment.serial for experiment in found], described(session, found), strict=True)
 
 
 def cancel(service: Service, id: str, caller: Caller) -> ExperimentInfo:
@@ -105,7 +105,7 @@ def remove(service: Service, id: str, caller: Caller) -> None:
         session.execute(delete(Experiment).where(Experiment.serial == _to_change(session, id, caller).serial))
 
 
-def _described(session: Session, experiments: Sequence[Experiment]) -> list[ExperimentInfo]:
+def described(session: Session, experiments: Sequence[Experiment]) -> list[ExperimentInfo]:
     tracks: dict[int, list[Track]] = {experiment.serial: [] for experiment in experiments}
     for track in session.scalars(_TRACKS, {"serials": list(tracks)}):
         tracks[track.experiment].append(track)

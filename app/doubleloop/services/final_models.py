@@ -22,7 +22,7 @@ from doubleloop.services.results import scores
 from doubleloop.services.results.view import Filters, View
 from doubleloop.services.settling import PlannedEntry, Settled
 from doubleloop.services.status import Progress, Status
-from doubleloop.spec.base import Name, Request, is_printable
+from doubleloop.spec.base import Name, Notice, Request, is_printable
 from doubleloop.store.models import Experiment, OuterCell
 
 
@@ -44,10 +44,19 @@ class ModelInfo(BaseModel):
     classes: list[str]
     performance: list[SummaryRow] = Field(description="The outer loop's estimate for this way of making a model.")
     versions: dict[str, str] | None
+    warnings: list[Notice]
 
 
-def create(service: Service, experiment: str, request: ModelRequest, owner: str | None) -> ModelInfo:
+def create(
+    service: Service, experiment: str, request: ModelRequest, owner: str | None, idempotency_key: str | None
+) -> ModelInfo:
     view = View(service, experiment, Filters(request.dataset, request.method))
+    job = Experiment(id=f"mo_{secrets.token_hex(8)}", name=request.method, owner=owner, parent=view.experiment.serial)
+    asked = [experiment, request.model_dump()]
+    return get(service, submission.accept_once(service, lambda: _settle(view), job, idempotency_key, asked))
+
+
+def _settle(view: View) -> Settled:
     track, *others = view.tracks()
     if others:
         raise Invalid.at("dataset", "The experiment has several datasets. Name the one to fit on.")
@@ -59,14 +68,8 @@ def create(service: Service, experiment: str, request: ModelRequest, owner: str 
     outer = OuterPlan(entry.outer, everything, [SplitFacts(0, len(entry.problem.y), 1, 0)], [])
     inner = plan_inner(entry.problem, outer, entry.inner, order.seed, entry.table, tuned=bool(order.candidates))
     own = spec | {"datasets": [spec["datasets"][entry.index]], "methods": [spec["methods"][track.method]]}
-    settled = Settled(
-        own, [order.method], [len(order.candidates)], [PlannedEntry(entry.dataset.serial, outer, inner)], []
-    )
-    id = f"mo_{secrets.token_hex(8)}"
-    submission.accept(
-        service, settled, Experiment(id=id, name=request.method, owner=owner, parent=view.experiment.serial)
-    )
-    return get(service, id)
+    planned = PlannedEntry(entry.dataset.serial, outer, inner)
+    return Settled(own, [order.method], [len(order.candidates)], [planned], [])
 
 
 def listing(service: Service, experiment: str) -> list[ModelInfo]:
@@ -79,6 +82,7 @@ def listing(service: Service, experiment: str) -> list[ModelInfo]:
 def get(service: Service, id: str) -> ModelInfo:
     with service.database.read() as session:
         job, cell = find(session, id)
+        (status,) = experiments.described(session, [job])
         parent = session.scalar(select(Experiment.id).filter_by(serial=job.parent)) or ""
     (entry,) = stored.load(service, job.serial).entries
     return ModelInfo(
@@ -87,13 +91,14 @@ def get(service: Service, id: str) -> ModelInfo:
         dataset=entry.name,
         method=job.name,
         status=job.status,
-        progress=Progress(done=job.done, total=job.total),
-        error=cell and cell.error,
+        progress=status.progress,
+        error=cell.error if cell else job.error,
         params=None if cell is None or cell.candidate is None else entry.orders[0].candidates[cell.candidate],
         features={column.name: column.type for column in entry.problem.features},
         classes=entry.problem.classes,
         performance=scores.summary(View(service, parent, Filters(entry.name, job.name))).rows(),
         versions=job.versions,
+        warnings=status.warnings,
     )
 
 

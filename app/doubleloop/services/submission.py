@@ -3,7 +3,7 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -11,7 +11,7 @@ from sqlalchemy import func, insert, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from doubleloop.errors import Invalid, TooMany
+from doubleloop.errors import Conflict, Invalid, TooMany
 from doubleloop.protocol.design import INNER_FOLDS
 from doubleloop.services.context import Service
 from doubleloop.services.settling import Settled, settle
@@ -41,31 +41,41 @@ def validate(service: Service, given: ExperimentSpec) -> Validation:
 
 
 def submit(service: Service, given: ExperimentSpec, owner: str | None, idempotency_key: str | None = None) -> str:
-    key_hash = request_hash = None
-    if idempotency_key is not None:
-        key_hash, request_hash = _hash([owner, idempotency_key]), _hash(given.model_dump(exclude_unset=True))
-    if earlier := _submitted_before(service, key_hash, request_hash):
-        return earlier
-    experiment = Experiment(
-        id=f"ex_{secrets.token_hex(8)}",
-        name=given.name,
-        owner=owner,
-        idempotency_hash=key_hash,
-        request_hash=request_hash,
-        webhook=given.webhook and given.webhook.model_dump(),
-    )
+    webhook = given.webhook and given.webhook.model_dump()
+    experiment = Experiment(id=f"ex_{secrets.token_hex(8)}", name=given.name, owner=owner, webhook=webhook)
     plain = {key: item if isinstance(item, str) else json.dumps(item) for key, item in given.metadata.items()}
     markers = marker_hashes(given.tags, [f"{key}={text}" for key, text in plain.items()])
+    request = given.model_dump(exclude_unset=True)
+    return accept_once(service, lambda: settle(service, given), experiment, idempotency_key, request, markers)
+
+
+def accept_once(
+    service: Service,
+    settling: Callable[[], Settled],
+    experiment: Experiment,
+    idempotency_key: str | None,
+    request: object,
+    markers: Iterable[str] = (),
+) -> str:
+    """Its id; or that of the one which this key and request made before."""
+    if idempotency_key is not None:
+        experiment.idempotency_hash, experiment.request_hash = (
+            _hash([experiment.owner, idempotency_key]),
+            _hash(request),
+        )
+    hashes = experiment.idempotency_hash, experiment.request_hash
+    if earlier := _submitted_before(service, *hashes):
+        return earlier
     try:
-        accept(service, settle(service, given), experiment, markers)
+        _accept(service, settling(), experiment, markers)
     except IntegrityError:
-        if earlier := _submitted_before(service, key_hash, request_hash):
+        if earlier := _submitted_before(service, *hashes):
             return earlier
-        raise Invalid.at("datasets", "A dataset was deleted during the submission. Upload it again.") from None
+        raise Conflict("A dataset or experiment that this needs was just deleted. Make it again.") from None
     return experiment.id
 
 
-def accept(service: Service, settled: Settled, experiment: Experiment, markers: Iterable[str] = ()) -> None:
+def _accept(service: Service, settled: Settled, experiment: Experiment, markers: Iterable[str]) -> None:
     experiment.status, experiment.total, experiment.created_at = "queued", settled.cells, Now()
     experiment.spec = settled.spec
     experiment.plugins = sorted({name for method in settled.methods for name in catalogue.plugins_of(method)})

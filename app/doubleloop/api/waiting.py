@@ -1,0 +1,27 @@
+"""Long polling, for experiments and final models."""
+
+import asyncio
+import time
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from doubleloop.api.common import Parameters
+from doubleloop.services import experiments
+from doubleloop.services.context import Service
+
+
+class WaitQuery(Parameters):
+    wait: float = Field(0, ge=0, le=300, description="Hold the answer for up to this many seconds, until it ends.")
+
+    async def until_ended(self, service: Service, id: str) -> None:
+        started = time.monotonic()
+        while (waited := time.monotonic() - started) < self.wait:
+            if not await run_in_threadpool(experiments.is_unfinished, service, id):
+                return
+            await asyncio.sleep(min(max(waited / 50, 0.02), 0.25, self.wait - waited))
+
+
+Waiting = Annotated[WaitQuery, Query()]

@@ -1,0 +1,102 @@
+"""What the commands that talk to a service share. docs/clients.md lists the exit codes."""
+
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from doubleloop.client import Client
+
+Command = Callable[..., None]
+FAILED, REFUSED, NO_ACCESS = 1, 2, 3
+
+
+class _NewFile(click.Path):
+    """Checked before the work, whose result a private service does not keep."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not ((folder := Path(value).parent).is_dir() and os.access(folder, os.W_OK)):
+            self.fail(f"The folder {folder} does not exist, or cannot be written to. Name another file.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = _NewFile(dir_okay=False, writable=True, path_type=Path)
+
+
+def _options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+connection_options = _options(
+    click.option("--server", envvar="DOUBLELOOP_SERVER", show_envvar=True, help="The service's URL."),
+    click.option("--api-key", envvar="DOUBLELOOP_API_KEY", show_envvar=True),
+    click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else on standard output."),
+)
+upload_options = _options(
+    click.option("--target", multiple=True, help="The column to predict. Repeat it for multi-label."),
+    click.option("--origin", help="The column that tells which rows belong together."),
+    click.option("--origin-separator", help="Cut the origin at the last of these."),
+    click.option("--exclude", multiple=True, help="A column that is no feature."),
+    click.option("--positive", help="The positive class."),
+    click.option("--task", type=click.Choice(["classification", "regression", "multilabel"])),
+    click.option("--read", multiple=True, metavar="FIELD=VALUE", help="How to read the file, as in decimal=,"),
+)
+
+
+@contextmanager
+def open_client(server: str | None, api_key: str | None, *, embedded: bool = False) -> Iterator["Client"]:
+    from doubleloop.cli.local_service import local_service
+    from doubleloop.client import ApiError, Client, ClientError, ExperimentFailed
+
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings(action="ignore"))  # The commands print the service's own.
+        url = server or (stack.enter_context(local_service()) if embedded else "http://127.0.0.1:8000")
+        try:
+            client = stack.enter_context(Client(url, api_key, retry_seconds=5))
+        except ValueError as error:
+            raise click.UsageError(str(error)) from None
+        try:
+            yield client
+        except BrokenPipeError:
+            raise  # As in `| head`. click ends quietly.
+        except (ClientError, OSError) as error:
+            click.echo(f"Error: {error}", err=True)
+            refused = (
+                error.status in (404, 409, 413, 422) if isinstance(error, ApiError) else isinstance(error, OSError)
+            )
+            code = FAILED if isinstance(error, ExperimentFailed) else REFUSED if refused else NO_ACCESS
+            raise click.exceptions.Exit(code) from None
+
+
+def fields_of(pairs: tuple[str, ...], flag: str) -> dict[str, Any]:
+    """A field that is repeated becomes a list, which the service takes or refuses."""
+    found = defaultdict(list)
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        if not (name and equals):
+            raise click.BadParameter("Write it as FIELD=VALUE.", param_hint=flag)
+        found[name].append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in found.items()}
+
+
+def upload_file(client: "Client", file: Path, name: str | None, read: tuple[str, ...], **roles: Any) -> dict[str, Any]:
+    fields = fields_of(read, "--read")
+    for field in fields.keys() & {"name", "file", *roles}:
+        raise click.BadParameter(f"{field} is not about reading. See --help for its own option.", param_hint="--read")
+    return client.upload(file, name, **fields, **roles)
+
+
+def warn(notices: list[dict[str, str]]) -> None:
+    for notice in notices:
+        click.secho(f"Warning: {notice['message']}", fg="yellow", err=True)

@@ -1,0 +1,111 @@
+"""doubleloop compare and doubleloop run: submit, follow, and show the verdict."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from doubleloop.cli.connection import (
+    FAILED,
+    FILE,
+    NEW_FILE,
+    connection_options,
+    open_client,
+    upload_file,
+    upload_options,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from doubleloop.client import Experiment
+
+
+def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool) -> None:
+    from doubleloop.cli.printing import show_verdict
+
+    warn(early := experiment.info()["warnings"])
+    info = experiment.wait().info()
+    warn([notice for notice in info["warnings"] if notice not in early])
+    if as_json:
+        click.echo(
+            json.dumps({"experiment": info, **{name: experiment.items(name)[0] for name in ("summary", "comparison")}})
+        )
+    else:
+        show_verdict(experiment)
+    if report:
+        report.write_bytes(experiment.file("report.html"))
+        click.echo(f"\nWrote {report}.", err=True)
+    if info["without_results"]:
+        raise click.exceptions.Exit(FAILED)
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@upload_options
+@click.option("--method", multiple=True, help="An estimator, tuned on its default grid. [svm, random_forest]")
+@click.option("--metric", multiple=True, help="The first one tunes.")
+@click.option("--seed", default=0)
+@click.option("--report", type=NEW_FILE, default="report.html", show_default=True)
+@connection_options
+def compare(
+    file: Path, method: tuple[str, ...], metric: tuple[str, ...], seed: int, report: Path, server: str | None,
+    api_key: str | None, as_json: bool, **roles: Any,
+) -> None:  # fmt: skip
+    """Compare methods on FILE, beside a dummy, and write a report. With no server set, a private service runs it."""
+    from doubleloop.spec.usual import usual_method
+
+    if not roles["target"]:
+        raise click.UsageError("Name the column to predict with --target.")
+    with file.open("rb") as content:
+        # A dataset never changes, so an edited file or other options need another name on a shared server.
+        fingerprint = hashlib.sha256(f"{hashlib.file_digest(content, 'sha256').digest()!r}{roles}".encode()).hexdigest()
+    if server:
+        click.echo(f"Uploading {file.name} to {server}.", err=True)
+    with open_client(server, api_key, embedded=True) as client:
+        dataset = upload_file(client, file, f"{file.stem[:150]} {fingerprint[:8]}", **roles)
+        names = dict.fromkeys([*(method or ("svm", "random_forest")), "dummy"])
+        methods = [usual_method(name, metric) for name in names]
+        entry = {"dataset": dataset["id"], "name": file.stem}
+        spec = {
+            "name": file.stem,
+            "datasets": [entry],
+            "methods": methods,
+            "metrics": list(metric) or None,
+            "seed": seed,
+        }
+        experiment = client.submit(spec)
+        if server:
+            click.echo(f"Submitted {experiment.id}.", err=True)
+        _follow(experiment, report, as_json=as_json)
+
+
+@click.command()
+@click.argument("spec", type=FILE)
+@click.option("--wait/--no-wait", default=True, help="Without waiting, print the id and return.")
+@click.option("--report", type=NEW_FILE)
+@connection_options
+def run(spec: Path, wait: bool, report: Path | None, server: str | None, api_key: str | None, as_json: bool) -> None:
+    """Submit the experiment in SPEC, which is JSON or YAML."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    try:
+        # YAML 1.2, in which 1e-3 is a number and `no` is text.
+        document = json.loads(spec.read_bytes()) if spec.suffix == ".json" else YAML(typ="safe", pure=True).load(spec)
+        document = dict(json.loads(json.dumps(document, default=str)))
+    except (ValueError, TypeError, YAMLError) as error:
+        raise click.BadParameter(f"It is not a JSON or YAML object: {error}", param_hint="SPEC") from None
+    if report and not wait:
+        raise click.UsageError("A report needs the results. Leave --no-wait out, or fetch it later with `results`.")
+    with open_client(server, api_key) as client:
+        experiment = client.submit(document)
+        if wait:
+            click.echo(f"Submitted {experiment.id}.", err=True)
+            _follow(experiment, report, as_json=as_json)
+        else:
+            click.echo(json.dumps(experiment.info()) if as_json else experiment.id)
+
+
+COMMANDS = (compare, run)

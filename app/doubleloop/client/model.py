@@ -1,0 +1,51 @@
+"""A final model: a method tuned and fitted on all rows."""
+
+import warnings
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+import pandas as pd
+
+from doubleloop.client.frames import as_table
+from doubleloop.client.transport import Transport
+from doubleloop.client.waiting import wait_for
+
+_VALUES_A_REQUEST = 50_000
+
+
+class Model:
+    def __init__(self, transport: Transport, id: str) -> None:
+        self._transport, self.id, self._path = transport, id, f"/v1/models/{quote(id, safe='')}"
+
+    def __repr__(self) -> str:
+        return f"Model({self.id!r})"
+
+    def info(self) -> dict[str, Any]:
+        return self._transport.json("GET", self._path)
+
+    def wait(self, timeout: float | None = None, *, progress: bool | None = None) -> Self:
+        wait_for(self._transport, self._path, timeout, progress)
+        return self
+
+    def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """`predicted`, `scores` and `score_kind`, with the index of `rows`. Columns that are no feature are ignored."""
+        features, named = self.info()["features"], as_table(rows)
+        used = named[[name for name in features if name in named]].astype(object)
+        # Not to_json, which rounds.
+        records = used.where(used.notna(), None).to_dict("records") or [{}] * len(rows)
+        items, messages, step = [], [], max(_VALUES_A_REQUEST // len(features), 1)
+        for start in range(0, len(records), step):
+            answer = self._transport.post(f"{self._path}/predictions", {"rows": records[start : start + step]})
+            items += answer["items"]
+            messages += [warning["message"] for warning in answer["warnings"]]
+        for message in dict.fromkeys(messages):
+            warnings.warn(message, stacklevel=2)
+        return pd.DataFrame(items, rows.index, ["predicted", "scores", "score_kind"])
+
+    def save(self, path: str | Path) -> None:
+        """As a skops file."""
+        Path(path).write_bytes(self._transport.request("GET", f"{self._path}/model.skops").content)
+
+    def delete(self) -> None:
+        self._transport.request("DELETE", self._path)

@@ -1,0 +1,34 @@
+"""Wait for an experiment or a final model, with a progress bar."""
+
+import sys
+import time
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from doubleloop.client.transport import ClientError, Transport
+
+_OUTAGE_SECONDS = 600
+
+
+class ExperimentFailed(ClientError):
+    """It failed or was cancelled."""
+
+
+def wait_for(transport: Transport, path: str, timeout: float | None, progress: bool | None) -> dict[str, Any]:
+    started, shown = time.monotonic(), sys.stderr.isatty() or "ipykernel" in sys.modules
+    with tqdm(unit=" cells", disable=not (shown if progress is None else progress)) as bar:
+        while True:
+            left = _OUTAGE_SECONDS if timeout is None else max(timeout - (time.monotonic() - started), 0)
+            info = transport.json("GET", path, params={"wait": min(left, 1)}, patience=min(left, _OUTAGE_SECONDS))
+            bar.total = info["progress"]["total"]
+            stuck = any(warning["code"] == "no_workers" for warning in info["warnings"])
+            bar.set_description("No worker can run it" * stuck)
+            bar.update(info["progress"]["done"] - bar.n)
+            if info["status"] not in ("queued", "running"):
+                break
+            if left == 0:
+                raise TimeoutError(f"{info['id']} is still {info['status']}. It goes on; wait again, or cancel it.")
+    if info["status"] != "succeeded":
+        raise ExperimentFailed(info["error"] or f"{info['id']} was cancelled. Resume it to go on.")
+    return info

@@ -1,0 +1,98 @@
+import json
+import re
+import shlex
+import signal
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from doubleloop.cli.main import main
+from support.cluster import all_gone
+from support.data import blobs
+from support.needs import ROOT
+from support.servers import Process, environment, eventually, free_port
+
+DOUBLELOOP = [sys.executable, "-m", "doubleloop"]
+
+
+@pytest.fixture
+def run(embedded, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runner = CliRunner(env={"DOUBLELOOP_SERVER": str(embedded.base_url), "DOUBLELOOP_API_KEY": None})
+    return lambda *arguments: runner.invoke(main, arguments, catch_exceptions=False)
+
+
+def test_the_readmes_compare_needs_no_server(tmp_path):
+    (line,) = re.findall(r"doubleloop (compare [^`\n]+)", (ROOT / "README.md").read_text())
+    blobs(rows=200, origins=6).rename(columns={"y": "disease"}).to_csv(tmp_path / "data.csv", index=False)
+    done = subprocess.run(
+        [*DOUBLELOOP, *shlex.split(line)], cwd=tmp_path, env=environment(), capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "data: svm is better than dummy" in done.stdout
+    assert "6 origins (clinic)" in (tmp_path / "report.html").read_text()
+
+
+def test_a_killed_compare_leaves_no_service_behind(tmp_path):
+    blobs().to_csv(tmp_path / "data.csv", index=False)
+    options = {"cwd": tmp_path, "env": environment(workers=1) | {"TMPDIR": str(tmp_path)}}
+    with Process([*DOUBLELOOP, "compare", "data.csv", "--target", "y"], **options) as compare:
+        service_and_trainer = eventually(lambda: len(found := compare.children()) == 2 and found)
+        compare.send(signal.SIGKILL)
+        assert all_gone(service_and_trainer)
+
+
+def test_compare_calibrates_where_the_metric_needs_it(run, tmp_path):
+    blobs(origins=4).to_csv(tmp_path / "data.csv", index=False)
+    roles = ["--target", "y", "--origin", "clinic"]
+    done = run("compare", "data.csv", *roles, "--method", "ridge", "--metric", "brier_score", "--json")
+    ridge, dummy = json.loads(done.stdout)["summary"]
+    assert ridge["mean"] < dummy["mean"]
+
+
+def test_from_an_upload_to_saved_results(run, tmp_path):
+    blobs().to_csv(tmp_path / "from the shell.csv", index=False)
+    assert json.loads(run("upload", "from the shell.csv", "--target", "y", "--json").stdout)["rows"] == 90
+    (tmp_path / "a.yaml").write_text(
+        "datasets: [from the shell]\nmethods: [{estimator: svm, grid: {gamma: [1e-3, 1]}}]"
+    )
+    id = json.loads(run("run", "a.yaml", "--json").stdout)["experiment"]["id"]
+    assert run("results", id, "best-params", "--output", "chosen.csv").exit_code == 0
+    assert len((tmp_path / "chosen.csv").read_text().splitlines()) == 11
+    assert "ci_low" in run("results", id).stdout
+    refused = run("cancel", id)
+    assert (refused.exit_code, "nothing is left" in refused.stderr) == (2, True)
+
+    stuck = {
+        "datasets": ["from the shell"],
+        "methods": [{"estimator": "troublemaker", "params": {"gate": str(tmp_path)}}],
+    }
+    (tmp_path / "b.json").write_text(json.dumps(stuck))
+    id = run("run", "b.json", "--no-wait").stdout.strip()
+    assert [run(verb, id).exit_code for verb in ("cancel", "status", "resume", "status", "cancel")] == [0, 1, 0, 0, 0]
+    assert run("status", "--server", f"http://127.0.0.1:{free_port()}").exit_code == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["compare", "data.csv", "--target", "y", "--report", "nowhere/report.html"], "does not exist"),
+        (["compare", "data.csv", "--target", "yy"], "Did you mean 'y'"),
+        (["upload", "data.csv", "--read", "target=y"], "its own option"),
+        (["upload", "data.csv", "--read", "decimal=,", "--read", "decimal=."], "more than once"),
+        (["status", "--server", "localhost:8000"], "such as http://"),
+        (["run", "data.csv"], "not a JSON or YAML object"),
+    ],
+)
+def test_bad_usage_says_what_to_do(run, tmp_path, arguments, words):
+    blobs().to_csv(tmp_path / "data.csv", index=False)
+    done = run(*arguments)
+    assert (done.exit_code, words in done.stderr) == (2, True), done.stderr
+
+
+def test_a_bad_setting_is_named(tmp_path):
+    done = CliRunner(env={"DOUBLELOOP_DATABASE_URL": "mysql://me:hidden@host/db"}).invoke(main, ["migrate"])
+    assert (done.exit_code, "hidden" in done.stderr) == (2, False)
+    assert "DOUBLELOOP_DATABASE_URL: Give a URL such as postgresql://" in done.stderr
