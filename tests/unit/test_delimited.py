@@ -64,12 +64,37 @@ def write_in_a_random_dialect(columns, rng):
 @pytest.mark.parametrize("seed", range(300))
 def test_any_dialect_gives_the_same_table(seed, monkeypatch):
     monkeypatch.setattr(bulk, "LARGE_BYTES", 0 if seed % 2 else 10**9)
+    monkeypatch.setattr(bulk, "WIDE_COLUMNS", 0 if seed % 4 == 1 else 10**9)
     rng = random.Random(seed)
     columns = random_table(rng)
     content, header = write_in_a_random_dialect(columns, rng)
     found = Read(content).columns
     assert list(found) == (list(columns) if header else [f"col{n + 1}" for n in range(len(columns))])
     assert list(found.values()) == list(columns.values())
+
+
+@pytest.mark.parametrize("wide", [0, 10**9])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "",
+        '1.25,NA,3,-inf,"a\nb"',
+        "1.5, 2,3,4,a",
+        "1.5,oops,3,4,a",
+        ",,,,",
+        "?,?,?,?,",
+        f"1.5,{2**53 + 1},3,4,a",
+        "# a note",
+    ],
+)
+def test_the_quick_ways_read_what_the_careful_one_does(line, wide, monkeypatch):
+    body = [f"{n}.25,{n % 5},{n % 3},{n}e-3,{'ab'[n % 2]}" for n in range(70)]
+    content = "\r\n".join(["p,q,r,s,y", *body, line, *body])
+    careful = Read(content, "y")
+    monkeypatch.setattr(bulk, "LARGE_BYTES", 0)
+    monkeypatch.setattr(bulk, "WIDE_COLUMNS", wide)
+    quick = Read(content, "y")
+    assert (quick.columns, quick.types, quick.warnings) == (careful.columns, careful.types, careful.warnings)
 
 
 @pytest.mark.parametrize(

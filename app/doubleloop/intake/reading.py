@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,9 @@ from doubleloop.intake.tidy import tidy
 from doubleloop.intake.unpack import unpack
 from doubleloop.protocol.table import Coded, Column, Table
 from doubleloop.spec.base import Notice
+
+# Hashing a column takes as long as preparing and writing the next.
+_WORTH_A_THREAD = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,8 @@ def read_table(source: Source) -> Reading:
     sheet = tidy(read_sheet(source), source)
     source.limits.check_shape(sheet.rows, len(sheet.columns))
     path, columns, hasher, offset = source.scratch / "table", [], hashlib.sha256(), 0
-    with path.open("wb") as out:
+    hashing: Future[None] | None = None
+    with path.open("wb") as out, ThreadPoolExecutor(1) as beside:
         for typed in Typist(sheet, source).columns():
             infinite = None
             data: bytes | memoryview
@@ -59,7 +64,12 @@ def read_table(source: Source) -> Reading:
                 data, missing = np.where(blank, np.nan, typed.values).astype("<f8").tobytes(), int(blank.sum())
                 infinite = next(iter(np.flatnonzero(np.isinf(typed.values)).tolist()), None)
             columns.append(Column(typed.name, typed.type, missing, typed.feature, offset, len(data), infinite))
+            if hashing is not None:
+                hashing.result()
+            if len(data) < _WORTH_A_THREAD:
+                hasher.update(data)
+            else:
+                hashing = beside.submit(hasher.update, data)
             offset += out.write(data)
-            hasher.update(data)
     hasher.update(json.dumps([(column.name, column.type) for column in columns]).encode())
     return Reading(path, sheet.rows, columns, hasher.hexdigest(), source.read_as, source.notices)

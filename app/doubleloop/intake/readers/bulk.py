@@ -1,20 +1,25 @@
-"""The quick way through a large delimited file: numbers go straight to float64, on all cores.
+"""The quick way through a large delimited file: numbers go straight to float64.
 
 It gives up at the first surprise, and the careful reader then starts again, so it changes no table.
 """
 
+import csv
 import re
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from doubleloop.intake.layout import Layout, Row
 from doubleloop.intake.notation import MISSING_CODES
-from doubleloop.intake.sheet import EXACT_INTEGERS, Cells, Source
+from doubleloop.intake.sheet import EXACT_INTEGERS, Cells, Source, numbers, texts
+from doubleloop.protocol.arrays import Floats
 
 LARGE_BYTES = 4_000_000
+WIDE_COLUMNS = 2000
 _PLAIN = re.compile(r"-?\d{1,15}(\.\d+)?([eE][-+]?\d+)?")
 # 1.234 might be a thousand and more; these cannot.
 _PROVES_POINT = re.compile(r"-?\d*\.(\d{1,2}|\d{4,})")
@@ -40,24 +45,64 @@ def read_in_bulk(
         return None
     # One column stays text as evidence of the decimal mark.
     numeric -= {proof}
-    names = [str(index) for index in range(layout.width)]
     try:
-        table = arrow_csv.read_csv(
-            pa.OSFile(str(path)),
-            arrow_csv.ReadOptions(column_names=names, skip_rows=layout.first_data_row, block_size=block_size),
-            arrow_csv.ParseOptions(delimiter=delimiter),
-            arrow_csv.ConvertOptions(
-                column_types={name: pa.float64() if i in numeric else pa.string() for i, name in enumerate(names)},
-                null_values=list(MISSING_CODES),
-                check_utf8=False,
-            ),
-        )
-    except pa.ArrowInvalid:
+        if layout.width >= WIDE_COLUMNS:
+            return _by_row(path, delimiter, layout, sorted(numeric), source)
+        return _by_block(path, delimiter, layout, numeric, block_size, source)
+    except (pa.ArrowInvalid, csv.Error):
         return None
+
+
+def _is_surprising(values: Floats) -> bool:
+    """Rows of numbers with long identifiers, or one of which it is no longer known whether it was empty."""
+    return bool(np.fmax.reduce(np.abs(values), axis=None) >= EXACT_INTEGERS or np.isnan(values).all(axis=1).any())
+
+
+def _by_block(
+    path: Path, delimiter: str, layout: Layout, numeric: set[int], block_size: int, source: Source
+) -> list[Cells] | None:
+    names = [str(index) for index in range(layout.width)]
+    table = arrow_csv.read_csv(
+        pa.OSFile(str(path)),
+        arrow_csv.ReadOptions(column_names=names, skip_rows=layout.first_data_row, block_size=block_size),
+        arrow_csv.ParseOptions(delimiter=delimiter),
+        arrow_csv.ConvertOptions(
+            column_types={name: pa.float64() if i in numeric else pa.string() for i, name in enumerate(names)},
+            null_values=list(MISSING_CODES),
+            check_utf8=False,
+        ),
+    )
     source.limits.check_shape(table.num_rows, layout.width)
-    found = list(table.columns)
-    for batch in table.select(sorted(numeric)).to_batches() if numeric else ():
-        values = np.asarray(batch.to_tensor(null_to_nan=True, row_major=False))
-        if np.fmax.reduce(np.abs(values), axis=None) >= EXACT_INTEGERS or np.isnan(values).all(axis=1).any():
-            return None  # Long identifiers, or a row of which it is no longer known whether it was empty.
-    return found
+    batches = table.select(sorted(numeric)).to_batches() if numeric else ()
+    if any(_is_surprising(np.asarray(batch.to_tensor(null_to_nan=True, row_major=False))) for batch in batches):
+        return None
+    return list(table.columns)
+
+
+def _by_row(path: Path, delimiter: str, layout: Layout, numeric: list[int], source: Source) -> list[Cells] | None:
+    """pyarrow's reader takes over 10 kB for each column, which in a wide table is far more than the data."""
+    with path.open(encoding="utf-8") as text:
+        lines = sum(line != "\n" for line in islice(text, layout.first_data_row, None))
+    if not numeric or lines * layout.width > source.limits.cells:
+        return None
+    picked, codes = pa.array(numeric), pa.array(MISSING_CODES)
+    matrix, rows = np.empty((len(numeric), lines)), 0
+    worded = {index: list[str | None]() for index in set(range(layout.width)) - set(numeric)}
+    if len(worded) > len(numeric):
+        return None
+    with path.open(encoding="utf-8", newline="") as text:
+        for row in filter(
+            None, csv.reader(islice(text, layout.first_data_row, None), delimiter=delimiter, strict=True)
+        ):
+            if len(row) != layout.width:
+                return None
+            cells = pa.array(row, pa.string()).take(picked)
+            values = pc.cast(pc.if_else(pc.is_in(cells, codes), None, cells), pa.float64()).to_numpy(False)
+            if _is_surprising(values[None]):
+                return None
+            matrix[:, rows], rows = values, rows + 1
+            for index, column in worded.items():
+                column.append(row[index] or None)
+    whole = numbers(matrix.ravel())
+    found = {index: whole.slice(place * lines, rows) for place, index in enumerate(numeric)}
+    return [texts(worded[index]) if index in worded else found[index] for index in range(layout.width)]
