@@ -5,6 +5,7 @@ far below 2**53, so the arithmetic is exact and a seed gives the same parts on e
 """
 
 from collections.abc import Iterator
+from operator import itemgetter
 
 import numpy as np
 
@@ -33,7 +34,9 @@ class GroupedSplitter:
         self._targets = np.round(np.outer(shares, self._items.sum(axis=0)))
         self._counts, self._shares, self._holdout = counts, shares, holdout
         self._drawn: dict[bytes, Ints] = {}
-        self._exhausted = False
+        # Drawn ones as they came up again. With few origins that is most options, and a key costs far more.
+        self._known: set[bytes] = set()
+        self._exhausted, self._repeats = False, 0
 
     def draw(self, random: np.random.RandomState) -> Ints:
         """The side of each origin."""
@@ -43,11 +46,14 @@ class GroupedSplitter:
         found = sorted((self._improve(self._start(random), random) for _ in range(starts)), key=self._cost)
         best = min([found[0], *list(self._drawn.values())[:1]], key=self._cost)
         for parts in self._options(found, random):
-            if (key := partition_key(self._sides(parts))) not in self._drawn and self._is_fair(parts, best):
+            if (numbered := parts.tobytes()) in self._known:
+                continue
+            if (key := partition_key(self._sides(parts))) in self._drawn:
+                self._known.add(numbered)
+            elif self._is_fair(parts, best):
                 self._drawn[key] = parts
                 return self._sides(parts)
         self._exhausted = True
-        self._repeats = 0
         return self._repeat()
 
     def _repeat(self) -> Ints:
@@ -132,13 +138,14 @@ class GroupedSplitter:
         for parts in [found[0], *list(self._drawn.values())[-20:]]:
             chosen = self._sample(random)
             changes = np.concatenate([part.ravel() for part in self._changes(parts, self._gaps(parts), chosen)])
-            cost = self._cost(parts)
-            for step in np.argsort(changes, kind="stable")[:60].tolist():
-                if np.isfinite(changes[step]):
-                    nearby.append((cost + 2 * changes[step], parts, self._step(step, parts, chosen)))
-        for _, parts, relocations in sorted(nearby, key=lambda option: option[0]):
+            steps = np.argsort(changes, kind="stable")[:60]
+            costs = self._cost(parts) + 2 * changes[steps]
+            nearby += [(cost, step, parts, chosen) for cost, step in zip(costs.tolist(), steps.tolist(), strict=True)]
+        for cost, step, parts, chosen in sorted(nearby, key=itemgetter(0)):
+            if cost == np.inf:
+                return
             changed = parts.copy()
-            for origin, part in relocations:
+            for origin, part in self._step(step, parts, chosen):
                 changed[origin] = part
             yield changed
 
