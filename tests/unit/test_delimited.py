@@ -222,3 +222,62 @@ def test_doubtful_columns_are_kept_or_warned_of():
     assert (read.features, read.types["y"]) == (["col1", "copy_number", "y"], "numeric")
     for content in ("od;b\n2.486;8,48\n1.200;3,1\n", "a\tb\n845\tx\n7.122\ty\n"):
         assert "decimal_guessed" in Read(content).warnings
+
+
+def with_notes(notes, delimiter="\t"):
+    rows = [delimiter.join([f"{n}.5", notes.get(n, "fine"), "ab"[n % 2]]) for n in range(30)]
+    return "\n".join([delimiter.join(["x", "note", "y"]), *rows, ""])
+
+
+@pytest.mark.parametrize("notes", [{4: '"see chart', 20: '2" scar'}, {4: '"', 5: '"'}])
+def test_two_stray_quotes_swallow_no_rows_silently(notes):
+    with pytest.raises(Invalid, match="set quotes to false"):
+        Read(with_notes(notes), "y")
+    found = Read(with_notes(notes), "y", quotes=False).columns
+    assert (len(found["y"]), found["note"][4]) == (30, notes[4])
+
+
+def test_a_cell_of_several_lines_is_still_one_cell():
+    assert len(Read(with_notes({4: '"first, a\nsecond"'}, ","), "y").columns["y"]) == 30
+    like_a_row = {4: '"a, b\nc, d"'}
+    assert len(Read(with_notes(like_a_row, ","), "y", quotes=True).columns["y"]) == 30
+    assert "quotes_guessed" in Read(with_notes(like_a_row | {9: '"a\nb"'}, ","), "y").warnings
+
+
+def test_a_measurement_that_is_mostly_below_detection_stays_numeric():
+    read = Read("level,y\n" + "".join(f"{'ND' if n % 5 < 3 else n / 7},{n % 2}\n" for n in range(100)), "y")
+    assert read.types["level"] == "numeric"
+    assert "'ND'" in read.warnings["stray_text"]
+
+
+def test_a_header_that_lacks_a_name_shifts_none_silently():
+    repeating = "age,bmi,y\n" + "".join(f"{40 + n % 7},{n}.8,{n % 2},{n % 3}\n" for n in range(30))
+    with pytest.raises(Invalid, match="one name fewer"):
+        Read(repeating, "y")
+    assert list(Read(repeating, "y", row_names=False).columns) == ["col1", "age", "bmi", "y"]
+    distinct = "pay,bmi,y\n" + "".join(f"{n * 7919 % 1000},{n}.8,{n % 2},{n % 3}\n" for n in range(30))
+    assert "dropped as row names" in Read(distinct, "y").warnings["header_guessed"]
+
+
+def test_a_missing_code_among_words_is_found_however_it_is_spelled():
+    read = Read("x,y\n1,ill\n2,well\n3,-9.0\n4,ill\n", "y", missing={"y": [-9]})
+    assert read.columns["y"] == ["ill", "well", None, "ill"]
+
+
+@pytest.mark.parametrize("large_bytes", [0, 10**9])
+def test_guesses_about_spelling_are_stated(large_bytes, monkeypatch):
+    monkeypatch.setattr(bulk, "LARGE_BYTES", large_bytes)
+    read = Read(
+        "x,family,y\n" + "".join(f"{n}.25,1.{n % 12 + 1},{['1', '1.0', '0'][n % 3]}\n" for n in range(24)),
+        "y",
+        "family",
+    )
+    assert read.warnings["merged_spellings"].startswith("In 'family'")
+    assert "'y'" not in read.warnings["merged_spellings"]
+    assert "decimal_guessed" in Read("x\tz\ty\n1.234\t1\ta\n2.345\t2\tb\n", "y").warnings
+    assert "'1,250'" in Read("x;y\n1.36;a\n1,250;b\n2.5;a\n", "y").warnings["decimal_guessed"]
+
+
+def test_an_origin_that_groups_nothing():
+    read = Read("name,x,y\n" + "".join(f"S{n // 3}_{n % 3},{n}.5,{n % 2}\n" for n in range(30)), "y", "name")
+    assert "origin_separator '_'" in read.warnings["lone_origins"]

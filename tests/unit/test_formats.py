@@ -2,6 +2,7 @@ import datetime
 import gzip
 import io
 import random
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,9 @@ def workbook(engine="openpyxl", **sheets):
     def write(buffer):
         with pd.ExcelWriter(buffer, engine=engine) as book:
             for name, rows in sheets.items():
-                pd.DataFrame(rows).to_excel(book, sheet_name=name, header=False, index=False)
+                pd.DataFrame(dict(enumerate(zip_longest(*rows)))).to_excel(
+                    book, sheet_name=name, header=False, index=False
+                )
 
     return written(write)
 
@@ -196,3 +199,8 @@ def test_a_cell_merged_down_belongs_to_each_row():
         )
 
     assert Read(written(write)).columns["g"] == list("aabb")
+
+
+def test_pandas_categories_of_numbers_stay_categories():
+    read = Read(pd.DataFrame({"ward": pd.Categorical([3, 17, 3, None]), "age": [3, 17, 3, 5]}).to_parquet())
+    assert (read.types, read.columns["ward"]) == ({"ward": "categorical", "age": "numeric"}, ["3", "17", "3", None])

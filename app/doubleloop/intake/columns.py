@@ -23,6 +23,7 @@ from doubleloop.spec.labels import is_number, label_of
 MOST_CATEGORIES = 1000
 _BATCH_CELLS = 200_000
 _MOST_WARNINGS = 20
+_MOST_SPELLINGS = 20_000
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 # Such names also suit measurements, such as a copy number.
 _MAYBE_MEASURED = re.compile(r"(?i:.*(index|num|number))")
@@ -60,6 +61,9 @@ class Typist:
         source.read_as |= options.model_dump(include={"types", "missing"}, exclude_none=True)
 
     def columns(self) -> Iterator[Typed]:
+        for name, cells in zip(self._sheet.names, self._sheet.columns, strict=True):
+            if name in self._source.labelled and is_text(cells):
+                self._check_spellings(name, cells)
         step = max(_BATCH_CELLS // self._sheet.rows, 1)
         for start in range(0, len(self._sheet.names), step):
             yield from self._batch(range(start, min(start + step, len(self._sheet.names))))
@@ -69,6 +73,15 @@ class Typist:
                 f"These columns hold {kind}, and are left out of the features: {listed(names)}. "
                 "To use one, give its type in types.",
             )
+
+    def _check_spellings(self, name: str, cells: Cells) -> None:
+        """1 and 1.0 are plainly one label. 1.1 and 1.10, or 1 and 01, may be two."""
+        spellings = defaultdict(set)
+        for text in _distinct(pc.utf8_trim_whitespace(cells), _MOST_SPELLINGS):
+            spellings[label_of(text)].add(re.sub(r"^\+|\.0*$", "", text))
+        if merged := [" / ".join(sorted(group)) for group in spellings.values() if len(group) > 1]:
+            message = f"In {quoted(name)}, equal numbers are one value, however they are spelled: {listed(merged, 4)}."
+            self._source.warn("merged_spellings", f"{message} If they are different, put a letter before each.")
 
     def _batch(self, positions: range) -> Iterator[Typed]:
         """Halve the batch until all of it is plain numbers, or it is one column."""
@@ -116,7 +129,10 @@ class Typist:
                 f"The cell in row {pc.index(lengths, longest).as_py()} of {quoted(name)} has {longest:,} characters, "
                 f"and the limit is {limit:,}. Shorten it, or look for a quote that is never closed."
             )
-        cells = self._cleaned(cells, self._own_codes(name))
+        cells = self._cleaned(cells, own := self._own_codes(name))
+        if any(map(is_number, own)):
+            # The codes are labels, so -9 stands for -9.0 too.
+            cells = self._cleaned(cells, [text for text in _distinct(cells) if label_of(text) in own])
         # Long identifiers would merge in float64.
         long_integers = pc.any(pc.match_substring_regex(cells, "^[0-9]{16,}$")).as_py()
         if stated == "numeric" or (stated is None and not long_integers):
@@ -137,7 +153,8 @@ class Typist:
         if len(rows) == 0:
             return True
         values = numerals.values[~np.isnan(numerals.values)]
-        if not insist and len(values) < len(rows):
+        # Mostly words; unless the rest is plainly measured, as where most readings are "ND".
+        if not insist and len(values) < len(rows) and len(np.unique(values)) <= max(10, len(rows) // 50):
             return False
         words = pc.unique(cells.take(rows)).to_pylist()
         measured = len(np.unique(values)) > MOST_INFERRED_CLASSES or bool(np.any(values != np.round(values)))
@@ -169,6 +186,10 @@ class Typist:
         if kind and name not in self._source.labelled:
             self._left_out[kind].append(name)
         return Typed(name, "numeric", values, kind is None)
+
+
+def _distinct(cells: Cells, most: int | None = None) -> list[str]:
+    return list(pc.unique(cells).drop_null()[:most].to_pylist())
 
 
 def as_it_looks(text: str) -> str:

@@ -35,7 +35,7 @@ def doubts_about(table: Table, roles: Roles, problem: Problem | None) -> list[No
     if roles.origin is None:
         notices += _undeclared_origins(table, free)
     if problem is not None:
-        notices += _of_labels(problem)
+        notices += [*_of_labels(problem), *_lone_origins(roles, problem)]
     return notices
 
 
@@ -136,6 +136,14 @@ def _undeclared_origins(table: Table, columns: Sequence[Column]) -> Iterator[Not
             )
     for message in found[:5]:
         yield Notice(code="undeclared_origin", message=f"{message} Otherwise scores may be too good.")
+
+
+def _lone_origins(roles: Roles, problem: Problem) -> Iterator[Notice]:
+    if problem.origins and len(problem.origins.levels) == len(problem.y) > 1:
+        separator = _common_stem(problem.origins.levels)
+        remedy = f"If its start tells whose row it is, give origin_separator {separator!r}." if separator else ""
+        message = f"Every row has its own {quoted(roles.origin)}, so that origin keeps no rows together."
+        yield Notice(code="lone_origins", message=f"{message} {remedy or 'If some belong together, name another.'}")
 
 
 def _common_stem(levels: Sequence[str]) -> str | None:

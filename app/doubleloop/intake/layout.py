@@ -49,7 +49,8 @@ def find_layout(rows: list[Row], source: Source) -> Layout:
     body = [row for row in rows[start + 1 :] if len(row) == width and any(row)]
     if len(first) == width - 1:
         # R writes no name for its row names, and some programs end only the data lines with a delimiter.
-        first = [*first, ""] if not any(row[-1] for row in body) else ["", *first]
+        source.lacks_a_name = any(row[-1] for row in body)
+        first = ["", *first] if source.lacks_a_name else [*first, ""]
     elif len(first) > width and not any(first[width:]):
         first = first[:width]
     header = options.header

@@ -65,7 +65,6 @@ def read_numerals(name: str, cells: Cells, marks: set[Decimal], source: Source) 
         cells = pc.replace_substring_regex(cells, UNIT, "")
     dot, comma = (mask(pc.match_substring_regex(cells, NUMBER[mark])) for mark in (".", ","))
     decimal = source.options.decimal
-    proven = decimal is not None or dot.sum() != comma.sum()
     if decimal is None and (lead := int(dot.sum()) - int(comma.sum())):
         decimal = "." if lead > 0 else ","
     if decimal is None and len(marks) == 1:
@@ -80,13 +79,16 @@ def read_numerals(name: str, cells: Cells, marks: set[Decimal], source: Source) 
                 )
     decimal = decimal or "."
     thousands = "," if decimal == "." else "."
-    if not proven and dot.sum() >= 0.5 * present.sum() and mask(pc.match_substring(cells, thousands))[dot].any():
-        source.warn(
-            "decimal_guessed",
-            f"In {quoted(name)}, {thousands!r} is taken to separate thousands, as other columns have the decimal mark "
-            f"{decimal!r}. If that is wrong, correct the file; to confirm it, give decimal.",
-        )
     valid = dot if decimal == "." else comma
+    if source.options.decimal is None and valid.sum() >= 0.5 * present.sum():
+        grouped = cells.filter(pa.array(valid & mask(pc.match_substring(cells, thousands))))
+        # A cell like 1,250.5 or 1,250,000 would show that the column groups its digits.
+        if len(grouped) and mask(pc.match_substring_regex(grouped, _EITHER)).all():
+            source.warn(
+                "decimal_guessed",
+                f"In {quoted(name)}, the mark in {quoted(grouped[0].as_py())} is taken to separate thousands, as other "
+                f"cells have the decimal mark {decimal!r}. If wrong, correct the file; to confirm it, give decimal.",
+            )
     digits = pc.if_else(pa.array(valid), cells, None)
     digits = pc.replace_substring_regex(digits, f"[{',' if decimal == '.' else '.'}{SPACERS}]", "")
     digits = pc.replace_substring(pc.replace_substring(digits, ",", "."), "\u2212", "-")

@@ -23,6 +23,7 @@ class ReadOptions(Request):
     delimiter: Annotated[str, Field(min_length=1, max_length=10)] | None = Field(
         None, description='One character, or "tab", or "whitespace" for runs of spaces.'
     )
+    quotes: bool | None = Field(None, description="Whether double quotes enclose cells, or are ordinary characters.")
     decimal: Decimal | None = Field(None, description="The decimal mark. The other one may separate thousands.")
     skip_rows: Annotated[int, Field(ge=0, le=1000)] | None = Field(None, description="Lines above the table.")
     header: bool | None = None

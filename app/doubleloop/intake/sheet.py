@@ -31,6 +31,8 @@ class Source:
     labelled: Sequence[str] = ()
     read_as: dict[str, Any] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
+    # The header is one name short, and is taken to leave out the first.
+    lacks_a_name: bool = False
 
     def warn(self, code: str, message: str) -> None:
         self.notices.append(Notice(code=code, message=message))

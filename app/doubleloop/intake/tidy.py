@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from doubleloop.errors import listed, quoted
+from doubleloop.errors import Invalid, listed, quoted
 from doubleloop.intake.notation import MISSING_CODES, looks_numeric
 from doubleloop.intake.numerals import mask
 from doubleloop.intake.sheet import Cells, Sheet, Source, is_text, joined, texts, unreadable
@@ -36,6 +36,8 @@ def tidy(sheet: Sheet, source: Source) -> Sheet:
             looks_numeric(t) and re.search(r"[.,]\d*[1-9]", t) for t in map(_text_of, sheet.columns[0][:20].to_pylist())
         )
         row_names = unnamed and not measured and pc.count_distinct(sheet.columns[0]).as_py() == sheet.rows
+        if source.lacks_a_name and not source.options.transpose and "col1" not in source.labelled:
+            _check_unnamed_first_column(sheet, source, is_distinct=row_names)
     source.read_as["row_names"] = row_names
     if row_names:
         sheet = sheet.keep(range(1, len(sheet.columns)))
@@ -43,6 +45,21 @@ def tidy(sheet: Sheet, source: Source) -> Sheet:
         raise unreadable("No column of data is left. Check row_names and transpose.")
     sheet.names = _clean_names(sheet.names, source)
     return sheet
+
+
+def _check_unnamed_first_column(sheet: Sheet, source: Source, *, is_distinct: bool) -> None:
+    """If it is another name that is missing, every name stands over the wrong column."""
+    cause = "The header has one name fewer than the rows have cells"
+    if not is_distinct:
+        raise Invalid.at(
+            "row_names",
+            f"{cause}, and the first column does not name the rows. Add the missing name; or, if it is the first, set "
+            "row_names to false to keep that column, or to true to drop it.",
+        )
+    top = [_text_of(value).removesuffix(".0") for value in sheet.columns[0][:20].to_pylist()]
+    if all(map(str.isdecimal, top)) and top != sorted(top, key=int):
+        message = f"{cause}, so the first column is dropped as row names. If it is data, add the missing name."
+        source.warn("header_guessed", message)
 
 
 def _blank(cells: Cells) -> Array:

@@ -43,8 +43,10 @@ def read_in_bulk(
     proof = next((i for i in sorted(numeric) if any(map(_PROVES_POINT.fullmatch, columns[i]))), None)
     if proof is None and delimiter == ";":
         return None
-    # One column stays text as evidence of the decimal mark.
-    numeric -= {proof}
+    # One column stays text as evidence of the decimal mark, or of the doubt about it.
+    numeric -= {next((i for i in sorted(numeric) if "." in "".join(columns[i])), None) if proof is None else proof}
+    # So do the target and the origin, whose spellings matter.
+    numeric -= {i for i, name in enumerate(layout.names) if (name or f"col{i + 1}") in source.labelled}
     try:
         if layout.width >= WIDE_COLUMNS:
             return _by_row(path, delimiter, layout, sorted(numeric), source)

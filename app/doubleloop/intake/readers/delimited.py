@@ -15,6 +15,7 @@ from doubleloop.errors import Invalid, TooLarge, quoted
 from doubleloop.intake.layout import PAD_REMEDY, Layout, Row, find_layout, usual_width
 from doubleloop.intake.notation import looks_numeric
 from doubleloop.intake.readers.bulk import read_in_bulk
+from doubleloop.intake.readers.stray_quotes import check_quotes
 from doubleloop.intake.sheet import Sheet, Source, unreadable
 
 WHITESPACE = "whitespace"
@@ -34,8 +35,12 @@ csv.field_size_limit(_LONGEST_LINE)
 @dataclass(frozen=True)
 class _Dialect:
     delimiter: str
+    quotes: bool = True
 
     def rows(self, lines: Iterable[str]) -> Iterator[Row]:
+        if not self.quotes:
+            separator = None if self.delimiter == WHITESPACE else self.delimiter
+            return (line.rstrip("\n").split(separator) if line.strip() else [] for line in lines)
         if self.delimiter == WHITESPACE:
             return ([bare or inside.replace('""', '"') for inside, bare in _WORD.findall(line)] for line in lines)
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
@@ -49,7 +54,7 @@ def read_delimited(source: Source) -> Sheet:
     lines = _first_lines(path)
     try:
         dialect = _dialect(lines, source)
-        source.read_as["delimiter"] = dialect.delimiter
+        source.read_as |= {"delimiter": dialect.delimiter, "quotes": dialect.quotes}
         rows = dialect.sample(lines)
         source.limits.check_shape(0, usual_width(rows))
         if lines[0].startswith("sep="):
@@ -62,7 +67,7 @@ def read_delimited(source: Source) -> Sheet:
         # pyarrow knows neither runs of spaces nor a space before a quote, and skips lines rather than rows.
         above = lines[: layout.first_data_row]
         spaced = dialect.delimiter == WHITESPACE or any(f'{dialect.delimiter} "' in line for line in lines)
-        if spaced or source.options.pad_rows or any(line.count('"') % 2 for line in above):
+        if spaced or source.options.pad_rows or not dialect.quotes or any(line.count('"') % 2 for line in above):
             path, dialect = _rewritten(path, dialect, layout, source), _Dialect(",")
     except csv.Error as error:
         raise unreadable(f"The file is not delimited text: {error}. Check its quotes.") from None
@@ -70,8 +75,7 @@ def read_delimited(source: Source) -> Sheet:
     block_size = min(max(4 << 20, 100 * max(map(len, lines))), 64 << 20)
     columns = read_in_bulk(path, dialect.delimiter, layout, rows, block_size, source)
     columns = columns or _columns(path, dialect.delimiter, layout, block_size, source)
-    if isinstance(last := columns[-1][-1].as_py(), str) and "\n" in last and not _ends_with_quote(path):
-        raise unreadable(f"A quote is never closed, and swallows the lines after {quoted(last, 40)}. Close it.")
+    check_quotes(columns, path, source)
     return Sheet(layout.names, columns)
 
 
@@ -96,15 +100,16 @@ def _first_lines(path: Path) -> list[str]:
 
 
 def _dialect(lines: list[str], source: Source) -> _Dialect:
+    quotes = source.options.quotes is not False
     if (given := source.options.delimiter) is not None:
         given = _NAMED.get(given, given)
         if given != WHITESPACE and (len(given) != 1 or not given.isascii() or given in '"\r\n\0'):
             raise Invalid.at("delimiter", f'{quoted(given)} cannot delimit. Give one character, "tab" or "whitespace".')
-        return _Dialect(given)
+        return _Dialect(given, quotes)
     sample = lines[source.options.skip_rows or 0 :][:200]
 
     def fit(delimiter: str) -> tuple[float, float, bool]:
-        rows = [row for row in _Dialect(delimiter).rows(sample) if any(row)]
+        rows = [row for row in _Dialect(delimiter, quotes).rows(sample) if any(row)]
         width = usual_width(rows)
         if width < 2:
             return 0, 0, delimiter == ","
@@ -122,7 +127,8 @@ def _dialect(lines: list[str], source: Source) -> _Dialect:
         score += (delimiter in "\t;|" and even == 1 and len(full) > 0.8 * len(rows)) / 4
         return score - (delimiter == WHITESPACE) / 8, width * (delimiter != WHITESPACE), False
 
-    return _Dialect(max((d for d in _DELIMITERS if d in (",", WHITESPACE) or any(d in x for x in sample)), key=fit))
+    present = (each for each in _DELIMITERS if each in (",", WHITESPACE) or any(each in line for line in sample))
+    return _Dialect(max(present, key=fit), quotes)
 
 
 def _padded(rows: Iterable[Row], width: int) -> Iterator[Row]:
@@ -204,9 +210,3 @@ def _columns(path: Path, delimiter: str, layout: Layout, block_size: int, source
         message = f"{len(notes)} lines are taken as notes and skipped, first line {notes[0].number}: "
         source.warn("lines_skipped", message + f"{quoted(notes[0].text)}.")
     return list(pa.Table.from_batches(batches).columns)
-
-
-def _ends_with_quote(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - 1000, 0))
-        return file.read().rstrip().endswith(b'"')

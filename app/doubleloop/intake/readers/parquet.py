@@ -19,12 +19,17 @@ def read_parquet(source: Source) -> Sheet:
                 f"The file unpacks to more than {source.limits.unpacked_bytes:,} bytes. Upload a part of it."
             )
         table = file.read(use_threads=False)
-    sheet = Sheet([], [])
+    # Parquet itself keeps only categories of text.
+    described = (table.schema.pandas_metadata or {}).get("columns", ())
+    sheet, categories = (
+        Sheet([], []),
+        {each["field_name"] for each in described if each["pandas_type"] == "categorical"},
+    )
     for name, column in zip(table.column_names, table.columns, strict=True):
         if name.startswith("__index_level_"):
             continue  # pandas' unnamed index
         cells, stated = _cells(column)
-        if stated:
+        if stated := "categorical" if name in categories else stated:
             sheet.declared[len(sheet.names)] = stated
         sheet.names.append(name)
         sheet.columns.append(cells)
