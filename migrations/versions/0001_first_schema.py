@@ -194,6 +194,7 @@ def upgrade() -> None:
         sa.Column("experiment", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("entry", sa.Integer(), nullable=False),
         sa.Column("dataset", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.Column("facts", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("splits", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["dataset"], ["datasets.serial"], name=op.f("fk_plans_dataset")),

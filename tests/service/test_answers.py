@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from support.api import ok, refusal
-from support.data import blobs
+from support.api import ok, refusal, warnings_of
+from support.data import blobs, clinics
 
 ODD = "=a_b & 5% $x^$ <i>|"
 KINDS = [
@@ -138,13 +138,11 @@ def test_a_plot_that_does_not_apply_says_why(embedded):
 
 
 def test_noise_does_not_beat_a_dummy_that_leave_one_out_has_ruined(embedded):
-    frame = blobs(rows=40).assign(y=np.arange(40) % 2)
     methods = [{"estimator": "lda"}, {"estimator": "dummy"}]
-    experiment = embedded.run(
-        datasets=[embedded.upload(frame, target="y")["id"]], methods=methods, outer={"kind": "leave_one_out"}
-    )
-    (row,) = experiment.items("comparison")
-    assert (row["p"] < 0.05, row["winner"]) == (True, None)
+    ids = [embedded.upload(blobs(rows=24, seed=n).assign(y=np.arange(24) % 2), target="y")["id"] for n in range(6)]
+    experiment = embedded.run(datasets=ids, methods=methods, outer={"kind": "leave_one_out"})
+    for rows in (experiment.items("comparison"), experiment.items("rank-tests")):
+        assert (min(row["p"] for row in rows) < 0.05, {row["winner"] for row in rows}) == (True, {None})
     assert "can mislead" in experiment.get("summary", format="markdown").text
 
 
@@ -163,4 +161,28 @@ def test_a_table_for_a_paper_states_its_positive_class_and_weights(embedded):
     experiment = embedded.run(datasets=[dataset["id"]], methods=[{"estimator": "lda"}], metrics=["f1"])
     latex = experiment.get("summary", format="latex", weight="origin").text
     assert all(words in latex for words in (r"positive class of stated is 50\%.", "Each origin counts once"))
+    for table in ("scores", "group-scores"):
+        assert experiment.items(table, weight="origin")[0]["weight"] == "origin"
+    assert "Each origin counts once" in experiment.get("plots/boxplot.svg", weight="origin").text
+    assert "counts rows" in refusal(experiment.get("plots/confusion.svg", weight="origin"))["/weight"]
     assert "positive class of stated is 50%." in experiment.get("report.html").text
+
+
+def test_the_methods_paragraph_gives_the_splits_that_ran(embedded):
+    id = embedded.upload(clinics([[35, 35], [15, 15], [5, 5]]), target="y", origin="clinic")["id"]
+    experiment = embedded.run(datasets=[id], methods=[{"estimator": "lda"}], outer={"kind": "holdout"})
+    splits = experiment.items("splits")
+    shares, distinct = [item["test_fraction"] for item in splits], len({tuple(item["test"]) for item in splits})
+    report = experiment.get("report.html").text
+    assert f"held {min(shares):.0%} to {max(shares):.0%} of the rows. Only {distinct} of the 10 splits" in report
+    assert "'c0'" in warnings_of(experiment.info)["origin_not_tested"]
+
+
+def test_the_diagnosis_of_odd_grids(embedded):
+    methods = [{"estimator": "ridge", "grid": {"alpha": [1, 1e200]}}, {"estimator": "knn", "grid": {"p": [1]}}]
+    experiment = embedded.run(
+        datasets=[embedded.upload(blobs(), target="y")["id"]], methods=methods, outer={"repeats": 2}
+    )
+    wide, single = experiment.items("tuning")
+    assert wide["most_chosen"] == {"alpha": 1}
+    assert "only one candidate" in single["verdict"]

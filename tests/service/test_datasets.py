@@ -40,6 +40,12 @@ def test_a_dataset_never_changes(api):
     assert ok(api.get(f"/v1/datasets/{name}"))["id"] == first["id"]
 
 
+def test_a_name_may_look_like_a_route(embedded):
+    ids = [embedded.upload(blobs(), name=name)["id"] for name in ("heart", "heart/profile")]
+    assert ok(embedded.get("/v1/datasets/heart%2Fprofile"))["id"] == ids[1]
+    assert embedded.items("/v1/datasets/heart%2Fprofile/profile") == embedded.items("/v1/datasets/heart/profile")
+
+
 def test_preview_stores_nothing(api):
     preview = api.upload(CSV, route="/v1/datasets/preview", target="y")
     assert preview["classes"] == {"-1": 2, "1": 3}

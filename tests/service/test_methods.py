@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 
+from support.api import refusal
 from support.data import blobs
 from support.needs import ROOT, reference
 
@@ -92,3 +93,11 @@ def test_the_four_clinics_example(embedded):
     means = {words[0]: float(words[3]) for words in lines[1:5] if words[2] == "svm"}
     assert 0.7 < means["new"] < means["same"] < 0.9
     assert len([words for words in lines if len(words) == 5]) >= 4
+
+
+def test_the_simplest_candidate_may_be_one_that_leaves_a_parameter_alone(embedded):
+    method = {"estimator": "logistic_regression", "grid": [{"C": [1000]}, {}], "select": "one_standard_error"}
+    spec = {"datasets": [embedded.upload(blobs(), target="y")["id"]], "methods": [method], "outer": {"repeats": 3}}
+    assert [item["params"] for item in embedded.run(**spec).items("best-params")] == [{}] * 3
+    one_fold = embedded.post("/v1/experiments", json=spec | {"inner": {"kind": "holdout"}})
+    assert "no standard error" in refusal(one_fold)["/inner"]

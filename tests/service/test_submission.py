@@ -90,6 +90,12 @@ def test_bodies_that_are_not_json(embedded):
     assert "Content-Type" in refusal(embedded.post("/v1/experiments", data={"a": "b"}))[""]
 
 
+def test_a_key_that_stands_twice(embedded, dataset):
+    body = '{"datasets": ["pets"], "methods": [{"estimator": "svm", "grid": {"C": [1], "C": [10]}}]}'
+    response = embedded.post("/v1/experiments", content=body, headers={"Content-Type": "application/json"})
+    assert "'C' stands twice" in refusal(response)[""]
+
+
 def test_one_answer_names_several_faults(embedded, dataset):
     spec = {"datasets": ["pets", "nope"], "methods": [{"estimator": "x"}], "metrics": ["y"]}
     assert set(refusal(embedded.post("/v1/experiments", json=spec))) == {

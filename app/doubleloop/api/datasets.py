@@ -74,9 +74,12 @@ def list_datasets(paging: Paged, service: Services, request: Request) -> Page[Da
     return page_of(request, datasets.listing(service, after, paging.limit + 1), paging.limit)
 
 
-@router.get("/{reference:path}/profile")
-def get_dataset_profile(reference: str, paging: Paged, service: Services, request: Request) -> Page[ColumnProfile]:
+@router.get("/{reference:path}/profile", response_model=Page[ColumnProfile])
+def get_dataset_profile(reference: str, paging: Paged, service: Services, request: Request) -> Any:
     """What each column holds."""
+    # Routes are matched after decoding, so a name that ends in %2Fprofile arrives here too.
+    if not request.scope["raw_path"].endswith(b"/profile"):
+        return Response(datasets.get(service, f"{reference}/profile").model_dump_json(), media_type="application/json")
     start = next(iter(paging.after()), -1) + 1
     return page_of(request, datasets.profile(service, reference, start, paging.limit + 1), paging.limit)
 

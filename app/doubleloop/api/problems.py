@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from http import HTTPStatus
@@ -129,13 +130,20 @@ async def _refused(_: Request, error: Exception) -> Response:
     return refusal(error)
 
 
-async def _http(_: Request, error: Exception) -> Response:
+async def _http(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     if error.status_code == 304:
         return Response(status_code=304, headers=error.headers)
     # FastAPI reports a failure to spool an upload as a bad request.
     if isinstance(error.__cause__, OSError) and error.__cause__.errno in errors.NO_ROOM:
         return refusal(error.__cause__)
+    if error.status_code == 404 and (asked := re.search(r"/v1/experiments/[^/]+/([^/]+)$", request.url.path)):
+        below = (
+            path.partition("/v1/experiments/{id}/")[2]
+            for path, methods in request.app.openapi()["paths"].items()
+            if "get" in methods
+        )
+        return problem(404, errors.unknown("result", asked[1], filter(None, below)))
     return problem(error.status_code, _REMEDIES.get(error.status_code, error.detail), headers=error.headers)
 
 

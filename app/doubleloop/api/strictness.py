@@ -1,8 +1,13 @@
 """Refuse the options that FastAPI would pass over, since the answer would then not be to the question asked."""
 
+import json
+from contextlib import suppress
+
 from fastapi import Request
+from starlette.concurrency import run_in_threadpool
 
 from doubleloop.errors import Invalid, quoted
+from doubleloop.spec.base import without_repeated_keys
 
 _REPEATABLE = ("tag", "metadata", "target", "exclude", "not_missing")
 
@@ -16,8 +21,11 @@ async def refuse_ignored_options(request: Request) -> None:
     if request.query_params and not route.dependant.query_params:
         name = next(iter(request.query_params))
         raise Invalid.at(name, f"This route takes no options in its query. Leave {quoted(name)} out.")
-    is_form = route.body_field is not None and "form" in request.headers.get("content-type", "").partition(";")[0]
-    for fields in (request.query_params, *([await request.form()] if is_form else [])):
+    media_type = request.headers.get("content-type", "").partition(";")[0] if route.body_field else ""
+    if "json" in media_type:
+        with suppress(ValueError):  # FastAPI has its own answer to that.
+            await run_in_threadpool(json.loads, await request.body(), object_pairs_hook=without_repeated_keys)
+    for fields in (request.query_params, *([await request.form()] if "form" in media_type else [])):
         seen = set()
         for name, _ in fields.multi_items():
             if name in seen and name not in _REPEATABLE:

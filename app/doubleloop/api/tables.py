@@ -14,7 +14,7 @@ from doubleloop.api.common import Page, Paging, Parameters, T, take_page
 from doubleloop.errors import Invalid
 from doubleloop.reports.binary_files import excel_file, parquet_file
 from doubleloop.reports.csv_files import csv_chunks
-from doubleloop.reports.rows import SummaryRow
+from doubleloop.reports.rows import SummaryRow, Weight
 from doubleloop.reports.typeset import latex_table, markdown_table
 from doubleloop.reports.wide import Wide
 from doubleloop.services.results.view import Filters, ResultTable, View
@@ -43,7 +43,7 @@ class FilterQuery(Parameters):
 
 
 class WeightedQuery(FilterQuery):
-    weight: Literal["row", "origin"] = Field("row", description="With `origin`, each origin counts once.")
+    weight: Weight = Field("row", description="With `origin`, each origin counts once.")
 
     def filters(self) -> Filters:
         return Filters(self.dataset, self.method, self.split, self.metric, self.weight == "origin")

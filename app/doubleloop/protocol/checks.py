@@ -5,12 +5,13 @@ from collections import defaultdict
 import numpy as np
 
 from doubleloop.errors import Invalid, listed, quoted
-from doubleloop.protocol.arrays import Ints
+from doubleloop.protocol.arrays import Array, Ints
 from doubleloop.protocol.problem import Problem
 from doubleloop.spec.base import Notice
 from doubleloop.spec.experiment import SplitSpec
 
 _FRACTION_TOLERANCE = 0.02
+_FEW_ORIGINS = 20
 
 
 def holds_one_class(problem: Problem, positions: Ints) -> bool:
@@ -100,6 +101,15 @@ def single_origin_classes(problem: Problem) -> list[Notice]:
         )
         for code in np.flatnonzero(problem.independent_class_counts() == 1)[:20]
     ]
+
+
+def untested_origins(problem: Problem, tested: Array) -> list[Notice]:
+    """Among many origins, hold-outs miss a few as they would miss a few rows."""
+    names = problem.origin_names(np.flatnonzero(~tested))
+    if not names or problem.independent_count() > _FEW_ORIGINS:
+        return []
+    message = f"No split tests the origin {listed(names)}, so the scores say nothing of it."
+    return [Notice(code="origin_not_tested", message=f'{message} To test each, use "leave_one_origin_out".')]
 
 
 def repeated_splits(distinct: int, total: int) -> list[Notice]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from doubleloop.errors import Invalid, within
 from doubleloop.protocol import design
-from doubleloop.protocol.checks import SplitChecker, repeated_splits, single_origin_classes
+from doubleloop.protocol.checks import SplitChecker, repeated_splits, single_origin_classes, untested_origins
 from doubleloop.protocol.problem import Problem
 from doubleloop.protocol.splits import Splits, digest
 from doubleloop.protocol.splitters import inner_folds, outer_splits
@@ -58,13 +58,16 @@ def plan_outer(problem: Problem, given: SplitSpec | None, seed: int, table: Tabl
             raise Invalid.at(("only", index), f"There is no split {split}. Splits run from 0 to {len(splits) - 1}.")
     checker = SplitChecker(problem, spec)
     first_with: dict[bytes, int] = {}
-    chosen = []
+    chosen, tested = [], np.zeros(len(problem.y), bool)
     for split in sorted(spec.only or range(len(splits))):
         train, test = splits[split]
         checker.see(f"Split {split}", train, test)
+        tested[test] = True
         rows = digest(np.sort(test), np.sort(train)) if spec.splits else digest(np.sort(test))
         chosen.append(SplitFacts(split, len(train), len(test), first_with.setdefault(rows, split)))
     notices = single_origin_classes(problem) + checker.notices() + repeated_splits(len(first_with), len(chosen))
+    if spec.kind == "holdout" and spec.only is None:
+        notices += untested_origins(problem, tested)
     return OuterPlan(spec, splits, chosen, notices)
 
 

@@ -1,5 +1,7 @@
 """A table and the roles of its columns make a learning problem."""
 
+import hashlib
+import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -45,6 +47,14 @@ class Problem:
     @property
     def categorical(self) -> list[Column]:
         return [column for column in self.features if column.type != "numeric"]
+
+    def fingerprint(self) -> str:
+        """Of all that gives stored positions and class codes their meaning."""
+        names = [self.task, self.classes, self.positive, self.origins and self.origins.levels]
+        hasher = hashlib.sha256(json.dumps([*names, [column.name for column in self.features]]).encode())
+        for array in (self.rows, self.y, self.groups):
+            hasher.update(b"" if array is None else array.astype("<f8").tobytes())
+        return hasher.hexdigest()
 
     def named(self, value: Any) -> str | float | list[str]:
         """One row's target, true or predicted, as results show it."""

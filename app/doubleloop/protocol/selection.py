@@ -3,13 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from doubleloop.protocol.arrays import Array, Floats
 from doubleloop.spec.base import Params, Task
-from doubleloop.spec.candidates import parameter_at, spaces_of
+from doubleloop.spec.candidates import locate, parameter_at, recipe_of, spaces_of
 from doubleloop.spec.experiment import Method
 from doubleloop.spec.metrics import METRICS
 
@@ -42,7 +41,9 @@ def choose(
     means = scores.mean(axis=1)
     merit = -means if METRICS[metric].loss else means
     winner = int(merit.argmax())
-    if method.select == "one_standard_error" and scores.shape[1] > 1:
+    if method.select == "one_standard_error":
+        if scores.shape[1] < 2:
+            raise NoWinner(f"{metric} is defined on one inner fold, which gives no standard error. Leave select out.")
         error = scores[winner].std(ddof=1) / math.sqrt(scores.shape[1])
         near = np.flatnonzero(merit >= merit[winner] - error).tolist()
         winner = min(
@@ -54,10 +55,13 @@ def choose(
 
 def _complexity(method: Method, task: Task, candidate: Params) -> list[float]:
     """Compared parameter by parameter, in the order that the spec lists them."""
-    found = []
+    # From the recipe, as a candidate from a list of grids may leave a parameter at its fixed value.
+    recipe, found = recipe_of(method, candidate, task, 0), []
+    steps = {step.name: step for step in recipe.steps}
     for key in dict.fromkeys(key for space in spaces_of(method) for key in space):
         if simpler := parameter_at(method, key, task).simpler:
-            value: Any = candidate.get(key)
+            step, _, name = locate(method, key)
+            value = (steps[step] if step else recipe.estimator).params[name]
             size = sum(value) if isinstance(value, list) else value
             # null, "all" and "scale" set no bound, so they count as the most complex.
             found.append((size if simpler == "low" else -size) if isinstance(size, int | float) else math.inf)

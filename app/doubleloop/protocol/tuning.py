@@ -1,5 +1,6 @@
 """Whether a method's choices keep landing on the edge of its grid."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -42,5 +43,6 @@ def _accepted(order: CellOrder, key: str, tried: Sequence[float]) -> Values:
 
 
 def _beyond(edge: float, inside: float, steps: int, *, counts: bool) -> Any:
-    value = edge * (edge / inside) ** steps if edge * inside > 0 else edge + (edge - inside) * steps
-    return round(value) if counts and isinstance(edge, int) else float(f"{value:.2g}")
+    # A product overflows to infinity, which no parameter accepts, where a power would raise.
+    value = math.prod([edge / inside] * steps) * edge if edge * inside > 0 else edge + (edge - inside) * steps
+    return round(value) if counts and isinstance(edge, int) and math.isfinite(value) else float(f"{value:.2g}")

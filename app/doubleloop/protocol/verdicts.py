@@ -9,6 +9,8 @@ from doubleloop.spec.experiment import SplitSpec
 FEWEST_SPLITS = 5
 FEWEST_ORIGINS = 6
 FEWEST_DATASETS = 6
+ONE_CLASS_OBJECTION = "test sets of one class bias the scores; use stratified k-fold"
+UNFINISHED_OBJECTION = "the experiment is not finished"
 
 
 def why_no_winner(
@@ -20,7 +22,7 @@ def why_no_winner(
     if distinct_splits < FEWEST_SPLITS:
         return f"{distinct_splits} distinct splits are too few; it takes {FEWEST_SPLITS}"
     if one_class_tests:
-        return "test sets of one class bias the scores; use stratified k-fold"
+        return ONE_CLASS_OBJECTION
     if outer.kind == "predefined":
         return "the test's false alarm rate is unknown for predefined splits"
     return None

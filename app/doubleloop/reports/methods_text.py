@@ -1,17 +1,18 @@
 """A paragraph for a paper's methods section, written from what ran."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from doubleloop.protocol.plan import SplitFacts
 from doubleloop.protocol.problem import Problem
 from doubleloop.spec import catalogue
 from doubleloop.spec.candidates import changed_params, count_candidates, grids_of, variant_for
 from doubleloop.spec.experiment import Method, SplitSpec
 
 
-def _loop(spec: SplitSpec) -> str:
+def _loop(spec: SplitSpec, problem: Problem) -> str:
     stratified, repeats = "stratified " * bool(spec.stratify), spec.repeats or 1
-    share = f"{100 * (spec.test_fraction or 0):g}%"
+    share = "nominally " * bool(problem.origins) + f"{100 * (spec.test_fraction or 0):g}%"
     return {
         "holdout": f"{repeats} {stratified}random hold-out{'s' * (repeats > 1)} of {share} of the rows",
         "kfold": f"{stratified}{spec.folds}-fold cross-validation" + f", repeated {repeats} times" * (repeats > 1),
@@ -21,23 +22,39 @@ def _loop(spec: SplitSpec) -> str:
     }[spec.kind or "holdout"] + (f" (only splits {', '.join(map(str, spec.only))} were run)" if spec.only else "")
 
 
+def _as_reached(outer: SplitSpec, splits: Sequence[SplitFacts], *, grouped: bool) -> str:
+    """Where whole origins, or few rows, kept the splits from being as they were asked for."""
+    shares = [round(100 * facts.test_rows / (facts.train_rows + facts.test_rows)) for facts in splits]
+    span = " to ".join(f"{share}%" for share in dict.fromkeys([min(shares), max(shares)]))
+    text = f"With origins kept whole, the test sets held {span} of the rows. " * (grouped and outer.kind == "holdout")
+    distinct = len({facts.same_as for facts in splits})
+    return text + f"Only {distinct} of the {len(splits)} splits were distinct. " * (distinct < len(splits))
+
+
 def describe_dataset(
-    name: str, problem: Problem, origin: str | None, outer: SplitSpec, inner: SplitSpec | None, metric: str
+    name: str,
+    problem: Problem,
+    origin: str | None,
+    outer: SplitSpec,
+    splits: Sequence[SplitFacts],
+    inner: SplitSpec | None,
+    metric: str,
 ) -> str:
     """`inner` is None where no method was tuned."""
     target = {"regression": "a numeric target", "multilabel": f"{len(problem.classes)} labels"}
     text = f"{name} has {len(problem.y):,} rows, {len(problem.features):,} features and "
     text += target.get(problem.task, f"{len(problem.classes)} classes")
     text += f" (positive: {problem.positive_label})" if problem.positive_label else ""
-    text += f"; performance was measured by {_loop(outer)}"
+    text += f"; performance was measured by {_loop(outer, problem)}"
     text += (
-        f", and hyperparameters were chosen by {metric} within each training set, by {_loop(inner)}. "
+        f", and hyperparameters were chosen by {metric} within each training set, by {_loop(inner, problem)}. "
         if inner
         else ". "
     )
     if problem.origins:
         text += f"The rows of each of its {len(problem.origins.levels)} origins ({origin}) "
         text += "were kept on one side of every split and fold. "
+    text += _as_reached(outer, splits, grouped=problem.origins is not None)
     if any(column.missing for column in problem.features if column.type == "numeric"):
         text += "Missing numbers were replaced by the training median. "
     return text + "Categories were one-hot encoded. " * any(column.type != "numeric" for column in problem.features)

@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 from doubleloop.protocol.tuning import Edge
 
 ONE_CLASS_NOTE = "Many test sets hold one class only, so a mean over the splits can mislead."
+Weight = Literal["row", "origin"]
 
 
 class OfMethod(TypedDict):
@@ -20,6 +21,7 @@ class ScoreRow(OfMethod):
     value: float | None
     reason: str | None
     positive: str | None
+    weight: Weight
 
 
 class BestParamsRow(OfMethod):
@@ -56,7 +58,7 @@ class SummaryRow(OfMethod):
     pooled_reason: str | None
     positive: str | None
     one_class_tests: bool
-    weight: Literal["row", "origin"]
+    weight: Weight
 
 
 class GroupScoreRow(OfMethod):
@@ -68,6 +70,7 @@ class GroupScoreRow(OfMethod):
     predictions: int
     reason: str | None
     positive: str | None
+    weight: Weight
 
 
 class SplitRow(TypedDict):
@@ -133,6 +136,7 @@ class ComparisonRow(TypedDict):
     verdict: str
     reason: str | None
     positive: str | None
+    weight: Weight
 
 
 class RankRow(TypedDict):
@@ -146,6 +150,7 @@ class RankRow(TypedDict):
     critical_difference: float
     verdict: str
     reason: str | None
+    weight: Weight
 
 
 class RankTestRow(TypedDict):
@@ -158,6 +163,7 @@ class RankTestRow(TypedDict):
     p_holm: float
     winner: str | None
     verdict: str
+    weight: Weight
 
 
 class TuningRow(OfMethod):

@@ -180,7 +180,7 @@ def find(session: Session, reference: str) -> Dataset:
         if dataset := session.scalar(matches.order_by(Dataset.id != reference)):
             return dataset
     names = session.scalars(select(Dataset.name).order_by(Dataset.serial.desc()).limit(1000))
-    raise NotFound(f"{unknown('dataset', reference, filter(None, names))} POST /v1/datasets uploads one.")
+    raise NotFound(f"{unknown('dataset', reference, filter(None, names))} Otherwise upload it first.")
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def find(session: Session, id: str, *, lock: bool = False) -> Experiment:
     query = _BY_ID.with_for_update() if lock else _WHOLE_BY_ID
     if is_printable(id) and (experiment := session.scalar(query, {"id": id})):
         return experiment
-    raise NotFound(f"There is no experiment {quoted(id)}. GET /v1/experiments lists their ids.")
+    raise NotFound(f"There is no experiment {quoted(id)}. Look up its id in the list of experiments.")
 
 
 def _to_change(session: Session, id: str, caller: Caller) -> Experiment:
@@ -81,7 +81,9 @@ def cancel(service: Service, id: str, caller: Caller) -> ExperimentInfo:
         if experiment.status in ACTIVE:
             ledger.end(session, experiment, "cancelled")
         elif experiment.status != "cancelled":
-            raise Conflict(f"The experiment has {experiment.status}, so nothing is left to cancel. DELETE removes it.")
+            raise Conflict(
+                f"The experiment has {experiment.status}, so nothing is left to cancel. To remove it, delete it."
+            )
     return get(service, id)
 
 

@@ -41,6 +41,7 @@ class ModelInfo(BaseModel):
     error: str | None
     params: dict[str, Any] | None
     features: dict[str, str]
+    categories: dict[str, list[str]] = Field(description="For each categorical feature, as the model spells them.")
     classes: list[str]
     performance: list[SummaryRow] = Field(description="The outer loop's estimate for this way of making a model.")
     versions: dict[str, str] | None
@@ -68,7 +69,7 @@ def _settle(view: View) -> Settled:
     outer = OuterPlan(entry.outer, everything, [SplitFacts(0, len(entry.problem.y), 1, 0)], [])
     inner = plan_inner(entry.problem, outer, entry.inner, order.seed, entry.table, tuned=bool(order.candidates))
     own = spec | {"datasets": [spec["datasets"][entry.index]], "methods": [spec["methods"][track.method]]}
-    planned = PlannedEntry(entry.dataset.serial, outer, inner)
+    planned = PlannedEntry(entry.dataset.serial, entry.problem, outer, inner)
     return Settled(own, [order.method], [len(order.candidates)], [planned], [])
 
 
@@ -95,6 +96,7 @@ def get(service: Service, id: str) -> ModelInfo:
         error=cell.error if cell else job.error,
         params=None if cell is None or cell.candidate is None else entry.orders[0].candidates[cell.candidate],
         features={column.name: column.type for column in entry.problem.features},
+        categories=entry.categories,
         classes=entry.problem.classes,
         performance=scores.summary(View(service, parent, Filters(entry.name, job.name))).rows(),
         versions=job.versions,

@@ -96,7 +96,7 @@ def _frame(rows: Sequence[dict[str, Value]], entry: StoredEntry) -> tuple[pd.Dat
         if column.type == "numeric":
             columns[column.name] = pd.Series(values, dtype=float)
             continue
-        levels = entry.table.coded(column).take(entry.problem.rows).levels
+        levels = entry.categories[column.name]
         level_of = _matcher(levels)
         named = [None if value is None else level_of(value) for value in values]
         columns[column.name] = pd.Series([math.nan if level is None else level for level in named], dtype=object)

@@ -34,6 +34,7 @@ class PosedEntry:
 @dataclass(frozen=True)
 class PlannedEntry:
     serial: int
+    problem: Problem
     outer: OuterPlan
     inner: InnerPlan
 
@@ -107,8 +108,10 @@ def settle(service: Service, given: ExperimentSpec) -> Settled:
             inner = plan_inner(item.problem, outer, entry.inner or given.inner, given.seed, item.table, tuned=tuned)
             if tuned and inner.spec.kind == "leave_one_out":
                 check_tunable_on_single_rows((item.spec.metrics or [])[0], item.problem)
+            if min(inner.fold_counts) < 2 and any(method.select != "best" for method in methods):
+                raise Invalid.at("inner", 'One fold gives no standard error. Use more, or set select to "best".')
             item.spec.outer, item.spec.inner = outer.spec, inner.spec
-            planned.append(PlannedEntry(item.serial, outer, inner))
+            planned.append(PlannedEntry(item.serial, item.problem, outer, inner))
             found += outer.notices + inner.notices
         for position, method in enumerate(methods):
             with faults.at("methods", position, about=item.spec.name):

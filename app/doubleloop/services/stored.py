@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.dialects import postgresql, sqlite
 
-from doubleloop.errors import NotFound
+from doubleloop.errors import Conflict, NotFound, quoted
 from doubleloop.protocol.cells import CellOrder
 from doubleloop.protocol.checks import holds_one_class, too_many_of_one_class
 from doubleloop.protocol.plan import SplitFacts
@@ -62,7 +62,14 @@ class StoredEntry:
 
     @cached_property
     def problem(self) -> Problem:
-        return pose(self.table, self.spec)
+        problem = pose(self.table, self.spec)
+        # Cells hold positions and codes. Under other rules for labels or rows, they would be named wrongly.
+        if problem.fingerprint() != self._plan.fingerprint:
+            raise Conflict(
+                f"The dataset {quoted(self.name)} no longer reads as it did for this experiment. Use the release that "
+                "ran it, or restore the database, and please report this."
+            )
+        return problem
 
     @property
     def origin_count(self) -> int | None:
@@ -71,6 +78,11 @@ class StoredEntry:
     @property
     def positive(self) -> str | None:
         return self.spec.positive if self.spec.task == "classification" else None
+
+    @cached_property
+    def categories(self) -> dict[str, list[str]]:
+        rows = self.problem.rows
+        return {column.name: self.table.coded(column).take(rows).levels for column in self.problem.categorical}
 
     @cached_property
     def problem_key(self) -> str:

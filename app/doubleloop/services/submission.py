@@ -140,6 +140,6 @@ def _store_splits(session: Session, experiment: int, settled: Settled) -> None:
             for item, folds in zip(entry.outer.chosen, entry.inner.fold_counts, strict=True)
         ]
         plan = {**key, "dataset": entry.serial, "facts": facts, "splits": entry.outer.splits.to_bytes()}
-        session.execute(insert(Plan), plan)
+        session.execute(insert(Plan), plan | {"fingerprint": entry.problem.fingerprint()})
         if built := [{**key, "split": split, "folds": folds.to_bytes()} for split, folds in entry.inner.built.items()]:
             session.execute(insert(InnerFolds), built)

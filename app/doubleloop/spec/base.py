@@ -1,6 +1,7 @@
 """The conventions that every request and answer shares."""
 
 import unicodedata
+from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -15,7 +16,7 @@ from pydantic import (
 )
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from doubleloop.errors import unknown
+from doubleloop.errors import Invalid, quoted, unknown
 from doubleloop.spec.labels import label_of
 
 Task = Literal["classification", "regression", "multilabel"]
@@ -42,6 +43,14 @@ Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_print
 ColumnName = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_printable)]
 Label = Annotated[ColumnName, BeforeValidator(_label, json_schema_input_type=str | float | bool)]
 Seed = Annotated[int, Field(ge=0, le=2**32 - 1)]
+
+
+def without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An `object_pairs_hook` for JSON, which by itself keeps the last of them without a word."""
+    if len(found := dict(pairs)) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise Invalid.at((), f"{quoted(name)} stands twice in one object. Keep one.")
+    return found
 
 
 class Request(BaseModel):

@@ -151,6 +151,7 @@ class Plan(Base):
     experiment: Mapped[int] = _of_experiment()
     entry: Mapped[int] = mapped_column(primary_key=True)
     dataset: Mapped[int] = mapped_column(_SERIAL, ForeignKey("datasets.serial"), index=True)
+    fingerprint: Mapped[str]
     facts: Mapped[JsonList]
     splits: Mapped[bytes]
 

@@ -28,7 +28,7 @@ def fit_final(recipe: Recipe, problem: Problem, features: Features, seed: int) -
         x[name] = pd.Series(np.array([*levels, np.nan], object)[np.nan_to_num(codes, nan=-1).astype(int)], dtype=object)
     # Always with an imputer, as new rows may have gaps where these had none.
     encoders = [("numeric", SimpleImputer(strategy="median"), numeric)]
-    encoders.append(("categorical", OneHotEncoder(handle_unknown="ignore", sparse_output=False), categorical))
+    encoders.append(("categorical", OneHotEncoder(handle_unknown="warn", sparse_output=False), categorical))
     model = build_pipeline(recipe, problem, features, problem.y, seed)
     model.steps = [("columns", ColumnTransformer(encoders)), *(step for step in model.steps if step[0] != "columns")]
 

@@ -63,8 +63,13 @@ def of_predictions(name: str, positive: int | None, y: Any, said: Any, **_: Any)
     return (getattr(metrics, f"{name}_score", None) or getattr(metrics, name))(y, said)
 
 
+def positive_code(dataset: dict[str, Any]) -> int | None:
+    """In the tables, a class is its position among the classes."""
+    return None if dataset["positive"] is None else int(dataset["classes"].index(dataset["positive"]))
+
+
 def measure(name: str, model: Any, x: Any, y: Any, dataset: dict[str, Any]) -> Any:
-    ranks, count, positive = name in ("roc_auc", "average_precision"), len(dataset["classes"]), dataset["positive"]
+    ranks, count, positive = name in ("roc_auc", "average_precision"), len(dataset["classes"]), positive_code(dataset)
     if not (ranks or name.startswith("roc_auc") or name in ("log_loss", "brier_score")):
         return of_predictions(name, positive, y, model.predict(x))
     decides = ranks and hasattr(model, "decision_function")
@@ -104,7 +109,7 @@ def main() -> int:
     tables, agreeing, differing = {name: dict(np.load(HERE / d["table"])) for name, d in datasets.items()}, 0, 0
     for cell in cells:
         dataset, (x, y) = datasets[cell["dataset"]], (tables[cell["dataset"]][name] for name in "xy")
-        model = fit(cell, x, y, dataset["positive"])
+        model = fit(cell, x, y, positive_code(dataset))
         for name, reported in cell["scores"].items():
             value = measure(name, model, x[cell["test"]], y[cell["test"]], dataset)
             if abs(value - reported) <= TOLERANCE * max(1, abs(reported)):

@@ -74,12 +74,15 @@ def panel_grid(
     return grid[: len(titles)]
 
 
-def render(draw: Callable[[Figure], None], format: ImageFormat, look: Look, *, complete: bool) -> bytes:
+def render(
+    draw: Callable[[Figure], None], format: ImageFormat, look: Look, *, complete: bool, remark: str | None
+) -> bytes:
     with _LOCK, matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
         figure = Figure(layout="constrained")
         draw(figure)
         width, height = figure.get_size_inches()
         heading = [wrapped(look.title, int(11 * (look.width or width)))] if look.title else []
+        heading += [remark] if remark else []
         if not complete:
             heading.append("INCOMPLETE: the experiment has unfinished cells")
         if heading:

@@ -39,7 +39,7 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
                 "columns": [column.name for column in problem.numeric + problem.categorical],
                 "levels": dict(zip((column.name for column in problem.categorical), features.levels, strict=True)),
                 "classes": problem.classes,
-                "positive": problem.positive,
+                "positive": problem.positive_label,
             }
             if tables:
                 with archive.open(path, "w", force_zip64=True) as member:

@@ -57,7 +57,7 @@ def comparison_rows(
         objection = verdicts.why_no_winner(
             entry.outer, origins, difference.distinct_splits, one_class_tests=entry.has_one_class_tests
         )
-        objection = objection if view.complete else "the experiment is not finished"
+        objection = objection if view.complete else verdicts.UNFINISHED_OBJECTION
         names = methods[a].name or "", methods[b].name or ""
         pairs[a, b] = verdicts.Pair(*names, name, loss, difference, test, p_holm, rope, objection)
 
@@ -100,6 +100,7 @@ def comparison_rows(
             "winner": pair.winner,
             "verdict": " ".join(remarks),
             "reason": pair.difference.reason or (f"{name} has no natural scale. Give rope." if rope is None else None),
+            "weight": view.filters.weight,
         }
         yield (entry.index, metric, a, b), row
 

@@ -36,6 +36,8 @@ def _diagnosed(track: TrackView, cells: list[OuterCell]) -> TuningRow:
     setting = ", ".join(f"{key} = {json.dumps(value)}" for key, value in params.items()) or "the defaults"
     verdict = f"The choice {'was stable' if times >= 0.7 * count >= 2 else 'varied' if times < count else 'was'}: "
     verdict += f"{setting} on {times} of {count} splits. "
+    if len(track.order.candidates) == 1:
+        verdict = f"There was only one candidate: {setting}. "
     for edge in found:
         verdict += f"{edge['parameter']} was at the edge of the grid, {edge['value']:g}, on {edge['splits']} splits: "
         verdict += f"add {' and '.join(f'{value:g}' for value in edge['add'])}. "

@@ -27,6 +27,7 @@ from doubleloop.spec.metrics import METRICS
 
 Drawing = Callable[[Figure], None]
 
+_OF_SCORES = ("boxplot", "differences", "critical-difference", "origins")
 _MOST_MARKS = 600
 _MOST_PANELS = 60
 _MOST_LINES = 120
@@ -47,11 +48,14 @@ def check_kind(kind: str) -> None:
 
 
 def plot(view: View, kind: str, format: ImageFormat, look: Look, subject: Subject) -> bytes:
-    return render(drawing(view, kind, subject), format, look, complete=view.complete)
+    remark = "Each origin counts once." if view.filters.origins_once else None
+    return render(drawing(view, kind, subject), format, look, complete=view.complete, remark=remark)
 
 
 def drawing(view: View, kind: str, subject: Subject) -> Drawing:
     check_kind(kind)
+    if view.filters.origins_once and kind not in _OF_SCORES:
+        raise Invalid.at("weight", f"This plot counts rows. Leave weight out, or plot one of {listed(_OF_SCORES)}.")
     _limit(len(list(view.tracks())), _MOST_MARKS, "methods on datasets")
     return PLOTS[kind](view, subject)
 
@@ -81,7 +85,6 @@ def _boxplot(view: View, _: Subject) -> Drawing:
         remarks = [
             "lower is better" if METRICS[metric].loss else None,
             wrapped(f"positive: {positive}", 30, 1) if METRICS[metric].needs_positive and positive else None,
-            "each origin counted once" if view.filters.origins_once else None,
         ]
         label = "\n".join([f"test {metric.replace('_', ' ')}", *filter(None, remarks)])
         panel = panels.setdefault(entry.index, Panel(entry.name, label, view.planned_splits(entry), {}))

@@ -22,6 +22,8 @@ class Ranking:
     merits: Floats
     friedman: comparing.Friedman
     remarks: str
+    # Why no winner may be named, whatever the numbers say.
+    objection: str | None
 
 
 def ranking(view: View) -> Ranking:
@@ -30,6 +32,7 @@ def ranking(view: View) -> Ranking:
     if len(view.experiment.methods) < 2:
         raise Invalid.at("method", "There is only one method, so there is nothing to rank. Add another.")
     rows, left_out, seen, failed = [], [], set(), False
+    objection = None if view.complete else verdicts.UNFINISHED_OBJECTION
     for entry in view.entries:
         scores = scores_of_all_methods(view, entry, entry.metrics.index(metric)) if metric in entry.metrics else []
         failed |= any(each.has_failures for each in scores)
@@ -39,6 +42,7 @@ def ranking(view: View) -> Ranking:
             left_out.append(entry.name)
             continue
         seen.add(problem)
+        objection = objection or (verdicts.ONE_CLASS_OBJECTION if entry.has_one_class_tests else None)
         rows.append([np.mean([each.by_split[split] for split in splits]) for each in scores])
     if len(rows) < 2:
         raise Invalid.at(
@@ -49,13 +53,15 @@ def ranking(view: View) -> Ranking:
     if not view.complete or failed:
         remarks += " Cells are unfinished or failed, so this is incomplete."
     names = [method.name or "" for method in view.experiment.methods]
-    return Ranking(metric, names, merits, comparing.friedman(merits), remarks)
+    return Ranking(metric, names, merits, comparing.friedman(merits), remarks, objection)
 
 
 def ranks(view: View) -> ResultTable:
     found = ranking(view)
     (count, methods), test = found.merits.shape, found.friedman
-    if count < verdicts.FEWEST_DATASETS:
+    if found.objection:
+        verdict = f"The ranks allow no conclusion: {found.objection}."
+    elif count < verdicts.FEWEST_DATASETS:
         verdict = f"{count} datasets are too few to rank methods with confidence. It takes {verdicts.FEWEST_DATASETS}."
     else:
         shown = "differ" if test.p < comparing.ALPHA else "are not shown to differ"
@@ -75,6 +81,7 @@ def ranks(view: View) -> ResultTable:
             "reason": None
             if test.f is not None
             else "Every dataset ranks the methods alike, so F is infinite; p is exact.",
+            "weight": view.filters.weight,
         }
         for name, rank in zip(found.methods, test.mean_ranks, strict=True)
     ]
@@ -91,8 +98,8 @@ def rank_tests(view: View) -> ResultTable:
         a, b = (found.methods[index] for index in pair)
         assert p_holm is not None
         winner, verdict = verdicts.across_datasets(a, b, count, found.friedman.p, p_holm, lead)
-        if not view.complete:
-            winner, verdict = None, "No winner is named before the experiment is finished."
+        if found.objection:
+            winner, verdict = None, f"No winner is named: {found.objection}."
         if view.filters.method in (None, a, b):
             row: RankTestRow = {
                 "metric": found.metric,
@@ -103,6 +110,7 @@ def rank_tests(view: View) -> ResultTable:
                 "p": p,
                 "p_holm": p_holm,
                 "winner": winner,
+                "weight": view.filters.weight,
                 "verdict": verdict + found.remarks,
             }
             rows.append((pair, row))

@@ -69,7 +69,7 @@ def methods_paragraph(view: View, info: ExperimentInfo) -> str:
     for entry in view.entries:
         inner = entry.inner if tuned else None
         text += methods_text.describe_dataset(
-            entry.name, entry.problem, entry.spec.origin, entry.outer, inner, entry.metrics[0]
+            entry.name, entry.problem, entry.spec.origin, entry.outer, entry.facts, inner, entry.metrics[0]
         )
     described = (
         methods_text.describe_method(each, entry.problem, spec.seed) for each in methods for entry in view.entries

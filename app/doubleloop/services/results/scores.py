@@ -48,6 +48,7 @@ def scores(view: View) -> ResultTable:
                         "value": score.value,
                         "reason": score.reason,
                         "positive": track.entry.positive,
+                        "weight": view.filters.weight,
                     }
                     yield (*track.key, cell.split, index), row
 
@@ -110,7 +111,7 @@ def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Poo
         "pooled_reason": pooled.reason,
         "positive": entry.positive,
         "one_class_tests": entry.has_one_class_tests,
-        "weight": "origin" if view.filters.origins_once else "row",
+        "weight": view.filters.weight,
     }
 
 
@@ -145,6 +146,7 @@ def group_scores(view: View, by: str | None) -> ResultTable:
                         "predictions": len(group.positions),
                         "reason": score.reason,
                         "positive": track.entry.positive,
+                        "weight": view.filters.weight,
                     }
                     yield (*track.key, code, index), row
 

@@ -13,7 +13,7 @@ from doubleloop.protocol.cells import CellOrder
 from doubleloop.protocol.outputs import Output
 from doubleloop.protocol.pooling import Tested
 from doubleloop.reports.csv_files import long_rows
-from doubleloop.reports.rows import OfMethod
+from doubleloop.reports.rows import OfMethod, Weight
 from doubleloop.reports.wide import Wide
 from doubleloop.services import experiments, stored
 from doubleloop.services.context import Service
@@ -33,6 +33,10 @@ class Filters:
     split: int | None = None
     metric: str | None = None
     origins_once: bool = False
+
+    @property
+    def weight(self) -> Weight:
+        return "origin" if self.origins_once else "row"
 
 
 @dataclass(frozen=True)
