@@ -66,7 +66,7 @@ def test_from_a_file_to_a_downloaded_table(page, tmp_path, with_keys):
         page.get_by_role("link", name="Upload a table").click()
         page.locator("[name=file]").set_input_files(tmp_path / "trial.csv")
         expect(page.get_by_text("90 rows, 6 columns")).to_be_visible()
-        page.locator("[name=target]").select_option(MARKUP)
+        page.locator("[name=target]").first.select_option(MARKUP)
         expect(page.get_by_text("give it as origin")).to_be_visible()
         page.locator("[name=origin]").select_option("clinic")
         expect(page.get_by_text("6 origins")).to_be_visible()
@@ -118,6 +118,28 @@ def test_editing_changes_only_what_is_edited(page, embedded):
     page.get_by_role("link", name="Edit and run again").click()
     page.get_by_label("Inner folds").fill("2")
     assert run_again()["inner"]["folds"] == 2
+
+
+def test_another_file_starts_afresh_and_gets_its_positive_class(page, embedded, tmp_path):
+    blobs().replace({"y": {0: "ill", 1: MARKUP}}).to_csv(tmp_path / "second.csv", index=False)
+    blobs(rows=20).to_csv(tmp_path / "first.csv", index=False)
+    page.goto(str(embedded.base_url.join("/upload")))
+    page.locator("[name=file]").set_input_files(tmp_path / "first.csv")
+    page.get_by_text("More options").click()
+    page.locator("[name=missing]").fill('{"*": [0]}')
+    page.locator("[name=file]").set_input_files(tmp_path / "second.csv")
+    expect(page.get_by_text("90 rows, 5 columns")).to_be_visible()
+    expect(page.locator("[name=missing]")).to_have_value("")
+    page.locator("[name=target]").first.select_option("y")
+    expect(page.locator("#preview")).to_contain_text("Classification")
+    look(page, "options")
+    page.get_by_role("button", name="Save and build").click()
+    page.get_by_label("Metric").select_option("f1")
+    expect(page.locator("#builder")).to_contain_text("depends on which")
+    page.locator("[name=positive]:visible").select_option(MARKUP)
+    expect(page.get_by_role("button", name="Start")).to_be_enabled()
+    assert json.loads(page.locator("#json").input_value())["datasets"][0]["positive"] == MARKUP
+    look(page, "positive")
 
 
 def test_failures_and_deleting(page, embedded):

@@ -64,6 +64,8 @@ def test_a_writer_changes_only_its_own(lab):
         other.delete(dataset),
     ):
         assert "belongs to 'one'" in refusal(response, 403)[None]
+    offered = [name for name, api in lab.as_.items() if "data-delete" in api.get(f"/experiments/{experiment.id}").text]
+    assert offered == ["one", "root"]
     assert lab.as_["root"].delete(experiment.url).status_code == one.delete(dataset).status_code == 204
 
 

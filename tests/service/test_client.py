@@ -9,7 +9,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
-from doubleloop.client import ApiError, Client, ExperimentFailed, Unreachable
+from doubleloop.client import ApiError, Client, DoubleloopWarning, ExperimentFailed, Unreachable
 from support.cluster import restart
 from support.data import blobs
 from support.servers import Server, eventually, free_port
@@ -20,7 +20,7 @@ def client(embedded):
     return Client(str(embedded.base_url))
 
 
-def test_from_a_frame_to_frames(client):
+def test_from_a_frame_to_frames(client, tmp_path):
     frame = blobs(origins=15).assign(mixed=[1, "a", None] * 30).set_index("clinic")
     dataset = client.upload(frame, "client frame", target="y", origin="clinic", exclude=["mixed"])
     method = {"estimator": "logistic_regression", "preprocess": [], "grid": {"C": np.logspace(0, 0, 1)}}
@@ -31,6 +31,21 @@ def test_from_a_frame_to_frames(client):
     assert experiment.cv_scores(wide=True).columns.names == ["dataset", "method", "C"]
     assert len(experiment.predictions(limit=7)) == 90
     assert experiment.plot()._repr_png_().startswith(b"\x89PNG")
+    experiment.plot().save(tmp_path / "plot.pdf")
+    assert (tmp_path / "plot.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_frames_as_people_have_them_and_their_warnings(client):
+    frame = blobs()
+    frame = frame.assign(band=pd.cut(frame.x0, 3), ward=pd.Categorical(np.arange(90) % 3), copy=frame.y)
+    with pytest.warns(DoubleloopWarning, match="'copy' alone gives the target away"):
+        dataset = client.upload(frame, "client kinds", target="y")
+    assert [column["name"] for column in dataset["columns"] if column["type"] == "categorical"] == ["band", "ward"]
+    with pytest.warns(DoubleloopWarning, match="n_neighbors 99 exceeds"):
+        methods = [{"estimator": "knn", "grid": {"n_neighbors": [99]}}]
+        client.submit({"datasets": [dataset["id"]], "methods": methods}).delete()
+    with pytest.raises(TypeError, match="Give a DataFrame"):
+        client.upload(frame.to_numpy(), "client array")
 
 
 def test_a_final_model_and_cleaning_up(client, tmp_path):
@@ -53,6 +68,7 @@ def test_a_final_model_and_cleaning_up(client, tmp_path):
     assert "client/model" not in [dataset["name"] for dataset in client.datasets()]
 
 
+@pytest.mark.filterwarnings("ignore::doubleloop.client.DoubleloopWarning")
 def test_errors_carry_the_explanation(client):
     with pytest.raises(ApiError, match="/datasets/0: Unknown dataset") as refused:
         client.submit({"datasets": ["nowhere"]})

@@ -62,8 +62,14 @@ def test_from_an_upload_to_saved_results(run, tmp_path):
     assert run("results", id, "best-params", "--output", "chosen.csv").exit_code == 0
     assert len((tmp_path / "chosen.csv").read_text().splitlines()) == 11
     assert "ci_low" in run("results", id).stdout
+    assert run("results", id, "--option", "format=markdown").stdout.startswith("| Dataset |")
+    assert run("results", id, "plots/boxplot.png", "--output", "plot.pdf").exit_code == 0
+    assert (tmp_path / "plot.pdf").read_bytes().startswith(b"%PDF")
+    assert run("results", id, "report.html", "--output", "report.pdf").exit_code == 2
     refused = run("cancel", id)
     assert (refused.exit_code, "nothing is left" in refused.stderr) == (2, True)
+
+    assert [run(*line).exit_code for line in (["delete", id], ["status", id])] == [0, 2]
 
     stuck = {
         "datasets": ["from the shell"],
@@ -72,6 +78,7 @@ def test_from_an_upload_to_saved_results(run, tmp_path):
     (tmp_path / "b.json").write_text(json.dumps(stuck))
     id = run("run", "b.json", "--no-wait").stdout.strip()
     assert [run(verb, id).exit_code for verb in ("cancel", "status", "resume", "status", "cancel")] == [0, 1, 0, 0, 0]
+    assert "only a part" in run("results", id, "scores", "--json").stderr
     assert run("status", "--server", f"http://127.0.0.1:{free_port()}").exit_code == 3
 
 
@@ -90,6 +97,32 @@ def test_bad_usage_says_what_to_do(run, tmp_path, arguments, words):
     blobs().to_csv(tmp_path / "data.csv", index=False)
     done = run(*arguments)
     assert (done.exit_code, words in done.stderr) == (2, True), done.stderr
+
+
+def test_warnings_are_printed_once_and_as_they_end(run, tmp_path):
+    (frame := blobs(rows=60)).assign(copy=frame.y).to_csv(tmp_path / "leaky.csv", index=False)
+    assert run("compare", "leaky.csv", "--target", "y", "--method", "lda").stderr.count("gives the target away") == 1
+    assert "gives the target away" in run("upload", "leaky.csv", "--target", "y").stderr
+    (tmp_path / "a.yaml").write_text(
+        "datasets: [leaky]\nmethods: [{estimator: knn, params: {n_neighbors: 500}}, {estimator: dummy}]"
+    )
+    done = run("run", "a.yaml")
+    assert (done.exit_code, "has no results" in done.stderr, "splits failed" in done.stderr) == (1, True, False)
+
+
+def test_ctrl_c_says_that_the_experiment_goes_on(embedded, tmp_path):
+    methods = [{"estimator": "troublemaker", "params": {"gate": str(tmp_path)}}]
+    (tmp_path / "a.json").write_text(
+        json.dumps({"datasets": [embedded.upload(blobs(), target="y")["id"]], "methods": methods})
+    )
+    with Process([*DOUBLELOOP, "run", tmp_path / "a.json"], env=environment(server=embedded.base_url)) as waiting:
+        id = eventually(lambda: re.search(r"Submitted (\w+)", waiting.log))[1]
+        try:
+            eventually(lambda: list(tmp_path.glob("fitting-*")))
+            waiting.send(signal.SIGINT)
+            assert (waiting.popen.wait(), f"doubleloop cancel {id}" in waiting.log) == (130, True)
+        finally:
+            embedded.delete(f"/v1/experiments/{id}")
 
 
 def test_a_bad_setting_is_named(tmp_path):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from doubleloop.client import Client
 
 Command = Callable[..., None]
-FAILED, REFUSED, NO_ACCESS = 1, 2, 3
+FAILED, REFUSED, NO_ACCESS, INTERRUPTED = 1, 2, 3, 130
 
 
 class _NewFile(click.Path):
@@ -58,10 +58,12 @@ upload_options = _options(
 @contextmanager
 def open_client(server: str | None, api_key: str | None, *, embedded: bool = False) -> Iterator["Client"]:
     from doubleloop.cli.local_service import local_service
-    from doubleloop.client import ApiError, Client, ClientError, ExperimentFailed
+    from doubleloop.client import ApiError, Client, ClientError, DoubleloopWarning, ExperimentFailed
 
     with ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings(action="ignore"))  # The commands print the service's own.
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
+        warnings.simplefilter("always", DoubleloopWarning)
+        warnings.showwarning = lambda message, *_, **__: warn(str(message))
         url = server or (stack.enter_context(local_service()) if embedded else "http://127.0.0.1:8000")
         try:
             client = stack.enter_context(Client(url, api_key, retry_seconds=5))
@@ -69,6 +71,8 @@ def open_client(server: str | None, api_key: str | None, *, embedded: bool = Fal
             raise click.UsageError(str(error)) from None
         try:
             yield client
+        except KeyboardInterrupt:
+            raise click.exceptions.Exit(INTERRUPTED) from None
         except BrokenPipeError:
             raise  # As in `| head`. click ends quietly.
         except (ClientError, OSError) as error:
@@ -97,6 +101,5 @@ def upload_file(client: "Client", file: Path, name: str | None, read: tuple[str,
     return client.upload(file, name, **fields, **roles)
 
 
-def warn(notices: list[dict[str, str]]) -> None:
-    for notice in notices:
-        click.secho(f"Warning: {notice['message']}", fg="yellow", err=True)
+def warn(message: str) -> None:
+    click.secho(f"Warning: {message}", fg="yellow", err=True)

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -18,9 +18,6 @@ from doubleloop.cli.connection import (
     warn,
 )
 
-if TYPE_CHECKING:
-    pass
-
 
 @click.command()
 @click.argument("file", type=FILE)
@@ -31,7 +28,6 @@ def upload(file: Path, name: str | None, server: str | None, api_key: str | None
     """Upload FILE as a dataset."""
     with open_client(server, api_key) as client:
         dataset = upload_file(client, file, name, **roles)
-    warn(dataset["warnings"])
     shape = f"{dataset['rows']} rows, {len(dataset['columns'])} columns"
     click.echo(json.dumps(dataset) if as_json else f"{dataset['id']}  {dataset['name']}  {shape}")
 
@@ -50,7 +46,8 @@ def status(id: str | None, server: str | None, api_key: str | None, as_json: boo
         found = [client.experiment(id).info()] if id else client.experiments()
     click.echo(json.dumps(found[0] if id else found) if as_json else "\n".join(map(_status_line, found)))
     if id:
-        warn(found[0]["warnings"])
+        for notice in found[0]["warnings"]:
+            warn(notice["message"])
         raise click.exceptions.Exit(FAILED if found[0]["status"] in ("failed", "cancelled") else 0)
 
 
@@ -72,24 +69,32 @@ def results(
     """Print or save a TABLE, such as scores; or save a file, such as report.html or plots/boxplot.pdf."""
     from doubleloop.cli.printing import show
 
-    options: dict[str, Any] = fields_of(option, "--option")
+    options = fields_of(option, "--option")
     with open_client(server, api_key) as client:
         experiment = client.experiment(id)
-        progress = experiment.info()["progress"]
-        if progress["done"] < progress["total"]:
-            warn([{"message": "The experiment is not finished, so this is only a part of its results."}])
-        if "." in table:
-            (output or Path(Path(table).name)).write_bytes(experiment.file(table, **options))
-        elif output:
-            format = {".tex": "latex", ".md": "markdown"}.get(output.suffix, output.suffix[1:])
-            if format == "json":
-                raise click.BadParameter("For JSON, use --json and redirect it.", param_hint="--output")
-            output.write_bytes(experiment.file(table, **{"format": format, **options}))
+        if output or "." in table:
+            file = output or Path(Path(table).name)
+            file.write_bytes(experiment.file(_route_for(table, file, options), **options))
+        elif options.get("format", "json") != "json" or (as_json and options.get("layout") == "wide"):
+            click.echo(experiment.file(table, **options), nl=False)
         elif as_json:
             click.echo(json.dumps(dict(zip(("items", "complete"), experiment.items(table, **options), strict=True))))
         else:
-            wide = options.pop("layout", None) == "wide"
-            show(table, experiment.table(table, wide=wide, **options).dropna(axis="columns", how="all"))
+            show(table, experiment.table(table, **options).dropna(axis="columns", how="all"))
+
+
+def _route_for(table: str, file: Path, options: dict[str, Any]) -> str:
+    """Also sets the format in `options`, so that a file holds what its extension says."""
+    stem, _, own = table.partition(".")
+    extension = file.suffix[1:].lower()
+    if stem.startswith("plots/"):
+        return f"{stem}.{extension or own}"
+    if extension == "json" or (own and extension not in ("", own)):
+        remedy = f"Give it the extension .{own}." if own else "For JSON, use --json and redirect it."
+        raise click.BadParameter(f"{table} cannot be saved as .{extension}. {remedy}", param_hint="--output")
+    if not own:
+        options.setdefault("format", {"tex": "latex", "md": "markdown", "": "csv"}.get(extension, extension))
+    return table
 
 
 @click.command()
@@ -112,4 +117,18 @@ def resume(id: str, server: str | None, api_key: str | None, as_json: bool) -> N
     click.echo(json.dumps(info) if as_json else _status_line(info))
 
 
-COMMANDS = (upload, status, results, cancel, resume)
+@click.command()
+@click.argument("id")
+@click.option("--dataset", "is_dataset", is_flag=True, help="ID is a dataset's id or name.")
+@connection_options
+def delete(id: str, is_dataset: bool, server: str | None, api_key: str | None, as_json: bool) -> None:
+    """Delete an experiment with its results, or a dataset that none uses."""
+    with open_client(server, api_key) as client:
+        if is_dataset:
+            client.delete_dataset(id)
+        else:
+            client.experiment(id).delete()
+    click.echo(json.dumps({"deleted": id}) if as_json else f"Deleted {id}.")
+
+
+COMMANDS = (upload, status, results, cancel, resume, delete)

@@ -15,19 +15,23 @@ from doubleloop.cli.connection import (
     open_client,
     upload_file,
     upload_options,
-    warn,
 )
 
 if TYPE_CHECKING:
     from doubleloop.client import Experiment
 
 
-def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool) -> None:
+def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, private: bool = False) -> None:
     from doubleloop.cli.printing import show_verdict
 
-    warn(early := experiment.info()["warnings"])
-    info = experiment.wait().info()
-    warn([notice for notice in info["warnings"] if notice not in early])
+    if not private:
+        click.echo(f"Submitted {experiment.id}.", err=True)
+    try:
+        info = experiment.wait().info()
+    except KeyboardInterrupt:
+        if not private:
+            click.echo(f"\nThe experiment goes on. `doubleloop cancel {experiment.id}` stops it.", err=True)
+        raise
     if as_json:
         click.echo(
             json.dumps({"experiment": info, **{name: experiment.items(name)[0] for name in ("summary", "comparison")}})
@@ -75,10 +79,7 @@ def compare(
             "metrics": list(metric) or None,
             "seed": seed,
         }
-        experiment = client.submit(spec)
-        if server:
-            click.echo(f"Submitted {experiment.id}.", err=True)
-        _follow(experiment, report, as_json=as_json)
+        _follow(client.submit(spec), report, as_json=as_json, private=not server)
 
 
 @click.command()
@@ -91,18 +92,22 @@ def run(spec: Path, wait: bool, report: Path | None, server: str | None, api_key
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
+    from doubleloop.errors import Invalid
+    from doubleloop.spec.base import without_repeated_keys
+
     try:
-        # YAML 1.2, in which 1e-3 is a number and `no` is text.
-        document = json.loads(spec.read_bytes()) if spec.suffix == ".json" else YAML(typ="safe", pure=True).load(spec)
+        if spec.suffix == ".json":
+            document = json.loads(spec.read_bytes(), object_pairs_hook=without_repeated_keys)
+        else:
+            document = YAML(typ="safe", pure=True).load(spec)  # YAML 1.2, in which 1e-3 is a number and `no` is text.
         document = dict(json.loads(json.dumps(document, default=str)))
-    except (ValueError, TypeError, YAMLError) as error:
+    except (ValueError, TypeError, YAMLError, Invalid) as error:
         raise click.BadParameter(f"It is not a JSON or YAML object: {error}", param_hint="SPEC") from None
     if report and not wait:
         raise click.UsageError("A report needs the results. Leave --no-wait out, or fetch it later with `results`.")
     with open_client(server, api_key) as client:
         experiment = client.submit(document)
         if wait:
-            click.echo(f"Submitted {experiment.id}.", err=True)
             _follow(experiment, report, as_json=as_json)
         else:
             click.echo(json.dumps(experiment.info()) if as_json else experiment.id)

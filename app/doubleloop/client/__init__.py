@@ -3,6 +3,7 @@
 from doubleloop.client.client import Client, Folds
 from doubleloop.client.experiment import Experiment, Plot
 from doubleloop.client.model import Model
+from doubleloop.client.notices import DoubleloopWarning
 from doubleloop.client.transport import ApiError, ClientError, Unreachable
 from doubleloop.client.waiting import ExperimentFailed
 
@@ -10,6 +11,7 @@ __all__ = [
     "ApiError",
     "Client",
     "ClientError",
+    "DoubleloopWarning",
     "Experiment",
     "ExperimentFailed",
     "Folds",

@@ -1,8 +1,8 @@
 """Upload, submit, and ask for folds."""
 
 import json
+import os
 import secrets
-import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from doubleloop.client.experiment import Experiment
 from doubleloop.client.frames import as_parquet
 from doubleloop.client.model import Model
+from doubleloop.client.notices import tell
 from doubleloop.client.transport import Transport
 
 # Pairs of training and test rows, as scikit-learn takes for `cv=`.
@@ -27,6 +28,7 @@ class Client:
         self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, *, retry_seconds: float = 30
     ) -> None:
         self._transport = Transport(url, api_key, retry_seconds)
+        self._told_of_datasets: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -42,21 +44,26 @@ class Client:
         given = {key: json.dumps(v) if isinstance(v, dict) else v for key, v in (fields | {"name": name}).items()}
         with ExitStack() as stack:
             file: tuple[str, Any]
-            if not isinstance(data, pd.DataFrame):
+            if isinstance(data, str | os.PathLike):
                 file = Path(data).name, stack.enter_context(Path(data).open("rb"))
             elif name is None:
                 raise ValueError("A DataFrame has no name of its own. Give name=.")
             else:
                 file = "frame.parquet", as_parquet(data)
             form = {key: value for key, value in given.items() if value is not None}
-            return self._transport.json("POST", "/v1/datasets", files={"file": file}, data=form)
+            dataset = self._transport.json("POST", "/v1/datasets", files={"file": file}, data=form)
+        self._told_of_datasets.update(tell(dataset["warnings"]))
+        return dataset
 
     def validate(self, spec: Mapping[str, Any]) -> dict[str, Any]:
         return self._transport.post("/v1/experiments/validate", spec)
 
     def submit(self, spec: Mapping[str, Any], *, idempotency_key: str | None = None) -> Experiment:
         key = idempotency_key or secrets.token_hex(16)
-        return self.experiment(self._transport.post("/v1/experiments", spec, idempotency_key=key)["id"])
+        info = self._transport.post("/v1/experiments", spec, idempotency_key=key)
+        # Once cells are in, some warnings count them, and would be out of date by the end.
+        early = [] if info["progress"]["done"] else tell(info["warnings"], self._told_of_datasets)
+        return Experiment(self._transport, info["id"], {*early, *self._told_of_datasets})
 
     def experiment(self, id: str) -> Experiment:
         return Experiment(self._transport, id)
@@ -80,6 +87,5 @@ class Client:
             labels = matrix[:, 0] if matrix.shape[1] == 1 else [np.flatnonzero(row) for row in matrix]
         body = {"labels": list(labels), "origins": None if origins is None else list(origins), **options}
         answer = self._transport.post("/v1/folds", body)
-        for warning in answer["warnings"]:
-            warnings.warn(warning["message"], stacklevel=2)
+        tell(answer["warnings"])
         return [(np.array(item["train"]), np.array(item["test"])) for item in answer["items"]]

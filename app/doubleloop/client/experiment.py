@@ -2,6 +2,7 @@
 
 import secrets
 import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -10,6 +11,7 @@ from urllib.parse import quote
 import pandas as pd
 
 from doubleloop.client.model import Model
+from doubleloop.client.notices import DoubleloopWarning, tell
 from doubleloop.client.transport import Transport
 from doubleloop.client.waiting import wait_for
 
@@ -20,9 +22,12 @@ class Plot:
 
     content: bytes = field(repr=False)
     format: str
+    _fetch: Callable[[str], bytes] = field(repr=False)
 
     def save(self, path: str | Path) -> None:
-        Path(path).write_bytes(self.content)
+        """In the format of the file's extension."""
+        wanted = Path(path).suffix[1:].lower() or self.format
+        Path(path).write_bytes(self.content if wanted == self.format else self._fetch(wanted))
 
     def _repr_png_(self) -> bytes | None:
         return self.content if self.format == "png" else None
@@ -34,7 +39,8 @@ class Plot:
 class Experiment:
     """Each table takes the API's filters as keywords, and `wide=True` where it has that layout."""
 
-    def __init__(self, transport: Transport, id: str) -> None:
+    def __init__(self, transport: Transport, id: str, told: Iterable[str] = ()) -> None:
+        self._told = set(told)
         self._transport, self.id, self._path = transport, id, f"/v1/experiments/{quote(id, safe='')}"
 
     def __repr__(self) -> str:
@@ -46,9 +52,7 @@ class Experiment:
     def wait(self, timeout: float | None = None, *, progress: bool | None = None) -> Self:
         """By default, shows progress on a terminal or in a notebook."""
         info = wait_for(self._transport, self._path, timeout, progress)
-        for warning in info["warnings"]:
-            if warning["code"] in ("no_results", "failed_cells"):
-                warnings.warn(warning["message"], stacklevel=2)
+        self._told |= set(tell(info["warnings"], self._told))
         return self
 
     def cancel(self) -> dict[str, Any]:
@@ -75,26 +79,33 @@ class Experiment:
     def items(self, table: str, **filters: Any) -> tuple[list[dict[str, Any]], bool]:
         """All pages, and whether they are complete."""
         pages = list(self._transport.pages(f"{self._path}/{table}", filters))
-        return [item for page in pages for item in page["items"]], pages[-1]["complete"]
+        return [item for page in pages for item in page["items"]], self._note(pages[-1]["complete"])
 
     def table(self, name: str, *, wide: bool = False, **filters: Any) -> pd.DataFrame:
-        if wide:
+        if filters.get("format", "json") != "json":
+            raise ValueError(f"A frame has no format. For a file, use file({name!r}, format={filters['format']!r}).")
+        if wide or filters.get("layout") == "wide":
             tight = self._transport.json("GET", f"{self._path}/{name}", params={"layout": "wide", **filters})
-            complete = tight.pop("complete")
+            complete = self._note(tight.pop("complete"))
             frame = pd.DataFrame.from_dict(tight, orient="tight") if tight["index"] else pd.DataFrame()
         else:
             items, complete = self.items(name, **filters)
             frame = pd.DataFrame(items)
-        frame.attrs["complete"] = self._note(complete)
+        frame.attrs["complete"] = complete
         return frame
 
     def _note(self, complete: bool) -> bool:
         if not complete:
-            warnings.warn(f"{self.id} is not finished, so this is only a part of its results.", stacklevel=3)
+            warnings.warn(
+                f"{self.id} is not finished, so this is only a part of its results.", DoubleloopWarning, stacklevel=2
+            )
         return complete
 
     def plot(self, kind: str = "boxplot", format: str = "png", **options: Any) -> Plot:
-        return Plot(self.file(f"plots/{kind}.{format}", **options), format)
+        def fetch(format: str) -> bytes:
+            return self.file(f"plots/{kind}.{format}", **options)
+
+        return Plot(fetch(format), format, fetch)
 
     def scores(self, **options: Any) -> pd.DataFrame:
         return self.table("scores", **options)

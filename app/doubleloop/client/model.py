@@ -1,6 +1,5 @@
 """A final model: a method tuned and fitted on all rows."""
 
-import warnings
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -8,6 +7,7 @@ from urllib.parse import quote
 import pandas as pd
 
 from doubleloop.client.frames import as_table
+from doubleloop.client.notices import tell
 from doubleloop.client.transport import Transport
 from doubleloop.client.waiting import wait_for
 
@@ -25,7 +25,7 @@ class Model:
         return self._transport.json("GET", self._path)
 
     def wait(self, timeout: float | None = None, *, progress: bool | None = None) -> Self:
-        wait_for(self._transport, self._path, timeout, progress)
+        tell(wait_for(self._transport, self._path, timeout, progress)["warnings"])
         return self
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -34,13 +34,12 @@ class Model:
         used = named[[name for name in features if name in named]].astype(object)
         # Not to_json, which rounds.
         records = used.where(used.notna(), None).to_dict("records") or [{}] * len(rows)
-        items, messages, step = [], [], max(_VALUES_A_REQUEST // len(features), 1)
+        items, notices, step = [], [], max(_VALUES_A_REQUEST // len(features), 1)
         for start in range(0, len(records), step):
             answer = self._transport.post(f"{self._path}/predictions", {"rows": records[start : start + step]})
             items += answer["items"]
-            messages += [warning["message"] for warning in answer["warnings"]]
-        for message in dict.fromkeys(messages):
-            warnings.warn(message, stacklevel=2)
+            notices += answer["warnings"]
+        tell(notices)
         return pd.DataFrame(items, rows.index, ["predicted", "scores", "score_kind"])
 
     def save(self, path: str | Path) -> None:

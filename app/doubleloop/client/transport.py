@@ -27,6 +27,8 @@ class ApiError(ClientError):
         problem: Any = response.json() if is_problem else {"detail": f"{response.url} answered {response.status_code}."}
         self.status: int = response.status_code
         self.detail: str = problem["detail"]
+        if self.status == 401:
+            self.detail = "The service needs a key that it knows. Give api_key, or --api-key on the command line."
         self.errors: list[dict[str, str]] = problem.get("errors", [])
         super().__init__(
             "\n".join(f"{e['pointer']}: {e['detail']}".removeprefix(": ") for e in self.errors) or self.detail

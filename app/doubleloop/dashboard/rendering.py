@@ -27,5 +27,7 @@ def _templates() -> Environment:
 def page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     session = request.cookies.get(SESSION_COOKIE)
     common = {"root": request.scope.get("root_path", ""), "csrf": csrf_token(session) if session else ""}
-    html = _templates().get_template(template).render(caller=getattr(request.state, "caller", None), **common, **values)
+    html = (
+        _templates().get_template(template).render(visitor=getattr(request.state, "caller", None), **common, **values)
+    )
     return HTMLResponse(html, status, _HEADERS)

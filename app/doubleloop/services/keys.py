@@ -27,12 +27,18 @@ class Caller:
     key_serial: int = 0
     key_hash: str = ""
 
+    def may(self, role: str) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+    def may_change(self, owner: str | None) -> bool:
+        return self.may("admin") or (self.may("write") and owner == self.name)
+
     def require(self, role: str) -> None:
-        if ROLES.index(self.role) < ROLES.index(role):
+        if not self.may(role):
             raise Forbidden(f"This key may only {self.role}, and that needs {role}. Ask the operator for another key.")
 
     def require_owner(self, owner: str | None, what: str) -> None:
-        if self.role != "admin" and owner != self.name:
+        if not self.may_change(owner):
             raise Forbidden(f"This {what} belongs to {quoted(owner or 'the operator')}. Use that key, or an admin's.")
 
 

@@ -48,6 +48,7 @@ function layOut() {
       row.querySelector("button").addEventListener("click", () => {
         spec.methods.splice(index, 1);
         layOut();
+        document.getElementById("add").focus();
         check();
       });
       return row;
@@ -62,8 +63,17 @@ function fill() {
     field.value = isText(value) ? value : stringify(value);
   }
   for (const box of form.querySelectorAll("[name=dataset]")) {
-    box.checked = (spec.datasets ?? []).some((entry) => isOf(box, entry));
+    const [row, entries] = [box.closest(".dataset"), (spec.datasets ?? []).filter((entry) => isOf(box, entry))];
+    const [roles, positive] = [row.querySelector(".roles"), row.querySelector("[name=positive]")];
+    const { target, origin } = { ...JSON.parse(roles.dataset.uploaded), ...(entries[0]?.dataset && entries[0]) };
+    const described = (target ? `, predicting ${[target].flat().join(", ")}` : "") + (origin ? `, by ${origin}` : "");
+    box.checked = entries.length > 0;
+    roles.textContent = entries.length > 1 ? `, used ${entries.length} times (see the JSON)` : described;
+    if (positive) positive.value = entries[0]?.positive ?? "";
   }
+  methods.querySelectorAll("[data-path$='/grid']").forEach((field, index) => {
+    field.placeholder = spec.methods[index]?.search ? "A random search (see the JSON)" : "Not tuned";
+  });
 }
 
 function showErrors(errors) {
@@ -119,6 +129,11 @@ form.addEventListener("input", ({ target }) => {
   } else if (target.name === "dataset") {
     const others = (spec.datasets ?? []).filter((entry) => !isOf(target, entry));
     spec.datasets = target.checked ? [...others, target.value] : others;
+    fill();
+  } else if (target.name === "positive") {
+    const box = target.closest(".dataset").querySelector("[name=dataset]");
+    const changed = (entry) => ({ ...(isText(entry) ? { dataset: entry } : entry), positive: target.value || undefined });
+    spec.datasets = spec.datasets.map((entry) => (isOf(box, entry) ? changed(entry) : entry));
   } else {
     store(target);
   }

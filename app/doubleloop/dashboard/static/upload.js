@@ -13,9 +13,14 @@ function offer(names) {
   }
 }
 
+function forgetEarlierFile() {
+  for (const field of form.querySelectorAll("#details :is(input, select)")) field.value = "";
+  offer([]);
+}
+
 async function read(changed) {
   if (!file.files.length || changed.name === "name") return;
-  if (changed === file) offer([]);
+  if (changed === file) forgetEarlierFile();
   document.getElementById("details").hidden = false;
   preview.textContent = "Reading…";
   const turn = ++latest;
