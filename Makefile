@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo serve test lint bench chaos openapi constraints
+.PHONY: demo serve test lint bench chaos openapi constraints freeze
 
 demo: $(READY)
 	$(BIN)/doubleloop demo
@@ -35,7 +35,12 @@ openapi: $(READY)
 constraints: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
+freeze: $(READY)
+	PYTHONPATH=tests $(BIN)/python -c "from support.releases import freeze; freeze()"
+
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	@# On every core, where pip would use one. Some packages ship files that are not meant to compile.
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib app worker || true
 	touch $@

@@ -2,6 +2,7 @@
 
 import io
 import re
+from functools import cache
 
 import numpy as np
 import openpyxl
@@ -29,6 +30,11 @@ KINDS = [
 
 @pytest.fixture
 def experiment(api):
+    return run_once(api)
+
+
+@cache
+def run_once(api):
     tables = [
         api.upload(blobs(rows=160, seed=n, origins=40), name=f"answers {n}", target="y", origin="clinic")
         for n in range(7)
@@ -73,6 +79,7 @@ def test_ranks_and_tuning(experiment):
         [{"parameter": "C", "value": 1e-4, "splits": 5, "add": [0.001, 0.01]}],
     )
     inner = np.mean([item["inner_score"] for item in experiment.items("best-params", dataset="answers 0")])
+    assert "inner log loss" in experiment.get("plots/tuning.svg", dataset="answers 0").text
     assert row["optimism"] == pytest.approx(row["test_mean"] - inner)
 
 
@@ -106,6 +113,7 @@ def test_files_hold_the_same_numbers_and_names_stay_text(experiment):
     refusal(experiment.get("scores", format="latex"))
 
 
+@pytest.mark.parametrize("api", ["embedded"], indirect=True)
 def test_the_report_stands_alone(experiment):
     page = experiment.get("report.html").raise_for_status().text
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}

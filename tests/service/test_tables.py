@@ -1,4 +1,5 @@
 import io
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,11 @@ ODD = "=1+1 $x^$ <b>"
 
 @pytest.fixture
 def experiment(api):
+    return run_once(api)
+
+
+@cache
+def run_once(api):
     id = api.upload(blobs(rows=100), name="tables", target="y")["id"]
     return api.run(
         datasets=[{"dataset": id, "name": "all"}, {"dataset": id, "name": "fewer", "exclude": ["x0"]}],

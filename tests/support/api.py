@@ -51,9 +51,8 @@ class Experiment:
 
     def wait(self, status="succeeded", seconds=240):
         deadline = time.monotonic() + seconds
-        while (info := self.info)["status"] in ("queued", "running"):
+        while (info := ok(self.api.get(self.url, params={"wait": 2})))["status"] in ("queued", "running"):
             assert time.monotonic() < deadline, info["progress"]
-            time.sleep(0.03)
         assert info["status"] == status, (info["error"], info["warnings"])
         return self
 

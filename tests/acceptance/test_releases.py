@@ -1,0 +1,80 @@
+"""What was stored with a release opens whole, and what was written against it keeps working."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from sqlalchemy import MetaData, create_engine, func, select
+
+from doubleloop.store import schema
+from doubleloop.store.database import Database
+from support import releases
+from support.api import Api, Experiment, ok, refusal
+from support.servers import Server
+
+# Sentences that are made when they are asked for, and may be reworded.
+PROSE = ("verdict", "reason", "pooled_reason", "message")
+
+
+@pytest.fixture(params=sorted(releases.FOLDER.iterdir()), ids=lambda path: path.name.removesuffix(".json.xz"))
+def release(request):
+    return releases.load(request.param)
+
+
+def restore(release, url, folder):
+    """A database just as that release left it."""
+    is_sqlite = url.startswith("sqlite")
+    file = url.removeprefix("sqlite:///") if is_sqlite else folder / "frozen.db"
+    with closing(sqlite3.connect(file)) as frozen:
+        frozen.executescript("\n".join(release["sql"]))
+        (revision,) = frozen.execute("SELECT version_num FROM alembic_version").fetchone()
+    if is_sqlite:
+        return
+    schema.upgrade(database := Database(url), revision)
+    (tables := MetaData()).reflect(source := create_engine(f"sqlite:///{file}"))
+    with source.connect() as reading, database.engine.begin() as writing:
+        for table in (table for table in tables.sorted_tables if table.name != "alembic_version"):
+            for row in reading.execute(select(table)).mappings():
+                writing.execute(
+                    table.insert().values({name: value for name, value in row.items() if value is not None})
+                )
+            if "serial" in table.c:
+                sequence = func.pg_get_serial_sequence(table.name, "serial")
+                writing.execute(select(func.setval(sequence, func.coalesce(func.max(table.c.serial), 1))))
+    source.dispose()
+    database.close()
+
+
+def assert_holds(now, then, where):
+    """Later releases may add fields."""
+    if isinstance(then, dict):
+        for name in then.keys() - set(PROSE):
+            assert_holds(now[name], then[name], f"{where} {name}")
+    elif isinstance(then, list):
+        assert len(now) == len(then), where
+        for pair in zip(now, then, strict=True):
+            assert_holds(*pair, where)
+    else:
+        assert now == (pytest.approx(then, abs=1e-9) if isinstance(then, float) else then), where
+
+
+def test_stored_work_opens_whole_and_goes_on(release, database_url, tmp_path):
+    restore(release, database_url, tmp_path)
+    with Server(database_url=database_url, workers=1, lease_seconds=1) as server:
+        refusal(server.api.get("/v1/datasets"), 401)
+        api = Api(server.url, headers={"Authorization": f"Bearer {releases.KEY}"})
+        for url, then in release["answers"].items():
+            assert_holds(ok(api.get(url)), then, url)
+        model, predicted = release["model"]
+        assert_holds(ok(api.post(f"{model}/predictions", json=releases.NEW_ROWS))["items"], predicted, model)
+
+        id, scores = release["cancelled"]
+        ok(api.post(f"/v1/experiments/{id}/resume"))
+        assert Experiment(api, id).wait().values() == pytest.approx(scores)
+        (tagged,) = release["answers"]["/v1/experiments?tag=kept"]["items"]
+        again = api.run(**tagged["spec"])
+        assert again.items("splits") == release["answers"][f"/v1/experiments/{tagged['id']}/splits"]["items"]
+
+
+def test_no_name_of_the_interface_is_gone(release, embedded):
+    assert set(release["interface"]) - releases.interface(ok(embedded.get("/openapi.json"))) == set()

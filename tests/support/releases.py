@@ -1,0 +1,112 @@
+"""What a release stored and answered, kept in tests/releases so that every later one is held to it.
+
+`make freeze` adds the current version. A released file is never made again.
+"""
+
+import inspect
+import json
+import lzma
+import sqlite3
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from doubleloop import __version__, client
+from doubleloop.cli.main import main
+from doubleloop.services.keys import hash_of
+from doubleloop.settings import Settings
+from doubleloop.spec import catalogue
+from doubleloop.spec.metrics import METRICS
+from support.api import ok
+from support.data import blobs
+from support.needs import ROOT
+from support.servers import Server, eventually
+
+FOLDER = ROOT / "tests/releases"
+KEY = "not-a-secret"
+NEW_ROWS = {"rows": [{"x0": 0.5, "x1": None, "x2": -1, "x3": 2, "colour": "red"}]}
+TABLES = ("scores", "summary", "best-params", "cv-scores", "predictions", "splits", "comparison", "tuning", "failures")
+
+
+def interface(openapi):
+    """Every name that a program may rely on."""
+    names = {f"setting {name}" for name in Settings.model_fields} | {f"metric {name}" for name in METRICS}
+    for name, component in (*catalogue.estimators().items(), *catalogue.steps().items()):
+        for task in ("classification", "regression") if component.provider is None else ():
+            parameters = variant.parameters if (variant := component.variant(task)) else {}
+            names |= {f"{name} for {task}: {key} = {each.default!r}" for key, each in parameters.items()}
+    for path, operations in openapi["paths"].items():
+        for method, operation in operations.items():
+            names.add(route := f"{method} {path} as {operation['operationId']}")
+            names |= {f"{route} {each['name']}" for each in operation.get("parameters", ())}
+    for name, schema in openapi["components"]["schemas"].items():
+        names |= {f"{name}.{field}" for field in schema.get("properties", ())}
+    for name, command in (*main.commands.items(), *main.commands["keys"].commands.items()):
+        names |= {f"doubleloop {name} {flag}" for each in command.params for flag in (*each.opts, *each.secondary_opts)}
+    for name in client.__all__:
+        names.add(f"client.{name}")
+        for member, function in inspect.getmembers(getattr(client, name), inspect.isfunction):
+            if not member.startswith("_") or member == "__init__":
+                arguments = enumerate(inspect.signature(function).parameters.values())
+                names |= {
+                    f"client.{name}.{member} {a.name if a.kind == a.KEYWORD_ONLY else (i, a.name)}"
+                    for i, a in arguments
+                }
+    return names
+
+
+def _specs(api):
+    frame = blobs(rows=48, origins=8).assign(colour=np.array(["red", "blue", None])[np.arange(48) % 3])
+    frame.loc[5, "x1"], frame["z"] = np.nan, (frame.x0 > frame.x0.median()) * 1
+    frame["word"] = frame.y.map({0: "well", 1: "ill"}).where(frame.index != 7)
+    api.upload(frame, name="lab", target="word", origin="clinic", positive="ill", exclude=["y", "z"])
+    svm = {"estimator": "svm", "grid": [{"sigma": [0.1, 1], "C": [10, 1]}, {"kernel": ["linear"]}]}
+    searched = {"estimator": "ridge", "search": {"ranges": {"alpha": {"low": 0.1, "high": 99}}, "candidates": 3}}
+    failing = {"estimator": "knn", "grid": {"n_neighbors": [1, 3, 999]}}
+    small = {"outer": {"repeats": 2}, "inner": {"folds": 2}}
+    others = {"dataset": "lab", "exclude": ["word"], "origin": None}
+    return [
+        small | {"datasets": ["lab"], "methods": [svm, failing], "metrics": ["f1", "roc_auc"], "tags": ["kept"]},
+        small | {"datasets": [others | {"target": "x0"}], "methods": [searched, {"estimator": "dummy"}]},
+        small | {"datasets": [others | {"target": ["y", "z"]}], "methods": [failing]},
+        {"datasets": ["lab"], "methods": [{"estimator": "lda"}], "outer": {"kind": "leave_one_origin_out"}},
+    ]
+
+
+def _answers(api):
+    experiments = [api.run(**spec) for spec in _specs(api)]
+    model = api.post(f"{experiments[0].url}/models", json={"method": "svm"}).headers["location"]
+    assert ok(api.get(model, params={"wait": 60}))["status"] == "succeeded"
+    slow = {"datasets": ["lab"], "methods": [{"estimator": "troublemaker", "params": {"seconds": 0.2}}], "reuse": False}
+    scores, cancelled = api.run(**slow).values(), api.submit(**slow)
+    eventually(lambda: cancelled.done)
+    ok(api.post(f"{cancelled.url}/cancel"))
+    urls = ["/v1/datasets", "/v1/datasets/lab/profile", "/v1/experiments", "/v1/experiments?tag=kept", model]
+    urls += [f"{each.url}/{table}" for each in (*experiments, cancelled) for table in TABLES]
+    urls += [f"{experiments[0].url}/{table}" for table in ("confusion", "group-scores")]
+    return {
+        "answers": {url: ok(api.get(url)) for url in urls},
+        "model": [model, ok(api.post(f"{model}/predictions", json=NEW_ROWS))["items"]],
+        "cancelled": [cancelled.id, scores],
+        "interface": sorted(interface(ok(api.get("/openapi.json")))),
+    }
+
+
+def freeze():
+    if (target := FOLDER / f"{__version__}.json.xz").exists():
+        sys.exit(f"{target.name} exists. Raise the version first.")
+    with tempfile.TemporaryDirectory() as folder:
+        with Server(data_dir=folder, workers=1) as server:
+            found = _answers(server.api)
+        with closing(sqlite3.connect(Path(folder, "doubleloop.db"))) as database:
+            columns = "name, live_name, role, hash, created_at"
+            database.execute(f"INSERT INTO api_keys ({columns}) VALUES ('lab', 'lab', 'admin', ?, 1)", [hash_of(KEY)])
+            found["sql"] = list(database.iterdump())
+    target.write_bytes(lzma.compress(json.dumps(found).encode()))
+
+
+def load(path):
+    return json.loads(lzma.decompress(path.read_bytes()))
