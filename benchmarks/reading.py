@@ -47,12 +47,19 @@ def measure(server: Any, route: str, path: Path) -> tuple[float, float, float]:
     return time.perf_counter() - start, peak - idle, slowest
 
 
+def seconds_with_pandas(path: Path) -> float:
+    start = time.perf_counter()
+    pd.read_csv(path)
+    return time.perf_counter() - start
+
+
 def seconds_in_process(path: Path) -> float:
     """From the file to the typed table on disk, as pandas goes from the file to a frame."""
     limits = Limits(10**10, 10**8, 10**6, 10**10, 10**5, 10**11, 600)
-    start = time.perf_counter()
-    read_table(Source(path, path.parent, ReadOptions(), limits, ["y"]))
-    return time.perf_counter() - start
+    with tempfile.TemporaryDirectory() as scratch:
+        start = time.perf_counter()
+        read_table(Source(path, Path(scratch), ReadOptions(), limits, ["y"]))
+        return time.perf_counter() - start
 
 
 def main() -> None:
@@ -60,10 +67,9 @@ def main() -> None:
     for rows, columns in ((100_000, 50), (1_000_000, 50), (200, 5000), (200, 50_000)):
         with tempfile.TemporaryDirectory() as folder, servers.Server(data_dir=folder, workers=0) as server:
             write(path := Path(folder, "table.csv"), rows, columns)
-            start = time.perf_counter()
-            pd.read_csv(path)
-            theirs, size = time.perf_counter() - start, path.stat().st_size
-            ours = seconds_in_process(path)
+            # In turns, because a machine's speed drifts.
+            turns = [(seconds_with_pandas(path), seconds_in_process(path)) for _ in range(3)]
+            (theirs, ours), size = np.median(turns, axis=0), path.stat().st_size
             read, stored = (measure(server, route, path) for route in ("/v1/datasets/preview", "/v1/datasets"))
             peak = max(read[1], stored[1])
             print(

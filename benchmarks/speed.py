@@ -20,7 +20,6 @@ from services import embedded, timed
 from workloads import Workload, workloads
 
 CORES = cpu_count()
-RUNS = 3
 
 
 class ExportedFolds:
@@ -73,12 +72,17 @@ def main(*names: str) -> None:
             if names and key not in names:
                 continue
             ids = [server.api.upload(table, name=name, target="y")["id"] for name, table in workload.tables.items()]
-            runs = [timed(server.api, workload.spec | {"datasets": ids}) for _ in range(RUNS)]
-            ours, experiment = statistics.median(seconds for seconds, _ in runs), runs[-1][1]
+            spec = workload.spec | {"datasets": ids}
+            first, experiment = timed(server.api, spec)
             # Starts joblib's processes, and has each import what it will need.
             x, y = np.random.RandomState(0).normal(size=(400, 20)), np.arange(400) % 2
             cross_validate(workload.models[0][0] if key != "notebook" else SVC(), x, y, cv=4 * CORES, n_jobs=CORES)
-            outside, inside = (with_scikit_learn(workload, experiment, *jobs) for jobs in ((CORES, 1), (1, CORES)))
+            # In turns, because a machine's speed drifts.
+            runs, theirs = [first], []
+            for jobs in ((CORES, 1), (1, CORES)):
+                theirs.append(with_scikit_learn(workload, experiment, *jobs))
+                runs.append(timed(server.api, spec)[0])
+            ours, (outside, inside) = statistics.median(runs), theirs
             gains[key] = min(outside, inside) / ours
             times = f"{ours:.2f} s | {outside:.1f} s | {inside:.1f} s"
             print(f"| {workload.title} | {experiment.done} | {times} | {gains[key]:.2f}x | {workload.target}x |")

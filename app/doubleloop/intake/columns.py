@@ -133,15 +133,15 @@ class Typist:
         if any(map(is_number, own)):
             # The codes are labels, so -9 stands for -9.0 too.
             cells = self._cleaned(cells, [text for text in _distinct(cells) if label_of(text) in own])
+        only_words = _has_only_words(cells)
         # Long identifiers would merge in float64.
-        long_integers = pc.any(pc.match_substring_regex(cells, "^[0-9]{16,}$")).as_py()
-        if stated == "numeric" or (stated is None and not long_integers):
+        if stated == "numeric" or not (stated or only_words or _any_match(cells, "^[0-9]{16,}$")):
             numerals = read_numerals(name, cells, self._marks, self._source)
             if self._is_numeric(name, cells, numerals, insist=stated == "numeric"):
                 return self._numeric(position, numerals.values)
         encoded = pc.dictionary_encode(cells.combine_chunks())
         coded = Coded(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()).relabel(as_it_looks)
-        kind = stated or _kind_of_text(cells, coded)
+        kind = stated or _kind_of_text(coded, dates=0 if only_words else _count_dates(cells))
         if kind == "categorical" and len(coded.levels) > MOST_CATEGORIES:
             kind = "text"
         if kind != "categorical" and name not in self._source.labelled:
@@ -188,6 +188,22 @@ class Typist:
         return Typed(name, "numeric", values, kind is None)
 
 
+def _any_match(cells: Cells, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
+
+
+def _has_only_words(cells: Cells) -> bool:
+    """Judged on the distinct values, which spares a long column of classes every other pattern."""
+    numeral = "[0-9]|(?i:inf)"
+    return cells.null_count < len(cells) and not (
+        _any_match(cells[:100], numeral) or _any_match(pc.unique(cells), numeral)
+    )
+
+
+def _count_dates(cells: Cells) -> int:
+    return int(mask(pc.match_substring_regex(cells, DATE)).sum())
+
+
 def _distinct(cells: Cells, most: int | None = None) -> list[str]:
     return list(pc.unique(cells).drop_null()[:most].to_pylist())
 
@@ -203,9 +219,9 @@ def _identifies(name: str, values: Floats) -> bool:
     return len(values) >= 10 and bool(np.all(values == np.round(values))) and len(np.unique(values)) == len(values)
 
 
-def _kind_of_text(cells: Cells, coded: Coded) -> ColumnType:
+def _kind_of_text(coded: Coded, dates: int) -> ColumnType:
     present, distinct = int((coded.codes >= 0).sum()), len(coded.levels)
-    if present and mask(pc.match_substring_regex(cells, DATE)).sum() >= 0.9 * present:
+    if present and dates >= 0.9 * present:
         return "date"
     wordy = sum(map(len, coded.levels)) > 60 * distinct
     if (distinct > 20 and (distinct > present / 2 or wordy)) or distinct == present >= 10:
