@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
 
-from doubleloop.reports.plots.figures import ALERT, COLOURS, panel_grid, wrapped
+from doubleloop.reports.plots.figures import ALERT, COLOURS, metric_label, panel_grid, wrapped
 from doubleloop.reports.rows import ComparisonRow, RankRow
 
 
@@ -28,7 +28,7 @@ def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[Compariso
                 axes.plot(
                     row["difference"], y, "o", color=COLOURS[0], markerfacecolor=None if row["winner"] else "white"
                 )
-        axes.set_xlabel(f"difference in {rows[0]['metric'].replace('_', ' ')}")
+        axes.set_xlabel(f"difference in {metric_label(rows[0]['metric'], rows[0]['positive'])}")
         axes.locator_params(axis="x", nbins=4)
     figure.supxlabel("Corrected 95% intervals. Filled: a winner is named.\nGrey: practically equivalent.", fontsize=8)
 

@@ -13,6 +13,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from doubleloop.spec.metrics import METRICS
+
 ImageFormat = Literal["png", "svg", "pdf"]
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -52,6 +54,11 @@ def wrapped(text: str, width: int, lines: int = 3) -> str:
     if lines == 1 < len(parts):
         return f"{text[: width // 2]}…{text[1 - width // 2 :]}"
     return "\n".join(parts if len(parts) <= lines else [*parts[: lines - 1], "…" + text[1 - width :]])
+
+
+def metric_label(metric: str, positive: str | None) -> str:
+    sided = METRICS[metric].needs_positive and positive is not None
+    return metric.replace("_", " ") + f"\n{wrapped(f'positive: {positive}', 30, 1)}" * sided
 
 
 def panel_grid(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from doubleloop.reports.plots.figures import COLOURS, panel_grid, wrapped
+from doubleloop.reports.plots.figures import COLOURS, metric_label, panel_grid, wrapped
 from doubleloop.reports.rows import GroupScoreRow, SplitRow
 
 _MARKERS = "osD^vPX"
@@ -35,7 +35,7 @@ def draw_origins(figure: Figure, by_dataset: Mapping[str, Sequence[GroupScoreRow
             range(len(sizes)), [f"{wrapped(group or '(missing)', 22, 1)} ({n})" for group, n in sizes.items()]
         )
         axes.set(ylim=(len(sizes) - 0.5, -0.5), ylabel=f"{wrapped(rows[0]['column'], 20, 1)} (rows)")
-        axes.set_xlabel(f"pooled test {rows[0]['metric'].replace('_', ' ')}")
+        axes.set_xlabel(f"pooled test {metric_label(rows[0]['metric'], rows[0]['positive'])}")
         axes.grid()
     figure.legend(list(legend.values()), list(legend), loc="outside lower center", ncols=2, frameon=False)
 

@@ -16,7 +16,7 @@ from doubleloop.protocol.scoring import score
 from doubleloop.reports.plots.boxplot import Panel, draw_boxplot
 from doubleloop.reports.plots.curves import CurvePanel, draw_curves
 from doubleloop.reports.plots.differences import draw_critical_difference, draw_differences
-from doubleloop.reports.plots.figures import ImageFormat, Look, render, wrapped
+from doubleloop.reports.plots.figures import ImageFormat, Look, metric_label, render
 from doubleloop.reports.plots.matrices import Surface, draw_confusion, draw_surfaces
 from doubleloop.reports.plots.origins import draw_origins, draw_splits
 from doubleloop.services.results import comparisons, predictions, ranks, scores, splits, tuning
@@ -80,13 +80,8 @@ def _by_dataset(view: View, keyed: Iterable[tuple[Key, Mapping[str, Any]]], what
 def _boxplot(view: View, _: Subject) -> Drawing:
     panels: dict[int, Panel] = {}
     for track in view.tracks():
-        entry, positive = track.entry, track.entry.positive
-        index, metric = view.metrics(entry)[0]
-        remarks = [
-            "lower is better" if METRICS[metric].loss else None,
-            wrapped(f"positive: {positive}", 30, 1) if METRICS[metric].needs_positive and positive else None,
-        ]
-        label = "\n".join([f"test {metric.replace('_', ' ')}", *filter(None, remarks)])
+        entry, (index, metric) = track.entry, view.metrics(track.entry)[0]
+        label = f"test {metric_label(metric, entry.positive)}" + "\nlower is better" * METRICS[metric].loss
         panel = panels.setdefault(entry.index, Panel(entry.name, label, view.planned_splits(entry), {}))
         cells = view.outer_cells(track, outputs=view.filters.origins_once)
         values = (scores.split_score(view, track, cell, index).value for cell in cells)
