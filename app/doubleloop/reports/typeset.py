@@ -62,7 +62,8 @@ def latex_table(rows: Sequence[SummaryRow], *, complete: bool) -> str:
         return " & ".join(escaped[:3] + [cell.replace("-", "$-$") for cell in escaped[3:]]) + r" \\"
 
     notes = [rf"\multicolumn{{7}}{{l}}{{{_latex(text)}}} \\" for text in summary_notes(rows, complete=complete)]
-    body = [line(HEADER), r"\midrule", *map(line, summary_cells(rows)), r"\bottomrule", *notes]
+    body = [line(HEADER), r"\midrule", *map(line, summary_cells(rows)), r"\bottomrule"]
+    body += [r"\addlinespace", *notes] if notes else []
     return "\n".join(
         [r"% Needs \usepackage{booktabs}", r"\begin{tabular}{lllrrrr}", r"\toprule", *body, r"\end{tabular}", ""]
     )
