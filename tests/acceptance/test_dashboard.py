@@ -119,6 +119,12 @@ def test_editing_changes_only_what_is_edited(page, embedded):
     page.get_by_label("Inner folds").fill("2")
     assert run_again()["inner"]["folds"] == 2
 
+    entries = [large, {"dataset": large, "name": "values", "target": "x0", "exclude": ["y"]}]
+    mixed = embedded.run(datasets=entries, methods=[{"estimator": "dummy"}], outer={"folds": 3})
+    page.goto(str(embedded.base_url.join(f"/new?like={mixed.id}")))
+    page.get_by_label("Repeats").fill("2")
+    assert [(entry["outer"]["folds"], entry["outer"]["repeats"]) for entry in run_again()["datasets"]] == [(3, 2)] * 2
+
 
 def test_another_file_starts_afresh_and_gets_its_positive_class(page, embedded, tmp_path):
     blobs().replace({"y": {0: "ill", 1: MARKUP}}).to_csv(tmp_path / "second.csv", index=False)

@@ -13,6 +13,7 @@ def test_the_demo_runs_outside_the_checkout(way, tmp_path):
     def run(*command, cwd=tmp_path):
         done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
+        assert "DoubleloopWarning" not in done.stderr
         return done.stdout
 
     source, venv = tmp_path / "source", tmp_path / "venv"

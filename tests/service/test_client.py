@@ -35,7 +35,7 @@ def test_from_a_frame_to_frames(client, tmp_path):
     assert (tmp_path / "plot.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_frames_as_people_have_them_and_their_warnings(client):
+def test_frames_as_people_have_them_and_their_warnings(client, embedded):
     frame = blobs()
     frame = frame.assign(band=pd.cut(frame.x0, 3), ward=pd.Categorical(np.arange(90) % 3), copy=frame.y)
     with pytest.warns(DoubleloopWarning, match="'copy' alone gives the target away"):
@@ -44,6 +44,13 @@ def test_frames_as_people_have_them_and_their_warnings(client):
     with pytest.warns(DoubleloopWarning, match="n_neighbors 99 exceeds"):
         methods = [{"estimator": "knn", "grid": {"n_neighbors": [99]}}]
         client.submit({"datasets": [dataset["id"]], "methods": methods}).delete()
+    with pytest.warns(DoubleloopWarning, match="'as leaky': The column 'copy'"):
+        client.submit(
+            {
+                "datasets": [embedded.upload(frame, name="as leaky", target="y")["id"]],
+                "methods": [{"estimator": "dummy"}],
+            }
+        ).wait()
     with pytest.raises(TypeError, match="Give a DataFrame"):
         client.upload(frame.to_numpy(), "client array")
 

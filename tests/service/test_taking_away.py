@@ -140,4 +140,5 @@ def test_new_rows_are_read_as_the_datasets_were(embedded):
         [],
     )
     assert predict((True, -200), (False, 2), ("NA", 2)) == as_in_the_file
+    assert predict((True, "-200.0"), (False, "2"), (None, 2)) == as_in_the_file
     assert "'yes'" in warnings_of(predict(("yes", 2)))["unseen_categories"]

@@ -111,7 +111,7 @@ def test_the_quick_ways_read_what_the_careful_one_does(line, wide, monkeypatch):
         ('a, b\n1, "x, y"\n2, z\n', ["a", "b"]),
         ("a,b\n1,2,\n3,4,\n", ["a", "b"]),
         ("# a b y\n1.5 2 0\n2.5 1 1\n3.5 7 0\n", ["a", "b", "y"]),
-        ("# run 4\n# a,b,y\n1.5,2,0\n2.5,1,1\n3.5,7,0\n", ["a", "b", "y"]),
+        ("# run 4\n# a,b,y\n1.5,2,0\n2.5,1,1\n3.5,7,0\n", ["# a", "b", "y"]),
         ("#,b,y\n1,2,0\n2,1,1\n3,7,0\n", ["#", "b", "y"]),
         ("# saved by hand, in May\n1.5 2 0\n2.5 1 1\n3.5 7 0\n", ["col1", "col2", "col3"]),
     ],
@@ -141,8 +141,17 @@ def test_short_lines_are_filled_only_on_request(full_rows):
     content = "y,a,b,c\n" + "p,1,2,3\n" * full_rows + "q,4,5\n" * 4 + "p,6\n"
     with pytest.raises(Invalid, match="pad_rows"):
         Read(content, "y")
+    with pytest.raises(Invalid, match="more cells than the header"):
+        Read(content + "p,1,2,5,3\n", "y", pad_rows=True)
     found = Read(content, "y", pad_rows=True).columns
     assert (found["b"][-2:], found["c"]) == ([5, None], [3] * full_rows + [None] * 5)
+
+
+def test_a_commented_header_is_trusted_where_it_names_the_target():
+    assert list(Read("# y,a\n0,1.5\n1,2.5\n", "y").columns) == ["y", "a"]
+    short = Read("# y a b\n0 1.5\n1 2.5 3\n1 4.5 6\n", "y", pad_rows=True)
+    assert (short.columns["y"], "header_guessed" in short.warnings) == ([0, 1, 1], False)
+    assert "header_guessed" in Read("# Made by hand\n1.5 2 0\n2.5 1 1\n").warnings
 
 
 def test_a_stray_word_does_not_change_a_type():
@@ -248,6 +257,8 @@ def test_a_measurement_that_is_mostly_below_detection_stays_numeric():
     read = Read("level,y\n" + "".join(f"{'ND' if n % 5 < 3 else n / 7},{n % 2}\n" for n in range(100)), "y")
     assert read.types["level"] == "numeric"
     assert "'ND'" in read.warnings["stray_text"]
+    doses = Read("x,y\n" + "".join(f"{n},{'control' if n % 5 < 3 else n / 2}\n" for n in range(100)), "y")
+    assert doses.columns["y"].count("control") == 60
 
 
 def test_a_header_that_lacks_a_name_shifts_none_silently():
@@ -268,7 +279,7 @@ def test_a_missing_code_among_words_is_found_however_it_is_spelled():
 def test_guesses_about_spelling_are_stated(large_bytes, monkeypatch):
     monkeypatch.setattr(bulk, "LARGE_BYTES", large_bytes)
     read = Read(
-        "x,family,y\n" + "".join(f"{n}.25,1.{n % 12 + 1},{['1', '1.0', '0'][n % 3]}\n" for n in range(24)),
+        "x,family,y\n" + "".join(f"{n}.25,1.{n % 12 + 1},{['1', '1.0', '0', '-0.0'][n % 4]}\n" for n in range(24)),
         "y",
         "family",
     )

@@ -21,7 +21,7 @@ async def refuse_ignored_options(request: Request) -> None:
     if request.query_params and not route.dependant.query_params:
         name = next(iter(request.query_params))
         raise Invalid.at(name, f"This route takes no options in its query. Leave {quoted(name)} out.")
-    media_type = request.headers.get("content-type", "").partition(";")[0] if route.body_field else ""
+    media_type = request.headers.get("content-type", "").partition(";")[0].lower() if route.body_field else ""
     if "json" in media_type:
         with suppress(ValueError):  # FastAPI has its own answer to that.
             await run_in_threadpool(json.loads, await request.body(), object_pairs_hook=without_repeated_keys)

@@ -2,14 +2,14 @@
 
 import click
 
+from doubleloop.cli.connection import open_client
 from doubleloop.cli.local_service import local_service
 from doubleloop.cli.printing import show, show_verdict
-from doubleloop.client import Client
 from doubleloop.spec import demo
 
 
 def run_demo() -> None:
-    with local_service() as url, Client(url) as client:
+    with local_service() as url, open_client(url, None) as client:
         click.echo(f"Started the service at {url}.")
         for name, frame in demo.frames():
             client.upload(frame, name, target=demo.TARGET)

@@ -28,7 +28,7 @@ class Client:
         self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, *, retry_seconds: float = 30
     ) -> None:
         self._transport = Transport(url, api_key, retry_seconds)
-        self._told_of_datasets: set[str] = set()
+        self._told_by_dataset: dict[str, list[str]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -52,7 +52,8 @@ class Client:
                 file = "frame.parquet", as_parquet(data)
             form = {key: value for key, value in given.items() if value is not None}
             dataset = self._transport.json("POST", "/v1/datasets", files={"file": file}, data=form)
-        self._told_of_datasets.update(tell(dataset["warnings"]))
+        messages = self._told_by_dataset[dataset["id"]] = [warning["message"] for warning in dataset["warnings"]]
+        tell({"message": _about(dataset["name"], message)} for message in messages)
         return dataset
 
     def validate(self, spec: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,9 +62,15 @@ class Client:
     def submit(self, spec: Mapping[str, Any], *, idempotency_key: str | None = None) -> Experiment:
         key = idempotency_key or secrets.token_hex(16)
         info = self._transport.post("/v1/experiments", spec, idempotency_key=key)
+        # An experiment repeats the warnings of its datasets, under the names that it gives them.
+        told = {
+            _about(entry["name"], message)
+            for entry in info["spec"]["datasets"]
+            for message in self._told_by_dataset.get(entry["dataset"], ())
+        }
         # Once cells are in, some warnings count them, and would be out of date by the end.
-        early = [] if info["progress"]["done"] else tell(info["warnings"], self._told_of_datasets)
-        return Experiment(self._transport, info["id"], {*early, *self._told_of_datasets})
+        early = [] if info["progress"]["done"] else tell(info["warnings"], told)
+        return Experiment(self._transport, info["id"], {*early, *told})
 
     def experiment(self, id: str) -> Experiment:
         return Experiment(self._transport, id)
@@ -89,3 +96,7 @@ class Client:
         answer = self._transport.post("/v1/folds", body)
         tell(answer["warnings"])
         return [(np.array(item["train"]), np.array(item["test"])) for item in answer["items"]]
+
+
+def _about(dataset: str, message: str) -> str:
+    return f"Dataset {dataset!r}: {message}"

@@ -78,7 +78,7 @@ class Typist:
         """1 and 1.0 are plainly one label. 1.1 and 1.10, or 1 and 01, may be two."""
         spellings = defaultdict(set)
         for text in _distinct(pc.utf8_trim_whitespace(cells), _MOST_SPELLINGS):
-            spellings[label_of(text)].add(re.sub(r"^\+|\.0*$", "", text))
+            spellings[label_of(text)].add(re.sub(r"^\+|^-(?=0\.?0*$)|\.0*$", "", text))
         if merged := [" / ".join(sorted(group)) for group in spellings.values() if len(group) > 1]:
             message = f"In {quoted(name)}, equal numbers are one value, however they are spelled: {listed(merged, 4)}."
             self._source.warn("merged_spellings", f"{message} If they are different, put a letter before each.")
@@ -154,7 +154,8 @@ class Typist:
             return True
         values = numerals.values[~np.isnan(numerals.values)]
         # Mostly words; unless the rest is plainly measured, as where most readings are "ND".
-        if not insist and len(values) < len(rows) and len(np.unique(values)) <= max(10, len(rows) // 50):
+        few_numbers = name in self._source.labelled or len(np.unique(values)) <= max(10, len(rows) // 50)
+        if not insist and len(values) < len(rows) and few_numbers:
             return False
         words = pc.unique(cells.take(rows)).to_pylist()
         measured = len(np.unique(values)) > MOST_INFERRED_CLASSES or bool(np.any(values != np.round(values)))

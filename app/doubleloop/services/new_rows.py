@@ -115,12 +115,15 @@ def _values(rows: Sequence[dict[str, Value]], column: Column, missing_codes: set
         if column.name not in row:
             raise Invalid.at(("rows", index), f"{quoted(column.name)} is left out. Give null for a missing value.")
         value = row[column.name]
+        if isinstance(value, str):
+            value = value.strip()
+            if value in missing_codes or label_of(value) in missing_codes:
+                value = None
+            elif column.type == "numeric" and is_number(value):
+                value = float(value)
         if column.type == "numeric" and isinstance(value, str | bool):
             raise Invalid.at(("rows", index, column.name), f"{quoted(value)} is not a number. Give one, or null.")
-        if isinstance(value, str):
-            values.append(None if value.strip() in missing_codes else value.strip())
-        else:
-            values.append(None if not isinstance(value, bool) and value in missing_numbers else value)
+        values.append(None if not isinstance(value, bool) and value in missing_numbers else value)
     return values
 
 

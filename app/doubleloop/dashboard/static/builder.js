@@ -25,18 +25,23 @@ function valueOf(field) {
   }
 }
 
+// Into the spec, or into a dataset that has its own splits or metrics.
+function put(whole, keys, value) {
+  if (keys[1] === "kind") whole.outer = {}; // Another kind of split takes other fields.
+  if (keys[0] === "metrics") whole.metrics = value && [value, ...(whole.metrics ?? []).slice(1).filter((m) => m !== value)];
+  else keys.slice(0, -1).reduce((part, key) => (part[key] ??= {}), whole)[keys.at(-1)] = value;
+}
+
+const withTheirOwn = (name, whole) =>
+  ["outer", "inner", "metrics"].includes(name) ? (whole?.datasets ?? []).filter((entry) => entry?.[name]) : [];
+
 function store(field) {
   const [keys, value] = [keysOf(field), valueOf(field)];
-  // A dataset's own setting would override the one that is being edited.
-  if (["outer", "inner", "metrics"].includes(keys[0])) for (const entry of spec.datasets ?? []) delete entry[keys[0]];
-  // Another kind of split, or another estimator, takes other fields.
-  if (keys[1] === "kind") spec.outer = {};
   if (keys[2] === "estimator") {
     const usual = parse(field.selectedOptions[0].dataset.usual);
     spec.methods[keys[1]] = { ...usual, grid: spec.methods[keys[1]].grid ? usual.grid : undefined };
   }
-  if (keys[0] === "metrics") spec.metrics = value && [value, ...(spec.metrics ?? []).slice(1).filter((m) => m !== value)];
-  else keys.slice(0, -1).reduce((part, key) => (part[key] ??= {}), spec)[keys.at(-1)] = value;
+  for (const whole of [spec, ...withTheirOwn(keys[0], spec)]) put(whole, keys, value);
   if (field.tagName === "SELECT") fill();
 }
 
@@ -89,7 +94,8 @@ function showErrors(errors) {
 function showDefaults(settled) {
   for (const field of form.querySelectorAll("#validation [data-kind]")) {
     const value = field.value === "" ? valueIn(settled, field) : null;
-    const shown = value == null ? "Default" : `Default: ${field.querySelector(`[value="${value}"]`)?.text ?? value}`;
+    const unsaid = field.value === "" && withTheirOwn(keysOf(field)[0], settled).length ? "By dataset" : "Default";
+    const shown = value == null ? unsaid : `Default: ${field.querySelector(`[value="${value}"]`)?.text ?? value}`;
     if (field.tagName === "SELECT") field.options[0].text = shown;
     else field.placeholder = shown;
   }

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from doubleloop.errors import Invalid, TooLarge, quoted
+from doubleloop.errors import Invalid, TooLarge, listed, quoted
 from doubleloop.intake.layout import PAD_REMEDY, Layout, Row, find_layout, usual_width
 from doubleloop.intake.notation import looks_numeric
 from doubleloop.intake.readers.bulk import read_in_bulk
@@ -60,10 +60,8 @@ def read_delimited(source: Source) -> Sheet:
         if lines[0].startswith("sep="):
             rows[0] = []
         source.read_as["pad_rows"] = bool(source.options.pad_rows)
-        if source.options.pad_rows:
-            rows = list(_padded(rows, max(map(len, rows[source.options.skip_rows or 0 :]), default=0)))
         _uncomment_header(rows, source)
-        layout = find_layout(rows, source)
+        layout = _padded_layout(rows, source) if source.options.pad_rows else find_layout(rows, source)
         # pyarrow knows neither runs of spaces nor a space before a quote, and skips lines rather than rows.
         above = lines[: layout.first_data_row]
         spaced = dialect.delimiter == WHITESPACE or any(f'{dialect.delimiter} "' in line for line in lines)
@@ -135,15 +133,31 @@ def _padded(rows: Iterable[Row], width: int) -> Iterator[Row]:
     return (row if not row or row[0].startswith("#") else row + [""] * (width - len(row)) for row in rows)
 
 
+def _padded_layout(rows: list[Row], source: Source) -> Layout:
+    table = (row for row in rows[source.options.skip_rows or 0 :] if row and not row[0].startswith("#"))
+    layout = find_layout(list(_padded(rows, max(map(len, table), default=0))), source)
+    # A header that was filled too would stand over the wrong columns.
+    named = len(rows[layout.first_data_row - 1]) if source.read_as["header"] else layout.width
+    for number, row in enumerate(rows[layout.first_data_row :], layout.first_data_row + 1):
+        if any(row[named:]) and not row[0].startswith("#"):
+            raise unreadable(f"Line {number} has more cells than the header's {named}. Correct it, or add the name.")
+    return layout
+
+
 def _uncomment_header(rows: list[Row], source: Source) -> None:
     """numpy.savetxt and gnuplot write the names as the last comment above the numbers."""
     first = next((index for index, row in enumerate(rows) if not row or not row[0].startswith("#")), 0)
     if first == 0 or not rows[first] or not all(map(looks_numeric, rows[first][:5])) or source.options.header is False:
         return
-    marked, *others = rows[first - 1]
-    names = others if marked == "#" else [marked.removeprefix("# "), *others]
-    if len(names) == len(rows[first]) and {*source.labelled} <= {*names} and not any(map(looks_numeric, names[:1])):
+    marked, *names = rows[first - 1]
+    if marked != "#":
+        # "# of kids" is a name as it stands, so the mark goes only if the user names the column without it.
+        if marked.removeprefix("# ") in source.labelled:
+            rows[first - 1][0] = marked.removeprefix("# ")
+    elif len(names) == max(map(len, rows[first : first + 20])) and {*source.labelled} <= {*names}:
         rows[first - 1] = names
+        if not source.labelled:
+            source.warn("header_guessed", f"The comment {listed(names, 4)} is taken as names. If wrong, give header.")
 
 
 def _rewritten(path: Path, dialect: _Dialect, layout: Layout, source: Source) -> Path:
