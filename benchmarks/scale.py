@@ -75,7 +75,8 @@ def _poll(port: int, path: str, stop: threading.Event, pause: float) -> list[flo
     while not stop.wait(pause):
         start = time.perf_counter()
         connection.request("GET", path)
-        assert b'"running"' in connection.getresponse().read()
+        answer = connection.getresponse().read()
+        assert b'"running"' in answer, answer[:300]
         waits.append(time.perf_counter() - start)
     return waits
 

@@ -12,11 +12,16 @@ from typing import Any
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 servers: Any = import_module("support.servers")
 data: Any = import_module("support.data")
+# Pollers that never pause can pass the default.
+_UNLIMITED = {"max_requests_per_second": 100_000}
 
 
 @contextmanager
 def embedded(workers: int) -> Iterator[Any]:
-    with tempfile.TemporaryDirectory() as folder, servers.Server(data_dir=folder, workers=workers) as server:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        servers.Server(data_dir=folder, workers=workers, **_UNLIMITED) as server,
+    ):
         _warm(server.api)
         yield server
 
@@ -27,7 +32,7 @@ def cluster(workers: int) -> Iterator[Any]:
     with ExitStack() as stack:
         postgres, redis = stack.enter_context(servers.Postgres(durable=True)), stack.enter_context(servers.Redis())
         settings = {"database_url": postgres.new_database(), "broker_url": redis.url}
-        server = stack.enter_context(servers.Server(**settings))
+        server = stack.enter_context(servers.Server(**settings, **_UNLIMITED))
         for worker in [stack.enter_context(servers.Worker(**settings)) for _ in range(workers)]:
             worker.wait_for(lambda worker=worker: "ready" in worker.log)
         _warm(server.api)
