@@ -81,6 +81,11 @@ class Notice(BaseModel):
 
     code: str
     message: str
+    remedy: dict[str, Any] | None = Field(
+        None,
+        description="Upload fields that cure it. Upload again with these added.",
+        exclude_if=lambda remedy: remedy is None,
+    )
 
     def about(self, subject: str) -> "Notice":
-        return Notice(code=self.code, message=f"{subject}: {self.message}")
+        return self.model_copy(update={"message": f"{subject}: {self.message}"})
