@@ -74,7 +74,7 @@ def test_a_dataset_in_use_cannot_be_deleted(api):
         (CSV, {"target": "colur"}, "/target", "Did you mean 'colour'"),
         (CSV, {"traget": "y"}, "/traget", "Did you mean 'target'"),
         (CSV, {"exclude": ["age", "nope"]}, "/exclude/1", "Unknown column"),
-        (CSV, {"target": "y", "origin": "colour"}, "/origin", "rows have no 'colour': 2"),
+        (CSV, {"target": "y", "origin": "colour"}, "/origin", "no 'colour': row 2 (line 4 of the file)"),
         (CSV, {"target": "y", "positive": "2"}, "/positive", "Unknown class"),
         (CSV, {"name": "a\0b"}, "/name", "Control characters"),
         ("", {}, "/file", "empty"),

@@ -3,10 +3,10 @@
 import tempfile
 from pathlib import Path
 
-from doubleloop.intake.doubts import doubts_about
 from doubleloop.intake.options import Limits, ReadOptions
 from doubleloop.intake.reading import read_table
 from doubleloop.intake.sheet import Source
+from doubleloop.intake.warnings import warnings_about
 from doubleloop.protocol.problem import pose
 from doubleloop.spec.experiment import Roles
 
@@ -23,9 +23,10 @@ class Read:
             with reading.table() as table:
                 self.columns = {column.name: _values(table, column) for column in table.columns}
                 roles = Roles(target=target, origin=origin)
-                notices = reading.notices + doubts_about(table, roles, pose(table, roles) if target else None)
+                notices = reading.notices + warnings_about(table, roles, pose(table, roles) if target else None)
         self.types = {column.name: column.type for column in reading.columns}
         self.features = [column.name for column in reading.columns if column.feature]
+        self.remedies = {notice.code: notice.remedy for notice in notices}
         self.read_as = reading.read_as
         self.warnings = {
             code: " ".join(n.message for n in notices if n.code == code) for code in {n.code for n in notices}

@@ -174,7 +174,7 @@ def test_samples_in_columns():
 
 
 def test_text_dates_and_identifiers_are_no_features():
-    rows = [f"{n + 7},{n},note {n},2024-01-{n % 28 + 1:02},{10**17 + n},{n % 2}\n" for n in range(30)]
+    rows = [f"{n + 7},{n * 7 % 13},note {n},2024-01-{n % 28 + 1:02},{10**17 + n},{n % 2}\n" for n in range(30)]
     read = Read("Patient ID,age,note,seen,barcode,y\n" + "".join(rows))
     assert read.features == ["age", "y"]
     assert (read.types["seen"], len(set(read.columns["barcode"]))) == ("date", 30)

@@ -170,7 +170,6 @@ def test_few_rows_of_many_noise_columns_draw_no_alarm():
         ({"z": lambda f: f.x0.where(f.y == 1)}, "label_leak", "'z'"),
         ({"y": lambda f: f.x0, "z": lambda f: np.exp(-f.x0)}, "label_leak", "'z'"),
         ({"patient_id": lambda f: f.index % 30}, "undeclared_origin", "'patient_id' has 30 values"),
-        ({"file": lambda f: [f"s{n // 3}_{n % 3}" for n in f.index]}, "undeclared_origin", "origin_separator '_'"),
         ({"z": 1}, "constant_columns", "'z'"),
         ({"z": lambda f: f.x0.where(f.index != 5, np.inf)}, "infinite_values", "z, row 5"),
         ({"y": lambda f: f.y.where(f.index > 1, 7)}, "tiny_classes", "7 (2)"),
@@ -187,7 +186,7 @@ def test_duplicates_matter_only_across_origins():
     frame = pd.concat([frame, frame[:3], frame[3:5].assign(clinic="C 01")]).to_csv(index=False)
     warnings = Read(frame, "y", "clinic").warnings
     assert warnings["duplicate_rows"].startswith(
-        "2 rows repeat an earlier one of another origin, as row 93 repeats row 3"
+        "2 rows repeat an earlier one of another origin, as row 93 (line 95 of the file) repeats row 3 "
     )
     assert "C 01 / c01" in warnings["similar_origins"]
 

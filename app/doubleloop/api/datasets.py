@@ -1,5 +1,6 @@
 """/v1/datasets"""
 
+import re
 from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
@@ -37,7 +38,7 @@ class UploadForm(Roles, ReadOptions):
 
     def upload(self) -> Upload:
         filename = PureWindowsPath(self.file.filename or "").name
-        stem = PureWindowsPath(filename.removesuffix(".gz").removesuffix(".zip")).stem
+        stem = PureWindowsPath(re.sub(r"(\.(gz|bz2|xz|zip))+$", "", filename)).stem
         try:
             name = self.name or TypeAdapter(Name).validate_python(stem)
         except ValidationError:

@@ -1,9 +1,11 @@
 """What the commands that talk to a service share. docs/clients.md lists the exit codes."""
 
+import json
 import os
+import shlex
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,6 +50,9 @@ upload_options = _options(
     click.option("--target", multiple=True, help="The column to predict. Repeat it for multi-label."),
     click.option("--origin", help="The column that tells which rows belong together."),
     click.option("--origin-separator", help="Cut the origin at the last of these."),
+    click.option("--origin-parts", type=int, help="Keep only so many parts of the origin."),
+    click.option("--target-separator", help="Cut the class from the target at the last of these."),
+    click.option("--target-parts", type=int, help="Keep only so many parts of the target."),
     click.option("--exclude", multiple=True, help="A column that is no feature."),
     click.option("--positive", help="The positive class."),
     click.option("--task", type=click.Choice(["classification", "regression", "multilabel"])),
@@ -63,7 +68,7 @@ def open_client(server: str | None, api_key: str | None, *, embedded: bool = Fal
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         warnings.simplefilter("always", DoubleloopWarning)
-        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+        warnings.showwarning = lambda message, *_, **__: warn(str(message), getattr(message, "remedy", None))
         url = server or (stack.enter_context(local_service()) if embedded else "http://127.0.0.1:8000")
         try:
             client = stack.enter_context(Client(url, api_key, retry_seconds=5))
@@ -101,5 +106,16 @@ def upload_file(client: "Client", file: Path, name: str | None, read: tuple[str,
     return client.upload(file, name, **fields, **roles)
 
 
-def warn(message: str) -> None:
+def warn(message: str, remedy: Mapping[str, Any] | None = None) -> None:
+    """Print a warning, and the flags of an upload that would cure it."""
     click.secho(f"Warning: {message}", fg="yellow", err=True)
+    if remedy:
+        click.echo(f"  Remedy: {shlex.join(_flags(remedy))}", err=True)
+
+
+def _flags(fields: Mapping[str, Any]) -> Iterator[str]:
+    for field, values in fields.items():
+        for value in values if isinstance(values, list) else [values]:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            is_role = field.startswith(("origin", "target")) or field in ("exclude", "positive", "task")
+            yield from (f"--{field.replace('_', '-')}", text) if is_role else ("--read", f"{field}={text}")

@@ -47,7 +47,7 @@ def status(id: str | None, server: str | None, api_key: str | None, as_json: boo
     click.echo(json.dumps(found[0] if id else found) if as_json else "\n".join(map(_status_line, found)))
     if id:
         for notice in found[0]["warnings"]:
-            warn(notice["message"])
+            warn(notice["message"], notice.get("remedy"))
         raise click.exceptions.Exit(FAILED if found[0]["status"] in ("failed", "cancelled") else 0)
 
 

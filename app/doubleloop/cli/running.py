@@ -64,7 +64,8 @@ def compare(
         raise click.UsageError("Name the column to predict with --target.")
     with file.open("rb") as content:
         # A dataset never changes, so an edited file or other options need another name on a shared server.
-        fingerprint = hashlib.sha256(f"{hashlib.file_digest(content, 'sha256').digest()!r}{roles}".encode()).hexdigest()
+        given = {name: value for name, value in roles.items() if value}
+        fingerprint = hashlib.sha256(f"{hashlib.file_digest(content, 'sha256').digest()!r}{given}".encode()).hexdigest()
     if server:
         click.echo(f"Uploading {file.name} to {server}.", err=True)
     with open_client(server, api_key, embedded=True) as client:

@@ -52,8 +52,8 @@ class Client:
                 file = "frame.parquet", as_parquet(data)
             form = {key: value for key, value in given.items() if value is not None}
             dataset = self._transport.json("POST", "/v1/datasets", files={"file": file}, data=form)
-        messages = self._told_by_dataset[dataset["id"]] = [warning["message"] for warning in dataset["warnings"]]
-        tell({"message": _about(dataset["name"], message)} for message in messages)
+        self._told_by_dataset[dataset["id"]] = [warning["message"] for warning in dataset["warnings"]]
+        tell(warning | {"message": _about(dataset["name"], warning["message"])} for warning in dataset["warnings"])
         return dataset
 
     def validate(self, spec: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,16 +2,21 @@
 
 import warnings
 from collections.abc import Container, Iterable, Mapping
+from typing import Any
 
 
 class DoubleloopWarning(UserWarning):
-    pass
+    """A warning from the service. `remedy` holds the keywords of `Client.upload` that cure it, if any do."""
+
+    def __init__(self, message: str, remedy: Mapping[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.remedy = remedy
 
 
-def tell(notices: Iterable[Mapping[str, str]], told: Container[str] = ()) -> list[str]:
-    """Gives their messages."""
-    messages = list(dict.fromkeys(notice["message"] for notice in notices))
-    for message in messages:
+def tell(notices: Iterable[Mapping[str, Any]], told: Container[str] = ()) -> list[str]:
+    """Warn of those that are not told yet. Gives the messages of all."""
+    remedies = {notice["message"]: notice.get("remedy") for notice in notices}
+    for message, remedy in remedies.items():
         if message not in told:
-            warnings.warn(message, DoubleloopWarning, stacklevel=3)
-    return messages
+            warnings.warn(DoubleloopWarning(message, remedy), stacklevel=3)
+    return list(remedies)

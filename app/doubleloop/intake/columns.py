@@ -1,7 +1,6 @@
 """Give each column of a sheet its type."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,30 +10,38 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from doubleloop.errors import Invalid, TooLarge, listed, quoted, unknown
-from doubleloop.intake.notation import DATE, MISSING_CODES
-from doubleloop.intake.numerals import Numerals, marks_in_file, mask, plain_numbers, read_numerals
-from doubleloop.intake.options import Decimal
-from doubleloop.intake.sheet import EXACT_INTEGERS, Cells, Sheet, Source, is_text, joined
+from doubleloop.intake.identifiers import identifies_rows
+from doubleloop.intake.missing import MissingCodes
+from doubleloop.intake.notation import DATE, MISSING_CODES, as_it_looks
+from doubleloop.intake.numerals import (
+    NumberStyle,
+    Numerals,
+    censored_notice,
+    marks_in_file,
+    plain_numbers,
+    read_numerals,
+)
+from doubleloop.intake.several_answers import several_answers
+from doubleloop.intake.sheet import EXACT_INTEGERS, Cells, Sheet, Source, distinct, is_text, joined, mask
 from doubleloop.protocol.arrays import Floats
+from doubleloop.protocol.lines import Lines
 from doubleloop.protocol.problem import MOST_INFERRED_CLASSES
 from doubleloop.protocol.table import Coded, ColumnType
-from doubleloop.spec.labels import is_number, label_of
+from doubleloop.spec.labels import spelled_apart
 
 MOST_CATEGORIES = 1000
 _BATCH_CELLS = 200_000
 _MOST_WARNINGS = 20
 _MOST_SPELLINGS = 20_000
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
-# Such names also suit measurements, such as a copy number.
-_MAYBE_MEASURED = re.compile(r"(?i:.*(index|num|number))")
-_IDENTIFIER = re.compile(
-    r"(?i:(.*[ _.-])?(id|idx|index|no\.?|nr\.?|num|number|#)|(row|case|obs|sample|subject|patient|record)(id|s)?)"
-    r"|.*[a-z](Id|ID)"
-)
+_NOT_DETECTED = re.compile(r"(?i:[<>].*|n\.?d\.?|bdl|b?l?lo[dq]|blq|not detected|undetect\w+)")
+_LEADING_ZERO = "^0[0-9]+$"
 
 
 @dataclass(frozen=True)
 class Typed:
+    """A column with its type and values."""
+
     name: str
     type: ColumnType
     values: Floats | Coded
@@ -42,46 +49,48 @@ class Typed:
 
 
 class Typist:
-    def __init__(self, sheet: Sheet, source: Source) -> None:
-        self._sheet, self._source = sheet, source
+    """Types the columns of one sheet, and warns its source of each guess that could be wrong."""
+
+    def __init__(self, sheet: Sheet, source: Source, lines: Lines) -> None:
+        self._sheet, self._source, self._lines = sheet, source, lines
         options = source.options
-        self._types, self._missing = options.types or {}, options.missing or {}
-        for option, names in (("types", self._types), ("missing", self._missing)):
+        self._types = options.types or {}
+        for option, names in (("types", self._types), ("missing", options.missing or {})):
             for name in names:
                 if name not in sheet.names and (option, name) != ("missing", "*"):
                     raise Invalid.at((option, name), unknown("column", name, sheet.names))
-        self._codes = [code for code in MISSING_CODES if code not in (options.not_missing or ())]
-        decimal = options.decimal or sheet.decimal
-        self._marks: set[Decimal] = {decimal} if decimal else marks_in_file(sheet.columns, sheet.rows, source)
-        # In a file with semicolons, 1.234 may be a thousand and more.
-        self._points_are_decimal = self._marks == {"."} or not (self._marks or source.read_as.get("delimiter") == ";")
+        usual = [code for code in MISSING_CODES if code not in (options.not_missing or ())]
+        self._missing = MissingCodes(usual, options.missing or {})
+        self._style = self._number_style()
         self._left_out: dict[str, list[str]] = defaultdict(list)
-        self._warnings = 0
-        source.read_as |= {"decimal": "," if self._marks == {","} else ".", "missing_codes": self._codes}
-        source.read_as |= options.model_dump(include={"types", "missing"}, exclude_none=True)
+        self._censored: dict[str, str] = {}
+        self._censored_count = self._warnings = 0
+        source.read_as |= {"decimal": "," if self._style.marks == {","} else ".", "missing_codes": usual}
+        source.read_as |= options.model_dump(include={"types", "missing", "censored"}, exclude_none=True)
+
+    def _number_style(self) -> NumberStyle:
+        sheet, source, options = self._sheet, self._source, self._source.options
+        delimiter = source.read_as.get("delimiter", ",")
+        if decimal := options.decimal or sheet.decimal:
+            marks = frozenset([decimal])
+        else:
+            marks, doubtful = marks_in_file(sheet.columns, sheet.rows, self._missing)
+            if doubtful and not marks and delimiter != ",":
+                message = "Numbers like 1.234 are read as decimals. If they are thousands, give decimal."
+                source.warn("decimal_guessed", message, decimal=".")
+        return NumberStyle(marks, options.decimal, delimiter == ";", options.censored or "limit")
 
     def columns(self) -> Iterator[Typed]:
-        for name, cells in zip(self._sheet.names, self._sheet.columns, strict=True):
-            if name in self._source.labelled and is_text(cells):
-                self._check_spellings(name, cells)
+        """Each column in turn."""
         step = max(_BATCH_CELLS // self._sheet.rows, 1)
         for start in range(0, len(self._sheet.names), step):
             yield from self._batch(range(start, min(start + step, len(self._sheet.names))))
+        if self._censored:
+            self._source.notices.append(censored_notice(self._censored, self._censored_count, self._style.censored))
         for kind, names in self._left_out.items():
-            self._source.warn(
-                "columns_left_out",
-                f"These columns hold {kind}, and are left out of the features: {listed(names)}. "
-                "To use one, give its type in types.",
-            )
-
-    def _check_spellings(self, name: str, cells: Cells) -> None:
-        """1 and 1.0 are plainly one label. 1.1 and 1.10, or 1 and 01, may be two."""
-        spellings = defaultdict(set)
-        for text in _distinct(pc.utf8_trim_whitespace(cells), _MOST_SPELLINGS):
-            spellings[label_of(text)].add(re.sub(r"^\+|^-(?=0\.?0*$)|\.0*$", "", text))
-        if merged := [" / ".join(sorted(group)) for group in spellings.values() if len(group) > 1]:
-            message = f"In {quoted(name)}, equal numbers are one value, however they are spelled: {listed(merged, 4)}."
-            self._source.warn("merged_spellings", f"{message} If they are different, put a letter before each.")
+            message = f"These columns hold {kind}, and are left out of the features: {listed(names, 30)}."
+            usable = " To use one, give its type in types." * (kind != "no values")
+            self._source.warn("columns_left_out", message + usable, exclude=names)
 
     def _batch(self, positions: range) -> Iterator[Typed]:
         """Halve the batch until all of it is plain numbers, or it is one column."""
@@ -106,87 +115,161 @@ class Typist:
         cells = joined(columns)
         if not is_text(cells):
             return np.asarray(cells.to_numpy()).reshape(len(columns), -1)
-        values = plain_numbers(cells) if self._points_are_decimal else None
-        if values is None and self._points_are_decimal:
-            values = plain_numbers(self._cleaned(cells, self._missing.get("*", [])))
+        if not self._style.points_are_decimal:
+            return None
+        if (values := plain_numbers(cells)) is None:
+            values = plain_numbers(self._missing.blank_text("*", cells))
         if values is None or np.fmax.reduce(np.abs(values)) >= EXACT_INTEGERS:
             return None
         return values.reshape(len(columns), -1)
 
-    def _cleaned(self, cells: Cells, codes: list[str]) -> Cells:
-        trimmed = pc.utf8_trim_whitespace(cells)
-        return pc.if_else(pc.is_in(trimmed, pa.array([*self._codes, *codes], pa.string())), None, trimmed)
-
-    def _own_codes(self, name: str) -> list[str]:
-        return [*self._missing.get("*", ()), *self._missing.get(name, ())]
-
     def _single(self, position: int) -> Typed:
         name, stated = self._sheet.names[position], self._stated(position)
-        cells = pc.cast(self._sheet.columns[position], pa.string())
-        lengths = pc.utf8_length(cells)
-        if (longest := pc.max(lengths).as_py() or 0) > (limit := self._source.limits.cell_length):
-            raise TooLarge(
-                f"The cell in row {pc.index(lengths, longest).as_py()} of {quoted(name)} has {longest:,} characters, "
-                f"and the limit is {limit:,}. Shorten it, or look for a quote that is never closed."
-            )
-        cells = self._cleaned(cells, own := self._own_codes(name))
-        if any(map(is_number, own)):
-            # The codes are labels, so -9 stands for -9.0 too.
-            cells = self._cleaned(cells, [text for text in _distinct(cells) if label_of(text) in own])
+        written = pc.cast(self._sheet.columns[position], pa.string())
+        self._check_lengths(name, written)
+        real = self._sheet.real_values.get(name, ())
+        cells = self._missing.blank_spellings(name, self._missing.blank_text(name, written, real))
         only_words = _has_only_words(cells)
         # Long identifiers would merge in float64.
-        if stated == "numeric" or not (stated or only_words or _any_match(cells, "^[0-9]{16,}$")):
-            numerals = read_numerals(name, cells, self._marks, self._source)
+        may_be_numbers = not (stated or only_words or _any_match(cells, "^[0-9]{16,}$"))
+        if stated == "numeric" or (may_be_numbers and not self._holds_several_answers(name, cells)):
+            numerals = read_numerals(name, cells, self._style, self._lines)
             if self._is_numeric(name, cells, numerals, insist=stated == "numeric"):
+                self._note_numerals(name, cells, numerals)
                 return self._numeric(position, numerals.values)
+        elif may_be_numbers:
+            stated = "categorical"
         encoded = pc.dictionary_encode(cells.combine_chunks())
         coded = Coded(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()).relabel(as_it_looks)
         kind = stated or _kind_of_text(coded, dates=0 if only_words else _count_dates(cells))
         if kind == "categorical" and len(coded.levels) > MOST_CATEGORIES:
             kind = "text"
-        if kind != "categorical" and name not in self._source.labelled:
-            self._left_out["dates" if kind == "date" else "free text or identifiers"].append(name)
-        return Typed(name, kind, coded, kind == "categorical")
+        if not coded.levels:
+            return Typed(name, kind, coded, self._leave_out(name, "no values"))
+        if kind != "categorical":
+            return Typed(
+                name, kind, coded, self._leave_out(name, "dates" if kind == "date" else "free text or identifiers")
+            )
+        self._check_for_namibia(name, written, coded)
+        return Typed(name, kind, coded, True)
+
+    def _leave_out(self, name: str, holding: str) -> bool:
+        """Always False, for `feature`."""
+        if name not in self._source.labelled and name not in self._source.excluded:
+            self._left_out[holding].append(name)
+        return False
+
+    def _check_lengths(self, name: str, cells: Cells) -> None:
+        lengths = pc.utf8_length(cells)
+        if (longest := pc.max(lengths).as_py() or 0) > (limit := self._source.limits.cell_length):
+            where = self._lines.place([pc.index(lengths, longest).as_py()])
+            raise TooLarge(
+                f"The cell in {where} of {quoted(name)} has {longest:,} characters, and the limit is {limit:,}. "
+                "Shorten it, or look for a quote that is never closed."
+            )
+
+    def _holds_several_answers(self, name: str, cells: Cells) -> bool:
+        if self._style.stated == "," or not _any_match(cells, "[,;| ]"):
+            return False
+        if example := several_answers(cells, points_are_decimal=self._style.marks == {"."}):
+            message = (
+                f"{quoted(name)} seems to hold several answers in one cell, such as {quoted(example)}, so each "
+                'combination is a category. If those are decimals, give its type as "numeric" in types.'
+            )
+            self._source.warn("several_answers", message, types={name: "categorical"})
+        return example is not None
+
+    def _check_for_namibia(self, name: str, written: Cells, coded: Coded) -> None:
+        """Among codes of two capitals, NA is more likely North America, Namibia or a site than a gap."""
+        is_blanked = "NA" in self._missing.usual and "NA" not in coded.levels
+        if (
+            is_blanked
+            and all(re.fullmatch("[A-Z]{2}", level) for level in coded.levels)
+            and _any_match(written, "^NA$")
+        ):
+            message = f"In {quoted(name)}, NA is read as missing, beside {listed(coded.levels, 3)}."
+            self._source.warn(
+                "maybe_not_missing", f"{message} If it is a value, list it in not_missing.", not_missing=["NA"]
+            )
 
     def _is_numeric(self, name: str, cells: Cells, numerals: Numerals, *, insist: bool) -> bool:
-        rows = np.flatnonzero(numerals.stray)
-        if len(rows) == 0:
+        # A code that not_missing keeps for another column is still a gap among numbers.
+        kept_codes = mask(pc.is_in(cells, pa.array(self._source.options.not_missing or [], pa.string())))
+        rows, marked = np.flatnonzero(numerals.stray & ~kept_codes), numerals.censored | numerals.signed_behind
+        if not (numerals.stray.any() or marked.any()):
             return True
-        values = numerals.values[~np.isnan(numerals.values)]
-        # Mostly words; unless the rest is plainly measured, as where most readings are "ND".
-        few_numbers = name in self._source.labelled or len(np.unique(values)) <= max(10, len(rows) // 50)
-        if not insist and len(values) < len(rows) and few_numbers:
-            return False
+        is_labelled = name in self._source.labelled
+        values = numerals.values[~np.isnan(numerals.values) & ~numerals.censored]
+        kinds = len(np.unique(values))
+        measured = kinds > MOST_INFERRED_CLASSES or bool(np.any(values != np.round(values)))
         words = pc.unique(cells.take(rows)).to_pylist()
-        measured = len(np.unique(values)) > MOST_INFERRED_CLASSES or bool(np.any(values != np.round(values)))
-        insist = insist or all(_SPREADSHEET_ERROR.fullmatch(word) for word in words)
-        if not insist and name in self._source.labelled and (not measured or name != self._source.labelled[0]):
-            return False  # Among classes or origins, a word is one more of them.
+        if not insist:
+            # Among classes or origins, a word, or >2, is one more of them.
+            is_error = bool(words) and all(_SPREADSHEET_ERROR.fullmatch(word) for word in words)
+            if is_labelled and not is_error and (not measured or name != self._source.labelled[0]):
+                return not (words or marked.any()) and kinds > 0
+            # Bands such as <5 and >5, and codes such as (1) and (2).
+            if not kinds or (not measured and kinds <= 10 and numerals.signed_behind.sum() == len(values)):
+                return False
+            # Mostly words; unless the rest is plainly measured, as where most readings are "ND".
+            if len(values) < len(rows) and (is_labelled or kinds <= max(10, len(rows) // 50)):
+                return False
+            insist = is_error
         numeric = insist or len(rows) <= max(1, len(values) // 9) or (measured and len(words) <= 3)
-        where = f"{listed(words, 3)} in {'row' if len(rows) == 1 else 'rows'} {listed(rows.tolist(), 5)}"
-        if (count := self._warnings + 1) <= _MOST_WARNINGS:
-            code, outcome = (
-                ("stray_text", "That is read as missing. Correct it, list it in missing, or give the type in types.")
-                if numeric
-                else ("mixed_column", "It is not read as numbers. If it should be, give the type in types.")
-            )
-            more = " Later columns like this are not listed." * (count == _MOST_WARNINGS)
-            self._source.warn(code, f"The column {quoted(name)} holds numbers, but {where}. {outcome}{more}")
-        self._warnings = count
+        if words and (numeric or len(words) <= _MOST_WARNINGS):
+            self._warn_of_words(name, words, self._lines.place(rows), numeric=numeric)
         return numeric
 
+    def _warn_of_words(self, name: str, words: list[str], where: str, *, numeric: bool) -> None:
+        self._warnings += 1
+        if self._warnings > _MOST_WARNINGS or name in self._source.excluded:
+            return
+        cause = f"The column {quoted(name)} holds numbers, but {listed(words, 3)} in {where}."
+        more = " Later columns like this are not listed." * (self._warnings == _MOST_WARNINGS)
+        if not numeric:
+            message = f'{cause} It is not read as numbers. If it should be, give its type as "numeric" in types.{more}'
+            return self._source.warn("mixed_column", message, types={name: "categorical"})
+        advice = "Correct it, list it in missing, or give the type in types."
+        if any(map(_NOT_DETECTED.fullmatch, words)):
+            advice = "It would get the median. If it lies beyond a detection limit, write the limit, as in <0.5."
+        self._source.warn("stray_text", f"{cause} That is read as missing. {advice}{more}", missing={name: words[:100]})
+
+    def _note_numerals(self, name: str, cells: Cells, numerals: Numerals) -> None:
+        self._source.notices += numerals.notices
+        if len(rows := np.flatnonzero(numerals.censored)):
+            self._censored[name] = f"{quoted(cells[rows[0]].as_py())} in {self._lines.place(rows[:1])}"
+            self._censored_count += len(rows)
+        if len(rows := np.flatnonzero(numerals.signed_behind)) and _any_match(cells, "^-[0-9.,]"):
+            message = f"In {quoted(name)}, {quoted(cells[rows[0]].as_py())} in {self._lines.place(rows[:1])} is read as"
+            self._source.warn("sign_guessed", f"{message} negative, though other cells start with a minus. Check it.")
+
     def _numeric(self, position: int, values: Floats) -> Typed:
-        name = self._sheet.names[position]
-        if codes := [float(label_of(code)) for code in self._own_codes(name) if is_number(code)]:
-            values = np.where(np.isin(values, codes), np.nan, values)
-        kind = None
+        name, source = self._sheet.names[position], self._source
+        values = self._missing.blank_numbers(name, values)
+        if name not in self._types:
+            self._check_spellings(name, self._sheet.columns[position], values)
         if np.isnan(values[0]) and np.isnan(values).all():
-            kind = "no values"
-        elif name not in self._types and _IDENTIFIER.fullmatch(name) and _identifies(name, values):
-            kind = "row identifiers"
-        if kind and name not in self._source.labelled:
-            self._left_out[kind].append(name)
-        return Typed(name, "numeric", values, kind is None)
+            return Typed(name, "numeric", values, self._leave_out(name, "no values"))
+        is_only_feature = len(self._sheet.names) <= max(len(source.labelled), 1) + 1
+        if name not in self._types and identifies_rows(name, values, is_only_feature=is_only_feature):
+            return Typed(name, "numeric", values, self._leave_out(name, "row counters or identifiers"))
+        return Typed(name, "numeric", values, True)
+
+    def _check_spellings(self, name: str, cells: Cells, values: Floats) -> None:
+        """1 and 1.0 are plainly one value. As labels, 1.1 and 1.10 may be two; and 7 and 007 may be anywhere."""
+        top = values[:50]
+        if not is_text(cells) or not (name in self._source.labelled or np.all(np.floor(top) == top)):
+            return
+        if name in self._source.labelled:
+            if name == self._source.labelled[0] and len(np.unique(values)) > MOST_INFERRED_CLASSES:
+                return  # A measured target.
+        elif name in self._source.excluded or not _any_match(cells, _LEADING_ZERO):
+            return
+        if merged := spelled_apart(distinct(pc.utf8_trim_whitespace(cells), _MOST_SPELLINGS)):
+            groups = listed(map(" / ".join, merged), 4)
+            message = f"In {quoted(name)}, equal numbers are one value, however they are spelled: {groups}."
+            advice = 'If they are different, give its type as "categorical" in types.'
+            self._source.warn("merged_spellings", f"{message} {advice}", types={name: "categorical"})
 
 
 def _any_match(cells: Cells, pattern: str) -> bool:
@@ -195,7 +278,7 @@ def _any_match(cells: Cells, pattern: str) -> bool:
 
 def _has_only_words(cells: Cells) -> bool:
     """Judged on the distinct values, which spares a long column of classes every other pattern."""
-    numeral = "[0-9]|(?i:inf)"
+    numeral = r"\p{Nd}|(?i:inf)"
     return cells.null_count < len(cells) and not (
         _any_match(cells[:100], numeral) or _any_match(pc.unique(cells), numeral)
     )
@@ -205,26 +288,11 @@ def _count_dates(cells: Cells) -> int:
     return int(mask(pc.match_substring_regex(cells, DATE)).sum())
 
 
-def _distinct(cells: Cells, most: int | None = None) -> list[str]:
-    return list(pc.unique(cells).drop_null()[:most].to_pylist())
-
-
-def as_it_looks(text: str) -> str:
-    """Spellings that no reader can tell apart are one value."""
-    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
-
-
-def _identifies(name: str, values: Floats) -> bool:
-    if _MAYBE_MEASURED.fullmatch(name) and np.ptp(values) > 3 * len(values):
-        return False
-    return len(values) >= 10 and bool(np.all(values == np.round(values))) and len(np.unique(values)) == len(values)
-
-
 def _kind_of_text(coded: Coded, dates: int) -> ColumnType:
-    present, distinct = int((coded.codes >= 0).sum()), len(coded.levels)
+    present, levels = int((coded.codes >= 0).sum()), len(coded.levels)
     if present and dates >= 0.9 * present:
         return "date"
-    wordy = sum(map(len, coded.levels)) > 60 * distinct
-    if (distinct > 20 and (distinct > present / 2 or wordy)) or distinct == present >= 10:
+    wordy = sum(map(len, coded.levels)) > 60 * levels
+    if (levels > 20 and (levels > present / 2 or wordy)) or levels == present >= 10:
         return "text"
     return "categorical"

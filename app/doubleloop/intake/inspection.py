@@ -15,12 +15,12 @@ from typing import Any
 import psutil
 
 from doubleloop.errors import NO_ROOM, DoubleloopError, TooLarge, Unavailable
-from doubleloop.intake.doubts import doubts_about
 from doubleloop.intake.profile import preview_of, profile_of
 from doubleloop.intake.readers import binary_format, text_format
 from doubleloop.intake.reading import Reading, read_table
 from doubleloop.intake.sheet import Source, unreadable
 from doubleloop.intake.unpack import is_packed
+from doubleloop.intake.warnings import warnings_about
 from doubleloop.protocol.problem import check_columns, pose, target_names
 from doubleloop.spec.base import Notice
 from doubleloop.spec.experiment import Roles
@@ -35,7 +35,7 @@ class Inspection:
     # What the roles come to: the task, the classes and so on; and the preview and profile.
     findings: dict[str, Any]
     # The warnings that depend on the roles.
-    doubts: list[Notice]
+    role_notices: list[Notice]
 
 
 def inspect(source: Source, roles: Roles) -> Inspection:
@@ -87,7 +87,9 @@ def _inspect(source: Source, roles: Roles) -> Inspection:
                 "classes": dict(zip(problem.classes, problem.class_counts().tolist(), strict=True)) or None,
                 "origins": len(problem.origins.levels) if problem.origins else None,
             }
-        return Inspection(reading, findings, (problem.notices if problem else []) + doubts_about(table, roles, problem))
+        return Inspection(
+            reading, findings, (problem.notices if problem else []) + warnings_about(table, roles, problem)
+        )
 
 
 def answer_request(request: str, answer: str) -> None:

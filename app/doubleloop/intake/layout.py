@@ -5,11 +5,11 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from doubleloop.errors import Invalid, quoted
+from doubleloop.errors import Invalid, listed, quoted
+from doubleloop.intake.headings import Header, Row, choose_header
 from doubleloop.intake.notation import MISSING_CODES, looks_like_value
 from doubleloop.intake.sheet import Source, unreadable
 
-Row = list[str]
 PAD_REMEDY = "If short lines only leave out empty cells at their end, set pad_rows to true."
 _MOST_TITLE_ROWS = 50
 _COLUMNS_JUDGED = 200
@@ -33,20 +33,21 @@ def find_layout(rows: list[Row], source: Source) -> Layout:
     options = source.options
     width = usual_width(rows[options.skip_rows or 0 :])
     start = _table_start(rows, width) if options.skip_rows is None else options.skip_rows
-    named = (i for i, row in enumerate(rows[:_MOST_TITLE_ROWS]) if len(row) == width and {*source.labelled} <= {*row})
-    if options.skip_rows is None and source.labelled and options.header is not False and not options.transpose:
-        # The line that names the target is the header, whatever stands above it.
-        start = next(named, start) if not any(map(looks_like_value, source.labelled)) else start
     start = next((index for index in range(start, len(rows)) if any(rows[index])), len(rows))
     if start == len(rows):
         raise unreadable("The file holds no table. Upload one with a row for each sample.")
+    first, last = rows[start], start
+    if options.header is not False and not options.transpose:
+        found = _header_from(rows, start, width, source)
+        first, start, last = found.names, found.first, found.last
     if options.skip_rows is None and (title := [" ".join(filter(None, row)) for row in rows[:start] if any(row)]):
-        source.warn(
-            "lines_skipped",
-            f"The table is taken to start at line {start + 1}, below {quoted(title[0])}. If not, give skip_rows.",
-        )
-    first = rows[start]
-    body = [row for row in rows[start + 1 :] if len(row) == width and any(row)]
+        message = f"The table is taken to start at line {start + 1}, below {quoted(title[0])}. If not, give skip_rows."
+        source.warn("lines_skipped", message, skip_rows=start)
+    if last > start:
+        message = f"Line {start + 1} has headings over groups of columns, so the names come from it and from the next."
+        source.warn("header_guessed", f"{message} They are {listed(first, 5)}.")
+
+    body = [row for row in rows[last + 1 :] if len(row) == width and any(row)]
     if len(first) == width - 1:
         # R writes no name for its row names, and some programs end only the data lines with a delimiter.
         source.lacks_a_name = any(row[-1] for row in body)
@@ -55,14 +56,24 @@ def find_layout(rows: list[Row], source: Source) -> Layout:
         first = first[:width]
     header = options.header
     if header is None:
-        header = len(first) != width or len(rows[start]) != width or _is_header(first, body, source)
+        header = last > start or len(first) != width or len(rows[start]) != width or _is_header(first, body, source)
     if header and len(first) != width:
         raise unreadable(
             f"Line {start + 1} has {len(first)} cells, and most lines have {width}. Correct it, or give skip_rows."
             + f" {PAD_REMEDY}" * (len(first) > width)
         )
     source.read_as |= {"skip_rows": start, "header": header}
-    return Layout(start + header, width, first if header else [""] * width)
+    return Layout(last + header, width, first if header else [""] * width)
+
+
+def _header_from(rows: list[Row], start: int, width: int, source: Source) -> Header:
+    wanted, fixed = source.labelled, source.options.skip_rows is not None
+    found = choose_header(rows, start, width, wanted, fixed=fixed)
+    if fixed or {*wanted} <= {*found.names} or any(map(looks_like_value, wanted)):
+        return found
+    # The line that names the target is the header, whatever stands above it.
+    naming = (i for i, row in enumerate(rows[:_MOST_TITLE_ROWS]) if len(row) == width and {*wanted} <= {*row})
+    return next((choose_header(rows, index, width, wanted, fixed=True) for index in naming), found)
 
 
 def _table_start(rows: list[Row], width: int) -> int:
@@ -115,7 +126,8 @@ def _is_header(first: Row, body: list[Row], source: Source) -> bool:
     header = not values_over_values and len(unique) >= len(recurring)
     if (header and (recurring or not unique)) or (not header and unique and not recurring):
         taken = "column names" if header else "data"
-        source.warn("header_guessed", f"The first row is taken as {taken}, on little evidence. If wrong, give header.")
+        message = f"The first row is taken as {taken}, on little evidence. If wrong, give header."
+        source.warn("header_guessed", message, header=header)
     return header
 
 

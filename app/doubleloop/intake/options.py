@@ -11,6 +11,7 @@ from doubleloop.spec.base import ColumnName, Label, Name, Request
 
 Format = Literal["delimited", "xlsx", "xls", "ods", "parquet", "arff", "libsvm", "spss", "stata", "json", "jsonl"]
 Decimal = Literal[".", ","]
+Censored = Literal["limit", "half", "missing"]
 
 
 class ReadOptions(Request):
@@ -35,6 +36,9 @@ class ReadOptions(Request):
         None, description='More codes for a missing value, by column. "*" stands for every column.'
     )
     not_missing: list[Name] | None = Field(None, description='Usual missing codes that are real values, such as "NA".')
+    censored: Censored | None = Field(
+        None, description="What <1.78 and >90 become: the limit (the default), half of a lower limit, or missing."
+    )
 
 
 @dataclass(frozen=True)

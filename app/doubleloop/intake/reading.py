@@ -16,6 +16,7 @@ from doubleloop.intake.readers import read_sheet
 from doubleloop.intake.sheet import Source
 from doubleloop.intake.tidy import tidy
 from doubleloop.intake.unpack import unpack
+from doubleloop.protocol.lines import Lines
 from doubleloop.protocol.table import Coded, Column, Table
 from doubleloop.spec.base import Notice
 
@@ -32,6 +33,7 @@ class Reading:
     content_hash: str
     read_as: dict[str, Any]
     notices: list[Notice]
+    lines: Lines
 
     @contextmanager
     def table(self) -> Iterator[Table]:
@@ -41,7 +43,7 @@ class Reading:
                 file.seek(offset)
                 return file.read(size)
 
-            yield Table(self.rows, self.columns, read)
+            yield Table(self.rows, self.columns, read, self.lines)
 
 
 def read_table(source: Source) -> Reading:
@@ -50,8 +52,9 @@ def read_table(source: Source) -> Reading:
     source.limits.check_shape(sheet.rows, len(sheet.columns))
     path, columns, hasher, offset = source.scratch / "table", [], hashlib.sha256(), 0
     hashing: Future[None] | None = None
+    lines = Lines.of(sheet.lines, sheet.line_word)
     with path.open("wb") as out, ThreadPoolExecutor(1) as beside:
-        for typed in Typist(sheet, source).columns():
+        for typed in Typist(sheet, source, lines).columns():
             infinite = None
             data: bytes | memoryview
             if isinstance(typed.values, Coded):
@@ -72,4 +75,4 @@ def read_table(source: Source) -> Reading:
                 hashing = beside.submit(hasher.update, data)
             offset += out.write(data)
     hasher.update(json.dumps([(column.name, column.type) for column in columns]).encode())
-    return Reading(path, sheet.rows, columns, hasher.hexdigest(), source.read_as, source.notices)
+    return Reading(path, sheet.rows, columns, hasher.hexdigest(), source.read_as, source.notices, lines)

@@ -1,15 +1,17 @@
 """What every reader gives: named columns of text or numbers, not yet typed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from doubleloop.errors import Invalid
 from doubleloop.intake.options import Decimal, Limits, ReadOptions
+from doubleloop.protocol.arrays import Array, Ints
 from doubleloop.protocol.table import ColumnType
 from doubleloop.spec.base import Notice
 
@@ -29,13 +31,15 @@ class Source:
     limits: Limits
     # The target and origin columns that the user named.
     labelled: Sequence[str] = ()
+    excluded: Collection[str] = ()
     read_as: dict[str, Any] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     # The header is one name short, and is taken to leave out the first.
     lacks_a_name: bool = False
 
-    def warn(self, code: str, message: str) -> None:
-        self.notices.append(Notice(code=code, message=message))
+    def warn(self, code: str, message: str, **remedy: Any) -> None:
+        """`remedy` holds the upload fields that cure the warning, or confirm the guess."""
+        self.notices.append(Notice(code=code, message=message, remedy=remedy or None))
 
 
 @dataclass
@@ -48,6 +52,11 @@ class Sheet:
     # Where the format settles them.
     decimal: Decimal | None = None
     row_names: bool | None = None
+    # By column, usual missing codes that the file itself declares to be values.
+    real_values: dict[str, set[str]] = field(default_factory=dict)
+    # The line of each row, from 1, as a spreadsheet would number it.
+    lines: Ints | None = None
+    line_word: str = "line"
 
     @property
     def rows(self) -> int:
@@ -58,9 +67,21 @@ class Sheet:
         names, columns = [self.names[i] for i in positions], [self.columns[i] for i in positions]
         return replace(self, names=names, columns=columns, declared=declared)
 
+    def without_rows(self, rows: Sequence[int] | Ints) -> "Sheet":
+        kept = np.delete(np.arange(self.rows), rows)
+        # A slice copies nothing.
+        if len(kept) == 0 or kept[-1] - kept[0] < len(kept):
+            columns = [cells.slice(kept[0] if len(kept) else 0, len(kept)) for cells in self.columns]
+        else:
+            columns = [cells.take(kept) for cells in self.columns]
+        return replace(self, columns=columns, lines=None if self.lines is None else self.lines[kept])
+
 
 def texts(values: Sequence[str | None]) -> Cells:
-    return pa.chunked_array([pa.array(values, pa.string())])
+    try:
+        return pa.chunked_array([pa.array(values, pa.string())])
+    except UnicodeEncodeError:
+        raise unreadable("A cell holds a lone surrogate, which is not text. Correct it.") from None
 
 
 def numbers(values: Any) -> Cells:
@@ -69,6 +90,21 @@ def numbers(values: Any) -> Cells:
 
 def is_text(cells: Cells) -> bool:
     return bool(cells.type == pa.string())
+
+
+def mask(cells: Cells) -> Array:
+    """Cells of true, false and null as an array, with null as false."""
+    return np.asarray(cells.fill_null(False).to_numpy(zero_copy_only=False))
+
+
+def distinct(cells: Cells, most: int | None = None) -> list[str]:
+    """The values of text cells, each once."""
+    return list(pc.unique(cells).drop_null()[:most].to_pylist())
+
+
+def text_of(value: object) -> str:
+    """One cell as trimmed text."""
+    return "" if value is None else str(value).strip()
 
 
 def stated_for_strings(cells: Cells) -> ColumnType | None:

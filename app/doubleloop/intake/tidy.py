@@ -6,17 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from doubleloop.errors import Invalid, listed, quoted
-from doubleloop.intake.notation import MISSING_CODES, looks_numeric
-from doubleloop.intake.numerals import mask
-from doubleloop.intake.sheet import Cells, Sheet, Source, is_text, joined, texts, unreadable
+from doubleloop.errors import Invalid, listed
+from doubleloop.intake.notation import looks_numeric
+from doubleloop.intake.other_rows import without_other_rows
+from doubleloop.intake.sheet import Cells, Sheet, Source, is_text, joined, mask, text_of, texts, unreadable
 from doubleloop.protocol.arrays import Array
 
 _INDEX_NAMES = ("", "Unnamed: 0")
 _LONGEST_NAME = 1000
-_SUMMARY = re.compile(
-    r"(?i:(grand )?(totals?|sum|summe|gesamt|mean|average|median|sd|sem|std|stdev|min|max))( ?\(.*\))?:?"
-)
 
 
 def tidy(sheet: Sheet, source: Source) -> Sheet:
@@ -27,13 +24,13 @@ def tidy(sheet: Sheet, source: Source) -> Sheet:
     if source.options.transpose:
         source.limits.check_shape(len(sheet.columns) - 1, sheet.rows)
         sheet = _without_empty(_transposed(sheet))
-    if source.read_as["format"] in ("delimited", "xlsx", "xls", "ods") and sheet.rows >= 5:
-        sheet = _without_units_and_totals(sheet, source)
+    if source.read_as["format"] in ("delimited", "xlsx", "xls", "ods"):
+        sheet = without_other_rows(sheet, source)
     row_names = sheet.row_names if source.options.row_names is None else source.options.row_names
     if row_names is None:
         unnamed = sheet.names[0].strip() in _INDEX_NAMES and any(sheet.names[1:]) and "col1" not in source.labelled
         measured = any(
-            looks_numeric(t) and re.search(r"[.,]\d*[1-9]", t) for t in map(_text_of, sheet.columns[0][:20].to_pylist())
+            looks_numeric(t) and re.search(r"[.,]\d*[1-9]", t) for t in map(text_of, sheet.columns[0][:20].to_pylist())
         )
         row_names = unnamed and not measured and pc.count_distinct(sheet.columns[0]).as_py() == sheet.rows
         if source.lacks_a_name and not source.options.transpose and "col1" not in source.labelled:
@@ -56,10 +53,10 @@ def _check_unnamed_first_column(sheet: Sheet, source: Source, *, is_distinct: bo
             f"{cause}, and the first column does not name the rows. Add the missing name; or, if it is the first, set "
             "row_names to false to keep that column, or to true to drop it.",
         )
-    top = [_text_of(value).removesuffix(".0") for value in sheet.columns[0][:20].to_pylist()]
+    top = [text_of(value).removesuffix(".0") for value in sheet.columns[0][:20].to_pylist()]
     if all(map(str.isdecimal, top)) and top != sorted(top, key=int):
         message = f"{cause}, so the first column is dropped as row names. If it is data, add the missing name."
-        source.warn("header_guessed", message)
+        source.warn("header_guessed", message, row_names=True)
 
 
 def _blank(cells: Cells) -> Array:
@@ -76,41 +73,7 @@ def _without_empty(sheet: Sheet) -> Sheet:
         empty &= _blank(cells)
         if not empty.any():
             return sheet
-    kept = pa.array(~empty)
-    for index, cells in enumerate(sheet.columns):
-        sheet.columns[index] = cells.filter(kept)
-    return sheet
-
-
-def _without_units_and_totals(sheet: Sheet, source: Source) -> Sheet:
-    def has_a_class(row: int) -> bool:
-        """Whether the row's target is a word that other rows have too, which makes it a sample."""
-        names = [name.strip() for name in sheet.names]
-        for cells in (sheet.columns[names.index(name)] for name in source.labelled[:1] if name in names):
-            if (label := _text_of(cells[row].as_py())) and not looks_numeric(label):
-                return bool(mask(pc.equal(cells, cells[row])).sum() > 1)
-        return False
-
-    judged = sheet.columns[:50]
-    tops = [[_text_of(value) for value in cells[:20].to_pylist()] for cells in judged]
-    numeric = [top[0] for top in tops if sum(map(looks_numeric, top[1:])) >= 0.7 * (len(top) - 1)]
-    words = [cell for cell in numeric if cell not in MISSING_CODES]
-    units = len(words) >= max(len(numeric) / 2, 2) and not any(map(looks_numeric, words)) and not has_a_class(0)
-    if units:
-        source.warn("lines_skipped", f"The first row holds {listed(words, 3)} above numbers. It is skipped as units.")
-    stop = sheet.rows
-    while stop > 3 and _SUMMARY.fullmatch(word := _text_of(judged[0][stop - 1].as_py())) and not has_a_class(stop - 1):
-        if mask(pc.match_substring(judged[0], word)).sum() > 1:
-            break
-        source.warn("lines_skipped", f"A row at the end starts with {quoted(word)}. It is skipped as a summary.")
-        stop -= 1
-    if units or stop < sheet.rows:
-        sheet.columns = [cells[int(units) : stop] for cells in sheet.columns]
-    return sheet
-
-
-def _text_of(value: object) -> str:
-    return "" if value is None else str(value).strip()
+    return sheet.without_rows(np.flatnonzero(empty))
 
 
 def _transposed(sheet: Sheet) -> Sheet:
@@ -120,7 +83,9 @@ def _transposed(sheet: Sheet) -> Sheet:
     names, *samples = (pc.cast(cells, pa.string()) for cells in sheet.columns)
     by_row = joined(samples).take(np.arange(len(samples) * sheet.rows).reshape(len(samples), -1).T.ravel())
     columns = [by_row.slice(row * len(samples), len(samples)) for row in range(sheet.rows)]
-    return Sheet([sheet.names[0], *(name or "" for name in names.to_pylist())], [texts(sheet.names[1:]), *columns])
+    header = [sheet.names[0], *(name or "" for name in names.to_pylist())]
+    places = np.arange(len(samples)) + 2
+    return Sheet(header, [texts(sheet.names[1:]), *columns], lines=places, line_word="column")
 
 
 def _clean_names(raw: list[str], source: Source) -> list[str]:

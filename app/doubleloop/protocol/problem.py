@@ -12,10 +12,11 @@ from doubleloop.protocol.arrays import Array, Floats, Ints
 from doubleloop.protocol.table import Coded, Column, Table
 from doubleloop.spec.base import Notice, Task
 from doubleloop.spec.experiment import Roles
-from doubleloop.spec.labels import infer_positive, label_of
+from doubleloop.spec.labels import infer_positive, label_among
 
 MOST_INFERRED_CLASSES = 20
 MAX_CLASSES = 1000
+_REAL_CODE = 'If a code such as NA is a real name there, upload with not_missing="NA".'
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,14 @@ def check_columns(table: Table, roles: Roles) -> None:
         table.column(roles.origin, "origin")
         if roles.origin in targets:
             raise Invalid.at("origin", "The origin cannot be the target. Name the column that tells whose row it is.")
-    elif roles.origin_separator is not None:
-        raise Invalid.at("origin_separator", "There is no origin to cut. Name its column in origin.")
+    for role in ("origin", "target"):
+        separator = getattr(roles, f"{role}_separator")
+        if separator is not None and not isinstance(getattr(roles, role), str):
+            raise Invalid.at(f"{role}_separator", f"There is no one {role} to cut. Name its column in {role}.")
+        if separator is None and getattr(roles, f"{role}_parts") is not None:
+            raise Invalid.at(f"{role}_parts", f"Nothing says where the parts end. Give {role}_separator too.")
+    if roles.target_separator is not None and roles.task not in (None, "classification"):
+        raise Invalid.at("target_separator", "Only classes can be cut from a name. Leave task out.")
 
 
 def pose(table: Table, roles: Roles) -> Problem:
@@ -125,11 +132,12 @@ def pose(table: Table, roles: Roles) -> Problem:
     targets = [table.by_name[name] for name in target_names(roles)]
     if not targets:
         raise Invalid.at("target", "No target is named. Name the column to predict.")
-    task, notices = _task(table, targets, roles.task)
+    task, notices = _task(table, targets, "classification" if roles.target_separator else roles.task)
     problem = {"classification": _classes, "regression": _values, "multilabel": _labels}[task](table, targets, roles)
     if len(problem.rows) < table.rows:
-        dropped = np.setdiff1d(np.arange(table.rows), problem.rows).tolist()
-        message = f"{len(dropped)} rows have no target and are left out: {listed(dropped)}. All keep their numbers."
+        dropped = np.setdiff1d(np.arange(table.rows), problem.rows)
+        message = f"{_rows_have(len(dropped))} no target, and so take no part: {table.lines.place(dropped, 8)}."
+        message += f" {_REAL_CODE}" * (targets[0].type != "numeric")
         notices.append(Notice(code="missing_target", message=message))
     taken = {*target_names(roles), roles.origin, *(roles.exclude or ())}
     features = [column for column in table.columns if column.feature and column.name not in taken]
@@ -143,8 +151,7 @@ def features_of(table: Table, problem: Problem) -> Features:
     for index, column in enumerate(numeric):
         matrix[:, index] = table.numbers(column)[problem.rows]
     for index, coded in enumerate(categorical, len(numeric)):
-        codes = coded.codes[problem.rows]
-        matrix[:, index] = np.where(codes < 0, np.nan, codes)
+        matrix[:, index] = coded.as_numbers()[problem.rows]
     return Features(
         matrix, len(numeric), any(column.missing for column in numeric), [coded.levels for coded in categorical]
     )
@@ -170,25 +177,29 @@ def _task(table: Table, targets: list[Column], given: Task | None) -> tuple[Task
         f"The target {quoted(targets[0].name)} holds {len(distinct)} distinct {'whole ' * whole}numbers, and is taken "
         f'as {task}. Set task to "{task}" to confirm that, or to "{other}".'
     )
-    return task, [Notice(code="ambiguous_task", message=message)]
+    return task, [Notice(code="ambiguous_task", message=message, remedy={"task": task})]
 
 
-def _refuse_infinite(column: Column) -> None:
+def _rows_have(count: int) -> str:
+    return "1 row has" if count == 1 else f"{count} rows have"
+
+
+def _refuse_infinite(table: Table, column: Column) -> None:
     if column.first_infinite_row is not None:
-        where = f"The target {quoted(column.name)} is infinite in row {column.first_infinite_row}."
+        where = f"The target {quoted(column.name)} is infinite in {table.lines.place([column.first_infinite_row])}."
         raise Invalid.at("target", f"{where} Correct the value, or leave the cell empty.")
 
 
 def _classes(table: Table, targets: list[Column], roles: Roles) -> Problem:
-    _refuse_infinite(targets[0])
-    labels = table.labels(targets[0])
+    _refuse_infinite(table, targets[0])
+    labels = _cut(table, table.labels(targets[0]), "target", roles.target_separator, roles.target_parts)
     if len(labels.levels) > MAX_CLASSES:
         raise Invalid.at(
             "target",
             f"{quoted(targets[0].name)} has {len(labels.levels):,} distinct values, and the limit is {MAX_CLASSES:,} "
-            'classes. Name another target, or set task to "regression".',
+            'classes. Name another target, cut it with target_separator, or set task to "regression".',
         )
-    positive = infer_positive(labels.levels) if roles.positive is None else roles.positive
+    positive = infer_positive(labels.levels) if roles.positive is None else label_among(roles.positive, labels.levels)
     if positive is not None and positive not in labels.levels:
         raise Invalid.at("positive", unknown("class", positive, labels.levels))
     if positive is not None and len(labels.levels) != 2:
@@ -203,7 +214,7 @@ def _values(table: Table, targets: list[Column], roles: Roles) -> Problem:
         raise Invalid.at("task", f"Regression needs numbers, and {quoted(targets[0].name)} is text. Leave task out.")
     if roles.positive is not None:
         raise Invalid.at("positive", 'Regression has no classes. Leave positive out, or set task to "classification".')
-    _refuse_infinite(targets[0])
+    _refuse_infinite(table, targets[0])
     values = table.numbers(targets[0])
     rows = np.flatnonzero(~np.isnan(values))
     return Problem("regression", values[rows], [], rows)
@@ -213,7 +224,7 @@ def _labels(table: Table, targets: list[Column], roles: Roles) -> Problem:
     y = np.empty((table.rows, len(targets)), np.int8)
     for index, column in enumerate(targets):
         labels = table.labels(column)
-        present = roles.positive or infer_positive(labels.levels)
+        present = label_among(roles.positive, labels.levels) if roles.positive else infer_positive(labels.levels)
         if present is None and len(labels.levels) == 1:
             present = {"0": "1", "false": "true", "no": "yes"}.get(labels.levels[0].lower())
             present = present or (labels.levels[0] if labels.levels[0].lower() in ("1", "true", "yes") else None)
@@ -235,13 +246,23 @@ def _origins(table: Table, roles: Roles, rows: Ints) -> Coded | None:
     if len(unplaced := rows[origins.codes < 0]):
         raise Invalid.at(
             "origin",
-            f"{len(unplaced)} rows have no {quoted(roles.origin)}: {listed(unplaced.tolist())}. They could belong to "
-            "any origin, and so leak. Fill them in, or remove those rows.",
+            f"{_rows_have(len(unplaced))} no {quoted(roles.origin)}: {table.lines.place(unplaced, 8)}. They could "
+            f"belong to any origin, and so leak. Fill them in, or remove those rows. {_REAL_CODE}",
         )
-    if (separator := roles.origin_separator) is None:
-        return origins
-    if uncut := [level for level in origins.levels if not level.rpartition(separator)[0]]:
+    return _cut(table, origins, "origin", roles.origin_separator, roles.origin_parts)
+
+
+def front_of(name: str, separator: str, parts: int | None) -> str:
+    """The first so many parts of an identifier, or else all but the last."""
+    return name.rpartition(separator)[0] if parts is None else separator.join(name.split(separator)[:parts])
+
+
+def _cut(table: Table, names: Coded, role: str, separator: str | None, parts: int | None) -> Coded:
+    if separator is None:
+        return names
+    uncut = [name for name in names.levels if not front_of(name, separator, parts)]
+    if uncut := uncut if any(separator in name for name in names.levels) else names.levels:
         raise Invalid.at(
-            "origin_separator", f"Nothing stands before {separator!r} in {listed(uncut, 3)}. Name another separator."
+            f"{role}_separator", f"Nothing stands before {separator!r} in {listed(uncut, 3)}. Name another separator."
         )
-    return origins.relabel(lambda level: label_of(level.rpartition(separator)[0]))
+    return table.as_labels(names.relabel(lambda name: front_of(name, separator, parts)))

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from doubleloop.errors import Invalid, listed, quoted, unknown
+from doubleloop.errors import Invalid, quoted, unknown
 from doubleloop.protocol.arrays import Ints
 from doubleloop.protocol.grouped import GroupedSplitter
 from doubleloop.protocol.problem import Problem
 from doubleloop.protocol.splits import NEVER_TESTED, Draw, Splits, partition_key
 from doubleloop.protocol.table import Table
 from doubleloop.spec.experiment import SplitSpec
+from doubleloop.spec.labels import label_among
 
 _REDRAWS = 20
 _VALUE_BINS = 5
@@ -134,8 +135,8 @@ def _by_column(problem: Problem, spec: SplitSpec, table: Table, *, inner: bool) 
     assert spec.column is not None
     values = table.labels(table.column(spec.column, "column")).take(problem.rows)
     if len(blank := problem.rows[values.codes < 0]):
-        raise Invalid.at("column", f"{quoted(spec.column)} is empty in rows {listed(blank.tolist())}. Fill them in.")
-    tested = spec.test or values.levels
+        raise Invalid.at("column", f"{quoted(spec.column)} is empty in {table.lines.place(blank)}. Fill that in.")
+    tested = list(dict.fromkeys(label_among(value, values.levels) for value in spec.test or values.levels))
     for index, value in enumerate(tested):
         if value not in values.levels and not inner:
             raise Invalid.at(("test", index), unknown(f"value of {quoted(spec.column)}:", value, values.levels))

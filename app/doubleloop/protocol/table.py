@@ -6,7 +6,7 @@ with NaN for missing. Any other is little-endian int32 codes, -1 for missing, an
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -14,7 +14,8 @@ import numpy as np
 
 from doubleloop.errors import Invalid, Path, unknown
 from doubleloop.protocol.arrays import Floats, Ints
-from doubleloop.spec.labels import label_of, ordered
+from doubleloop.protocol.lines import Lines
+from doubleloop.spec.labels import label_of, ordered, spelled_apart, spelling_of
 
 ColumnType = Literal["numeric", "categorical", "text", "date"]
 
@@ -35,6 +36,10 @@ class Coded:
         levels = ordered(names)
         position = {level: code for code, level in enumerate(levels)}
         return Coded(np.array([*(position[name] for name in names), -1])[self.codes], levels)
+
+    def as_numbers(self) -> Floats:
+        """The codes, with NaN for missing."""
+        return np.where(self.codes < 0, np.nan, self.codes)
 
     def to_bytes(self) -> bytes:
         return self.codes.astype("<i4").tobytes() + json.dumps(self.levels).encode()
@@ -57,6 +62,9 @@ class Table:
     rows: int
     columns: Sequence[Column]
     read: Callable[[int, int], bytes | memoryview]
+    lines: Lines = field(default_factory=Lines)
+    # Release 0.1.0 made 007 and 7 one label even in a column of text, and its datasets keep that reading.
+    merges_spellings: bool = False
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
@@ -77,15 +85,19 @@ class Table:
     def labels(self, column: Column) -> Coded:
         """Any column as labels, in class order."""
         if column.type != "numeric":
-            return self.coded(column).relabel(label_of)
+            return self.as_labels(self.coded(column))
         values = self.numbers(column)
         known = np.isfinite(values)
         distinct = np.unique(values[known])
         codes = np.where(known, np.searchsorted(distinct, values), -1)
         return Coded(codes, [label_of(value) for value in distinct.tolist()])
 
+    def as_labels(self, texts: Coded) -> Coded:
+        """With numbers in their plainest spelling, unless that would merge codes such as 007 and 7."""
+        return texts.relabel(spelling_of if not self.merges_spellings and spelled_apart(texts.levels) else label_of)
+
     def holding(self, columns: Sequence[Column]) -> "Table":
         """These columns, which are in table order, fetched in one read."""
         start = columns[0].offset
         data = memoryview(self.read(start, columns[-1].offset + columns[-1].size - start))
-        return Table(self.rows, columns, lambda offset, size: data[offset - start : offset - start + size])
+        return replace(self, columns=columns, read=lambda offset, size: data[offset - start : offset - start + size])

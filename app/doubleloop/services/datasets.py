@@ -15,18 +15,20 @@ from sqlalchemy import delete, or_, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from doubleloop.errors import Conflict, NotFound, listed, quoted, unknown
+from doubleloop.errors import Conflict, Invalid, NotFound, TooLarge, listed, quoted, unknown
 from doubleloop.intake.inspection import Inspection, inspect
 from doubleloop.intake.options import Limits, ReadOptions
 from doubleloop.intake.profile import ColumnProfile, Preview, profile_of
 from doubleloop.intake.sheet import Source
 from doubleloop.intake.unpack import is_packed
+from doubleloop.intake.warnings import with_whole_remedy
 from doubleloop.protocol.problem import target_names
 from doubleloop.protocol.table import Column, ColumnType
 from doubleloop.services.context import Service, moment
 from doubleloop.services.keys import Caller
 from doubleloop.spec.base import Notice, Task, is_printable
 from doubleloop.spec.experiment import Roles
+from doubleloop.spec.labels import label_of
 from doubleloop.store.database import Now
 from doubleloop.store.models import Dataset, Experiment, Plan
 from doubleloop.store.tables import column_rows, open_table, write_chunks
@@ -49,6 +51,9 @@ class TableInfo(BaseModel):
     target: str | list[str] | None
     origin: str | None
     origin_separator: str | None
+    origin_parts: int | None = None
+    target_separator: str | None = None
+    target_parts: int | None = None
     exclude: list[str]
     task: Task | None
     positive: str | None
@@ -77,15 +82,14 @@ class Upload:
 
 def preview(service: Service, upload: Upload) -> TableInfo:
     with _received(service, upload) as (source, _):
-        inspection = _inspect(service, source, upload.roles)
-    columns = [ColumnInfo.model_validate(vars(column)) for column in inspection.reading.columns]
-    return TableInfo(name=upload.name, columns=columns, **_describe(inspection, upload.roles))
+        return _table_info(_inspect(service, source, upload.roles), upload)
 
 
 def create(service: Service, upload: Upload, owner: str | None) -> tuple[DatasetInfo, bool]:
     """The dataset, and whether it is new."""
     with _received(service, upload) as (source, upload_hash):
         if same := _same_upload(service, upload.name, upload_hash):
+            same.warnings += _changed_reading(service, source, upload, same)
             return same, False
         inspection = _inspect(service, source, upload.roles)
         reading = inspection.reading
@@ -96,7 +100,7 @@ def create(service: Service, upload: Upload, owner: str | None) -> tuple[Dataset
             content_hash=reading.content_hash,
             rows=reading.rows,
             roles=upload.roles.model_dump(exclude_none=True),
-            description=_describe(inspection, upload.roles),
+            description=_describe(inspection, upload),
             columns=column_rows(reading.columns),
             created_at=Now(),
         )
@@ -197,14 +201,19 @@ def _received(service: Service, upload: Upload) -> Iterator[tuple[Source, str]]:
     )
     with TemporaryDirectory(prefix="doubleloop-") as folder:
         path, hasher = Path(folder, "upload"), hashlib.sha256()
-        for model in (upload.roles, upload.options):
+        # As release 0.1.0 spelled it, so that its uploads are still recognised.
+        positive = upload.roles.positive and label_of(upload.roles.positive)
+        for model in (upload.roles.model_copy(update={"positive": positive}), upload.options):
             hasher.update(model.model_dump_json(exclude_none=True).encode())
         with path.open("wb") as copy:
             while chunk := upload.file.read(1 << 20):
                 hasher.update(chunk)
                 copy.write(chunk)
         labelled = [*target_names(upload.roles), *filter(None, [upload.roles.origin])]
-        yield Source(path, Path(folder), upload.options, limits, labelled), hasher.hexdigest()
+        yield (
+            Source(path, Path(folder), upload.options, limits, labelled, set(upload.roles.exclude or ())),
+            hasher.hexdigest(),
+        )
 
 
 def _same_upload(service: Service, name: str, upload_hash: str) -> DatasetInfo | None:
@@ -223,15 +232,41 @@ def _inspect(service: Service, source: Source, roles: Roles) -> Inspection:
         return inspect(source, roles)
 
 
-def _describe(inspection: Inspection, roles: Roles) -> dict[str, Any]:
-    reading = inspection.reading
+def _changed_reading(service: Service, source: Source, upload: Upload, stored: TableInfo) -> list[Notice]:
+    """A dataset keeps the reading of the release that stored it."""
+    try:
+        now = _table_info(_inspect(service, source, upload.roles), upload)
+    except (Invalid, TooLarge) as error:
+        change = f"refused. {error}"
+    else:
+        facts = {"rows": "rows", "classes": "classes", "origins": "origins", "positive": "positive class"}
+        changes = [words for field, words in facts.items() if getattr(now, field) != getattr(stored, field)]
+        if names := [new.name for new, old in zip(now.columns, stored.columns, strict=False) if new != old]:
+            changes.append(f"column {listed(names)}")
+        if not changes and now.content_hash == stored.content_hash:
+            return []
+        change = f"read differently, in its {' and '.join(changes or ['values'])}."
+    advice = "The dataset keeps its earlier reading. To get the new one, upload the file under another name."
+    return [Notice(code="read_differently", message=f"This file would now be {change} {advice}")]
+
+
+def _table_info(inspection: Inspection, upload: Upload) -> TableInfo:
+    columns = [ColumnInfo.model_validate(vars(column)) for column in inspection.reading.columns]
+    return TableInfo(name=upload.name, columns=columns, **_describe(inspection, upload))
+
+
+def _describe(inspection: Inspection, upload: Upload) -> dict[str, Any]:
+    reading, roles = inspection.reading, upload.roles
+    given = roles.model_dump() | upload.options.model_dump()
     return {
         **roles.model_dump(),
         "exclude": roles.exclude or [],
         "rows": reading.rows,
         "read_as": reading.read_as,
         "content_hash": reading.content_hash,
-        "warnings": [notice.model_dump() for notice in reading.notices + inspection.doubts],
+        "warnings": [with_whole_remedy(n, given).model_dump() for n in reading.notices + inspection.role_notices],
+        "lines": vars(reading.lines),
+        "keeps_spellings": True,
         # The later ones depend on the roles, which an experiment may change.
         "warnings_of_reading": len(reading.notices),
         **inspection.findings,

@@ -1,25 +1,21 @@
 """Predict new rows with a final model, reading them as the dataset's own rows were read."""
 
 import math
-from collections.abc import Callable, Sequence
-from importlib.metadata import version
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import sklearn
 from pydantic import BaseModel, Field
 
-from doubleloop.errors import Conflict, Invalid, listed, quoted, unknown
-from doubleloop.intake.columns import as_it_looks
+from doubleloop.errors import Conflict, Invalid, quoted, unknown
+from doubleloop.intake.new_rows import RowReader, Value
 from doubleloop.protocol.problem import Problem
-from doubleloop.protocol.table import Column
 from doubleloop.services import final_models, stored
 from doubleloop.services.context import Service
 from doubleloop.services.stored import StoredEntry
 from doubleloop.spec.base import Notice, Request
-from doubleloop.spec.labels import is_number, label_of
-
-Value = str | float | bool | None
 
 
 class NewRows(Request):
@@ -52,7 +48,7 @@ def predict(service: Service, id: str, request: NewRows) -> Predictions:
             f"The model does not work with what is installed now ({str(error)[:300]}). Create it again; or download "
             "it, and use it with the versions that it lists."
         ) from None
-    if (fitted_with := (job.versions or {}).get("scikit-learn")) not in (None, here := version("scikit-learn")):
+    if (fitted_with := (job.versions or {}).get("scikit-learn")) not in (None, here := sklearn.__version__):
         message = f"The model was fitted with scikit-learn {fitted_with}, and predicts with {here}."
         notices.append(Notice(code="other_version", message=f"{message} To be sure of it, create it again."))
     return Predictions(items=items, warnings=notices)
@@ -89,46 +85,15 @@ def _frame(rows: Sequence[dict[str, Value]], entry: StoredEntry) -> tuple[pd.Dat
     for index, row in enumerate(rows):
         for name in row.keys() - entry.table.by_name.keys():
             raise Invalid.at(("rows", index, name), unknown("column", name, entry.table.by_name))
-    read_as, columns, notices = entry.dataset.description["read_as"], {}, []
+        # Refused rather than imputed, as it is more likely misspelt than missing.
+        for name in (column.name for column in entry.problem.features if column.name not in row):
+            raise Invalid.at(("rows", index), f"{quoted(name)} is left out. Give null for a missing value.")
+    reader, columns = RowReader(entry.dataset.description["read_as"]), dict[str, Any]()
     for column in entry.problem.features:
-        own = [code for key in ("*", column.name) for code in read_as.get("missing", {}).get(key, ())]
-        values = _values(rows, column, {*read_as["missing_codes"], *own})
+        values = [row[column.name] for row in rows]
         if column.type == "numeric":
-            columns[column.name] = pd.Series(values, dtype=float)
-            continue
-        levels = entry.categories[column.name]
-        level_of = _matcher(levels)
-        named = [None if value is None else level_of(value) for value in values]
-        columns[column.name] = pd.Series([math.nan if level is None else level for level in named], dtype=object)
-        if unseen := sorted(set(filter(None, named)) - set(levels)):
-            message = (
-                f"{quoted(column.name)} holds {listed(unseen)}, which the model never saw and takes as no category"
-            )
-            notices.append(Notice(code="unseen_categories", message=f"{message}. It knows {listed(levels)}."))
-    return pd.DataFrame(columns), notices
-
-
-def _values(rows: Sequence[dict[str, Value]], column: Column, missing_codes: set[str]) -> list[Value]:
-    """A feature that is left out is refused rather than imputed, as it is more likely misspelt than missing."""
-    missing_numbers, values = {float(code) for code in missing_codes if is_number(code)}, list[Value]()
-    for index, row in enumerate(rows):
-        if column.name not in row:
-            raise Invalid.at(("rows", index), f"{quoted(column.name)} is left out. Give null for a missing value.")
-        value = row[column.name]
-        if isinstance(value, str):
-            value = value.strip()
-            if value in missing_codes or label_of(value) in missing_codes:
-                value = None
-            elif column.type == "numeric" and is_number(value):
-                value = float(value)
-        if column.type == "numeric" and isinstance(value, str | bool):
-            raise Invalid.at(("rows", index, column.name), f"{quoted(value)} is not a number. Give one, or null.")
-        values.append(None if not isinstance(value, bool) and value in missing_numbers else value)
-    return values
-
-
-def _matcher(levels: Sequence[str]) -> Callable[[str | float | bool], str]:
-    """JSON's true and 1 stand for however the file spelled them, such as TRUE and 1.0."""
-    spelled = {label_of(level).lower(): level for level in levels}
-    spelled |= {level: level for level in levels}
-    return lambda value: as_it_looks(value) if isinstance(value, str) else spelled.get(label := label_of(value), label)
+            columns[column.name] = reader.numbers(column.name, values)
+        else:
+            named = reader.categories(column.name, values, entry.categories[column.name])
+            columns[column.name] = pd.Series([math.nan if level is None else level for level in named], dtype=object)
+    return pd.DataFrame(columns), reader.notices

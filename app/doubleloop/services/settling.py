@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from doubleloop.errors import Fault, Invalid, NotFound, Path, quoted, within
-from doubleloop.intake.doubts import doubts_about
+from doubleloop.intake.warnings import warnings_about, with_whole_remedy
 from doubleloop.protocol.plan import InnerPlan, OuterPlan, plan_inner, plan_outer
 from doubleloop.protocol.problem import Problem, pose, target_names
 from doubleloop.protocol.suitability import check_method, check_metrics, check_trainable, check_tunable_on_single_rows
@@ -150,7 +150,10 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
     spec.task, spec.positive = problem.task, problem.positive_label or spec.positive
     found = [Notice(**warning) for warning in dataset.description["warnings"]]
     if roles != _overridden(uploaded, DatasetEntry(dataset=dataset.id)):
-        found[dataset.description["warnings_of_reading"] :] = problem.notices + doubts_about(table, spec, problem)
+        given, anew = dataset.description["read_as"] | roles.model_dump(), warnings_about(table, spec, problem)
+        found[dataset.description["warnings_of_reading"] :] = [
+            with_whole_remedy(n, given) for n in problem.notices + anew
+        ]
     used = {column.name for column in problem.features}
     if former := [name for name in target_names(uploaded) if name in used]:
         message = f"The upload's target {quoted(former[0])} is a feature here. If it should not be, exclude it."
@@ -161,14 +164,21 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
 
 def _overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
     given = {name: getattr(entry, name) for name in Roles.model_fields if name in entry.model_fields_set}
-    roles = uploaded.model_copy(update={k: v for k, v in given.items() if v is not None or k.startswith("origin")})
+    roles = uploaded.model_copy(
+        update={k: v for k, v in given.items() if v is not None or k.startswith(("origin", "target_"))}
+    )
     # What was said of one column does not carry over to another.
     if target_names(roles) != target_names(uploaded) and uploaded.target is not None:
         roles.task, roles.positive = entry.task, entry.positive
+        roles.target_separator, roles.target_parts = entry.target_separator, entry.target_parts
     elif roles.task == "regression":
         roles.positive = entry.positive
     if roles.origin != uploaded.origin:
-        roles.origin_separator = entry.origin_separator
+        roles.origin_separator, roles.origin_parts = entry.origin_separator, entry.origin_parts
+    elif roles.origin_separator != uploaded.origin_separator:
+        roles.origin_parts = entry.origin_parts
+    if roles.target_separator != uploaded.target_separator:
+        roles.target_parts = entry.target_parts
     roles.exclude = list(roles.exclude or ())
     if uploaded.origin is not None and uploaded.origin not in (roles.origin, *target_names(roles), *roles.exclude):
         roles.exclude.append(uploaded.origin)

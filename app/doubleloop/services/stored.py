@@ -87,8 +87,7 @@ class StoredEntry:
     @cached_property
     def problem_key(self) -> str:
         """Equal for entries that pose the same problem, whatever they are called."""
-        roles = self.spec.model_dump(include={"target", "origin", "origin_separator", "positive", "task"})
-        parts = [self.dataset.content_hash, roles, [column.name for column in self.problem.features]]
+        parts = [self.dataset.content_hash, self._plan.fingerprint]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
     @cached_property

@@ -17,7 +17,7 @@ from pydantic import (
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from doubleloop.errors import Invalid, quoted, unknown
-from doubleloop.spec.labels import label_of
+from doubleloop.spec.labels import label_of, spelling_of
 
 Task = Literal["classification", "regression", "multilabel"]
 Params = dict[str, Any]
@@ -39,9 +39,15 @@ def _label(value: object) -> object:
     return label_of(value) if isinstance(value, str | int | float) else value
 
 
+def _spelled_label(value: object) -> object:
+    return spelling_of(value) if isinstance(value, str) else _label(value)
+
+
 Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_printable)]
 ColumnName = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_printable)]
 Label = Annotated[ColumnName, BeforeValidator(_label, json_schema_input_type=str | float | bool)]
+# A label that is still to be found among a column's, where 007 and 7 may be two.
+SpelledLabel = Annotated[ColumnName, BeforeValidator(_spelled_label, json_schema_input_type=str | float | bool)]
 Seed = Annotated[int, Field(ge=0, le=2**32 - 1)]
 
 
@@ -86,6 +92,9 @@ class Notice(BaseModel):
         description="Upload fields that cure it. Upload again with these added.",
         exclude_if=lambda remedy: remedy is None,
     )
+
+    def __hash__(self) -> int:
+        return hash((self.code, self.message))
 
     def about(self, subject: str) -> "Notice":
         return self.model_copy(update={"message": f"{subject}: {self.message}"})

@@ -7,12 +7,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
-from doubleloop.spec.base import ColumnName, Label, Name, Params, Request, Seed, Task
+from doubleloop.spec.base import ColumnName, Name, Params, Request, Seed, SpelledLabel, Task
 
 SplitKind = Literal["holdout", "kfold", "leave_one_origin_out", "leave_one_out", "predefined"]
 Position = Annotated[int, Field(ge=0, lt=2**31)]
 Repeats = Annotated[int, Field(ge=1, le=10_000)]
 FoldCount = Annotated[int, Field(ge=2, le=100_000)]
+Separator = Annotated[str, Field(min_length=1, max_length=10)]
+PartCount = Annotated[int, Field(ge=1, le=100)]
 MetricNames = Annotated[list[Name], Field(min_length=1, max_length=40)]
 
 
@@ -36,7 +38,7 @@ class SplitSpec(Request):
     test_fraction: Annotated[float, Field(gt=0, lt=1)] | None = None
     stratify: bool | None = None
     column: ColumnName | None = None
-    test: Annotated[list[Label], Field(min_length=1)] | None = None
+    test: Annotated[list[SpelledLabel], Field(min_length=1)] | None = None
     splits: Annotated[list[GivenSplit], Field(min_length=1, max_length=10_000)] | None = None
     only: Annotated[list[Position], Field(min_length=1)] | None = None
 
@@ -46,11 +48,14 @@ class Roles(Request):
 
     target: ColumnName | Annotated[list[ColumnName], Field(min_length=1)] | None = None
     origin: ColumnName | None = None
-    origin_separator: Annotated[str, Field(min_length=1, max_length=10)] | None = Field(
+    origin_separator: Separator | None = Field(
         None, description="The origin is the column's text up to the last occurrence of this."
     )
+    origin_parts: PartCount | None = Field(None, description="With a separator: the origin is the first so many parts.")
+    target_separator: Separator | None = Field(None, description="As for the origin: `tumour.12` is class `tumour`.")
+    target_parts: PartCount | None = None
     exclude: list[ColumnName] | None = None
-    positive: Label | None = None
+    positive: SpelledLabel | None = None
     task: Task | None = None
 
 

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
 
 _NUMBER = re.compile(r"[+-]?(\d{1,100}\.?\d{0,100}|\.\d{1,100})([eE][+-]?\d{1,2})?", re.ASCII)
@@ -27,9 +28,27 @@ def label_of(value: str | float | bool) -> str:
     return str(int(number)) if number == number.to_integral_value() else repr(float(number))
 
 
+def spelling_of(text: str) -> str:
+    """As `label_of`, but with the zeros kept that may tell codes apart: 007 is not 7, and 1.10 is not 1.1."""
+    return re.sub(r"^\+|^-(?=0\.?0*$)|(?<=\d)\.0*$", "", text) if is_number(text) else text
+
+
+def spelled_apart(texts: Iterable[str]) -> list[list[str]]:
+    """The groups of spellings that are one number, and yet may be different codes."""
+    spellings = defaultdict(set)
+    for text in texts:
+        spellings[label_of(text)].add(spelling_of(text))
+    return [sorted(group) for group in spellings.values() if len(group) > 1]
+
+
+def label_among(given: str, labels: Collection[str]) -> str:
+    """The one of these labels that a user means by this spelling, if there is one."""
+    return given if given in labels else spelling_of(given) if spelling_of(given) in labels else label_of(given)
+
+
 def ordered(labels: Iterable[str]) -> list[str]:
     distinct = set(labels)
-    return sorted(distinct, key=Decimal) if all(map(is_number, distinct)) else sorted(distinct)
+    return sorted(sorted(distinct), key=Decimal) if all(map(is_number, distinct)) else sorted(distinct)
 
 
 def infer_positive(classes: Sequence[str]) -> str | None:

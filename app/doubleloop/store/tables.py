@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import insert, select
 
 from doubleloop.errors import NotFound
+from doubleloop.protocol.lines import Lines
 from doubleloop.protocol.table import Column, Table
 from doubleloop.store.database import Database
 from doubleloop.store.models import Dataset, DatasetChunk
@@ -47,4 +48,6 @@ def open_table(database: Database, dataset: Dataset) -> Table:
             raise NotFound(f"The dataset {name!r} was deleted. Upload it again.")
         return memoryview(data)[offset - first * _CHUNK :][:size]
 
-    return Table(dataset.rows, [Column(*row) for row in dataset.columns], read)
+    # Release 0.1.0 stored neither of these.
+    lines, keeps_spellings = Lines(**dataset.description.get("lines", {})), dataset.description.get("keeps_spellings")
+    return Table(dataset.rows, [Column(*row) for row in dataset.columns], read, lines, not keeps_spellings)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from doubleloop.errors import Invalid, listed, quoted
 from doubleloop.intake.sheet import Sheet, Source, stated_for_strings, texts, unreadable
 from doubleloop.protocol.table import ColumnType
@@ -14,6 +16,8 @@ _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=[^\s,}}])%)*")
 _BY_COMMA = re.compile(rf"\s*({_QUOTED}|[^,]*)\s*(?:,|\Z)")
 _BY_SPACE = re.compile(rf"{_QUOTED}|[^\s,]+")
 _SPARSE_ITEM = re.compile(rf"\s*([0-9]{{1,9}})\s+({_QUOTED}|[^,]+)\s*(?:,|\Z)")
+# A bare ? is missing, and a quoted one is a value.
+_MISSING = ""
 _KINDS: dict[str, ColumnType | None] = {
     "numeric": "numeric",
     "real": "numeric",
@@ -32,24 +36,27 @@ class _Attribute:
     @property
     def omitted(self) -> str:
         """In a sparse row, what is left out is 0; for a nominal attribute, that is its first value."""
-        return self.levels[0] if self.levels else "0" if self.kind == "numeric" else "?"
+        return self.levels[0] if self.levels else "0" if self.kind == "numeric" else _MISSING
 
 
 def read_arff(source: Source) -> Sheet:
     with source.path.open(encoding="utf-8") as file:
         lines = ((n, text) for n, line in enumerate(file, 1) if (text := _without_comment(line)))
         attributes = _header(lines)
-        blank, rows = [attribute.omitted for attribute in attributes], []
+        blank, rows, numbers = [attribute.omitted for attribute in attributes], [], []
         for number, line in lines:
             rows.append(_sparse_row(number, line, blank) if line[0] == "{" else _dense_row(number, line, len(blank)))
+            numbers.append(number)
             source.limits.check_shape(len(rows), len(blank))
-    sheet = Sheet([attribute.name for attribute in attributes], [], decimal=".")
+    sheet = Sheet([attribute.name for attribute in attributes], [], decimal=".", lines=np.array(numbers, int))
     for position, attribute in enumerate(attributes):
         values = [row[position] for row in rows]
-        if attribute.levels and (strangers := sorted(set(values) - {"?", "", *attribute.levels})):
+        if attribute.levels and (strangers := sorted(set(values) - {_MISSING, *attribute.levels})):
             message = f"{quoted(attribute.name)} holds {listed(strangers, 4)}, which its @attribute does not list."
             source.warn("undeclared_values", f"{message} They are kept. Check their spelling.")
-        sheet.columns.append(cells := texts([None if value == "?" else value for value in values]))
+        sheet.columns.append(cells := texts([value or None for value in values]))
+        if attribute.kind != "numeric":
+            sheet.real_values[attribute.name] = {"?", *attribute.levels} - {_MISSING}
         if stated := attribute.kind or stated_for_strings(cells):
             sheet.declared[position] = stated
     return sheet
@@ -67,13 +74,13 @@ def _without_comment(line: str) -> str:
 def _unquoted(token: str) -> str:
     token = token.strip()
     if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
-        return token
+        return _MISSING if token == "?" else token
     return re.sub(r"\\(.)", lambda escape: {"n": "\n", "t": "\t", "r": "\r"}.get(escape[1], escape[1]), token[1:-1])
 
 
 def _values(text: str) -> list[str]:
     if "'" not in text and '"' not in text:
-        return [value.strip() for value in text.split(",")]
+        return [_MISSING if value == "?" else value for value in map(str.strip, text.split(","))]
     values, position = [], 0
     while position <= len(text) and (found := _BY_COMMA.match(text, position)):
         values.append(_unquoted(found[1]))

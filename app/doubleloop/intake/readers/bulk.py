@@ -13,14 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from doubleloop.intake.layout import Layout, Row
+from doubleloop.intake.headings import Row
+from doubleloop.intake.layout import Layout
 from doubleloop.intake.notation import MISSING_CODES
 from doubleloop.intake.sheet import EXACT_INTEGERS, Cells, Source, numbers, texts
 from doubleloop.protocol.arrays import Floats
 
 LARGE_BYTES = 4_000_000
 WIDE_COLUMNS = 2000
-_PLAIN = re.compile(r"-?\d{1,15}(\.\d+)?([eE][-+]?\d+)?")
+# Not 007, whose spelling may matter.
+_PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
 # 1.234 might be a thousand and more; these cannot.
 _PROVES_POINT = re.compile(r"-?\d*\.(\d{1,2}|\d{4,})")
 _SAMPLE_ROWS = 3
@@ -67,18 +69,26 @@ def _by_block(
     table = arrow_csv.read_csv(
         pa.OSFile(str(path)),
         arrow_csv.ReadOptions(column_names=names, skip_rows=layout.first_data_row, block_size=block_size),
-        arrow_csv.ParseOptions(delimiter=delimiter),
+        arrow_csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
         arrow_csv.ConvertOptions(
             column_types={name: pa.float64() if i in numeric else pa.string() for i, name in enumerate(names)},
             null_values=list(MISSING_CODES),
             check_utf8=False,
         ),
     )
+    table = table.slice(0, table.num_rows - _empty_lines_at_end(path))
     source.limits.check_shape(table.num_rows, layout.width)
     batches = table.select(sorted(numeric)).to_batches() if numeric else ()
     if any(_is_surprising(np.asarray(batch.to_tensor(null_to_nan=True, row_major=False))) for batch in batches):
         return None
     return list(table.columns)
+
+
+def _empty_lines_at_end(path: Path) -> int:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 1000, 0))
+        tail = file.read()
+    return max(len(tail[len(tail.rstrip(b"\r\n")) :].splitlines()) - 1, 0)
 
 
 def _by_row(path: Path, delimiter: str, layout: Layout, numeric: list[int], source: Source) -> list[Cells] | None:
@@ -93,10 +103,11 @@ def _by_row(path: Path, delimiter: str, layout: Layout, numeric: list[int], sour
     if len(worded) > len(numeric):
         return None
     with path.open(encoding="utf-8", newline="") as text:
-        for row in filter(
-            None, csv.reader(islice(text, layout.first_data_row, None), delimiter=delimiter, strict=True)
-        ):
-            if len(row) != layout.width:
+        reader = csv.reader(islice(text, layout.first_data_row, None), delimiter=delimiter, strict=True)
+        for count, row in enumerate(reader):
+            if not row:
+                continue
+            if len(row) != layout.width or count > rows:
                 return None
             cells = pa.array(row, pa.string()).take(picked)
             values = pc.cast(pc.if_else(pc.is_in(cells, codes), None, cells), pa.float64()).to_numpy(False)

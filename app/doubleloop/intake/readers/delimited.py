@@ -8,11 +8,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from doubleloop.errors import Invalid, TooLarge, listed, quoted
-from doubleloop.intake.layout import PAD_REMEDY, Layout, Row, find_layout, usual_width
+from doubleloop.intake.headings import Row
+from doubleloop.intake.layout import PAD_REMEDY, Layout, find_layout, usual_width
 from doubleloop.intake.notation import looks_numeric
 from doubleloop.intake.readers.bulk import read_in_bulk
 from doubleloop.intake.readers.stray_quotes import check_quotes
@@ -71,10 +73,12 @@ def read_delimited(source: Source) -> Sheet:
         raise unreadable(f"The file is not delimited text: {error}. Check its quotes.") from None
     # Every block costs a little for each column, so a wide file needs large ones.
     block_size = min(max(4 << 20, 100 * max(map(len, lines))), 64 << 20)
+    notes: list[int] = []
     columns = read_in_bulk(path, dialect.delimiter, layout, rows, block_size, source)
-    columns = columns or _columns(path, dialect.delimiter, layout, block_size, source)
+    columns = columns or _columns(path, dialect.delimiter, layout, block_size, source, notes)
     check_quotes(columns, path, source)
-    return Sheet(layout.names, columns)
+    numbers = np.arange(len(columns[0]) + len(notes)) + layout.first_data_row + 1
+    return Sheet(layout.names, columns, lines=numbers[~np.isin(numbers, notes)])
 
 
 def _first_lines(path: Path) -> list[str]:
@@ -169,11 +173,15 @@ def _rewritten(path: Path, dialect: _Dialect, layout: Layout, source: Source) ->
     return copy
 
 
-def _columns(path: Path, delimiter: str, layout: Layout, block_size: int, source: Source) -> list[Any]:
+def _columns(
+    path: Path, delimiter: str, layout: Layout, block_size: int, source: Source, skipped: list[int]
+) -> list[Any]:
+    """An empty line gives an empty row. `skipped` gains the lines that give none."""
     notes: list[Any] = []
     ragged: list[Any] = []
 
     def on_ragged(row: Any) -> str:
+        skipped.append(row.number)
         text = row.text.strip(f' \t"\x1a{delimiter}')
         if not text:
             return "skip"
@@ -184,7 +192,7 @@ def _columns(path: Path, delimiter: str, layout: Layout, block_size: int, source
         return "error"
 
     names = [str(index) for index in range(layout.width)]
-    batches, rows = [], 0
+    batches, rows, blanks = [], 0, 0
     try:
         reader = arrow_csv.open_csv(
             pa.OSFile(str(path)),
@@ -194,7 +202,9 @@ def _columns(path: Path, delimiter: str, layout: Layout, block_size: int, source
                 use_threads=False,
                 block_size=block_size,
             ),
-            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_ragged
+            ),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
                 null_values=[""],
@@ -204,14 +214,15 @@ def _columns(path: Path, delimiter: str, layout: Layout, block_size: int, source
         )
         for batch in reader:
             rows += batch.num_rows
-            source.limits.check_shape(rows, layout.width)
+            blanks += min(cells.null_count for cells in batch.columns[:20]) if batch[0].null_count else 0
+            source.limits.check_shape(rows - blanks, layout.width)
             batches.append(batch)
     except pa.ArrowInvalid as error:
         if ragged:
             row = ragged[0]
             short = f" {PAD_REMEDY}" * (row.actual_columns < layout.width)
             raise unreadable(
-                f"Line {row.number} (not counting blank ones) has {row.actual_columns} cells, and the table has "
+                f"Line {row.number} has {row.actual_columns} cells, and the table has "
                 f"{layout.width}: {quoted(row.text)}. Correct the line, or give delimiter or skip_rows.{short}"
             ) from None
         if "straddl" in str(error):

@@ -1,5 +1,7 @@
 """Parquet."""
 
+from decimal import Decimal
+
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
@@ -21,10 +23,8 @@ def read_parquet(source: Source) -> Sheet:
         table = file.read(use_threads=False)
     # Parquet itself keeps only categories of text.
     described = (table.schema.pandas_metadata or {}).get("columns", ())
-    sheet, categories = (
-        Sheet([], []),
-        {each["field_name"] for each in described if each["pandas_type"] == "categorical"},
-    )
+    categories = {each["field_name"] for each in described if each["pandas_type"] == "categorical"}
+    sheet = Sheet([], [])
     for name, column in zip(table.column_names, table.columns, strict=True):
         if name.startswith("__index_level_"):
             continue  # pandas' unnamed index
@@ -44,11 +44,24 @@ def _cells(column: Cells) -> tuple[Cells, ColumnType | None]:
         except pa.ArrowInvalid:
             return pc.cast(column, pa.string()), None  # Identifiers too long for float64.
     if pa.types.is_decimal(kind):
-        return cells_of([None if value is None else float(value) for value in column.to_pylist()]), None
+        return cells_of([_exactly(value) for value in column.to_pylist()]), None
     if pa.types.is_nested(kind):
-        return texts([as_text(value if value is None else str(value)) for value in column.to_pylist()]), "text"
-    cells = pc.cast(column, pa.string())
-    cells.validate(full=True)
+        return texts([None if value is None else str(value) for value in column.to_pylist()]), "text"
+    try:
+        cells = pc.cast(column, pa.string())
+        cells.validate(full=True)
+    except pa.ArrowException:
+        cells = None
+    # UUIDs and hashes, which are identifiers.
+    if cells is None or isinstance(kind, pa.BaseExtensionType):
+        cells = texts(
+            [value.hex() if isinstance(value, bytes) else as_text(value) or None for value in column.to_pylist()]
+        )
     if pa.types.is_temporal(kind):
         return cells, "date"
     return cells, "categorical" if pa.types.is_dictionary(kind) else stated_for_strings(cells)
+
+
+def _exactly(value: Decimal | None) -> int | float | None:
+    """A whole number stays one, as it may be an identifier too long for float64."""
+    return None if value is None else int(value) if value == value.to_integral_value() else float(value)

@@ -1,5 +1,6 @@
 """SPSS and Stata, with their value labels."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -7,8 +8,12 @@ from typing import Any
 import pyreadstat
 
 from doubleloop.errors import listed, quoted
+from doubleloop.intake.missing import MissingCodes
 from doubleloop.intake.readers.values import as_text, cells_of
 from doubleloop.intake.sheet import Sheet, Source, is_text, stated_for_strings, texts
+from doubleloop.spec.labels import label_of
+
+_UNKNOWN = re.compile(r"(?i:miss|refus|unknown|know|not app|no answer|not (asked|done|stated|recorded)|\bn/?a\b)")
 
 
 def read_spss(source: Source) -> Sheet:
@@ -25,7 +30,7 @@ def _read(read: Callable[..., Any], source: Source) -> Sheet:
     source.limits.check_shape(meta.number_rows or 0, meta.number_columns)
     # Values that the file declares missing arrive as None.
     columns, meta = read(source.path, row_limit=source.limits.rows + 1, **options)
-    sheet = Sheet(list(columns), [])
+    sheet, own = Sheet(list(columns), []), MissingCodes((), source.options.missing or {})
     for position, (name, values) in enumerate(columns.items()):
         labels = meta.variable_value_labels.get(name, {})
         seen = {value for value in values if value is not None and value == value and value != ""}
@@ -35,11 +40,14 @@ def _read(read: Callable[..., Any], source: Source) -> Sheet:
             sheet.columns.append(texts([words.get(value) for value in values]))
             sheet.declared[position] = "categorical"
             continue
-        if labelled := [f"{as_text(code)} = {label}" for code, label in labels.items() if code in seen]:
+        codes = [code for code in labels if code in seen and label_of(code) not in own.of(name)]
+        if labelled := [f"{as_text(code)} = {labels[code]}" for code in codes]:
+            unknown = [code for code in codes if _UNKNOWN.search(labels[code])]
             source.warn(
                 "partly_labelled",
                 f"Only some values of {quoted(name)} have labels ({listed(labelled, 4)}), so its codes are kept. "
                 "If one of them means missing, list it in missing.",
+                **({"missing": {name: unknown}} if unknown else {}),
             )
         sheet.columns.append(cells := cells_of(values))
         if is_text(cells) and all(isinstance(value, str) for value in seen) and (stated := stated_for_strings(cells)):

@@ -31,7 +31,7 @@ def check_quotes(columns: Sequence[Cells], path: Path, source: Source) -> None:
     )
     if len(like_rows) == len(of_many_lines):
         raise Invalid.at("quotes", f"{cause} {_REMEDY} If it is one cell, set quotes to true.")
-    source.warn("quotes_guessed", f"{cause} It is read as one cell. {_REMEDY}")
+    source.warn("quotes_guessed", f"{cause} It is read as one cell. {_REMEDY}", quotes=True)
 
 
 def _breaks(cell: str) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from doubleloop.intake.sheet import EXACT_INTEGERS, Cells, numbers, texts, unreadable
+from doubleloop.intake.sheet import EXACT_INTEGERS, Cells, numbers, texts
 
 
 def as_text(value: Any) -> str:
@@ -21,10 +21,7 @@ def cells_of(values: Sequence[Any]) -> Cells:
     present = [None if value == "" else value for value in values]
     if all(v is None or type(v) is float or (type(v) is int and abs(v) < EXACT_INTEGERS) for v in present):
         return numbers([None if value is None else float(value) for value in present])
-    try:
-        return texts([None if value is None else _among_text(value) for value in present])
-    except UnicodeEncodeError:
-        raise unreadable("A cell holds a lone surrogate, which is not text. Correct it.") from None
+    return texts([None if value is None else _among_text(value) for value in present])
 
 
 def _among_text(value: Any) -> str:

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from doubleloop.errors import Invalid, listed, quoted, unknown
-from doubleloop.intake.layout import Row, find_layout
+from doubleloop.intake.headings import Row, choose_header
+from doubleloop.intake.layout import find_layout
+from doubleloop.intake.readers.ods_merges import merged_ranges
 from doubleloop.intake.readers.values import as_text, cells_of
 from doubleloop.intake.sheet import Sheet, Source, unreadable
 
@@ -30,7 +33,8 @@ def read_workbook(source: Source) -> Sheet:
     grid = _grid(book, name, source)
     layout = find_layout(_as_rows(grid[:_SAMPLE_ROWS]), source)
     body = _without_notes(grid[layout.first_data_row :], source)
-    return Sheet(layout.names, [cells_of(column) for column in zip(*body, strict=True)])
+    columns = [cells_of(column) for column in zip(*body, strict=True)]
+    return Sheet(layout.names, columns, lines=np.arange(len(body)) + layout.first_data_row + 1)
 
 
 def _grid(book: CalamineWorkbook, name: str, source: Source, rows: int | None = None) -> list[list[Any]]:
@@ -41,7 +45,8 @@ def _grid(book: CalamineWorkbook, name: str, source: Source, rows: int | None = 
     # With the empty area, so that skip_rows counts as the spreadsheet does.
     grid = sheet.to_python(skip_empty_area=False, nrows=rows)
     # A value that is merged down several rows, such as a group, belongs to each of them.
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+    is_ods = source.read_as["format"] == "ods"
+    for (top, left), (bottom, right) in merged_ranges(source.path, name) if is_ods else sheet.merged_cell_ranges or ():
         for row in grid[top + 1 : bottom + 1] if left == right and left < len(grid[0]) else ():
             row[left] = grid[top][left]
     return grid
@@ -77,7 +82,9 @@ def _find_sheet(book: CalamineWorkbook, source: Source) -> str:
         raise Invalid.at("sheet", f"The sheets {listed([best.name, *rivals])} each hold a table. Name one in sheet.")
     if others:
         source.warn(
-            "sheet_guessed", f"Only the largest sheet, {quoted(best.name)}, is read. To change that, give sheet."
+            "sheet_guessed",
+            f"Only the largest sheet, {quoted(best.name)}, is read. To change that, give sheet.",
+            sheet=best.name,
         )
     return best.name
 
@@ -88,5 +95,6 @@ def _judge(book: CalamineWorkbook, name: str, source: Source) -> _Candidate:
     enough = max(max(filled, default=0) * 0.6, 2)
     full = [row for row, count in zip(rows, filled, strict=True) if count >= enough]
     # Only in the header: a sheet that describes the columns names them too, but one under the other.
-    labelled = bool(source.labelled and full) and all(column in full[0] for column in source.labelled)
+    header = choose_header(full, 0, len(full[0]), source.labelled, fixed=False).names if full else []
+    labelled = bool(source.labelled) and {*source.labelled} <= {*header}
     return _Candidate(name, sum(count for count in filled if count >= enough) * (len(full) > 1), labelled)
