@@ -387,3 +387,8 @@ def test_merged_cells_in_opendocument():
 def test_what_arff_quotes_or_declares_is_a_value():
     content = "@relation r\n@attribute vote {y, '?', NA}\n@attribute x real\n@data\n'?',1\n?,3\nNA,2\n{0 '?', 1 ?}\n"
     assert Read(content).columns == {"vote": ["?", None, "NA", "?"], "x": [1, 3, 2, None]}
+
+
+def test_a_workbook_with_only_a_header():
+    with pytest.raises(Invalid, match="no data rows"):
+        Read(excel_of(FRAME[:0], index=False), "y")

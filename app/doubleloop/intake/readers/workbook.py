@@ -33,7 +33,7 @@ def read_workbook(source: Source) -> Sheet:
     grid = _grid(book, name, source)
     layout = find_layout(_as_rows(grid[:_SAMPLE_ROWS]), source)
     body = _without_notes(grid[layout.first_data_row :], source)
-    columns = [cells_of(column) for column in zip(*body, strict=True)]
+    columns = [cells_of([row[index] for row in body]) for index in range(layout.width)]
     return Sheet(layout.names, columns, lines=np.arange(len(body)) + layout.first_data_row + 1)
 
 
