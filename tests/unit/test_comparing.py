@@ -33,7 +33,7 @@ def test_no_variance_is_said():
 
 
 def test_holm():
-    assert comparing.holm([0.04, 0.01, None, 0.011, 0.9]) == pytest.approx([0.12, 0.05, None, 0.05, 1])
+    assert comparing.holm([0.04, 0.01, None, 0.011, 0.9]) == pytest.approx([0.08, 0.04, None, 0.04, 0.9])
 
 
 def test_demsars_table():

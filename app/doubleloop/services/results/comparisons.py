@@ -48,10 +48,13 @@ def comparison_rows(
         [f for f in entry.facts if f.split in scores[a].by_split and f.split in scores[b].by_split] for a, b in indices
     ]
     differences = [
-        estimate([scores[a].by_split[f.split] - scores[b].by_split[f.split] for f in facts], facts, origins)
+        estimate(
+            [comparing.gap(scores[a].by_split[f.split], scores[b].by_split[f.split]) for f in facts], facts, origins
+        )
         for (a, b), facts in zip(indices, common, strict=True)
     ]
     tests = [comparing.paired_test(difference, rope or 0) for difference in differences]
+    made = sum(test is not None for test in tests)
     adjusted, pairs = comparing.holm([test.p if test else None for test in tests]), {}
     for (a, b), difference, test, p_holm in zip(indices, differences, tests, adjusted, strict=True):
         objection = verdicts.why_no_winner(
@@ -59,7 +62,7 @@ def comparison_rows(
         )
         objection = objection if view.complete else verdicts.UNFINISHED_OBJECTION
         names = methods[a].name or "", methods[b].name or ""
-        pairs[a, b] = verdicts.Pair(*names, name, loss, difference, test, p_holm, rope, objection)
+        pairs[a, b] = verdicts.Pair(*names, name, loss, difference, test, p_holm, rope, objection, made)
 
     dummy = next((index for index, method in enumerate(methods) if method.estimator == "dummy"), None)
     for ((a, b), pair), facts in zip(pairs.items(), common, strict=True):
@@ -74,7 +77,7 @@ def comparison_rows(
             if dummy is None or methods[method].estimator == "dummy" or not facts:
                 continue
             against, own = pairs[min(method, dummy), max(method, dummy)], methods[method].name
-            if against.difference.mean is not None and (against.leader != own or not against.difference.mean):
+            if against.difference.mean is not None and (against.leader != own or against.is_level):
                 remarks.append(f"{own} does not beat the dummy.")
             elif against.winner is None and against is not pair:
                 remarks.append(f"{own} is not shown to beat the dummy.")
