@@ -2,22 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
 from typing import Annotated, Any, Generic, Literal
 
 from fastapi import HTTPException, Request, Response
-from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from doubleloop import __version__
 from doubleloop.api.common import Page, Paging, Parameters, T, take_page
-from doubleloop.errors import Invalid
+from doubleloop.api.streaming import CsvResponse
+from doubleloop.errors import Conflict, Invalid
 from doubleloop.reports.binary_files import excel_file, parquet_file
 from doubleloop.reports.csv_files import csv_chunks
 from doubleloop.reports.rows import SummaryRow, Weight
 from doubleloop.reports.typeset import latex_table, markdown_table
 from doubleloop.reports.wide import Wide
-from doubleloop.services.results.view import Filters, ResultTable, View
+from doubleloop.services.results.view import STARTED_OVER, Filters, ResultTable, View
 
 FILES = {
     "csv": ("csv", "text/csv"),
@@ -86,34 +86,40 @@ def result_headers(request: Request, view: View) -> dict[str, str]:
 def answer(request: Request, query: TableQuery, view: View, table: ResultTable) -> Response:
     if query.layout == "wide" and table.wide is None:
         raise Invalid.at("layout", "This table has no wide layout. Leave layout out.")
+    if query.cursor is not None and (query.format != "json" or query.layout == "wide"):
+        raise Invalid.at("cursor", "A file or a wide table comes whole, and has no pages. Leave cursor out.")
     wide = table.wide() if query.layout == "wide" and table.wide else None
     headers = result_headers(request, view)
     if query.format != "json":
         name = request.url.path.rpartition("/")[2] + ("" if view.complete else "-incomplete")
         suffix, media_type = FILES[query.format]
         headers["Content-Disposition"] = f'attachment; filename="{name}.{suffix}"'
-        return StreamingResponse(_file(query.format, name, table, wide, view.complete), 200, headers, media_type)
+        if query.format == "csv":
+            return CsvResponse(csv_chunks(wide.rows() if wide else table.file_rows()), headers)
+        return Response(_file(query.format, name, table, wide, view.complete), 200, headers, media_type)
     if wide:
         return JSONResponse(wide.tight() | {"complete": view.complete}, headers=headers)
     # Cells that finish while a client pages may fall behind its cursor, so the cursor carries the first page's answer.
-    was_complete, *last = query.after() or (1,)
+    # It also counts the restarts, since pages from before and after one would mix two runs.
+    state, *last = query.after() or (2 * view.restarts + 1,)
+    restarts, was_complete = divmod(state, 2)
+    if restarts != view.restarts:
+        raise Conflict(STARTED_OVER)
     complete, after = view.complete and was_complete == 1, tuple(last)
-    keyed = (((int(complete), *key), item) for key, item in table.items(after) if key > after)
+    keyed = (((2 * restarts + complete, *key), item) for key, item in table.items(after) if key > after)
     page, following = take_page(request, keyed, min(query.limit, table.most_per_page or query.limit))
     return JSONResponse(
         {"items": page, "next": following, "complete": complete}, headers=headers | {"X-Complete": json.dumps(complete)}
     )
 
 
-def _file(format: str, name: str, table: ResultTable, wide: Wide | None, complete: bool) -> Iterable[bytes]:
+def _file(format: str, name: str, table: ResultTable, wide: Wide | None, complete: bool) -> bytes:
     rows = wide.rows() if wide else table.file_rows()
-    if format == "csv":
-        return csv_chunks(rows)
     if format == "xlsx":
-        return [excel_file(rows, name)]
+        return excel_file(rows, name)
     if format == "parquet":
         names, body = (wide.flat_names(), wide.body()) if wide else (next(rows), rows)
-        return [parquet_file(names, body, complete=complete)]
+        return parquet_file(names, body, complete=complete)
     if table.row_type is not SummaryRow or wide:
         raise Invalid.at("format", f"Only the long /summary comes as {format}. Use csv, xlsx or parquet.")
-    return [(latex_table if format == "latex" else markdown_table)(table.rows(), complete=complete).encode()]
+    return (latex_table if format == "latex" else markdown_table)(table.rows(), complete=complete).encode()

@@ -63,6 +63,9 @@ class Transport:
                 failure = ApiError(response)
                 if response.status_code not in _PASSING:
                     raise failure
+            except httpx.RemoteProtocolError as error:
+                # A part of an answer is never returned. Asking again gives the whole, or the service's reason.
+                failure = Unreachable(f"The answer from {self.http.base_url} broke off ({error}). Ask again.")
             except httpx.TransportError as error:
                 failure = Unreachable(f"{self.http.base_url} does not answer ({error}). Is `doubleloop serve` running?")
             deadline = deadline or time.monotonic() + max(self._retry_seconds, patience)

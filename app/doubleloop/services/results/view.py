@@ -1,29 +1,32 @@
 """The part of an experiment that a request asks about, and its cells."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, func, literal, select, tuple_
-from sqlalchemy.orm import undefer
+from sqlalchemy.orm import Session, undefer
 
-from doubleloop.errors import Invalid, quoted, unknown
+from doubleloop.errors import Conflict, Invalid, NotFound, quoted, unknown
 from doubleloop.protocol.cells import CellOrder
 from doubleloop.protocol.outputs import Output
 from doubleloop.protocol.pooling import Tested
 from doubleloop.reports.csv_files import long_rows
 from doubleloop.reports.rows import OfMethod, Weight
 from doubleloop.reports.wide import Wide
-from doubleloop.services import experiments, stored
+from doubleloop.services import lookup, stored
 from doubleloop.services.context import Service
 from doubleloop.services.stored import StoredEntry
-from doubleloop.store.models import InnerCell, OuterCell, Track
+from doubleloop.store.models import Experiment, InnerCell, OuterCell, Track
 
 # Where an item stands in its table. A page's cursor is the key of its last item.
 Key = tuple[int, ...]
 
 _INNER_CELLS_A_QUERY = 2000
+
+STARTED_OVER = "The experiment started over while its results were being read. Fetch them again from the start."
 
 
 @dataclass(frozen=True)
@@ -83,12 +86,15 @@ class View:
     def __init__(self, service: Service, id: str, filters: Filters) -> None:
         self.service, self.id, self.filters = service, id, filters
         with service.database.read() as session:
-            experiment = experiments.find(session, id)
+            experiment = lookup.find(session, id)
         # Read before any cell, so that a part never passes for the whole.
         self.complete = experiment.done == experiment.total
+        self.restarts = _restarts(experiment.warnings)
         # Cells never change, so a result changes only if this does.
-        self.state = f"{experiment.id} {experiment.done} {experiment.versions}"
+        self.state = f"{experiment.id} {experiment.done} {experiment.versions} {self.restarts}"
         self.experiment = stored.load(service, experiment.serial)
+        # Before `metric` leaves out those that are not scored by it.
+        self.asked_entries = [entry for entry in self.experiment.entries if filters.dataset in (None, entry.name)]
         self.entries = self._entries()
         names = [method.name or "" for method in self.experiment.methods]
         if filters.method not in (None, *names):
@@ -96,11 +102,10 @@ class View:
         self._methods = [index for index, name in enumerate(names) if filters.method in (None, name)]
 
     def _entries(self) -> list[StoredEntry]:
-        entries, filters = self.experiment.entries, self.filters
-        if filters.dataset is not None:
-            if not (named := [entry for entry in entries if entry.name == filters.dataset]):
-                raise Invalid.at("dataset", unknown("dataset", filters.dataset, [entry.name for entry in entries]))
-            entries = named
+        entries, filters = self.asked_entries, self.filters
+        if not entries:
+            names = [entry.name for entry in self.experiment.entries]
+            raise Invalid.at("dataset", unknown("dataset", filters.dataset or "", names))
         if filters.metric is not None:
             known = dict.fromkeys(metric for entry in entries for metric in entry.metrics)
             if not (entries := [entry for entry in entries if filters.metric in entry.metrics]):
@@ -111,6 +116,19 @@ class View:
             if entry.spec.origin is None:
                 raise Invalid.at("weight", f"{quoted(entry.name)} has no origins. Filter by a dataset that has them.")
         return entries
+
+    @contextmanager
+    def _reading(self) -> Iterator[Session]:
+        """Cells that were removed would look like the end of the cells, so every read ends by ruling that out."""
+        with self.service.database.read() as session:
+            yield session
+            # A finished experiment never starts over.
+            wanted = Experiment.serial if self.complete else Experiment.warnings
+            found: Any = session.scalar(select(wanted).where(Experiment.serial == self.experiment.serial))
+        if found is None:
+            raise NotFound("The experiment was deleted while its results were being read.")
+        if not self.complete and _restarts(found) != self.restarts:
+            raise Conflict(STARTED_OVER)
 
     def tracks(self, after: Key = ()) -> Iterator[TrackView]:
         tracks = (TrackView(entry, method) for entry in self.entries for method in self._methods)
@@ -123,7 +141,7 @@ class View:
         return sum(self.filters.split in (None, facts.split) for facts in entry.facts)
 
     def counts(self, track: TrackView) -> Track | None:
-        with self.service.database.read() as session:
+        with self._reading() as session:
             return session.get(Track, (self.experiment.serial, *track.key))
 
     def has_failures(self, track: TrackView) -> bool:
@@ -141,7 +159,7 @@ class View:
         query = (query.options(undefer(OuterCell.output)) if outputs else query).order_by(OuterCell.split).limit(size)
         start = after[2] if len(after) > 2 and after[:2] == track.key else 0
         while True:
-            with self.service.database.read() as session:
+            with self._reading() as session:
                 cells = session.scalars(query.where(OuterCell.split >= start)).all()
             yield from cells
             if len(cells) < size:
@@ -157,7 +175,7 @@ class View:
         query = (query.where(InnerCell.failed) if only_failed else query).order_by(*place).limit(_INNER_CELLS_A_QUERY)
         last = after[2:] if len(after) == 5 and after[:2] == track.key else (-1, -1, -1)
         while True:
-            with self.service.database.read() as session:
+            with self._reading() as session:
                 rows = session.connection().execute(query.where(tuple_(*place) > tuple_(*map(literal, last)))).all()
             yield from rows
             if len(rows) < _INNER_CELLS_A_QUERY:
@@ -167,7 +185,7 @@ class View:
     def candidate_means(self, track: TrackView) -> dict[int, float]:
         """Over all finished folds. A candidate with a failed fit has none."""
         query = select(InnerCell.candidate, func.avg(InnerCell.value), func.count().filter(InnerCell.failed))
-        with self.service.database.read() as session:
+        with self._reading() as session:
             rows = session.execute(query.where(*self._inner_of(track)).group_by(InnerCell.candidate)).all()
         return {candidate: mean for candidate, mean, failed in rows if mean is not None and not failed}
 
@@ -183,6 +201,10 @@ class View:
         for cell in self.outer_cells(track, after, outputs=True):
             if cell.output is not None:
                 yield tested_of(track, cell)
+
+
+def _restarts(warnings: list[Any]) -> int:
+    return sum(warning["code"] == "started_over" for warning in warnings)
 
 
 def tested_of(track: TrackView, cell: OuterCell) -> Tested:

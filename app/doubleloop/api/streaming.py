@@ -1,0 +1,30 @@
+"""A CSV download that is whole or visibly broken."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from itertools import chain
+
+from fastapi.responses import StreamingResponse
+from starlette.types import Send
+
+from doubleloop.api import problems
+
+log = logging.getLogger(__name__)
+
+# The quote is never closed, so that a strict reader refuses the file even if the failed transfer went unnoticed.
+_LAST_LINE = b'"BROKEN DOWNLOAD: rows are missing. Fetch the table again.\r\n'
+
+
+class CsvResponse(StreamingResponse):
+    """Sends the chunks as they are made. If one cannot be made, it drops the connection instead of ending the body."""
+
+    def __init__(self, chunks: Iterator[bytes], headers: Mapping[str, str]) -> None:
+        # The first is made now, while a failure can still have its own status.
+        super().__init__(chain([next(chunks)], chunks), headers=headers, media_type="text/csv")
+
+    async def stream_response(self, send: Send) -> None:
+        try:
+            await super().stream_response(send)
+        except problems.EXPECTED as error:
+            log.warning("A download was broken off: %s", getattr(error, "orig", error))
+            await send({"type": "http.response.body", "body": _LAST_LINE, "more_body": True})
