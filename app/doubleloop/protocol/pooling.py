@@ -13,6 +13,12 @@ from doubleloop.protocol.scoring import Score, origin_weights, score, why_undefi
 from doubleloop.spec.metrics import METRICS
 
 _FAR_BELOW_CHANCE = 0.35
+_NOTABLE_GAP = 0.01
+
+
+def is_ranking(metric: str) -> bool:
+    """Whether it depends only on the order in which a model puts the rows."""
+    return metric.startswith("roc_auc") or METRICS[metric].needs == "ranking"
 
 
 @dataclass(frozen=True)
@@ -59,12 +65,28 @@ class Pool:
             "The test sets differ much in their classes, and holding out a class makes that model expect less of it. "
             "Pooling the predictions of different models therefore biases the result downwards."
         )
-        if metric.startswith("roc_auc") or METRICS[metric].needs == "ranking":
+        if is_ranking(metric):
             ranking = "roc_auc_ovr" if metric.startswith("roc_auc_") else "roc_auc"
             auc = score(ranking, problem, truth, self.output, weights).value
             if auc is not None and auc < 0.5:
                 return Score(None, f"{cause} Here it falls below chance and means nothing. Use stratified k-fold.")
         return Score(result.value, cause)
+
+    def split_scores(self, metric: str, *, origins_once: bool = False) -> list[float]:
+        """The score of each split for which it is defined."""
+        found = (Pool(self.problem, [part]).score(metric, origins_once=origins_once) for part in self.parts)
+        return [each.value for each in found if each.value is not None]
+
+    def score_beside(self, metric: str, mean: float | None, *, origins_once: bool = False) -> Score:
+        """The pooled score, with a reason where ranking different fits together parts it from the splits' `mean`."""
+        result = self.score(metric, origins_once=origins_once)
+        if result.value is None or len(self.parts) < 2 or not is_ranking(metric):
+            return result
+        if mean is not None and abs(result.value - mean) <= _NOTABLE_GAP:
+            return result
+        cause = "This ranks the scores of different fits together, and they need not share a scale."
+        advice = None if mean is None else f"Compare methods by the mean over the splits, {mean:.3f}."
+        return Score(result.value, " ".join(filter(None, (result.reason, cause, advice))))
 
     @cached_property
     def _prior_points_away(self) -> bool:

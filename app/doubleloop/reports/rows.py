@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
+from doubleloop.protocol.comparing import PMethod
 from doubleloop.protocol.tuning import Edge
 
 ONE_CLASS_NOTE = "Many test sets hold one class only, so a mean over the splits can mislead."
@@ -71,6 +72,9 @@ class GroupScoreRow(OfMethod):
     reason: str | None
     positive: str | None
     weight: Weight
+    # Over the `splits` on which the group has a score of its own.
+    mean: float | None
+    splits: int
 
 
 class SplitRow(TypedDict):
@@ -90,11 +94,15 @@ class ConfusionRow(OfMethod):
     # Multi-label: the label that this matrix is about.
     label: str | None
     labels: list[str]
-    matrix: list[list[int]]
+    matrix: list[list[int | float]]
     distinct_rows: int
     splits: int
     planned_splits: int
     positive: str | None
+    weight: Weight
+    # What the matrix adds up to: a row that two splits test is two predictions.
+    counts: Literal["predictions", "origins"]
+    distinct_origins: int | None
 
 
 class PredictionRow(OfMethod):
@@ -151,6 +159,7 @@ class RankRow(TypedDict):
     verdict: str
     reason: str | None
     weight: Weight
+    p_method: PMethod
 
 
 class RankTestRow(TypedDict):
@@ -173,7 +182,9 @@ class TuningRow(OfMethod):
     stability: float
     edges: list[Edge]
     inner_mean: float
-    test_mean: float
-    optimism: float
+    test_mean: float | None
+    optimism: float | None
     verdict: str
     positive: str | None
+    # Whether a ranking metric chose a model whose probabilities or classes are poor.
+    poor_choice: bool

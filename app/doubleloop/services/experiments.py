@@ -6,29 +6,21 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam, delete, func, select
 from sqlalchemy.orm import Session, undefer
 
-from doubleloop.errors import Conflict, NotFound, quoted
-from doubleloop.services import ledger, webhooks
+from doubleloop.errors import Conflict
+from doubleloop.services import ledger, review, webhooks
 from doubleloop.services.context import Service
 from doubleloop.services.keys import Caller
 from doubleloop.services.ledger import LIVE_SLOTS
+from doubleloop.services.lookup import find as find
 from doubleloop.services.status import ExperimentInfo, Status, describe
 from doubleloop.services.submission import check_room, marker_hashes
 from doubleloop.services.webhooks import DeliveryInfo
 from doubleloop.spec.base import is_printable
 from doubleloop.store.models import ACTIVE, Experiment, Marker, Track
 
-_BY_ID = select(Experiment).where(Experiment.id == bindparam("id"), Experiment.parent.is_(None))
 _STATUS = select(Experiment.status).where(Experiment.id == bindparam("id"))
-_WHOLE_BY_ID = _BY_ID.options(undefer("*"))
 _TRACKS = select(Track).where(Track.experiment.in_(bindparam("serials"))).order_by(Track.entry, Track.method)
 _SLOTS_AND_SHARERS = select(LIVE_SLOTS, select(func.count()).where(Experiment.status.in_(ACTIVE)).scalar_subquery())
-
-
-def find(session: Session, id: str, *, lock: bool = False) -> Experiment:
-    query = _BY_ID.with_for_update() if lock else _WHOLE_BY_ID
-    if is_printable(id) and (experiment := session.scalar(query, {"id": id})):
-        return experiment
-    raise NotFound(f"There is no experiment {quoted(id)}. Look up its id in the list of experiments.")
 
 
 def _to_change(session: Session, id: str, caller: Caller) -> Experiment:
@@ -39,7 +31,18 @@ def _to_change(session: Session, id: str, caller: Caller) -> Experiment:
 
 def get(service: Service, id: str) -> ExperimentInfo:
     with service.database.read() as session:
-        return described(session, [find(session, id)])[0]
+        experiment = find(session, id)
+        if not review.is_due(experiment):
+            return described(session, [experiment])[0]
+    return _reviewed(service, [experiment])[0]
+
+
+def _reviewed(service: Service, experiments: Sequence[Experiment]) -> list[ExperimentInfo]:
+    """Their session must be closed, as a review may outlast what a transaction is allowed."""
+    for experiment in filter(review.is_due, experiments):
+        experiment.warnings = review.reviewed_warnings(service, experiment)
+    with service.database.read() as session:
+        return described(session, experiments)
 
 
 def is_unfinished(service: Service, id: str) -> bool:
@@ -72,7 +75,8 @@ def listing(service: Service, before: int | None, limit: int, wanted: Wanted) ->
         query = query.where(Experiment.serial.in_(select(Marker.experiment).where(Marker.hash == each)))
     with service.database.read() as session:
         found = session.scalars(query).all()
-        return zip([experiment.serial for experiment in found], described(session, found), strict=True)
+        infos = None if any(map(review.is_due, found)) else described(session, found)
+    return zip([experiment.serial for experiment in found], infos or _reviewed(service, found), strict=True)
 
 
 def cancel(service: Service, id: str, caller: Caller) -> ExperimentInfo:

@@ -15,6 +15,8 @@ from doubleloop.store.models import ACTIVE, Experiment, Track
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 WORKER_REMEDY = "Start one with `doubleloop worker`, or look at the log of one that should be running."
+# Kept among an experiment's stored warnings once its results have been reviewed, and never shown.
+REVIEWED = {"code": "reviewed", "message": ""}
 
 
 class Progress(BaseModel):
@@ -69,6 +71,7 @@ def describe(experiment: Experiment, tracks: Sequence[Track], slots: float) -> E
         able = f" that has the plug-in {listed(experiment.plugins)}" if experiment.plugins else ""
         message = f"No worker{able} is alive, so the experiment waits. {WORKER_REMEDY}"
         urgent.append(Notice(code="no_workers", message=message))
+    stored = [warning for warning in experiment.warnings if warning != REVIEWED]
     work = seconds_left(tracks) if experiment.status == "running" and slots else None
     return ExperimentInfo(
         id=experiment.id,
@@ -82,7 +85,7 @@ def describe(experiment: Experiment, tracks: Sequence[Track], slots: float) -> E
         reused_cells=experiment.reused,
         seconds_left=None if work is None else round(work / slots, 1),
         without_results=missing,
-        warnings=[*sorted(urgent, key=lambda notice: notice.code != "no_results"), *experiment.warnings, *other],
+        warnings=[*sorted(urgent, key=lambda notice: notice.code != "no_results"), *stored, *other],
         error=experiment.error,
         created_at=moment(experiment.created_at),
         started_at=moment(experiment.started_at) if experiment.started_at else None,

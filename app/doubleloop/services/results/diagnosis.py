@@ -5,12 +5,19 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import fmean
 
+from doubleloop.errors import quoted
+from doubleloop.protocol import comparing
+from doubleloop.protocol.pooling import Pool, is_ranking
+from doubleloop.protocol.soundness import flaws
 from doubleloop.protocol.tuning import edges
 from doubleloop.reports.rows import TuningRow
 from doubleloop.services.results.tuning import check_tuning_metric, tuned_tracks
-from doubleloop.services.results.view import Key, ResultTable, TrackView, View
+from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
 from doubleloop.spec.metrics import METRICS
 from doubleloop.store.models import OuterCell
+
+# More test predictions would make a status slower to read, and no surer.
+_ENOUGH_PREDICTIONS = 20_000
 
 
 def diagnosis(view: View) -> ResultTable:
@@ -19,20 +26,58 @@ def diagnosis(view: View) -> ResultTable:
 
     def items(after: Key) -> Iterator[tuple[Key, TuningRow]]:
         for track in tuned_tracks(view, after):
-            if cells := [cell for cell in view.outer_cells(track) if cell.scores and cell.scores[0][0] is not None]:
-                row = _diagnosed(track, cells)
+            fitted = [cell for cell in view.outer_cells(track) if cell.scores]
+            if cells := [cell for cell in fitted if cell.scores and cell.scores[0][0] is not None] or fitted:
+                row = _diagnosed(track, cells, poor_choice(view, track))
                 row["verdict"] += " Cells failed, so not every candidate had its chance." * view.has_failures(track)
                 yield track.key, row
 
     return ResultTable(TuningRow, items)
 
 
-def _diagnosed(track: TrackView, cells: list[OuterCell]) -> TuningRow:
+def poor_choice(view: View, track: TrackView) -> str | None:
+    """The warning, with its remedy, if a ranking metric chose models whose probabilities or classes are poor."""
+    metric, method = track.entry.metrics[0], track.order.method
+    if len(track.order.candidates) < 2 or not is_ranking(metric):
+        return None
+    parts, choices, size = [], [], 0
+    for cell in (cell for cell in view.outer_cells(track, outputs=True) if cell.output is not None):
+        parts.append(tested_of(track, cell))
+        choices.append(cell.candidate or 0)
+        if (size := size + len(parts[-1].positions)) >= _ENOUGH_PREDICTIONS:
+            break
+    pool = Pool(track.entry.problem, parts)
+    found, faults, cures = flaws(pool, choices), [], []
+    if found.slope is not None:
+        how = "too close to the base rate" if found.slope > 1 else "too extreme"
+        faults.append(
+            f"its probabilities are {how} (the calibration slope reaches {found.slope:.1f}, where 1 is right)"
+        )
+        cures += ["calibration"] * (not method.calibration)
+    # A tuned threshold gives the classes that the user asked for.
+    if found.missed and not method.threshold:
+        faults.append(f"it finds as little as {found.missed[1]:.0%} of the class {quoted(found.missed[0])}")
+        cures += ["threshold"] * (len(pool.problem.classes) == 2)
+    if not faults:
+        return None
+    better = "balanced_accuracy" if pool.output.probability is None else "log_loss or brier_score"
+    if pool.problem.task == "multilabel":
+        better, cures = "f1_macro", []
+    added = f", or add {' and '.join(cures)} to the method" * bool(cures)
+    return (
+        f"{metric} sees only the order of the rows, and the model that it chose is poor in other ways: "
+        f"{', and '.join(faults)}. Tune on {better} by listing it first in metrics{added}."
+    )
+
+
+def _diagnosed(track: TrackView, cells: list[OuterCell], warning: str | None) -> TuningRow:
     metric, count = track.entry.metrics[0], len(cells)
     ((favourite, times),) = Counter(cell.candidate or 0 for cell in cells).most_common(1)
     found = list(edges(track.order, [[cell.candidate or 0, *cell.ties] for cell in cells]))
-    inner, test = fmean(cell.inner_score or 0 for cell in cells), fmean(c.scores[0][0] for c in cells if c.scores)
-    optimism, params = (test - inner if METRICS[metric].loss else inner - test), track.order.candidates[favourite]
+    tests = [cell.scores[0][0] for cell in cells if cell.scores and cell.scores[0][0] is not None]
+    inner, test = fmean(cell.inner_score or 0 for cell in cells), fmean(tests) if tests else None
+    optimism = None if test is None else test - inner if METRICS[metric].loss else inner - test
+    params = track.order.candidates[favourite]
     setting = ", ".join(f"{key} = {json.dumps(value)}" for key, value in params.items()) or "the defaults"
     verdict = f"The choice {'was stable' if times >= 0.7 * count >= 2 else 'varied' if times < count else 'was'}: "
     verdict += f"{setting} on {times} of {count} splits. "
@@ -40,19 +85,29 @@ def _diagnosed(track: TrackView, cells: list[OuterCell]) -> TuningRow:
         verdict = f"There was only one candidate: {setting}. "
     for edge in found:
         verdict += f"{edge['parameter']} was at the edge of the grid, {edge['value']:g}, on {edge['splits']} splits: "
-        verdict += f"add {' and '.join(f'{value:g}' for value in edge['add'])}. "
-    gap = f"{'overstates' if optimism > 0 else 'understates'} the test result by {abs(optimism):.2g}"
-    verdict += f"The inner {metric} {gap if abs(optimism) > 1e-12 else 'equals the test result'}."
+        further = " and ".join(f"{value:g}" for value in edge["add"])
+        verdict += "do not widen the grid under this metric. " if warning else f"add {further}. "
+    verdict += _optimism_sentence(metric, inner, test) + f" {warning}" * bool(warning)
     return {
         **track.names,
         "metric": metric,
         "splits": count,
         "most_chosen": params,
         "stability": times / count,
-        "edges": found,
+        "edges": [] if warning else found,
         "inner_mean": inner,
         "test_mean": test,
         "optimism": optimism,
         "verdict": verdict,
         "positive": track.entry.positive,
+        "poor_choice": warning is not None,
     }
+
+
+def _optimism_sentence(metric: str, inner: float, test: float | None) -> str:
+    if test is None:
+        return f"No test set has a {metric} to hold the inner one against."
+    if not (gap := comparing.gap(inner, test)):
+        return f"The inner {metric} equals the test result."
+    side, mood = "higher" if gap > 0 else "lower", "optimistic" if (gap > 0) != METRICS[metric].loss else "pessimistic"
+    return f"The inner {metric} is {side} than the test result by {abs(gap):.2g}, so it is {mood}."
