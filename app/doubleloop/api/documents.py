@@ -12,9 +12,10 @@ from pydantic import BaseModel, Field
 from doubleloop.api.common import Calling, Parameters, Services
 from doubleloop.api.links import signed_query
 from doubleloop.api.tables import UNCHANGED, FilterQuery, Rope, WeightedQuery, open_view, result_headers
-from doubleloop.reports.plots.figures import ImageFormat, Look
+from doubleloop.reports.plots.figures import DEFAULT_DPI, ImageFormat, Look
 from doubleloop.services.context import moment
 from doubleloop.services.results import bundle, plots, report
+from doubleloop.services.results.options import Subject
 from doubleloop.services.results.view import View
 from doubleloop.spec.base import ColumnName, Name
 
@@ -27,10 +28,14 @@ class PlotQuery(WeightedQuery):
     title: Name | None = None
     width: float | None = Field(None, ge=2, le=40, description="In inches.")
     height: float | None = Field(None, ge=1.5, le=40, description="In inches.")
-    dpi: int = Field(150, ge=50, le=1200)
-    label: ColumnName | None = Field(None, description="Curves: the class to show against the rest.")
-    by: ColumnName | None = Field(None, description="`origins`: the column to group by.")
+    dpi: int = Field(DEFAULT_DPI, ge=50, le=1200)
+    label: ColumnName | None = Field(None, description="Curves: the class to show. `confusion`: one of several labels.")
+    by: ColumnName | None = Field(None, description="`origins` and curves: the column to group by.")
     rope: Rope = None
+
+    def subject(self) -> Subject:
+        """The options that only some plots have."""
+        return Subject(self.label, self.by, self.rope)
 
 
 class LinkRequest(PlotQuery):
@@ -59,15 +64,14 @@ def get_plot(
     id: str, kind: str, format: ImageFormat, query: Annotated[PlotQuery, Query()], request: Request
 ) -> Response:
     view, look = open_view(request, id, query), Look(query.title, query.width, query.height, query.dpi)
-    image = plots.plot(view, kind, format, look, plots.Subject(query.label, query.by, query.rope))
+    image = plots.plot(view, kind, format, look, query.subject())
     return Response(image, headers=result_headers(request, view), media_type=_IMAGES[format])
 
 
 @router.post("/plot-links", status_code=201)
 def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Calling, request: Request) -> Link:
     """A URL that shows one plot without a key, as in an `<img>`, until it expires or this key is revoked."""
-    View(service, id, wanted.filters())
-    plots.check_kind(wanted.kind)
+    plots.check(View(service, id, wanted.filters()), wanted.kind, wanted.subject())
     options = wanted.model_dump(exclude={"kind", "format", "expires_in"}, exclude_defaults=True)
     path, expires = f"/v1/experiments/{id}/plots/{wanted.kind}.{wanted.format}", int(time.time()) + wanted.expires_in
     url = request.url_for("get_plot", id=id, kind=wanted.kind, format=wanted.format)

@@ -19,6 +19,7 @@ from doubleloop.api.tables import (
 )
 from doubleloop.reports import rows
 from doubleloop.services.results import comparisons, diagnosis, failures, predictions, ranks, scores, splits, tuning
+from doubleloop.services.results.options import refuse_idle_metric
 
 router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=UNCHANGED)
 
@@ -65,7 +66,7 @@ def get_summary(id: str, query: Scored, request: Request) -> Response:
 
 @_table("/group-scores", ResultPage[rows.GroupScoreRow] | WideTable)
 def get_group_scores(id: str, query: Annotated[GroupQuery, Query()], request: Request) -> Response:
-    """Pooled scores for each origin, or for each value of another column."""
+    """Scores for each origin, or for each value of another column: pooled, and as a mean over the splits."""
     view = open_view(request, id, query)
     return answer(request, query, view, scores.group_scores(view, query.by))
 
@@ -88,6 +89,7 @@ def get_cv_scores(id: str, query: Plain, request: Request) -> Response:
 def get_failures(id: str, query: Plain, request: Request) -> Response:
     """Every cell that failed, with its message."""
     view = open_view(request, id, query)
+    refuse_idle_metric(view)
     return answer(request, query, view, failures.failures(view))
 
 
@@ -95,13 +97,15 @@ def get_failures(id: str, query: Plain, request: Request) -> Response:
 def get_splits(id: str, query: Annotated[SplitQuery, Query()], request: Request) -> Response:
     """The rows, origins and class counts on each side of each split and fold."""
     view = open_view(request, id, query)
+    refuse_idle_metric(view)
     return answer(request, query, view, splits.splits(view, inner=query.inner))
 
 
 @_table("/confusion", ResultPage[rows.ConfusionRow])
-def get_confusion(id: str, query: Plain, request: Request) -> Response:
-    """Summed over the splits, or for one. `matrix[i][j]` counts class `labels[i]` predicted as `labels[j]`."""
+def get_confusion(id: str, query: Scored, request: Request) -> Response:
+    """`matrix[i][j]` counts class `labels[i]` predicted as `labels[j]`: in test predictions, or in origins."""
     view = open_view(request, id, query)
+    refuse_idle_metric(view)
     return answer(request, query, view, predictions.confusion(view))
 
 
@@ -109,6 +113,7 @@ def get_confusion(id: str, query: Plain, request: Request) -> Response:
 def get_predictions(id: str, query: Plain, request: Request) -> Response:
     """Each test row's truth, prediction and class scores."""
     view = open_view(request, id, query)
+    refuse_idle_metric(view)
     return answer(request, query, view, predictions.predictions(view))
 
 

@@ -1,7 +1,6 @@
 """The pages, and the fragments that refresh parts of them."""
 
 import io
-from contextlib import suppress
 from itertools import islice
 from typing import Annotated, Any
 
@@ -18,8 +17,9 @@ from doubleloop.intake.options import ReadOptions
 from doubleloop.reports import typeset
 from doubleloop.services import catalogue, datasets, editing, experiments, submission
 from doubleloop.services.context import Service
-from doubleloop.services.results import diagnosis, failures, plots, report, scores, tuning
+from doubleloop.services.results import diagnosis, failures, report, scores, tuning
 from doubleloop.services.results.view import Filters, View
+from doubleloop.services.status import ExperimentInfo
 from doubleloop.spec import demo
 from doubleloop.spec.experiment import ExperimentSpec, Roles
 from doubleloop.spec.usual import usual_method
@@ -89,22 +89,22 @@ async def check(service: Services, request: Request, spec: Annotated[dict[str, A
 @router.get("/experiments/{id}")
 def experiment(id: str, service: Services, request: Request) -> Response:
     try:
-        info, view = experiments.get(service, id), View(service, id, Filters())
+        return _experiment_page(request, experiments.get(service, id), View(service, id, Filters()))
     except NotFound:
         return page(request, "missing.html", 404, id=id)
+
+
+def _experiment_page(request: Request, info: ExperimentInfo, view: View) -> Response:
     if info.status not in ("succeeded", "failed"):
-        return page(request, "progress.html", info=info, tracks=islice(scores.filling(view), _MOST_ROWS))
-    applicable = []
-    for kind in _PLOTS:
-        with suppress(Invalid):
-            plots.drawing(view, kind, plots.Subject())
-            applicable.append(kind)
+        return page(request, "progress.html", info=info, tracks=list(islice(scores.filling(view), _MOST_ROWS)))
+    applicable, absent = report.drawings(view, _PLOTS)
     summary = scores.summary(view).rows(_MOST_ROWS)
     return page(
         request,
         "result.html",
         info=info,
         plots=applicable,
+        absent=absent,
         most=_MOST_ROWS,
         verdicts=report.verdicts(view, _MOST_ROWS),
         header=typeset.HEADER,

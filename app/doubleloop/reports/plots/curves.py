@@ -1,64 +1,70 @@
-"""ROC, precision-recall and calibration curves of pooled test predictions."""
+"""ROC, precision-recall and calibration curves: a thin one for each split, and their mean."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from sklearn import metrics
-from sklearn.calibration import calibration_curve
 
-from doubleloop.protocol.arrays import Array, Floats
+from doubleloop.protocol.curves import Curves
 from doubleloop.reports.plots.figures import ALERT, COLOURS, panel_grid, wrapped
 
-_AXES = {
-    "roc": ("false positive rate", "true positive rate"),
-    "precision-recall": ("recall", "precision"),
-    "calibration": ("predicted probability", "observed share"),
+# The x axis, the y axis, and the figure in the legend.
+_WORDS = {
+    "roc": ("false positive rate", "true positive rate", "AUC"),
+    "precision-recall": ("recall", "precision", "AP"),
+    "calibration": ("predicted probability", "observed share", "Brier"),
 }
 _DASHES = ("-", "--", "-.", ":")
+_MOST_THIN = 50
 
 
 @dataclass(frozen=True)
 class CurvePanel:
+    """The curves of one dataset, or of one group of its rows."""
+
     title: str
-    # By method: whether each row has the class, and its score for it; or why it has no curve.
-    methods: dict[str, tuple[Array, Floats] | str]
-    biased: bool
+    # By method: its curves, or why it has none.
+    methods: dict[str, Curves | str]
+    planned_splits: int
 
 
 def draw_curves(figure: Figure, kind: str, panels: Sequence[CurvePanel]) -> None:
-    height = 3.3 + 0.2 * max(len(panel.methods) for panel in panels)
-    for axes, panel in zip(panel_grid(figure, [panel.title for panel in panels], 3.1, height), panels, strict=True):
-        chance = [0.0, 1.0]
-        for index, (name, data) in enumerate(panel.methods.items()):
-            name = wrapped(name, 26, 1)
-            if isinstance(data, str):
-                axes.plot([], [], " ", label=f"{name}: {data}")
-                continue
-            if kind == "roc":
-                (x, y, _), note = metrics.roc_curve(*data), f"AUC {metrics.roc_auc_score(*data):.3f}"
-            elif kind == "precision-recall":
-                (y, x, _), note = (
-                    metrics.precision_recall_curve(*data),
-                    f"AP {metrics.average_precision_score(*data):.3f}",
-                )
-                chance = [float(np.mean(data[0]))] * 2
-            else:
-                y, x = calibration_curve(*data, n_bins=10, strategy="quantile")
-                note = f"Brier {metrics.brier_score_loss(*data):.3f}"
-            axes.plot(
-                x,
-                y,
-                _DASHES[index % len(_DASHES)],
-                color=COLOURS[index % len(COLOURS)],
-                drawstyle="steps-post" if kind == "precision-recall" else "default",
-                marker="." if kind == "calibration" else None,
-                label=f"{name} ({note})",
-            )
-        axes.plot([0, 1], chance, color="#AAAAAA", linewidth=0.8, zorder=0)
-        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=_AXES[kind][0], ylabel=_AXES[kind][1])
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), fontsize=8, frameon=False)
-        if panel.biased:
-            axes.text(0.98, 0.03, "pooling biases this", color=ALERT, fontsize=7.5, ha="right")
-    figure.supxlabel("Test predictions of all splits, pooled.", fontsize=8)
+    height = 3.4 + 0.2 * max(len(panel.methods) for panel in panels)
+    for axes, panel in zip(panel_grid(figure, [panel.title for panel in panels], 3.3, height), panels, strict=True):
+        _draw_panel(axes, kind, panel)
+    drawn = [data for panel in panels for data in panel.methods.values() if isinstance(data, Curves)]
+    most, notes = max(len(data.by_split) for data in drawn), []
+    if most:
+        thin = f"the first {_MOST_THIN} splits" if most > _MOST_THIN else "each split"
+        notes.append(f"Thin: {thin}. Bold: the mean over the splits.")
+    if kind == "calibration" and any(data.splits > 1 and not data.by_split for data in drawn):
+        notes.append("Where test sets are too small for a curve each, the curve is of them all.")
+    if any(not data.splits for data in drawn):
+        notes.append("Pooled: no test set has both classes, so different fits share a curve.")
+    figure.supxlabel("\n".join(notes) or "Each curve is of one test set.", fontsize=8)
+
+
+def _draw_panel(axes: Axes, kind: str, panel: CurvePanel) -> None:
+    x_label, y_label, figure = _WORDS[kind]
+    chance = [0.0, 1.0]
+    for index, (name, data) in enumerate(panel.methods.items()):
+        name = wrapped(name, 26, 1)
+        if isinstance(data, str):
+            axes.plot([], [], " ", label=f"{name}: {data}")
+            continue
+        style: dict[str, Any] = {"color": COLOURS[index % len(COLOURS)]}
+        if kind == "precision-recall":
+            style["drawstyle"], chance = "steps-pre", [data.share] * 2
+        for line in data.by_split[:_MOST_THIN]:
+            axes.plot(*line, linewidth=0.6, alpha=0.35 if len(data.by_split) <= 5 else 0.18, zorder=1, **style)
+        note = f"{'pooled ' if not data.splits else 'mean ' * (data.splits > 1)}{figure} {data.value:.3f}"
+        note += f", {data.splits} of {panel.planned_splits} splits" * (0 < data.splits < panel.planned_splits)
+        style |= {"marker": "." if kind == "calibration" else None, "linestyle": _DASHES[index % len(_DASHES)]}
+        axes.plot(*data.main, linewidth=1.9, label=f"{name} ({note})", **style)
+    axes.plot([0, 1], chance, color="#AAAAAA", linewidth=0.8, zorder=0)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=x_label, ylabel=y_label)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), fontsize=8, frameon=False)
+    if any(isinstance(data, Curves) and not data.splits for data in panel.methods.values()):
+        axes.text(0.98, 0.03, "pooling may bias this", color=ALERT, fontsize=7.5, ha="right")

@@ -12,7 +12,7 @@ def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[Compariso
     pairs = [
         f"{wrapped(row['a'], 24, 1)}\n\u2212 {wrapped(row['b'], 24, 1)}" for row in next(iter(by_dataset.values()))
     ]
-    grid = panel_grid(figure, list(by_dataset), 2.7, 1.1 + 0.45 * len(pairs), labels=pairs)
+    grid = panel_grid(figure, list(by_dataset), 2.7, 1.3 + 0.45 * len(pairs), labels=pairs)
     for axes, rows in zip(grid, by_dataset.values(), strict=True):
         if rope := rows[0]["rope"]:
             axes.axvspan(-rope, rope, color="#DDDDDD", zorder=0)
@@ -30,7 +30,8 @@ def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[Compariso
                 )
         axes.set_xlabel(f"difference in {metric_label(rows[0]['metric'], rows[0]['positive'])}")
         axes.locator_params(axis="x", nbins=4)
-    figure.supxlabel("Corrected 95% intervals. Filled: a winner is named.\nGrey: practically equivalent.", fontsize=8)
+    caption = "Corrected 95% intervals. Filled: a winner is named.\nGrey: practically equivalent."
+    figure.supxlabel(f"{caption}\nA winner needs p adjusted over all pairs; the intervals are not.", fontsize=8)
 
 
 def draw_critical_difference(figure: Figure, rows: Sequence[RankRow]) -> None:

@@ -13,12 +13,14 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from doubleloop.errors import Invalid
 from doubleloop.spec.metrics import METRICS
 
 ImageFormat = Literal["png", "svg", "pdf"]
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#777777")
+DEFAULT_DPI = 150
 ALERT = "#B00020"
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -35,6 +37,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "doubleloop",
 }
 _NO_DATE: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_MOST_NOTES = 4
 _MOST_PIXELS = 40_000_000
 # matplotlib is not thread-safe.
 _LOCK = threading.Lock()
@@ -45,7 +48,7 @@ class Look:
     title: str | None = None
     width: float | None = None
     height: float | None = None
-    dpi: int = 150
+    dpi: int = DEFAULT_DPI
 
 
 def wrapped(text: str, width: int, lines: int = 3) -> str:
@@ -58,7 +61,8 @@ def wrapped(text: str, width: int, lines: int = 3) -> str:
 
 def metric_label(metric: str, positive: str | None) -> str:
     sided = METRICS[metric].needs_positive and positive is not None
-    return metric.replace("_", " ") + f"\n{wrapped(f'positive: {positive}', 30, 1)}" * sided
+    label = metric.replace("_", " ") + f"\n{wrapped(f'positive: {positive}', 30, 1)}" * sided
+    return label + "\nlower is better" * METRICS[metric].loss
 
 
 def panel_grid(
@@ -81,8 +85,23 @@ def panel_grid(
     return grid[: len(titles)]
 
 
+def _add_notes(figure: Figure, notes: Sequence[str], width: float) -> int:
+    """Below the caption. Gives the number of lines that they take."""
+    shown = [*notes[:_MOST_NOTES], *[f"And {len(notes) - _MOST_NOTES} more."] * (len(notes) > _MOST_NOTES)]
+    lines = [line for note in shown for line in textwrap.wrap(note, int(15 * width))]
+    if lines:
+        figure.supxlabel("\n".join(filter(None, [figure.get_supxlabel(), *lines])), fontsize=8)
+    return len(lines)
+
+
 def render(
-    draw: Callable[[Figure], None], format: ImageFormat, look: Look, *, complete: bool, remark: str | None
+    draw: Callable[[Figure], None],
+    format: ImageFormat,
+    look: Look,
+    *,
+    complete: bool,
+    remark: str | None,
+    notes: Sequence[str] = (),
 ) -> bytes:
     with _LOCK, matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
         figure = Figure(layout="constrained")
@@ -94,9 +113,13 @@ def render(
             heading.append("INCOMPLETE: the experiment has unfinished cells")
         if heading:
             figure.suptitle("\n".join(heading), fontsize=11, color="black" if complete else ALERT)
-        width, height = look.width or width, look.height or height + 0.25 * len(heading)
+        width = look.width or width
+        height += 0.25 * len(heading) + 0.14 * _add_notes(figure, notes, width)
+        height = look.height or height
         figure.set_size_inches(width, height)
         dpi = min(look.dpi, (_MOST_PIXELS / (width * height)) ** 0.5, 60_000 / max(width, height))
+        if format == "png" and dpi < look.dpi != DEFAULT_DPI:
+            raise Invalid.at("dpi", f"At this size a PNG can have {int(dpi)} dpi at most. Ask for less, or for a PDF.")
         file = io.BytesIO()
         figure.savefig(file, format=format, dpi=dpi, metadata=_NO_DATE[format])
         return file.getvalue()

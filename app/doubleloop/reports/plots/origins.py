@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from doubleloop.protocol.pooling import is_ranking
 from doubleloop.reports.plots.figures import COLOURS, metric_label, panel_grid, wrapped
 from doubleloop.reports.rows import GroupScoreRow, SplitRow
 
@@ -22,20 +23,25 @@ def draw_origins(figure: Figure, by_dataset: Mapping[str, Sequence[GroupScoreRow
         sizes = {row["group"]: row["rows"] for row in rows}
         place = {group: y for y, group in enumerate(sizes)}
         methods = dict.fromkeys(row["method"] for row in rows)
+        # Only a ranking is harmed by pooling the scores of different fits.
+        by_split = is_ranking(rows[0]["metric"])
         for index, method in enumerate(methods):
-            own = [row for row in rows if row["method"] == method and row["pooled"] is not None]
-            (legend[wrapped(method, 30, 1)],) = axes.plot(
-                np.array([row["pooled"] for row in own]),
-                [place[row["group"]] + 0.5 * ((index + 0.5) / len(methods) - 0.5) for row in own],
-                _MARKERS[index % len(_MARKERS)],
-                color=COLOURS[index % len(COLOURS)],
-                alpha=0.85,
-            )
+            style: dict[str, Any] = {"marker": _MARKERS[index % len(_MARKERS)], "color": COLOURS[index % len(COLOURS)]}
+            own = [row for row in rows if row["method"] == method]
+            values = np.array([row["mean"] if by_split else row["pooled"] for row in own], float)
+            heights = [place[row["group"]] + 0.5 * ((index + 0.5) / len(methods) - 0.5) for row in own]
+            (legend[wrapped(method, 30, 1)],) = axes.plot(values, heights, linestyle="", alpha=0.85, **style)
+            pooled = np.where(np.isnan(values), np.array([row["pooled"] for row in own], float), np.nan)
+            if not np.isnan(pooled).all():
+                (legend[f"{wrapped(method, 20, 1)}, fits pooled"],) = axes.plot(
+                    pooled, heights, linestyle="", markerfacecolor="white", **style
+                )
         axes.set_yticks(
             range(len(sizes)), [f"{wrapped(group or '(missing)', 22, 1)} ({n})" for group, n in sizes.items()]
         )
         axes.set(ylim=(len(sizes) - 0.5, -0.5), ylabel=f"{wrapped(rows[0]['column'], 20, 1)} (rows)")
-        axes.set_xlabel(f"pooled test {metric_label(rows[0]['metric'], rows[0]['positive'])}")
+        taken = "mean" if by_split and any(row["splits"] for row in rows) else "pooled"
+        axes.set_xlabel(f"{taken} test {metric_label(rows[0]['metric'], rows[0]['positive'])}")
         axes.grid()
     figure.legend(list(legend.values()), list(legend), loc="outside lower center", ncols=2, frameon=False)
 

@@ -2,62 +2,68 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from doubleloop.errors import Invalid, NotFound, listed, quoted, unknown
-from doubleloop.protocol.pooling import Pool
-from doubleloop.protocol.scoring import score
 from doubleloop.reports.plots.boxplot import Panel, draw_boxplot
-from doubleloop.reports.plots.curves import CurvePanel, draw_curves
+from doubleloop.reports.plots.curves import draw_curves
 from doubleloop.reports.plots.differences import draw_critical_difference, draw_differences
 from doubleloop.reports.plots.figures import ImageFormat, Look, metric_label, render
 from doubleloop.reports.plots.matrices import Surface, draw_confusion, draw_surfaces
 from doubleloop.reports.plots.origins import draw_origins, draw_splits
 from doubleloop.services.results import comparisons, predictions, ranks, scores, splits, tuning
+from doubleloop.services.results.curves import CURVE_METRICS, curve_panels, shown_classes
+from doubleloop.services.results.options import Subject, check_plot_options
+from doubleloop.services.results.ranking import ranking
 from doubleloop.services.results.view import Key, TrackView, View
-from doubleloop.services.stored import StoredEntry
-from doubleloop.spec.labels import label_of
 from doubleloop.spec.metrics import METRICS
 
-Drawing = Callable[[Figure], None]
-
-_OF_SCORES = ("boxplot", "differences", "critical-difference", "origins")
 _MOST_MARKS = 600
 _MOST_PANELS = 60
 _MOST_LINES = 120
 
 
 @dataclass(frozen=True)
-class Subject:
-    """The options that only some plots have."""
+class Drawing:
+    """A plot that is ready to be drawn, and a sentence on each thing that it leaves out."""
 
-    label: str | None = None
-    by: str | None = None
-    rope: float | None = None
+    draw: Callable[[Figure], None]
+    left_out: Sequence[str] = ()
 
 
-def check_kind(kind: str) -> None:
+def check(view: View, kind: str, subject: Subject) -> None:
+    """Refuse a plot that does not exist, or an option that it cannot honour."""
     if kind not in PLOTS:
         raise NotFound(unknown("plot", kind, PLOTS))
+    check_plot_options(view, kind, subject)
 
 
 def plot(view: View, kind: str, format: ImageFormat, look: Look, subject: Subject) -> bytes:
+    return image(view, drawing(view, kind, subject), format, look)
+
+
+def image(view: View, found: Drawing, format: ImageFormat, look: Look) -> bytes:
+    """The drawing as a file."""
     remark = "Each origin counts once." if view.filters.origins_once else None
-    return render(drawing(view, kind, subject), format, look, complete=view.complete, remark=remark)
+    return render(found.draw, format, look, complete=view.complete, remark=remark, notes=found.left_out)
 
 
 def drawing(view: View, kind: str, subject: Subject) -> Drawing:
-    check_kind(kind)
-    if view.filters.origins_once and kind not in _OF_SCORES:
-        raise Invalid.at("weight", f"This plot counts rows. Leave weight out, or plot one of {listed(_OF_SCORES)}.")
+    check(view, kind, subject)
     _limit(len(list(view.tracks())), _MOST_MARKS, "methods on datasets")
     return PLOTS[kind](view, subject)
+
+
+def _absent(view: View, shown: Container[str], cause: str) -> list[str]:
+    names = [entry.name for entry in view.entries if entry.name not in shown]
+    return [f"Left out, {cause}: {listed(names)}."] * bool(names)
 
 
 def _limit(count: int, most: int, what: str) -> None:
@@ -81,29 +87,31 @@ def _boxplot(view: View, _: Subject) -> Drawing:
     panels: dict[int, Panel] = {}
     for track in view.tracks():
         entry, (index, metric) = track.entry, view.metrics(track.entry)[0]
-        label = f"test {metric_label(metric, entry.positive)}" + "\nlower is better" * METRICS[metric].loss
+        label = f"test {metric_label(metric, entry.positive)}"
         panel = panels.setdefault(entry.index, Panel(entry.name, label, view.planned_splits(entry), {}))
         cells = view.outer_cells(track, outputs=view.filters.origins_once)
         values = (scores.split_score(view, track, cell, index).value for cell in cells)
         panel.scores[track.names["method"]] = [value for value in values if value is not None]
-    return partial(draw_boxplot, panels=list(panels.values()))
+    return Drawing(partial(draw_boxplot, panels=list(panels.values())))
 
 
 def _differences(view: View, subject: Subject) -> Drawing:
     rows = comparisons.comparison(view, subject.rope).items(())
-    return partial(draw_differences, by_dataset=_by_dataset(view, rows, "pairs of methods"))
+    return Drawing(partial(draw_differences, by_dataset=_by_dataset(view, rows, "pairs of methods")))
 
 
 def _critical_difference(view: View, _: Subject) -> Drawing:
-    if view.filters.method is not None:
-        raise Invalid.at("method", "The diagram ranks all the methods. Leave method out.")
-    return partial(draw_critical_difference, rows=ranks.ranks(view).rows())
+    found = ranking(view)
+    return Drawing(partial(draw_critical_difference, rows=ranks.rank_rows(view, found)), found.left_out)
 
 
 def _tuning(view: View, _: Subject) -> Drawing:
-    surfaces = [surface for track in tuning.tuned_tracks(view) if (surface := _surface(view, track))]
+    found = [(track, _surface(view, track)) for track in tuning.tuned_tracks(view)]
+    surfaces = [surface for _, surface in found if surface]
     _limit(len(surfaces), _MOST_PANELS, "tuned methods with finished cells")
-    return partial(draw_surfaces, surfaces=surfaces)
+    lacking = [f"{track.entry.name}: {track.names['method']}" for track, surface in found if not surface]
+    left_out = [f"Left out, for lack of inner scores to show: {listed(lacking)}."] * bool(lacking)
+    return Drawing(partial(draw_surfaces, surfaces=surfaces), left_out)
 
 
 def _surface(view: View, track: TrackView) -> Surface | None:
@@ -138,57 +146,36 @@ def _surface(view: View, track: TrackView) -> Surface | None:
     return Surface(title, metric, METRICS[metric].loss, axes, grid, chosen, len(varied) > 2)
 
 
-def _confusion(view: View, _: Subject) -> Drawing:
-    rows = predictions.confusion(view).rows(_MOST_PANELS + 1)
+def _confusion(view: View, subject: Subject) -> Drawing:
+    rows: list[Any] = [row for _, row in predictions.confusion(view).items(()) if subject.label in (None, row["label"])]
     _limit(len(rows), _MOST_PANELS, "matrices")
-    return partial(draw_confusion, rows=rows)
+    cause = "as a regression has no classes" if subject.label is None else "for lack of this label"
+    return Drawing(partial(draw_confusion, rows=rows), _absent(view, {row["dataset"] for row in rows}, cause))
 
 
 def _curves(kind: str, view: View, subject: Subject) -> Drawing:
-    entries = [entry for entry in view.entries if entry.spec.task != "regression"]
-    _limit(len(entries), _MOST_PANELS, "datasets with classes")
-    panels = [_curve_panel(kind, view, entry, subject.label) for entry in entries]
+    shown, left_out = shown_classes(view, kind, subject.label)
+    panels = list(islice(curve_panels(view, kind, shown, subject.by), _MOST_PANELS + 1))
+    _limit(len(panels), _MOST_PANELS, "groups with test predictions" if subject.by else "datasets with classes")
     if all(isinstance(data, str) for panel in panels for data in panel.methods.values()):
-        causes = listed({str(data) for panel in panels for data in panel.methods.values()})
-        raise Invalid.at("kind", f"No method has a curve: {causes}. For probabilities, add calibration to a method.")
-    return partial(draw_curves, kind=kind, panels=panels)
-
-
-def _curve_panel(kind: str, view: View, entry: StoredEntry, given: str | None) -> CurvePanel:
-    problem = entry.problem
-    symmetric = kind != "precision-recall" and problem.task == "classification" and len(problem.classes) == 2
-    label = given if given in (None, *problem.classes) else label_of(given or "")
-    label = label or problem.positive_label or (problem.classes[1] if symmetric else None)
-    if label is None or label not in problem.classes:
-        choices = f"{quoted(entry.name)} has {listed(problem.classes)}"
-        raise Invalid.at("label", f"A curve shows one class against the rest, and {choices}. Name one in label.")
-    code, panel = problem.classes.index(label), CurvePanel(f"{entry.name} (class {label})", {}, False)
-    for track in (track for track in view.tracks() if track.entry is entry):
-        pool, name = Pool(problem, list(view.tested(track))), track.names["method"]
-        found = pool.parts and (pool.output.probability if kind == "calibration" else pool.output.ranking)
-        if not isinstance(found, np.ndarray):
-            panel.methods[name] = "no probabilities" if pool.parts else "no results"
-            continue
-        y = problem.y[pool.positions]
-        truth = y[:, code] == 1 if y.ndim == 2 else y == code
-        pooled = pool.score("roc_auc")
-        if truth.all() or not truth.any():
-            panel.methods[name] = "one class tested"
-        elif pooled.value is None and score("roc_auc", problem, y, pool.output).value is not None:
-            panel.methods[name] = "below chance from pooling"
-        else:
-            panel.methods[name] = truth, np.nan_to_num(found[:, code], nan=np.nanmin(found) - 1)
-            panel = replace(panel, biased=panel.biased or bool(pooled.value is not None and pooled.reason))
-    return panel
+        causes = sorted({str(data) for panel in panels for data in panel.methods.values()})
+        remedy = " For probabilities, add calibration to a method." * ("no probabilities" in causes)
+        raise Invalid.at("kind", f"No method has a curve: {listed(causes)}.{remedy}")
+    if subject.by:
+        having = {entry.name for entry in view.entries if subject.by in entry.table.by_name}
+        left_out += _absent(view, having, f"for lack of the column {quoted(subject.by)}")
+    return Drawing(partial(draw_curves, kind=kind, panels=panels), left_out)
 
 
 def _origins(view: View, subject: Subject) -> Drawing:
-    rows = scores.group_scores(view, subject.by).items(())
-    return partial(draw_origins, by_dataset=_by_dataset(view, rows, "scores by origin"))
+    found = _by_dataset(view, scores.group_scores(view, subject.by).items(()), "scores by origin")
+    cause = f"for lack of {f'the column {quoted(subject.by)}' if subject.by else 'origins'} or of results"
+    return Drawing(partial(draw_origins, by_dataset=found), _absent(view, found, cause))
 
 
 def _splits(view: View, _: Subject) -> Drawing:
-    return partial(draw_splits, by_dataset=_by_dataset(view, splits.splits(view, inner=False).items(()), "splits"))
+    found = _by_dataset(view, splits.splits(view, inner=False).items(()), "splits")
+    return Drawing(partial(draw_splits, by_dataset=found))
 
 
 PLOTS: dict[str, Callable[[View, Subject], Drawing]] = {
@@ -197,7 +184,7 @@ PLOTS: dict[str, Callable[[View, Subject], Drawing]] = {
     "critical-difference": _critical_difference,
     "tuning": _tuning,
     "confusion": _confusion,
-    **{kind: partial(_curves, kind) for kind in ("roc", "precision-recall", "calibration")},
+    **{kind: partial(_curves, kind) for kind in CURVE_METRICS},
     "origins": _origins,
     "splits": _splits,
 }

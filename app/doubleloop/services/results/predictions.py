@@ -8,7 +8,7 @@ import numpy as np
 from doubleloop.errors import Invalid
 from doubleloop.protocol.arrays import Array
 from doubleloop.protocol.pooling import Pool, Tested
-from doubleloop.protocol.scoring import confusion_matrix
+from doubleloop.protocol.scoring import confusion_matrix, origin_weights
 from doubleloop.reports.rows import ConfusionRow, PredictionRow
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
 
@@ -56,7 +56,9 @@ def confusion(view: View) -> ResultTable:
             if problem.task == "regression":
                 continue
             pool = Pool(problem, list(view.tested(track)))
-            truth = problem.y[pool.positions] if pool.parts else problem.y[:0]
+            positions = pool.positions if pool.parts else np.zeros(0, int)
+            truth, origins = problem.y[positions], None if problem.groups is None else problem.groups[positions]
+            weights = origin_weights(origins) if view.filters.origins_once and origins is not None else None
             predicted = pool.output.predicted if pool.parts else truth
             pairs: list[tuple[str | None, Array, Array]] = [(None, truth, predicted)]
             labels, positive = problem.classes, problem.positive_label
@@ -67,20 +69,24 @@ def confusion(view: View) -> ResultTable:
                     **track.names,
                     "label": label,
                     "labels": labels,
-                    "matrix": confusion_matrix(len(labels), true, said).tolist(),
-                    "distinct_rows": len(np.unique(pool.positions)) if pool.parts else 0,
+                    "matrix": confusion_matrix(len(labels), true, said, weights).round(9).tolist(),
+                    "distinct_rows": len(np.unique(positions)),
                     "splits": len(pool.parts),
                     "planned_splits": view.planned_splits(track.entry),
                     "positive": positive,
+                    "weight": view.filters.weight,
+                    "counts": "origins" if view.filters.origins_once else "predictions",
+                    "distinct_origins": None if origins is None else len(np.unique(origins)),
                 }
                 yield (*track.key, index), row
 
     def flat() -> Iterator[list[object]]:
-        yield ["dataset", "method", "label", "truth", "predicted", "count", "distinct_rows", "splits"]
+        totals = ("distinct_rows", "splits", "weight", "counts", "distinct_origins")
+        yield ["dataset", "method", "label", "truth", "predicted", "count", *totals]
         for _, row in items(()):
             for truth, counts in zip(row["labels"], row["matrix"], strict=True):
                 for predicted, count in zip(row["labels"], counts, strict=True):
                     about = [row["dataset"], row["method"], row["label"]]
-                    yield [*about, truth, predicted, count, row["distinct_rows"], row["splits"]]
+                    yield [*about, truth, predicted, count, *map(row.get, totals)]
 
     return ResultTable(ConfusionRow, items, flat=flat)

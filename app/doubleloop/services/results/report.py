@@ -1,7 +1,7 @@
 """One self-contained HTML page about an experiment."""
 
 import base64
-from contextlib import suppress
+from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any
 
@@ -12,6 +12,7 @@ from doubleloop.reports import methods_text, typeset
 from doubleloop.reports.plots.figures import Look
 from doubleloop.services import experiments
 from doubleloop.services.results import comparisons, diagnosis, plots, ranks, scores
+from doubleloop.services.results.options import Subject
 from doubleloop.services.results.view import View
 from doubleloop.services.status import ExperimentInfo
 from doubleloop.spec.candidates import is_tuned
@@ -31,18 +32,32 @@ _PLOTS = {
 def verdicts(view: View, most: int | None = None) -> list[dict[str, Any]]:
     """The rows of the tests on each dataset and then across them, each with its `subject`."""
     found = [row | {"subject": row["dataset"]} for row in comparisons.comparison(view, None).rows(most)]
-    with suppress(Invalid):  # There are too few datasets or methods to rank.
+    try:
         tests = ranks.rank_tests(view).rows(most)
-        found += [row | {"subject": f"Across datasets, {row['a']} and {row['b']}"} for row in tests]
-    return found
+    except Invalid as error:
+        expected = len(view.entries) > 1 and len(view.experiment.methods) > 1
+        return found + [{"subject": "Across datasets", "verdict": str(error), "winner": None}] * expected
+    return found + [row | {"subject": f"Across datasets, {row['a']} and {row['b']}"} for row in tests]
+
+
+def drawings(view: View, kinds: Iterable[str]) -> tuple[dict[str, plots.Drawing], list[tuple[str, str]]]:
+    """The plots of these kinds that apply; and the title of each other, with the reason."""
+    found, absent = {}, []
+    for kind in kinds:
+        try:
+            found[kind] = plots.drawing(view, kind, Subject())
+        except Invalid as error:
+            absent.append((_PLOTS[kind], str(error)))
+    return found, absent
 
 
 def report(view: View) -> str:
     info, summary = experiments.get(view.service, view.id), scores.summary(view).rows()
-    images = []
-    for kind, title in _PLOTS.items():
-        with suppress(Invalid):  # It does not apply.
-            images.append((title, base64.b64encode(plots.plot(view, kind, "svg", Look(), plots.Subject())).decode()))
+    found, absent = drawings(view, _PLOTS)
+    images = [
+        (_PLOTS[kind], base64.b64encode(plots.image(view, each, "svg", Look())).decode(), each.left_out)
+        for kind, each in found.items()
+    ]
     template = files("doubleloop.reports.assets").joinpath("report.html").read_text(encoding="utf-8")
     return (
         Environment(autoescape=True)
@@ -55,8 +70,9 @@ def report(view: View) -> str:
             summary=typeset.summary_cells(summary),
             notes=typeset.summary_notes(summary, complete=view.complete),
             plots=images,
+            absent=absent,
             tuning=[(f"{row['dataset']}, {row['method']}", row["verdict"]) for row in diagnosis.diagnosis(view).rows()],
-            warnings=[(None, warning.message) for warning in info.warnings],
+            warnings=[(None, warning.message) for warning in info.warnings if warning.code != "poor_choice"],
             methods=methods_paragraph(view, info),
         )
     )

@@ -1,25 +1,21 @@
 """Test scores: by split, summed up, and by origin or any other column."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from statistics import fmean
 from typing import TypeVar
 
 import numpy as np
 
-from doubleloop.errors import Invalid, quoted
 from doubleloop.protocol.pooling import Pool
 from doubleloop.protocol.scoring import Score
 from doubleloop.protocol.statistics import estimate
-from doubleloop.protocol.table import Coded
 from doubleloop.reports.rows import ONE_CLASS_NOTE, GroupScoreRow, OfMethod, ScoreRow, SummaryRow
 from doubleloop.reports.wide import Wide, pivot
+from doubleloop.services.results.grouping import groupings, pools_by_group
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
-from doubleloop.services.stored import StoredEntry
 from doubleloop.store.models import OuterCell
 
 T = TypeVar("T")
-
-_MOST_GROUPS = 20_000
 
 
 def split_score(view: View, track: TrackView, cell: OuterCell, metric: int) -> Score:
@@ -94,7 +90,7 @@ def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Poo
     if 0 < len(values) < planned:
         reasons.insert(0, f"Over {len(values)} of {planned} splits.")
     reasons.append(ONE_CLASS_NOTE if entry.has_one_class_tests else None)
-    pooled = pool.score(entry.metrics[metric], origins_once=view.filters.origins_once)
+    pooled = pool.score_beside(entry.metrics[metric], result.mean, origins_once=view.filters.origins_once)
     low, high = result.interval()
     return {
         **track.names,
@@ -116,29 +112,23 @@ def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Poo
 
 
 def group_scores(view: View, by: str | None) -> ResultTable:
-    """Each group's test predictions, pooled over the splits."""
-    groupings = {entry.index: found for entry in view.entries if (found := _grouping(entry, by))}
-    if not groupings:
-        if by is not None:
-            view.entries[0].table.column(by, "by")
-        raise Invalid.at("by", "No dataset here has origins. Name the column to group by, as in ?by=sex.")
+    """Each group's test predictions: pooled, and scored split by split."""
+    grouped, once = groupings(view, by), view.filters.origins_once
 
     def items(after: Key) -> Iterator[tuple[Key, GroupScoreRow]]:
         for track in view.tracks(after):
-            if track.entry.index not in groupings or not (parts := list(view.tested(track))):
+            if (grouping := grouped.get(track.entry.index)) is None:
                 continue
-            column, groups = groupings[track.entry.index]
-            pool = Pool(track.entry.problem, parts)
-            codes = groups.codes[pool.positions] % (len(groups.levels) + 1)  # Missing values make the last group.
-            for code, members in groupby(np.argsort(codes, kind="stable").tolist(), codes.tolist().__getitem__):
-                if (*track.key, code) < after[:3]:
-                    continue
-                group = pool.within(np.fromiter(members, int))
+            pool, groups = Pool(track.entry.problem, list(view.tested(track))), grouping.groups
+            first = after[2] if len(after) > 2 and after[:2] == track.key else 0
+            for code, group in pools_by_group(pool, groups, first):
                 for index, metric in view.metrics(track.entry):
-                    score = group.score(metric, origins_once=view.filters.origins_once)
+                    values = group.split_scores(metric, origins_once=once)
+                    mean = fmean(values) if values else None
+                    score = group.score_beside(metric, mean, origins_once=once)
                     row: GroupScoreRow = {
                         **track.names,
-                        "column": column,
+                        "column": grouping.column,
                         "group": groups.levels[code] if code < len(groups.levels) else None,
                         "metric": metric,
                         "pooled": score.value,
@@ -147,6 +137,8 @@ def group_scores(view: View, by: str | None) -> ResultTable:
                         "reason": score.reason,
                         "positive": track.entry.positive,
                         "weight": view.filters.weight,
+                        "mean": mean,
+                        "splits": len(values),
                     }
                     yield (*track.key, code, index), row
 
@@ -156,14 +148,3 @@ def group_scores(view: View, by: str | None) -> ResultTable:
         return pivot(["group"], ["dataset", "method"], cells, sort=False)
 
     return ResultTable(GroupScoreRow, items, wide=wide)
-
-
-def _grouping(entry: StoredEntry, by: str | None) -> tuple[str, Coded] | None:
-    if by is None:
-        return (entry.spec.origin or "", entry.problem.origins) if entry.problem.origins else None
-    if by not in entry.table.by_name:
-        return None
-    groups = entry.table.labels(entry.table.by_name[by]).take(entry.problem.rows)
-    if len(groups.levels) > _MOST_GROUPS:
-        raise Invalid.at("by", f"{quoted(by)} has over {_MOST_GROUPS:,} distinct values. Group by a column with fewer.")
-    return by, groups

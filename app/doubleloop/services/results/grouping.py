@@ -1,0 +1,54 @@
+"""Divide test predictions by origin, or by any other column."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from doubleloop.errors import Invalid, quoted
+from doubleloop.protocol.pooling import Pool
+from doubleloop.protocol.table import Coded
+from doubleloop.services.results.view import View
+from doubleloop.services.stored import StoredEntry
+
+_MOST_GROUPS = 20_000
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A column, and the group that it puts each position of a dataset in."""
+
+    column: str
+    groups: Coded
+
+
+def groupings(view: View, by: str | None) -> dict[int, Grouping]:
+    """By the index of each dataset that has this column, or origins if none is named. It refuses if none has."""
+    found = {entry.index: grouping for entry in view.entries if (grouping := _grouping(entry, by))}
+    if not found:
+        if by is not None:
+            view.entries[0].table.column(by, "by")
+        raise Invalid.at("by", "No dataset here has origins. Name the column to group by, as in ?by=sex.")
+    return found
+
+
+def _grouping(entry: StoredEntry, by: str | None) -> Grouping | None:
+    if by is None:
+        return Grouping(entry.spec.origin or "", entry.problem.origins) if entry.problem.origins else None
+    if by not in entry.table.by_name:
+        return None
+    groups = entry.table.labels(entry.table.by_name[by]).take(entry.problem.rows)
+    if len(groups.levels) > _MOST_GROUPS:
+        raise Invalid.at("by", f"{quoted(by)} has over {_MOST_GROUPS:,} distinct values. Group by a column with fewer.")
+    return Grouping(by, groups)
+
+
+def pools_by_group(pool: Pool, groups: Coded, first: int = 0) -> Iterator[tuple[int, Pool]]:
+    """Each tested group's code and predictions, from the code `first` on. Missing values make the last group."""
+    if not pool.parts:
+        return
+    codes = groups.codes[pool.positions] % (len(groups.levels) + 1)
+    for code, members in groupby(np.argsort(codes, kind="stable").tolist(), codes.tolist().__getitem__):
+        if code >= first:
+            yield code, pool.within(np.fromiter(members, int))
