@@ -1,6 +1,6 @@
 """What a trainer is asked to do, and what it answers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from doubleloop.protocol.arrays import Ints
 from doubleloop.protocol.scoring import Score
@@ -8,6 +8,10 @@ from doubleloop.spec.candidates import Recipe
 
 # An index into a job's trials, and a candidate number.
 CellId = tuple[int, int]
+
+
+class ReversedRanking(UserWarning):
+    """A calibration gives the lower probabilities to the rows that its model ranks higher."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,8 @@ class Job:
     shortcuts: bool
     # The cell's output is the fitted model itself, and nothing is scored.
     final: bool = False
+    # For a final model, which reads raw tables: what stands for a missing value in each feature.
+    missing_codes: dict[str, list[str]] = field(default_factory=dict)
 
     def cells(self) -> list[CellId]:
         return [(index, cell) for index, trial in enumerate(self.trials) for block in trial.blocks for cell in block]

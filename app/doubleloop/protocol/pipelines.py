@@ -1,5 +1,6 @@
 """Build the scikit-learn pipeline of a recipe."""
 
+from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any
@@ -25,6 +26,15 @@ def build_pipeline(recipe: Recipe, problem: Problem, features: Features, y: Arra
     steps = [("columns", encoder)] if (encoder := build_encoder(features)) is not None else []
     steps += [(f"step_{step.name}", build_step(step, problem, seed)) for step in recipe.steps]
     return Pipeline([*steps, ("estimator", build_estimator(recipe, problem, y))])
+
+
+def with_seen_classes(training: Problem) -> Problem:
+    """These rows, with only the classes that they hold, numbered afresh.
+
+    CalibratedClassifierCV numbers them so on its folds, and a pipeline inside it must name its weights likewise.
+    """
+    seen, y = np.unique(training.y, return_inverse=True)
+    return replace(training, y=y, classes=[training.classes[code] for code in seen])
 
 
 def build_encoder(features: Features) -> Any | None:

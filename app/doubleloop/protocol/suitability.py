@@ -76,7 +76,10 @@ def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer
                 faults.append(Fault(path, unknown("class", label_of(value), problem.classes)))
     probable = catalogue.estimators()[method.estimator].probabilities or method.calibration
     if not probable and (needy := [name for name in metrics if METRICS[name].needs == "probabilities"]):
-        detail = f'{needy[0]} needs probabilities, and {method.estimator} gives none. Add "calibration": "sigmoid".'
+        detail = (
+            f"{needy[0]} needs probabilities, and {method.estimator} gives none. "
+            'Add "calibration": {"probabilities_only": true}, which changes no other score.'
+        )
         faults.append(Fault(("calibration",), detail))
     if faults:
         raise Invalid(*faults)
@@ -153,6 +156,8 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan) -> Itera
         metric = method.threshold.metric
         if len(problem.classes) != 2:
             yield Fault(("threshold",), f"A threshold parts two classes, not {len(problem.classes)}. Leave it out.")
+        elif method.estimator == "dummy" and any(value != "stratified" for _, value in _values(method, "strategy")):
+            yield Fault(("threshold",), "dummy gives every row the same score, which no threshold parts. Leave it out.")
         elif detail := _metric_fault(metric, problem):
             yield Fault(("threshold", "metric"), detail)
         elif METRICS[metric].needs != "predictions":

@@ -74,7 +74,10 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
     elif method.grid:
         text += f", tuned over {' or '.join(map(_settings, grids_of(method)))}"
     text += ", taking the simplest candidate within one standard error of the best" * (method.select != "best")
-    text += f", with {method.calibration.method} calibration" if method.calibration else ""
+    if method.calibration:
+        text += f", with {method.calibration.method} calibration"
+        if method.calibration.probabilities_only:
+            text += " of its probabilities only (classes and ranking were those of the uncalibrated model)"
     text += f", with a decision threshold tuned for {method.threshold.metric}" if method.threshold else ""
     return text + ", on a standardised target" * (method.scale_target and problem.task == "regression") + ". "
 

@@ -4,13 +4,14 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib.metadata import version
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 from sqlalchemy import select
 
-from doubleloop.protocol.jobs import CellId, Job, Outcome, Trial
+from doubleloop.protocol.jobs import CellId, Job, Outcome, ReversedRanking, Trial
 from doubleloop.protocol.scoring import Score
 from doubleloop.protocol.selection import Choice, NoWinner, choose
 from doubleloop.protocol.splits import digest
@@ -42,7 +43,7 @@ class Assignment:
         self.outcomes: dict[CellId, Outcome] = {}
         placed = list(self._outer_trials() if claimed.is_outer else self._inner_trials())
         self._places, trials = [place for place, _ in placed], [trial for _, trial in placed]
-        spec = experiment.spec
+        spec, final = experiment.spec, experiment.is_final_model and claimed.is_outer
         self.job = Job(
             trials,
             {cell: self._order.recipes[cell] for trial in trials for block in trial.blocks for cell in block},
@@ -50,7 +51,8 @@ class Assignment:
             spec.seed,
             claimed.is_outer,
             spec.shortcuts,
-            experiment.is_final_model and claimed.is_outer,
+            final,
+            self._missing_codes() if final else {},
         )
         self._keys = self._cell_keys(relevant(versions, catalogue.plugins_of(self._order.method)))
         wanted = {cell: key for cell, key in self._keys.items() if cell not in self.outcomes}
@@ -60,6 +62,12 @@ class Assignment:
             error = f"The worker vanished {claimed.losses} times while fitting this cell. Check its memory and its log."
             self.outcomes = dict.fromkeys(self._keys, Outcome(error=error)) | self.outcomes
         self._known = set(self.outcomes)
+
+    def _missing_codes(self) -> dict[str, list[str]]:
+        read_as = self.entry.dataset.description["read_as"]
+        own = read_as.get("missing", {})
+        shared = [*read_as["missing_codes"], *own.get("*", ())]
+        return {c.name: shared + own[c.name] if c.name in own else shared for c in self.entry.problem.features}
 
     def _inner_trials(self) -> Iterator[tuple[_Place, Trial]]:
         cells = self._order.folds_in(self._claim.start, self._claim.stop)
@@ -96,6 +104,8 @@ class Assignment:
         """Everything that can change a cell."""
         job = self.job
         common = [self.entry.problem_key, job.metrics, job.seed, job.outer, job.final, job.shortcuts, versions]
+        if job.final:
+            common += [job.missing_codes, version("skops")]
         prefix = json.dumps(common, sort_keys=True).encode()
         recipes = {cell: hashlib.sha256(prefix + recipe.key.encode()).digest() for cell, recipe in job.recipes.items()}
         rows = [digest(trial.train, trial.test) for trial in job.trials]
@@ -146,7 +156,12 @@ class Assignment:
 
 def _notes(outcome: Outcome, *, outer: bool) -> Iterator[str]:
     """Each is a warning's code, a colon and its message."""
-    yield from (f"fit_warning:{note}" for note in outcome.notes)
+    for note in outcome.notes:
+        category, _, message = note.partition(": ")
+        if category != ReversedRanking.__name__:
+            yield f"fit_warning:{note}"
+        elif outer:
+            yield f"calibration_reversed_ranking:{message}"
     for score in dict.fromkeys(score for score in outcome.scores if score.reason):
         if score.value is not None:
             yield f"score_by_convention:{score.reason}"

@@ -17,7 +17,8 @@ from doubleloop.services.context import Service
 from doubleloop.services.settling import Settled, settle
 from doubleloop.spec import catalogue
 from doubleloop.spec.base import Notice
-from doubleloop.spec.experiment import ExperimentSpec
+from doubleloop.spec.experiment import ExperimentSpec, Method
+from doubleloop.spec.metrics import METRICS
 from doubleloop.store.database import Now
 from doubleloop.store.models import ACTIVE, Experiment, InnerFolds, Marker, Plan, Track, Unit
 
@@ -32,12 +33,22 @@ class Validation(BaseModel):
 def validate(service: Service, given: ExperimentSpec) -> Validation:
     settled = settle(service, given)
     fits = 0
-    for method, candidates in zip(settled.methods, settled.candidates, strict=True):
-        each = 1
-        for wrapper in (method.calibration, method.threshold):
-            each *= (wrapper.folds or INNER_FOLDS) + 1 if wrapper else 1
-        fits += each * settled.cells_of(candidates)
+    for index, entry in enumerate(settled.entries):
+        tuning_metric = (settled.spec["metrics"] or settled.spec["datasets"][index]["metrics"])[0]
+        for method, candidates in zip(settled.methods, settled.candidates, strict=True):
+            inner = _fits_of_a_cell(method, probabilities=METRICS[tuning_metric].needs == "probabilities")
+            fits += inner * candidates * sum(entry.inner.fold_counts)
+            fits += _fits_of_a_cell(method, probabilities=True) * len(entry.outer.chosen)
     return Validation(spec=settled.spec, cells=settled.cells, fits=fits, warnings=settled.notices)
+
+
+def _fits_of_a_cell(method: Method, *, probabilities: bool) -> int:
+    calibration, threshold = (
+        (wrapper.folds or INNER_FOLDS) + 1 if wrapper else 1 for wrapper in (method.calibration, method.threshold)
+    )
+    if method.calibration and method.calibration.probabilities_only:
+        return threshold + calibration * probabilities
+    return threshold * calibration
 
 
 def submit(service: Service, given: ExperimentSpec, owner: str | None, idempotency_key: str | None = None) -> str:

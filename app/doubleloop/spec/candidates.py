@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -46,6 +46,16 @@ class Recipe:
     def key(self) -> str:
         wrappers = [item and item.model_dump() for item in (self.calibration, self.threshold)]
         return json.dumps([self.step_keys, self.estimator.key(), wrappers, self.scale_target])
+
+    @property
+    def for_classes(self) -> "Recipe":
+        """The recipe that gives the classes and the ranking: this one, less a calibration of probabilities only."""
+        return replace(self, calibration=None) if self.for_probabilities else self
+
+    @property
+    def for_probabilities(self) -> "Recipe | None":
+        """The recipe that is fitted beside `for_classes` to give the probabilities, if there is one."""
+        return replace(self, threshold=None) if self.calibration and self.calibration.probabilities_only else None
 
 
 def grids_of(method: Method) -> list[dict[str, list[Any]]]:

@@ -88,6 +88,9 @@ class Range(Request):
 class Calibration(Request):
     method: Literal["sigmoid", "isotonic"] = "sigmoid"
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
+    probabilities_only: bool = Field(
+        False, description="Whether the classes and the ranking stay those of the method without calibration."
+    )
 
 
 class Threshold(Request):

@@ -26,7 +26,7 @@ from doubleloop.spec.parameters import Component
 MAX_CANDIDATES = 100_000
 
 _REMEDIES = {
-    "probability": 'For probabilities, give the method "calibration": "sigmoid".',
+    "probability": 'For probabilities, give the method "calibration": {"probabilities_only": true}.',
     "penalty": "scikit-learn 1.9 replaces it with l1_ratio: 0 is L2, and 1 is L1.",
     "n_jobs": "The service spreads the fits over the cores itself. Leave it out.",
 }
@@ -40,7 +40,7 @@ def default_methods(fewest_features: int, tasks: Sequence[Task], *, probabilitie
             estimator="svm",
             preprocess=[StepSpec(step="standardize"), StepSpec(step="select_k_best")],
             grid={**variant_for(catalogue.estimators()["svm"], tasks[0]).grid, "select_k_best.k": kept},
-            calibration=Calibration() if probabilities else None,
+            calibration=Calibration(probabilities_only=True) if probabilities else None,
             # C and epsilon are in the target's units, so the grid suits only a standardised target.
             scale_target="regression" in tasks,
         ),

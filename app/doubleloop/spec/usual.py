@@ -17,5 +17,5 @@ def usual_method(estimator: str, metrics: Iterable[str] = ()) -> dict[str, Any]:
     component = catalogue.estimators().get(estimator)
     wanted = any(name in METRICS and METRICS[name].needs == "probabilities" for name in metrics)
     if wanted and component and not component.probabilities:
-        method["calibration"] = "sigmoid"
+        method["calibration"] = {"method": "sigmoid", "probabilities_only": True}
     return method

@@ -31,6 +31,7 @@ def compute(
         yield from _final_models(job, problem, features)
         return
     with_scores = job.outer or any(METRICS[name].needs != "predictions" for name in job.metrics)
+    with_probabilities = job.outer or any(METRICS[name].needs == "probabilities" for name in job.metrics)
     for index, trial in enumerate(job.trials):
         fold = Fold(problem, features, trial.train, trial.test, job.seed, job.outer, with_scores, memory_bytes)
         prefixes, truth = Prefixes(fold), problem.y[trial.test]
@@ -38,10 +39,13 @@ def compute(
             shared = None
             # Whatever goes wrong in shared work, the plain fit decides whether the cell fails, and with what message.
             with suppress(Exception):
-                shared = _share(prefixes, [job.recipes[cell] for cell in block]) if job.shortcuts else None
+                shared = _share(prefixes, [job.recipes[cell].for_classes for cell in block]) if job.shortcuts else None
             for cell in block:
                 try:
-                    output, notes = _fit(fold, job.recipes[cell], shared)
+                    output, notes = _fit(fold, job.recipes[cell].for_classes, shared)
+                    if with_probabilities and (beside := job.recipes[cell].for_probabilities):
+                        calibrated, more = _fit(fold, beside, None)
+                        output, notes = Output(output.predicted, output.ranking, calibrated.probability), notes + more
                     scores = tuple(score(metric, problem, truth, output) for metric in job.metrics)
                     outcome = Outcome(
                         scores, None, tuple(dict.fromkeys(notes)), output.to_bytes() if job.outer else None
@@ -58,7 +62,7 @@ def _final_models(job: Job, problem: Problem, features: Features) -> Iterator[tu
     for cell in job.cells():
         try:
             with noting() as notes:
-                file = fit_final(job.recipes[cell[1]], problem, features, job.seed)
+                file = fit_final(job.recipes[cell[1]], problem, features, job.seed, job.missing_codes)
             yield cell, Outcome(notes=tuple(notes), output=file), True
         except Exception as error:
             yield cell, Outcome(error=describe_error(error)), True

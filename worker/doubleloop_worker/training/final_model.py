@@ -1,6 +1,6 @@
 """Fit a recipe on all rows, as a model that works without this package: named columns in, class labels out."""
 
-import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,47 +13,71 @@ from sklearn.feature_selection import f_classif
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import f1_score
 from sklearn.model_selection import TunedThresholdClassifierCV
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from doubleloop.protocol.pipelines import build_pipeline, mean_over_labels
 from doubleloop.protocol.problem import Features, Problem
+from doubleloop.protocol.table import Coded
 from doubleloop.spec.candidates import Recipe
+from doubleloop_worker.training.class_names import name_classes
+from doubleloop_worker.training.raw_columns import category_reader, number_reader
 from doubleloop_worker.training.wrappers import fit_wrapped
 
 
-def fit_final(recipe: Recipe, problem: Problem, features: Features, seed: int) -> bytes:
+def fit_final(
+    recipe: Recipe, problem: Problem, features: Features, seed: int, missing_codes: dict[str, list[str]]
+) -> bytes:
+    """The model as a skops file."""
     numeric, categorical = ([column.name for column in part] for part in (problem.numeric, problem.categorical))
-    x = pd.DataFrame(features.matrix[:, : len(numeric)], columns=numeric)
-    for name, levels, codes in zip(categorical, features.levels, features.matrix.T[len(numeric) :], strict=True):
-        x[name] = pd.Series(np.array([*levels, np.nan], object)[np.nan_to_num(codes, nan=-1).astype(int)], dtype=object)
-    # Always with an imputer, as new rows may have gaps where these had none.
-    encoders = [("numeric", SimpleImputer(strategy="median"), numeric)]
-    encoders.append(("categorical", OneHotEncoder(handle_unknown="warn", sparse_output=False), categorical))
-    model = build_pipeline(recipe, problem, features, problem.y, seed)
-    model.steps = [("columns", ColumnTransformer(encoders)), *(step for step in model.steps if step[0] != "columns")]
+    x, columns = pd.DataFrame(features.matrix[:, : len(numeric)], columns=numeric), []
+    for name, levels, values in zip(categorical, features.levels, features.matrix.T[len(numeric) :], strict=True):
+        codes = np.nan_to_num(values, nan=-1).astype(int)
+        x[name] = pd.Series(np.array([*levels, np.nan], object)[codes], dtype=object)
+        columns.append(Coded(codes, levels).take(np.arange(len(codes))))
 
-    labels = None
+    def build(rows: Problem) -> Any:
+        # Always with an imputer, as new rows may have gaps where these had none.
+        encoders = [
+            ("numeric", _after_reading("read_numbers", SimpleImputer(strategy="median")), numeric),
+            (
+                "categorical",
+                _after_reading("read_categories", OneHotEncoder(handle_unknown="warn", sparse_output=False)),
+                categorical,
+            ),
+        ]
+        steps = build_pipeline(recipe, rows, features, rows.y, seed).steps
+        return Pipeline([("columns", ColumnTransformer(encoders)), *(step for step in steps if step[0] != "columns")])
+
+    model = fit_wrapped(build, recipe.for_classes, problem, x, seed)
+    beside = recipe.for_probabilities and fit_wrapped(build, recipe.for_probabilities, problem, x, seed)
     if problem.task == "classification":
-        # Whole numbers stay numbers, so that scikit-learn orders the classes as the service does.
-        whole = all(re.fullmatch(r"-?\d{1,18}", label) for label in problem.classes)
-        labels = np.array([int(label) for label in problem.classes] if whole else problem.classes)
-        _name_classes(model[-1], recipe, labels.tolist())
-    if recipe.calibration or recipe.threshold:
-        model = fit_wrapped(model, recipe, problem, x, seed, labels)
-    else:
-        model.fit(x, problem.y if labels is None else labels[problem.y])
-    _make_plain(model)
+        name_classes(model, recipe, problem.classes, x)
+    readers = {}
+    if numeric:
+        readers["read_numbers"] = number_reader([missing_codes[name] for name in numeric])
+    if categorical:
+        readers["read_categories"] = category_reader(columns, [missing_codes[name] for name in categorical])
+    for part in _parts([model, beside]):
+        _make_plain(part)
+        if isinstance(part, Pipeline) and part.steps[0][0] in readers:
+            part[0].func = readers[part.steps[0][0]].transform
+    if beside:
+        # No class of scikit-learn takes its classes from one model and its probabilities from another.
+        model.predict_proba = beside.predict_proba
     return bytes(skops.io.dumps(model))
 
 
-def _name_classes(estimator: Any, recipe: Recipe, labels: list[Any]) -> None:
-    if isinstance(weights := getattr(estimator, "class_weight", None), dict):
-        # Boosting looks its weights up by position.
-        keys = sorted(range(len(labels)), key=labels.__getitem__)
-        by_position = recipe.estimator.name == "gradient_boosting"
-        estimator.class_weight = {keys.index(code) if by_position else labels[code]: w for code, w in weights.items()}
-    if recipe.estimator.name == "dummy" and estimator.constant is not None:
-        estimator.constant = labels[estimator.constant]
+def _after_reading(name: str, encoder: Any) -> Any:
+    """The training rows are read already, and may be many, so the real reader is put in after the fit."""
+    return Pipeline([(name, FunctionTransformer(np.asarray, feature_names_out="one-to-one")), ("encode", encoder)])
+
+
+def _parts(thing: Any) -> Iterator[Any]:
+    yield thing
+    holds_models = isinstance(thing, BaseEstimator) or type(thing).__name__ == "_CalibratedClassifier"
+    for part in thing if isinstance(thing, list | tuple) else vars(thing).values() if holds_models else ():
+        yield from _parts(part)
 
 
 def _make_plain(thing: Any) -> None:
@@ -65,6 +89,3 @@ def _make_plain(thing: Any) -> None:
         thing._curve_scorer._metadata_request = None
     if getattr(getattr(thing, "score_func", None), "func", None) is mean_over_labels:
         thing.score_func = f_classif
-    holds_models = isinstance(thing, BaseEstimator) or type(thing).__name__ == "_CalibratedClassifier"
-    for part in thing if isinstance(thing, list | tuple) else vars(thing).values() if holds_models else ():
-        _make_plain(part)

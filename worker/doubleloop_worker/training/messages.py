@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from doubleloop.protocol.jobs import ReversedRanking
+
 
 def _tidy(text: str, limit: int) -> str:
     # PostgreSQL refuses NUL, and JSON a lone surrogate.
@@ -22,7 +24,8 @@ def noting() -> Iterator[list[str]]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         yield notes
-    for warning in caught:
+    # That one first, so that the limit below never drops it.
+    for warning in sorted(caught, key=lambda warning: warning.category is not ReversedRanking):
         if issubclass(warning.category, UserWarning):
             # Without the numbers of the columns, equal warnings of different folds count as one.
             text = re.sub(r"\[[\d\s.]+\]", "[...]", str(warning.message)).partition("\n")[0]

@@ -1,6 +1,7 @@
 """Fit one cell exactly as scikit-learn would."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from doubleloop.protocol.arrays import Ints
 from doubleloop.protocol.outputs import Output
@@ -27,10 +28,8 @@ class Fold:
 
 
 def fit_plainly(fold: Fold, recipe: Recipe) -> Output:
-    training, x = fold.problem.subset(fold.train), fold.features.matrix[fold.train]
-    model = build_pipeline(recipe, fold.problem, fold.features, training.y, fold.seed)
-    if recipe.calibration or recipe.threshold:
-        model = fit_wrapped(model, recipe, training, x, fold.seed)
-    else:
-        model.fit(x, training.y)
+    def build(rows: Problem) -> Any:
+        return build_pipeline(recipe, rows, fold.features, rows.y, fold.seed)
+
+    model = fit_wrapped(build, recipe, fold.problem.subset(fold.train), fold.features.matrix[fold.train], fold.seed)
     return output_of(model, fold.features.matrix[fold.test], fold.problem, with_scores=fold.with_scores)

@@ -1,6 +1,7 @@
 """Calibration and a tuned threshold. They wrap the whole pipeline, and fit it on folds that respect the origins."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,16 @@ from sklearn.model_selection import BaseCrossValidator, TunedThresholdClassifier
 
 from doubleloop.protocol import design
 from doubleloop.protocol.arrays import Array, Floats, Ints
+from doubleloop.protocol.jobs import ReversedRanking
 from doubleloop.protocol.outputs import Output
+from doubleloop.protocol.pipelines import with_seen_classes
 from doubleloop.protocol.problem import Problem
 from doubleloop.protocol.scoring import score
 from doubleloop.protocol.wrapper_folds import wrapper_folds
 from doubleloop.spec.candidates import Recipe
+from doubleloop.spec.experiment import Calibration
+
+_ROWS_PROBED = 200
 
 
 class OriginFolds(BaseCrossValidator):  # type: ignore[misc]
@@ -46,12 +52,12 @@ class _Calibrated(CalibratedClassifierCV):  # type: ignore[misc]
             self.set_params(cv=splitter)
 
 
-def fit_wrapped(
-    pipeline: Any, recipe: Recipe, training: Problem, x: Any, seed: int, labels: Array | None = None
-) -> Any:
-    """`labels` stand for the class codes, if the model is to know the classes by name."""
-    named = np.arange(len(training.classes)) if labels is None else labels
-    model, grouped = pipeline, training.groups is not None
+def fit_wrapped(build: Callable[[Problem], Any], recipe: Recipe, training: Problem, x: Any, seed: int) -> Any:
+    """The pipeline that `build` makes for some rows, fitted inside whichever wrappers the recipe has."""
+    if not (recipe.calibration or recipe.threshold):
+        return build(training).fit(x, training.y)
+    rows = with_seen_classes(training) if recipe.calibration else training
+    model, grouped = build(rows), training.groups is not None
     if recipe.calibration:
         folds = OriginFolds(recipe.calibration.folds, seed, grouped)
         model = _Calibrated(model, method=recipe.calibration.method, cv=folds, ensemble=False)
@@ -60,9 +66,30 @@ def fit_wrapped(
 
         def merit(truth: Array, predicted: Array, pos_label: object) -> float:
             # A fold where the metric is undefined scores the same at every threshold, and so has no say.
-            return score(metric, training, (truth == named[1]) * 1, Output((predicted == named[1]) * 1)).value or 0.0
+            return score(metric, training, truth, Output(predicted)).value or 0.0
 
-        scorer = make_scorer(merit, pos_label=named[1 if training.positive is None else training.positive].item())
+        scorer = make_scorer(merit, pos_label=1 if training.positive is None else training.positive)
         model = TunedThresholdClassifierCV(model, scoring=scorer, cv=OriginFolds(recipe.threshold.folds, seed, grouped))
     with config_context(enable_metadata_routing=True):
-        return model.fit(x, named[training.y], **({"groups": training.groups} if grouped else {}))
+        model.fit(x, rows.y, **({"groups": training.groups} if grouped else {}))
+    if recipe.calibration:
+        calibrated = model.estimator_ if recipe.threshold else model
+        calibrated.classes_ = np.unique(training.y)
+        _warn_if_reversed(calibrated, recipe.calibration, x[:: max(len(x) // _ROWS_PROBED, 1)])
+    return model
+
+
+def _warn_if_reversed(calibrated: Any, calibration: Calibration, x: Any) -> None:
+    (fitted,) = calibrated.calibrated_classifiers_
+    respond = getattr(fitted.estimator, "decision_function", None) or fitted.estimator.predict_proba
+    # Two classes have one calibrator, which is for the last column.
+    scores = respond(x).reshape(len(x), -1).T[-len(fitted.calibrators) :]
+    ends = (each.predict(np.array([s.min(), s.max()])) for each, s in zip(fitted.calibrators, scores, strict=True))
+    if any(of_lowest > of_highest for of_lowest, of_highest in ends):
+        outcome = (
+            "Its probabilities run against its classes and decision values, so do not rely on them."
+            if calibration.probabilities_only
+            else 'That changes AUC and classes too. To keep those, set "probabilities_only": true in calibration.'
+        )
+        message = f"Calibration reversed the model's ranking, as happens where the signal is weak. {outcome}"
+        warnings.warn(message, ReversedRanking, stacklevel=1)

@@ -68,9 +68,14 @@ def positive_code(dataset: dict[str, Any]) -> int | None:
     return None if dataset["positive"] is None else int(dataset["classes"].index(dataset["positive"]))
 
 
+def needs_probabilities(name: str) -> bool:
+    """Whether the metric is one of probabilities, rather than of classes or of a ranking."""
+    return name.startswith("roc_auc_") or name in ("log_loss", "brier_score")
+
+
 def measure(name: str, model: Any, x: Any, y: Any, dataset: dict[str, Any]) -> Any:
     ranks, count, positive = name in ("roc_auc", "average_precision"), len(dataset["classes"]), positive_code(dataset)
-    if not (ranks or name.startswith("roc_auc") or name in ("log_loss", "brier_score")):
+    if not (ranks or needs_probabilities(name)):
         return of_predictions(name, positive, y, model.predict(x))
     decides = ranks and hasattr(model, "decision_function")
     scores = model.decision_function(x) if decides else model.predict_proba(x)
@@ -90,15 +95,29 @@ def measure(name: str, model: Any, x: Any, y: Any, dataset: dict[str, Any]) -> A
     return metrics.roc_auc_score(y, scores, multi_class="ovo" if "ovo" in name else "ovr", average=average)
 
 
-def fit(cell: dict[str, Any], x: Any, y: Any, positive: int | None) -> Any:
-    model = build(cell["pipeline"])
-    if found := cell.get("calibration"):
-        model = CalibratedClassifierCV(model, method=found["method"], cv=ListedFolds(x, found["folds"]), ensemble=False)
-    if found := cell.get("threshold"):
+def fit(cell: dict[str, Any], x: Any, y: Any, positive: int | None, *, calibrate: bool, threshold: bool) -> Any:
+    model, labels = build(cell["pipeline"]), y[cell["train"]]
+    if calibrate:
+        # Calibration numbers the classes of the training rows afresh, and its pipeline names weights likewise.
+        found, (seen, labels) = cell["calibration"], np.unique(labels, return_inverse=True)
+        folds = ListedFolds(x, found["folds"])
+        model = CalibratedClassifierCV(build(found["pipeline"]), method=found["method"], cv=folds, ensemble=False)
+    if threshold:
+        found = cell["threshold"]
         merit = partial(of_predictions, found["metric"], positive)
         scorer = metrics.make_scorer(lambda *pair, **_: merit(*pair), pos_label=1 if positive is None else positive)
         model = TunedThresholdClassifierCV(model, scoring=scorer, cv=ListedFolds(x, found["folds"]))
-    return model.fit(x[cell["train"]], y[cell["train"]])
+    model.fit(x[cell["train"]], labels)
+    if calibrate and not threshold:
+        model.classes_ = seen
+    return model
+
+
+def fit_both(cell: dict[str, Any], x: Any, y: Any, positive: int | None) -> tuple[Any, Any]:
+    """The model that gives the classes and the ranking, and the one that gives the probabilities."""
+    apart = cell.get("calibration", {}).get("probabilities_only", False)
+    model = fit(cell, x, y, positive, calibrate="calibration" in cell and not apart, threshold="threshold" in cell)
+    return model, fit(cell, x, y, positive, calibrate=True, threshold=False) if apart else model
 
 
 def main() -> int:
@@ -109,9 +128,11 @@ def main() -> int:
     tables, agreeing, differing = {name: dict(np.load(HERE / d["table"])) for name, d in datasets.items()}, 0, 0
     for cell in cells:
         dataset, (x, y) = datasets[cell["dataset"]], (tables[cell["dataset"]][name] for name in "xy")
-        model = fit(cell, x, y, positive_code(dataset))
+        model, calibrated = fit_both(cell, x, y, positive_code(dataset))
         for name, reported in cell["scores"].items():
-            value = measure(name, model, x[cell["test"]], y[cell["test"]], dataset)
+            value = measure(
+                name, calibrated if needs_probabilities(name) else model, x[cell["test"]], y[cell["test"]], dataset
+            )
             if abs(value - reported) <= TOLERANCE * max(1, abs(reported)):
                 agreeing += 1
             else:

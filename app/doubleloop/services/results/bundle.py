@@ -11,7 +11,7 @@ from typing import IO, Any
 import numpy as np
 
 from doubleloop.protocol.arrays import Ints
-from doubleloop.protocol.pipelines import build_pipeline, mean_over_labels
+from doubleloop.protocol.pipelines import build_pipeline, mean_over_labels, with_seen_classes
 from doubleloop.protocol.problem import Features, Problem, features_of
 from doubleloop.protocol.versions import OWN
 from doubleloop.protocol.wrapper_folds import wrapper_folds
@@ -88,8 +88,15 @@ def _cells(view: View, track: TrackView, features: Features) -> Iterator[dict[st
             found["threshold"] = {"metric": full_name(recipe.threshold.metric), "folds": [folds]}
             fitted_on += [train[fit] for fit, _ in folds["folds"]]
         if recipe.calibration:
-            listed = [_folds(problem, rows, recipe.calibration.folds, seed) for rows in fitted_on]
-            found["calibration"] = {"method": recipe.calibration.method, "folds": listed}
+            seen, apart = with_seen_classes(problem.subset(train)), recipe.calibration.probabilities_only
+            found["calibration"] = {
+                "method": recipe.calibration.method,
+                "probabilities_only": apart,
+                "pipeline": _described(build_pipeline(recipe, seen, features, seen.y, seed)),
+                "folds": [
+                    _folds(problem, r, recipe.calibration.folds, seed) for r in ([train] if apart else fitted_on)
+                ],
+            }
         yield found
 
 
