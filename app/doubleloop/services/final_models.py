@@ -4,6 +4,7 @@ It runs as a hidden experiment of one split that trains on every row, and so has
 """
 
 import secrets
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from doubleloop.reports.rows import SummaryRow
 from doubleloop.services import experiments, stored, submission
 from doubleloop.services.context import Service
 from doubleloop.services.keys import Caller
+from doubleloop.services.model_warnings import of_external_rows, of_reading
 from doubleloop.services.results import scores
 from doubleloop.services.results.view import Filters, View
 from doubleloop.services.settling import PlannedEntry, Settled
@@ -77,7 +79,11 @@ def listing(service: Service, experiment: str) -> list[ModelInfo]:
     with service.database.read() as session:
         own = select(Experiment.id).filter_by(parent=experiments.find(session, experiment).serial)
         ids = session.scalars(own.order_by(Experiment.serial)).all()
-    return [get(service, id) for id in ids]
+    found = []
+    for id in ids:
+        with suppress(NotFound):  # Deleted meanwhile.
+            found.append(get(service, id))
+    return found
 
 
 def get(service: Service, id: str) -> ModelInfo:
@@ -86,6 +92,7 @@ def get(service: Service, id: str) -> ModelInfo:
         (status,) = experiments.described(session, [job])
         parent = session.scalar(select(Experiment.id).filter_by(serial=job.parent)) or ""
     (entry,) = stored.load(service, job.serial).entries
+    view = View(service, parent, Filters(entry.name, job.name))
     return ModelInfo(
         id=id,
         experiment=parent,
@@ -98,9 +105,9 @@ def get(service: Service, id: str) -> ModelInfo:
         features={column.name: column.type for column in entry.problem.features},
         categories=entry.categories,
         classes=entry.problem.classes,
-        performance=scores.summary(View(service, parent, Filters(entry.name, job.name))).rows(),
+        performance=scores.summary(view).rows(),
         versions=job.versions,
-        warnings=status.warnings,
+        warnings=[*status.warnings, *of_external_rows(next(view.tracks()).entry), *of_reading(entry)],
     )
 
 
@@ -120,7 +127,8 @@ def skops_file(service: Service, id: str) -> bytes:
 
 
 def find(session: Session, id: str, *, with_file: bool = False) -> tuple[Experiment, OuterCell | None]:
-    query = select(Experiment).where(Experiment.id == id, Experiment.parent.is_not(None))
+    # Whole, as a column that is loaded later would fail if the row were deleted meanwhile.
+    query = select(Experiment).options(undefer("*")).where(Experiment.id == id, Experiment.parent.is_not(None))
     if not is_printable(id) or (job := session.scalar(query)) is None:
         raise NotFound(f"There is no model {quoted(id)}. GET /v1/experiments/{{id}}/models lists an experiment's.")
     return job, session.get(OuterCell, (job.serial, 0, 0, 0), options=[undefer(OuterCell.output)] * with_file)
