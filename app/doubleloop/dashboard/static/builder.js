@@ -1,6 +1,6 @@
 // The spec is the one source of truth. Each field edits the part at its data-path, and the rest is kept as it is.
 import { act, go, send } from "./common.js";
-import { isText, parse, stringify } from "./exact_json.js";
+import { RepeatedKey, isText, parse, stringify } from "./exact_json.js";
 
 const PAUSE_MILLISECONDS = 150;
 
@@ -9,7 +9,8 @@ const [json, fits, start, methods] = ["json", "fits", "start", "methods"].map((i
 const isOf = (box, entry) => [box.value, box.dataset.name].includes(entry?.dataset ?? entry);
 const keysOf = (field) => field.dataset.path.split("/").slice(1);
 const valueIn = (whole, field) => keysOf(field).reduce((part, key) => part?.[key], whole);
-let spec = parse(form.getAttribute("data-spec")); // The boxes named dataset hide form.dataset.
+// After Back, the page's entry in the history has the spec as it was left. The boxes named dataset hide form.dataset.
+let spec = parse(history.state?.spec ?? form.getAttribute("data-spec"));
 let latest = 0;
 
 function element(tag, text, className = "") {
@@ -23,6 +24,17 @@ function valueOf(field) {
   } catch {
     return field.value; // The service says what is wrong with it.
   }
+}
+
+function repeatedKeys() {
+  return [...form.querySelectorAll("[data-kind=json]")].flatMap((field) => {
+    try {
+      parse(field.value);
+    } catch (error) {
+      if (error instanceof RepeatedKey) return [{ pointer: field.dataset.path, detail: error.message }];
+    }
+    return [];
+  });
 }
 
 // Into the spec, or into a dataset that has its own splits or metrics.
@@ -105,10 +117,15 @@ async function check(writeJson = true) {
   if (writeJson) json.value = stringify(spec, 2);
   const turn = ++latest;
   start.disabled = true;
+  try {
+    history.replaceState({ spec: stringify(spec) }, "");
+  } catch {
+    // Safari limits how often this may be done. Back then shows, and runs, an earlier spec.
+  }
   await new Promise((resolve) => setTimeout(resolve, PAUSE_MILLISECONDS));
   if (turn !== latest) return;
-  let answer = { errors: [], detail: "Choose a dataset" };
-  if (spec.datasets?.length) {
+  let answer = { errors: repeatedKeys(), detail: "Choose a dataset" };
+  if (spec.datasets?.length && !answer.errors.length) {
     const unreachable = () => ({ errors: [], detail: "The service does not answer" });
     answer = await send("/new/check", stringify(spec)).then((response) => response.json()).catch(unreachable);
   }
@@ -158,5 +175,11 @@ form.addEventListener("submit", async (event) => {
   const response = await act(start, "/v1/experiments", stringify(spec));
   if (response) go(`/experiments/${(await response.json()).id}`);
 });
-layOut();
-check();
+
+function showSpec() {
+  layOut();
+  check();
+}
+// A browser may reset or refill the fields of a page that it brings back, and sends no input event.
+addEventListener("pageshow", ({ persisted }) => persisted && setTimeout(showSpec));
+showSpec();

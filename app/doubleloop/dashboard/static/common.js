@@ -9,9 +9,9 @@ export function send(path, body, method = "POST") {
   return fetch(root + path, { method, body, headers: { "X-CSRF-Token": csrf, ...type } });
 }
 
-// Sends with the button disabled. Gives the answer if it is good, and otherwise shows why not.
+// Sends with the button, if any, disabled. Gives the answer if it is good, and otherwise shows why not.
 export async function act(button, ...request) {
-  button.disabled = true;
+  if (button) button.disabled = true;
   banner.textContent = "";
   try {
     const response = await send(...request);
@@ -20,7 +20,7 @@ export async function act(button, ...request) {
   } catch {
     banner.textContent = "The service does not answer. Try again.";
   } finally {
-    button.disabled = false;
+    if (button) button.disabled = false;
   }
 }
 
