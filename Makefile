@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+LOWEST := .venv/lowest
+TESTS ?= -n 2 --dist loadfile
 
-.PHONY: demo serve test lint bench chaos openapi constraints freeze
+.PHONY: demo serve test test-lowest lint bench chaos openapi constraints freeze
 
 demo: $(READY)
 	$(BIN)/doubleloop demo
@@ -12,6 +14,14 @@ serve: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# With the oldest release that pyproject.toml allows of each dependency. The test tools are not held back.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST)/bin/python --resolution lowest-direct pyproject.toml --output-file $(LOWEST)/lowest.txt
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python --constraint $(LOWEST)/lowest.txt --editable '.[dev]'
+	$(LOWEST)/bin/pytest $(TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -69,5 +70,10 @@ class Settings(BaseSettings):
     log_format: Literal["json", "text"] | None = None
 
     @property
+    def sqlite_file(self) -> Path:
+        """Where the database is, unless `database_url` names another."""
+        return self.data_dir.resolve() / "doubleloop.db"
+
+    @property
     def sql_url(self) -> str:
-        return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'doubleloop.db'}"
+        return self.database_url or f"sqlite:///{quote(str(self.sqlite_file))}"

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 import yaml
 
+from doubleloop.settings import Settings
 from support.api import Api
 from support.data import blobs
 from support.needs import ROOT, program
@@ -33,6 +34,13 @@ def test_only_the_api_is_published_and_on_loopback(services):
     assert "127.0.0.1" in str(services["api"]["ports"])
     assert all("healthcheck" in service for service in services.values())
     assert re.findall(r"^USER (\w+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE) == ["doubleloop"]
+
+
+def test_every_setting_is_passed_on():
+    names = {f"DOUBLELOOP_{name.upper()}" for name in Settings.model_fields.keys() - {"database_url", "broker_url"}}
+    given = {name: f"value of {name}" for name in names}
+    services = yaml.safe_load(configure(POSTGRES_PASSWORD="secret", **given).stdout)["services"]
+    assert all(given.items() <= services[name]["environment"].items() for name in ("api", "worker"))
 
 
 def test_there_is_no_default_password():

@@ -5,6 +5,7 @@ when a slot is free, not when a message was queued, and a running worker goes on
 """
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -25,6 +26,10 @@ _TIMEOUT_SECONDS = 3
 
 
 def celery_app(broker_url: str) -> Celery:
+    # Celery lets these beat its arguments, and has no way to turn that off. They are meant for some other program.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+        log.warning("%s is ignored. The broker is the one in DOUBLELOOP_BROKER_URL.", name)
     app = Celery("doubleloop", broker=broker_url, set_as_current=False)
     app.conf.update(
         task_default_queue=QUEUE,

@@ -1,25 +1,77 @@
 """The versions of everything that can change a cell."""
 
 import hashlib
+from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import Distribution, PackageNotFoundError, distribution, packages_distributions, version
 from pathlib import Path
 
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
 import doubleloop
+import doubleloop_worker
 from doubleloop.protocol.versions import LIBRARIES
-from doubleloop.spec.catalogue import plugin_versions
+from doubleloop.spec import catalogue
 
 
 @cache
 def versions() -> dict[str, str]:
     libraries = {name: version(name) for name in LIBRARIES}
-    return {"doubleloop": doubleloop.__version__, "training_code": _source_hash(), **libraries, **plugin_versions()}
+    return {"doubleloop": doubleloop.__version__, "training_code": _source_hash(), **libraries, **_plugin_versions()}
 
 
 def _source_hash() -> str:
-    """Of the source itself, so that nobody has to remember to raise a number."""
-    app, hasher = Path(doubleloop.__file__).parent, hashlib.sha256()
-    for folder in (app / "spec", app / "protocol", Path(__file__).parent / "training"):
-        for path in sorted(folder.rglob("*.py"), key=Path.as_posix):
+    """Of all the source, so that nobody has to remember to raise a number or to list a folder."""
+    hasher = hashlib.sha256()
+    for package in (doubleloop, doubleloop_worker):
+        for path in sorted(Path(package.__path__[0]).rglob("*.py"), key=Path.as_posix):
             hasher.update(path.read_text(encoding="utf-8").encode())
     return hasher.hexdigest()[:16]
+
+
+def _plugin_versions() -> dict[str, str]:
+    """Each plug-in's, and as `plug-in/library` those of what it requires and of whatever holds its classes."""
+    modules: dict[tuple[str, str], set[str]] = {}
+    for item in (*catalogue.estimators().values(), *catalogue.steps().values()):
+        if item.provider:
+            paths = (variant.path for variant in (item.classification, item.regression) if variant)
+            modules.setdefault(item.provider, set()).update(path.replace(":", ".").split(".")[0] for path in paths)
+    found, owners = {}, packages_distributions() if modules else {}
+    for (plugin, own_version), used in sorted(modules.items()):
+        found[plugin] = own_version
+        # Its extras count too, if installed: that is how a plug-in offers a library that it wraps.
+        direct = _requirements(distribution(plugin), extras=True)
+        wrapped = _with_requirements([*direct, *(name for module in used for name in owners.get(module, ()))])
+        found |= {f"{plugin}/{name}": number for name, number in sorted(wrapped.items()) if name != plugin}
+    return found
+
+
+def _with_requirements(names: Iterable[str]) -> dict[str, str]:
+    """The versions of those that are installed, and of all that they need."""
+    found, waiting = {}, list(names)
+    # These are listed for every cell already.
+    seen = {"doubleloop", *LIBRARIES}
+    while waiting:
+        if (name := canonicalize_name(waiting.pop())) in seen:
+            continue
+        seen.add(name)
+        try:
+            installed = distribution(name)
+        except PackageNotFoundError:
+            continue
+        found[installed.name] = installed.version
+        waiting += _requirements(installed, extras=False)
+    return found
+
+
+def _requirements(installed: Distribution, *, extras: bool) -> list[str]:
+    names = []
+    for line in installed.requires or ():
+        try:
+            requirement = Requirement(line)
+        except InvalidRequirement:
+            continue
+        if extras or requirement.marker is None or requirement.marker.evaluate({"extra": ""}):
+            names.append(requirement.name)
+    return names

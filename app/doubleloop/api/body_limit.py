@@ -27,7 +27,7 @@ class BodyLimit:
             return await self._app(scope, receive, send)
         headers, received = Headers(scope=scope), 0
         parts: list[bytes] = []
-        uploads = scope["path"].endswith(("/v1/datasets", "/v1/datasets/preview", "/upload/preview"))
+        uploads = scope["state"]["access"].upload  # The gate has looked it up.
         megabytes = self._settings.max_upload_mb if uploads else self._settings.max_body_mb
 
         def check(size: int) -> None:

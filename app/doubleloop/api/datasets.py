@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 from pydantic import Field, Json, TypeAdapter, ValidationError, model_validator
 
+from doubleloop.api.access import access
 from doubleloop.api.common import Calling, Page, Paged, Parameters, Services, page_of
 from doubleloop.errors import Invalid
 from doubleloop.intake.options import ReadOptions
@@ -54,6 +55,7 @@ Uploaded = Annotated[UploadForm, Form(media_type="multipart/form-data")]
 
 
 @router.post("", status_code=201, responses={200: {"model": DatasetInfo, "description": "The same upload again"}})
+@access("write", upload=True)
 def upload_dataset(
     form: Uploaded, service: Services, caller: Calling, request: Request, response: Response
 ) -> DatasetInfo:
@@ -64,6 +66,7 @@ def upload_dataset(
 
 
 @router.post("/preview")
+@access("read", upload=True)
 def preview_dataset(form: Uploaded, service: Services) -> TableInfo:
     """Read a file as an upload would, and store nothing."""
     return datasets.preview(service, form.upload())

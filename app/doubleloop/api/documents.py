@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
+from doubleloop.api.access import access
 from doubleloop.api.common import Calling, Parameters, Services
 from doubleloop.api.links import signed_query
 from doubleloop.api.tables import UNCHANGED, FilterQuery, Rope, WeightedQuery, open_view, result_headers
@@ -69,6 +70,7 @@ def get_plot(
 
 
 @router.post("/plot-links", status_code=201)
+@access("read")
 def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Calling, request: Request) -> Link:
     """A URL that shows one plot without a key, as in an `<img>`, until it expires or this key is revoked."""
     plots.check(View(service, id, wanted.filters()), wanted.kind, wanted.subject())

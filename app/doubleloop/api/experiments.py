@@ -11,6 +11,7 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from doubleloop.api import problems
+from doubleloop.api.access import access
 from doubleloop.api.common import (
     Calling,
     IdempotencyKey,
@@ -62,6 +63,7 @@ def submit_experiment(
 
 
 @router.post("/validate")
+@access("read")
 def validate_experiment(spec: ExperimentSpec, service: Services) -> Validation:
     """Check a spec and fill in its defaults, as a submission would, and store nothing."""
     return submission.validate(service, spec)

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from doubleloop.api.access import access
 from doubleloop.api.common import Calling, IdempotencyKey, Page, Paged, Services, page_of_all
 from doubleloop.api.waiting import Waiting
 from doubleloop.services import final_models, new_rows
@@ -55,5 +56,6 @@ def delete_model(model: str, service: Services, caller: Calling) -> None:
 
 
 @router.post("/models/{model}/predictions")
+@access("read")
 def predict(model: str, rows: NewRows, service: Services) -> Predictions:
     return new_rows.predict(service, model, rows)

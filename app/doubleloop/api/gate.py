@@ -10,6 +10,7 @@ from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from doubleloop.api import links, problems
+from doubleloop.api.access import access_for
 from doubleloop.api.rate_limit import RateLimit
 from doubleloop.errors import Forbidden, Unauthorized
 from doubleloop.services import sessions
@@ -19,15 +20,6 @@ from doubleloop.services.keys import ANYONE_LOCAL, Caller, Keyring, hash_of
 PUBLIC = ("/health", "/ready", "/docs", "/openapi.json", "/sign-in")
 SESSION_COOKIE = "doubleloop_session"
 _PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
-# These store nothing.
-_READING_POSTS = (
-    "/v1/experiments/validate",
-    "/v1/datasets/preview",
-    "/v1/folds",
-    "/upload/preview",
-    "/new/check",
-    "/sign-out",
-)
 
 
 def is_loopback(host: str | None) -> bool:
@@ -65,6 +57,7 @@ class Gate:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request, path = Request(scope), route_path(scope)
+        request.state.access = access_for(scope)
         try:
             if path == "/sign-in":
                 self._rate.count(_address(request))
@@ -109,10 +102,7 @@ class Gate:
         shown = request.headers.get("x-csrf-token", "").encode()
         if by_cookie and caller.name and not reads and not hmac.compare_digest(shown, csrf_token(token).encode()):
             raise Forbidden("The CSRF token is missing or wrong. Load the page again.")
-        only_reads = request.method == "POST" and (
-            path in _READING_POSTS or path.endswith(("/plot-links", "/predictions"))
-        )
-        caller.require("read" if reads or only_reads else "write")
+        caller.require(request.state.access.role)
         return caller
 
     def _require_local(self, request: Request, *, reads: bool) -> None:

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Request
 
+from doubleloop.api.access import access
 from doubleloop.api.common import Page, Paged, page_of_all
 from doubleloop.services import catalogue, folds
 from doubleloop.services.catalogue import ComponentInfo, MetricInfo
@@ -26,6 +27,7 @@ def list_metrics(paging: Paged, request: Request) -> Page[MetricInfo]:
 
 
 @router.post("/v1/folds", tags=["folds"])
+@access("read")
 def make_folds(request: FoldsRequest) -> Folds:
     """The stratified folds that an experiment would get, with each origin kept whole."""
     return folds.make_folds(request)

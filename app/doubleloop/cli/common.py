@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,9 +31,11 @@ def open_service(**flags: Any) -> "Service":
         raise click.UsageError(" ".join(faults)) from None
     logs.configure(settings.log_format)
     try:
-        return Service.open(settings)
+        service = Service.open(settings)
     except OSError as error:
         raise click.UsageError(f"Cannot use {error.filename}: {error.strerror}. Give another --data-dir.") from None
+    logging.getLogger(__name__).info("Using the database %s", service.database.name)
+    return service
 
 
 def open_upgraded(data_dir: Path | None) -> "Service":

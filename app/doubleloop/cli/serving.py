@@ -20,9 +20,15 @@ log = logging.getLogger(__name__)
 
 def upgrade_schema(service: Service) -> None:
     try:
-        schema.upgrade(service.database)
+        is_new = schema.upgrade(service.database)
     except OperationalError as error:
         raise Unavailable(f"The database cannot be used. Check DOUBLELOOP_DATABASE_URL: {error.orig}") from None
+    if is_new:
+        log.warning(
+            "Made a new, empty database at %s. To use one that exists, give the --data-dir or the "
+            "DOUBLELOOP_DATABASE_URL of its service.",
+            service.database.name,
+        )
 
 
 def run_server(service: Service, host: str, port: int) -> None:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 
 from doubleloop.api import problems
+from doubleloop.api.access import access
 from doubleloop.api.common import Calling, Services
 from doubleloop.api.datasets import Uploaded
 from doubleloop.dashboard.rendering import page
@@ -56,6 +57,7 @@ def upload(service: Services, request: Request) -> Response:
 
 
 @router.post("/upload/preview")
+@access("read", upload=True)
 def preview(form: Uploaded, service: Services, request: Request) -> Response:
     try:
         return page(request, "preview.html", table=datasets.preview(service, form.upload()))
@@ -74,6 +76,7 @@ def new(service: Services, request: Request, dataset: str | None = None, like: s
 
 
 @router.post("/new/check")
+@access("read")
 async def check(service: Services, request: Request, spec: Annotated[dict[str, Any], Body()]) -> Response:
     """As /v1/experiments/validate, but always 200: a form that is being filled in is no error."""
     try:

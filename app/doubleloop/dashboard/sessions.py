@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
+from doubleloop.api.access import access
 from doubleloop.api.common import Services
 from doubleloop.api.gate import SESSION_COOKIE, is_foreign
 from doubleloop.dashboard.rendering import page
@@ -40,6 +41,7 @@ def sign_in(
 
 
 @router.post("/sign-out")
+@access("read")
 def sign_out(service: Services, request: Request) -> Response:
     sessions.end(service, request.cookies.get(SESSION_COOKIE, ""))
     response = Response(status_code=204)

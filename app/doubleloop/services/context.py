@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 from doubleloop.settings import Settings
 from doubleloop.store.database import Database
+from doubleloop.store.misplaced import recover_misplaced
 
 T = TypeVar("T")
 
@@ -47,6 +48,8 @@ class Service:
 
     @classmethod
     def open(cls, settings: Settings) -> "Service":
+        if settings.database_url is None:
+            recover_misplaced(settings.sqlite_file)
         return cls(settings, Database(settings.sql_url, settings.lease_seconds))
 
 

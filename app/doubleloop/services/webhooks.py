@@ -4,7 +4,9 @@ import base64
 import hmac
 import json
 import logging
+import os
 import secrets
+import ssl
 import threading
 import time
 from collections.abc import Iterator
@@ -127,6 +129,12 @@ def _send_one(service: Service) -> bool:
     return True
 
 
+def _authorities() -> ssl.SSLContext | bool:
+    """httpx would read these only together with the proxy variables and .netrc, which webhooks do not heed."""
+    file, folder = (os.environ.get(name) or None for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"))
+    return ssl.create_default_context(cafile=file, capath=folder) if file or folder else True
+
+
 def _attempt(settings: Settings, target: dict[str, str], delivery: Delivery) -> dict[str, Any]:
     now = int(time.time())
     key = base64.b64decode(target["secret"].removeprefix("whsec_"))
@@ -140,10 +148,11 @@ def _attempt(settings: Settings, target: dict[str, str], delivery: Delivery) -> 
     try:
         # Checked again, as the operator's list may have changed. The answer's body is never read.
         url = check_url(settings, target["url"])
+        verify = _authorities() if url.scheme == "https" else True
         with (
-            httpx.Client(timeout=_TIMEOUT_SECONDS, follow_redirects=False, trust_env=False) as client,
+            httpx.Client(verify=verify, timeout=_TIMEOUT_SECONDS, follow_redirects=False, trust_env=False) as client,
             client.stream("POST", url, content=delivery.body, headers=headers) as response,
         ):
             return {"at": now, "status": response.status_code, "error": None}
-    except (httpx.HTTPError, Invalid) as error:
+    except (httpx.HTTPError, Invalid, OSError) as error:
         return {"at": now, "status": None, "error": f"{type(error).__name__}: {error}"[:300]}

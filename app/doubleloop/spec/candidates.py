@@ -94,15 +94,15 @@ def candidates_of(method: Method, seed: int) -> list[Params]:
 
 def _draw(search: Search, seed: int) -> Iterator[Params]:
     # One number a parameter, in order, so that asking for more candidates keeps the earlier ones.
-    random = np.random.RandomState(seed)
-    for _ in range(search.candidates):
-        yield {key: _value_at(search.ranges[key], random.random_sample()) for key in sorted(search.ranges)}
+    keys = sorted(search.ranges)
+    spaces = [space if isinstance(space, list) else Range(**space) for space in (search.ranges[key] for key in keys)]
+    for quantiles in np.random.RandomState(seed).random_sample((search.candidates, len(keys))).tolist():
+        yield dict(zip(keys, map(_value_at, spaces, quantiles), strict=True))
 
 
-def _value_at(space: list[Any] | Params, quantile: float) -> Any:
-    if isinstance(space, list):
-        return space[int(quantile * len(space))]
-    span = Range(**space)
+def _value_at(span: list[Any] | Range, quantile: float) -> Any:
+    if isinstance(span, list):
+        return span[int(quantile * len(span))]
     discrete = isinstance(span.low, int) and isinstance(span.high, int)
     low, high = span.low, span.high + discrete
     value = low * (high / low) ** quantile if span.log else low + (high - low) * quantile

@@ -26,10 +26,6 @@ def steps() -> Mapping[str, Component]:
     return _with_plugins(STEPS, "doubleloop.steps")
 
 
-def plugin_versions() -> dict[str, str]:
-    return dict(sorted(item.provider for item in (*estimators().values(), *steps().values()) if item.provider))
-
-
 def plugins_of(method: Method) -> set[str]:
     """The distributions that provide its estimator and steps."""
     used = [estimators()[method.estimator], *(steps()[item.step] for item in method.preprocess or ())]

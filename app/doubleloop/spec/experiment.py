@@ -76,7 +76,7 @@ class Search(Request):
     """Seeded random search."""
 
     ranges: Params = Field(min_length=1, description="For each parameter, a list of values or {low, high, log}.")
-    candidates: int = Field(20, ge=1, le=10_000)
+    candidates: int = Field(20, ge=1, le=100_000)
 
 
 class Range(Request):

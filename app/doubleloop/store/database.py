@@ -1,15 +1,22 @@
 """Connections and transactions, made to behave alike on SQLite and PostgreSQL."""
 
+import os
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Double, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Double, Engine, create_engine, event, make_url
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
 from sqlalchemy.sql.expression import FunctionElement
+
+from doubleloop.errors import Unavailable
+
+# For RETURNING.
+_OLDEST_SQLITE = (3, 35)
 
 
 class Now(FunctionElement[float]):
@@ -33,6 +40,7 @@ class Database:
     def __init__(self, url: str, lease_seconds: float = 30) -> None:
         parsed = make_url(url)
         self.file = Path(parsed.database or "") if parsed.get_backend_name() == "sqlite" else None
+        self.name = str(self.file.resolve()) if self.file else _without_secrets(parsed)
         self._writer: AbstractContextManager[object]
         if self.file:
             self.file.parent.mkdir(parents=True, exist_ok=True)
@@ -44,12 +52,7 @@ class Database:
                 parsed.set(drivername="postgresql+psycopg"),
                 pool_pre_ping=True,
                 max_overflow=40,
-                connect_args={
-                    "connect_timeout": 5,
-                    "tcp_user_timeout": 15_000,
-                    # A process that freezes inside a transaction must not keep its locks for ever.
-                    "options": f"-c idle_in_transaction_session_timeout={int(max(lease_seconds, 5) * 1000)}",
-                },
+                connect_args=_postgresql_options(parsed, lease_seconds),
             )
             self._writer = nullcontext()
         self._writing_engine = self.engine.execution_options(writes=True)
@@ -74,7 +77,27 @@ class Database:
         self.engine.dispose()
 
 
+def _without_secrets(url: URL) -> str:
+    shown = {name: value for name, value in url.query.items() if name in ("host", "port", "dbname", "service")}
+    return url.set(query=shown).render_as_string(hide_password=True)
+
+
+def _postgresql_options(url: URL, lease_seconds: float) -> dict[str, Any]:
+    """Defaults, which yield to the URL and to libpq's own variables."""
+    defaults = {"connect_timeout": os.environ.get("PGCONNECT_TIMEOUT") or 5, "tcp_user_timeout": 15_000}
+    # A process that freezes inside a transaction must not keep its locks for ever.
+    timeout = f"-c idle_in_transaction_session_timeout={int(max(lease_seconds, 5) * 1000)}"
+    given = url.normalized_query.get("options") or [os.environ.get("PGOPTIONS", "")]
+    unsaid = {name: value for name, value in defaults.items() if name not in url.query}
+    return unsaid | {"options": " ".join([timeout, *given]).strip()}
+
+
 def _sqlite_engine(url: str) -> Engine:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise Unavailable(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and {'.'.join(map(str, _OLDEST_SQLITE))} or later is "
+            "needed. Use a newer Python, or set DOUBLELOOP_DATABASE_URL to PostgreSQL."
+        )
     engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, pool_size=20, max_overflow=-1)
 
     @event.listens_for(engine, "connect")

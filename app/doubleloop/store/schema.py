@@ -40,12 +40,15 @@ def migrating(database: Database) -> Iterator[Connection]:
             connection.invalidate()
 
 
-def upgrade(database: Database, revision: str = "head") -> None:
+def upgrade(database: Database, revision: str = "head") -> bool:
+    """Whether the database was empty, and so has just been made."""
     with migrating(database) as connection:
         _is_current(connection)
+        is_new = MigrationContext.configure(connection).get_current_revision() is None
         config = _config()
         config.attributes["connection"] = connection
         command.upgrade(config, revision)
+    return is_new
 
 
 def is_current(database: Database) -> bool:
