@@ -7,6 +7,7 @@ from doubleloop.spec.usual import usual_method
 from support.api import refusal, warnings_of
 from support.data import blobs
 from support.models import FinalModel, assert_bundle_reproduces, assert_same_answers
+from support.needs import reference
 
 APART = {"probabilities_only": True}
 
@@ -28,6 +29,16 @@ def test_one_more_metric_changes_no_other_score(embedded, noise, names, metrics)
     for metric in metrics:
         assert more.values(metric=metric) == without.values(metric=metric)
     assert all(0 < value < 1 for value in more.values(metric="brier_score"))
+
+
+def test_the_weak_signal_keeps_its_aucs(embedded):
+    id = embedded.upload(reference("mistakes/weak-signal.csv").read_bytes(), target="ill")["id"]
+    without, more = (
+        embedded.run(datasets=[id], metrics=metrics, outer={"repeats": 6})
+        for metrics in (["roc_auc"], ["roc_auc", "brier_score"])
+    )
+    assert more.values(metric="roc_auc") == without.values()
+    assert None not in more.values(metric="brier_score")
 
 
 @pytest.mark.parametrize("method", [{"estimator": "svm"}, {"estimator": "knn", "threshold": "f1"}])
