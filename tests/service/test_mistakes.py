@@ -176,3 +176,15 @@ def test_a_stored_dataset_keeps_its_reading_and_the_same_upload_says_so(tmp_path
         assert (again.status_code, again.json()["origins"], column_of(again.json(), "X")["feature"]) == (200, 2, True)
         assert "origins and column 'X'" in warnings_of(again.json())["read_differently"]
         assert len(server.api.run(datasets=["old"], methods=[{"estimator": "dummy"}]).items("group-scores")) == 2
+
+
+def test_a_feature_that_a_fit_skips_is_named(embedded):
+    frame = blobs(origins=3).assign(word=["a", "b"] * 45, rare=lambda f: f.x0.where(f.clinic == "c01"))
+    dataset = embedded.upload(frame, target="y", origin="clinic")
+    for shortcuts in (True, False):
+        info = embedded.run(datasets=[dataset["id"]], methods=[{"estimator": "lda"}], shortcuts=shortcuts).info
+        assert "in 1 cells: The column 'rare' has no value" in warnings_of(info)["fit_warning"]
+
+
+def test_a_repeated_key_in_an_upload_field(embedded):
+    assert "twice" in refusal(embedded.try_upload(blobs(), missing='{"x0": [1], "x0": [2]}'))["/missing"]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from fastapi import Request
 from starlette.concurrency import run_in_threadpool
 
-from doubleloop.errors import Invalid, quoted
+from doubleloop.errors import Invalid, quoted, within
 from doubleloop.spec.base import without_repeated_keys
 
 _REPEATABLE = ("tag", "metadata", "target", "exclude", "not_missing")
@@ -27,7 +27,10 @@ async def refuse_ignored_options(request: Request) -> None:
             await run_in_threadpool(json.loads, await request.body(), object_pairs_hook=without_repeated_keys)
     for fields in (request.query_params, *([await request.form()] if "form" in media_type else [])):
         seen = set()
-        for name, _ in fields.multi_items():
+        for name, value in fields.multi_items():
+            if name in ("types", "missing") and isinstance(value, str):
+                with suppress(ValueError, RecursionError), within(name):
+                    json.loads(value, object_pairs_hook=without_repeated_keys)
             if name in seen and name not in _REPEATABLE:
                 raise Invalid.at(name, f"{quoted(name)} is given more than once, and takes one value. Keep one.")
             seen.add(name)

@@ -18,7 +18,7 @@ from doubleloop.protocol.problem import Features, Problem
 from doubleloop.spec import catalogue
 from doubleloop.spec.base import Params
 from doubleloop.spec.candidates import Part, Recipe
-from doubleloop.spec.labels import label_of
+from doubleloop.spec.labels import label_among
 
 
 def build_pipeline(recipe: Recipe, problem: Problem, features: Features, y: Array, seed: int) -> Any:
@@ -73,12 +73,12 @@ def estimator_params(part: Part, problem: Problem, y: Array) -> Params:
         share = np.mean(y == problem.positive)
         params["class_weight"] = {problem.positive: 1 / share if share else 1.0, 1 - problem.positive: 1.0}
     elif isinstance(weights, dict):
-        given = {label_of(label): weight for label, weight in weights.items()}
+        given = {label_among(label, problem.classes): weight for label, weight in weights.items()}
         by_code = {code: given.get(problem.classes[code], 1.0) for code in np.unique(y).tolist()}
         # Boosting numbers the classes that it sees afresh, and only then looks up their weights.
         params["class_weight"] = dict(enumerate(by_code.values())) if part.name == "gradient_boosting" else by_code
     if part.name == "dummy" and problem.task == "classification" and params["constant"] is not None:
-        params["constant"] = problem.classes.index(label_of(params["constant"]))
+        params["constant"] = problem.classes.index(label_among(str(params["constant"]), problem.classes))
     return params
 
 

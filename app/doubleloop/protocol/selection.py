@@ -49,7 +49,7 @@ def choose(
         winner = min(
             near, key=lambda index: (_complexity(method, task, candidates[int(eligible[index])]), -merit[index])
         )
-    tied = eligible[np.abs(means - means[winner]) <= TIE].tolist()
+    tied = eligible[np.abs(means - means[winner]) <= TIE * min(np.abs(means[winner]), 1)].tolist()
     return Choice(int(eligible[winner]), float(means[winner]), [other for other in tied if other != eligible[winner]])
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from doubleloop.errors import Fault, Invalid, Path, listed, quoted, unknown
+from doubleloop.protocol.lines import Lines
 from doubleloop.protocol.plan import OuterPlan
 from doubleloop.protocol.problem import Problem
 from doubleloop.protocol.scoring import why_undefined
@@ -13,11 +14,11 @@ from doubleloop.spec import catalogue
 from doubleloop.spec.base import Notice
 from doubleloop.spec.candidates import grids_of, is_tuned
 from doubleloop.spec.experiment import Method
-from doubleloop.spec.labels import label_of
+from doubleloop.spec.labels import label_among, label_of
 from doubleloop.spec.metrics import METRICS
 
 
-def check_trainable(problem: Problem) -> None:
+def check_trainable(problem: Problem, lines: Lines) -> None:
     if len(problem.y) == 0:
         raise Invalid.at("target", "The target is empty in every row. Name another column.")
     if problem.task == "classification" and len(problem.classes) < 2:
@@ -28,8 +29,8 @@ def check_trainable(problem: Problem) -> None:
         if column.first_infinite_row is not None:
             raise Invalid.at(
                 "exclude",
-                f"The column {quoted(column.name)} is infinite in row {column.first_infinite_row}. Exclude it, or "
-                'upload again with missing={"*": ["inf", "-inf"]}.',
+                f"The column {quoted(column.name)} is infinite in {lines.place([column.first_infinite_row])}. Exclude "
+                'it, or upload again with missing={"*": ["inf", "-inf"]}.',
             )
 
 
@@ -72,7 +73,7 @@ def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer
     faults += [Fault(path, d) for path, value in _values(method, "class_weight") if (d := _weights(value, problem))]
     if method.estimator == "dummy" and problem.task == "classification":
         for path, value in _values(method, "constant"):
-            if value is not None and label_of(value) not in problem.classes:
+            if value is not None and label_among(str(value), problem.classes) not in problem.classes:
                 faults.append(Fault(path, unknown("class", label_of(value), problem.classes)))
     probable = catalogue.estimators()[method.estimator].probabilities or method.calibration
     if not probable and (needy := [name for name in metrics if METRICS[name].needs == "probabilities"]):
@@ -121,7 +122,7 @@ def _weights(value: Any, problem: Problem) -> str | None:
         return f'This class_weight does not suit {len(problem.classes)} classes or labels. Use "balanced".'
     if value == "inverse_positive":
         return _needs_positive("inverse_positive", problem) if problem.positive is None else None
-    strangers = [label for label in map(label_of, value) if label not in problem.classes]
+    strangers = [label for label in value if label_among(label, problem.classes) not in problem.classes]
     return unknown("class", strangers[0], problem.classes) if strangers else None
 
 

@@ -146,7 +146,7 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
     roles.exclude = list(dict.fromkeys([*(roles.exclude or ()), *splitting]))
     spec = DatasetEntry(dataset=dataset.id, name=entry.name or dataset.name, **roles.model_dump())
     problem = pose(table, spec)
-    check_trainable(problem)
+    check_trainable(problem, table.lines)
     spec.task, spec.positive = problem.task, problem.positive_label or spec.positive
     found = [Notice(**warning) for warning in dataset.description["warnings"]]
     if roles != _overridden(uploaded, DatasetEntry(dataset=dataset.id)):

@@ -13,7 +13,7 @@ from doubleloop.protocol.scoring import score
 from doubleloop.spec import catalogue
 from doubleloop.spec.candidates import Recipe
 from doubleloop.spec.metrics import METRICS
-from doubleloop_worker.training.messages import describe_error, noting
+from doubleloop_worker.training.messages import describe_error, naming_columns, noting
 from doubleloop_worker.training.plain import Fold, fit_plainly
 from doubleloop_worker.training.predicting import output_of
 from doubleloop_worker.training.shortcuts import BY_ESTIMATOR
@@ -48,7 +48,7 @@ def compute(
                         output, notes = Output(output.predicted, output.ranking, calibrated.probability), notes + more
                     scores = tuple(score(metric, problem, truth, output) for metric in job.metrics)
                     outcome = Outcome(
-                        scores, None, tuple(dict.fromkeys(notes)), output.to_bytes() if job.outer else None
+                        scores, None, naming_columns(notes, problem), output.to_bytes() if job.outer else None
                     )
                 except Exception as error:
                     outcome = Outcome(error=describe_error(error))
@@ -63,7 +63,7 @@ def _final_models(job: Job, problem: Problem, features: Features) -> Iterator[tu
         try:
             with noting() as notes:
                 file = fit_final(job.recipes[cell[1]], problem, features, job.seed, job.missing_codes)
-            yield cell, Outcome(notes=tuple(notes), output=file), True
+            yield cell, Outcome(notes=naming_columns(notes, problem), output=file), True
         except Exception as error:
             yield cell, Outcome(error=describe_error(error)), True
 

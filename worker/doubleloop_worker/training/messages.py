@@ -2,10 +2,15 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from doubleloop.errors import listed
 from doubleloop.protocol.jobs import ReversedRanking
+from doubleloop.protocol.problem import Problem
+
+_LONGEST_NOTE = 300
+_SKIPPED = re.compile(r"Skipping features without any observed values: \[([\d\s.]+)\]")
 
 
 def _tidy(text: str, limit: int) -> str:
@@ -27,7 +32,24 @@ def noting() -> Iterator[list[str]]:
     # That one first, so that the limit below never drops it.
     for warning in sorted(caught, key=lambda warning: warning.category is not ReversedRanking):
         if issubclass(warning.category, UserWarning):
-            # Without the numbers of the columns, equal warnings of different folds count as one.
-            text = re.sub(r"\[[\d\s.]+\]", "[...]", str(warning.message)).partition("\n")[0]
-            notes.append(_tidy(f"{warning.category.__name__}: {text}", 300))
+            text = str(warning.message)
+            if skipped := _SKIPPED.match(text):
+                text = f"Skipping features without any observed values: {' '.join(skipped[1].split())}"
+            else:
+                # Without the numbers of the columns, equal warnings of different folds count as one.
+                text = re.sub(r"\[[\d\s.]+\]", "[...]", text).partition("\n")[0]
+            notes.append(_tidy(f"{warning.category.__name__}: {text}", _LONGEST_NOTE))
     notes[:] = list(dict.fromkeys(notes))[:5]
+
+
+def naming_columns(notes: Iterable[str], problem: Problem) -> tuple[str, ...]:
+    """Each note once, with the user's names in place of the imputer's column numbers."""
+    named = []
+    for note in notes:
+        if skipped := re.search(r"Skipping features without any observed values: ([\d .]+)$", note):
+            # A long note is cut, perhaps within a number.
+            numbers = re.findall(r"\d+", skipped[1])[: -1 if len(note) >= _LONGEST_NOTE else None]
+            names = listed(problem.numeric[int(number)].name for number in numbers)
+            note = f"The column {names} has no value in the training rows of these fits, and is skipped there."
+        named.append(note)
+    return tuple(dict.fromkeys(named))
