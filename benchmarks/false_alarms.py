@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from doubleloop.protocol.arrays import Floats, Ints
-from doubleloop.protocol.comparing import ALPHA, paired_test
-from doubleloop.protocol.plan import plan_outer
-from doubleloop.protocol.problem import Problem
-from doubleloop.protocol.statistics import estimate
-from doubleloop.protocol.table import Coded
-from doubleloop.protocol.verdicts import why_no_winner
-from doubleloop.spec.experiment import SplitSpec
+from doubleloop.arrays import Floats, Ints
+from doubleloop.data.table import Coded
+from doubleloop.inference.comparing import ALPHA, paired_test
+from doubleloop.inference.estimates import estimate
+from doubleloop.inference.verdicts import why_no_winner
+from doubleloop.resampling.plan import plan_outer
+from doubleloop.resampling.spec import SplitSpec
+from doubleloop.tasks.problem import Problem
 
 ROWS = 240
 HOLDOUT: dict[str, Any] = {"kind": "holdout"}

@@ -13,9 +13,9 @@ import psutil
 import pyarrow as pa
 from pyarrow import csv
 
-from doubleloop.intake.options import Limits, ReadOptions
-from doubleloop.intake.reading import read_table
-from doubleloop.intake.sheet import Source
+from doubleloop.data.options import Limits, ReadOptions
+from doubleloop.data.reading import read_table
+from doubleloop.data.sheet import Source
 from services import servers
 
 

@@ -15,7 +15,7 @@ from joblib import cpu_count
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.svm import SVC
 
-from doubleloop.protocol.arrays import Array
+from doubleloop.arrays import Array
 from services import embedded, timed
 from workloads import Workload, workloads
 

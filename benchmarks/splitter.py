@@ -7,11 +7,11 @@ from collections.abc import Iterable
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
-from doubleloop.protocol.arrays import Ints
-from doubleloop.protocol.problem import Problem
-from doubleloop.protocol.splitters import outer_splits
-from doubleloop.protocol.table import Coded
-from doubleloop.spec.experiment import SplitSpec
+from doubleloop.arrays import Ints
+from doubleloop.data.table import Coded
+from doubleloop.resampling.spec import SplitSpec
+from doubleloop.resampling.splitters import outer_splits
+from doubleloop.tasks.problem import Problem
 
 Pairs = Iterable[tuple[Ints, Ints]]
 

@@ -18,7 +18,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from doubleloop.protocol.arrays import Array
+from doubleloop.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 
-from doubleloop.spec.parameters import Component, Parameter, Variant, number
+from doubleloop.plugins import Component, Parameter, Variant, number
 
 
 class Winsorize(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -2,12 +2,15 @@
 
 import io
 
-from doubleloop.intake.options import ReadOptions
-from doubleloop.services import datasets, experiments, ledger, recovery, submission
-from doubleloop.services.assignment import MAX_LOSSES, Assignment
+from doubleloop.data.options import ReadOptions
 from doubleloop.services.context import Service
+from doubleloop.services.datasets import uploads
+from doubleloop.services.experiments import lifecycle, submission
+from doubleloop.services.experiments.spec import ExperimentSpec
+from doubleloop.services.queue import ledger, recovery
+from doubleloop.services.queue.assignment import MAX_LOSSES, Assignment
 from doubleloop.settings import Settings
-from doubleloop.spec.experiment import ExperimentSpec, Roles
+from doubleloop.spec.roles import Roles
 from doubleloop.store import schema
 from support.data import blobs
 
@@ -16,7 +19,7 @@ def test_losses_end_in_a_failed_cell_and_then_in_a_failed_experiment(database_ur
     service, worker = Service.open(Settings(database_url=database_url)), ledger.Identity("doomed", {})
     schema.upgrade(service.database)
     file = io.BytesIO(blobs().to_csv(index=False).encode())
-    datasets.create(service, datasets.Upload(file, "d", Roles(target="y"), ReadOptions()), None)
+    uploads.create(service, uploads.Upload(file, "d", Roles(target="y"), ReadOptions()), None)
     id = submission.submit(service, ExperimentSpec(datasets=["d"], methods=[{"estimator": "lda"}]), None)
     for losses in range(MAX_LOSSES + 3):
         claimed = ledger.claim(service, worker)
@@ -24,6 +27,6 @@ def test_losses_end_in_a_failed_cell_and_then_in_a_failed_experiment(database_ur
         assert len(finished.errors) == (losses >= MAX_LOSSES)
         recovery.reap(service, everything=True)
         assert not ledger.finish(service, claimed, finished)
-    assert "keep failing" in experiments.get(service, id).error
+    assert "keep failing" in lifecycle.get(service, id).error
     assert ledger.claim(service, worker) is None
     service.database.close()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from doubleloop.spec.usual import usual_method
+from doubleloop.methods.defaults import default_method
 from support.api import refusal, warnings_of
 from support.data import blobs
 from support.models import FinalModel, assert_bundle_reproduces, assert_same_answers
@@ -22,7 +22,7 @@ def noise(embedded):
 @pytest.mark.parametrize("metrics", [["roc_auc", "accuracy"], ["accuracy", "roc_auc"]])
 def test_one_more_metric_changes_no_other_score(embedded, noise, names, metrics):
     def run(metrics):
-        methods = [usual_method(name, metrics) for name in names] or None
+        methods = [default_method(name, metrics) for name in names] or None
         return embedded.run(datasets=[noise[1]], methods=methods, metrics=metrics, outer={"repeats": 4})
 
     without, more = run(metrics), run([*metrics, "brier_score"])

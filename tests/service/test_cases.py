@@ -137,8 +137,8 @@ def test_fold_counts_shrink_only_where_omitted(embedded):
         id = embedded.upload(clinics(counts), target="y", origin=origin)["id"]
         return {"datasets": [id], "methods": [{"estimator": "svm", "grid": "default"}], **spec}
 
-    settled = embedded.validate(**spec_for([[30, 4]], outer={"kind": "kfold"}))["spec"]
-    assert (settled["outer"]["folds"], settled["inner"]["folds"]) == (4, 3)
+    resolved = embedded.validate(**spec_for([[30, 4]], outer={"kind": "kfold"}))["spec"]
+    assert (resolved["outer"]["folds"], resolved["inner"]["folds"]) == (4, 3)
     assert embedded.validate(**spec_for([[3, 3]] * 7, "clinic", outer={"kind": "kfold"}))["spec"]["outer"]["folds"] == 7
     kept = embedded.validate(**spec_for([[30, 4]], outer={"folds": 6}))
     assert kept["spec"]["outer"]["folds"] == 6

@@ -9,8 +9,8 @@ import pytest
 from sqlalchemy import event
 
 from doubleloop.errors import NotFound
-from doubleloop.services import final_models
 from doubleloop.services.context import Service
+from doubleloop.services.models import final_models
 from doubleloop.settings import Settings
 from support.api import warnings_of
 from support.data import blobs

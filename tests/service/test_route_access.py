@@ -6,7 +6,7 @@ from fastapi.testclient import TestClient
 
 from doubleloop.api.access import access
 from doubleloop.api.app import create_app
-from doubleloop.services import keys
+from doubleloop.services.access import keys
 from doubleloop.services.context import Service
 from doubleloop.settings import Settings
 from doubleloop.store import schema

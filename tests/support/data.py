@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from doubleloop.protocol.problem import Problem
-from doubleloop.protocol.table import Coded
+from doubleloop.data.table import Coded
+from doubleloop.tasks.problem import Problem
 
 
 def blobs(rows=90, columns=4, classes=2, seed=0, origins=None):

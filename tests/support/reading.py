@@ -3,12 +3,12 @@
 import tempfile
 from pathlib import Path
 
-from doubleloop.intake.options import Limits, ReadOptions
-from doubleloop.intake.reading import read_table
-from doubleloop.intake.sheet import Source
-from doubleloop.intake.warnings import warnings_about
-from doubleloop.protocol.problem import pose
-from doubleloop.spec.experiment import Roles
+from doubleloop.data.options import Limits, ReadOptions
+from doubleloop.data.reading import read_table
+from doubleloop.data.sheet import Source
+from doubleloop.data.warnings import warnings_about
+from doubleloop.spec.roles import Roles
+from doubleloop.tasks.problem import pose
 
 LIMITS = Limits(10**7, 10**5, 10**4, 10**6, 1000, 2**32, 60)
 

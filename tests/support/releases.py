@@ -16,10 +16,10 @@ import numpy as np
 
 from doubleloop import __version__, client
 from doubleloop.cli.main import main
-from doubleloop.services.keys import hash_of
+from doubleloop.learners import catalogue
+from doubleloop.services.access.keys import hash_of
 from doubleloop.settings import Settings
-from doubleloop.spec import catalogue
-from doubleloop.spec.metrics import METRICS
+from doubleloop.tasks.metric_names import METRICS
 from support.api import ok
 from support.data import blobs
 from support.needs import ROOT

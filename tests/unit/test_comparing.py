@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from doubleloop.protocol import comparing, verdicts
-from doubleloop.protocol.plan import SplitFacts
-from doubleloop.protocol.statistics import estimate
-from doubleloop.spec.experiment import SplitSpec
+from doubleloop.inference import comparing, verdicts
+from doubleloop.inference.estimates import estimate
+from doubleloop.resampling.plan import SplitFacts
+from doubleloop.resampling.spec import SplitSpec
 from support.needs import reference
 
 

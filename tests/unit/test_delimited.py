@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
+from doubleloop.data.readers import bulk
 from doubleloop.errors import Invalid, TooLarge
-from doubleloop.intake.readers import bulk
 from support.reading import Read
 
 WORDS = ["red", "grün", "pale blue", "a,b", "x;y", 'say "hi"', "l'été", "5 €?"]

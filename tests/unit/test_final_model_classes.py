@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import skops.io
 
-from doubleloop.protocol.problem import Features
-from doubleloop.protocol.table import Column
-from doubleloop.spec.candidates import recipe_of
-from doubleloop.spec.estimators import ESTIMATORS
-from doubleloop.spec.experiment import Method
-from doubleloop.spec.methods import settle_method
+from doubleloop.data.table import Column
+from doubleloop.learners.estimators import ESTIMATORS
+from doubleloop.methods.resolve import resolve_method
+from doubleloop.tasks.problem import Features
+from doubleloop.tuning.candidates import recipe_of
+from doubleloop.tuning.spec import Method
 from doubleloop_worker.training.final_model import fit_final
 from doubleloop_worker.training.plain import Fold, fit_plainly
 from support.data import blobs, problem_of
@@ -27,7 +27,7 @@ def check(classes, estimator, params, **wrappers):
     problem = problem_of(frame.y, positive=0 if len(classes) == 2 else None)
     problem, features = replace(problem, classes=classes, features=columns), Features(x.to_numpy(), 4, False)
     params = {name: value for name, value in QUICK.items() if name in CLASSIFIERS[estimator].parameters} | params
-    method, _ = settle_method(Method(estimator=estimator, params=params, **wrappers), ["classification"], 0)
+    method, _ = resolve_method(Method(estimator=estimator, params=params, **wrappers), ["classification"], 0)
     recipe = recipe_of(method, {}, "classification", 0)
     cell = fit_plainly(Fold(problem, features, rows, rows, 0, True, True, 2**30), recipe)
     file = fit_final(recipe, problem, features, 0, {name: [] for name in x})

@@ -16,8 +16,8 @@ from odf.opendocument import OpenDocumentSpreadsheet
 from odf.text import P
 from pyarrow import parquet
 
+from doubleloop.data.readers import bulk
 from doubleloop.errors import Invalid
-from doubleloop.intake.readers import bulk
 from support.data import blobs
 from support.reading import Read
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from doubleloop.protocol import comparing, verdicts
-from doubleloop.protocol.plan import SplitFacts
-from doubleloop.protocol.rank_distributions import exact_friedman_p, simulated_friedman_p
-from doubleloop.protocol.statistics import estimate
+from doubleloop.inference import comparing, verdicts
+from doubleloop.inference.estimates import estimate
+from doubleloop.inference.rank_distributions import exact_friedman_p, simulated_friedman_p
+from doubleloop.resampling.plan import SplitFacts
 
 
 @pytest.mark.parametrize(("wins", "losses", "ties"), [(6, 1, 0), (7, 0, 0), (5, 1, 3), (70, 50, 5)])

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from doubleloop.protocol.outputs import Output
-from doubleloop.protocol.plan import SplitFacts
-from doubleloop.protocol.scoring import score
-from doubleloop.protocol.selection import NoWinner, choose
-from doubleloop.protocol.statistics import estimate
-from doubleloop.spec.experiment import Method
-from doubleloop.spec.metrics import METRICS, full_name
+from doubleloop.inference.estimates import estimate
+from doubleloop.resampling.plan import SplitFacts
+from doubleloop.tasks.metric_names import METRICS, full_name
+from doubleloop.tasks.outputs import Output
+from doubleloop.tasks.scoring import score
+from doubleloop.tuning.selection import NoWinner, choose
+from doubleloop.tuning.spec import Method
 from support.data import problem_of
 
 

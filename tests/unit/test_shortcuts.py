@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from doubleloop.protocol.cells import CellOrder
-from doubleloop.protocol.jobs import Job, Trial
-from doubleloop.protocol.problem import Features
-from doubleloop.spec.experiment import Method
-from doubleloop.spec.methods import settle_method
+from doubleloop.methods.resolve import resolve_method
+from doubleloop.stages.batches import Batch, FitGroup
+from doubleloop.stages.cells import CellOrder
+from doubleloop.tasks.problem import Features
+from doubleloop.tuning.spec import Method
 from doubleloop_worker.training import cells
 from doubleloop_worker.training.plain import Fold, fit_plainly
 from doubleloop_worker.training.shortcuts import BY_ESTIMATOR
@@ -71,7 +71,7 @@ def method_for(estimator, fold, random):
 
 
 def order_of(method, fold):
-    return CellOrder(settle_method(method, [fold.problem.task], fold.seed)[0], fold.problem.task, fold.seed, [])
+    return CellOrder(resolve_method(method, [fold.problem.task], fold.seed)[0], fold.problem.task, fold.seed, [])
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -120,10 +120,12 @@ def test_shared_preprocessing_gives_the_same_outcomes_failures_and_warnings(seed
         estimator="ridge", preprocess=["standardize", "select_k_best", "pca"], grid=grid | {"alpha": [1, 9]}
     )
     order, metric = order_of(method, fold), "accuracy" if fold.problem.classes else "r2"
-    job = Job([Trial(fold.train, fold.test, order.blocks)], dict(enumerate(order.recipes)), [metric], seed, True, False)
-    plain = list(cells.compute(job, fold.problem, features, 2**30))
+    batch = Batch(
+        [FitGroup(fold.train, fold.test, order.blocks)], dict(enumerate(order.recipes)), [metric], seed, True, False
+    )
+    plain = list(cells.compute(batch, fold.problem, features, 2**30))
 
     fitted_plainly = []
     monkeypatch.setattr(cells, "fit_plainly", lambda *given: fitted_plainly.append(1) or fit_plainly(*given))
-    assert list(cells.compute(replace(job, shortcuts=True), fold.problem, features, 2**30)) == plain
+    assert list(cells.compute(replace(batch, shortcuts=True), fold.problem, features, 2**30)) == plain
     assert len(fitted_plainly) == sum(outcome.error is not None for _, outcome, _ in plain) == 12

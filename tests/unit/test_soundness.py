@@ -3,9 +3,9 @@ import pytest
 from scipy import special
 from sklearn.linear_model import LogisticRegression
 
-from doubleloop.protocol import pooling
-from doubleloop.protocol.outputs import Output
-from doubleloop.protocol.soundness import flaws
+from doubleloop.inference import pooling
+from doubleloop.inference.soundness import flaws
+from doubleloop.tasks.outputs import Output
 from support.data import problem_of
 
 

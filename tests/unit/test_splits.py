@@ -4,9 +4,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from doubleloop.protocol.splits import Splits
-from doubleloop.protocol.splitters import inner_folds, outer_splits
-from doubleloop.spec.experiment import SplitSpec
+from doubleloop.resampling.spec import SplitSpec
+from doubleloop.resampling.splits import Splits
+from doubleloop.resampling.splitters import inner_folds, outer_splits
 from support.data import problem_of
 
 

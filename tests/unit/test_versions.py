@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import doubleloop_worker
-from doubleloop.protocol.versions import relevant
+from doubleloop.stages.versions import relevant
 from support.servers import environment
 
 

@@ -13,8 +13,8 @@ from typing import Any
 from celery import Celery, signals
 
 from doubleloop.services.context import Service
-from doubleloop.services.scheduler import Scheduler
-from doubleloop_worker.crew import Crew
+from doubleloop.services.queue.scheduler import Scheduler
+from doubleloop_worker.pool import WorkerPool
 
 log = logging.getLogger(__name__)
 
@@ -83,11 +83,11 @@ def announcing(service: Service) -> Iterator[None]:
 
 def run_worker(service: Service) -> None:
     assert service.settings.broker_url is not None
-    app, crew = celery_app(service.settings.broker_url), Crew(service, service.settings.workers)
+    app, pool = celery_app(service.settings.broker_url), WorkerPool(service, service.settings.workers)
 
     @app.task(name=TASK, shared=False)
     def train() -> None:
-        crew.call().result()
+        pool.call().result()
 
     # With a receiver here, Celery leaves the logging as it is.
     signals.setup_logging.connect(lambda **_: None, weak=False)
@@ -100,9 +100,9 @@ def run_worker(service: Service) -> None:
 
     @signals.worker_shutting_down.connect(weak=False)
     def hand_back(**_: object) -> None:
-        crew.stop()
+        pool.stop()
 
-    crew.start()
+    pool.start()
     try:
         with announcing(service):
             # Threads suffice, as the fits run in trainer processes.
@@ -116,4 +116,4 @@ def run_worker(service: Service) -> None:
             )
             worker.start()
     finally:
-        crew.stop()
+        pool.stop()

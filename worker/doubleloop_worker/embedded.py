@@ -6,10 +6,10 @@ from contextlib import ExitStack, contextmanager
 from filelock import FileLock, Timeout
 
 from doubleloop.errors import Conflict
-from doubleloop.services import recovery
 from doubleloop.services.context import Service
-from doubleloop.services.scheduler import Scheduler
-from doubleloop_worker.crew import Crew
+from doubleloop.services.queue import recovery
+from doubleloop.services.queue.scheduler import Scheduler
+from doubleloop_worker.pool import WorkerPool
 
 
 @contextmanager
@@ -24,10 +24,10 @@ def embedded_workers(service: Service) -> Iterator[None]:
                 ) from None
             # The lock shows that whoever held units before is dead, so nothing waits for a lease.
             recovery.reap(service, everything=True)
-        crew = Crew(service, service.settings.workers)
-        scheduler = Scheduler(service, crew.call_all)
-        crew.start()
-        stack.callback(crew.stop)
+        pool = WorkerPool(service, service.settings.workers)
+        scheduler = Scheduler(service, pool.call_all)
+        pool.start()
+        stack.callback(pool.stop)
         scheduler.start()
         stack.callback(scheduler.stop)
         yield

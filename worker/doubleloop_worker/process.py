@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 import psutil
 
 from doubleloop.settings import environment_without_servers
-from doubleloop_worker.wire import Order, Report
+from doubleloop_worker.wire import Instruction, Report
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # glibc otherwise returns each large array to the system, and every fit pays for the page faults again.
@@ -37,7 +37,7 @@ class TrainerProcess:
             process_group=0 if os.name == "posix" else None,
         )
         self._usage = psutil.Process(self._process.pid)
-        self._orders: SimpleQueue[Order | None] = SimpleQueue()
+        self._instructions: SimpleQueue[Instruction | None] = SimpleQueue()
         self._reports: SimpleQueue[Report | None] = SimpleQueue()
         self.ready = threading.Event()
         self.holds: dict[str, int] = {}
@@ -45,8 +45,8 @@ class TrainerProcess:
         for pump in (self._read, self._write):
             threading.Thread(target=pump, daemon=True).start()
 
-    def send(self, order: Order) -> None:
-        self._orders.put(order)
+    def send(self, instruction: Instruction) -> None:
+        self._instructions.put(instruction)
 
     def receive(self, timeout: float) -> Report | None:
         try:
@@ -69,7 +69,7 @@ class TrainerProcess:
     def kill(self) -> None:
         self._process.kill()
         self._process.wait()
-        self._orders.put(None)
+        self._instructions.put(None)
 
     def _cause(self) -> str:
         with suppress(subprocess.TimeoutExpired):
@@ -90,8 +90,8 @@ class TrainerProcess:
 
     def _write(self) -> None:
         assert self._process.stdin is not None
-        with suppress(OSError), self._process.stdin as orders:
-            while order := self._orders.get():
-                pickle.dump(order, orders, pickle.HIGHEST_PROTOCOL)
-                orders.flush()
-                del order
+        with suppress(OSError), self._process.stdin as instructions:
+            while instruction := self._instructions.get():
+                pickle.dump(instruction, instructions, pickle.HIGHEST_PROTOCOL)
+                instructions.flush()
+                del instruction

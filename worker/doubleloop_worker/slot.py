@@ -9,11 +9,11 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from doubleloop.errors import NotFound
 from doubleloop.logs import experiment_id
-from doubleloop.protocol.problem import Features, Problem, features_of
-from doubleloop.services import ledger
-from doubleloop.services.assignment import Assignment
 from doubleloop.services.context import Service
-from doubleloop.services.ledger import Claim, Finished, Identity
+from doubleloop.services.queue import ledger
+from doubleloop.services.queue.assignment import Assignment
+from doubleloop.services.queue.ledger import Claim, Finished, Identity
+from doubleloop.tasks.problem import Features, Problem, features_of
 from doubleloop_worker.supervisor import Interrupted, Supervisor
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ class Slot:
     def __init__(self, service: Service, worker: Identity, stopping: threading.Event) -> None:
         self._service, self._worker, self._stopping = service, worker, stopping
         self.supervisor = Supervisor(service.settings)
-        # The crew's keeper renews `held`, and sets `lost` to it if it finds the token gone.
+        # The pool's keeper renews `held`, and sets `lost` to it if it finds the token gone.
         self.held: Claim | None = None
         self.lost: Claim | None = None
 
@@ -57,7 +57,7 @@ class Slot:
         try:
             assignment = Assignment(self._service, claimed, self._worker.versions)
             with suppress(Interrupted):
-                self.supervisor.run(assignment.job, assignment.entry.problem_key, load, assignment.outcomes, check)
+                self.supervisor.run(assignment.batch, assignment.entry.problem_key, load, assignment.outcomes, check)
         except NotFound:
             return Finished()
         except OperationalError as error:

@@ -1,4 +1,4 @@
-"""Have a job fitted, within the limits on time and memory, whatever the fits do."""
+"""Have a batch fitted, within the limits on time and memory, whatever the fits do."""
 
 import logging
 import time
@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
-from doubleloop.protocol.jobs import CellId, Job, Outcome
-from doubleloop.protocol.problem import Features, Problem
-from doubleloop.services.sizing import LONGEST_SECONDS
+from doubleloop.services.queue.sizing import LONGEST_SECONDS
 from doubleloop.settings import Settings
+from doubleloop.stages.batches import Batch, CellId, Outcome
+from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.process import Died, TrainerProcess
-from doubleloop_worker.wire import Order
+from doubleloop_worker.wire import Instruction
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ class Supervisor:
 
     def run(
         self,
-        job: Job,
+        batch: Batch,
         problem_key: str,
         load: Callable[[], tuple[Problem, Features]],
         outcomes: dict[CellId, Outcome],
@@ -72,12 +72,14 @@ class Supervisor:
         """Adds to `outcomes`, and times the fits in `seconds`. `check` is called often, and may raise Interrupted."""
         self.seconds = 0.0
         mishaps, crashes = 0, Counter[CellId]()
-        while cells := (rest := job.without(outcomes)).cells():
+        while cells := (rest := batch.without(outcomes)).cells():
             # One crash may be bad luck. After that, fit plainly and report each cell, so that the culprit is known.
             careful = mishaps >= 2
             try:
-                order = self._order(replace(rest, shortcuts=False) if careful else rest, problem_key, load, check)
-                self._watch(replace(order, report_every_cell=careful), outcomes, check)
+                instruction = self._instruction(
+                    replace(rest, shortcuts=False) if careful else rest, problem_key, load, check
+                )
+                self._watch(replace(instruction, report_every_cell=careful), outcomes, check)
                 return
             except Interrupted:
                 self.close()
@@ -97,9 +99,9 @@ class Supervisor:
                         error=f"The fit crashed {_CRASHES_ALLOWED} times: its process {mishap}."
                     )
 
-    def _order(
-        self, job: Job, key: str, load: Callable[[], tuple[Problem, Features]], check: Callable[[], None]
-    ) -> Order:
+    def _instruction(
+        self, batch: Batch, key: str, load: Callable[[], tuple[Problem, Features]], check: Callable[[], None]
+    ) -> Instruction:
         trainer = self.warm()
         # Dying before it is ready, or taking long to start, is no fault of any cell.
         while not trainer.ready.wait(_WATCH_SECONDS):
@@ -113,12 +115,12 @@ class Supervisor:
         holds[key] = holds.pop(key) if data is None else data[1].matrix.nbytes
         while len(holds) > _PROBLEMS_HELD or (len(holds) > 1 and sum(holds.values()) > self._memory_bytes / 16):
             del holds[next(iter(holds))]
-        return Order(job, key, data, list(holds), _TIME_BOX_SECONDS, False, self._memory_bytes)
+        return Instruction(batch, key, data, list(holds), _TIME_BOX_SECONDS, False, self._memory_bytes)
 
-    def _watch(self, order: Order, outcomes: dict[CellId, Outcome], check: Callable[[], None]) -> None:
+    def _watch(self, instruction: Instruction, outcomes: dict[CellId, Outcome], check: Callable[[], None]) -> None:
         trainer, settings = self._trainer, self._settings
         assert trainer is not None
-        trainer.send(order)
+        trainer.send(instruction)
         silence = 0.0
         while True:
             before = time.monotonic()

@@ -31,11 +31,11 @@ def _die_with(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _serve(orders: BinaryIO, reports: BinaryIO) -> None:
-    from doubleloop.protocol.jobs import CellId, Outcome
-    from doubleloop.protocol.problem import Features, Problem
+def _serve(instructions: BinaryIO, reports: BinaryIO) -> None:
+    from doubleloop.stages.batches import CellId, Outcome
+    from doubleloop.tasks.problem import Features, Problem
     from doubleloop_worker.training.cells import compute
-    from doubleloop_worker.wire import Order, Report
+    from doubleloop_worker.wire import Instruction, Report
 
     def send(report: Report) -> None:
         pickle.dump(report, reports, pickle.HIGHEST_PROTOCOL)
@@ -48,19 +48,21 @@ def _serve(orders: BinaryIO, reports: BinaryIO) -> None:
     held: dict[str, tuple[Problem, Features]] = {}
     while True:
         try:
-            order: Order = pickle.load(orders)
+            instruction: Instruction = pickle.load(instructions)
         except EOFError:
             return
-        held = {key: held[key] for key in order.keep if key in held}
-        if order.data is not None:
-            held[order.problem_key] = order.data
+        held = {key: held[key] for key in instruction.keep if key in held}
+        if instruction.data is not None:
+            held[instruction.problem_key] = instruction.data
         batch: dict[CellId, Outcome] = {}
         started = reported = time.perf_counter()
-        for cell, outcome, ends_block in compute(order.job, *held[order.problem_key], order.memory_bytes):
+        for cell, outcome, ends_block in compute(
+            instruction.batch, *held[instruction.problem_key], instruction.memory_bytes
+        ):
             batch[cell], now = outcome, time.perf_counter()
-            if ends_block and now - started > order.seconds:
+            if ends_block and now - started > instruction.seconds:
                 break
-            if order.report_every_cell or now - reported > _REPORT_SECONDS:
+            if instruction.report_every_cell or now - reported > _REPORT_SECONDS:
                 send(Report(batch, now - reported, last=False))
                 batch, reported = {}, now
         send(Report(batch, time.perf_counter() - reported, last=True))

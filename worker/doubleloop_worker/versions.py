@@ -11,8 +11,8 @@ from packaging.utils import canonicalize_name
 
 import doubleloop
 import doubleloop_worker
-from doubleloop.protocol.versions import LIBRARIES
-from doubleloop.spec import catalogue
+from doubleloop.learners import catalogue
+from doubleloop.stages.versions import LIBRARIES
 
 
 @cache

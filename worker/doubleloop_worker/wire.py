@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from doubleloop.protocol.jobs import CellId, Job, Outcome
-from doubleloop.protocol.problem import Features, Problem
+from doubleloop.stages.batches import Batch, CellId, Outcome
+from doubleloop.tasks.problem import Features, Problem
 
 
 @dataclass(frozen=True)
-class Order:
-    job: Job
+class Instruction:
+    batch: Batch
     problem_key: str
     # Sent only if the trainer does not hold it.
     data: tuple[Problem, Features] | None

@@ -10,9 +10,9 @@ from prometheus_client import CollectorRegistry
 from doubleloop import __version__
 from doubleloop.api import datasets, documents, experiments, final_models, operations, problems, reference, results
 from doubleloop.api.body_limit import BodyLimit
+from doubleloop.api.coalescing import SharedLoads
 from doubleloop.api.gate import PUBLIC, Gate
 from doubleloop.api.observing import Observer
-from doubleloop.api.sharing import SharedLoads
 from doubleloop.api.strictness import refuse_ignored_options
 from doubleloop.services.context import Service
 
@@ -26,8 +26,8 @@ def create_app(service: Service) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
         responses={
-            "4XX": {"model": problems.Problem, "description": "Refused"},
-            "5XX": {"model": problems.Problem, "description": "Unavailable, or a fault of the service"},
+            "4XX": {"model": problems.ProblemDetails, "description": "Refused"},
+            "5XX": {"model": problems.ProblemDetails, "description": "Unavailable, or a fault of the service"},
         },
     )
     app.state.service, app.state.registry = service, CollectorRegistry()
@@ -55,6 +55,9 @@ def create_app(service: Service) -> FastAPI:
 def _completed(document: dict[str, Any]) -> dict[str, Any]:
     """FastAPI knows neither of the gate nor of the media type of errors."""
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    # Its released name.
+    if details := document["components"]["schemas"].pop("ProblemDetails", None):
+        document["components"]["schemas"]["Problem"] = details
     problem = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     for path, operations_by_method in document["paths"].items():
         for operation in operations_by_method.values():

@@ -9,8 +9,8 @@ from fastapi import Depends, Header, Query, Request
 from pydantic import BaseModel, Field
 
 from doubleloop.errors import Invalid
+from doubleloop.services.access.keys import Caller
 from doubleloop.services.context import Service
-from doubleloop.services.keys import Caller
 from doubleloop.services.results.view import Key
 from doubleloop.spec.base import Request as StrictRequest
 

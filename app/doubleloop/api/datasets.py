@@ -9,14 +9,15 @@ from pydantic import Field, Json, TypeAdapter, ValidationError, model_validator
 
 from doubleloop.api.access import access
 from doubleloop.api.common import Calling, Page, Paged, Parameters, Services, page_of
+from doubleloop.data.options import ReadOptions
+from doubleloop.data.profile import ColumnProfile
+from doubleloop.data.table import ColumnType
 from doubleloop.errors import Invalid
-from doubleloop.intake.options import ReadOptions
-from doubleloop.intake.profile import ColumnProfile
-from doubleloop.protocol.table import ColumnType
-from doubleloop.services import datasets
-from doubleloop.services.datasets import DatasetInfo, TableInfo, Upload
+from doubleloop.services.datasets import lookup, uploads
+from doubleloop.services.datasets.info import DatasetInfo, TableInfo
+from doubleloop.services.datasets.uploads import Upload
 from doubleloop.spec.base import ColumnName, Label, Name
-from doubleloop.spec.experiment import Roles
+from doubleloop.spec.roles import Roles
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -59,7 +60,7 @@ Uploaded = Annotated[UploadForm, Form(media_type="multipart/form-data")]
 def upload_dataset(
     form: Uploaded, service: Services, caller: Calling, request: Request, response: Response
 ) -> DatasetInfo:
-    dataset, is_new = datasets.create(service, form.upload(), caller.name)
+    dataset, is_new = uploads.create(service, form.upload(), caller.name)
     response.status_code = 201 if is_new else 200
     response.headers["Location"] = request.url_for("get_dataset", reference=dataset.id).path
     return dataset
@@ -69,13 +70,13 @@ def upload_dataset(
 @access("read", upload=True)
 def preview_dataset(form: Uploaded, service: Services) -> TableInfo:
     """Read a file as an upload would, and store nothing."""
-    return datasets.preview(service, form.upload())
+    return uploads.preview(service, form.upload())
 
 
 @router.get("")
 def list_datasets(paging: Paged, service: Services, request: Request) -> Page[DatasetInfo]:
     after = next(iter(paging.after()), 0)
-    return page_of(request, datasets.listing(service, after, paging.limit + 1), paging.limit)
+    return page_of(request, lookup.listing(service, after, paging.limit + 1), paging.limit)
 
 
 @router.get("/{reference:path}/profile", response_model=Page[ColumnProfile])
@@ -83,17 +84,17 @@ def get_dataset_profile(reference: str, paging: Paged, service: Services, reques
     """What each column holds."""
     # Routes are matched after decoding, so a name that ends in %2Fprofile arrives here too.
     if not request.scope["raw_path"].endswith(b"/profile"):
-        return Response(datasets.get(service, f"{reference}/profile").model_dump_json(), media_type="application/json")
+        return Response(lookup.get(service, f"{reference}/profile").model_dump_json(), media_type="application/json")
     start = next(iter(paging.after()), -1) + 1
-    return page_of(request, datasets.profile(service, reference, start, paging.limit + 1), paging.limit)
+    return page_of(request, lookup.profile(service, reference, start, paging.limit + 1), paging.limit)
 
 
 @router.get("/{reference:path}")
 def get_dataset(reference: str, service: Services) -> DatasetInfo:
     """By id or by name."""
-    return datasets.get(service, reference)
+    return lookup.get(service, reference)
 
 
 @router.delete("/{reference:path}", status_code=204)
 def delete_dataset(reference: str, service: Services, caller: Calling) -> None:
-    datasets.remove(service, reference, caller)
+    lookup.remove(service, reference, caller)

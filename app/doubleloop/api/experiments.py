@@ -23,13 +23,13 @@ from doubleloop.api.common import (
     page_of_all,
 )
 from doubleloop.api.waiting import Waiting
-from doubleloop.services import experiments, submission
 from doubleloop.services.context import Service
-from doubleloop.services.status import ExperimentInfo, Status
-from doubleloop.services.submission import Validation
-from doubleloop.services.webhooks import DeliveryInfo
+from doubleloop.services.experiments import lifecycle, submission
+from doubleloop.services.experiments.spec import ExperimentSpec
+from doubleloop.services.experiments.status import ExperimentInfo, Status
+from doubleloop.services.experiments.submission import Validation
+from doubleloop.services.experiments.webhooks import DeliveryInfo
 from doubleloop.spec.base import ColumnName, Name
-from doubleloop.spec.experiment import ExperimentSpec
 from doubleloop.store.models import ACTIVE
 
 router = APIRouter(prefix="/v1/experiments", tags=["experiments"])
@@ -59,7 +59,7 @@ def submit_experiment(
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     id = submission.submit(service, spec, caller.name, idempotency_key)
-    return _answer(experiments.get(service, id), 201, Location=request.url_for("get_experiment", id=id).path)
+    return _answer(lifecycle.get(service, id), 201, Location=request.url_for("get_experiment", id=id).path)
 
 
 @router.post("/validate")
@@ -74,22 +74,22 @@ def list_experiments(
     query: Annotated[ExperimentQuery, Query()], service: Services, request: Request
 ) -> Page[ExperimentInfo]:
     """Newest first."""
-    wanted = experiments.Wanted(query.status, query.name, query.tag, query.metadata)
-    found = experiments.listing(service, next(iter(query.after()), None), query.limit + 1, wanted)
+    wanted = lifecycle.Wanted(query.status, query.name, query.tag, query.metadata)
+    found = lifecycle.listing(service, next(iter(query.after()), None), query.limit + 1, wanted)
     return page_of(request, found, query.limit)
 
 
 @router.get("/{id}", response_model=ExperimentInfo)
 async def get_experiment(id: str, query: Waiting, service: Services, request: Request) -> Response:
     await query.until_ended(service, id)
-    return _answer(await request.app.state.statuses.get(id, lambda: experiments.get(service, id)))
+    return _answer(await request.app.state.statuses.get(id, lambda: lifecycle.get(service, id)))
 
 
 @router.get("/{id}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
 async def follow_experiment(id: str, service: Services) -> Response:
     """Server-sent events, each with the status less the spec: `progress` as it changes, and then `end`."""
     # Once the stream has begun, it is too late for a 404.
-    events = _events(service, await run_in_threadpool(experiments.get, service, id))
+    events = _events(service, await run_in_threadpool(lifecycle.get, service, id))
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(events, headers=headers, media_type="text/event-stream")
 
@@ -102,7 +102,7 @@ async def _events(service: Service, info: ExperimentInfo) -> AsyncIterator[str]:
             sent, sent_at = data, time.monotonic()
         await asyncio.sleep(0.25)
         try:
-            info = await run_in_threadpool(experiments.get, service, info.id)
+            info = await run_in_threadpool(lifecycle.get, service, info.id)
         except problems.EXPECTED as error:
             yield f"event: error\ndata: {bytes(problems.refusal(error).body).decode()}\n\n"
             return
@@ -112,20 +112,20 @@ async def _events(service: Service, info: ExperimentInfo) -> AsyncIterator[str]:
 @router.get("/{id}/deliveries")
 def list_deliveries(id: str, paging: Paged, service: Services, request: Request) -> Page[DeliveryInfo]:
     """The log of its webhook."""
-    return page_of_all(request, paging, experiments.deliveries(service, id))
+    return page_of_all(request, paging, lifecycle.deliveries(service, id))
 
 
 @router.post("/{id}/cancel", response_model=ExperimentInfo)
 def cancel_experiment(id: str, service: Services, caller: Calling) -> Response:
     """Stop the running fits, and keep the finished cells."""
-    return _answer(experiments.cancel(service, id, caller))
+    return _answer(lifecycle.cancel(service, id, caller))
 
 
 @router.post("/{id}/resume", response_model=ExperimentInfo)
 def resume_experiment(id: str, service: Services, caller: Calling) -> Response:
-    return _answer(experiments.resume(service, id, caller))
+    return _answer(lifecycle.resume(service, id, caller))
 
 
 @router.delete("/{id}", status_code=204)
 def delete_experiment(id: str, service: Services, caller: Calling) -> None:
-    experiments.remove(service, id, caller)
+    lifecycle.remove(service, id, caller)

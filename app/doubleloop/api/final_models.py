@@ -6,9 +6,9 @@ from starlette.concurrency import run_in_threadpool
 from doubleloop.api.access import access
 from doubleloop.api.common import Calling, IdempotencyKey, Page, Paged, Services, page_of_all
 from doubleloop.api.waiting import Waiting
-from doubleloop.services import final_models, new_rows
-from doubleloop.services.final_models import ModelInfo, ModelRequest
-from doubleloop.services.new_rows import NewRows, Predictions
+from doubleloop.services.models import final_models, predictions
+from doubleloop.services.models.final_models import ModelInfo, ModelRequest
+from doubleloop.services.models.predictions import NewRows, Predictions
 
 router = APIRouter(prefix="/v1", tags=["models"])
 
@@ -58,4 +58,4 @@ def delete_model(model: str, service: Services, caller: Calling) -> None:
 @router.post("/models/{model}/predictions")
 @access("read")
 def predict(model: str, rows: NewRows, service: Services) -> Predictions:
-    return new_rows.predict(service, model, rows)
+    return predictions.predict(service, model, rows)

@@ -13,9 +13,9 @@ from doubleloop.api import links, problems
 from doubleloop.api.access import access_for
 from doubleloop.api.rate_limit import RateLimit
 from doubleloop.errors import Forbidden, Unauthorized
-from doubleloop.services import sessions
+from doubleloop.services.access import sessions
+from doubleloop.services.access.keys import ANYONE_LOCAL, Caller, Keyring, hash_of
 from doubleloop.services.context import Service
-from doubleloop.services.keys import ANYONE_LOCAL, Caller, Keyring, hash_of
 
 PUBLIC = ("/health", "/ready", "/docs", "/openapi.json", "/sign-in")
 SESSION_COOKIE = "doubleloop_session"

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from urllib.parse import urlencode
 
 from doubleloop.errors import Forbidden
-from doubleloop.services.keys import Caller
+from doubleloop.services.access.keys import Caller
 
 PLOT_PATH = re.compile(r"/v1/experiments/\w+/plots/[\w-]+\.\w+")
 _TOKEN = re.compile(r"(?:(.*)&)?link=(\d{1,12})\.(\d{1,12})\.([0-9a-f]{64})")

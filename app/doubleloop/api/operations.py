@@ -9,9 +9,9 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from doubleloop import __version__
 from doubleloop.api.common import Page, Paged, Services, page_of_all
 from doubleloop.errors import Unavailable
-from doubleloop.services import monitoring
-from doubleloop.services.monitoring import WorkerInfo
-from doubleloop.services.status import WORKER_REMEDY, Status
+from doubleloop.services.experiments.status import WORKER_REMEDY, Status
+from doubleloop.services.queue import monitoring
+from doubleloop.services.queue.monitoring import WorkerInfo
 
 router = APIRouter(tags=["operations"])
 

@@ -51,8 +51,8 @@ class FieldError(BaseModel):
     detail: str
 
 
-class Problem(BaseModel):
-    model_config = {"json_schema_extra": {"examples": [_EXAMPLE]}}
+class ProblemDetails(BaseModel):
+    model_config = {"title": "Problem", "json_schema_extra": {"examples": [_EXAMPLE]}}
 
     type: str = "about:blank"
     title: str

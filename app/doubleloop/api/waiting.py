@@ -9,8 +9,8 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from doubleloop.api.common import Parameters
-from doubleloop.services import experiments
 from doubleloop.services.context import Service
+from doubleloop.services.experiments import lifecycle
 
 
 class WaitQuery(Parameters):
@@ -19,7 +19,7 @@ class WaitQuery(Parameters):
     async def until_ended(self, service: Service, id: str) -> None:
         started = time.monotonic()
         while (waited := time.monotonic() - started) < self.wait:
-            if not await run_in_threadpool(experiments.is_unfinished, service, id):
+            if not await run_in_threadpool(lifecycle.is_unfinished, service, id):
                 return
             await asyncio.sleep(min(max(waited / 50, 0.02), 0.25, self.wait - waited))
 

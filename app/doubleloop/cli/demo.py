@@ -2,10 +2,10 @@
 
 import click
 
+from doubleloop import demo
 from doubleloop.cli.connection import open_client
 from doubleloop.cli.local_service import local_service
 from doubleloop.cli.printing import show, show_verdict
-from doubleloop.spec import demo
 
 
 def run_demo() -> None:

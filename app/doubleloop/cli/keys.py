@@ -18,7 +18,7 @@ def group() -> None:
 @data_dir_option
 def create(name: str, role: str, data_dir: Path | None) -> None:
     """Print a new key. It is not shown again. From the first key on, every request needs one."""
-    from doubleloop.services import keys
+    from doubleloop.services.access import keys
 
     if not name.strip() or not name.isprintable() or len(name) > 200:
         raise click.BadParameter("Use up to 200 printable characters.", param_hint="NAME")
@@ -29,7 +29,7 @@ def create(name: str, role: str, data_dir: Path | None) -> None:
 @data_dir_option
 def list_keys(data_dir: Path | None) -> None:
     """Print each key's name, role, date and state."""
-    from doubleloop.services import keys
+    from doubleloop.services.access import keys
     from doubleloop.services.context import moment
 
     for key in keys.listing(open_upgraded(data_dir)):
@@ -43,6 +43,6 @@ def list_keys(data_dir: Path | None) -> None:
 @data_dir_option
 def revoke(name: str, data_dir: Path | None) -> None:
     """End a key and its plot links. A new key of the same name takes over what it owned."""
-    from doubleloop.services import keys
+    from doubleloop.services.access import keys
 
     keys.revoke(open_upgraded(data_dir), name)

@@ -58,7 +58,7 @@ def compare(
     api_key: str | None, as_json: bool, **roles: Any,
 ) -> None:  # fmt: skip
     """Compare methods on FILE, beside a dummy, and write a report. With no server set, a private service runs it."""
-    from doubleloop.spec.usual import usual_method
+    from doubleloop.methods.defaults import default_method
 
     if not roles["target"]:
         raise click.UsageError("Name the column to predict with --target.")
@@ -71,7 +71,7 @@ def compare(
     with open_client(server, api_key, embedded=True) as client:
         dataset = upload_file(client, file, f"{file.stem[:150]} {fingerprint[:8]}", **roles)
         names = dict.fromkeys([*(method or ("svm", "random_forest")), "dummy"])
-        methods = [usual_method(name, metric) for name in names]
+        methods = [default_method(name, metric) for name in names]
         entry = {"dataset": dataset["id"], "name": file.stem}
         spec = {
             "name": file.stem,

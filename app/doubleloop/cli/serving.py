@@ -11,8 +11,8 @@ from contextlib import AbstractContextManager
 from sqlalchemy.exc import OperationalError
 
 from doubleloop.errors import Forbidden, Unavailable
-from doubleloop.services import monitoring
 from doubleloop.services.context import Service
+from doubleloop.services.queue import monitoring
 from doubleloop.store import schema
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,8 @@ def upgrade_schema(service: Service) -> None:
 
 def run_server(service: Service, host: str, port: int) -> None:
     from doubleloop.api.gate import is_loopback
-    from doubleloop.services import keys, webhooks
+    from doubleloop.services.access import keys
+    from doubleloop.services.experiments import webhooks
 
     upgrade_schema(service)
     if not is_loopback(host) and not keys.listing(service):

@@ -8,22 +8,26 @@ from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 
+from doubleloop import demo
 from doubleloop.api import problems
 from doubleloop.api.access import access
 from doubleloop.api.common import Calling, Services
 from doubleloop.api.datasets import Uploaded
 from doubleloop.dashboard.rendering import page
+from doubleloop.data.options import ReadOptions
 from doubleloop.errors import Fault, Invalid, NotFound
-from doubleloop.intake.options import ReadOptions
+from doubleloop.methods.defaults import default_method
 from doubleloop.reports import typeset
-from doubleloop.services import catalogue, datasets, editing, experiments, submission
+from doubleloop.services import catalogue
 from doubleloop.services.context import Service
+from doubleloop.services.datasets import lookup, uploads
+from doubleloop.services.datasets.info import DatasetInfo
+from doubleloop.services.experiments import drafts, lifecycle, submission
+from doubleloop.services.experiments.spec import ExperimentSpec
+from doubleloop.services.experiments.status import ExperimentInfo
 from doubleloop.services.results import diagnosis, failures, report, scores, tuning
 from doubleloop.services.results.view import Filters, View
-from doubleloop.services.status import ExperimentInfo
-from doubleloop.spec import demo
-from doubleloop.spec.experiment import ExperimentSpec, Roles
-from doubleloop.spec.usual import usual_method
+from doubleloop.spec.roles import Roles
 
 router = APIRouter()
 
@@ -32,13 +36,13 @@ _MOST_ROWS = 200
 _PLOTS = ("boxplot", "differences", "critical-difference", "tuning", "confusion", "roc", "origins")
 
 
-def _datasets(service: Service) -> list[datasets.DatasetInfo]:
-    return [info for _, info in datasets.listing(service, 0, 1000, newest_first=True)]
+def _datasets(service: Service) -> list[DatasetInfo]:
+    return [info for _, info in lookup.listing(service, 0, 1000, newest_first=True)]
 
 
 @router.get("/")
 def front(service: Services, request: Request, before: Annotated[int | None, Query(ge=0, lt=2**62)] = None) -> Response:
-    found = list(experiments.listing(service, before, _PAGE + 1, experiments.Wanted()))
+    found = list(lifecycle.listing(service, before, _PAGE + 1, lifecycle.Wanted()))
     older = found[_PAGE - 1][0] if len(found) > _PAGE else None
     return page(request, "front.html", experiments=[info for _, info in found[:_PAGE]], older=older)
 
@@ -47,7 +51,7 @@ def front(service: Services, request: Request, before: Annotated[int | None, Que
 def start_demo(service: Services, caller: Calling) -> dict[str, str]:
     for name, frame in demo.frames():
         file = io.BytesIO(frame.to_csv(index=False).encode())
-        datasets.create(service, datasets.Upload(file, name, Roles(target=demo.TARGET), ReadOptions()), caller.name)
+        uploads.create(service, uploads.Upload(file, name, Roles(target=demo.TARGET), ReadOptions()), caller.name)
     return {"id": submission.submit(service, ExperimentSpec(**demo.SPEC), caller.name)}
 
 
@@ -60,7 +64,7 @@ def upload(service: Services, request: Request) -> Response:
 @access("read", upload=True)
 def preview(form: Uploaded, service: Services, request: Request) -> Response:
     try:
-        return page(request, "preview.html", table=datasets.preview(service, form.upload()))
+        return page(request, "preview.html", table=uploads.preview(service, form.upload()))
     except Invalid as error:
         return page(request, "preview.html", error=str(error))
 
@@ -68,11 +72,11 @@ def preview(form: Uploaded, service: Services, request: Request) -> Response:
 @router.get("/new")
 def new(service: Services, request: Request, dataset: str | None = None, like: str | None = None) -> Response:
     try:
-        spec = editing.as_written(experiments.get(service, like).spec) if like else editing.starting_spec(dataset)
+        spec = drafts.as_written(lifecycle.get(service, like).spec) if like else drafts.starting_spec(dataset)
     except NotFound:
         return page(request, "missing.html", 404, id=like)
     choices = {"datasets": _datasets(service), "estimators": catalogue.estimators(), "metrics": catalogue.metrics()}
-    return page(request, "new.html", spec=spec, usual=usual_method, **choices)
+    return page(request, "new.html", spec=spec, default_method=default_method, **choices)
 
 
 @router.post("/new/check")
@@ -92,7 +96,7 @@ async def check(service: Services, request: Request, spec: Annotated[dict[str, A
 @router.get("/experiments/{id}")
 def experiment(id: str, service: Services, request: Request) -> Response:
     try:
-        return _experiment_page(request, experiments.get(service, id), View(service, id, Filters()))
+        return _experiment_page(request, lifecycle.get(service, id), View(service, id, Filters()))
     except NotFound:
         return page(request, "missing.html", 404, id=id)
 

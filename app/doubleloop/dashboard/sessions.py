@@ -11,7 +11,7 @@ from doubleloop.api.common import Services
 from doubleloop.api.gate import SESSION_COOKIE, is_foreign
 from doubleloop.dashboard.rendering import page
 from doubleloop.errors import Forbidden
-from doubleloop.services import sessions
+from doubleloop.services.access import sessions
 
 router = APIRouter()
 

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from doubleloop.protocol.plan import SplitFacts
-from doubleloop.protocol.problem import Problem
-from doubleloop.spec import catalogue
-from doubleloop.spec.candidates import changed_params, count_candidates, grids_of, variant_for
-from doubleloop.spec.experiment import Method, SplitSpec
+from doubleloop.learners import catalogue
+from doubleloop.resampling.plan import SplitFacts
+from doubleloop.resampling.spec import SplitSpec
+from doubleloop.tasks.problem import Problem
+from doubleloop.tuning.candidates import changed_params, count_candidates, grids_of, variant_for
+from doubleloop.tuning.spec import Method
 
 
 def _loop(spec: SplitSpec, problem: Problem) -> str:

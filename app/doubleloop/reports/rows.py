@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-from doubleloop.protocol.comparing import PMethod
-from doubleloop.protocol.tuning import Edge
+from doubleloop.inference.comparing import PMethod
+from doubleloop.tuning.edges import Edge
 
 ONE_CLASS_NOTE = "Many test sets hold one class only, so a mean over the splits can mislead."
 Weight = Literal["row", "origin"]

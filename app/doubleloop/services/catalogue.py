@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from doubleloop.spec import catalogue
+from doubleloop.learners import catalogue
+from doubleloop.learners.parameters import Component
 from doubleloop.spec.base import Task
-from doubleloop.spec.metrics import METRICS
-from doubleloop.spec.parameters import Component
+from doubleloop.tasks.metric_names import METRICS
 
 _TASKS: tuple[Task, ...] = ("classification", "multilabel", "regression")
 

@@ -5,13 +5,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, Field
 
+from doubleloop.data.table import Coded
 from doubleloop.errors import Invalid
-from doubleloop.protocol.plan import plan_outer
-from doubleloop.protocol.problem import MAX_CLASSES, Problem
-from doubleloop.protocol.table import Coded
-from doubleloop.spec.base import Label, Notice, Request, Seed
-from doubleloop.spec.experiment import FoldCount, Position, Repeats, SplitSpec
+from doubleloop.resampling.plan import plan_outer
+from doubleloop.resampling.spec import SplitSpec
+from doubleloop.spec.base import FoldCount, Label, Notice, Position, Repeats, Request, Seed
 from doubleloop.spec.labels import ordered
+from doubleloop.tasks.problem import MAX_CLASSES, Problem
 
 _MOST_ROW_NUMBERS = 10_000_000
 

@@ -1,1 +1,1 @@
-"""What a user may ask for: the experiment, and the catalogue of estimators, steps and metrics."""
+"""What all requests share: names, labels, warnings, and the roles of columns."""

@@ -98,3 +98,16 @@ class Notice(BaseModel):
 
     def about(self, subject: str) -> "Notice":
         return self.model_copy(update={"message": f"{subject}: {self.message}"})
+
+
+Position = Annotated[int, Field(ge=0, lt=2**31)]
+
+Repeats = Annotated[int, Field(ge=1, le=10_000)]
+
+FoldCount = Annotated[int, Field(ge=2, le=100_000)]
+
+
+def name_stands_for(field: str, model: Any) -> BeforeValidator:
+    return BeforeValidator(
+        lambda value: {field: value} if isinstance(value, str) else value, json_schema_input_type=str | model
+    )

@@ -58,3 +58,6 @@ def infer_positive(classes: Sequence[str]) -> str | None:
         return max(classes, key=Decimal)
     word = _POSITIVE_OF.get(frozenset(label.lower() for label in classes))
     return next((label for label in classes if label.lower() == word), None)
+
+
+MOST_INFERRED_CLASSES = 20

@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlalchemy import insert, select
 
+from doubleloop.data.lines import Lines
+from doubleloop.data.table import Column, Table
 from doubleloop.errors import NotFound
-from doubleloop.protocol.lines import Lines
-from doubleloop.protocol.table import Column, Table
 from doubleloop.store.database import Database
 from doubleloop.store.models import Dataset, DatasetChunk
 

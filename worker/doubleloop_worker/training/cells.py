@@ -1,18 +1,18 @@
-"""Compute the cells of a job: by a shortcut where one applies, and otherwise by the plain fit."""
+"""Compute the cells of a batch: by a shortcut where one applies, and otherwise by the plain fit."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from sklearn import config_context
 
-from doubleloop.protocol.jobs import CellId, Job, Outcome
-from doubleloop.protocol.outputs import Output
-from doubleloop.protocol.pipelines import build_estimator
-from doubleloop.protocol.problem import Features, Problem
-from doubleloop.protocol.scoring import score
-from doubleloop.spec import catalogue
-from doubleloop.spec.candidates import Recipe
-from doubleloop.spec.metrics import METRICS
+from doubleloop.learners import catalogue
+from doubleloop.learners.pipelines import build_estimator
+from doubleloop.stages.batches import Batch, CellId, Outcome
+from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks.outputs import Output
+from doubleloop.tasks.problem import Features, Problem
+from doubleloop.tasks.scoring import score
+from doubleloop.tuning.candidates import Recipe
 from doubleloop_worker.training.messages import describe_error, naming_columns, noting
 from doubleloop_worker.training.plain import Fold, fit_plainly
 from doubleloop_worker.training.predicting import output_of
@@ -24,45 +24,47 @@ _Noted = tuple[Output, tuple[str, ...]]
 
 
 def compute(
-    job: Job, problem: Problem, features: Features, memory_bytes: int
+    batch: Batch, problem: Problem, features: Features, memory_bytes: int
 ) -> Iterator[tuple[CellId, Outcome, bool]]:
     """Each cell in order, with its outcome and whether it ends a block."""
-    if job.final:
-        yield from _final_models(job, problem, features)
+    if batch.final:
+        yield from _final_models(batch, problem, features)
         return
-    with_scores = job.outer or any(METRICS[name].needs != "predictions" for name in job.metrics)
-    with_probabilities = job.outer or any(METRICS[name].needs == "probabilities" for name in job.metrics)
-    for index, trial in enumerate(job.trials):
-        fold = Fold(problem, features, trial.train, trial.test, job.seed, job.outer, with_scores, memory_bytes)
-        prefixes, truth = Prefixes(fold), problem.y[trial.test]
-        for block in trial.blocks:
+    with_scores = batch.outer or any(METRICS[name].needs != "predictions" for name in batch.metrics)
+    with_probabilities = batch.outer or any(METRICS[name].needs == "probabilities" for name in batch.metrics)
+    for index, group in enumerate(batch.groups):
+        fold = Fold(problem, features, group.train, group.test, batch.seed, batch.outer, with_scores, memory_bytes)
+        prefixes, truth = Prefixes(fold), problem.y[group.test]
+        for block in group.blocks:
             shared = None
             # Whatever goes wrong in shared work, the plain fit decides whether the cell fails, and with what message.
             with suppress(Exception):
-                shared = _share(prefixes, [job.recipes[cell].for_classes for cell in block]) if job.shortcuts else None
+                shared = (
+                    _share(prefixes, [batch.recipes[cell].for_classes for cell in block]) if batch.shortcuts else None
+                )
             for cell in block:
                 try:
-                    output, notes = _fit(fold, job.recipes[cell].for_classes, shared)
-                    if with_probabilities and (beside := job.recipes[cell].for_probabilities):
+                    output, notes = _fit(fold, batch.recipes[cell].for_classes, shared)
+                    if with_probabilities and (beside := batch.recipes[cell].for_probabilities):
                         calibrated, more = _fit(fold, beside, None)
                         output, notes = Output(output.predicted, output.ranking, calibrated.probability), notes + more
-                    scores = tuple(score(metric, problem, truth, output) for metric in job.metrics)
+                    scores = tuple(score(metric, problem, truth, output) for metric in batch.metrics)
                     outcome = Outcome(
-                        scores, None, naming_columns(notes, problem), output.to_bytes() if job.outer else None
+                        scores, None, naming_columns(notes, problem), output.to_bytes() if batch.outer else None
                     )
                 except Exception as error:
                     outcome = Outcome(error=describe_error(error))
                 yield (index, cell), outcome, cell == block[-1]
 
 
-def _final_models(job: Job, problem: Problem, features: Features) -> Iterator[tuple[CellId, Outcome, bool]]:
+def _final_models(batch: Batch, problem: Problem, features: Features) -> Iterator[tuple[CellId, Outcome, bool]]:
     # Imported here, as skops takes a while and most trainers never need it.
     from doubleloop_worker.training.final_model import fit_final
 
-    for cell in job.cells():
+    for cell in batch.cells():
         try:
             with noting() as notes:
-                file = fit_final(job.recipes[cell[1]], problem, features, job.seed, job.missing_codes)
+                file = fit_final(batch.recipes[cell[1]], problem, features, batch.seed, batch.missing_codes)
             yield cell, Outcome(notes=naming_columns(notes, problem), output=file), True
         except Exception as error:
             yield cell, Outcome(error=describe_error(error)), True

@@ -14,9 +14,9 @@ from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import LabelBinarizer, LabelEncoder
 
-from doubleloop.protocol.arrays import Array
-from doubleloop.spec import catalogue
-from doubleloop.spec.candidates import Recipe
+from doubleloop.arrays import Array
+from doubleloop.learners import catalogue
+from doubleloop.tuning.candidates import Recipe
 
 _ROWS_CHECKED = 200
 

@@ -16,10 +16,10 @@ from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
-from doubleloop.protocol.pipelines import build_pipeline, mean_over_labels
-from doubleloop.protocol.problem import Features, Problem
-from doubleloop.protocol.table import Coded
-from doubleloop.spec.candidates import Recipe
+from doubleloop.data.table import Coded
+from doubleloop.learners.pipelines import build_pipeline, mean_over_labels
+from doubleloop.tasks.problem import Features, Problem
+from doubleloop.tuning.candidates import Recipe
 from doubleloop_worker.training.class_names import name_classes
 from doubleloop_worker.training.raw_columns import category_reader, number_reader
 from doubleloop_worker.training.wrappers import fit_wrapped

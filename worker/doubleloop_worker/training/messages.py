@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from doubleloop.errors import listed
-from doubleloop.protocol.jobs import ReversedRanking
-from doubleloop.protocol.problem import Problem
+from doubleloop.stages.batches import ReversedRanking
+from doubleloop.tasks.problem import Problem
 
 _LONGEST_NOTE = 300
 _SKIPPED = re.compile(r"Skipping features without any observed values: \[([\d\s.]+)\]")

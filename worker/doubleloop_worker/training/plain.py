@@ -3,18 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
-from doubleloop.protocol.arrays import Ints
-from doubleloop.protocol.outputs import Output
-from doubleloop.protocol.pipelines import build_pipeline
-from doubleloop.protocol.problem import Features, Problem
-from doubleloop.spec.candidates import Recipe
+from doubleloop.arrays import Ints
+from doubleloop.learners.pipelines import build_pipeline
+from doubleloop.tasks.outputs import Output
+from doubleloop.tasks.problem import Features, Problem
+from doubleloop.tuning.candidates import Recipe
 from doubleloop_worker.training.predicting import output_of
 from doubleloop_worker.training.wrappers import fit_wrapped
 
 
 @dataclass(frozen=True)
 class Fold:
-    """The rows of one trial, and what is wanted of them."""
+    """The rows of one group, and what is wanted of them."""
 
     problem: Problem
     features: Features

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from doubleloop.protocol.arrays import Floats, Ints
-from doubleloop.protocol.outputs import Output
-from doubleloop.protocol.problem import Problem
+from doubleloop.arrays import Floats, Ints
+from doubleloop.tasks.outputs import Output
+from doubleloop.tasks.problem import Problem
 
 
 def output_of(model: Any, x: Floats, problem: Problem, *, with_scores: bool) -> Output:

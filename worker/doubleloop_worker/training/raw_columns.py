@@ -13,8 +13,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 
-from doubleloop.protocol.spellings import level_for_missing, merge_unless_text, spellings_of
-from doubleloop.protocol.table import Coded
+from doubleloop.data.table import Coded
+from doubleloop.data.values.pandas_spellings import level_for_missing, merge_unless_text, spellings_of
 from doubleloop.spec.labels import is_number
 
 # What `str` makes of NaN, None and pandas.NA.

@@ -10,16 +10,16 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import BaseCrossValidator, TunedThresholdClassifierCV
 
-from doubleloop.protocol import design
-from doubleloop.protocol.arrays import Array, Floats, Ints
-from doubleloop.protocol.jobs import ReversedRanking
-from doubleloop.protocol.outputs import Output
-from doubleloop.protocol.pipelines import with_seen_classes
-from doubleloop.protocol.problem import Problem
-from doubleloop.protocol.scoring import score
-from doubleloop.protocol.wrapper_folds import wrapper_folds
-from doubleloop.spec.candidates import Recipe
-from doubleloop.spec.experiment import Calibration
+from doubleloop.arrays import Array, Floats, Ints
+from doubleloop.learners.pipelines import with_seen_classes
+from doubleloop.learners.spec import Calibration
+from doubleloop.resampling import resolve
+from doubleloop.resampling.wrapper_folds import wrapper_folds
+from doubleloop.stages.batches import ReversedRanking
+from doubleloop.tasks.outputs import Output
+from doubleloop.tasks.problem import Problem
+from doubleloop.tasks.scoring import score
+from doubleloop.tuning.candidates import Recipe
 
 _ROWS_PROBED = 200
 
@@ -33,7 +33,7 @@ class OriginFolds(BaseCrossValidator):  # type: ignore[misc]
         self.folds, self.seed, self.grouped = folds, seed, grouped
 
     def get_n_splits(self, X: object = None, y: object = None, groups: object = None) -> int:
-        return self.folds or design.INNER_FOLDS
+        return self.folds or resolve.INNER_FOLDS
 
     def split(self, X: object, y: Ints, groups: Ints | None = None) -> Iterator[tuple[Ints, Ints]]:
         if self.grouped and groups is None:

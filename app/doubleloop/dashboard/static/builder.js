@@ -50,8 +50,8 @@ const withTheirOwn = (name, whole) =>
 function store(field) {
   const [keys, value] = [keysOf(field), valueOf(field)];
   if (keys[2] === "estimator") {
-    const usual = parse(field.selectedOptions[0].dataset.usual);
-    spec.methods[keys[1]] = { ...usual, grid: spec.methods[keys[1]].grid ? usual.grid : undefined };
+    const defaults = parse(field.selectedOptions[0].dataset.defaults);
+    spec.methods[keys[1]] = { ...defaults, grid: spec.methods[keys[1]].grid ? defaults.grid : undefined };
   }
   for (const whole of [spec, ...withTheirOwn(keys[0], spec)]) put(whole, keys, value);
   if (field.tagName === "SELECT") fill();
@@ -103,10 +103,10 @@ function showErrors(errors) {
   }
 }
 
-function showDefaults(settled) {
+function showDefaults(resolved) {
   for (const field of form.querySelectorAll("#validation [data-kind]")) {
-    const value = field.value === "" ? valueIn(settled, field) : null;
-    const unsaid = field.value === "" && withTheirOwn(keysOf(field)[0], settled).length ? "By dataset" : "Default";
+    const value = field.value === "" ? valueIn(resolved, field) : null;
+    const unsaid = field.value === "" && withTheirOwn(keysOf(field)[0], resolved).length ? "By dataset" : "Default";
     const shown = value == null ? unsaid : `Default: ${field.querySelector(`[value="${value}"]`)?.text ?? value}`;
     if (field.tagName === "SELECT") field.options[0].text = shown;
     else field.placeholder = shown;
@@ -165,7 +165,7 @@ form.addEventListener("input", ({ target }) => {
 document.getElementById("add").addEventListener("click", () => {
   const taken = (spec.methods ??= []).map((method) => method.estimator);
   const options = [...document.getElementById("method").content.querySelectorAll("option")];
-  spec.methods.push(parse((options.find((option) => !taken.includes(option.value)) ?? options[0]).dataset.usual));
+  spec.methods.push(parse((options.find((option) => !taken.includes(option.value)) ?? options[0]).dataset.defaults));
   layOut();
   methods.lastElementChild.querySelector("select").focus();
   check();

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from doubleloop.protocol.curves import Curves
+from doubleloop.inference.curves import Curves
 from doubleloop.reports.plots.figures import ALERT, COLOURS, panel_grid, wrapped
 
 # The x axis, the y axis, and the figure in the legend.

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from doubleloop.protocol.arrays import Array, Floats
+from doubleloop.arrays import Array, Floats
 from doubleloop.reports.plots.figures import ALERT, COLOURS, panel_grid, wrapped
 from doubleloop.reports.rows import ConfusionRow
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from doubleloop.protocol.pooling import is_ranking
+from doubleloop.inference.pooling import is_ranking
 from doubleloop.reports.plots.figures import COLOURS, metric_label, panel_grid, wrapped
 from doubleloop.reports.rows import GroupScoreRow, SplitRow
 

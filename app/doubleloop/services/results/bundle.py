@@ -10,21 +10,21 @@ from typing import IO, Any
 
 import numpy as np
 
-from doubleloop.protocol.arrays import Ints
-from doubleloop.protocol.pipelines import build_pipeline, mean_over_labels, with_seen_classes
-from doubleloop.protocol.problem import Features, Problem, features_of
-from doubleloop.protocol.versions import OWN
-from doubleloop.protocol.wrapper_folds import wrapper_folds
+from doubleloop.arrays import Ints
+from doubleloop.learners.pipelines import build_pipeline, mean_over_labels, with_seen_classes
 from doubleloop.reports.csv_files import csv_chunks
-from doubleloop.services import experiments
+from doubleloop.resampling.wrapper_folds import wrapper_folds
+from doubleloop.services.experiments import lifecycle
 from doubleloop.services.results import comparisons, predictions, scores, splits, tuning
 from doubleloop.services.results.report import methods_paragraph
 from doubleloop.services.results.view import TrackView, View
-from doubleloop.spec.metrics import full_name
+from doubleloop.stages.versions import OWN
+from doubleloop.tasks.metric_names import full_name
+from doubleloop.tasks.problem import Features, Problem, features_of
 
 
 def bundle(view: View, *, tables: bool) -> IO[bytes]:
-    info, file = experiments.get(view.service, view.id), tempfile.TemporaryFile()  # noqa: SIM115
+    info, file = lifecycle.get(view.service, view.id), tempfile.TemporaryFile()  # noqa: SIM115
     versions, datasets, cells = info.versions or {}, {}, list[Any]()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for entry in view.entries:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from doubleloop.errors import Invalid
-from doubleloop.protocol import comparing, verdicts
-from doubleloop.protocol.statistics import estimate
+from doubleloop.inference import comparing, verdicts
+from doubleloop.inference.estimates import estimate
 from doubleloop.reports.rows import ComparisonRow
+from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.scores import split_score
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
-from doubleloop.services.stored import StoredEntry
-from doubleloop.spec.metrics import METRICS, default_rope
+from doubleloop.tasks.metric_names import METRICS, default_rope
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def refuse_one_split(view: View) -> None:
         raise Invalid.at("split", "Methods are compared over all splits. Leave split out.")
 
 
-def scores_of_all_methods(view: View, entry: StoredEntry, metric: int) -> list[MethodScores]:
+def scores_of_all_methods(view: View, entry: Entry, metric: int) -> list[MethodScores]:
     """Whatever the filter, as the family of tests is all the pairs."""
     found = []
     for method in range(len(view.experiment.methods)):
@@ -37,9 +37,7 @@ def scores_of_all_methods(view: View, entry: StoredEntry, metric: int) -> list[M
     return found
 
 
-def comparison_rows(
-    view: View, entry: StoredEntry, metric: int, rope: float | None
-) -> Iterator[tuple[Key, ComparisonRow]]:
+def comparison_rows(view: View, entry: Entry, metric: int, rope: float | None) -> Iterator[tuple[Key, ComparisonRow]]:
     name, methods, scores = entry.metrics[metric], view.experiment.methods, scores_of_all_methods(view, entry, metric)
     rope, loss = default_rope(name) if rope is None else rope, METRICS[name].loss
     origins = entry.origin_count

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from doubleloop.errors import Invalid, listed, quoted
-from doubleloop.protocol.curves import Curves, curves
-from doubleloop.protocol.pooling import Pool
-from doubleloop.protocol.scoring import score
+from doubleloop.inference.curves import Curves, curves
+from doubleloop.inference.pooling import Pool
 from doubleloop.reports.plots.curves import CurvePanel
+from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.grouping import groupings, pools_by_group
 from doubleloop.services.results.view import View
-from doubleloop.services.stored import StoredEntry
 from doubleloop.spec.labels import label_of
+from doubleloop.tasks.scoring import score
 
 # Each kind, with the metric that its legend gives.
 CURVE_METRICS = {"roc": "roc_auc", "precision-recall": "average_precision", "calibration": "brier_score"}
 
 
-def shown_classes(view: View, kind: str, label: str | None) -> tuple[dict[StoredEntry, str], list[str]]:
+def shown_classes(view: View, kind: str, label: str | None) -> tuple[dict[Entry, str], list[str]]:
     """The class to show for each dataset that has one, and why each other dataset is left out."""
     shown, left_out = {}, []
     for entry in view.entries:
@@ -35,7 +35,7 @@ def shown_classes(view: View, kind: str, label: str | None) -> tuple[dict[Stored
     return shown, left_out
 
 
-def _shown_class(entry: StoredEntry, kind: str, given: str | None) -> str | None:
+def _shown_class(entry: Entry, kind: str, given: str | None) -> str | None:
     problem = entry.problem
     if given is not None:
         return next((label for label in (given, label_of(given)) if label in problem.classes), None)
@@ -43,7 +43,7 @@ def _shown_class(entry: StoredEntry, kind: str, given: str | None) -> str | None
     return problem.positive_label or (problem.classes[1] if symmetric else None)
 
 
-def curve_panels(view: View, kind: str, shown: dict[StoredEntry, str], by: str | None) -> Iterator[CurvePanel]:
+def curve_panels(view: View, kind: str, shown: dict[Entry, str], by: str | None) -> Iterator[CurvePanel]:
     """One for each dataset; or, with `by`, for each value of that column among the rows that were tested."""
     grouped = groupings(view, by) if by else {}
     for entry, label in shown.items():

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from doubleloop.errors import quoted
-from doubleloop.protocol import comparing
-from doubleloop.protocol.pooling import Pool, is_ranking
-from doubleloop.protocol.soundness import flaws
-from doubleloop.protocol.tuning import edges
+from doubleloop.inference import comparing
+from doubleloop.inference.pooling import Pool, is_ranking
+from doubleloop.inference.soundness import flaws
 from doubleloop.reports.rows import TuningRow
 from doubleloop.services.results.tuning import check_tuning_metric, tuned_tracks
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
-from doubleloop.spec.metrics import METRICS
 from doubleloop.store.models import OuterCell
+from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tuning.edges import edges
 
 # More test predictions would make a status slower to read, and no surer.
 _ENOUGH_PREDICTIONS = 20_000

@@ -6,11 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
+from doubleloop.data.table import Coded
 from doubleloop.errors import Invalid, quoted
-from doubleloop.protocol.pooling import Pool
-from doubleloop.protocol.table import Coded
+from doubleloop.inference.pooling import Pool
+from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.view import View
-from doubleloop.services.stored import StoredEntry
 
 _MOST_GROUPS = 20_000
 
@@ -33,7 +33,7 @@ def groupings(view: View, by: str | None) -> dict[int, Grouping]:
     return found
 
 
-def _grouping(entry: StoredEntry, by: str | None) -> Grouping | None:
+def _grouping(entry: Entry, by: str | None) -> Grouping | None:
     if by is None:
         return Grouping(entry.spec.origin or "", entry.problem.origins) if entry.problem.origins else None
     if by not in entry.table.by_name:

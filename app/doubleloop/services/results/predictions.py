@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from doubleloop.arrays import Array
 from doubleloop.errors import Invalid
-from doubleloop.protocol.arrays import Array
-from doubleloop.protocol.pooling import Pool, Tested
-from doubleloop.protocol.scoring import confusion_matrix, origin_weights
+from doubleloop.inference.pooling import Pool, Tested
 from doubleloop.reports.rows import ConfusionRow, PredictionRow
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
+from doubleloop.tasks.scoring import confusion_matrix, origin_weights
 
 
 def predictions(view: View) -> ResultTable:

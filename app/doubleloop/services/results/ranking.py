@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from doubleloop.arrays import Floats
 from doubleloop.errors import Invalid, listed
-from doubleloop.protocol import comparing, verdicts
-from doubleloop.protocol.arrays import Floats
+from doubleloop.inference import comparing, verdicts
+from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.comparisons import MethodScores, refuse_one_split, scores_of_all_methods
 from doubleloop.services.results.view import View
-from doubleloop.services.stored import StoredEntry
-from doubleloop.spec.metrics import METRICS
+from doubleloop.tasks.metric_names import METRICS
 
-Scores = dict[StoredEntry, list[MethodScores]]
+Scores = dict[Entry, list[MethodScores]]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def ranking(view: View) -> Ranking:
     raise Invalid.at("dataset", f"Ranks need {needed}. Use /comparison.")
 
 
-def _by_preference(entries: list[StoredEntry]) -> list[str]:
+def _by_preference(entries: list[Entry]) -> list[str]:
     first = Counter(entry.metrics[0] for entry in entries)
     anywhere = Counter(metric for entry in entries for metric in entry.metrics)
     return sorted(anywhere, key=lambda metric: (-first[metric], -anywhere[metric], metric))
@@ -68,9 +68,9 @@ def _common_splits(scores: list[MethodScores], methods: list[int]) -> list[int]:
     return sorted(set.intersection(*(set(scores[method].by_split) for method in methods)))
 
 
-def _usable(scores: Scores, methods: list[int]) -> list[StoredEntry]:
+def _usable(scores: Scores, methods: list[int]) -> list[Entry]:
     """The same table and target twice is one piece of evidence."""
-    found: dict[tuple[str, str], StoredEntry] = {}
+    found: dict[tuple[str, str], Entry] = {}
     for entry in scores:
         if _common_splits(scores[entry], methods):
             found.setdefault((entry.dataset.content_hash, str(entry.spec.target)), entry)

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from doubleloop.protocol import comparing, verdicts
+from doubleloop.inference import comparing, verdicts
 from doubleloop.reports.rows import RankRow, RankTestRow
 from doubleloop.services.results.ranking import Ranking, ranking
 from doubleloop.services.results.view import Key, ResultTable, View

@@ -10,12 +10,12 @@ from jinja2 import Environment
 from doubleloop.errors import Invalid
 from doubleloop.reports import methods_text, typeset
 from doubleloop.reports.plots.figures import Look
-from doubleloop.services import experiments
+from doubleloop.services.experiments import lifecycle
+from doubleloop.services.experiments.status import ExperimentInfo
 from doubleloop.services.results import comparisons, diagnosis, plots, ranks, scores
 from doubleloop.services.results.options import Subject
 from doubleloop.services.results.view import View
-from doubleloop.services.status import ExperimentInfo
-from doubleloop.spec.candidates import is_tuned
+from doubleloop.tuning.candidates import is_tuned
 
 _PLOTS = {
     "boxplot": "Scores by split",
@@ -52,7 +52,7 @@ def drawings(view: View, kinds: Iterable[str]) -> tuple[dict[str, plots.Drawing]
 
 
 def report(view: View) -> str:
-    info, summary = experiments.get(view.service, view.id), scores.summary(view).rows()
+    info, summary = lifecycle.get(view.service, view.id), scores.summary(view).rows()
     found, absent = drawings(view, _PLOTS)
     images = [
         (_PLOTS[kind], base64.b64encode(plots.image(view, each, "svg", Look())).decode(), each.left_out)

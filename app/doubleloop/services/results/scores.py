@@ -6,14 +6,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from doubleloop.protocol.pooling import Pool
-from doubleloop.protocol.scoring import Score
-from doubleloop.protocol.statistics import estimate
+from doubleloop.inference.estimates import estimate
+from doubleloop.inference.pooling import Pool
 from doubleloop.reports.rows import ONE_CLASS_NOTE, GroupScoreRow, OfMethod, ScoreRow, SummaryRow
 from doubleloop.reports.wide import Wide, pivot
 from doubleloop.services.results.grouping import groupings, pools_by_group
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
 from doubleloop.store.models import OuterCell
+from doubleloop.tasks.scoring import Score
 
 T = TypeVar("T")
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from doubleloop.protocol.arrays import Ints
+from doubleloop.arrays import Ints
 from doubleloop.reports.rows import SplitRow
+from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.view import Key, ResultTable, View
-from doubleloop.services.stored import StoredEntry
 
 _ROW_NUMBERS_A_PAGE = 2_000_000
 
@@ -28,7 +28,7 @@ def splits(view: View, *, inner: bool) -> ResultTable:
     return ResultTable(SplitRow, items, most_per_page=max(_ROW_NUMBERS_A_PAGE // rows, 1))
 
 
-def _row(entry: StoredEntry, split: int, fold: int | None, train: Ints, test: Ints) -> SplitRow:
+def _row(entry: Entry, split: int, fold: int | None, train: Ints, test: Ints) -> SplitRow:
     problem = entry.problem
 
     def classes(positions: Ints) -> dict[str, int] | None:

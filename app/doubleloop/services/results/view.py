@@ -10,16 +10,16 @@ from sqlalchemy import ColumnElement, Row, func, literal, select, tuple_
 from sqlalchemy.orm import Session, undefer
 
 from doubleloop.errors import Conflict, Invalid, NotFound, quoted, unknown
-from doubleloop.protocol.cells import CellOrder
-from doubleloop.protocol.outputs import Output
-from doubleloop.protocol.pooling import Tested
+from doubleloop.inference.pooling import Tested
 from doubleloop.reports.csv_files import long_rows
 from doubleloop.reports.rows import OfMethod, Weight
 from doubleloop.reports.wide import Wide
-from doubleloop.services import lookup, stored
 from doubleloop.services.context import Service
-from doubleloop.services.stored import StoredEntry
+from doubleloop.services.experiments import definition, lookup
+from doubleloop.services.experiments.definition import Entry
+from doubleloop.stages.cells import CellOrder
 from doubleloop.store.models import Experiment, InnerCell, OuterCell, Track
+from doubleloop.tasks.outputs import Output
 
 # Where an item stands in its table. A page's cursor is the key of its last item.
 Key = tuple[int, ...]
@@ -66,7 +66,7 @@ class ResultTable:
 
 @dataclass(frozen=True)
 class TrackView:
-    entry: StoredEntry
+    entry: Entry
     method: int
 
     @property
@@ -92,7 +92,7 @@ class View:
         self.restarts = _restarts(experiment.warnings)
         # Cells never change, so a result changes only if this does.
         self.state = f"{experiment.id} {experiment.done} {experiment.versions} {self.restarts}"
-        self.experiment = stored.load(service, experiment.serial)
+        self.experiment = definition.load(service, experiment.serial)
         # Before `metric` leaves out those that are not scored by it.
         self.asked_entries = [entry for entry in self.experiment.entries if filters.dataset in (None, entry.name)]
         self.entries = self._entries()
@@ -101,7 +101,7 @@ class View:
             raise Invalid.at("method", unknown("method", filters.method or "", names))
         self._methods = [index for index, name in enumerate(names) if filters.method in (None, name)]
 
-    def _entries(self) -> list[StoredEntry]:
+    def _entries(self) -> list[Entry]:
         entries, filters = self.asked_entries, self.filters
         if not entries:
             names = [entry.name for entry in self.experiment.entries]
@@ -134,10 +134,10 @@ class View:
         tracks = (TrackView(entry, method) for entry in self.entries for method in self._methods)
         return (track for track in tracks if track.key >= after[:2])
 
-    def metrics(self, entry: StoredEntry) -> list[tuple[int, str]]:
+    def metrics(self, entry: Entry) -> list[tuple[int, str]]:
         return [(index, name) for index, name in enumerate(entry.metrics) if self.filters.metric in (None, name)]
 
-    def planned_splits(self, entry: StoredEntry) -> int:
+    def planned_splits(self, entry: Entry) -> int:
         return sum(self.filters.split in (None, facts.split) for facts in entry.facts)
 
     def counts(self, track: TrackView) -> Track | None:

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
-from doubleloop.protocol.arrays import Floats, Ints
+from doubleloop.arrays import Floats, Ints
 from doubleloop.spec.base import Params
 from doubleloop_worker.training.shortcuts.interface import PRIVATE_PARTS_ARE_TESTED
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from doubleloop.protocol.arrays import Array, Floats
+from doubleloop.arrays import Array, Floats
 from doubleloop_worker.training.shortcuts.interface import PRIVATE_PARTS_ARE_TESTED
 
 _USUAL = {

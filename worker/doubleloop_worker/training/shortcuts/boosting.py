@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import repeat
 
-from doubleloop.protocol.outputs import Output
-from doubleloop.protocol.pipelines import build_estimator
-from doubleloop.spec.candidates import Recipe
+from doubleloop.learners.pipelines import build_estimator
+from doubleloop.tasks.outputs import Output
+from doubleloop.tuning.candidates import Recipe
 from doubleloop_worker.training.predicting import class_output
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 

@@ -5,9 +5,9 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from doubleloop.protocol.outputs import Output
-from doubleloop.protocol.pipelines import estimator_params
-from doubleloop.spec.candidates import Recipe
+from doubleloop.learners.pipelines import estimator_params
+from doubleloop.tasks.outputs import Output
+from doubleloop.tuning.candidates import Recipe
 from doubleloop_worker.training.predicting import class_output
 from doubleloop_worker.training.shortcuts.bare_trees import bare_trees
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared

@@ -8,9 +8,9 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import sklearn
 
-from doubleloop.protocol.arrays import Array, Floats
-from doubleloop.protocol.outputs import Output
-from doubleloop.spec.candidates import Recipe
+from doubleloop.arrays import Array, Floats
+from doubleloop.tasks.outputs import Output
+from doubleloop.tuning.candidates import Recipe
 from doubleloop_worker.training.plain import Fold
 
 T = TypeVar("T")

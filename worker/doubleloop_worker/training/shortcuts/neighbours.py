@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from doubleloop.protocol.arrays import Floats, Ints
-from doubleloop.protocol.outputs import Output
+from doubleloop.arrays import Floats, Ints
 from doubleloop.spec.base import Params
-from doubleloop.spec.candidates import Recipe
+from doubleloop.tasks.outputs import Output
+from doubleloop.tuning.candidates import Recipe
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 
 _SEARCH = ("metric", "p", "algorithm", "leaf_size")

@@ -13,10 +13,10 @@ import numpy as np
 from scipy.linalg.blas import ddot
 from sklearn.svm import SVC, SVR
 
-from doubleloop.protocol.arrays import Floats, Ints
-from doubleloop.protocol.outputs import Output
-from doubleloop.protocol.pipelines import estimator_params
-from doubleloop.spec.candidates import Recipe
+from doubleloop.arrays import Floats, Ints
+from doubleloop.learners.pipelines import estimator_params
+from doubleloop.tasks.outputs import Output
+from doubleloop.tuning.candidates import Recipe
 from doubleloop_worker.training.predicting import output_of
 from doubleloop_worker.training.shortcuts.bare_svm import bare_svm
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared

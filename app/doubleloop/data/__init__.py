@@ -1,0 +1,1 @@
+"""From the bytes of a file to a typed table, and the warnings about it."""

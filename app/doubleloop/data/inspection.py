@@ -1,0 +1,107 @@
+"""Read a file and describe it: in a process of its own, unless it is a small plain table.
+
+That process may crash, hang or swell on a damaged file without harm to the service, and holds no lock of the service's.
+"""
+
+import pickle
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from doubleloop.data.profile import preview_of, profile_of
+from doubleloop.data.readers import binary_format, text_format
+from doubleloop.data.readers.unpack import is_packed
+from doubleloop.data.reading import Reading, read_table
+from doubleloop.data.sheet import Source, unreadable
+from doubleloop.data.warnings import warnings_about
+from doubleloop.errors import NO_ROOM, DoubleloopError, TooLarge, Unavailable
+from doubleloop.spec.base import Notice
+from doubleloop.spec.roles import Roles, target_names
+from doubleloop.tasks.problem import check_columns, pose
+
+_SMALL_BYTES = 200_000
+_COLUMNS_SHOWN = 100
+
+
+@dataclass(frozen=True)
+class Inspection:
+    reading: Reading
+    # What the roles come to: the task, the classes and so on; and the preview and profile.
+    findings: dict[str, Any]
+    # The warnings that depend on the roles.
+    role_notices: list[Notice]
+
+
+def inspect(source: Source, roles: Roles) -> Inspection:
+    small = source.path.stat().st_size <= _SMALL_BYTES and source.options.format in (None, "delimited")
+    if small and not is_packed(source) and not binary_format(source.path) and text_format(source.path) == "delimited":
+        return _inspect(source, roles)
+    # Only these two processes write and read the pickles, in a private folder.
+    request, answer = source.scratch / "request", source.scratch / "answer"
+    request.write_bytes(pickle.dumps((source, roles)))
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", "doubleloop.data", request, answer], stdin=subprocess.DEVNULL
+    ) as process:
+        try:
+            _watch(process, source)
+        finally:
+            process.kill()
+    if process.returncode != 0:
+        raise unreadable("The file is damaged in a way that stopped its reader. Save it again, or as CSV.")
+    result: Inspection | DoubleloopError = pickle.loads(answer.read_bytes())
+    if isinstance(result, DoubleloopError):
+        raise result
+    return result
+
+
+def _watch(process: subprocess.Popen[bytes], source: Source) -> None:
+    limits, deadline = source.limits, time.monotonic() + source.limits.seconds
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            if psutil.Process(process.pid).memory_info().rss > limits.memory_bytes:
+                raise TooLarge(f"Reading the file takes over {limits.memory_bytes >> 20} MB. Upload less, or as CSV.")
+        if time.monotonic() > deadline:
+            raise TooLarge(f"Reading the file takes over {limits.seconds:g} s. Upload less, or as CSV.")
+        time.sleep(0.02)
+
+
+def _inspect(source: Source, roles: Roles) -> Inspection:
+    reading = read_table(source)
+    with reading.table() as table:
+        check_columns(table, roles)
+        problem = pose(table, roles) if roles.target else None
+        named = [table.by_name[name] for name in (*target_names(roles), roles.origin) if name]
+        shown = list(dict.fromkeys([*table.columns[:_COLUMNS_SHOWN], *named[:_COLUMNS_SHOWN]]))
+        findings: dict[str, Any] = {"classes": None, "origins": None, "preview": preview_of(table, shown).model_dump()}
+        findings["profile"] = [profile_of(table, column).model_dump() for column in shown]
+        if problem is not None:
+            findings |= {
+                "task": problem.task,
+                "positive": problem.positive_label or roles.positive,
+                "classes": dict(zip(problem.classes, problem.class_counts().tolist(), strict=True)) or None,
+                "origins": len(problem.origins.levels) if problem.origins else None,
+            }
+        return Inspection(
+            reading, findings, (problem.notices if problem else []) + warnings_about(table, roles, problem)
+        )
+
+
+def answer_request(request: str, answer: str) -> None:
+    result: Inspection | DoubleloopError
+    try:
+        result = _inspect(*pickle.loads(Path(request).read_bytes()))
+    except DoubleloopError as error:
+        result = error
+    except MemoryError:
+        result = TooLarge("Reading the file takes more memory than there is. Upload less, or as CSV.")
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        result = Unavailable("The service's disk is full, and nothing was stored. Try again later.")
+    Path(answer).write_bytes(pickle.dumps(result))

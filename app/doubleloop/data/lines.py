@@ -1,0 +1,42 @@
+"""Where a table's rows stand in the user's file, for messages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from doubleloop.arrays import Ints
+from doubleloop.errors import listed
+
+_MOST_RUNS = 2000
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The line of each row as a spreadsheet numbers it, from 1. Unknown for a format that has no lines."""
+
+    # The steps from one row's line to the next, each with how often it repeats.
+    runs: Sequence[Sequence[int]] = ()
+    # "column" in a file whose samples are columns.
+    word: str = "line"
+
+    @classmethod
+    def of(cls, numbers: Ints | None, word: str = "line") -> Self:
+        """From the line of each row. Of a very irregular file, only the top is kept."""
+        if numbers is None:
+            return cls()
+        steps = np.diff(numbers, prepend=0)
+        starts = np.flatnonzero(np.diff(steps, prepend=0))
+        runs = np.column_stack([steps[starts], np.diff(starts, append=len(steps))])
+        return cls(runs[:_MOST_RUNS].tolist(), word)
+
+    def place(self, rows: Sequence[int] | Ints, most: int = 5) -> str:
+        """As in "rows 2, 5 (lines 4, 7 of the file)"."""
+        shown, plural = [int(row) for row in rows[:most]], "s" * (len(rows) > 1)
+        text = f"row{plural} {listed(shown)}" + f" and {len(rows) - most:,} more" * (len(rows) > most)
+        steps, counts = np.array(self.runs, int).reshape(-1, 2).T
+        if max(shown) >= counts.sum():
+            return text
+        lines = [int(steps @ np.clip(row + 1 - (np.cumsum(counts) - counts), 0, counts)) for row in shown]
+        return f"{text} ({self.word}{plural} {listed(lines)}{', ...' * (len(rows) > most)} of the file)"

@@ -1,0 +1,61 @@
+"""What a user may say about how a file is read, and the limits on what is read."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from doubleloop.data.table import ColumnType
+from doubleloop.errors import TooLarge
+from doubleloop.spec.base import ColumnName, Label, Name, Request
+
+Format = Literal["delimited", "xlsx", "xls", "ods", "parquet", "arff", "libsvm", "spss", "stata", "json", "jsonl"]
+Decimal = Literal[".", ","]
+Censored = Literal["limit", "half", "missing"]
+
+
+class ReadOptions(Request):
+    """Each is guessed where it is left out, and `read_as` reports the guess under the same name."""
+
+    format: Format | None = None
+    member: ColumnName | None = Field(None, description="The file to read from a zip archive.")
+    sheet: Name | None = Field(None, description="The name of the sheet to read from a workbook.")
+    encoding: Name | None = None
+    delimiter: Annotated[str, Field(min_length=1, max_length=10)] | None = Field(
+        None, description='One character, or "tab", or "whitespace" for runs of spaces.'
+    )
+    quotes: bool | None = Field(None, description="Whether double quotes enclose cells, or are ordinary characters.")
+    decimal: Decimal | None = Field(None, description="The decimal mark. The other one may separate thousands.")
+    skip_rows: Annotated[int, Field(ge=0, le=1000)] | None = Field(None, description="Lines above the table.")
+    header: bool | None = None
+    pad_rows: bool | None = Field(None, description="Whether a short line only leaves out empty cells at its end.")
+    row_names: bool | None = Field(None, description="Whether the first column only names the rows, and is dropped.")
+    transpose: bool | None = Field(None, description="Whether each sample is a column of the file.")
+    types: dict[ColumnName, ColumnType] | None = None
+    missing: dict[ColumnName, list[Label]] | None = Field(
+        None, description='More codes for a missing value, by column. "*" stands for every column.'
+    )
+    not_missing: list[Name] | None = Field(None, description='Usual missing codes that are real values, such as "NA".')
+    censored: Censored | None = Field(
+        None, description="What <1.78 and >90 become: the limit (the default), half of a lower limit, or missing."
+    )
+
+
+@dataclass(frozen=True)
+class Limits:
+    unpacked_bytes: int
+    rows: int
+    columns: int
+    cells: int
+    cell_length: int
+    memory_bytes: int
+    seconds: float
+
+    def check_shape(self, rows: int, columns: int) -> None:
+        for count, limit, what in (
+            (rows, self.rows, "rows"),
+            (columns, self.columns, "columns"),
+            (rows * columns, self.cells, "cells"),
+        ):
+            if count > limit:
+                raise TooLarge(f"The table has more than the limit of {limit:,} {what}. Upload a part of it.")

@@ -1,0 +1,75 @@
+"""What a column holds, and a table's first rows."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import BaseModel
+
+from doubleloop.data.table import Column, ColumnType, Table
+
+_COMMONEST = 10
+_PREVIEW_ROWS = 10
+_LONGEST = 200
+
+
+class Frequency(BaseModel):
+    value: str
+    count: int
+
+
+class ColumnProfile(BaseModel):
+    """The statistics are of a numeric column's finite values, and `commonest` is of the other types."""
+
+    name: str
+    type: ColumnType
+    missing: int
+    distinct: int
+    infinite: int = 0
+    min: float | None = None
+    median: float | None = None
+    max: float | None = None
+    mean: float | None = None
+    sd: float | None = None
+    commonest: list[Frequency] = []
+
+
+class Preview(BaseModel):
+    columns: list[str]
+    rows: list[list[str | float | None]]
+
+
+def profile_of(table: Table, column: Column) -> ColumnProfile:
+    profile = ColumnProfile(name=column.name, type=column.type, missing=column.missing, distinct=0)
+    if column.type != "numeric":
+        coded = table.coded(column)
+        counts = np.bincount(coded.codes[coded.codes >= 0], minlength=len(coded.levels))
+        top = np.argsort(-counts, kind="stable")[:_COMMONEST].tolist()
+        profile.commonest = [Frequency(value=coded.levels[code][:_LONGEST], count=counts[code]) for code in top]
+        profile.distinct = len(coded.levels)
+        return profile
+    values = table.numbers(column)
+    finite = np.sort(values[np.isfinite(values)])
+    profile.infinite = int(np.isinf(values).sum())
+    if count := len(finite):
+        profile.distinct = int(np.count_nonzero(finite[1:] != finite[:-1])) + 1
+        profile.min, profile.max = float(finite[0]), float(finite[-1])
+        profile.median = float(finite[(count - 1) // 2] / 2 + finite[count // 2] / 2)
+        with np.errstate(all="ignore"):
+            mean, sd = float(finite.mean()), float(finite.std(ddof=1)) if count > 1 else math.nan
+        profile.mean, profile.sd = (value if math.isfinite(value) else None for value in (mean, sd))
+    return profile
+
+
+def preview_of(table: Table, columns: Sequence[Column]) -> Preview:
+    count, shown = min(table.rows, _PREVIEW_ROWS), list[Sequence[str | float | None]]()
+    for column in columns:
+        if column.type == "numeric":
+            values = np.frombuffer(table.read(column.offset, 8 * count), "<f8").tolist()
+            shown.append(
+                [None if math.isnan(value) else str(value) if math.isinf(value) else value for value in values]
+            )
+        else:
+            coded = table.coded(column)
+            shown.append([None if code < 0 else coded.levels[code][:_LONGEST] for code in coded.codes[:count].tolist()])
+    return Preview(columns=[column.name for column in columns], rows=[list(row) for row in zip(*shown, strict=True)])

@@ -1,0 +1,103 @@
+"""A typed table, and its stored form.
+
+The columns lie one after another, so that one can be read without the rest. A numeric column is little-endian float64,
+with NaN for missing. Any other is little-endian int32 codes, -1 for missing, and then its levels as a JSON list.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from doubleloop.arrays import Floats, Ints
+from doubleloop.data.lines import Lines
+from doubleloop.errors import Invalid, Path, unknown
+from doubleloop.spec.labels import label_of, ordered, spelled_apart, spelling_of
+
+ColumnType = Literal["numeric", "categorical", "text", "date"]
+
+
+@dataclass(frozen=True)
+class Coded:
+    codes: Ints
+    levels: list[str]
+
+    def take(self, rows: Ints) -> "Coded":
+        """Only these rows, and only the levels that they use."""
+        codes = self.codes[rows]
+        used = np.unique(codes[codes >= 0])
+        return Coded(np.where(codes >= 0, np.searchsorted(used, codes), -1), [self.levels[code] for code in used])
+
+    def relabel(self, rename: Callable[[str], str]) -> "Coded":
+        names = [rename(level) for level in self.levels]
+        levels = ordered(names)
+        position = {level: code for code, level in enumerate(levels)}
+        return Coded(np.array([*(position[name] for name in names), -1])[self.codes], levels)
+
+    def as_numbers(self) -> Floats:
+        """The codes, with NaN for missing."""
+        return np.where(self.codes < 0, np.nan, self.codes)
+
+    def to_bytes(self) -> bytes:
+        return self.codes.astype("<i4").tobytes() + json.dumps(self.levels).encode()
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: ColumnType
+    missing: int
+    # False for free text, dates and row identifiers.
+    feature: bool
+    offset: int
+    size: int
+    first_infinite_row: int | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: int
+    columns: Sequence[Column]
+    read: Callable[[int, int], bytes | memoryview]
+    lines: Lines = field(default_factory=Lines)
+    # Release 0.1.0 made 007 and 7 one label even in a column of text, and its datasets keep that reading.
+    merges_spellings: bool = False
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    def column(self, name: str, asked_at: Path | str) -> Column:
+        if name not in self.by_name:
+            raise Invalid.at(asked_at, unknown("column", name, self.by_name))
+        return self.by_name[name]
+
+    def numbers(self, column: Column) -> Floats:
+        return np.frombuffer(self.read(column.offset, column.size), "<f8")
+
+    def coded(self, column: Column) -> Coded:
+        data = self.read(column.offset, column.size)
+        return Coded(np.frombuffer(data, "<i4", self.rows), json.loads(bytes(data[4 * self.rows :])))
+
+    def labels(self, column: Column) -> Coded:
+        """Any column as labels, in class order."""
+        if column.type != "numeric":
+            return self.as_labels(self.coded(column))
+        values = self.numbers(column)
+        known = np.isfinite(values)
+        distinct = np.unique(values[known])
+        codes = np.where(known, np.searchsorted(distinct, values), -1)
+        return Coded(codes, [label_of(value) for value in distinct.tolist()])
+
+    def as_labels(self, texts: Coded) -> Coded:
+        """With numbers in their plainest spelling, unless that would merge codes such as 007 and 7."""
+        return texts.relabel(spelling_of if not self.merges_spellings and spelled_apart(texts.levels) else label_of)
+
+    def holding(self, columns: Sequence[Column]) -> "Table":
+        """These columns, which are in table order, fetched in one read."""
+        start = columns[0].offset
+        data = memoryview(self.read(start, columns[-1].offset + columns[-1].size - start))
+        return replace(self, columns=columns, read=lambda offset, size: data[offset - start : offset - start + size])

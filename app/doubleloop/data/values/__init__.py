@@ -1,0 +1,1 @@
+"""From the text of cells to numbers, categories and missing values."""

@@ -1,0 +1,297 @@
+"""Give each column of a sheet its type."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from doubleloop.arrays import Floats
+from doubleloop.data.lines import Lines
+from doubleloop.data.sheet import EXACT_INTEGERS, Cells, Sheet, Source, distinct, is_text, joined, mask
+from doubleloop.data.table import Coded, ColumnType
+from doubleloop.data.values.identifiers import identifies_rows
+from doubleloop.data.values.missing import MissingCodes
+from doubleloop.data.values.notation import DATE, MISSING_CODES, as_it_looks
+from doubleloop.data.values.numerals import (
+    NumberStyle,
+    Numerals,
+    censored_notice,
+    marks_in_file,
+    plain_numbers,
+    read_numerals,
+)
+from doubleloop.data.values.several_answers import several_answers
+from doubleloop.errors import Invalid, TooLarge, listed, quoted, unknown
+from doubleloop.spec.labels import MOST_INFERRED_CLASSES, spelled_apart
+
+MOST_CATEGORIES = 1000
+_BATCH_CELLS = 200_000
+_MOST_WARNINGS = 20
+_MOST_SPELLINGS = 20_000
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+_NOT_DETECTED = re.compile(r"(?i:[<>].*|n\.?d\.?|bdl|b?l?lo[dq]|blq|not detected|undetect\w+)")
+_LEADING_ZERO = "^0[0-9]+$"
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A column with its type and values."""
+
+    name: str
+    type: ColumnType
+    values: Floats | Coded
+    feature: bool
+
+
+class Typist:
+    """Types the columns of one sheet, and warns its source of each guess that could be wrong."""
+
+    def __init__(self, sheet: Sheet, source: Source, lines: Lines) -> None:
+        self._sheet, self._source, self._lines = sheet, source, lines
+        options = source.options
+        self._types = options.types or {}
+        for option, names in (("types", self._types), ("missing", options.missing or {})):
+            for name in names:
+                if name not in sheet.names and (option, name) != ("missing", "*"):
+                    raise Invalid.at((option, name), unknown("column", name, sheet.names))
+        usual = [code for code in MISSING_CODES if code not in (options.not_missing or ())]
+        self._missing = MissingCodes(usual, options.missing or {})
+        self._style = self._number_style()
+        self._left_out: dict[str, list[str]] = defaultdict(list)
+        self._censored: dict[str, str] = {}
+        self._censored_count = self._warnings = 0
+        source.read_as |= {"decimal": "," if self._style.marks == {","} else ".", "missing_codes": usual}
+        source.read_as |= options.model_dump(include={"types", "missing", "censored"}, exclude_none=True)
+
+    def _number_style(self) -> NumberStyle:
+        sheet, source, options = self._sheet, self._source, self._source.options
+        delimiter = source.read_as.get("delimiter", ",")
+        if decimal := options.decimal or sheet.decimal:
+            marks = frozenset([decimal])
+        else:
+            marks, doubtful = marks_in_file(sheet.columns, sheet.rows, self._missing)
+            if doubtful and not marks and delimiter != ",":
+                message = "Numbers like 1.234 are read as decimals. If they are thousands, give decimal."
+                source.warn("decimal_guessed", message, decimal=".")
+        return NumberStyle(marks, options.decimal, delimiter == ";", options.censored or "limit")
+
+    def columns(self) -> Iterator[Typed]:
+        """Each column in turn."""
+        step = max(_BATCH_CELLS // self._sheet.rows, 1)
+        for start in range(0, len(self._sheet.names), step):
+            yield from self._batch(range(start, min(start + step, len(self._sheet.names))))
+        if self._censored:
+            self._source.notices.append(censored_notice(self._censored, self._censored_count, self._style.censored))
+        for kind, names in self._left_out.items():
+            message = f"These columns hold {kind}, and are left out of the features: {listed(names, 30)}."
+            usable = " To use one, give its type in types." * (kind != "no values")
+            self._source.warn("columns_left_out", message + usable, exclude=names)
+
+    def _batch(self, positions: range) -> Iterator[Typed]:
+        """Halve the batch until all of it is plain numbers, or it is one column."""
+        values = self._plain(positions)
+        if values is not None:
+            for position, column in zip(positions, values, strict=True):
+                yield self._numeric(position, column)
+        elif len(positions) > 1:
+            yield from self._batch(positions[: len(positions) // 2])
+            yield from self._batch(positions[len(positions) // 2 :])
+        else:
+            yield self._single(positions[0])
+
+    def _stated(self, position: int) -> ColumnType | None:
+        return self._types.get(self._sheet.names[position]) or self._sheet.declared.get(position)
+
+    def _plain(self, positions: range) -> Floats | None:
+        columns = self._sheet.columns[positions.start : positions.stop]
+        kinds = {is_text(cells) for cells in columns}
+        if len(kinds) > 1 or any(self._stated(position) not in (None, "numeric") for position in positions):
+            return None
+        cells = joined(columns)
+        if not is_text(cells):
+            return np.asarray(cells.to_numpy()).reshape(len(columns), -1)
+        if not self._style.points_are_decimal:
+            return None
+        if (values := plain_numbers(cells)) is None:
+            values = plain_numbers(self._missing.blank_text("*", cells))
+        if values is None or np.fmax.reduce(np.abs(values)) >= EXACT_INTEGERS:
+            return None
+        return values.reshape(len(columns), -1)
+
+    def _single(self, position: int) -> Typed:
+        name, stated = self._sheet.names[position], self._stated(position)
+        written = pc.cast(self._sheet.columns[position], pa.string())
+        self._check_lengths(name, written)
+        real = self._sheet.real_values.get(name, ())
+        cells = self._missing.blank_spellings(name, self._missing.blank_text(name, written, real))
+        only_words = _has_only_words(cells)
+        # Long identifiers would merge in float64.
+        may_be_numbers = not (stated or only_words or _any_match(cells, "^[0-9]{16,}$"))
+        if stated == "numeric" or (may_be_numbers and not self._holds_several_answers(name, cells)):
+            numerals = read_numerals(name, cells, self._style, self._lines)
+            if self._is_numeric(name, cells, numerals, insist=stated == "numeric"):
+                self._note_numerals(name, cells, numerals)
+                return self._numeric(position, numerals.values)
+        elif may_be_numbers:
+            stated = "categorical"
+        encoded = pc.dictionary_encode(cells.combine_chunks())
+        coded = Coded(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()).relabel(as_it_looks)
+        kind = stated or _kind_of_text(coded, dates=0 if only_words else _count_dates(cells))
+        if kind == "categorical" and len(coded.levels) > MOST_CATEGORIES:
+            kind = "text"
+        if not coded.levels:
+            return Typed(name, kind, coded, self._leave_out(name, "no values"))
+        if kind != "categorical":
+            return Typed(
+                name, kind, coded, self._leave_out(name, "dates" if kind == "date" else "free text or identifiers")
+            )
+        self._check_for_namibia(name, written, coded)
+        return Typed(name, kind, coded, True)
+
+    def _leave_out(self, name: str, holding: str) -> bool:
+        """Always False, for `feature`."""
+        if name not in self._source.labelled and name not in self._source.excluded:
+            self._left_out[holding].append(name)
+        return False
+
+    def _check_lengths(self, name: str, cells: Cells) -> None:
+        lengths = pc.utf8_length(cells)
+        if (longest := pc.max(lengths).as_py() or 0) > (limit := self._source.limits.cell_length):
+            where = self._lines.place([pc.index(lengths, longest).as_py()])
+            raise TooLarge(
+                f"The cell in {where} of {quoted(name)} has {longest:,} characters, and the limit is {limit:,}. "
+                "Shorten it, or look for a quote that is never closed."
+            )
+
+    def _holds_several_answers(self, name: str, cells: Cells) -> bool:
+        if self._style.stated == "," or not _any_match(cells, "[,;| ]"):
+            return False
+        if example := several_answers(cells, points_are_decimal=self._style.marks == {"."}):
+            message = (
+                f"{quoted(name)} seems to hold several answers in one cell, such as {quoted(example)}, so each "
+                'combination is a category. If those are decimals, give its type as "numeric" in types.'
+            )
+            self._source.warn("several_answers", message, types={name: "categorical"})
+        return example is not None
+
+    def _check_for_namibia(self, name: str, written: Cells, coded: Coded) -> None:
+        """Among codes of two capitals, NA is more likely North America, Namibia or a site than a gap."""
+        is_blanked = "NA" in self._missing.usual and "NA" not in coded.levels
+        if (
+            is_blanked
+            and all(re.fullmatch("[A-Z]{2}", level) for level in coded.levels)
+            and _any_match(written, "^NA$")
+        ):
+            message = f"In {quoted(name)}, NA is read as missing, beside {listed(coded.levels, 3)}."
+            self._source.warn(
+                "maybe_not_missing", f"{message} If it is a value, list it in not_missing.", not_missing=["NA"]
+            )
+
+    def _is_numeric(self, name: str, cells: Cells, numerals: Numerals, *, insist: bool) -> bool:
+        # A code that not_missing keeps for another column is still a gap among numbers.
+        kept_codes = mask(pc.is_in(cells, pa.array(self._source.options.not_missing or [], pa.string())))
+        rows, marked = np.flatnonzero(numerals.stray & ~kept_codes), numerals.censored | numerals.signed_behind
+        if not (numerals.stray.any() or marked.any()):
+            return True
+        is_labelled = name in self._source.labelled
+        values = numerals.values[~np.isnan(numerals.values) & ~numerals.censored]
+        kinds = len(np.unique(values))
+        measured = kinds > MOST_INFERRED_CLASSES or bool(np.any(values != np.round(values)))
+        words = pc.unique(cells.take(rows)).to_pylist()
+        if not insist:
+            # Among classes or origins, a word, or >2, is one more of them.
+            is_error = bool(words) and all(_SPREADSHEET_ERROR.fullmatch(word) for word in words)
+            if is_labelled and not is_error and (not measured or name != self._source.labelled[0]):
+                return not (words or marked.any()) and kinds > 0
+            # Bands such as <5 and >5, and codes such as (1) and (2).
+            if not kinds or (not measured and kinds <= 10 and numerals.signed_behind.sum() == len(values)):
+                return False
+            # Mostly words; unless the rest is plainly measured, as where most readings are "ND".
+            if len(values) < len(rows) and (is_labelled or kinds <= max(10, len(rows) // 50)):
+                return False
+            insist = is_error
+        numeric = insist or len(rows) <= max(1, len(values) // 9) or (measured and len(words) <= 3)
+        if words and (numeric or len(words) <= _MOST_WARNINGS):
+            self._warn_of_words(name, words, self._lines.place(rows), numeric=numeric)
+        return numeric
+
+    def _warn_of_words(self, name: str, words: list[str], where: str, *, numeric: bool) -> None:
+        self._warnings += 1
+        if self._warnings > _MOST_WARNINGS or name in self._source.excluded:
+            return
+        cause = f"The column {quoted(name)} holds numbers, but {listed(words, 3)} in {where}."
+        more = " Later columns like this are not listed." * (self._warnings == _MOST_WARNINGS)
+        if not numeric:
+            message = f'{cause} It is not read as numbers. If it should be, give its type as "numeric" in types.{more}'
+            return self._source.warn("mixed_column", message, types={name: "categorical"})
+        advice = "Correct it, list it in missing, or give the type in types."
+        if any(map(_NOT_DETECTED.fullmatch, words)):
+            advice = "It would get the median. If it lies beyond a detection limit, write the limit, as in <0.5."
+        self._source.warn("stray_text", f"{cause} That is read as missing. {advice}{more}", missing={name: words[:100]})
+
+    def _note_numerals(self, name: str, cells: Cells, numerals: Numerals) -> None:
+        self._source.notices += numerals.notices
+        if len(rows := np.flatnonzero(numerals.censored)):
+            self._censored[name] = f"{quoted(cells[rows[0]].as_py())} in {self._lines.place(rows[:1])}"
+            self._censored_count += len(rows)
+        if len(rows := np.flatnonzero(numerals.signed_behind)) and _any_match(cells, "^-[0-9.,]"):
+            message = f"In {quoted(name)}, {quoted(cells[rows[0]].as_py())} in {self._lines.place(rows[:1])} is read as"
+            self._source.warn("sign_guessed", f"{message} negative, though other cells start with a minus. Check it.")
+
+    def _numeric(self, position: int, values: Floats) -> Typed:
+        name, source = self._sheet.names[position], self._source
+        values = self._missing.blank_numbers(name, values)
+        if name not in self._types:
+            self._check_spellings(name, self._sheet.columns[position], values)
+        if np.isnan(values[0]) and np.isnan(values).all():
+            return Typed(name, "numeric", values, self._leave_out(name, "no values"))
+        is_only_feature = len(self._sheet.names) <= max(len(source.labelled), 1) + 1
+        if name not in self._types and identifies_rows(name, values, is_only_feature=is_only_feature):
+            return Typed(name, "numeric", values, self._leave_out(name, "row counters or identifiers"))
+        return Typed(name, "numeric", values, True)
+
+    def _check_spellings(self, name: str, cells: Cells, values: Floats) -> None:
+        """1 and 1.0 are plainly one value. As labels, 1.1 and 1.10 may be two; and 7 and 007 may be anywhere."""
+        top = values[:50]
+        if not is_text(cells) or not (name in self._source.labelled or np.all(np.floor(top) == top)):
+            return
+        if name in self._source.labelled:
+            if name == self._source.labelled[0] and len(np.unique(values)) > MOST_INFERRED_CLASSES:
+                return  # A measured target.
+        elif name in self._source.excluded or not _any_match(cells, _LEADING_ZERO):
+            return
+        if merged := spelled_apart(distinct(pc.utf8_trim_whitespace(cells), _MOST_SPELLINGS)):
+            groups = listed(map(" / ".join, merged), 4)
+            message = f"In {quoted(name)}, equal numbers are one value, however they are spelled: {groups}."
+            advice = 'If they are different, give its type as "categorical" in types.'
+            self._source.warn("merged_spellings", f"{message} {advice}", types={name: "categorical"})
+
+
+def _any_match(cells: Cells, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
+
+
+def _has_only_words(cells: Cells) -> bool:
+    """Judged on the distinct values, which spares a long column of classes every other pattern."""
+    numeral = r"\p{Nd}|(?i:inf)"
+    return cells.null_count < len(cells) and not (
+        _any_match(cells[:100], numeral) or _any_match(pc.unique(cells), numeral)
+    )
+
+
+def _count_dates(cells: Cells) -> int:
+    return int(mask(pc.match_substring_regex(cells, DATE)).sum())
+
+
+def _kind_of_text(coded: Coded, dates: int) -> ColumnType:
+    present, levels = int((coded.codes >= 0).sum()), len(coded.levels)
+    if present and dates >= 0.9 * present:
+        return "date"
+    wordy = sum(map(len, coded.levels)) > 60 * levels
+    if (levels > 20 and (levels > present / 2 or wordy)) or levels == present >= 10:
+        return "text"
+    return "categorical"

@@ -1,0 +1,45 @@
+"""Which cells stand for a missing value."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from doubleloop.arrays import Floats
+from doubleloop.data.sheet import Cells, distinct
+from doubleloop.spec.labels import is_number, label_of
+
+
+@dataclass(frozen=True)
+class MissingCodes:
+    """The codes of one table: the usual ones that it keeps, and the user's own by column, with "*" for all."""
+
+    usual: Sequence[str]
+    own: Mapping[str, Sequence[str]]
+
+    def of(self, name: str) -> list[str]:
+        """The user's own codes for this column."""
+        return [*self.own.get("*", ()), *self.own.get(name, ())]
+
+    def blank_text(self, name: str, cells: Cells, real: Collection[str] = ()) -> Cells:
+        """Trimmed, with null for each code. `real` holds usual codes that are values in this column."""
+        cells, own = pc.utf8_trim_whitespace(cells), self.of(name)
+        codes = [*(code for code in self.usual if code not in real), *own]
+        return pc.if_else(pc.is_in(cells, pa.array(codes, pa.string())), None, cells)
+
+    def blank_spellings(self, name: str, cells: Cells) -> Cells:
+        """With null for other spellings of a numeric code too, as -9.0 is of -9."""
+        if not any(map(is_number, own := self.of(name))):
+            return cells
+        spellings = [text for text in distinct(cells) if label_of(text) in own]
+        return pc.if_else(pc.is_in(cells, pa.array(spellings, pa.string())), None, cells)
+
+    def blank_numbers(self, name: str, values: Floats) -> Floats:
+        """With NaN for each code, also where a file held it in single precision."""
+        if not (codes := [float(code) for code in self.of(name) if is_number(code) or code in ("inf", "-inf")]):
+            return values
+        with np.errstate(over="ignore"):
+            single = np.array(codes, np.float32)
+        return np.where(np.isin(values, [*codes, *single[np.isfinite(single)].tolist()]), np.nan, values)

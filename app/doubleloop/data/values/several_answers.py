@@ -1,0 +1,37 @@
+"""Tell several answers in one cell, such as 1,2, from a decimal comma."""
+
+import math
+import re
+
+import pyarrow.compute as pc
+
+from doubleloop.data.sheet import Cells, distinct
+
+_SEPARATOR = r" *[,;|] *| +"
+_LIST = rf"^[0-9]{{1,2}}(?:(?:{_SEPARATOR})[0-9]{{1,2}})*$"
+_MOST_OPTIONS = 40
+_CHANCE = 0.02
+
+
+def several_answers(cells: Cells, *, points_are_decimal: bool) -> str | None:
+    """An example, if the cells are lists of numbered options. They are trimmed, with null for missing."""
+    if not all(pc.all(pc.match_substring_regex(part, _LIST), min_count=0).as_py() for part in (cells[:50], cells)):
+        return None
+    parts = {text: re.split(_SEPARATOR, text) for text in distinct(cells)}
+    lists = {text: list(map(int, each)) for text, each in parts.items() if len(each) > 1}
+    if not lists or len({part for each in parts.values() for part in each}) > _MOST_OPTIONS:
+        return None
+    example, later = next(iter(lists)), {option for each in lists.values() for option in each[1:]}
+    if not all(re.fullmatch(r"\d+,\d+", text) for text in lists):
+        return example
+    # No option is chosen twice, or written with a leading 0; and 1,5 beside 2,5 are halves.
+    if later == {5} or any(a == b or parts[text][1].startswith("0") for text, (a, b) in lists.items()):
+        return None
+    firsts, last = {int(each[0]) for each in parts.values()}, max(later)
+    in_order = all(0 < a < b for a, b in lists.values())
+    same_options = min(firsts) <= min(later) and max(firsts) - 2 <= last <= max(firsts) + 1
+    if points_are_decimal:
+        return example if same_options or (in_order and last <= _MOST_OPTIONS / 2) else None
+    # That the digits after a decimal comma would keep to those options, and to that order.
+    chance = math.prod((last - (a if in_order else 1)) / (9 if last < 10 else 99) for a, _ in lists.values())
+    return example if same_options and len(lists) >= 3 and chance < _CHANCE else None

@@ -1,0 +1,101 @@
+"""Warnings that come from the columns' values. The table is read once for all of them, a few columns at a time."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from doubleloop.arrays import Floats
+from doubleloop.data.table import Column, Table
+from doubleloop.data.warnings.by_origin import OriginGaps
+from doubleloop.data.warnings.duplicates import Duplicates
+from doubleloop.data.warnings.leaks import giving_away
+from doubleloop.data.warnings.missing_codes import codes_in, may_hold_codes
+from doubleloop.errors import listed, quoted
+from doubleloop.spec.base import Notice
+from doubleloop.spec.roles import Roles, target_names
+from doubleloop.tasks.problem import Problem
+
+_BLOCK_CELLS = 500_000
+# Leaks are looked for in a sample of the rows.
+_SAMPLE_ROWS = 5000
+
+
+def of_values(table: Table, roles: Roles, columns: Sequence[Column], problem: Problem | None) -> Iterator[Notice]:
+    """`columns` are those that have no role."""
+    yield from _infinite(table, columns)
+    if problem is not None and len(problem.rows) == 0:
+        return
+    sample = None if problem is None else np.random.RandomState(0).permutation(len(problem.rows))[:_SAMPLE_ROWS]
+    gaps = OriginGaps(problem.origins, len(columns)) if problem and problem.origins else None
+    duplicates, constant, leaking = Duplicates(table, problem), list[str](), list[Column]()
+    targets = [column for column in map(table.by_name.__getitem__, target_names(roles)[:1]) if column.type == "numeric"]
+    codes = {column.name: codes_in(table.numbers(column), 1) for column in targets}
+
+    for block, values in _blocks(table, [column for column in columns if column.feature or column.type == "numeric"]):
+        values = values if problem is None or len(problem.rows) == table.rows else values[:, problem.rows]
+        numeric, used = (
+            np.array(flags) for flags in zip(*((c.type == "numeric", c.feature) for c in block), strict=True)
+        )
+        if problem is not None and sample is not None:
+            found = giving_away(values[:, sample], ~numeric, problem.subset(sample), len(columns))
+            leaking += [block[index] for index in np.flatnonzero(found).tolist()]
+        features, values = [column for column in block if column.feature], values if used.all() else values[used]
+        lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+        constant += [column.name for column, varies in zip(features, lowest < highest, strict=True) if not varies]
+        for index in np.flatnonzero(may_hold_codes(lowest, highest) & numeric[used]).tolist():
+            codes[features[index].name] = codes_in(values[index], len(columns))
+        duplicates.see(values)
+        if gaps is not None:
+            gaps.see(features, values)
+
+    yield from _leaks(leaking)
+    yield from _missing_codes({name: found for name, found in codes.items() if found})
+    if constant:
+        message = f"These columns have at most one value, and tell nothing: {listed(constant, 30)}."
+        yield Notice(code="constant_columns", message=message, remedy={"exclude": constant})
+    if gaps is not None:
+        yield from gaps.notices()
+    if any(column.feature for column in columns):
+        yield from duplicates.notices()
+
+
+def _blocks(table: Table, columns: Sequence[Column]) -> Iterator[tuple[Sequence[Column], Floats]]:
+    """A few columns at a time, as rows of numbers or codes, with NaN for missing."""
+    step = max(_BLOCK_CELLS // table.rows, 1)
+    for start in range(0, len(columns), step):
+        block = columns[start : start + step]
+        held = table.holding(block)
+        yield block, np.array([held.numbers(c) if c.type == "numeric" else held.coded(c).as_numbers() for c in block])
+
+
+def _infinite(table: Table, columns: Sequence[Column]) -> Iterator[Notice]:
+    if found := {c.name: row for c in columns if (row := c.first_infinite_row) is not None}:
+        places = "; ".join(f"{name}, {table.lines.place([row])}" for name, row in list(found.items())[:5])
+        message = f"Infinite values cannot be trained on; the first are in {places}. Exclude those columns, or upload"
+        remedy = {"missing": {"*": ["inf", "-inf"]}}
+        yield Notice(code="infinite_values", message=message + ' with missing={"*": ["inf", "-inf"]}.', remedy=remedy)
+
+
+def _leaks(leaking: Sequence[Column]) -> Iterator[Notice]:
+    for feature, advice in (
+        (True, "If it is known only once the answer is, exclude it: every score would be too good."),
+        (False, "It is already left out of the features. Keep it so."),
+    ):
+        if names := [column.name for column in leaking if column.feature == feature]:
+            message = f"The column {listed(names)} alone gives the target away. {advice}"
+            yield Notice(code="label_leak", message=message, remedy={"exclude": names})
+
+
+def _missing_codes(codes: dict[str, dict[float, int]]) -> Iterator[Notice]:
+    if not codes:
+        return
+    places = [
+        f"{code} in {rows} row{'s' * (rows > 1)} of {quoted(name)}"
+        for name in codes
+        for code, rows in codes[name].items()
+    ]
+    shown = ", ".join(places[:8]) + f", and {len(places) - 8} more" * (len(places) > 8)
+    message = f"These numbers stand apart from the rest, and look like codes for a missing value: {shown}."
+    advice = "They are used as measured. If they are codes, list them in missing."
+    remedy = {"missing": {name: list(found) for name, found in codes.items()}}
+    yield Notice(code="missing_codes", message=f"{message} {advice}", remedy=remedy)

@@ -1,0 +1,1 @@
+"""Intervals, tests, ranks, curves and verdicts: arrays in, numbers out."""

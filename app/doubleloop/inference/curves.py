@@ -1,0 +1,76 @@
+"""ROC, precision-recall and calibration curves: one for each test set, and their mean.
+
+The scores of different fits need not share a scale, so a curve of them all together can rank methods wrongly.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn import metrics
+
+from doubleloop.arrays import Array, Floats
+
+# The x and the y of its points.
+Line = tuple[Floats, Floats]
+# Whether each row of a test set has the class, and its score for it.
+Scored = tuple[Array, Floats]
+
+_GRID = np.linspace(0, 1, 501)
+_ROWS_A_BIN = 10
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One method's curves. `value` is the AUC, average precision or Brier score: the mean over `splits` test sets."""
+
+    by_split: list[Line]
+    main: Line
+    value: float
+    # 0 where no test set has a value of its own, so that both `main` and `value` are of all predictions pooled.
+    splits: int
+    # The share of rows that have the class.
+    share: float
+
+
+def curves(kind: str, tests: Sequence[Scored]) -> Curves | None:
+    """None where the rows, even all together, have one class and this kind of curve needs both."""
+    pooled = np.concatenate([truth for truth, _ in tests]), np.concatenate([scores for _, scores in tests])
+    if kind == "calibration":
+        return _calibration(tests, pooled)
+    both = [test for test in tests if 0 < test[0].sum() < len(test[0])]
+    if not 0 < pooled[0].sum() < len(pooled[0]):
+        return None
+    used = both or [pooled]
+    if kind == "roc":
+        lines: list[Line] = [metrics.roc_curve(*test)[:2] for test in used]
+        mean = np.append(0, _GRID), np.append(0, np.mean([np.interp(_GRID, *line) for line in lines], axis=0))
+        values = [metrics.auc(*line) for line in lines]
+    else:
+        points = (metrics.precision_recall_curve(*test) for test in used)
+        lines = [(recall[::-1], precision[::-1]) for precision, recall, _ in points]
+        # Steps, since a straight line between two points would overstate the precision.
+        mean = _GRID, np.mean([y[np.maximum(np.searchsorted(x, _GRID), 1)] for x, y in lines], axis=0)
+        values = [np.diff(x) @ y[1:] for x, y in lines]
+    share, value = float(np.mean([truth.mean() for truth, _ in used])), float(np.mean(values))
+    if len(lines) == 1:
+        return Curves([], lines[0], value, len(both), share)
+    return Curves(lines, mean, value, len(both), share)
+
+
+def _calibration(tests: Sequence[Scored], pooled: Scored) -> Curves:
+    value, share = float(np.mean([np.mean((scores - truth) ** 2) for truth, scores in tests])), float(pooled[0].mean())
+    bins = min(min(len(truth) for truth, _ in tests) // _ROWS_A_BIN, 10)
+    if bins < 3 or len(tests) == 1:
+        return Curves([], _binned(pooled, min(max(len(pooled[0]) // _ROWS_A_BIN, 2), 10)), value, len(tests), share)
+    lines = [_binned(test, bins) for test in tests]
+    x, y = np.mean(lines, axis=0)
+    return Curves(lines, (x, y), value, len(tests), share)
+
+
+def _binned(test: Scored, bins: int) -> Line:
+    """Bins of equal size. Rows with one probability share their outcomes, so that their order does not matter."""
+    levels, which, counts = np.unique(test[1], return_inverse=True, return_counts=True)
+    rows = np.repeat(np.column_stack([levels, np.bincount(which, test[0]) / counts]), counts, axis=0)
+    x, y = np.transpose([part.mean(axis=0) for part in np.array_split(rows, min(bins, len(rows)))])
+    return x, y

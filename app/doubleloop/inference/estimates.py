@@ -1,0 +1,43 @@
+"""How sure a mean over overlapping splits is: Nadeau and Bengio's corrected variance."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from doubleloop.resampling.plan import SplitFacts
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float | None = None
+    sd: float | None = None
+    standard_error: float | None = None
+    degrees_of_freedom: int = 0
+    distinct_splits: int = 0
+    # Why something above is None.
+    reason: str | None = None
+
+    def interval(self) -> tuple[float, float] | tuple[None, None]:
+        if self.mean is None or self.standard_error is None:
+            return None, None
+        half = float(stats.t.ppf(0.975, self.degrees_of_freedom)) * self.standard_error
+        return self.mean - half, self.mean + half
+
+
+def estimate(values: Sequence[float], splits: Sequence[SplitFacts], origins: int | None) -> Estimate:
+    """Of one score, or one paired difference, for each of these splits."""
+    if not values:
+        return Estimate(reason="No split has a score.")
+    mean, distinct = float(np.mean(values)), len({facts.same_as for facts in splits})
+    sd = float(np.std(values, ddof=1)) if len(values) > 1 else None
+    if sd is None or distinct < 2:
+        return Estimate(mean, sd, distinct_splits=distinct, reason="One distinct split shows no spread.")
+    # Equal differences can differ in their last bits, and that noise would pass for certainty.
+    if sd <= 1e-12 * float(np.max(np.abs(values))):
+        reason = "Every split gives the same value, so there is no variance to make an interval from."
+        return Estimate(mean, 0.0, distinct_splits=distinct, reason=reason)
+    ratio = sum(facts.test_rows for facts in splits) / sum(facts.train_rows for facts in splits)
+    return Estimate(mean, sd, sd * math.sqrt(1 / distinct + ratio), min(distinct, origins or distinct) - 1, distinct)

@@ -1,0 +1,99 @@
+"""Score the test predictions of several splits together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from doubleloop.arrays import Floats, Ints
+from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks.outputs import Output
+from doubleloop.tasks.problem import Problem
+from doubleloop.tasks.scoring import Score, origin_weights, score, why_undefined
+
+_FAR_BELOW_CHANCE = 0.35
+_NOTABLE_GAP = 0.01
+
+
+def is_ranking(metric: str) -> bool:
+    """Whether it depends only on the order in which a model puts the rows."""
+    return metric.startswith("roc_auc") or METRICS[metric].needs == "ranking"
+
+
+@dataclass(frozen=True)
+class Tested:
+    """One split's test positions, and what its model said of them."""
+
+    split: int
+    positions: Ints
+    output: Output
+    # Each class's share of the training rows, which in a predefined split need not be all the other rows.
+    priors: Floats
+
+
+@dataclass(frozen=True)
+class Pool:
+    problem: Problem
+    parts: Sequence[Tested]
+
+    @cached_property
+    def positions(self) -> Ints:
+        return np.concatenate([part.positions for part in self.parts])
+
+    @cached_property
+    def output(self) -> Output:
+        return Output.joining([part.output for part in self.parts])
+
+    def within(self, wanted: Ints) -> "Pool":
+        """Only these rows of the pool."""
+        part_of = np.searchsorted(np.cumsum([len(part.positions) for part in self.parts]), wanted, side="right")
+        pieces = ((self.parts[index], wanted[part_of == index]) for index in np.unique(part_of))
+        parts = [replace(part, positions=self.positions[rows], output=self.output.take(rows)) for part, rows in pieces]
+        return Pool(self.problem, parts)
+
+    def score(self, metric: str, *, origins_once: bool = False) -> Score:
+        if not self.parts:
+            return Score(None, "No split has predictions.")
+        problem = self.problem
+        truth, groups = problem.y[self.positions], problem.groups
+        weights = origin_weights(groups[self.positions]) if origins_once and groups is not None else None
+        result = score(metric, problem, truth, self.output, weights)
+        if result.value is None or not self._prior_points_away:
+            return result
+        cause = (
+            "The test sets differ much in their classes, and holding out a class makes that model expect less of it. "
+            "Pooling the predictions of different models therefore biases the result downwards."
+        )
+        if is_ranking(metric):
+            ranking = "roc_auc_ovr" if metric.startswith("roc_auc_") else "roc_auc"
+            auc = score(ranking, problem, truth, self.output, weights).value
+            if auc is not None and auc < 0.5:
+                return Score(None, f"{cause} Here it falls below chance and means nothing. Use stratified k-fold.")
+        return Score(result.value, cause)
+
+    def split_scores(self, metric: str, *, origins_once: bool = False) -> list[float]:
+        """The score of each split for which it is defined."""
+        found = (Pool(self.problem, [part]).score(metric, origins_once=origins_once) for part in self.parts)
+        return [each.value for each in found if each.value is not None]
+
+    def score_beside(self, metric: str, mean: float | None, *, origins_once: bool = False) -> Score:
+        """The pooled score, with a reason where ranking different fits together parts it from the splits' `mean`."""
+        result = self.score(metric, origins_once=origins_once)
+        if result.value is None or len(self.parts) < 2 or not is_ranking(metric):
+            return result
+        if mean is not None and abs(result.value - mean) <= _NOTABLE_GAP:
+            return result
+        cause = "This ranks the scores of different fits together, and they need not share a scale."
+        advice = None if mean is None else f"Compare methods by the mean over the splits, {mean:.3f}."
+        return Score(result.value, " ".join(filter(None, (result.reason, cause, advice))))
+
+    @cached_property
+    def _prior_points_away(self) -> bool:
+        """Whether a model that knows only its training rows' class shares would rank far below chance."""
+        problem, truth = self.problem, self.problem.y[self.positions]
+        if problem.task == "regression" or len(self.parts) < 2 or why_undefined("roc_auc", problem, truth):
+            return False
+        priors = np.repeat([part.priors for part in self.parts], [len(part.positions) for part in self.parts], axis=0)
+        auc = score("roc_auc", problem, truth, Output(truth, priors)).value
+        return auc is not None and auc < _FAR_BELOW_CHANCE

@@ -1,7 +1,0 @@
-"""The process that reads one file. `inspection.py` starts it."""
-
-import sys
-
-from doubleloop.intake.inspection import answer_request
-
-answer_request(*sys.argv[1:])

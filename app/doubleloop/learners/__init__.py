@@ -1,0 +1,1 @@
+"""The estimators and preprocessing steps, and how a pipeline is built from them."""

@@ -1,0 +1,87 @@
+"""Build the scikit-learn pipeline of a recipe."""
+
+from dataclasses import replace
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+from sklearn import feature_selection
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.impute import SimpleImputer
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from doubleloop.arrays import Array, Floats
+from doubleloop.learners import catalogue
+from doubleloop.spec.base import Params
+from doubleloop.spec.labels import label_among
+from doubleloop.tasks.problem import Features, Problem
+from doubleloop.tuning.candidates import Part, Recipe
+
+
+def build_pipeline(recipe: Recipe, problem: Problem, features: Features, y: Array, seed: int) -> Any:
+    """`y` is the target of the rows that will be fitted."""
+    steps = [("columns", encoder)] if (encoder := build_encoder(features)) is not None else []
+    steps += [(f"step_{step.name}", build_step(step, problem, seed)) for step in recipe.steps]
+    return Pipeline([*steps, ("estimator", build_estimator(recipe, problem, y))])
+
+
+def with_seen_classes(training: Problem) -> Problem:
+    """These rows, with only the classes that they hold, numbered afresh.
+
+    CalibratedClassifierCV numbers them so on its folds, and a pipeline inside it must name its weights likewise.
+    """
+    seen, y = np.unique(training.y, return_inverse=True)
+    return replace(training, y=y, classes=[training.classes[code] for code in seen])
+
+
+def build_encoder(features: Features) -> Any | None:
+    """Imputes numbers and one-hot encodes categories, among which missing is a level of its own."""
+    imputer = SimpleImputer(strategy="median") if features.needs_imputing else None
+    if features.numeric == features.matrix.shape[1]:
+        return imputer
+    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    numeric, categorical = np.split(np.arange(features.matrix.shape[1]), [features.numeric])
+    return ColumnTransformer([("numeric", imputer or "passthrough", numeric), ("categorical", one_hot, categorical)])
+
+
+def build_step(step: Part, problem: Problem, seed: int) -> Any:
+    params = dict(step.params)
+    if step.name in ("select_k_best", "select_percentile"):
+        function = getattr(feature_selection, params["score_func"])
+        if params["score_func"].startswith("mutual_info"):
+            function = partial(function, random_state=seed)
+        params["score_func"] = partial(mean_over_labels, function) if problem.task == "multilabel" else function
+    return resolve_name(step.path)(**params)
+
+
+def build_estimator(recipe: Recipe, problem: Problem, y: Array) -> Any:
+    estimator = resolve_name(recipe.estimator.path)(**estimator_params(recipe.estimator, problem, y))
+    if problem.task == "multilabel" and not catalogue.estimators()[recipe.estimator.name].native_multilabel:
+        return OneVsRestClassifier(estimator)
+    return TransformedTargetRegressor(estimator, transformer=StandardScaler()) if recipe.scale_target else estimator
+
+
+def estimator_params(part: Part, problem: Problem, y: Array) -> Params:
+    """Models see class codes, so parameters that name classes are translated."""
+    params = dict(part.params)
+    weights = params.get("class_weight")
+    if weights == "inverse_positive":
+        assert problem.positive is not None
+        share = np.mean(y == problem.positive)
+        params["class_weight"] = {problem.positive: 1 / share if share else 1.0, 1 - problem.positive: 1.0}
+    elif isinstance(weights, dict):
+        given = {label_among(label, problem.classes): weight for label, weight in weights.items()}
+        by_code = {code: given.get(problem.classes[code], 1.0) for code in np.unique(y).tolist()}
+        # Boosting numbers the classes that it sees afresh, and only then looks up their weights.
+        params["class_weight"] = dict(enumerate(by_code.values())) if part.name == "gradient_boosting" else by_code
+    if part.name == "dummy" and problem.task == "classification" and params["constant"] is not None:
+        params["constant"] = problem.classes.index(label_among(str(params["constant"]), problem.classes))
+    return params
+
+
+def mean_over_labels(function: Any, x: Floats, y: Array) -> Floats:
+    scores = [function(x, label) for label in y.T if np.ptp(label)]
+    return np.asarray(np.mean([each[0] if isinstance(each, tuple) else each for each in scores], axis=0))

@@ -1,0 +1,41 @@
+"""A method as people who name only its estimator get it, on the dashboard and the command line."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from doubleloop.learners import catalogue
+from doubleloop.learners.spec import Calibration, StepSpec
+from doubleloop.spec.base import Task
+from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tuning.candidates import variant_for
+from doubleloop.tuning.spec import Method
+
+# Their default grids and step sizes suit only a standardised target.
+_SENSITIVE_TO_UNITS = ("svm", "mlp", "elastic_net")
+
+
+def default_method(estimator: str, metrics: Iterable[str] = ()) -> dict[str, Any]:
+    method: dict[str, Any] = {"estimator": estimator, "grid": "default"}
+    if estimator in _SENSITIVE_TO_UNITS:
+        method["scale_target"] = True
+    component = catalogue.estimators().get(estimator)
+    wanted = any(name in METRICS and METRICS[name].needs == "probabilities" for name in metrics)
+    if wanted and component and not component.probabilities:
+        method["calibration"] = {"method": "sigmoid", "probabilities_only": True}
+    return method
+
+
+def default_methods(fewest_features: int, tasks: Sequence[Task], *, probabilities: bool) -> list[Method]:
+    sizes = {min(max(fewest_features // 4, 2), 20), min(max(fewest_features // 2, 2), 200)}
+    kept = [*sorted(size for size in sizes if size < fewest_features), "all"]
+    return [
+        Method(
+            estimator="svm",
+            preprocess=[StepSpec(step="standardize"), StepSpec(step="select_k_best")],
+            grid={**variant_for(catalogue.estimators()["svm"], tasks[0]).grid, "select_k_best.k": kept},
+            calibration=Calibration(probabilities_only=True) if probabilities else None,
+            # C and epsilon are in the target's units, so the grid suits only a standardised target.
+            scale_target="regression" in tasks,
+        ),
+        Method(estimator="dummy"),
+    ]

@@ -1,0 +1,165 @@
+"""Check that the metrics and the methods of a spec suit a problem."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from doubleloop.data.lines import Lines
+from doubleloop.errors import Fault, Invalid, Path, listed, quoted, unknown
+from doubleloop.learners import catalogue
+from doubleloop.resampling.plan import OuterPlan
+from doubleloop.spec.base import Notice
+from doubleloop.spec.labels import label_among, label_of
+from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks.problem import Problem
+from doubleloop.tasks.scoring import why_undefined
+from doubleloop.tuning.candidates import grids_of, is_tuned
+from doubleloop.tuning.spec import Method
+
+
+def check_trainable(problem: Problem, lines: Lines) -> None:
+    if len(problem.y) == 0:
+        raise Invalid.at("target", "The target is empty in every row. Name another column.")
+    if problem.task == "classification" and len(problem.classes) < 2:
+        raise Invalid.at("target", f"The target has only the class {listed(problem.classes)}. Name another column.")
+    if not problem.features:
+        raise Invalid.at("exclude", "No column is left as a feature. Exclude fewer, or upload again with types.")
+    for column in problem.features:
+        if column.first_infinite_row is not None:
+            raise Invalid.at(
+                "exclude",
+                f"The column {quoted(column.name)} is infinite in {lines.place([column.first_infinite_row])}. Exclude "
+                'it, or upload again with missing={"*": ["inf", "-inf"]}.',
+            )
+
+
+def check_metrics(metrics: Sequence[str], problem: Problem) -> None:
+    faults = []
+    for index, name in enumerate(metrics):
+        if detail := f"{name} is listed twice. Keep one." if name in metrics[:index] else _metric_fault(name, problem):
+            faults.append(Fault((index,), detail))
+    if faults:
+        raise Invalid(*faults)
+
+
+def check_tunable_on_single_rows(metric: str, problem: Problem) -> None:
+    firsts = np.unique(problem.y, axis=0, return_index=True)[1][:100]
+    if all(why_undefined(metric, problem, problem.y[[first]]) for first in firsts):
+        raise Invalid.at(("inner", "kind"), f'{metric} is undefined on a single row. Tune with "kfold" instead.')
+
+
+def _needs_positive(what: str, problem: Problem) -> str:
+    return f"{what} depends on which of {listed(problem.classes)} is positive. Give positive for the dataset."
+
+
+def _metric_fault(name: str, problem: Problem) -> str | None:
+    suitable = [other for other, metric in METRICS.items() if problem.task in metric.tasks]
+    if name not in METRICS:
+        return unknown("metric", name, suitable)
+    metric = METRICS[name]
+    if name not in suitable:
+        return f"{name} is not for {problem.task}. Set the dataset's task, or choose from {listed(suitable)}."
+    two_classes = problem.task == "classification" and len(problem.classes) == 2
+    if metric.for_many_classes and not two_classes and (problem.task == "classification" or metric.needs_positive):
+        return f"{name} is for two classes, and there are {len(problem.classes)}. Use {metric.for_many_classes}."
+    if metric.needs_positive and two_classes and problem.positive is None:
+        return _needs_positive(name, problem)
+    return None
+
+
+def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer: OuterPlan) -> list[Notice]:
+    faults = [*_wrapper_faults(method, problem, outer)]
+    faults += [Fault(path, d) for path, value in _values(method, "class_weight") if (d := _weights(value, problem))]
+    if method.estimator == "dummy" and problem.task == "classification":
+        for path, value in _values(method, "constant"):
+            if value is not None and label_among(str(value), problem.classes) not in problem.classes:
+                faults.append(Fault(path, unknown("class", label_of(value), problem.classes)))
+    probable = catalogue.estimators()[method.estimator].probabilities or method.calibration
+    if not probable and (needy := [name for name in metrics if METRICS[name].needs == "probabilities"]):
+        detail = (
+            f"{needy[0]} needs probabilities, and {method.estimator} gives none. "
+            'Add "calibration": {"probabilities_only": true}, which changes no other score.'
+        )
+        faults.append(Fault(("calibration",), detail))
+    if faults:
+        raise Invalid(*faults)
+    fewest = min(facts.train_rows for facts in outer.chosen)
+    # One-hot encoding, and a plug-in's step, make more columns.
+    columns = None if problem.categorical or catalogue.plugins_of(method) else len(problem.features)
+    notices = []
+    for key, limit, what in (
+        ("n_neighbors", fewest, "rows of a training set"),
+        ("pca.n_components", fewest, "rows of a training set"),
+        ("pca.n_components", columns, "features"),
+    ):
+        if too_many := [value for _, value in _values(method, key) if type(value) is int and limit and value > limit]:
+            message = f"{key} {listed(too_many)} exceeds the {limit} {what}, so those fits will fail."
+            notices.append(Notice(code="impossible_candidates", message=message))
+    return notices
+
+
+def _values(method: Method, name: str) -> Iterator[tuple[Path, Any]]:
+    """`name` is spelled as in a grid."""
+    if name in method.params:
+        yield ("params", name), method.params[name]
+    step, _, own_name = name.rpartition(".")
+    for index, item in enumerate(method.preprocess or ()):
+        if item.step == step and own_name in item.params:
+            yield ("preprocess", index, "params", own_name), item.params[own_name]
+    spaces: list[tuple[Path, dict[str, Any]]] = [(("search", "ranges"), method.search.ranges)] if method.search else []
+    for index, grid in enumerate(grids_of(method)):
+        spaces.append((("grid", index) if isinstance(method.grid, list) else ("grid",), grid))
+    for path, space in spaces:
+        if isinstance(space.get(name), list):
+            yield from (((*path, name, index), value) for index, value in enumerate(space[name]))
+
+
+def _weights(value: Any, problem: Problem) -> str | None:
+    if value != "inverse_positive" and not isinstance(value, dict):
+        return None
+    if problem.task != "classification" or (value == "inverse_positive" and len(problem.classes) != 2):
+        return f'This class_weight does not suit {len(problem.classes)} classes or labels. Use "balanced".'
+    if value == "inverse_positive":
+        return _needs_positive("inverse_positive", problem) if problem.positive is None else None
+    strangers = [label for label in value if label_among(label, problem.classes) not in problem.classes]
+    return unknown("class", strangers[0], problem.classes) if strangers else None
+
+
+def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan) -> Iterator[Fault]:
+    wrappers = {"calibration": method.calibration, "threshold": method.threshold}
+    used = {name: wrapper for name, wrapper in wrappers.items() if wrapper}
+    for name, wrapper in used.items():
+        if problem.task != "classification":
+            yield Fault((name,), f"{name} is for classification with one target. Leave it out.")
+            continue
+        # The inner loop and each wrapper take at least one origin or row from what the next one can split.
+        needed = (wrapper.folds or 2) + is_tuned(method) + len(used) - 1
+        fewest, scarce, unit = len(problem.y), set[int](), "origins" if problem.origins else "rows"
+        for facts in outer.chosen:
+            training = problem.subset(outer.splits[facts.split][0])
+            fewest = min(fewest, training.independent_count())
+            scarce.update(np.flatnonzero(training.independent_class_counts() == 1).tolist())
+        if scarce and fewest >= needed:
+            yield Fault(
+                (name,),
+                f"{name} needs each class in two or more training {unit}, and some splits have the class "
+                f"{listed(problem.classes[code] for code in sorted(scarce))} in one. Merge or remove the class, or "
+                f"leave {name} out.",
+            )
+        if fewest < needed:
+            yield Fault(
+                (name,),
+                f"{name} is fitted on folds of its own, and needs {needed} training {unit} here, but a split has "
+                f"{fewest}. Use fewer folds or no grid, or leave {name} out.",
+            )
+    if method.threshold and problem.task == "classification":
+        metric = method.threshold.metric
+        if len(problem.classes) != 2:
+            yield Fault(("threshold",), f"A threshold parts two classes, not {len(problem.classes)}. Leave it out.")
+        elif method.estimator == "dummy" and any(value != "stratified" for _, value in _values(method, "strategy")):
+            yield Fault(("threshold",), "dummy gives every row the same score, which no threshold parts. Leave it out.")
+        elif detail := _metric_fault(metric, problem):
+            yield Fault(("threshold", "metric"), detail)
+        elif METRICS[metric].needs != "predictions":
+            yield Fault(("threshold", "metric"), f"No threshold changes {metric}. Use one such as balanced_accuracy.")

@@ -1,0 +1,43 @@
+"""What a plug-in imports to describe its estimators and steps. docs/plugins.md shows how."""
+
+from doubleloop.learners.parameters import (
+    ANY,
+    BOOLEAN,
+    NOT_NEGATIVE,
+    NULL,
+    POSITIVE,
+    RANDOM_STATE,
+    SHARE,
+    TEXT,
+    WEIGHT_BY_LABEL,
+    Component,
+    Parameter,
+    Values,
+    Variant,
+    interval,
+    list_of,
+    number,
+    one_of,
+    whole,
+)
+
+__all__ = [
+    "ANY",
+    "BOOLEAN",
+    "NOT_NEGATIVE",
+    "NULL",
+    "POSITIVE",
+    "RANDOM_STATE",
+    "SHARE",
+    "TEXT",
+    "WEIGHT_BY_LABEL",
+    "Component",
+    "Parameter",
+    "Values",
+    "Variant",
+    "interval",
+    "list_of",
+    "number",
+    "one_of",
+    "whole",
+]

@@ -1,1 +1,0 @@
-"""The method itself: splits, selection, scoring and statistics."""

@@ -1,0 +1,95 @@
+"""A sequence of train/test splits, and its compact stored form."""
+
+import hashlib
+import struct
+import zlib
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from doubleloop.arrays import Ints
+
+NEVER_TESTED = -1
+_HEADER = struct.Struct("<II")
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One division of the rows: a hold-out, or all the folds of one repeat.
+
+    `order` lists positions in fitting order. Split `i` tests those whose `side` is `i`, and trains on the others.
+    """
+
+    order: Ints
+    side: Ints
+
+    @classmethod
+    def of(cls, side: Ints) -> "Draw":
+        return cls(np.arange(len(side)), side)
+
+    @classmethod
+    def joining(cls, train: Ints, test: Ints) -> "Draw":
+        return cls(np.concatenate([train, test]), np.repeat([NEVER_TESTED, 0], [len(train), len(test)]))
+
+
+class Splits:
+    def __init__(self, counts: list[int], packed: list[bytes]) -> None:
+        self._counts = counts
+        self._packed = packed
+        self._starts = [0, *accumulate(counts)]
+        self._latest: tuple[int, Draw] | None = None
+
+    @classmethod
+    def of(cls, draws: Iterable[Draw]) -> "Splits":
+        counts, packed = [], []
+        for draw in draws:
+            counts.append(int(draw.side.max()) + 1)
+            # Differences turn rows in file order, and leave-one-out, into runs that compress to almost nothing.
+            steps = np.diff(np.stack([draw.order, draw.side]), prepend=0)
+            packed.append(zlib.compress(steps.astype("<i4").tobytes(), 1))
+        return cls(counts, packed)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Splits":
+        counts, packed, offset = [], [], 0
+        while offset < len(data):
+            count, size = _HEADER.unpack_from(data, offset)
+            offset += _HEADER.size + size
+            counts.append(count)
+            packed.append(data[offset - size : offset])
+        return cls(counts, packed)
+
+    def to_bytes(self) -> bytes:
+        return b"".join(_HEADER.pack(n, len(data)) + data for n, data in zip(self._counts, self._packed, strict=True))
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, split: int) -> tuple[Ints, Ints]:
+        index = bisect_right(self._starts, split) - 1
+        latest = self._latest
+        if latest is None or latest[0] != index:
+            steps = np.frombuffer(zlib.decompress(self._packed[index]), "<i4").reshape(2, -1)
+            latest = self._latest = index, Draw(*steps.cumsum(axis=1))
+        draw = latest[1]
+        tested = draw.side == split - self._starts[index]
+        return draw.order[~tested], draw.order[tested]
+
+    def __iter__(self) -> Iterator[tuple[Ints, Ints]]:
+        return (self[split] for split in range(len(self)))
+
+
+def digest(*arrays: Ints) -> bytes:
+    hasher = hashlib.blake2b(digest_size=16)
+    for array in arrays:
+        hasher.update(len(array).to_bytes(8, "little") + array.astype("<i4").tobytes())
+    return hasher.digest()
+
+
+def partition_key(side: Ints) -> bytes:
+    """Equal for two divisions that differ only in how their folds are numbered."""
+    _, first, inverse = np.unique(side, return_index=True, return_inverse=True)
+    return digest(np.where(side == NEVER_TESTED, NEVER_TESTED, first[inverse]))

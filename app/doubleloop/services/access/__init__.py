@@ -1,0 +1,1 @@
+"""API keys, and sign-ins to the dashboard."""

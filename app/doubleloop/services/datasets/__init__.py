@@ -1,0 +1,1 @@
+"""Upload, look up and delete datasets."""

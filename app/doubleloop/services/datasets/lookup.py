@@ -1,0 +1,70 @@
+"""Find, list, profile and delete datasets."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import delete, or_, select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from doubleloop.data.profile import ColumnProfile, profile_of
+from doubleloop.errors import Conflict, NotFound, listed, unknown
+from doubleloop.services.access.keys import Caller
+from doubleloop.services.context import Service
+from doubleloop.services.datasets.info import DatasetInfo, dataset_info
+from doubleloop.spec.base import is_printable
+from doubleloop.store.models import Dataset, Experiment, Plan
+from doubleloop.store.tables import open_table
+
+
+def profile(service: Service, reference: str, start: int, limit: int) -> Iterator[tuple[int, ColumnProfile]]:
+    with service.database.read() as session:
+        table = open_table(service.database, find(session, reference))
+    step = max(1_000_000 // table.rows, 1)
+    for first in range(start, min(start + limit, len(table.columns)), step):
+        held = table.holding(table.columns[first : min(first + step, start + limit)])
+        yield from enumerate((profile_of(held, column) for column in held.columns), first)
+
+
+def get(service: Service, reference: str) -> DatasetInfo:
+    with service.database.read() as session:
+        return dataset_info(find(session, reference))
+
+
+def listing(
+    service: Service, after: int, limit: int, *, newest_first: bool = False
+) -> Iterator[tuple[int, DatasetInfo]]:
+    with service.database.read() as session:
+        found = session.scalars(
+            select(Dataset)
+            .where(Dataset.serial > after, Dataset.name.is_not(None))
+            .order_by(Dataset.serial.desc() if newest_first else Dataset.serial)
+            .limit(limit)
+        )
+        return iter([(dataset.serial, dataset_info(dataset)) for dataset in found])
+
+
+def remove(service: Service, reference: str, caller: Caller) -> None:
+    try:
+        with service.database.write() as session:
+            dataset = find(session, reference)
+            caller.require_owner(dataset.owner, "dataset")
+            using = (
+                select(Experiment.id)
+                .join(Plan)
+                .where(Plan.dataset == dataset.serial, Experiment.parent.is_(None))
+                .distinct()
+            )
+            if users := session.scalars(using).all():
+                raise Conflict(f"The dataset is used by the experiments {listed(users)}. Delete them first.")
+            session.execute(delete(Dataset).where(Dataset.serial == dataset.serial))
+    except IntegrityError:
+        raise Conflict("An experiment that uses the dataset was just submitted. Delete it first.") from None
+
+
+def find(session: Session, reference: str) -> Dataset:
+    if is_printable(reference):
+        matches = select(Dataset).where(or_(Dataset.id == reference, Dataset.name == reference))
+        if dataset := session.scalar(matches.order_by(Dataset.id != reference)):
+            return dataset
+    names = session.scalars(select(Dataset.name).order_by(Dataset.serial.desc()).limit(1000))
+    raise NotFound(f"{unknown('dataset', reference, filter(None, names))} Otherwise upload it first.")

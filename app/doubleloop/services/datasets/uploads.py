@@ -1,0 +1,178 @@
+"""Upload, inspect and delete datasets."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.exc import IntegrityError
+
+from doubleloop.data.inspection import Inspection, inspect
+from doubleloop.data.options import Limits, ReadOptions
+from doubleloop.data.readers.unpack import is_packed
+from doubleloop.data.sheet import Source
+from doubleloop.data.warnings import with_whole_remedy
+from doubleloop.errors import Conflict, Invalid, TooLarge, listed, quoted
+from doubleloop.services.context import Service
+from doubleloop.services.datasets.info import ColumnInfo, DatasetInfo, TableInfo, dataset_info
+from doubleloop.spec.base import Notice
+from doubleloop.spec.labels import label_of
+from doubleloop.spec.roles import Roles, target_names
+from doubleloop.store.database import Now
+from doubleloop.store.models import Dataset
+from doubleloop.store.tables import column_rows, write_chunks
+
+_ABANDONED_SECONDS = 6 * 3600
+_QUICK_BYTES = 5_000_000
+
+
+@dataclass(frozen=True)
+class Upload:
+    file: IO[bytes]
+    name: str
+    roles: Roles
+    options: ReadOptions
+
+
+def preview(service: Service, upload: Upload) -> TableInfo:
+    with _received(service, upload) as (source, _):
+        return _table_info(_inspect(service, source, upload.roles), upload)
+
+
+def create(service: Service, upload: Upload, owner: str | None) -> tuple[DatasetInfo, bool]:
+    """The dataset, and whether it is new."""
+    with _received(service, upload) as (source, upload_hash):
+        if same := _same_upload(service, upload.name, upload_hash):
+            same.warnings += _changed_reading(service, source, upload, same)
+            return same, False
+        inspection = _inspect(service, source, upload.roles)
+        reading = inspection.reading
+        dataset = Dataset(
+            id=f"ds_{secrets.token_hex(8)}",
+            upload_hash=upload_hash,
+            owner=owner,
+            content_hash=reading.content_hash,
+            rows=reading.rows,
+            roles=upload.roles.model_dump(exclude_none=True),
+            description=_describe(inspection, upload),
+            columns=column_rows(reading.columns),
+            created_at=Now(),
+        )
+        try:
+            _store(service, dataset, upload.name, reading.path)
+        except IntegrityError:
+            # Another request took the name while this one was reading.
+            if same := _same_upload(service, upload.name, upload_hash):
+                return same, False
+            raise
+        return dataset_info(dataset), True
+
+
+def _store(service: Service, dataset: Dataset, name: str, path: Path) -> None:
+    """The name comes last, so nobody sees a dataset that is not whole."""
+    with service.database.write() as session:
+        session.execute(delete(Dataset).where(Dataset.name.is_(None), Dataset.created_at < Now() - _ABANDONED_SECONDS))
+        session.add(dataset)
+        session.flush()
+        session.refresh(dataset, ["created_at"])
+    mine = Dataset.serial == dataset.serial
+    try:
+        write_chunks(service.database, dataset.serial, path)
+        with service.database.write() as session:
+            session.execute(update(Dataset).where(mine).values(name=name))
+    except BaseException:
+        with service.database.write() as session:
+            session.execute(delete(Dataset).where(mine, Dataset.name.is_(None)))
+        raise
+    dataset.name = name
+
+
+@contextmanager
+def _received(service: Service, upload: Upload) -> Iterator[tuple[Source, str]]:
+    settings = service.settings
+    limits = Limits(
+        unpacked_bytes=int(settings.max_unpacked_mb * 1e6),
+        rows=settings.max_rows,
+        columns=settings.max_columns,
+        cells=settings.max_table_cells,
+        cell_length=settings.max_cell_length,
+        memory_bytes=settings.read_memory_mb << 20,
+        seconds=settings.read_timeout_seconds,
+    )
+    with TemporaryDirectory(prefix="doubleloop-") as folder:
+        path, hasher = Path(folder, "upload"), hashlib.sha256()
+        # As release 0.1.0 spelled it, so that its uploads are still recognised.
+        positive = upload.roles.positive and label_of(upload.roles.positive)
+        for model in (upload.roles.model_copy(update={"positive": positive}), upload.options):
+            hasher.update(model.model_dump_json(exclude_none=True).encode())
+        with path.open("wb") as copy:
+            while chunk := upload.file.read(1 << 20):
+                hasher.update(chunk)
+                copy.write(chunk)
+        labelled = [*target_names(upload.roles), *filter(None, [upload.roles.origin])]
+        yield (
+            Source(path, Path(folder), upload.options, limits, labelled, set(upload.roles.exclude or ())),
+            hasher.hexdigest(),
+        )
+
+
+def _same_upload(service: Service, name: str, upload_hash: str) -> DatasetInfo | None:
+    with service.database.read() as session:
+        dataset = session.scalar(select(Dataset).where(Dataset.name == name))
+    if dataset and dataset.upload_hash != upload_hash:
+        raise Conflict(
+            f"The name {quoted(name)} is taken by a dataset with other bytes or options, and a dataset never changes. "
+            "Choose another name, or delete that one."
+        )
+    return dataset_info(dataset) if dataset else None
+
+
+def _inspect(service: Service, source: Source, roles: Roles) -> Inspection:
+    with service.readers if source.path.stat().st_size > _QUICK_BYTES or is_packed(source) else nullcontext():
+        return inspect(source, roles)
+
+
+def _changed_reading(service: Service, source: Source, upload: Upload, stored: TableInfo) -> list[Notice]:
+    """A dataset keeps the reading of the release that stored it."""
+    try:
+        now = _table_info(_inspect(service, source, upload.roles), upload)
+    except (Invalid, TooLarge) as error:
+        change = f"refused. {error}"
+    else:
+        facts = {"rows": "rows", "classes": "classes", "origins": "origins", "positive": "positive class"}
+        changes = [words for field, words in facts.items() if getattr(now, field) != getattr(stored, field)]
+        if names := [new.name for new, old in zip(now.columns, stored.columns, strict=False) if new != old]:
+            changes.append(f"column {listed(names)}")
+        if not changes and now.content_hash == stored.content_hash:
+            return []
+        change = f"read differently, in its {' and '.join(changes or ['values'])}."
+    advice = "The dataset keeps its earlier reading. To get the new one, upload the file under another name."
+    return [Notice(code="read_differently", message=f"This file would now be {change} {advice}")]
+
+
+def _table_info(inspection: Inspection, upload: Upload) -> TableInfo:
+    columns = [ColumnInfo.model_validate(vars(column)) for column in inspection.reading.columns]
+    return TableInfo(name=upload.name, columns=columns, **_describe(inspection, upload))
+
+
+def _describe(inspection: Inspection, upload: Upload) -> dict[str, Any]:
+    reading, roles = inspection.reading, upload.roles
+    given = roles.model_dump() | upload.options.model_dump()
+    return {
+        **roles.model_dump(),
+        "exclude": roles.exclude or [],
+        "rows": reading.rows,
+        "read_as": reading.read_as,
+        "content_hash": reading.content_hash,
+        "warnings": [with_whole_remedy(n, given).model_dump() for n in reading.notices + inspection.role_notices],
+        "lines": vars(reading.lines),
+        "keeps_spellings": True,
+        # The later ones depend on the roles, which an experiment may change.
+        "warnings_of_reading": len(reading.notices),
+        **inspection.findings,
+    }

@@ -1,0 +1,1 @@
+"""Accept experiments, and follow them to their end."""

@@ -1,0 +1,226 @@
+"""Turn a spec as written into one with every default filled in, with its splits made and checked."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from doubleloop.data.table import Table
+from doubleloop.data.warnings import warnings_about, with_whole_remedy
+from doubleloop.errors import Fault, Invalid, NotFound, Path, quoted, within
+from doubleloop.methods.defaults import default_methods
+from doubleloop.methods.resolve import resolve_method
+from doubleloop.methods.suitability import check_method, check_metrics, check_trainable, check_tunable_on_single_rows
+from doubleloop.resampling.plan import InnerPlan, OuterPlan, plan_inner, plan_outer
+from doubleloop.services.context import Service
+from doubleloop.services.datasets import lookup
+from doubleloop.services.experiments import webhooks
+from doubleloop.services.experiments.spec import DatasetEntry, ExperimentSpec
+from doubleloop.spec.base import Notice
+from doubleloop.spec.roles import Roles, target_names
+from doubleloop.store.tables import open_table
+from doubleloop.tasks.metric_names import DEFAULT_METRIC, METRICS
+from doubleloop.tasks.problem import Problem, pose
+from doubleloop.tuning.candidates import candidates_of, count_candidates, is_tuned
+from doubleloop.tuning.spec import Method
+
+_PER_DATASET = ("outer", "inner", "metrics")
+
+
+@dataclass(frozen=True)
+class PosedEntry:
+    spec: DatasetEntry
+    serial: int
+    table: Table
+    problem: Problem
+
+
+@dataclass(frozen=True)
+class PlannedEntry:
+    serial: int
+    problem: Problem
+    outer: OuterPlan
+    inner: InnerPlan
+
+
+@dataclass(frozen=True)
+class Resolved:
+    spec: dict[str, Any]
+    methods: list[Method]
+    # For each method; 0 where it is not tuned.
+    candidates: list[int]
+    entries: list[PlannedEntry]
+    notices: list[Notice]
+
+    @property
+    def cells(self) -> int:
+        return sum(self.cells_of(count) for count in self.candidates)
+
+    def cells_of(self, candidates: int) -> int:
+        return sum(candidates * sum(entry.inner.fold_counts) + len(entry.outer.chosen) for entry in self.entries)
+
+
+class _Faults:
+    """Goes on after a refusal, so that one answer names every bad field."""
+
+    def __init__(self) -> None:
+        self._found: list[Fault] = []
+
+    @contextmanager
+    def at(self, *prefix: str | int, about: str | None = None) -> Iterator[None]:
+        try:
+            with within(*prefix):
+                yield
+        except Invalid as error:
+            subject = f"Dataset {quoted(about)}: " if about else ""
+            self._found += [Fault(fault.path, subject + fault.detail) for fault in error.faults]
+
+    def raise_any(self) -> None:
+        if self._found:
+            raise Invalid(*self._found)
+
+
+def resolve_experiment(service: Service, given: ExperimentSpec) -> Resolved:
+    faults, notices = _Faults(), list[Notice]()
+    if given.webhook:
+        with faults.at():
+            webhooks.check_url(service.settings, given.webhook.url)
+    posed: list[PosedEntry] = []
+    for index, entry in enumerate(given.datasets):
+        with faults.at("datasets", index):
+            item = _pose(service, entry, given, notices)
+            if item.spec.name in [other.spec.name for other in posed]:
+                raise Invalid.at("name", f"Two datasets are called {quoted(item.spec.name)}. Give each its own name.")
+            posed.append(item)
+            item.spec.metrics = entry.metrics or given.metrics or [DEFAULT_METRIC[item.problem.task]]
+        if len(posed) == index + 1:
+            with faults.at(*_owner(entry, index, "metrics"), "metrics"):
+                check_metrics(item.spec.metrics or (), item.problem)
+    methods = _resolve_methods(given, posed, faults, notices) if posed else []
+    faults.raise_any()
+
+    planned = []
+    for index, (entry, item) in enumerate(zip(given.datasets, posed, strict=True)):
+        found: list[Notice] = []
+        outer = None
+        with faults.at(*_owner(entry, index, "outer"), "outer", about=item.spec.name):
+            outer = plan_outer(item.problem, entry.outer or given.outer, given.seed, item.table)
+        if outer is None:
+            continue
+        with faults.at(*_owner(entry, index, "inner"), about=item.spec.name):
+            tuned = any(map(is_tuned, methods))
+            inner = plan_inner(item.problem, outer, entry.inner or given.inner, given.seed, item.table, tuned=tuned)
+            if tuned and inner.spec.kind == "leave_one_out":
+                check_tunable_on_single_rows((item.spec.metrics or [])[0], item.problem)
+            if min(inner.fold_counts) < 2 and any(method.select != "best" for method in methods):
+                raise Invalid.at("inner", 'One fold gives no standard error. Use more, or set select to "best".')
+            item.spec.outer, item.spec.inner = outer.spec, inner.spec
+            planned.append(PlannedEntry(item.serial, item.problem, outer, inner))
+            found += outer.notices + inner.notices
+        for position, method in enumerate(methods):
+            with faults.at("methods", position, about=item.spec.name):
+                found += check_method(method, item.spec.metrics or (), item.problem, outer)
+        notices += [notice.about(f"Dataset {quoted(item.spec.name)}") for notice in found]
+    faults.raise_any()
+
+    counts = [len(candidates_of(m, given.seed)) if m.search else count_candidates(m) for m in methods]
+    resolved = Resolved(_stored_spec(given, posed, methods), methods, counts, planned, list(dict.fromkeys(notices)))
+    if resolved.cells > (limit := service.settings.max_experiment_cells):
+        raise Invalid.at(
+            "methods",
+            f"There are {resolved.cells:,} cells, and the limit is {limit:,}. Use fewer candidates or splits.",
+        )
+    return resolved
+
+
+def _owner(entry: DatasetEntry, index: int, field: str) -> Path:
+    return () if getattr(entry, field) is None else ("datasets", index)
+
+
+def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices: list[Notice]) -> PosedEntry:
+    with service.database.read() as session:
+        try:
+            dataset = lookup.find(session, entry.dataset)
+        except NotFound as error:
+            raise Invalid.at("dataset", str(error)) from None
+    table, uploaded = open_table(service.database, dataset), Roles(**dataset.roles)
+    roles = _overridden(uploaded, entry)
+    loops = (entry.outer or whole.outer, entry.inner or whole.inner)
+    splitting = [loop.column for loop in loops if loop and loop.column and loop.column in table.by_name]
+    roles.exclude = list(dict.fromkeys([*(roles.exclude or ()), *splitting]))
+    spec = DatasetEntry(dataset=dataset.id, name=entry.name or dataset.name, **roles.model_dump())
+    problem = pose(table, spec)
+    check_trainable(problem, table.lines)
+    spec.task, spec.positive = problem.task, problem.positive_label or spec.positive
+    found = [Notice(**warning) for warning in dataset.description["warnings"]]
+    if roles != _overridden(uploaded, DatasetEntry(dataset=dataset.id)):
+        given, anew = dataset.description["read_as"] | roles.model_dump(), warnings_about(table, spec, problem)
+        found[dataset.description["warnings_of_reading"] :] = [
+            with_whole_remedy(n, given) for n in problem.notices + anew
+        ]
+    used = {column.name for column in problem.features}
+    if former := [name for name in target_names(uploaded) if name in used]:
+        message = f"The upload's target {quoted(former[0])} is a feature here. If it should not be, exclude it."
+        found.append(Notice(code="target_as_feature", message=message))
+    notices += [notice.about(f"Dataset {quoted(spec.name)}") for notice in found]
+    return PosedEntry(spec, dataset.serial, table, problem)
+
+
+def _overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
+    given = {name: getattr(entry, name) for name in Roles.model_fields if name in entry.model_fields_set}
+    roles = uploaded.model_copy(
+        update={k: v for k, v in given.items() if v is not None or k.startswith(("origin", "target_"))}
+    )
+    # What was said of one column does not carry over to another.
+    if target_names(roles) != target_names(uploaded) and uploaded.target is not None:
+        roles.task, roles.positive = entry.task, entry.positive
+        roles.target_separator, roles.target_parts = entry.target_separator, entry.target_parts
+    elif roles.task == "regression":
+        roles.positive = entry.positive
+    if roles.origin != uploaded.origin:
+        roles.origin_separator, roles.origin_parts = entry.origin_separator, entry.origin_parts
+    elif roles.origin_separator != uploaded.origin_separator:
+        roles.origin_parts = entry.origin_parts
+    if roles.target_separator != uploaded.target_separator:
+        roles.target_parts = entry.target_parts
+    roles.exclude = list(roles.exclude or ())
+    if uploaded.origin is not None and uploaded.origin not in (roles.origin, *target_names(roles), *roles.exclude):
+        roles.exclude.append(uploaded.origin)
+    return roles
+
+
+def _resolve_methods(
+    given: ExperimentSpec, posed: list[PosedEntry], faults: _Faults, notices: list[Notice]
+) -> list[Method]:
+    tasks = list(dict.fromkeys(item.problem.task for item in posed))
+    wanted = [METRICS[name] for item in posed for name in item.spec.metrics or () if name in METRICS]
+    written = given.methods or default_methods(
+        min(len(item.problem.features) for item in posed),
+        tasks,
+        probabilities=any(metric.needs == "probabilities" for metric in wanted),
+    )
+    methods: list[Method] = []
+    for index, each in enumerate(written):
+        with faults.at("methods", index):
+            method, found = resolve_method(each, tasks, given.seed)
+            if method.name in [other.name for other in methods]:
+                raise Invalid.at("name", f"Two methods are called {quoted(method.name)}. Give each its own name.")
+            methods.append(method)
+            notices += [notice.about(f"Method {quoted(method.name)}") for notice in found]
+    return methods
+
+
+def _stored_spec(given: ExperimentSpec, posed: list[PosedEntry], methods: list[Method]) -> dict[str, Any]:
+    """It can be submitted again as it is. What all datasets share stands once, at the top."""
+    spec = given.model_dump(exclude={"datasets", "methods", "webhook"})
+    entries = []
+    for item in posed:
+        entry = item.spec.model_dump(exclude=set(_PER_DATASET)) | item.spec.model_dump(
+            include=set(_PER_DATASET), exclude_none=True
+        )
+        entries.append(entry)
+    for field in _PER_DATASET:
+        spec[field] = entries[0][field] if all(entry[field] == entries[0][field] for entry in entries) else None
+        for entry in entries if spec[field] is not None else ():
+            del entry[field]
+    return {"name": given.name, "datasets": entries, "methods": [method.model_dump() for method in methods], **spec}

@@ -1,0 +1,45 @@
+"""Warnings that only an experiment's finished results can give.
+
+They are worked out when its status is first read after the end, and stored, so later polls cost nothing more.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from sqlalchemy.exc import OperationalError
+
+from doubleloop.errors import DoubleloopError, quoted
+from doubleloop.inference.pooling import is_ranking
+from doubleloop.services.context import Service
+from doubleloop.services.experiments.lookup import find
+from doubleloop.services.experiments.status import REVIEWED
+from doubleloop.services.results.diagnosis import poor_choice
+from doubleloop.services.results.view import Filters, View
+from doubleloop.spec.base import Notice
+from doubleloop.store.models import Experiment
+from doubleloop.tasks.metric_names import METRICS
+
+
+def is_due(experiment: Experiment) -> bool:
+    """Whether it has succeeded, may have been tuned on a ranking metric, and has not been reviewed."""
+    if experiment.status != "succeeded" or REVIEWED in experiment.warnings:
+        return False
+    spec = experiment.spec
+    first = (name for entry in spec["datasets"] for name in (entry.get("metrics") or spec.get("metrics") or [])[:1])
+    return any(name in METRICS and is_ranking(name) for name in first)
+
+
+def reviewed_warnings(service: Service, experiment: Experiment) -> list[Any]:
+    """Its stored warnings, with those of the review. If they cannot be stored now, a later call tries again."""
+    warnings = experiment.warnings
+    # A status must still be served if the experiment's data is unreadable, or the disk is full.
+    with suppress(DoubleloopError, OperationalError):
+        view, found = View(service, experiment.id, Filters()), []
+        for track in view.tracks():
+            if message := poor_choice(view, track):
+                subject = f"Method {quoted(track.names['method'])} on dataset {quoted(track.entry.name)}"
+                found.append(Notice(code="poor_choice", message=message).about(subject).model_dump())
+        warnings = [*found, *warnings, REVIEWED]
+        with service.database.write() as session:
+            find(session, experiment.id, lock=True).warnings = warnings
+    return warnings

@@ -1,0 +1,86 @@
+"""The experiment as a user writes it. A field that is None has a default that is resolved at submission."""
+
+import base64
+import json
+from contextlib import suppress
+from typing import Annotated
+
+from pydantic import AfterValidator, ConfigDict, Field
+
+from doubleloop.resampling.spec import SplitSpec
+from doubleloop.spec.base import (
+    ColumnName,
+    Name,
+    Params,
+    Request,
+    Seed,
+    name_stands_for,
+)
+from doubleloop.spec.roles import Roles
+from doubleloop.tuning.spec import Method
+
+MetricNames = Annotated[list[Name], Field(min_length=1, max_length=40)]
+
+
+class DatasetEntry(Roles):
+    dataset: Name = Field(description="The id or the name of an uploaded dataset.")
+    name: Name | None = None
+    outer: SplitSpec | None = None
+    inner: SplitSpec | None = None
+    metrics: MetricNames | None = None
+
+
+def _storable(metadata: Params) -> Params:
+    try:
+        size = len(json.dumps(metadata, allow_nan=False, ensure_ascii=False).encode())
+    except ValueError:
+        raise ValueError("metadata cannot hold NaN, infinities or lone surrogates. Remove them.") from None
+    if size > 16_384:
+        raise ValueError("metadata may take 16,384 bytes as JSON. Keep a reference here, and the rest elsewhere.")
+    return metadata
+
+
+def _webhook_secret(secret: str) -> str:
+    with suppress(ValueError):
+        if 24 <= len(base64.b64decode(secret.removeprefix("whsec_"), validate=True)) <= 64:
+            return secret
+    raise ValueError("The secret is whsec_ and then 24 to 64 random bytes in base64. Try `openssl rand -base64 32`.")
+
+
+class Webhook(Request):
+    url: ColumnName
+    secret: Annotated[str, AfterValidator(_webhook_secret)]
+
+
+class ExperimentSpec(Request):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "name": "svm-vs-forest",
+                    "datasets": ["wine"],
+                    "methods": [
+                        {"name": "rf", "estimator": "random_forest"},
+                        {"name": "svm", "estimator": "svm", "grid": {"C": [0.1, 1, 10], "gamma": [0.01, 0.1]}},
+                    ],
+                }
+            ]
+        }
+    )
+
+    name: Name = "experiment"
+    datasets: list[Annotated[DatasetEntry, name_stands_for("dataset", DatasetEntry)]] = Field(
+        min_length=1, max_length=200
+    )
+    methods: Annotated[list[Method], Field(min_length=1, max_length=100)] | None = None
+    outer: SplitSpec | None = None
+    inner: SplitSpec | None = None
+    metrics: MetricNames | None = None
+    seed: Seed = 0
+    reuse: bool = True
+    shortcuts: bool = True
+    tags: list[Name] = Field([], max_length=50)
+    metadata: Annotated[Params, AfterValidator(_storable)] = {}
+    webhook: Webhook | None = Field(
+        None, description="Told when the experiment ends. It is left out of the stored spec."
+    )

@@ -1,0 +1,1 @@
+"""Final models: a method tuned and fitted on all rows."""

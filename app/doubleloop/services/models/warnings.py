@@ -1,0 +1,43 @@
+"""What the user of a final model should know, beyond what its fits warned of."""
+
+import numpy as np
+
+from doubleloop.data.values.pandas_spellings import level_for_missing, lost_levels, merge_unless_text
+from doubleloop.errors import listed, quoted
+from doubleloop.services.experiments.definition import Entry
+from doubleloop.spec.base import Notice
+
+
+def of_external_rows(validated: Entry) -> list[Notice]:
+    """A warning if the experiment's predefined splits kept rows for testing, since the model trains on them too."""
+    if validated.outer.kind != "predefined":
+        return []
+    trained, tested = np.zeros((2, len(validated.problem.y)), bool)
+    for facts in validated.facts:
+        train, test = validated.splits[facts.split]
+        trained[train], tested[test] = True, True
+    if not (external := int((tested if validated.outer.test else tested & ~trained).sum())):
+        return []
+    message = (
+        f"This model is trained on all {len(tested):,} rows, including the {external:,} external rows that the "
+        "predefined split kept for testing. Its performance is that of the same method trained without the rows it was "
+        "tested on, and is no external validation of this model. For that, test it on other data."
+    )
+    return [Notice(code="trained_on_external_rows", message=message)]
+
+
+def of_reading(entry: Entry) -> list[Notice]:
+    """Warnings about categories that `pandas.read_csv` changes before a downloaded model can see them."""
+    messages = []
+    for name, levels in entry.categories.items():
+        if merge_unless_text(levels):
+            messages.append(f"{quoted(name)} has categories that differ only as text. Read the table with dtype=str.")
+        if lost := lost_levels(levels):
+            column = entry.table.coded(entry.table.by_name[name]).take(entry.problem.rows)
+            outcome = (
+                "The column had no gaps, so the model takes a missing value there for that category."
+                if level_for_missing(column)
+                else "Read the table with keep_default_na=False, or a downloaded model predicts otherwise."
+            )
+            messages.append(f"pandas.read_csv takes {listed(lost)} in {quoted(name)} for a missing value. {outcome}")
+    return [Notice(code="categories_in_pandas", message=message) for message in messages[:20]]

@@ -1,0 +1,1 @@
+"""Hand units of work to workers, and commit their cells. It knows stages, and nothing of tasks or tuners."""

@@ -1,0 +1,36 @@
+"""What the columns of a table are for, as a user says it."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from doubleloop.spec.base import ColumnName, Request, SpelledLabel, Task
+
+Separator = Annotated[str, Field(min_length=1, max_length=10)]
+
+PartCount = Annotated[int, Field(ge=1, le=100)]
+
+
+class Roles(Request):
+    """What the columns of a table are for."""
+
+    target: ColumnName | Annotated[list[ColumnName], Field(min_length=1)] | None = None
+    origin: ColumnName | None = None
+    origin_separator: Separator | None = Field(
+        None, description="The origin is the column's text up to the last occurrence of this."
+    )
+    origin_parts: PartCount | None = Field(None, description="With a separator: the origin is the first so many parts.")
+    target_separator: Separator | None = Field(None, description="As for the origin: `tumour.12` is class `tumour`.")
+    target_parts: PartCount | None = None
+    exclude: list[ColumnName] | None = None
+    positive: SpelledLabel | None = None
+    task: Task | None = None
+
+
+def target_names(roles: Roles) -> list[str]:
+    return [roles.target] if isinstance(roles.target, str) else roles.target or []
+
+
+def front_of(name: str, separator: str, parts: int | None) -> str:
+    """The first so many parts of an identifier, or else all but the last."""
+    return name.rpartition(separator)[0] if parts is None else separator.join(name.split(separator)[:parts])

@@ -1,0 +1,54 @@
+"""What a fitted model says about some rows, and its stored form."""
+
+import io
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from doubleloop.arrays import Array, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Output:
+    """Scores have one column for each class of the dataset. A class that the model never saw has probability 0 and the
+    decision value NaN."""
+
+    predicted: Array
+    decision: Floats | None = None
+    probability: Floats | None = None
+
+    @property
+    def ranking(self) -> Floats | None:
+        """Decision values first, as in scikit-learn's scorers: probabilities saturate, and then tie."""
+        return self.probability if self.decision is None else self.decision
+
+    def take(self, positions: Ints) -> "Output":
+        decision, probability = (None if s is None else s[positions] for s in (self.decision, self.probability))
+        return Output(self.predicted[positions], decision, probability)
+
+    @classmethod
+    def joining(cls, outputs: Sequence["Output"]) -> "Output":
+        def join(parts: list[Floats | None]) -> Floats | None:
+            present = [part for part in parts if part is not None]
+            return np.concatenate(present) if len(present) == len(parts) else None
+
+        return cls(
+            np.concatenate([output.predicted for output in outputs]),
+            join([output.decision for output in outputs]),
+            join([output.probability for output in outputs]),
+        )
+
+    def to_bytes(self) -> bytes:
+        """Three .npy arrays in a zlib stream. An empty one stands for None."""
+        buffer = io.BytesIO()
+        for array in (self.predicted, self.decision, self.probability):
+            np.save(buffer, np.zeros(0) if array is None else array, allow_pickle=False)
+        return zlib.compress(buffer.getvalue(), 1)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Output":
+        buffer = io.BytesIO(zlib.decompress(data))
+        predicted, *scores = (np.load(buffer, allow_pickle=False) for _ in range(3))
+        return cls(predicted, *(array if array.size else None for array in scores))

@@ -1,0 +1,1 @@
+"""Which candidates the inner loop tries, and which of them wins."""
