@@ -19,6 +19,7 @@ from doubleloop.inference.estimates import estimate
 from doubleloop.inference.verdicts import why_no_winner
 from doubleloop.resampling.plan import plan_outer
 from doubleloop.resampling.spec import SplitSpec
+from doubleloop.tasks import CLASSIFICATION
 from doubleloop.tasks.problem import Problem
 
 ROWS = 240
@@ -49,7 +50,7 @@ def alarms(seed: int, origins: int | None, fields: dict[str, Any]) -> tuple[bool
     strength = 0.5 + (0.35 * random.normal(size=(origins, 10))[groups] if origins else 0)
     x = random.normal(size=(ROWS, 10)) + strength * (y[:, None] - 0.5)
     named = Coded(groups, list(map(str, range(origins)))) if origins else None
-    plan = plan_outer(Problem("classification", y, ["0", "1"], np.arange(ROWS), 1, named), SplitSpec(**fields), seed)
+    plan = plan_outer(Problem(CLASSIFICATION, y, ["0", "1"], np.arange(ROWS), 1, named), SplitSpec(**fields), seed)
     differences = [accuracy(x[:, :5], y, *pair) - accuracy(x[:, 5:], y, *pair) for pair in plan.splits]
     found = estimate(differences, plan.chosen, origins)
     corrected = (test := paired_test(found, 0)) is not None and test.p < ALPHA

@@ -11,6 +11,7 @@ from doubleloop.arrays import Ints
 from doubleloop.data.table import Coded
 from doubleloop.resampling.spec import SplitSpec
 from doubleloop.resampling.splitters import outer_splits
+from doubleloop.tasks import CLASSIFICATION
 from doubleloop.tasks.problem import Problem
 
 Pairs = Iterable[tuple[Ints, Ints]]
@@ -24,7 +25,7 @@ def layout(random: np.random.RandomState, origins: int, classes: int) -> tuple[I
 
 
 def ours(y: Ints, groups: Ints, folds: int, seed: int) -> Pairs:
-    problem = Problem("classification", y, [], np.arange(len(y)), origins=Coded(groups, []))
+    problem = Problem(CLASSIFICATION, y, [], np.arange(len(y)), origins=Coded(groups, []))
     return list(outer_splits(problem, SplitSpec(kind="kfold", folds=folds, repeats=1, stratify=True), seed))
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from doubleloop.data.table import Coded
+from doubleloop.tasks import TASKS
 from doubleloop.tasks.problem import Problem
 
 
@@ -26,4 +27,4 @@ def problem_of(y, groups=None, task="classification", positive=None):
     y = np.asarray(y)
     count = 0 if task == "regression" else y.shape[1] if y.ndim == 2 else y.max() + 1
     origins = None if groups is None else Coded(np.asarray(groups), [f"c{code}" for code in range(max(groups) + 1)])
-    return Problem(task, y, [str(code) for code in range(count)], np.arange(len(y)), positive, origins)
+    return Problem(TASKS[task], y, [str(code) for code in range(count)], np.arange(len(y)), positive, origins)

@@ -8,7 +8,7 @@ from doubleloop.data.reading import read_table
 from doubleloop.data.sheet import Source
 from doubleloop.data.warnings import warnings_about
 from doubleloop.spec.roles import Roles
-from doubleloop.tasks.problem import pose
+from doubleloop.tasks.posing import pose
 
 LIMITS = Limits(10**7, 10**5, 10**4, 10**6, 1000, 2**32, 60)
 

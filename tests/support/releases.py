@@ -19,7 +19,7 @@ from doubleloop.cli.main import main
 from doubleloop.learners import catalogue
 from doubleloop.services.access.keys import hash_of
 from doubleloop.settings import Settings
-from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks import METRICS, TASKS
 from support.api import ok
 from support.data import blobs
 from support.needs import ROOT
@@ -36,7 +36,7 @@ def interface(openapi):
     names = {f"setting {name}" for name in Settings.model_fields} | {f"metric {name}" for name in METRICS}
     for name, component in (*catalogue.estimators().items(), *catalogue.steps().items()):
         for task in ("classification", "regression") if component.provider is None else ():
-            parameters = variant.parameters if (variant := component.variant(task)) else {}
+            parameters = variant.parameters if (variant := component.variant(TASKS[task])) else {}
             names |= {f"{name} for {task}: {key} = {each.default!r}" for key, each in parameters.items()}
     for path, operations in openapi["paths"].items():
         for method, operation in operations.items():

@@ -8,9 +8,9 @@ import skops.io
 
 from doubleloop.data.table import Column
 from doubleloop.learners.estimators import ESTIMATORS
+from doubleloop.learners.recipes import recipe_of
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.tasks.problem import Features
-from doubleloop.tuning.candidates import recipe_of
 from doubleloop.tuning.spec import Method
 from doubleloop_worker.training.final_model import fit_final
 from doubleloop_worker.training.plain import Fold, fit_plainly

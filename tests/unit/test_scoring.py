@@ -6,7 +6,7 @@ from sklearn import metrics as sk
 
 from doubleloop.inference.estimates import estimate
 from doubleloop.resampling.plan import SplitFacts
-from doubleloop.tasks.metric_names import METRICS, full_name
+from doubleloop.tasks import CLASSIFICATION, METRICS
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.scoring import score
 from doubleloop.tuning.selection import NoWinner, choose
@@ -52,17 +52,17 @@ def test_every_metric_equals_scikit_learns(seed):
         problem = problem_of(random.permutation(rows) % classes, positive=random.randint(2) if kind == 0 else None)
         output = Output(random.randint(0, classes - (seed % 3 == 0), rows), None, random.dirichlet([1] * classes, rows))
     compared = 0
-    for name, metric in METRICS.items():
-        two_classes_only = metric.for_many_classes and (kind == 1 or metric.needs_positive)
-        if problem.task not in metric.tasks or (two_classes_only and kind != 0):
+    for name, metric in problem.task.metrics.items():
+        if metric.for_many_classes and kind != 0:
             continue
         for weights in [None] if "ovo" in name else [None, random.uniform(0.1, 1, rows)]:
             with warnings.catch_warnings(action="ignore"):
-                expected = by_scikit_learn(full_name(name), problem, output, weights)
+                expected = by_scikit_learn((METRICS[name].short_for or name), problem, output, weights)
             # To the last bit where it can decide a tie between candidates.
             exact = weights is None and metric.needs == "predictions"
             found = score(name, problem, problem.y, output, weights).value
             assert found == (expected if exact else pytest.approx(expected, abs=1e-12)), name
+            assert metric.range[0] <= found <= metric.range[1], name
             compared += 1
     assert compared >= 12
 
@@ -87,7 +87,7 @@ def choice_among(values, metric="accuracy", failed=(), **options):
     mask[list(failed), 0] = True
     method = Method(estimator="knn", grid={"n_neighbors": list(range(1, len(values) + 1))}, **options)
     return choose(
-        method, "classification", [{"n_neighbors": k} for k in method.grid["n_neighbors"]], metric, values, mask
+        method, CLASSIFICATION, [{"n_neighbors": k} for k in method.grid["n_neighbors"]], metric, values, mask
     )
 
 

@@ -23,7 +23,7 @@ from doubleloop.data.warnings import warnings_about
 from doubleloop.errors import NO_ROOM, DoubleloopError, TooLarge, Unavailable
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles, target_names
-from doubleloop.tasks.problem import check_columns, pose
+from doubleloop.tasks.posing import check_columns, pose
 
 _SMALL_BYTES = 200_000
 _COLUMNS_SHOWN = 100
@@ -82,7 +82,7 @@ def _inspect(source: Source, roles: Roles) -> Inspection:
         findings["profile"] = [profile_of(table, column).model_dump() for column in shown]
         if problem is not None:
             findings |= {
-                "task": problem.task,
+                "task": problem.task.name,
                 "positive": problem.positive_label or roles.positive,
                 "classes": dict(zip(problem.classes, problem.class_counts().tolist(), strict=True)) or None,
                 "origins": len(problem.origins.levels) if problem.origins else None,

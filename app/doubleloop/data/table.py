@@ -14,8 +14,9 @@ import numpy as np
 
 from doubleloop.arrays import Floats, Ints
 from doubleloop.data.lines import Lines
-from doubleloop.errors import Invalid, Path, unknown
+from doubleloop.errors import Invalid, Path, listed, unknown
 from doubleloop.spec.labels import label_of, ordered, spelled_apart, spelling_of
+from doubleloop.spec.roles import front_of
 
 ColumnType = Literal["numeric", "categorical", "text", "date"]
 
@@ -95,6 +96,20 @@ class Table:
     def as_labels(self, texts: Coded) -> Coded:
         """With numbers in their plainest spelling, unless that would merge codes such as 007 and 7."""
         return texts.relabel(spelling_of if not self.merges_spellings and spelled_apart(texts.levels) else label_of)
+
+    def cut(
+        self, column: Column, separator: str | None, parts: int | None, asked_at: str, rows: Ints | None = None
+    ) -> Coded:
+        """A column's labels, in these rows or in all; or, with a separator, the front of each."""
+        names = self.labels(column) if rows is None else self.labels(column).take(rows)
+        if separator is None:
+            return names
+        uncut = [name for name in names.levels if not front_of(name, separator, parts)]
+        if uncut := uncut if any(separator in name for name in names.levels) else names.levels:
+            raise Invalid.at(
+                asked_at, f"Nothing stands before {separator!r} in {listed(uncut, 3)}. Name another separator."
+            )
+        return self.as_labels(names.relabel(lambda name: front_of(name, separator, parts)))
 
     def holding(self, columns: Sequence[Column]) -> "Table":
         """These columns, which are in table order, fetched in one read."""

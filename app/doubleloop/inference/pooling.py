@@ -7,18 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from doubleloop.arrays import Floats, Ints
-from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks import METRICS
+from doubleloop.tasks.metrics.base import Score
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Problem
-from doubleloop.tasks.scoring import Score, origin_weights, score, why_undefined
+from doubleloop.tasks.scoring import origin_weights, score, why_undefined
 
 _FAR_BELOW_CHANCE = 0.35
 _NOTABLE_GAP = 0.01
-
-
-def is_ranking(metric: str) -> bool:
-    """Whether it depends only on the order in which a model puts the rows."""
-    return metric.startswith("roc_auc") or METRICS[metric].needs == "ranking"
 
 
 @dataclass(frozen=True)
@@ -65,7 +61,7 @@ class Pool:
             "The test sets differ much in their classes, and holding out a class makes that model expect less of it. "
             "Pooling the predictions of different models therefore biases the result downwards."
         )
-        if is_ranking(metric):
+        if METRICS[metric].is_ranking:
             ranking = "roc_auc_ovr" if metric.startswith("roc_auc_") else "roc_auc"
             auc = score(ranking, problem, truth, self.output, weights).value
             if auc is not None and auc < 0.5:
@@ -80,7 +76,7 @@ class Pool:
     def score_beside(self, metric: str, mean: float | None, *, origins_once: bool = False) -> Score:
         """The pooled score, with a reason where ranking different fits together parts it from the splits' `mean`."""
         result = self.score(metric, origins_once=origins_once)
-        if result.value is None or len(self.parts) < 2 or not is_ranking(metric):
+        if result.value is None or len(self.parts) < 2 or not METRICS[metric].is_ranking:
             return result
         if mean is not None and abs(result.value - mean) <= _NOTABLE_GAP:
             return result
@@ -92,7 +88,7 @@ class Pool:
     def _prior_points_away(self) -> bool:
         """Whether a model that knows only its training rows' class shares would rank far below chance."""
         problem, truth = self.problem, self.problem.y[self.positions]
-        if problem.task == "regression" or len(self.parts) < 2 or why_undefined("roc_auc", problem, truth):
+        if not problem.task.has_classes or len(self.parts) < 2 or why_undefined("roc_auc", problem, truth):
             return False
         priors = np.repeat([part.priors for part in self.parts], [len(part.positions) for part in self.parts], axis=0)
         auc = score("roc_auc", problem, truth, Output(truth, priors)).value

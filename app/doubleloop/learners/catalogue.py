@@ -10,8 +10,8 @@ from typing import Any
 from doubleloop.errors import Conflict, quoted
 from doubleloop.learners.estimators import ESTIMATORS
 from doubleloop.learners.parameters import ANY, RANDOM_STATE, Component, Parameter, Variant
+from doubleloop.learners.spec import PipelineSpec
 from doubleloop.learners.steps import STEPS
-from doubleloop.tuning.spec import Method
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +26,13 @@ def steps() -> Mapping[str, Component]:
     return _with_plugins(STEPS, "doubleloop.steps")
 
 
-def plugins_of(method: Method) -> set[str]:
+def plugins_of(method: PipelineSpec) -> set[str]:
     """The distributions that provide its estimator and steps."""
     used = [estimators()[method.estimator], *(steps()[item.step] for item in method.preprocess or ())]
     return {component.provider[0] for component in used if component.provider}
 
 
-def is_installed(method: Method) -> bool:
+def is_installed(method: PipelineSpec) -> bool:
     return method.estimator in estimators() and all(item.step in steps() for item in method.preprocess or ())
 
 

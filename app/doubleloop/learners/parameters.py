@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from doubleloop.spec.base import Params, Task, is_printable
+from doubleloop.spec.base import Params, is_printable
+from doubleloop.tasks.base import Task
 
 _LARGEST = 1e300
 
@@ -134,4 +135,5 @@ class Component:
     provider: tuple[str, str] | None = None
 
     def variant(self, task: Task) -> Variant | None:
-        return self.regression if task == "regression" else self.classification
+        variant: Variant | None = getattr(self, task.variant)
+        return variant

@@ -9,16 +9,15 @@ import numpy as np
 from sklearn import feature_selection
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from doubleloop.arrays import Array, Floats
+from doubleloop.arrays import Array
 from doubleloop.learners import catalogue
+from doubleloop.learners.recipes import Part, Recipe
 from doubleloop.spec.base import Params
 from doubleloop.spec.labels import label_among
 from doubleloop.tasks.problem import Features, Problem
-from doubleloop.tuning.candidates import Part, Recipe
 
 
 def build_pipeline(recipe: Recipe, problem: Problem, features: Features, y: Array, seed: int) -> Any:
@@ -53,14 +52,14 @@ def build_step(step: Part, problem: Problem, seed: int) -> Any:
         function = getattr(feature_selection, params["score_func"])
         if params["score_func"].startswith("mutual_info"):
             function = partial(function, random_state=seed)
-        params["score_func"] = partial(mean_over_labels, function) if problem.task == "multilabel" else function
+        params["score_func"] = problem.task.feature_score(function)
     return resolve_name(step.path)(**params)
 
 
 def build_estimator(recipe: Recipe, problem: Problem, y: Array) -> Any:
     estimator = resolve_name(recipe.estimator.path)(**estimator_params(recipe.estimator, problem, y))
-    if problem.task == "multilabel" and not catalogue.estimators()[recipe.estimator.name].native_multilabel:
-        return OneVsRestClassifier(estimator)
+    native = catalogue.estimators()[recipe.estimator.name].native_multilabel
+    estimator = problem.task.for_target(estimator, takes_several_targets=native)
     return TransformedTargetRegressor(estimator, transformer=StandardScaler()) if recipe.scale_target else estimator
 
 
@@ -77,11 +76,6 @@ def estimator_params(part: Part, problem: Problem, y: Array) -> Params:
         by_code = {code: given.get(problem.classes[code], 1.0) for code in np.unique(y).tolist()}
         # Boosting numbers the classes that it sees afresh, and only then looks up their weights.
         params["class_weight"] = dict(enumerate(by_code.values())) if part.name == "gradient_boosting" else by_code
-    if part.name == "dummy" and problem.task == "classification" and params["constant"] is not None:
+    if part.name == "dummy" and problem.task.has_one_class_a_row and params["constant"] is not None:
         params["constant"] = problem.classes.index(label_among(str(params["constant"]), problem.classes))
     return params
-
-
-def mean_over_labels(function: Any, x: Floats, y: Array) -> Floats:
-    scores = [function(x, label) for label in y.T if np.ptp(label)]
-    return np.asarray(np.mean([each[0] if isinstance(each, tuple) else each for each in scores], axis=0))

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from doubleloop.spec.base import Name, Params, Request
+from doubleloop.spec.base import Name, Params, Request, name_stands_for
 
 
 class StepSpec(Request):
@@ -23,3 +23,16 @@ class Calibration(Request):
 class Threshold(Request):
     metric: Name = "balanced_accuracy"
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
+
+
+class PipelineSpec(Request):
+    """Steps, an estimator and what wraps them, with their fixed parameters."""
+
+    estimator: Name
+    params: Params = {}
+    preprocess: Annotated[list[Annotated[StepSpec, name_stands_for("step", StepSpec)]], Field(max_length=20)] | None = (
+        None
+    )
+    calibration: Annotated[Calibration, name_stands_for("method", Calibration)] | None = None
+    threshold: Annotated[Threshold, name_stands_for("metric", Threshold)] | None = None
+    scale_target: bool = Field(False, description="Regression: fit to the standardised target.")

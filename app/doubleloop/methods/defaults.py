@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from doubleloop.learners import catalogue
+from doubleloop.learners.recipes import variant_for
 from doubleloop.learners.spec import Calibration, StepSpec
-from doubleloop.spec.base import Task
-from doubleloop.tasks.metric_names import METRICS
-from doubleloop.tuning.candidates import variant_for
+from doubleloop.tasks import METRICS
+from doubleloop.tasks.base import Task
 from doubleloop.tuning.spec import Method
 
 # Their default grids and step sizes suit only a standardised target.
@@ -35,7 +35,7 @@ def default_methods(fewest_features: int, tasks: Sequence[Task], *, probabilitie
             grid={**variant_for(catalogue.estimators()["svm"], tasks[0]).grid, "select_k_best.k": kept},
             calibration=Calibration(probabilities_only=True) if probabilities else None,
             # C and epsilon are in the target's units, so the grid suits only a standardised target.
-            scale_target="regression" in tasks,
+            scale_target=any(task.has_units for task in tasks),
         ),
         Method(estimator="dummy"),
     ]

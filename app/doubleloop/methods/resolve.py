@@ -9,19 +9,11 @@ from pydantic import ValidationError
 from doubleloop.errors import Fault, Invalid, Path, quoted, unknown
 from doubleloop.learners import catalogue
 from doubleloop.learners.parameters import Component
+from doubleloop.learners.recipes import default_of, locate, parameter_at, recipe_of, variant_for
 from doubleloop.learners.spec import StepSpec
-from doubleloop.spec.base import Notice, Params, Task
-from doubleloop.tuning.candidates import (
-    candidates_of,
-    count_candidates,
-    default_of,
-    is_tuned,
-    locate,
-    parameter_at,
-    recipe_of,
-    spaces_of,
-    variant_for,
-)
+from doubleloop.spec.base import Notice, Params
+from doubleloop.tasks.base import Task
+from doubleloop.tuning.candidates import candidates_of, count_candidates, is_tuned, spaces_of
 from doubleloop.tuning.spec import Method, Range
 
 MAX_CANDIDATES = 100_000
@@ -75,7 +67,7 @@ def _component(what: str, known: Mapping[str, Component], name: str, tasks: Sequ
     for task in tasks:
         if known[name].variant(task) is None:
             able = ", ".join(other for other, component in known.items() if component.variant(task))
-            raise Invalid.at(path, f"{name} cannot do {task}. Set the dataset's task, or choose from {able}.")
+            raise Invalid.at(path, f"{name} cannot do {task.name}. Set the dataset's task, or choose from {able}.")
     return known[name]
 
 

@@ -11,9 +11,9 @@ from doubleloop.learners import catalogue
 from doubleloop.resampling.plan import OuterPlan
 from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import label_among, label_of
-from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks import METRICS
 from doubleloop.tasks.problem import Problem
-from doubleloop.tasks.scoring import why_undefined
+from doubleloop.tasks.scoring import needs_positive, why_undefined, why_unsuitable
 from doubleloop.tuning.candidates import grids_of, is_tuned
 from doubleloop.tuning.spec import Method
 
@@ -21,7 +21,7 @@ from doubleloop.tuning.spec import Method
 def check_trainable(problem: Problem, lines: Lines) -> None:
     if len(problem.y) == 0:
         raise Invalid.at("target", "The target is empty in every row. Name another column.")
-    if problem.task == "classification" and len(problem.classes) < 2:
+    if problem.task.has_one_class_a_row and len(problem.classes) < 2:
         raise Invalid.at("target", f"The target has only the class {listed(problem.classes)}. Name another column.")
     if not problem.features:
         raise Invalid.at("exclude", "No column is left as a feature. Exclude fewer, or upload again with types.")
@@ -34,44 +34,16 @@ def check_trainable(problem: Problem, lines: Lines) -> None:
             )
 
 
-def check_metrics(metrics: Sequence[str], problem: Problem) -> None:
-    faults = []
-    for index, name in enumerate(metrics):
-        if detail := f"{name} is listed twice. Keep one." if name in metrics[:index] else _metric_fault(name, problem):
-            faults.append(Fault((index,), detail))
-    if faults:
-        raise Invalid(*faults)
-
-
 def check_tunable_on_single_rows(metric: str, problem: Problem) -> None:
     firsts = np.unique(problem.y, axis=0, return_index=True)[1][:100]
     if all(why_undefined(metric, problem, problem.y[[first]]) for first in firsts):
         raise Invalid.at(("inner", "kind"), f'{metric} is undefined on a single row. Tune with "kfold" instead.')
 
 
-def _needs_positive(what: str, problem: Problem) -> str:
-    return f"{what} depends on which of {listed(problem.classes)} is positive. Give positive for the dataset."
-
-
-def _metric_fault(name: str, problem: Problem) -> str | None:
-    suitable = [other for other, metric in METRICS.items() if problem.task in metric.tasks]
-    if name not in METRICS:
-        return unknown("metric", name, suitable)
-    metric = METRICS[name]
-    if name not in suitable:
-        return f"{name} is not for {problem.task}. Set the dataset's task, or choose from {listed(suitable)}."
-    two_classes = problem.task == "classification" and len(problem.classes) == 2
-    if metric.for_many_classes and not two_classes and (problem.task == "classification" or metric.needs_positive):
-        return f"{name} is for two classes, and there are {len(problem.classes)}. Use {metric.for_many_classes}."
-    if metric.needs_positive and two_classes and problem.positive is None:
-        return _needs_positive(name, problem)
-    return None
-
-
 def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer: OuterPlan) -> list[Notice]:
     faults = [*_wrapper_faults(method, problem, outer)]
     faults += [Fault(path, d) for path, value in _values(method, "class_weight") if (d := _weights(value, problem))]
-    if method.estimator == "dummy" and problem.task == "classification":
+    if method.estimator == "dummy" and problem.task.has_one_class_a_row:
         for path, value in _values(method, "constant"):
             if value is not None and label_among(str(value), problem.classes) not in problem.classes:
                 faults.append(Fault(path, unknown("class", label_of(value), problem.classes)))
@@ -118,10 +90,10 @@ def _values(method: Method, name: str) -> Iterator[tuple[Path, Any]]:
 def _weights(value: Any, problem: Problem) -> str | None:
     if value != "inverse_positive" and not isinstance(value, dict):
         return None
-    if problem.task != "classification" or (value == "inverse_positive" and len(problem.classes) != 2):
+    if not problem.task.has_one_class_a_row or (value == "inverse_positive" and len(problem.classes) != 2):
         return f'This class_weight does not suit {len(problem.classes)} classes or labels. Use "balanced".'
     if value == "inverse_positive":
-        return _needs_positive("inverse_positive", problem) if problem.positive is None else None
+        return needs_positive("inverse_positive", problem) if problem.positive is None else None
     strangers = [label for label in value if label_among(label, problem.classes) not in problem.classes]
     return unknown("class", strangers[0], problem.classes) if strangers else None
 
@@ -130,7 +102,7 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan) -> Itera
     wrappers = {"calibration": method.calibration, "threshold": method.threshold}
     used = {name: wrapper for name, wrapper in wrappers.items() if wrapper}
     for name, wrapper in used.items():
-        if problem.task != "classification":
+        if not problem.task.has_one_class_a_row:
             yield Fault((name,), f"{name} is for classification with one target. Leave it out.")
             continue
         # The inner loop and each wrapper take at least one origin or row from what the next one can split.
@@ -153,13 +125,13 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan) -> Itera
                 f"{name} is fitted on folds of its own, and needs {needed} training {unit} here, but a split has "
                 f"{fewest}. Use fewer folds or no grid, or leave {name} out.",
             )
-    if method.threshold and problem.task == "classification":
+    if method.threshold and problem.task.has_one_class_a_row:
         metric = method.threshold.metric
         if len(problem.classes) != 2:
             yield Fault(("threshold",), f"A threshold parts two classes, not {len(problem.classes)}. Leave it out.")
         elif method.estimator == "dummy" and any(value != "stratified" for _, value in _values(method, "strategy")):
             yield Fault(("threshold",), "dummy gives every row the same score, which no threshold parts. Leave it out.")
-        elif detail := _metric_fault(metric, problem):
+        elif detail := why_unsuitable(metric, problem):
             yield Fault(("threshold", "metric"), detail)
         elif METRICS[metric].needs != "predictions":
             yield Fault(("threshold", "metric"), f"No threshold changes {metric}. Use one such as balanced_accuracy.")

@@ -4,10 +4,11 @@ import json
 from collections.abc import Mapping, Sequence
 
 from doubleloop.learners import catalogue
+from doubleloop.learners.recipes import changed_params, variant_for
 from doubleloop.resampling.plan import SplitFacts
 from doubleloop.resampling.spec import SplitSpec
 from doubleloop.tasks.problem import Problem
-from doubleloop.tuning.candidates import changed_params, count_candidates, grids_of, variant_for
+from doubleloop.tuning.candidates import count_candidates, grids_of
 from doubleloop.tuning.spec import Method
 
 
@@ -42,9 +43,8 @@ def describe_dataset(
     metric: str,
 ) -> str:
     """`inner` is None where no method was tuned."""
-    target = {"regression": "a numeric target", "multilabel": f"{len(problem.classes)} labels"}
     text = f"{name} has {len(problem.y):,} rows, {len(problem.features):,} features and "
-    text += target.get(problem.task, f"{len(problem.classes)} classes")
+    text += problem.task.describe(problem.classes)
     text += f" (positive: {problem.positive_label})" if problem.positive_label else ""
     text += f"; performance was measured by {_loop(outer, problem)}"
     text += (
@@ -66,7 +66,7 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
     changed = changed_params(component, method.params, [problem.task], seed)
     kind = variant_for(component, problem.task).path.partition(":")[2] if component else method.estimator
     text = f"{method.name} was {kind} with {_settings(changed) or 'default settings'}"
-    if problem.task == "multilabel" and component and not component.native_multilabel:
+    if problem.task.has_several_targets and component and not component.native_multilabel:
         text += ", one for each label"
     if method.preprocess:
         text += f", after {' and '.join(f'{item.step} ({_settings(item.params)})' for item in method.preprocess)}"
@@ -80,7 +80,7 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
         if method.calibration.probabilities_only:
             text += " of its probabilities only (classes and ranking were those of the uncalibrated model)"
     text += f", with a decision threshold tuned for {method.threshold.metric}" if method.threshold else ""
-    return text + ", on a standardised target" * (method.scale_target and problem.task == "regression") + ". "
+    return text + ", on a standardised target" * (method.scale_target and problem.task.has_units) + ". "
 
 
 def describe_analysis(seed: int, versions: Mapping[str, str], failed_cells: int) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from doubleloop.reports.rows import ONE_CLASS_NOTE, SummaryRow
-from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks import METRICS
 
 HEADER = ("Dataset", "Method", "Metric", "Mean", "SD", "95% interval", "Splits")
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {

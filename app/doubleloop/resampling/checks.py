@@ -15,7 +15,7 @@ _FEW_ORIGINS = 20
 
 
 def holds_one_class(problem: Problem, positions: Ints) -> bool:
-    return problem.task == "classification" and bool(np.ptp(problem.y[positions]) == 0)
+    return problem.task.has_one_class_a_row and bool(np.ptp(problem.y[positions]) == 0)
 
 
 def too_many_of_one_class(test_sets: int, of_one_class: int) -> bool:
@@ -47,7 +47,7 @@ class SplitChecker:
                     'Keep each origin on one side, or set "origin": null.',
                 )
         trained = problem.class_counts(train)
-        if problem.task == "classification" and np.count_nonzero(trained) < 2:
+        if problem.task.has_one_class_a_row and np.count_nonzero(trained) < 2:
             held = problem.origin_names(test)
             raise Invalid.at(
                 (),
@@ -91,7 +91,7 @@ class SplitChecker:
 
 
 def single_origin_classes(problem: Problem) -> list[Notice]:
-    if problem.origins is None or problem.task != "classification":
+    if problem.origins is None or not problem.task.has_one_class_a_row:
         return []
     return [
         Notice(

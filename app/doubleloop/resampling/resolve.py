@@ -45,7 +45,7 @@ def resolve_inner(given: SplitSpec | None, problem: Problem, table_rows: int) ->
 
 def most_folds(training: Problem, *, stratify: bool) -> int:
     """The most folds that can each hold every class."""
-    if not stratify or training.task != "classification":
+    if not stratify or not training.task.has_one_class_a_row:
         return training.independent_count()
     # A class of one row or one origin cannot be on both sides of any folds, so it sets no limit.
     counts = training.independent_class_counts()
@@ -93,7 +93,7 @@ def _resolve_kind(spec: SplitSpec, default: SplitKind, problem: Problem, table_r
     _refuse_repeated("only", spec.only or ())
     _refuse_repeated("test", spec.test or ())
     if kind in ("holdout", "kfold"):
-        spec.stratify = problem.task != "regression" if spec.stratify is None else spec.stratify
+        spec.stratify = problem.task.stratifies_by_default if spec.stratify is None else spec.stratify
         spec.repeats = spec.repeats or (holdout_repeats if kind == "holdout" else 1)
     else:
         spec.stratify = None
@@ -137,7 +137,7 @@ def _refuse_repeated(field: str, values: Iterable[object]) -> None:
 def _outer_folds(problem: Problem) -> int:
     folds = min(OUTER_FOLDS, max(problem.independent_count(), 2))
     counts = problem.independent_class_counts()
-    if problem.task == "multilabel":
+    if problem.task.has_several_targets:
         counts = counts[counts >= 2]
     elif len(counts) and counts.min() < 2 <= problem.independent_count():
         raise Invalid.at(

@@ -18,7 +18,6 @@ from doubleloop.spec.labels import label_among
 from doubleloop.tasks.problem import Problem
 
 _REDRAWS = 20
-_VALUE_BINS = 5
 
 
 def outer_splits(problem: Problem, spec: SplitSpec, seed: int, table: Table | None = None) -> Splits:
@@ -57,9 +56,9 @@ def _draws(
 
 def _divider(problem: Problem, spec: SplitSpec, *, inner: bool) -> Callable[[np.random.RandomState, int], Draw]:
     rows = len(problem.y)
-    if problem.groups is not None or (spec.stratify and problem.task == "multilabel"):
-        return _grouped_divider(problem, spec)
-    strata = _strata(problem) if spec.stratify else None
+    strata = problem.task.strata(problem.y) if spec.stratify else None
+    if problem.groups is not None or (strata is not None and strata.ndim == 2):
+        return _grouped_divider(problem, spec, strata)
     seen: set[bytes] = set()
 
     def once(random: np.random.RandomState, repeat: int) -> Draw:
@@ -91,12 +90,6 @@ def _divider(problem: Problem, spec: SplitSpec, *, inner: bool) -> Callable[[np.
     return divide
 
 
-def _strata(problem: Problem) -> Ints:
-    if problem.task != "regression":
-        return problem.y
-    return np.searchsorted(np.sort(problem.y), problem.y) * _VALUE_BINS // len(problem.y)
-
-
 def _stratified_holdout(strata: Ints, order: Ints, tested: int, random: np.random.RandomState) -> Ints:
     counts = np.bincount(strata)
     quota, remainder = np.divmod(counts * tested, len(strata))
@@ -111,16 +104,17 @@ def _stratified_holdout(strata: Ints, order: Ints, tested: int, random: np.rando
     return side
 
 
-def _grouped_divider(problem: Problem, spec: SplitSpec) -> Callable[[np.random.RandomState, int], Draw]:
+def _grouped_divider(
+    problem: Problem, spec: SplitSpec, strata: Ints | None
+) -> Callable[[np.random.RandomState, int], Draw]:
     groups = np.arange(len(problem.y)) if problem.groups is None else np.unique(problem.groups, return_inverse=True)[1]
     sizes = np.bincount(groups)
-    if not spec.stratify:
+    if strata is None:
         counts = np.zeros((len(sizes), 0), int)
-    elif problem.task == "multilabel":
-        counts = np.zeros((len(sizes), len(problem.classes)), int)
-        np.add.at(counts, groups, problem.y)
+    elif strata.ndim == 2:
+        counts = np.zeros((len(sizes), strata.shape[1]), int)
+        np.add.at(counts, groups, strata)
     else:
-        strata = _strata(problem)
         counts = np.zeros((len(sizes), strata.max() + 1), int)
         np.add.at(counts, (groups, strata), 1)
     if spec.test_fraction is not None:

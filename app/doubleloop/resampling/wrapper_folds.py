@@ -8,13 +8,14 @@ from doubleloop.resampling import resolve
 from doubleloop.resampling.spec import SplitSpec
 from doubleloop.resampling.splits import Splits
 from doubleloop.resampling.splitters import outer_splits
+from doubleloop.tasks import CLASSIFICATION
 from doubleloop.tasks.problem import Problem
 
 
 def wrapper_folds(y: Array, groups: Ints | None, folds: int | None, seed: int) -> Splits:
     classes, codes = np.unique(y, return_inverse=True)
     origins = None if groups is None else Coded(groups, [])
-    rows = Problem("classification", codes, list(map(str, classes)), np.arange(len(y)), origins=origins)
+    rows = Problem(CLASSIFICATION, codes, list(map(str, classes)), np.arange(len(y)), origins=origins)
     folds = folds or min(resolve.INNER_FOLDS, resolve.most_folds(rows, stratify=True))
     if not 2 <= folds <= rows.independent_count():
         unit = "rows" if groups is None else "origins"

@@ -7,10 +7,8 @@ from pydantic import BaseModel
 
 from doubleloop.learners import catalogue
 from doubleloop.learners.parameters import Component
-from doubleloop.spec.base import Task
-from doubleloop.tasks.metric_names import METRICS
-
-_TASKS: tuple[Task, ...] = ("classification", "multilabel", "regression")
+from doubleloop.spec.base import TaskName
+from doubleloop.tasks import METRICS, TASKS
 
 
 class ParameterInfo(BaseModel):
@@ -31,7 +29,7 @@ class ComponentInfo(VariantInfo):
 
     name: str
     description: str
-    tasks: list[Task]
+    tasks: list[TaskName]
     preprocess: list[str]
     aliases: dict[str, str]
     probabilities: bool
@@ -42,7 +40,7 @@ class ComponentInfo(VariantInfo):
 class MetricInfo(BaseModel):
     name: str
     description: str
-    tasks: list[Task]
+    tasks: list[TaskName]
     needs: str
     lower_is_better: bool
 
@@ -57,7 +55,13 @@ def steps() -> list[ComponentInfo]:
 
 def metrics() -> list[MetricInfo]:
     return [
-        MetricInfo(name=name, description=m.description, tasks=list(m.tasks), needs=m.needs, lower_is_better=m.loss)
+        MetricInfo(
+            name=name,
+            description=m.description,
+            tasks=[task.name for task in TASKS.values() if name in task.metrics],
+            needs=m.needs,
+            lower_is_better=m.loss,
+        )
         for name, m in METRICS.items()
     ]
 
@@ -66,7 +70,7 @@ def _described(components: Mapping[str, Component]) -> list[ComponentInfo]:
     found = []
     for name, component in components.items():
         variants = {
-            task: VariantInfo(
+            task.name: VariantInfo(
                 implementation=variant.path.replace(":", "."),
                 parameters=[
                     ParameterInfo(name=key, default=p.default, accepts=p.accepts.words, description=p.description)
@@ -74,7 +78,7 @@ def _described(components: Mapping[str, Component]) -> list[ComponentInfo]:
                 ],
                 default_grid=dict(variant.grid),
             )
-            for task in _TASKS
+            for task in TASKS.values()
             if (variant := component.variant(task))
         }
         found.append(

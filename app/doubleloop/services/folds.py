@@ -11,7 +11,9 @@ from doubleloop.resampling.plan import plan_outer
 from doubleloop.resampling.spec import SplitSpec
 from doubleloop.spec.base import FoldCount, Label, Notice, Position, Repeats, Request, Seed
 from doubleloop.spec.labels import ordered
-from doubleloop.tasks.problem import MAX_CLASSES, Problem
+from doubleloop.tasks import CLASSIFICATION, MULTILABEL
+from doubleloop.tasks.classification import MAX_CLASSES
+from doubleloop.tasks.problem import Problem
 
 _MOST_ROW_NUMBERS = 10_000_000
 
@@ -66,8 +68,8 @@ def _problem(request: FoldsRequest) -> Problem:
     if all(isinstance(label, str) for label in request.labels):
         if len(classes) < 2:
             raise Invalid.at("labels", "Every row has the same label. Give the rows' classes.")
-        return Problem("classification", _coded([labels[0] for labels in listed]).codes, classes, rows, origins=origins)
+        return Problem(CLASSIFICATION, _coded([labels[0] for labels in listed]).codes, classes, rows, origins=origins)
     y, code = np.zeros((len(rows), len(classes)), np.intp), {label: index for index, label in enumerate(classes)}
     for row, labels in enumerate(listed):
         y[row, [code[label] for label in labels]] = 1
-    return Problem("multilabel", y, classes, rows, origins=origins)
+    return Problem(MULTILABEL, y, classes, rows, origins=origins)

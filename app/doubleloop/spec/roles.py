@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from doubleloop.spec.base import ColumnName, Request, SpelledLabel, Task
+from doubleloop.spec.base import ColumnName, Request, SpelledLabel, TaskName
 
 Separator = Annotated[str, Field(min_length=1, max_length=10)]
 
@@ -24,7 +24,7 @@ class Roles(Request):
     target_parts: PartCount | None = None
     exclude: list[ColumnName] | None = None
     positive: SpelledLabel | None = None
-    task: Task | None = None
+    task: TaskName | None = None
 
 
 def target_names(roles: Roles) -> list[str]:

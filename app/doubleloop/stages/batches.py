@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from doubleloop.arrays import Ints
-from doubleloop.tasks.scoring import Score
-from doubleloop.tuning.candidates import Recipe
+from doubleloop.learners.recipes import Recipe
+from doubleloop.tasks.metrics.base import Score
 
 # An index into a batch's groups, and a candidate number.
 CellId = tuple[int, int]

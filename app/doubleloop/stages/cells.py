@@ -11,9 +11,11 @@ from functools import cached_property
 from itertools import accumulate, groupby
 
 from doubleloop.learners import catalogue
+from doubleloop.learners.recipes import Recipe, recipe_of
 from doubleloop.resampling.plan import SplitFacts
-from doubleloop.spec.base import Params, Task
-from doubleloop.tuning.candidates import Recipe, candidates_of, recipe_of
+from doubleloop.spec.base import Params
+from doubleloop.tasks.base import Task
+from doubleloop.tuning.candidates import candidates_of
 from doubleloop.tuning.spec import Method
 
 

@@ -4,6 +4,7 @@ import io
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,12 @@ class Output:
     def ranking(self) -> Floats | None:
         """Decision values first, as in scikit-learn's scorers: probabilities saturate, and then tie."""
         return self.probability if self.decision is None else self.decision
+
+    def class_scores(self, needs: str) -> Floats:
+        """The "ranking" or the "probabilities" that a metric needs. A class that the model never saw ranks last."""
+        if (scores := self.ranking if needs == "ranking" else self.probability) is None:
+            raise ValueError(f"The model gives no {needs} of the classes, which a metric needs. Add calibration.")
+        return np.nan_to_num(scores, nan=np.nanmin(scores) - 1) if np.isnan(scores).any() else scores
 
     def take(self, positions: Ints) -> "Output":
         decision, probability = (None if s is None else s[positions] for s in (self.decision, self.probability))
@@ -52,3 +59,18 @@ class Output:
         buffer = io.BytesIO(zlib.decompress(data))
         predicted, *scores = (np.load(buffer, allow_pickle=False) for _ in range(3))
         return cls(predicted, *(array if array.size else None for array in scores))
+
+
+def widen(scores: Floats, seen: Ints, width: int, filler: float) -> Floats:
+    """Scores of the classes `seen`, in their columns among those of all classes."""
+    wide = np.full((len(scores), width), filler)
+    wide[:, np.asarray(seen, dtype=np.intp)] = scores
+    return wide
+
+
+def finite(values: Any, what: str) -> Floats:
+    """A model's answer as floats. Raises ValueError if any is not finite."""
+    array = np.asarray(values, dtype=np.float64)
+    if not np.isfinite(array).all():
+        raise ValueError(f"The model's {what} are not finite. Look for constant or huge columns, or standardise.")
+    return array

@@ -2,61 +2,14 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from doubleloop.learners import catalogue
-from doubleloop.learners.parameters import Component, Parameter, Variant
-from doubleloop.learners.spec import Calibration, Threshold
-from doubleloop.spec.base import Params, Task
+from doubleloop.spec.base import Params
 from doubleloop.tuning.spec import Method, Range, Search
-
-
-@dataclass(frozen=True)
-class Part:
-    """An estimator or a step, with a value for every parameter."""
-
-    name: str
-    path: str
-    params: Params
-
-    def key(self, *, without: tuple[str, ...] = ()) -> str:
-        return json.dumps([self.name, {k: v for k, v in self.params.items() if k not in without}], sort_keys=True)
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """Everything about a pipeline that can change what it predicts."""
-
-    steps: tuple[Part, ...]
-    estimator: Part
-    calibration: Calibration | None
-    threshold: Threshold | None
-    scale_target: bool
-
-    @cached_property
-    def step_keys(self) -> tuple[str, ...]:
-        return tuple(step.key() for step in self.steps)
-
-    @cached_property
-    def key(self) -> str:
-        wrappers = [item and item.model_dump() for item in (self.calibration, self.threshold)]
-        return json.dumps([self.step_keys, self.estimator.key(), wrappers, self.scale_target])
-
-    @property
-    def for_classes(self) -> "Recipe":
-        """The recipe that gives the classes and the ranking: this one, less a calibration of probabilities only."""
-        return replace(self, calibration=None) if self.for_probabilities else self
-
-    @property
-    def for_probabilities(self) -> "Recipe | None":
-        """The recipe that is fitted beside `for_classes` to give the probabilities, if there is one."""
-        return replace(self, threshold=None) if self.calibration and self.calibration.probabilities_only else None
 
 
 def grids_of(method: Method) -> list[dict[str, list[Any]]]:
@@ -109,66 +62,3 @@ def _value_at(span: list[Any] | Range, quantile: float) -> Any:
     value = low * (high / low) ** quantile if span.log else low + (high - low) * quantile
     # Six digits read well in a table, and hide the last-bit differences between machines.
     return min(max(math.floor(value) if discrete else float(f"{value:.6g}"), span.low), span.high)
-
-
-def locate(method: Method, key: str) -> tuple[str | None, Component, str]:
-    """The step (None for the estimator), its catalogue entry and the parameter that a grid key names."""
-    step, dot, name = key.rpartition(".")
-    component = catalogue.steps()[step] if dot else catalogue.estimators()[method.estimator]
-    return step if dot else None, component, component.aliases.get(name, name)
-
-
-def variant_for(component: Component, task: Task) -> Variant:
-    variant = component.variant(task)
-    assert variant is not None, "checked at submission"
-    return variant
-
-
-def parameter_at(method: Method, key: str, task: Task) -> Parameter:
-    _, component, name = locate(method, key)
-    return variant_for(component, task).parameters[name]
-
-
-def default_of(name: str, parameter: Parameter, seed: int) -> Any:
-    return seed if name == "random_state" else parameter.default
-
-
-def changed_params(component: Component | None, params: Params, tasks: Iterable[Task], seed: int) -> Params:
-    """Those that are not at their default for all these tasks. All of them, for a plug-in that is gone."""
-    variants = [variant for task in tasks if component and (variant := component.variant(task))]
-
-    def is_default(name: str, value: Any) -> bool:
-        found = [variant.parameters[name] for variant in variants if name in variant.parameters]
-        # By repr, as 1 can be one column where 1.0 is all of them.
-        return bool(found) and all(
-            repr(each.accepts.convert(value)) == repr(each.accepts.convert(default_of(name, each, seed)))
-            for each in found
-        )
-
-    return {name: value for name, value in params.items() if not is_default(name, value)}
-
-
-def recipe_of(method: Method, candidate: Params, task: Task, seed: int) -> Recipe:
-    chosen: dict[str | None, Params] = {}
-    for key, value in candidate.items():
-        step, _, name = locate(method, key)
-        chosen.setdefault(step, {})[name] = value
-
-    def part(name: str, component: Component, fixed: Params, tuned: Params) -> Part:
-        variant = variant_for(component, task)
-        given = {component.aliases.get(key, key): value for key, value in fixed.items()} | tuned
-        params = {}
-        for key, parameter in variant.parameters.items():
-            params[key] = parameter.accepts.convert(given.get(key, default_of(key, parameter, seed)))
-        return Part(name, variant.path, params)
-
-    return Recipe(
-        steps=tuple(
-            part(item.step, catalogue.steps()[item.step], item.params, chosen.get(item.step, {}))
-            for item in method.preprocess or ()
-        ),
-        estimator=part(method.estimator, catalogue.estimators()[method.estimator], method.params, chosen.get(None, {})),
-        calibration=method.calibration,
-        threshold=method.threshold,
-        scale_target=method.scale_target and task == "regression",
-    )

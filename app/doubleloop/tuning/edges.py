@@ -8,8 +8,8 @@ from typing_extensions import TypedDict
 
 from doubleloop.learners import catalogue
 from doubleloop.learners.parameters import POSITIVE, Values, whole
+from doubleloop.learners.recipes import parameter_at
 from doubleloop.stages.cells import CellOrder
-from doubleloop.tuning.candidates import parameter_at
 
 
 class Edge(TypedDict):

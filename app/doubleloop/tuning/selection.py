@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from doubleloop.arrays import Array, Floats
-from doubleloop.spec.base import Params, Task
-from doubleloop.tasks.metric_names import METRICS
-from doubleloop.tuning.candidates import locate, parameter_at, recipe_of, spaces_of
+from doubleloop.learners.recipes import locate, parameter_at, recipe_of
+from doubleloop.spec.base import Params
+from doubleloop.tasks import METRICS
+from doubleloop.tasks.base import Task
+from doubleloop.tuning.candidates import spaces_of
 from doubleloop.tuning.spec import Method
 
 TIE = 1e-9

@@ -1,15 +1,14 @@
 """A pipeline and the way to tune it, as a user asks for them."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
-from doubleloop.learners.spec import Calibration, StepSpec, Threshold
+from doubleloop.learners.spec import PipelineSpec
 from doubleloop.spec.base import (
     Name,
     Params,
     Request,
-    name_stands_for,
 )
 
 
@@ -26,16 +25,10 @@ class Range(Request):
     log: bool = False
 
 
-class Method(Request):
+class Method(PipelineSpec):
+    """A pipeline, and how to tune it."""
+
     name: Name | None = Field(None, description="Default: the estimator's name.")
-    estimator: Name
-    params: Params = {}
-    preprocess: Annotated[list[Annotated[StepSpec, name_stands_for("step", StepSpec)]], Field(max_length=20)] | None = (
-        None
-    )
     grid: Any = Field(None, description='An object of lists of values, a list of such objects, or "default".')
     search: Search | None = None
     select: Literal["best", "one_standard_error"] = "best"
-    calibration: Annotated[Calibration, name_stands_for("method", Calibration)] | None = None
-    threshold: Annotated[Threshold, name_stands_for("metric", Threshold)] | None = None
-    scale_target: bool = Field(False, description="Regression: fit to the standardised target.")

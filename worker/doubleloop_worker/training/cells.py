@@ -7,15 +7,14 @@ from sklearn import config_context
 
 from doubleloop.learners import catalogue
 from doubleloop.learners.pipelines import build_estimator
+from doubleloop.learners.recipes import Recipe
 from doubleloop.stages.batches import Batch, CellId, Outcome
-from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks import METRICS
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop.tasks.scoring import score
-from doubleloop.tuning.candidates import Recipe
 from doubleloop_worker.training.messages import describe_error, naming_columns, noting
 from doubleloop_worker.training.plain import Fold, fit_plainly
-from doubleloop_worker.training.predicting import output_of
 from doubleloop_worker.training.shortcuts import BY_ESTIMATOR
 from doubleloop_worker.training.shortcuts.preprocessing import Prefixes
 
@@ -89,7 +88,7 @@ def _share(prefixes: Prefixes, recipes: Sequence[Recipe]) -> Callable[[Recipe], 
     checked = built_in and data.is_ordinary
     shortcut, answer = BY_ESTIMATOR.get(first.estimator.name), None
     with noting() as shared_notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
-        if shortcut and checked and fold.problem.task != "multilabel" and not first.scale_target:
+        if shortcut and checked and not fold.problem.task.has_several_targets and not first.scale_target:
             answer = shortcut(data, recipes)
 
     def fit(recipe: Recipe) -> _Noted:
@@ -98,7 +97,7 @@ def _share(prefixes: Prefixes, recipes: Sequence[Recipe]) -> Callable[[Recipe], 
                 # A plug-in may write into its input.
                 train, test = (data.train, data.test) if built_in else (data.train.copy(), data.test.copy())
                 model = build_estimator(recipe, fold.problem, data.y).fit(train, data.y)
-                output = output_of(model, test, fold.problem, with_scores=fold.with_scores)
+                output = fold.problem.task.output_of(model, test, fold.problem, with_scores=fold.with_scores)
         return output, (*data.notes, *shared_notes, *notes)
 
     return fit

@@ -16,7 +16,7 @@ from sklearn.preprocessing import LabelBinarizer, LabelEncoder
 
 from doubleloop.arrays import Array
 from doubleloop.learners import catalogue
-from doubleloop.tuning.candidates import Recipe
+from doubleloop.learners.recipes import Recipe
 
 _ROWS_CHECKED = 200
 

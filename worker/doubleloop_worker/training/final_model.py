@@ -17,9 +17,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from doubleloop.data.table import Coded
-from doubleloop.learners.pipelines import build_pipeline, mean_over_labels
+from doubleloop.learners.pipelines import build_pipeline
+from doubleloop.learners.recipes import Recipe
+from doubleloop.tasks.multilabel import mean_over_labels
 from doubleloop.tasks.problem import Features, Problem
-from doubleloop.tuning.candidates import Recipe
 from doubleloop_worker.training.class_names import name_classes
 from doubleloop_worker.training.raw_columns import category_reader, number_reader
 from doubleloop_worker.training.wrappers import fit_wrapped
@@ -51,7 +52,7 @@ def fit_final(
 
     model = fit_wrapped(build, recipe.for_classes, problem, x, seed)
     beside = recipe.for_probabilities and fit_wrapped(build, recipe.for_probabilities, problem, x, seed)
-    if problem.task == "classification":
+    if problem.task.has_one_class_a_row:
         name_classes(model, recipe, problem.classes, x)
     readers = {}
     if numeric:

@@ -5,10 +5,9 @@ from typing import Any
 
 from doubleloop.arrays import Ints
 from doubleloop.learners.pipelines import build_pipeline
+from doubleloop.learners.recipes import Recipe
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Features, Problem
-from doubleloop.tuning.candidates import Recipe
-from doubleloop_worker.training.predicting import output_of
 from doubleloop_worker.training.wrappers import fit_wrapped
 
 
@@ -32,4 +31,6 @@ def fit_plainly(fold: Fold, recipe: Recipe) -> Output:
         return build_pipeline(recipe, rows, fold.features, rows.y, fold.seed)
 
     model = fit_wrapped(build, recipe, fold.problem.subset(fold.train), fold.features.matrix[fold.train], fold.seed)
-    return output_of(model, fold.features.matrix[fold.test], fold.problem, with_scores=fold.with_scores)
+    return fold.problem.task.output_of(
+        model, fold.features.matrix[fold.test], fold.problem, with_scores=fold.with_scores
+    )

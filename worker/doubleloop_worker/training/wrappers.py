@@ -12,6 +12,7 @@ from sklearn.model_selection import BaseCrossValidator, TunedThresholdClassifier
 
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.learners.pipelines import with_seen_classes
+from doubleloop.learners.recipes import Recipe
 from doubleloop.learners.spec import Calibration
 from doubleloop.resampling import resolve
 from doubleloop.resampling.wrapper_folds import wrapper_folds
@@ -19,7 +20,6 @@ from doubleloop.stages.batches import ReversedRanking
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Problem
 from doubleloop.tasks.scoring import score
-from doubleloop.tuning.candidates import Recipe
 
 _ROWS_PROBED = 200
 

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from doubleloop.errors import Invalid
-from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks import METRICS
 
 ImageFormat = Literal["png", "svg", "pdf"]
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from doubleloop.inference.pooling import is_ranking
 from doubleloop.reports.plots.figures import COLOURS, metric_label, panel_grid, wrapped
 from doubleloop.reports.rows import GroupScoreRow, SplitRow
+from doubleloop.tasks import METRICS
 
 _MARKERS = "osD^vPX"
 _HATCHES = ("", "//", "..", "xx")
@@ -24,7 +24,7 @@ def draw_origins(figure: Figure, by_dataset: Mapping[str, Sequence[GroupScoreRow
         place = {group: y for y, group in enumerate(sizes)}
         methods = dict.fromkeys(row["method"] for row in rows)
         # Only a ranking is harmed by pooling the scores of different fits.
-        by_split = is_ranking(rows[0]["metric"])
+        by_split = METRICS[rows[0]["metric"]].is_ranking
         for index, method in enumerate(methods):
             style: dict[str, Any] = {"marker": _MARKERS[index % len(_MARKERS)], "color": COLOURS[index % len(COLOURS)]}
             own = [row for row in rows if row["method"] == method]

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from doubleloop.data.profile import ColumnProfile, Preview
 from doubleloop.data.table import Column, ColumnType
 from doubleloop.services.context import moment
-from doubleloop.spec.base import Notice, Task
+from doubleloop.spec.base import Notice, TaskName
 from doubleloop.store.models import Dataset
 
 
@@ -30,7 +30,7 @@ class TableInfo(BaseModel):
     target_separator: str | None = None
     target_parts: int | None = None
     exclude: list[str]
-    task: Task | None
+    task: TaskName | None
     positive: str | None
     classes: dict[str, int] | None
     origins: int | None

@@ -22,7 +22,9 @@ from doubleloop.stages.cells import CellOrder
 from doubleloop.store.database import Database
 from doubleloop.store.models import Dataset, Experiment, InnerFolds, Plan
 from doubleloop.store.tables import open_table
-from doubleloop.tasks.problem import Problem, pose
+from doubleloop.tasks import TASKS
+from doubleloop.tasks.posing import pose
+from doubleloop.tasks.problem import Problem
 from doubleloop.tuning.spec import Method
 
 _GONE = "The experiment was deleted."
@@ -36,6 +38,8 @@ class Entry:
         self.index = index
         self.spec: DatasetEntry = spec.datasets[index]
         self.name = self.spec.name or ""
+        assert self.spec.task is not None
+        self.task = TASKS[self.spec.task]
         self.metrics = self.spec.metrics or spec.metrics or []
         self.outer, self.inner = (
             self.spec.outer or spec.outer or SplitSpec(),
@@ -79,7 +83,7 @@ class Entry:
 
     @property
     def positive(self) -> str | None:
-        return self.spec.positive if self.spec.task == "classification" else None
+        return self.spec.positive if self.task.has_one_class_a_row else None
 
     @cached_property
     def categories(self) -> dict[str, list[str]]:
@@ -107,8 +111,7 @@ class Entry:
 
     @cached_property
     def orders(self) -> list[CellOrder]:
-        assert self.spec.task is not None
-        return [CellOrder(method, self.spec.task, self._whole.seed, self.facts) for method in self._whole.methods or ()]
+        return [CellOrder(method, self.task, self._whole.seed, self.facts) for method in self._whole.methods or ()]
 
     def folds(self, split: int) -> Splits:
         """As positions within the split's training rows."""

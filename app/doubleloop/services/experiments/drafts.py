@@ -4,8 +4,9 @@ from copy import deepcopy
 from typing import Any
 
 from doubleloop.learners import catalogue
+from doubleloop.learners.recipes import changed_params
 from doubleloop.methods.defaults import default_method
-from doubleloop.tuning.candidates import changed_params
+from doubleloop.tasks import TASKS
 
 
 def starting_spec(dataset: str | None) -> dict[str, Any]:
@@ -16,7 +17,7 @@ def starting_spec(dataset: str | None) -> dict[str, Any]:
 def as_written(stored: dict[str, Any]) -> dict[str, Any]:
     """The same experiment, without the parameters and options that only repeat their defaults."""
     spec = deepcopy(stored)
-    tasks, seed = {entry["task"] for entry in spec["datasets"]}, spec["seed"]
+    tasks, seed = {TASKS[entry["task"]] for entry in spec["datasets"]}, spec["seed"]
     for method in spec["methods"]:
         estimator = catalogue.estimators().get(method["estimator"])
         method["params"] = changed_params(estimator, method["params"], tasks, seed)

@@ -10,7 +10,7 @@ from doubleloop.data.warnings import warnings_about, with_whole_remedy
 from doubleloop.errors import Fault, Invalid, NotFound, Path, quoted, within
 from doubleloop.methods.defaults import default_methods
 from doubleloop.methods.resolve import resolve_method
-from doubleloop.methods.suitability import check_method, check_metrics, check_trainable, check_tunable_on_single_rows
+from doubleloop.methods.suitability import check_method, check_trainable, check_tunable_on_single_rows
 from doubleloop.resampling.plan import InnerPlan, OuterPlan, plan_inner, plan_outer
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup
@@ -19,8 +19,10 @@ from doubleloop.services.experiments.spec import DatasetEntry, ExperimentSpec
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles, target_names
 from doubleloop.store.tables import open_table
-from doubleloop.tasks.metric_names import DEFAULT_METRIC, METRICS
-from doubleloop.tasks.problem import Problem, pose
+from doubleloop.tasks import METRICS, TASKS
+from doubleloop.tasks.posing import pose
+from doubleloop.tasks.problem import Problem
+from doubleloop.tasks.scoring import check_metrics
 from doubleloop.tuning.candidates import candidates_of, count_candidates, is_tuned
 from doubleloop.tuning.spec import Method
 
@@ -92,7 +94,7 @@ def resolve_experiment(service: Service, given: ExperimentSpec) -> Resolved:
             if item.spec.name in [other.spec.name for other in posed]:
                 raise Invalid.at("name", f"Two datasets are called {quoted(item.spec.name)}. Give each its own name.")
             posed.append(item)
-            item.spec.metrics = entry.metrics or given.metrics or [DEFAULT_METRIC[item.problem.task]]
+            item.spec.metrics = entry.metrics or given.metrics or [item.problem.task.default_metric]
         if len(posed) == index + 1:
             with faults.at(*_owner(entry, index, "metrics"), "metrics"):
                 check_metrics(item.spec.metrics or (), item.problem)
@@ -151,7 +153,7 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
     spec = DatasetEntry(dataset=dataset.id, name=entry.name or dataset.name, **roles.model_dump())
     problem = pose(table, spec)
     check_trainable(problem, table.lines)
-    spec.task, spec.positive = problem.task, problem.positive_label or spec.positive
+    spec.task, spec.positive = problem.task.name, problem.positive_label or spec.positive
     found = [Notice(**warning) for warning in dataset.description["warnings"]]
     if roles != _overridden(uploaded, DatasetEntry(dataset=dataset.id)):
         given, anew = dataset.description["read_as"] | roles.model_dump(), warnings_about(table, spec, problem)
@@ -175,7 +177,7 @@ def _overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
     if target_names(roles) != target_names(uploaded) and uploaded.target is not None:
         roles.task, roles.positive = entry.task, entry.positive
         roles.target_separator, roles.target_parts = entry.target_separator, entry.target_parts
-    elif roles.task == "regression":
+    elif roles.task and not TASKS[roles.task].has_classes:
         roles.positive = entry.positive
     if roles.origin != uploaded.origin:
         roles.origin_separator, roles.origin_parts = entry.origin_separator, entry.origin_parts

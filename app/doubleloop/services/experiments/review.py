@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy.exc import OperationalError
 
 from doubleloop.errors import DoubleloopError, quoted
-from doubleloop.inference.pooling import is_ranking
 from doubleloop.services.context import Service
 from doubleloop.services.experiments.lookup import find
 from doubleloop.services.experiments.status import REVIEWED
@@ -17,7 +16,7 @@ from doubleloop.services.results.diagnosis import poor_choice
 from doubleloop.services.results.view import Filters, View
 from doubleloop.spec.base import Notice
 from doubleloop.store.models import Experiment
-from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks import METRICS
 
 
 def is_due(experiment: Experiment) -> bool:
@@ -26,7 +25,7 @@ def is_due(experiment: Experiment) -> bool:
         return False
     spec = experiment.spec
     first = (name for entry in spec["datasets"] for name in (entry.get("metrics") or spec.get("metrics") or [])[:1])
-    return any(name in METRICS and is_ranking(name) for name in first)
+    return any(name in METRICS and METRICS[name].is_ranking for name in first)
 
 
 def reviewed_warnings(service: Service, experiment: Experiment) -> list[Any]:

@@ -20,7 +20,7 @@ from doubleloop.services.experiments.spec import ExperimentSpec
 from doubleloop.spec.base import Notice
 from doubleloop.store.database import Now
 from doubleloop.store.models import ACTIVE, Experiment, InnerFolds, Marker, Plan, Track, Unit
-from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks import METRICS
 from doubleloop.tuning.spec import Method
 
 

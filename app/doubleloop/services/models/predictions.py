@@ -65,7 +65,7 @@ def _load(service: Service, id: str) -> Any:
 
 def _ask(model: Any, x: pd.DataFrame, problem: Problem) -> list[Prediction]:
     said = model.predict(x).tolist()
-    if problem.task != "classification":
+    if not problem.task.has_one_class_a_row:
         return [Prediction(predicted=problem.named(value)) for value in said]
     kind: Literal["probability", "decision"]
     if hasattr(model, "predict_proba"):

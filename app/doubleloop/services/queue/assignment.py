@@ -20,7 +20,7 @@ from doubleloop.services.queue.ledger import Claim, Finished
 from doubleloop.stages.batches import Batch, CellId, FitGroup, Outcome, ReversedRanking
 from doubleloop.stages.versions import relevant
 from doubleloop.store.models import InnerCell
-from doubleloop.tasks.scoring import Score
+from doubleloop.tasks.metrics.base import Score
 from doubleloop.tuning.selection import Choice, NoWinner, choose
 
 # A worker can vanish for many innocent reasons, so this is generous. It only ends a loop of crashes.

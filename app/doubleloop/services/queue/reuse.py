@@ -5,7 +5,7 @@ from sqlalchemy import bindparam, select
 from doubleloop.services.context import Service
 from doubleloop.stages.batches import CellId, Outcome
 from doubleloop.store.models import InnerCell, OuterCell
-from doubleloop.tasks.scoring import Score
+from doubleloop.tasks.metrics.base import Score
 
 _INNER = select(InnerCell.key, InnerCell.value, InnerCell.reason, InnerCell.notes).where(
     InnerCell.key.in_(bindparam("keys"))

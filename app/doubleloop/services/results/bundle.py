@@ -11,7 +11,7 @@ from typing import IO, Any
 import numpy as np
 
 from doubleloop.arrays import Ints
-from doubleloop.learners.pipelines import build_pipeline, mean_over_labels, with_seen_classes
+from doubleloop.learners.pipelines import build_pipeline, with_seen_classes
 from doubleloop.reports.csv_files import csv_chunks
 from doubleloop.resampling.wrapper_folds import wrapper_folds
 from doubleloop.services.experiments import lifecycle
@@ -19,7 +19,8 @@ from doubleloop.services.results import comparisons, predictions, scores, splits
 from doubleloop.services.results.report import methods_paragraph
 from doubleloop.services.results.view import TrackView, View
 from doubleloop.stages.versions import OWN
-from doubleloop.tasks.metric_names import full_name
+from doubleloop.tasks import METRICS
+from doubleloop.tasks.multilabel import mean_over_labels
 from doubleloop.tasks.problem import Features, Problem, features_of
 
 
@@ -80,12 +81,19 @@ def _cells(view: View, track: TrackView, features: Features) -> Iterator[dict[st
             "train": train.tolist(),
             "test": test.tolist(),
             "pipeline": _described(build_pipeline(recipe, problem, features, problem.y[train], seed)),
-            "scores": {full_name(m): v for m, (v, _) in zip(entry.metrics, cell.scores, strict=True) if v is not None},
+            "scores": {
+                (METRICS[m].short_for or m): v
+                for m, (v, _) in zip(entry.metrics, cell.scores, strict=True)
+                if v is not None
+            },
         }
         fitted_on = [train]
         if recipe.threshold:
             folds = _folds(problem, train, recipe.threshold.folds, seed)
-            found["threshold"] = {"metric": full_name(recipe.threshold.metric), "folds": [folds]}
+            found["threshold"] = {
+                "metric": (METRICS[recipe.threshold.metric].short_for or recipe.threshold.metric),
+                "folds": [folds],
+            }
             fitted_on += [train[fit] for fit, _ in folds["folds"]]
         if recipe.calibration:
             seen, apart = with_seen_classes(problem.subset(train)), recipe.calibration.probabilities_only

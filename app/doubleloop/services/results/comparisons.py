@@ -11,7 +11,7 @@ from doubleloop.reports.rows import ComparisonRow
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.scores import split_score
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
-from doubleloop.tasks.metric_names import METRICS, default_rope
+from doubleloop.tasks import METRICS
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def scores_of_all_methods(view: View, entry: Entry, metric: int) -> list[MethodS
 
 def comparison_rows(view: View, entry: Entry, metric: int, rope: float | None) -> Iterator[tuple[Key, ComparisonRow]]:
     name, methods, scores = entry.metrics[metric], view.experiment.methods, scores_of_all_methods(view, entry, metric)
-    rope, loss = default_rope(name) if rope is None else rope, METRICS[name].loss
+    rope, loss = METRICS[name].default_rope if rope is None else rope, METRICS[name].loss
     origins = entry.origin_count
     indices = list(combinations(range(len(methods)), 2))
     common = [

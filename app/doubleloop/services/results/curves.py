@@ -22,7 +22,7 @@ def shown_classes(view: View, kind: str, label: str | None) -> tuple[dict[Entry,
     """The class to show for each dataset that has one, and why each other dataset is left out."""
     shown, left_out = {}, []
     for entry in view.entries:
-        if entry.spec.task == "regression":
+        if not entry.task.has_classes:
             left_out.append(f"{quoted(entry.name)} is left out: a regression has no classes.")
         elif (found := _shown_class(entry, kind, label)) is None:
             classes = f"a curve shows one class against the rest, and it has {listed(entry.problem.classes)}"
@@ -30,7 +30,7 @@ def shown_classes(view: View, kind: str, label: str | None) -> tuple[dict[Entry,
         else:
             shown[entry] = found
     if not shown:
-        has_classes = any(entry.spec.task != "regression" for entry in view.entries)
+        has_classes = any(entry.task.has_classes for entry in view.entries)
         raise Invalid.at("label" if has_classes else "kind", " ".join(left_out[:3]))
     return shown, left_out
 
@@ -39,7 +39,7 @@ def _shown_class(entry: Entry, kind: str, given: str | None) -> str | None:
     problem = entry.problem
     if given is not None:
         return next((label for label in (given, label_of(given)) if label in problem.classes), None)
-    symmetric = kind != "precision-recall" and problem.task == "classification" and len(problem.classes) == 2
+    symmetric = kind != "precision-recall" and problem.is_binary
     return problem.positive_label or (problem.classes[1] if symmetric else None)
 
 

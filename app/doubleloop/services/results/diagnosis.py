@@ -7,13 +7,13 @@ from statistics import fmean
 
 from doubleloop.errors import quoted
 from doubleloop.inference import comparing
-from doubleloop.inference.pooling import Pool, is_ranking
+from doubleloop.inference.pooling import Pool
 from doubleloop.inference.soundness import flaws
 from doubleloop.reports.rows import TuningRow
 from doubleloop.services.results.tuning import check_tuning_metric, tuned_tracks
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
 from doubleloop.store.models import OuterCell
-from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks import METRICS
 from doubleloop.tuning.edges import edges
 
 # More test predictions would make a status slower to read, and no surer.
@@ -38,7 +38,7 @@ def diagnosis(view: View) -> ResultTable:
 def poor_choice(view: View, track: TrackView) -> str | None:
     """The warning, with its remedy, if a ranking metric chose models whose probabilities or classes are poor."""
     metric, method = track.entry.metrics[0], track.order.method
-    if len(track.order.candidates) < 2 or not is_ranking(metric):
+    if len(track.order.candidates) < 2 or not METRICS[metric].is_ranking:
         return None
     parts, choices, size = [], [], 0
     for cell in (cell for cell in view.outer_cells(track, outputs=True) if cell.output is not None):
@@ -61,8 +61,8 @@ def poor_choice(view: View, track: TrackView) -> str | None:
     if not faults:
         return None
     better = "balanced_accuracy" if pool.output.probability is None else "log_loss or brier_score"
-    if pool.problem.task == "multilabel":
-        better, cures = "f1_macro", []
+    if pool.problem.task.has_several_targets:
+        better, cures = pool.problem.task.default_metric, []
     added = f", or add {' and '.join(cures)} to the method" * bool(cures)
     return (
         f"{metric} sees only the order of the rows, and the model that it chose is poor in other ways: "

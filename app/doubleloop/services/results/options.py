@@ -53,7 +53,7 @@ def check_plot_options(view: View, kind: str, subject: Subject) -> None:
     if subject.label is not None and kind in CURVE_METRICS:
         shown_classes(view, kind, subject.label)
     elif subject.label is not None:
-        labels = [label for entry in view.entries if entry.spec.task == "multilabel" for label in entry.problem.classes]
+        labels = [label for entry in view.entries if entry.task.has_several_targets for label in entry.problem.classes]
         if subject.label not in labels:
             only = "A confusion matrix shows every class; label chooses among multi-label targets. Leave it out."
             raise Invalid.at("label", unknown("label", subject.label, labels) if labels else only)

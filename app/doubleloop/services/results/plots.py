@@ -23,7 +23,7 @@ from doubleloop.services.results.curves import CURVE_METRICS, curve_panels, show
 from doubleloop.services.results.options import Subject, check_plot_options
 from doubleloop.services.results.ranking import ranking
 from doubleloop.services.results.view import Key, TrackView, View
-from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks import METRICS
 
 _MOST_MARKS = 600
 _MOST_PANELS = 60

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from doubleloop.arrays import Array
 from doubleloop.errors import Invalid
 from doubleloop.inference.pooling import Pool, Tested
 from doubleloop.reports.rows import ConfusionRow, PredictionRow
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
-from doubleloop.tasks.scoring import confusion_matrix, origin_weights
+from doubleloop.tasks.metrics.counts import confusion_matrix
+from doubleloop.tasks.scoring import origin_weights
 
 
 def predictions(view: View) -> ResultTable:
@@ -47,33 +47,31 @@ def _prediction(track: TrackView, tested: Tested, index: int) -> PredictionRow:
 
 
 def confusion(view: View) -> ResultTable:
-    if all(entry.spec.task == "regression" for entry in view.entries):
+    if all(not entry.task.has_classes for entry in view.entries):
         raise Invalid.at("dataset", "Regression has no classes to confuse. /predictions gives each row's error.")
 
     def items(after: Key) -> Iterator[tuple[Key, ConfusionRow]]:
         for track in view.tracks(after):
             problem = track.entry.problem
-            if problem.task == "regression":
+            if not problem.task.has_classes:
                 continue
             pool = Pool(problem, list(view.tested(track)))
             positions = pool.positions if pool.parts else np.zeros(0, int)
             truth, origins = problem.y[positions], None if problem.groups is None else problem.groups[positions]
             weights = origin_weights(origins) if view.filters.origins_once and origins is not None else None
             predicted = pool.output.predicted if pool.parts else truth
-            pairs: list[tuple[str | None, Array, Array]] = [(None, truth, predicted)]
-            labels, positive = problem.classes, problem.positive_label
-            if problem.task == "multilabel":
-                pairs, labels, positive = list(zip(labels, truth.T, predicted.T, strict=True)), ["0", "1"], "1"
-            for index, (label, true, said) in enumerate(pairs):
+            for index, asked in enumerate(problem.task.questions(problem, truth, predicted)):
                 row: ConfusionRow = {
                     **track.names,
-                    "label": label,
-                    "labels": labels,
-                    "matrix": confusion_matrix(len(labels), true, said, weights).round(9).tolist(),
+                    "label": asked.label,
+                    "labels": asked.classes,
+                    "matrix": confusion_matrix(len(asked.classes), asked.truth, asked.predicted, weights)
+                    .round(9)
+                    .tolist(),
                     "distinct_rows": len(np.unique(positions)),
                     "splits": len(pool.parts),
                     "planned_splits": view.planned_splits(track.entry),
-                    "positive": positive,
+                    "positive": asked.positive,
                     "weight": view.filters.weight,
                     "counts": "origins" if view.filters.origins_once else "predictions",
                     "distinct_origins": None if origins is None else len(np.unique(origins)),

@@ -11,7 +11,7 @@ from doubleloop.inference import comparing, verdicts
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.comparisons import MethodScores, refuse_one_split, scores_of_all_methods
 from doubleloop.services.results.view import View
-from doubleloop.tasks.metric_names import METRICS
+from doubleloop.tasks import METRICS
 
 Scores = dict[Entry, list[MethodScores]]
 

@@ -13,7 +13,7 @@ from doubleloop.reports.wide import Wide, pivot
 from doubleloop.services.results.grouping import groupings, pools_by_group
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
 from doubleloop.store.models import OuterCell
-from doubleloop.tasks.scoring import Score
+from doubleloop.tasks.metrics.base import Score
 
 T = TypeVar("T")
 

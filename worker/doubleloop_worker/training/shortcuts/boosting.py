@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import repeat
 
 from doubleloop.learners.pipelines import build_estimator
+from doubleloop.learners.recipes import Recipe
+from doubleloop.tasks.classification import class_output
 from doubleloop.tasks.outputs import Output
-from doubleloop.tuning.candidates import Recipe
-from doubleloop_worker.training.predicting import class_output
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 
 
@@ -18,7 +18,7 @@ def staged_boosting(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     model = build_estimator(recipes[0], problem, data.y).set_params(max_iter=max(sizes)).fit(data.train, data.y)
     # Early stopping ends every longer run at the same round.
     wanted, outputs = {min(size, model.n_iter_) for size in sizes}, {}
-    if problem.task == "regression":
+    if not problem.task.has_classes:
         outputs = {n: Output(values) for n, values in enumerate(model.staged_predict(data.test), 1) if n in wanted}
     else:
         probabilities = model.staged_predict_proba(data.test) if data.fold.with_scores else repeat(None)

@@ -6,9 +6,9 @@ from pkgutil import resolve_name
 import numpy as np
 
 from doubleloop.learners.pipelines import estimator_params
+from doubleloop.learners.recipes import Recipe
+from doubleloop.tasks.classification import class_output
 from doubleloop.tasks.outputs import Output
-from doubleloop.tuning.candidates import Recipe
-from doubleloop_worker.training.predicting import class_output
 from doubleloop_worker.training.shortcuts.bare_trees import bare_trees
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 
@@ -22,10 +22,10 @@ def one_forest(data: Prepared, recipes: Sequence[Recipe]) -> Answer:
         tree.tree_ for tree in forest.fit(data.train, data.y).estimators_
     )
     test, seen = np.ascontiguousarray(data.test, np.float32), np.unique(data.y)
-    outputs, total = {}, np.zeros((len(test), 1 if problem.task == "regression" else len(seen)))
+    outputs, total = {}, np.zeros((len(test), 1 if not problem.task.has_classes else len(seen)))
     for size, tree in enumerate(trees, 1):
         total += tree.predict(test)
-        if size in sizes and problem.task == "regression":
+        if size in sizes and not problem.task.has_classes:
             outputs[size] = Output(total[:, 0] / size)
         elif size in sizes:
             shares = total / size

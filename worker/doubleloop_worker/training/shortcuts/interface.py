@@ -9,8 +9,8 @@ import numpy as np
 import sklearn
 
 from doubleloop.arrays import Array, Floats
+from doubleloop.learners.recipes import Recipe
 from doubleloop.tasks.outputs import Output
-from doubleloop.tuning.candidates import Recipe
 from doubleloop_worker.training.plain import Fold
 
 T = TypeVar("T")

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from doubleloop.arrays import Floats, Ints
+from doubleloop.learners.recipes import Recipe
 from doubleloop.spec.base import Params
 from doubleloop.tasks.outputs import Output
-from doubleloop.tuning.candidates import Recipe
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 
 _SEARCH = ("metric", "p", "algorithm", "leaf_size")

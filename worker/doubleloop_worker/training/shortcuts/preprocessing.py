@@ -4,7 +4,7 @@ from typing import Any
 
 from doubleloop.learners import catalogue
 from doubleloop.learners.pipelines import build_encoder, build_step
-from doubleloop.tuning.candidates import Part, Recipe
+from doubleloop.learners.recipes import Part, Recipe
 from doubleloop_worker.training.messages import noting
 from doubleloop_worker.training.plain import Fold
 from doubleloop_worker.training.shortcuts.interface import Prepared

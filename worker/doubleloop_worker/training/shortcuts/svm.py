@@ -15,9 +15,8 @@ from sklearn.svm import SVC, SVR
 
 from doubleloop.arrays import Floats, Ints
 from doubleloop.learners.pipelines import estimator_params
+from doubleloop.learners.recipes import Recipe
 from doubleloop.tasks.outputs import Output
-from doubleloop.tuning.candidates import Recipe
-from doubleloop_worker.training.predicting import output_of
 from doubleloop_worker.training.shortcuts.bare_svm import bare_svm
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 
@@ -54,7 +53,7 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     ):
         return None
     # libsvm sorts the rows by class itself. Handed them so, it finds the same solution and reads memory in order.
-    classifies = fold.problem.task == "classification"
+    classifies = fold.problem.task.has_one_class_a_row
     order = np.argsort(data.y, kind="stable") if classifies else np.arange(rows)
     x, y = data.shared("sorted", lambda: (np.ascontiguousarray(data.train[order]), data.y[order]))
     products = data.shared("products", lambda: _products(x, data.test))
@@ -74,7 +73,7 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
         model.C = recipe.estimator.params["C"]
         if vote is not None and (predicted := vote(model.C)) is not None:
             return Output(predicted)
-        return output_of(model.fit(kernel, y), test, fold.problem, with_scores=fold.with_scores)
+        return fold.problem.task.output_of(model.fit(kernel, y), test, fold.problem, with_scores=fold.with_scores)
 
     return answer
 

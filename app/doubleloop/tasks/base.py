@@ -1,0 +1,91 @@
+"""What every kind of target must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from doubleloop.arrays import Array, Ints
+from doubleloop.data.table import Column, Table
+from doubleloop.errors import Invalid, quoted
+from doubleloop.spec.base import TaskName
+from doubleloop.spec.roles import Roles
+from doubleloop.tasks.outputs import Output
+
+if TYPE_CHECKING:
+    from doubleloop.tasks.metrics.base import Metric
+    from doubleloop.tasks.problem import Problem
+
+
+@dataclass(frozen=True)
+class ClassQuestion:
+    """One choice among classes that a model makes of each row, with the true and the predicted class codes."""
+
+    # Where a row is asked several: the label that this one is about.
+    label: str | None
+    classes: list[str]
+    positive: str | None
+    truth: Ints
+    predicted: Ints
+
+
+class Task(ABC):
+    """A kind of target: how it is encoded, stratified, predicted and scored. Other code asks it, and never its name."""
+
+    name: ClassVar[TaskName]
+    metrics: ClassVar[Mapping[str, "Metric"]]
+    default_metric: ClassVar[str]
+    # The field of a catalogue entry that holds the estimator for this task.
+    variant: ClassVar[str]
+    # Whether `Problem.classes` names classes or labels; and whether each row has exactly one of them.
+    has_classes: ClassVar[bool] = False
+    has_one_class_a_row: ClassVar[bool] = False
+    has_several_targets: ClassVar[bool] = False
+    # Whether the target is a quantity in units, which a method may standardise.
+    has_units: ClassVar[bool] = False
+    stratifies_by_default: ClassVar[bool] = True
+
+    @abstractmethod
+    def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> "Problem":
+        """The problem of these target columns, still without its features and origins."""
+
+    @abstractmethod
+    def named(self, classes: Sequence[str], value: Any) -> str | float | list[str]:
+        """One row's target, true or predicted, as results show it."""
+
+    @abstractmethod
+    def describe(self, classes: Sequence[str]) -> str:
+        """The target in a few words, for the methods paragraph."""
+
+    @abstractmethod
+    def strata(self, y: Array) -> Ints:
+        """What stratified splits share out: a code for each row, or a 0/1 column for each stratum that it may be in."""
+
+    @abstractmethod
+    def output_of(self, model: Any, x: Any, problem: "Problem", *, with_scores: bool) -> Output:
+        """What a fitted scikit-learn model says of these rows."""
+
+    def memberships(self, y: Array) -> tuple[Ints, Ints]:
+        """A position and a class code, for each class that each row has."""
+        return np.zeros(0, int), np.zeros(0, int)
+
+    def questions(self, problem: "Problem", truth: Array, predicted: Array) -> list[ClassQuestion]:
+        """One for each confusion matrix."""
+        return []
+
+    def for_target(self, estimator: Any, *, takes_several_targets: bool) -> Any:
+        """The estimator, wrapped if it cannot take this form of target as it is."""
+        return estimator
+
+    def feature_score(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A function that scores features against one column, made to take this form of target."""
+        return function
+
+
+def refuse_infinite(table: Table, target: Column) -> None:
+    """Raises Invalid if the target has an infinite value."""
+    if target.first_infinite_row is not None:
+        where = f"The target {quoted(target.name)} is infinite in {table.lines.place([target.first_infinite_row])}."
+        raise Invalid.at("target", f"{where} Correct the value, or leave the cell empty.")

@@ -1,0 +1,89 @@
+"""Classification: each row has one class, and `y` holds its code."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from doubleloop.arrays import Array, Floats, Ints
+from doubleloop.data.table import Column, Table
+from doubleloop.errors import Invalid, quoted, unknown
+from doubleloop.spec.labels import infer_positive, label_among
+from doubleloop.spec.roles import Roles
+from doubleloop.tasks.base import ClassQuestion, Task, refuse_infinite
+from doubleloop.tasks.metrics import counts, probabilities, ranking
+from doubleloop.tasks.outputs import Output, finite, widen
+from doubleloop.tasks.problem import Problem
+
+MAX_CLASSES = 1000
+
+
+class Classification(Task):
+    """One target column of two or more classes."""
+
+    name = "classification"
+    metrics = {**counts.OF_CLASSES, **ranking.OF_CLASSES, **probabilities.METRICS}
+    default_metric = "accuracy"
+    variant = "classification"
+    has_classes = has_one_class_a_row = True
+
+    def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:
+        refuse_infinite(table, targets[0])
+        labels = table.cut(targets[0], roles.target_separator, roles.target_parts, "target_separator")
+        if len(labels.levels) > MAX_CLASSES:
+            raise Invalid.at(
+                "target",
+                f"{quoted(targets[0].name)} has {len(labels.levels):,} distinct values, and the limit is "
+                f'{MAX_CLASSES:,} classes. Name another target, give target_separator, or set task to "regression".',
+            )
+        positive = (
+            infer_positive(labels.levels) if roles.positive is None else label_among(roles.positive, labels.levels)
+        )
+        if positive is not None and positive not in labels.levels:
+            raise Invalid.at("positive", unknown("class", positive, labels.levels))
+        if positive is not None and len(labels.levels) != 2:
+            raise Invalid.at(
+                "positive", f"positive is for two classes, and there are {len(labels.levels)}. Leave it out."
+            )
+        rows = np.flatnonzero(labels.codes >= 0)
+        code = None if positive is None else labels.levels.index(positive)
+        return Problem(self, labels.codes[rows].astype(np.intp), labels.levels, rows, code)
+
+    def named(self, classes: Sequence[str], value: Any) -> str:
+        return classes[int(value)]
+
+    def describe(self, classes: Sequence[str]) -> str:
+        return f"{len(classes)} classes"
+
+    def strata(self, y: Array) -> Ints:
+        return y
+
+    def memberships(self, y: Array) -> tuple[Ints, Ints]:
+        return np.arange(len(y)), y
+
+    def questions(self, problem: Problem, truth: Array, predicted: Array) -> list[ClassQuestion]:
+        return [ClassQuestion(None, problem.classes, problem.positive_label, truth, predicted)]
+
+    def output_of(self, model: Any, x: Any, problem: Problem, *, with_scores: bool) -> Output:
+        predicted = np.asarray(model.predict(x)).astype(np.intp)
+        if not with_scores:
+            return Output(predicted)
+        decision = (
+            finite(model.decision_function(x), "decision values") if hasattr(model, "decision_function") else None
+        )
+        probability = finite(model.predict_proba(x), "probabilities") if hasattr(model, "predict_proba") else None
+        return class_output(predicted, decision, probability, model.classes_, problem)
+
+
+def class_output(
+    predicted: Ints, decision: Floats | None, probability: Floats | None, seen: Ints, problem: Problem
+) -> Output:
+    """With the scores in the dataset's class order. `seen` holds the codes of the classes in the training rows."""
+    if decision is not None and decision.ndim == 1:
+        decision = np.column_stack([-decision, decision])
+    width = len(problem.classes)
+    return Output(
+        predicted,
+        None if decision is None else widen(decision, seen, width, np.nan),
+        None if probability is None else widen(probability, seen, width, 0.0),
+    )

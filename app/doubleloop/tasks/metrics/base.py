@@ -1,0 +1,77 @@
+"""What a metric is."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+import numpy as np
+
+from doubleloop.arrays import Array, Floats
+from doubleloop.errors import listed
+from doubleloop.tasks.outputs import Output
+from doubleloop.tasks.problem import Problem
+
+UNBOUNDED = (0, math.inf)
+
+
+@dataclass(frozen=True)
+class Score:
+    """A metric's value."""
+
+    value: float | None
+    # Why the value is None; or, beside a value, why it rests on a convention.
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """What a metric is computed from: some rows' true targets, a model's output, and perhaps a weight for each row."""
+
+    problem: Problem
+    truth: Array
+    output: Output
+    weights: Floats | None
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A measure of predictions, with its function, range and direction."""
+
+    description: str
+    compute: Callable[[Predictions], Score | float]
+    range: tuple[float, float] = (0, 1)
+    loss: bool = False
+    needs: Literal["predictions", "ranking", "probabilities"] = "predictions"
+    # Whether it depends only on the order in which a model puts the rows.
+    is_ranking: bool = False
+    # Ends the sentence "It is undefined where ...", if these true targets leave it so.
+    undefined_where: Callable[[Problem, Array], str | None] = lambda problem, truth: None
+    # Set for a metric of two classes: what serves for more.
+    for_many_classes: str | None = None
+    needs_positive: bool = False
+    # Set for a short name: the name that it stands for.
+    short_for: str | None = None
+
+    @property
+    def default_rope(self) -> float | None:
+        """The difference that is too small to matter. A score without an upper bound has no natural one."""
+        return None if math.isinf(self.range[1]) else 0.01
+
+
+def short_names(metrics: Mapping[str, Metric], **names: str) -> dict[str, Metric]:
+    """Some of the metrics again, under short names. Results keep the name that the spec used."""
+    return {short: replace(metrics[name], short_for=name) for short, name in names.items()}
+
+
+def scikit_learn(function: str) -> Any:
+    """One of its metrics. It is imported only now, so that naming a metric costs a command no second of start-up."""
+    return resolve_name(f"sklearn.metrics:{function}")
+
+
+def absent_classes(problem: Problem, truth: Array, needed: Iterable[int]) -> str | None:
+    """For `undefined_where`: the needed classes that no row has."""
+    counts = np.bincount(truth, minlength=len(problem.classes))
+    names = listed(problem.classes[code] for code in needed if counts[code] == 0)
+    return f"no row has the class {names}" if names else None

@@ -1,0 +1,165 @@
+"""Metrics of how many predicted classes or labels are right.
+
+They are computed here, in scikit-learn's order of operations: its input checks take longer than many of the fits, and a
+difference in the last bit could change which candidate wins.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from doubleloop.arrays import Array, Floats, Ints
+from doubleloop.tasks.metrics.base import Metric, Predictions, Score, absent_classes, scikit_learn, short_names
+from doubleloop.tasks.problem import Problem
+
+# For each class or label: the rows that are right, that have it, and that are said to have it.
+_Counts = tuple[Floats, Floats, Floats]
+
+_RATES = {
+    "precision": "The share of predicted positives that are right",
+    "recall": "The share of true positives that are found (sensitivity)",
+    "f1": "The harmonic mean of precision and recall",
+}
+_AVERAGES = {
+    "macro": "averaged over the classes",
+    "micro": "over all classes' counts together",
+    "weighted": "averaged over the classes by their size",
+}
+
+
+def confusion_matrix(classes: int, truth: Ints, predicted: Ints, weights: Floats | None = None) -> Array:
+    """True classes by predicted ones."""
+    return np.bincount(truth * classes + predicted, weights, classes * classes).reshape(classes, classes)
+
+
+def _matrix(rows: Predictions) -> Floats:
+    return confusion_matrix(len(rows.problem.classes), rows.truth, rows.output.predicted, rows.weights).astype(float)
+
+
+def _class_counts(rows: Predictions) -> _Counts:
+    matrix = _matrix(rows)
+    return matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
+
+
+def _occurring_counts(rows: Predictions) -> _Counts:
+    right, true, said = _class_counts(rows)
+    occurring = (true + said) > 0
+    return right[occurring], true[occurring], said[occurring]
+
+
+def _label_counts(rows: Predictions) -> _Counts:
+    weights, predicted = np.ones(len(rows.truth)) if rows.weights is None else rows.weights, rows.output.predicted
+    return weights @ (rows.truth * predicted), weights @ rows.truth, weights @ predicted
+
+
+def _rate(rate: str, right: Floats, true: Floats, said: Floats, weights: Floats | None = None) -> Score:
+    above, below = {"precision": (right, said), "recall": (right, true), "f1": (2 * right, true + said)}[rate]
+    value = float(np.average(above / np.where(below == 0, 1, below), weights=weights))
+    if below.all():
+        return Score(value)
+    cause = {"precision": "never predicted", "recall": "absent", "f1": "absent and never predicted"}[rate]
+    return Score(value, f"A class was {cause}, so its {rate} is taken as 0, as in scikit-learn.")
+
+
+def _side(problem: Problem, *, positive: bool) -> list[int]:
+    assert problem.positive is not None
+    return [problem.positive if positive else 1 - problem.positive]
+
+
+def _of_one_class(rate: str, description: str, *, positive: bool = True) -> Metric:
+    def compute(rows: Predictions) -> Score:
+        (right, true, said), one = _class_counts(rows), _side(rows.problem, positive=positive)
+        return _rate(rate, right[one], true[one], said[one])
+
+    def undefined_where(problem: Problem, truth: Array) -> str | None:
+        return None if rate == "precision" else absent_classes(problem, truth, _side(problem, positive=positive))
+
+    return Metric(
+        description, compute, undefined_where=undefined_where, for_many_classes=f"{rate}_macro", needs_positive=True
+    )
+
+
+def _averaged_rates(count: Callable[[Predictions], _Counts]) -> dict[str, Metric]:
+    def compute(rate: str, average: str, rows: Predictions) -> Score:
+        right, true, said = count(rows)
+        if average == "micro":
+            right, true, said = (part.sum(keepdims=True) for part in (right, true, said))
+        return _rate(rate, right, true, said, true if average == "weighted" and true.any() else None)
+
+    return {
+        f"{rate}_{average}": Metric(f"{words}, {how}.", partial(compute, rate, average))
+        for rate, words in _RATES.items()
+        for average, how in _AVERAGES.items()
+    }
+
+
+def _rate_by_row(rate: str, rows: Predictions) -> Score:
+    counted = (rows.truth * rows.output.predicted, rows.truth, rows.output.predicted)
+    right, true, said = (part.sum(axis=1).astype(float) for part in counted)
+    return _rate(rate, right, true, said, rows.weights)
+
+
+def _accuracy(rows: Predictions) -> float:
+    right = rows.truth == rows.output.predicted
+    right = right if right.ndim == 1 else right.all(axis=1)
+    if rows.weights is None:
+        return int(np.count_nonzero(right)) / len(right)
+    return float(np.average(right, weights=rows.weights))
+
+
+def _balanced_accuracy(rows: Predictions) -> float:
+    right, true, _ = _class_counts(rows)
+    return float(np.mean(right[true > 0] / true[true > 0]))
+
+
+def _matthews(rows: Predictions) -> Score:
+    right, true, said = _occurring_counts(rows)
+    if np.count_nonzero(said) == 1:
+        return Score(0.0, "Only one class was predicted, so MCC is taken as 0, as in scikit-learn.")
+    total = said.sum()
+    spread = (total**2 - said @ said) * (total**2 - true @ true)
+    return Score(float((right.sum() * total - true @ said) / np.sqrt(spread)))
+
+
+def _kappa(rows: Predictions) -> float:
+    matrix = _matrix(rows)
+    true, said = matrix.sum(axis=1), matrix.sum(axis=0)
+    occurring = (true + said) > 0
+    by_chance = np.outer(said[occurring], true[occurring]) / said[occurring].sum()
+    wrong = 1 - np.eye(len(by_chance))
+    return float(1 - np.sum(wrong * matrix[np.ix_(occurring, occurring)]) / np.sum(wrong * by_chance))
+
+
+def _hamming_loss(rows: Predictions) -> float:
+    return float(scikit_learn("hamming_loss")(rows.truth, rows.output.predicted, sample_weight=rows.weights))
+
+
+def _one_class(_: Problem, truth: Array) -> str | None:
+    return "all rows have one class" if np.ptp(truth) == 0 else None
+
+
+_ACCURACY = Metric("The share of rows predicted correctly (multi-label: in every label).", _accuracy)
+
+OF_CLASSES = {
+    "accuracy": _ACCURACY,
+    "balanced_accuracy": Metric("Recall averaged over the classes among the test rows.", _balanced_accuracy),
+    **{rate: _of_one_class(rate, f"{words}.") for rate, words in _RATES.items()},
+    **_averaged_rates(_occurring_counts),
+    "specificity": _of_one_class("recall", "The share of true negatives that are found.", positive=False),
+    "matthews_corrcoef": Metric(
+        "Matthews' correlation coefficient (MCC).", _matthews, (-1, 1), undefined_where=_one_class
+    ),
+    "cohen_kappa": Metric("Cohen's kappa: agreement beyond chance.", _kappa, (-1, 1), undefined_where=_one_class),
+}
+OF_CLASSES |= short_names(OF_CLASSES, mcc="matthews_corrcoef", kappa="cohen_kappa", sensitivity="recall")
+
+OF_LABELS = {
+    "accuracy": _ACCURACY,
+    **_averaged_rates(_label_counts),
+    **{
+        f"{rate}_samples": Metric(f"{words}, averaged over the rows.", partial(_rate_by_row, rate))
+        for rate, words in _RATES.items()
+    },
+    "hamming_loss": Metric("The share of labels that are wrong.", _hamming_loss, loss=True),
+}

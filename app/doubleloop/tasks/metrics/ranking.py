@@ -1,0 +1,85 @@
+"""Metrics of the order in which a model puts the rows: the areas under the ROC and precision-recall curves."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from doubleloop.arrays import Array, Floats
+from doubleloop.errors import listed
+from doubleloop.tasks.metrics.base import Metric, Predictions, absent_classes, scikit_learn
+from doubleloop.tasks.problem import Problem
+
+
+def _any_class_absent(problem: Problem, truth: Array) -> str | None:
+    return absent_classes(problem, truth, range(len(problem.classes)))
+
+
+def _any_label_constant(problem: Problem, truth: Array) -> str | None:
+    names = listed(problem.classes[code] for code in np.flatnonzero(~truth.any(axis=0) | truth.all(axis=0)))
+    return f"the label {names} is the same in every row" if names else None
+
+
+def _against_the_rest(rows: Predictions, scores: Floats, positive: int = 1) -> tuple[Array, Floats]:
+    """Whether each row has each class, and its score for it. Of two classes, one is enough."""
+    if rows.problem.is_binary:
+        return rows.truth == positive, scores[:, positive]
+    return rows.truth if rows.truth.ndim == 2 else rows.truth[:, None] == np.arange(scores.shape[1]), scores
+
+
+def _roc_auc(rows: Predictions, needs: str = "ranking", average: str = "macro") -> float:
+    truth, scores = _against_the_rest(rows, rows.output.class_scores(needs))
+    return float(scikit_learn("roc_auc_score")(truth, scores, average=average, sample_weight=rows.weights))
+
+
+def _pairwise_auc(rows: Predictions, needs: str, average: str) -> float:
+    """Hand and Till's measure. scikit-learn's takes no row weights."""
+    if rows.problem.is_binary:
+        return _roc_auc(rows, needs)
+    truth, scores, auc = rows.truth, rows.output.class_scores(needs), scikit_learn("roc_auc_score")
+    values, shares = [], []
+    for pair in zip(*np.triu_indices(scores.shape[1], 1), strict=True):
+        own = np.isin(truth, pair)
+        weights = None if rows.weights is None else rows.weights[own]
+        values.append(sum(auc(truth[own] == code, scores[own, code], sample_weight=weights) for code in pair) / 2)
+        shares.append(np.average(own, weights=rows.weights))
+    return float(np.average(values, weights=shares if average == "weighted" else None))
+
+
+def _average_precision(rows: Predictions) -> float:
+    positive = 1 if rows.problem.positive is None else rows.problem.positive
+    truth, scores = _against_the_rest(rows, rows.output.class_scores("ranking"), positive)
+    return float(scikit_learn("average_precision_score")(truth, scores, sample_weight=rows.weights))
+
+
+_ranking = partial(Metric, needs="ranking", is_ranking=True, undefined_where=_any_class_absent)
+
+OF_CLASSES = {
+    "roc_auc": _ranking(
+        "The area under the ROC curve (multi-label: averaged over the labels).",
+        _roc_auc,
+        for_many_classes="roc_auc_ovr",
+    ),
+    **{
+        f"roc_auc_{scheme}{suffix}": _ranking(
+            f"ROC AUC of {words}, averaged{how}.",
+            partial(function, needs="probabilities", average=average),
+            needs="probabilities",
+        )
+        for scheme, words, function in (
+            ("ovr", "each class against the rest", _roc_auc),
+            ("ovo", "each pair of classes", _pairwise_auc),
+        )
+        for suffix, how, average in (("", "", "macro"), ("_weighted", " by class size", "weighted"))
+    },
+    "average_precision": _ranking(
+        "The area under the precision-recall curve (more than two classes or labels: averaged).",
+        _average_precision,
+        needs_positive=True,
+    ),
+}
+
+OF_LABELS = {
+    name: replace(OF_CLASSES[name], undefined_where=_any_label_constant, for_many_classes=None)
+    for name in ("roc_auc", "average_precision")
+}

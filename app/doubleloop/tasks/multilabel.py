@@ -1,0 +1,92 @@
+"""Multi-label: `y` holds a 0/1 column for each label."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from doubleloop.arrays import Array, Floats, Ints
+from doubleloop.data.table import Column, Table
+from doubleloop.errors import Invalid, listed, quoted
+from doubleloop.spec.labels import infer_positive, label_among
+from doubleloop.spec.roles import Roles
+from doubleloop.tasks.base import ClassQuestion, Task
+from doubleloop.tasks.metrics import counts, ranking
+from doubleloop.tasks.outputs import Output, finite, widen
+from doubleloop.tasks.problem import Problem
+
+
+class Multilabel(Task):
+    """Several target columns, each of which says whether the row has one label."""
+
+    name = "multilabel"
+    metrics = {**counts.OF_LABELS, **ranking.OF_LABELS}
+    default_metric = "f1_macro"
+    variant = "classification"
+    has_classes = has_several_targets = True
+
+    def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:
+        y = np.empty((table.rows, len(targets)), np.int8)
+        for index, column in enumerate(targets):
+            labels = table.labels(column)
+            present = label_among(roles.positive, labels.levels) if roles.positive else infer_positive(labels.levels)
+            if present is None and len(labels.levels) == 1:
+                present = {"0": "1", "false": "true", "no": "yes"}.get(labels.levels[0].lower())
+                present = present or (labels.levels[0] if labels.levels[0].lower() in ("1", "true", "yes") else None)
+            if present is None or len(set(labels.levels) - {present}) > 1:
+                raise Invalid.at(
+                    ("target", index),
+                    f"A label's column holds two values, such as 0 and 1, and {quoted(column.name)} holds "
+                    f"{listed(labels.levels)}. Recode it, or name the value that means present in positive.",
+                )
+            y[:, index] = np.array([*(level == present for level in labels.levels), -1])[labels.codes]
+        rows = np.flatnonzero((y >= 0).all(axis=1))
+        return Problem(self, y[rows].astype(np.intp), [column.name for column in targets], rows)
+
+    def named(self, classes: Sequence[str], value: Any) -> list[str]:
+        return [classes[code] for code in np.flatnonzero(value).tolist()]
+
+    def describe(self, classes: Sequence[str]) -> str:
+        return f"{len(classes)} labels"
+
+    def strata(self, y: Array) -> Ints:
+        return y
+
+    def memberships(self, y: Array) -> tuple[Ints, Ints]:
+        positions, labels = np.nonzero(y)
+        return positions, labels
+
+    def questions(self, problem: Problem, truth: Array, predicted: Array) -> list[ClassQuestion]:
+        by_label = zip(problem.classes, truth.T, predicted.T, strict=True)
+        return [ClassQuestion(label, ["0", "1"], "1", true, said) for label, true, said in by_label]
+
+    def output_of(self, model: Any, x: Any, problem: Problem, *, with_scores: bool) -> Output:
+        predicted = np.asarray(model.predict(x)).astype(np.intp)
+        if not with_scores:
+            return Output(predicted)
+        # A label that training never showed has the constant decision value 0, which ranks like any other.
+        decision = (
+            finite(model.decision_function(x), "decision values") if hasattr(model, "decision_function") else None
+        )
+        if not hasattr(model, "predict_proba"):
+            return Output(predicted, decision)
+        if isinstance(probability := model.predict_proba(x), list):
+            # A matrix for each label, of one column if training showed only one value.
+            by_label = zip(probability, model.classes_, strict=True)
+            probability = np.column_stack([widen(part, classes, 2, 0.0)[:, 1] for part, classes in by_label])
+        return Output(predicted, decision, finite(probability, "probabilities"))
+
+    def for_target(self, estimator: Any, *, takes_several_targets: bool) -> Any:
+        from sklearn.multiclass import OneVsRestClassifier
+
+        return estimator if takes_several_targets else OneVsRestClassifier(estimator)
+
+    def feature_score(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return partial(mean_over_labels, function)
+
+
+def mean_over_labels(function: Any, x: Floats, y: Array) -> Floats:
+    """Each feature's score, averaged over the labels that vary."""
+    scores = [function(x, label) for label in y.T if np.ptp(label)]
+    return np.asarray(np.mean([each[0] if isinstance(each, tuple) else each for each in scores], axis=0))

@@ -1,0 +1,102 @@
+"""Make a learning problem of a table and the roles of its columns."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from doubleloop.arrays import Ints
+from doubleloop.data.table import Coded, Column, Table
+from doubleloop.errors import Invalid, Path, quoted
+from doubleloop.spec.base import Notice
+from doubleloop.spec.labels import MOST_INFERRED_CLASSES
+from doubleloop.spec.roles import Roles, target_names
+from doubleloop.tasks import CLASSIFICATION, MULTILABEL, REGRESSION, TASKS
+from doubleloop.tasks.base import Task
+from doubleloop.tasks.problem import Problem
+
+_REAL_CODE = 'If a code such as NA is a real name there, upload with not_missing="NA".'
+
+
+def check_columns(table: Table, roles: Roles) -> None:
+    """Refuses roles that name no column of the table, or that contradict each other."""
+    targets = target_names(roles)
+    for index, name in enumerate(targets):
+        path: Path = ("target",) if isinstance(roles.target, str) else ("target", index)
+        table.column(name, path)
+        if name in targets[:index]:
+            raise Invalid.at(path, f"The target {quoted(name)} is named twice. Keep one.")
+    for index, name in enumerate(roles.exclude or ()):
+        table.column(name, ("exclude", index))
+    if roles.origin is not None:
+        table.column(roles.origin, "origin")
+        if roles.origin in targets:
+            raise Invalid.at("origin", "The origin cannot be the target. Name the column that tells whose row it is.")
+    for role in ("origin", "target"):
+        separator = getattr(roles, f"{role}_separator")
+        if separator is not None and not isinstance(getattr(roles, role), str):
+            raise Invalid.at(f"{role}_separator", f"There is no one {role} to cut. Name its column in {role}.")
+        if separator is None and getattr(roles, f"{role}_parts") is not None:
+            raise Invalid.at(f"{role}_parts", f"Nothing says where the parts end. Give {role}_separator too.")
+    if roles.target_separator is not None and roles.task and not TASKS[roles.task].has_one_class_a_row:
+        raise Invalid.at("target_separator", "Only classes can be cut from a name. Leave task out.")
+
+
+def pose(table: Table, roles: Roles) -> Problem:
+    """The problem that these roles make of the table."""
+    check_columns(table, roles)
+    targets = [table.by_name[name] for name in target_names(roles)]
+    if not targets:
+        raise Invalid.at("target", "No target is named. Name the column to predict.")
+    task, notices = (TASKS[roles.task], []) if roles.task else _infer_task(table, targets, roles)
+    if len(targets) > 1 and not task.has_several_targets:
+        raise Invalid.at("task", f'{task.name} takes one target. Name one, or set task to "multilabel".')
+    if len(targets) == 1 and task.has_several_targets:
+        raise Invalid.at("target", "A multi-label task needs two or more targets. Name each label's column.")
+    problem = task.encode(table, targets, roles)
+    if len(problem.rows) < table.rows:
+        dropped = np.setdiff1d(np.arange(table.rows), problem.rows)
+        message = f"{_rows_have(len(dropped))} no target, and so no part in any split: {table.lines.place(dropped, 8)}."
+        notices.append(
+            Notice(code="missing_target", message=message + f" {_REAL_CODE}" * (targets[0].type != "numeric"))
+        )
+    taken = {*target_names(roles), roles.origin, *(roles.exclude or ())}
+    features = [column for column in table.columns if column.feature and column.name not in taken]
+    return replace(problem, origins=_origins(table, roles, problem.rows), features=features, notices=notices)
+
+
+def _infer_task(table: Table, targets: list[Column], roles: Roles) -> tuple[Task, list[Notice]]:
+    if len(targets) > 1:
+        return MULTILABEL, []
+    if targets[0].type != "numeric" or roles.target_separator:
+        return CLASSIFICATION, []
+    values = table.numbers(targets[0])
+    distinct = np.unique(values[np.isfinite(values)])
+    whole = bool(np.all(distinct == np.round(distinct)))
+    both: list[Task] = [CLASSIFICATION, REGRESSION]
+    task, other = both if whole and len(distinct) <= MOST_INFERRED_CLASSES else both[::-1]
+    if not (10 < len(distinct) <= 100 if whole else len(distinct) <= 10):
+        return task, []
+    message = (
+        f"The target {quoted(targets[0].name)} holds {len(distinct)} distinct {'whole ' * whole}numbers, and is taken "
+        f'as {task.name}. Set task to "{task.name}" to confirm that, or to "{other.name}".'
+    )
+    return task, [Notice(code="ambiguous_task", message=message, remedy={"task": task.name})]
+
+
+def _rows_have(count: int) -> str:
+    return "1 row has" if count == 1 else f"{count} rows have"
+
+
+def _origins(table: Table, roles: Roles, rows: Ints) -> Coded | None:
+    if roles.origin is None:
+        return None
+    origins = table.cut(
+        table.by_name[roles.origin], roles.origin_separator, roles.origin_parts, "origin_separator", rows
+    )
+    if len(unplaced := rows[origins.codes < 0]):
+        raise Invalid.at(
+            "origin",
+            f"{_rows_have(len(unplaced))} no {quoted(roles.origin)}: {table.lines.place(unplaced, 8)}. They could "
+            f"belong to any origin, and so leak. Fill them in, or remove those rows. {_REAL_CODE}",
+        )
+    return origins

@@ -1,0 +1,54 @@
+"""Regression: `y` holds each row's number."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from doubleloop.arrays import Array, Ints
+from doubleloop.data.table import Column, Table
+from doubleloop.errors import Invalid, quoted
+from doubleloop.spec.roles import Roles
+from doubleloop.tasks.base import Task, refuse_infinite
+from doubleloop.tasks.metrics import errors
+from doubleloop.tasks.outputs import Output, finite
+from doubleloop.tasks.problem import Problem
+
+_STRATA = 5
+
+
+class Regression(Task):
+    """One numeric target column."""
+
+    name = "regression"
+    metrics = errors.METRICS
+    default_metric = "r2"
+    variant = "regression"
+    has_units = True
+    stratifies_by_default = False
+
+    def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:
+        if targets[0].type != "numeric":
+            raise Invalid.at(
+                "task", f"Regression needs numbers, and {quoted(targets[0].name)} is text. Leave task out."
+            )
+        if roles.positive is not None:
+            raise Invalid.at(
+                "positive", 'Regression has no classes. Leave positive out, or set task to "classification".'
+            )
+        refuse_infinite(table, targets[0])
+        values = table.numbers(targets[0])
+        rows = np.flatnonzero(~np.isnan(values))
+        return Problem(self, values[rows], [], rows)
+
+    def named(self, classes: Sequence[str], value: Any) -> float:
+        return float(value)
+
+    def describe(self, classes: Sequence[str]) -> str:
+        return "a numeric target"
+
+    def strata(self, y: Array) -> Ints:
+        return np.searchsorted(np.sort(y), y) * _STRATA // len(y)
+
+    def output_of(self, model: Any, x: Any, problem: Problem, *, with_scores: bool) -> Output:
+        return Output(finite(model.predict(x), "predictions").ravel())
