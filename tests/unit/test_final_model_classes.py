@@ -10,6 +10,7 @@ from doubleloop.data.table import Column
 from doubleloop.learners.estimators import ESTIMATORS
 from doubleloop.learners.recipes import recipe_of
 from doubleloop.methods.resolve import resolve_method
+from doubleloop.tasks import CLASSIFICATION
 from doubleloop.tasks.problem import Features
 from doubleloop.tuning.spec import Method
 from doubleloop_worker.training.final_model import fit_final
@@ -27,8 +28,8 @@ def check(classes, estimator, params, **wrappers):
     problem = problem_of(frame.y, positive=0 if len(classes) == 2 else None)
     problem, features = replace(problem, classes=classes, features=columns), Features(x.to_numpy(), 4, False)
     params = {name: value for name, value in QUICK.items() if name in CLASSIFIERS[estimator].parameters} | params
-    method, _ = resolve_method(Method(estimator=estimator, params=params, **wrappers), ["classification"], 0)
-    recipe = recipe_of(method, {}, "classification", 0)
+    method, _ = resolve_method(Method(estimator=estimator, params=params, **wrappers), [CLASSIFICATION], 0)
+    recipe = recipe_of(method, {}, CLASSIFICATION, 0)
     cell = fit_plainly(Fold(problem, features, rows, rows, 0, True, True, 2**30), recipe)
     file = fit_final(recipe, problem, features, 0, {name: [] for name in x})
     model = skops.io.loads(file, trusted=skops.io.get_untrusted_types(data=file))
