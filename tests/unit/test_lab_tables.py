@@ -392,3 +392,51 @@ def test_what_arff_quotes_or_declares_is_a_value():
 def test_a_workbook_with_only_a_header():
     with pytest.raises(Invalid, match="no data rows"):
         Read(excel_of(FRAME[:0], index=False), "y")
+
+
+def generated(header, line, rows=60):
+    return f"{header}\n" + "".join(f"{line(n)},{['ctl', 'case'][n // 6 % 2]}\n" for n in range(rows))
+
+
+@pytest.mark.parametrize("cells", [[1, 2, 3, "1,2", "2,3"], [1, 2, 4, "1,2", "3,4"], [1, 2, 3, 4, 5, "1,5", "2,5"]])
+def test_several_answers_with_no_other_evidence(cells):
+    frame = pd.DataFrame({"v": cells * 6})
+    for content in (csv_of(frame.assign(y="a")), excel_of(frame.assign(x=0.25), index=False)):
+        assert Read(content).types["v"] == "categorical"
+
+
+@pytest.mark.parametrize(
+    "name", [lambda s, v: f"P{s}_{v}".removesuffix("_1"), lambda s, v: f"{s}.{v}"], ids=["uneven", "numeric"]
+)
+def test_subjects_in_awkward_identifiers(name):
+    read = Read(generated("sample_id,a,y", lambda n: f"{name(101 + n // 6, n % 6 + 1)},{n // 6 * 7 % 10}.{n % 7}"), "y")
+    assert (read.features, read.remedies["undeclared_origin"]["origin_parts"]) == (["a", "y"], 1)
+
+
+def test_what_only_resembles_a_mistake():
+    read = Read(
+        generated("spo2,nodes,weight_g,y", lambda n: f"{95 + n % 5},{['0', '1', '>1'][n % 3]},{2500 + n * 50}"), "y"
+    )
+    assert (read.warnings, read.types["nodes"], len(read.features)) == ({}, "categorical", 4)
+
+
+def test_a_counter_that_starts_again_with_each_class():
+    assert "v" not in column([*range(1, 21), *range(1, 41)]).features
+
+
+@pytest.mark.parametrize(
+    ("top", "names"),
+    [
+        ("PI:,Dr Lee,Date:,2024-03-01\n400,410,420,class", ["400", "410", "420", "class"]),
+        ("OD,OD,Mass,Group\n450nm,600nm,mg,label", ["OD", "OD.1", "Mass", "Group"]),
+        ("Glucose,,Mass,Group\nmg/dl,kg,mg,text", ["Glucose", "col2", "Mass", "Group"]),
+        ("2024-01-01,2024-02-01,2024-03-01,group", ["2024-01-01", "2024-02-01", "2024-03-01", "group"]),
+    ],
+)
+def test_unusual_names(top, names):
+    assert Read(f"{top}\n{BODY}").columns == dict(zip(names, FRAME.to_dict("list").values(), strict=True))
+
+
+def test_the_header_again_among_words_or_with_units():
+    assert Read("colour,size,y\nred,S,a\nblue,M,b\nred,M,a\nblue,S,b\n" * 2, "y").columns["y"] == list("abab") * 2
+    assert Read(f"{HEADER}\n{HALF}x0 (mg),x1 (kg),x2 [s],y\n{REST}", "y").columns == FRAME.to_dict("list")

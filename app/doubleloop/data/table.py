@@ -107,7 +107,8 @@ class Table:
         uncut = [name for name in names.levels if not front_of(name, separator, parts)]
         if uncut := uncut if any(separator in name for name in names.levels) else names.levels:
             raise Invalid.at(
-                asked_at, f"Nothing stands before {separator!r} in {listed(uncut, 3)}. Name another separator."
+                asked_at,
+                f"Nothing stands before {separator!r} in {listed(uncut, 3)}. Name another, or give parts.",
             )
         return self.as_labels(names.relabel(lambda name: front_of(name, separator, parts)))
 

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from doubleloop.data.layout.headings import Header, Row, choose_header
+from doubleloop.data.layout.headings import Header, Row, choose_header, is_labelled_line
 from doubleloop.data.sheet import Source, unreadable
-from doubleloop.data.values.notation import MISSING_CODES, looks_like_value
+from doubleloop.data.values.notation import MISSING_CODES, looks_like_value, looks_numeric
 from doubleloop.errors import Invalid, listed, quoted
 
 PAD_REMEDY = "If short lines only leave out empty cells at their end, set pad_rows to true."
@@ -83,6 +83,8 @@ def _table_start(rows: list[Row], width: int) -> int:
         cells = [cell for cell in row if cell]
         if not cells or (cells[0].startswith("#") and len(row) != width):
             continue
+        if is_labelled_line(row) and sum(cell.endswith(":") for cell in cells) > 1:
+            continue
         # A title is a few cells of text; a row of data with gaps starts, or mostly consists of, values.
         few = len(cells) <= filled / 2 or (len(cells) == 1 < filled)
         indexed_header = len(row) == 2 and not row[0]
@@ -94,6 +96,8 @@ def _table_start(rows: list[Row], width: int) -> int:
 def _is_header(first: Row, body: list[Row], source: Source) -> bool:
     if source.options.transpose:
         return not any(map(looks_like_value, first[1:])) or not first[0] or _counts_up(first[1:])
+    # The header may stand again further down.
+    body = [row for row in body if row != first] or body
     judged = sorted({*range(min(len(first), _COLUMNS_JUDGED)), len(first) - 1})
     words_over_values, values_over_values, recurring, unique = Row(), Row(), Row(), Row()
     for index in judged:
@@ -102,7 +106,8 @@ def _is_header(first: Row, body: list[Row], source: Source) -> bool:
         if cell in MISSING_CODES or not below:
             continue
         if sum(map(looks_like_value, below)) >= 0.8 * len(below):
-            (values_over_values if looks_like_value(cell) else words_over_values).append(cell)
+            is_alike = looks_numeric(cell) if all(map(looks_numeric, below[:20])) else looks_like_value(cell)
+            (values_over_values if is_alike else words_over_values).append(cell)
         elif cell in below:
             recurring.append(cell)
         elif len(set(below)) <= 0.7 * len(below):

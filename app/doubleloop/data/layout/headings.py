@@ -1,5 +1,6 @@
 """Choose the column names among the lines of words at the top of a table: titles, group headings, names and units."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,9 @@ Row = list[str]
 _MOST_LINES = 30
 _ROWS_JUDGED = 60
 _COLUMNS_JUDGED = 200
+_UNIT = re.compile(
+    r"(?i:[(\[]?(\d* ?(?:[kcmnµu](?:g|m|l|mol|s)|mmhg|years?|yrs|days?|min|%|°c)|[gml](?=/))(/\w+)?[)\]]?)"
+)
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,10 @@ def choose_header(rows: Sequence[Row], start: int, width: int, wanted: Sequence[
     candidates = [Header(rows[index], index, index) for index in wordy[: 1 if fixed else None]]
     for upper in (each for each in list(candidates) if each.first + 1 in wordy):
         # The first name may be missing because that column names the rows.
-        if len(upper.names) == len(rows[upper.first + 1]) == width and any(not upper.names[i] for i in filled if i):
-            candidates.append(Header(_joined(upper.names, rows[upper.first + 1]), upper.first, upper.first + 1))
+        lower = rows[upper.first + 1]
+        has_gaps = len(upper.names) == len(lower) == width and any(not upper.names[i] for i in filled if i)
+        if has_gaps and not any(map(_UNIT.fullmatch, lower[:_COLUMNS_JUDGED])):
+            candidates.append(Header(_joined(upper.names, lower), upper.first, upper.first + 1))
 
     def rank(header: Header) -> tuple[bool, int, int, int, int]:
         gaps_above = sum(not any(row) for row in rows[start : header.first])
@@ -80,7 +86,7 @@ def _flaws(names: Row, width: int, filled: Sequence[int]) -> int:
     names = ["", *names] if len(names) == width - 1 else names
     given = [name for name in names if name]
     blanks = sum(not name for index, name in zip_longest(range(width), names[:width]) if index and index in filled)
-    values = sum(map(looks_like_value, given[:_COLUMNS_JUDGED]))
+    values = sum(looks_like_value(name) or bool(_UNIT.fullmatch(name)) for name in given[:_COLUMNS_JUDGED])
     return (
         blanks + len(given) - len(set(given)) + values + sum(map(bool, names[width:])) + width * is_labelled_line(names)
     )

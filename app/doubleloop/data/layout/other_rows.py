@@ -69,7 +69,8 @@ def _headers_again(sheet: Sheet) -> list[int]:
     if not named or not all(is_text(sheet.columns[index]) for index in named):
         return []
     found, known = [], set(every)
-    for row in _rows_starting(sheet, named[0], [name for name in every if name]):
+    words = [name for name in every if name]
+    for row in sorted({*_rows_starting(sheet, named[0], words), *_rows_starting(sheet, named[-1], [names[named[-1]]])}):
         cells = _plain(_row(sheet, row))
         moved = [index for index in named if cells[index] != names[index] and cells[index] in known]
         if len(moved) >= 2 and len({cells[index] for index in named} & known) == len(named):
@@ -77,7 +78,9 @@ def _headers_again(sheet: Sheet) -> list[int]:
                 f"The header stands again in {_lines(sheet, [row])}, with its names in another order. The rows below "
                 "it would be read into the wrong columns. Give all parts of the file the same order."
             )
-        if sum(cells[index] == names[index] for index in named) > 0.7 * len(named):
+        if sum(names[index] in (cells[index], re.split(r" ?[(\[]", cells[index])[0]) for index in named) > 0.7 * len(
+            named
+        ):
             found.append(row)
     return found
 

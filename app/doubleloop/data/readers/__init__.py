@@ -52,7 +52,7 @@ def binary_format(path: Path) -> Format | None:
 def text_format(path: Path) -> Format:
     with path.open(encoding="utf-8", errors="replace") as file:
         text = file.read(1 << 20)
-    if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
+    if re.match(r"\s*<(!doctype|html|table\b|\?xml)", text, re.IGNORECASE):
         raise unreadable("This is a web page or XML, not a table. Download the raw file, or save it as CSV or .xlsx.")
     # A long line may be cut in the middle of a value.
     text = re.sub(r"\A(\s*[%#].*)*\s*", "", text if len(text) < 1 << 20 else text.rpartition(" ")[0])

@@ -34,6 +34,7 @@ _MOST_WARNINGS = 20
 _MOST_SPELLINGS = 20_000
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _NOT_DETECTED = re.compile(r"(?i:[<>].*|n\.?d\.?|bdl|b?l?lo[dq]|blq|not detected|undetect\w+)")
+_PLACE_CODE = re.compile(r"(?!(?:YES|TRUE|FALSE|POS|NEG|MALE|LOW|HIGH|LEFT)$)[A-Z]{2,5}")
 _LEADING_ZERO = "^0[0-9]+$"
 
 
@@ -73,7 +74,7 @@ class Typist:
         if decimal := options.decimal or sheet.decimal:
             marks = frozenset([decimal])
         else:
-            marks, doubtful = marks_in_file(sheet.columns, sheet.rows, self._missing)
+            marks, doubtful = marks_in_file(sheet.columns, sheet.rows, self._missing, expects_points=delimiter == ",")
             if doubtful and not marks and delimiter != ",":
                 message = "Numbers like 1.234 are read as decimals. If they are thousands, give decimal."
                 source.warn("decimal_guessed", message, decimal=".")
@@ -170,7 +171,8 @@ class Typist:
     def _holds_several_answers(self, name: str, cells: Cells) -> bool:
         if self._style.stated == "," or not _any_match(cells, "[,;| ]"):
             return False
-        if example := several_answers(cells, points_are_decimal=self._style.marks == {"."}):
+        marks, delimiter = self._style.marks, self._source.read_as.get("delimiter", ",")
+        if example := several_answers(cells, expects_points=marks == {"."} or (not marks and delimiter == ",")):
             message = (
                 f"{quoted(name)} seems to hold several answers in one cell, such as {quoted(example)}, so each "
                 'combination is a category. If those are decimals, give its type as "numeric" in types.'
@@ -179,13 +181,9 @@ class Typist:
         return example is not None
 
     def _check_for_namibia(self, name: str, written: Cells, coded: Coded) -> None:
-        """Among codes of two capitals, NA is more likely North America, Namibia or a site than a gap."""
+        """Among codes in capitals, NA is more likely North America, Namibia or a site than a gap."""
         is_blanked = "NA" in self._missing.usual and "NA" not in coded.levels
-        if (
-            is_blanked
-            and all(re.fullmatch("[A-Z]{2}", level) for level in coded.levels)
-            and _any_match(written, "^NA$")
-        ):
+        if is_blanked and all(_PLACE_CODE.fullmatch(level) for level in coded.levels) and _any_match(written, "^NA$"):
             message = f"In {quoted(name)}, NA is read as missing, beside {listed(coded.levels, 3)}."
             self._source.warn(
                 "maybe_not_missing", f"{message} If it is a value, list it in not_missing.", not_missing=["NA"]
@@ -209,6 +207,9 @@ class Typist:
                 return not (words or marked.any()) and kinds > 0
             # Bands such as <5 and >5, and codes such as (1) and (2).
             if not kinds or (not measured and kinds <= 10 and numerals.signed_behind.sum() == len(values)):
+                return False
+            # A short scale with an open end, such as 0, 1 and >1.
+            if not measured and kinds <= 5 and np.isin(numerals.values[numerals.censored], values).any():
                 return False
             # Mostly words; unless the rest is plainly measured, as where most readings are "ND".
             if len(values) < len(rows) and (is_labelled or kinds <= max(10, len(rows) // 50)):
@@ -256,13 +257,12 @@ class Typist:
 
     def _check_spellings(self, name: str, cells: Cells, values: Floats) -> None:
         """1 and 1.0 are plainly one value. As labels, 1.1 and 1.10 may be two; and 7 and 007 may be anywhere."""
-        top = values[:50]
-        if not is_text(cells) or not (name in self._source.labelled or np.all(np.floor(top) == top)):
+        if not is_text(cells):
             return
         if name in self._source.labelled:
             if name == self._source.labelled[0] and len(np.unique(values)) > MOST_INFERRED_CLASSES:
                 return  # A measured target.
-        elif name in self._source.excluded or not _any_match(cells, _LEADING_ZERO):
+        elif name in self._source.excluded or not _any_match(cells[:_MOST_SPELLINGS], _LEADING_ZERO):
             return
         if merged := spelled_apart(distinct(pc.utf8_trim_whitespace(cells), _MOST_SPELLINGS)):
             groups = listed(map(" / ".join, merged), 4)

@@ -15,6 +15,9 @@ _MOSTLY = 0.95
 _CHANCE = 1e-6
 # Such names also suit measurements, such as a copy number.
 _MAYBE_MEASURED = re.compile(r"(?i:.*(index|num|number))")
+# Tables are often sorted by these.
+_MEASUREMENT = re.compile(r"(?i:(\b|_)(age|weight|height|dose|price|income|salary|k?g|mg|[cmn]m|ml)(\b|_))")
+_ID = re.compile(r"(?i:(.*[ _.-])?id|(sample|subject|patient)id)|.*[a-z](Id|ID)")
 _IDENTIFIER = re.compile(
     r"(?i:(.*[ _.-])?(id|idx|index|no\.?|nr\.?|num|number|#)|(row|case|obs|sample|subject|patient|record)(id|s)?)"
     r"|.*[a-z](Id|ID)"
@@ -24,7 +27,12 @@ _IDENTIFIER = re.compile(
 def identifies_rows(name: str, values: Floats, *, is_only_feature: bool) -> bool:
     """By its values, or by its name and distinct values. The only feature, such as a dose, goes only by its name."""
     top = values[:200]
-    if np.any(np.floor(top) < top) or len(np.unique(top, equal_nan=False)) < 0.8 * len(top):
+    mostly_differ = len(np.unique(top, equal_nan=False)) >= 0.8 * len(top)
+    if np.any(np.floor(top) < top):
+        # Such as 101.2, for the second visit of subject 101.
+        return mostly_differ and len(top) >= _FEWEST_ROWS and _ID.fullmatch(name) is not None
+    # A counter may start again with each class.
+    if not (mostly_differ or np.mean(top[1:] == top[:-1] + 1) >= _MOSTLY):
         return False
     known = values[np.isfinite(values)]
     if len(known) < max(_FEWEST_ROWS, 0.9 * len(values)) or np.any(known % 1):
@@ -32,7 +40,9 @@ def identifies_rows(name: str, values: Floats, *, is_only_feature: bool) -> bool
     count, span, all_differ = len(known), float(np.ptp(known)) + 1, len(np.unique(known)) == len(known)
     if all_differ and _IDENTIFIER.fullmatch(name) and not (_MAYBE_MEASURED.fullmatch(name) and span > 3 * count):
         return True
-    return not is_only_feature and (_counts(known) or (all_differ and _too_dense_to_differ(count, span)))
+    if is_only_feature or _MEASUREMENT.search(name):
+        return False
+    return _counts(known) or (all_differ and _too_dense_to_differ(count, span))
 
 
 def _counts(values: Floats) -> bool:

@@ -62,7 +62,9 @@ def plain_numbers(cells: Cells) -> Floats | None:
         return None
 
 
-def marks_in_file(columns: Sequence[Cells], rows: int, missing: MissingCodes) -> tuple[frozenset[Decimal], bool]:
+def marks_in_file(
+    columns: Sequence[Cells], rows: int, missing: MissingCodes, *, expects_points: bool
+) -> tuple[frozenset[Decimal], bool]:
     """The decimal marks that a sample from all over the table proves, and whether some cell is like 1.234."""
     text = [cells for cells in columns if is_text(cells)]
     text = text[:: max(len(text) // 500, 1)]
@@ -75,7 +77,7 @@ def marks_in_file(columns: Sequence[Cells], rows: int, missing: MissingCodes) ->
     numeric = (dot | comma).sum(axis=1) >= 0.5 * mask(sample.is_valid()).reshape(len(text), -1).sum(axis=1)
     points = bool((dot & ~comma)[numeric].any())
     commas = any(
-        not several_answers(written.slice(index * len(picked), len(picked)), points_are_decimal=points)
+        not several_answers(written.slice(index * len(picked), len(picked)), expects_points=points or expects_points)
         for index in np.flatnonzero(numeric & (comma & ~dot).any(axis=1)).tolist()
     )
     proven: dict[Decimal, bool] = {".": points, ",": commas}

@@ -46,6 +46,8 @@ def _apart(ascending: Floats, counts: Array, sign: int, columns: int) -> int:
         if ascending[-size] < 0 or not _is_code(code):
             break
         gap, spread = ascending[-size] - rest[-1], rest[-1] - rest[0]
+        if abs(code) >= 66 and gap < 3 * np.median(np.diff(rest)):
+            continue
         if abs(code) >= 66:
             # Far off; or a heap beyond the end, as of the age 99.
             is_heap = times >= 3 * counts[-size - 1] and gap >= spread / 5 and abs(code) != 100

@@ -38,7 +38,9 @@ def _undeclared(
     worded = [column for column in columns if column.type in ("categorical", "text")]
     searches = 0
     for column in list(dict.fromkeys(named + worded))[:100]:
-        if column.type == "date" or (column.type == "numeric" and np.nansum(table.numbers(column) % 1)):
+        if column.type == "date" or (
+            column.feature and column.type == "numeric" and np.nansum(table.numbers(column) % 1)
+        ):
             continue
         coded = table.labels(column) if column.type == "numeric" else table.coded(column)
         count, present, subjects = len(coded.levels), table.rows - column.missing, None
@@ -72,7 +74,7 @@ def _too_fine(table: Table, roles: Roles, features: Sequence[Column], problem: P
     assert roles.origin is not None and problem.origins is not None
     column, count = table.by_name[roles.origin], len(problem.origins.levels)
     names, is_lone = table.labels(column), count == len(problem.y) > 1
-    subjects = find_subjects(table, names, features, problem) if column.type != "numeric" else None
+    subjects = find_subjects(table, names, features, problem)
     cut = subjects.cut if subjects else None
     if is_lone:
         cut = cut or next(

@@ -3,7 +3,7 @@
 Each cut is judged by the data: the rows of one subject resemble each other, and often share a label.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -55,7 +55,10 @@ class Subjects:
 
 def cuts_of(names: Sequence[str]) -> list[Cut]:
     """Each distinct grouping into two or more, from the finest to the coarsest."""
-    common = set.intersection(*map(set, names[:: max(len(names) // 200, 1)])) if names else set()
+    sample = names[:: max(len(names) // 200, 1)]
+    common = {
+        each for each, count in Counter(c for name in sample for c in set(name)).items() if count >= len(sample) / 2
+    }
     common -= {each for each in common if each.isalpha() and len({name.count(each) for name in names[:500]}) > 1}
     found: dict[bytes, list[Cut]] = defaultdict(list)
     # A letter can part them too, as in P01V2, but punctuation is the plainer way to say the same.
