@@ -5,9 +5,9 @@ from sklearn.model_selection import ParameterGrid
 
 from doubleloop.learners.estimators import ESTIMATORS
 from doubleloop.learners.steps import STEPS
+from doubleloop.methods.spec import Method
 from doubleloop.spec.labels import infer_positive, label_of, ordered
 from doubleloop.tuning.candidates import candidates_of
-from doubleloop.tuning.spec import Method
 
 VARIANTS = {v.path: v for c in (ESTIMATORS | STEPS).values() for v in (c.classification, c.regression) if v}
 PROBES = [None, True, -1, 0, 1, 2, 300, 0.0, 0.3, 0.7, 1.0, 2.5, "auto", "balanced", "sqrt", "all", [1, 2]]

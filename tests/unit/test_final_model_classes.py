@@ -10,9 +10,9 @@ from doubleloop.data.table import Column
 from doubleloop.learners.estimators import ESTIMATORS
 from doubleloop.learners.recipes import recipe_of
 from doubleloop.methods.resolve import resolve_method
+from doubleloop.methods.spec import Method
 from doubleloop.tasks import CLASSIFICATION
 from doubleloop.tasks.problem import Features
-from doubleloop.tuning.spec import Method
 from doubleloop_worker.training.final_model import fit_final
 from doubleloop_worker.training.plain import Fold, fit_plainly
 from support.data import blobs, problem_of

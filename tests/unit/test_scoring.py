@@ -5,12 +5,12 @@ import pytest
 from sklearn import metrics as sk
 
 from doubleloop.inference.estimates import estimate
+from doubleloop.methods.spec import Method
 from doubleloop.resampling.plan import SplitFacts
 from doubleloop.tasks import CLASSIFICATION, METRICS
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.scoring import score
 from doubleloop.tuning.selection import NoWinner, choose
-from doubleloop.tuning.spec import Method
 from support.data import problem_of
 
 

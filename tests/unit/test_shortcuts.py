@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from doubleloop.methods.resolve import resolve_method
+from doubleloop.methods.spec import Method
 from doubleloop.stages.batches import Batch, FitGroup
 from doubleloop.stages.cells import CellOrder
 from doubleloop.tasks.problem import Features
-from doubleloop.tuning.spec import Method
 from doubleloop_worker.training import cells
 from doubleloop_worker.training.plain import Fold, fit_plainly
 from doubleloop_worker.training.shortcuts import BY_ESTIMATOR

@@ -28,6 +28,9 @@ def embedded_workers(service: Service) -> Iterator[None]:
         scheduler = Scheduler(service, pool.call_all)
         pool.start()
         stack.callback(pool.stop)
+        # For the same reason, no worker with the versions from before an upgrade will come back.
+        for serial in recovery.stranded(service) if file else ():
+            recovery.start_over(service, serial)
         scheduler.start()
         stack.callback(scheduler.stop)
         yield

@@ -13,8 +13,9 @@ from queue import Empty, SimpleQueue
 from sqlalchemy.exc import OperationalError
 
 from doubleloop.services.context import Service
-from doubleloop.services.queue import ledger, recovery
-from doubleloop.services.queue.ledger import Identity
+from doubleloop.services.queue import ledger, workers
+from doubleloop.services.queue.fair_share import FairShare
+from doubleloop.services.queue.workers import Identity
 from doubleloop_worker.slot import Slot
 from doubleloop_worker.versions import versions
 
@@ -25,15 +26,19 @@ _CHECK_SECONDS = 0.3
 
 
 class WorkerPool:
+    """The slots of one worker process. They sleep until they are called."""
+
     def __init__(self, service: Service, size: int) -> None:
         self._service = service
         self._identity = Identity(f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}", versions())
         self._stopping = threading.Event()
-        self._slots = [Slot(service, self._identity, self._stopping) for _ in range(size)]
+        share = FairShare()
+        self._slots = [Slot(service, self._identity, share, self._stopping) for _ in range(size)]
         self._calls: SimpleQueue[Future[None]] = SimpleQueue()
         self._threads = [threading.Thread(target=self._work, args=(slot,), daemon=True) for slot in self._slots]
 
     def start(self) -> None:
+        """Starts the slots, and reports the worker as alive."""
         for thread in self._threads:
             thread.start()
         self._report_alive()
@@ -48,6 +53,7 @@ class WorkerPool:
         return done
 
     def call_all(self) -> None:
+        """Wakes every idle slot."""
         for _ in range(sum(slot.held is None for slot in self._slots) - self._calls.qsize()):
             self.call()
 
@@ -59,11 +65,11 @@ class WorkerPool:
             thread.join(max(deadline - time.monotonic(), 0))
         self._dismiss_calls()
         with suppress(OperationalError):
-            recovery.report_gone(self._service, self._identity)
+            workers.report_gone(self._service, self._identity)
 
     def _report_alive(self) -> None:
         working = sum(not slot.supervisor.cannot_start for slot in self._slots)
-        recovery.report_alive(self._service, self._identity, working)
+        workers.report_alive(self._service, self._identity, working)
 
     def _dismiss_calls(self) -> None:
         with suppress(Empty):

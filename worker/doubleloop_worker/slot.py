@@ -11,8 +11,10 @@ from doubleloop.errors import NotFound
 from doubleloop.logs import experiment_id
 from doubleloop.services.context import Service
 from doubleloop.services.queue import ledger
-from doubleloop.services.queue.assignment import Assignment
-from doubleloop.services.queue.ledger import Claim, Finished, Identity
+from doubleloop.services.queue.assignment import prepare
+from doubleloop.services.queue.fair_share import FairShare
+from doubleloop.services.queue.ledger import Claim, Finished
+from doubleloop.services.queue.workers import Identity
 from doubleloop.tasks.problem import Features, Problem, features_of
 from doubleloop_worker.supervisor import Interrupted, Supervisor
 
@@ -22,8 +24,10 @@ _RETRY_SECONDS = 0.5
 
 
 class Slot:
-    def __init__(self, service: Service, worker: Identity, stopping: threading.Event) -> None:
-        self._service, self._worker, self._stopping = service, worker, stopping
+    """A thread's share of a worker: one trainer, and the unit that it is working on."""
+
+    def __init__(self, service: Service, worker: Identity, share: FairShare, stopping: threading.Event) -> None:
+        self._service, self._worker, self._share, self._stopping = service, worker, share, stopping
         self.supervisor = Supervisor(service.settings)
         # The pool's keeper renews `held`, and sets `lost` to it if it finds the token gone.
         self.held: Claim | None = None
@@ -33,14 +37,17 @@ class Slot:
         """Work until nothing is ready."""
         # A worker whose trainer does not start must not take work from those whose trainers do.
         while not self._stopping.is_set() and self.supervisor.is_ready():
-            if not (claimed := ledger.claim(self._service, self._worker)):
+            if not (claimed := ledger.claim(self._service, self._worker, self._share)):
                 return
             # There may be more than this slot can take.
             self._service.work_may_be_ready.set()
             self.held = claimed
-            experiment_id.set(claimed.experiment_id)
+            experiment_id.set(claimed.job_id)
             try:
-                self._commit(claimed, self._compute(claimed))
+                with self._share.serving(claimed.job):
+                    started, finished = time.monotonic(), self._compute(claimed)
+                    finished.elapsed = time.monotonic() - started
+                    self._commit(claimed, finished)
             finally:
                 self.held = None
                 experiment_id.set(None)
@@ -55,9 +62,11 @@ class Slot:
             return entry.problem, features_of(entry.table, entry.problem)
 
         try:
-            assignment = Assignment(self._service, claimed, self._worker.versions)
+            assignment = prepare(self._service, claimed, self._worker.versions)
             with suppress(Interrupted):
-                self.supervisor.run(assignment.batch, assignment.entry.problem_key, load, assignment.outcomes, check)
+                self.supervisor.run(
+                    assignment.batch, assignment.entry.problem_key, load, assignment.work.outcomes, check
+                )
         except NotFound:
             return Finished()
         except OperationalError as error:

@@ -13,11 +13,15 @@ import doubleloop
 import doubleloop_worker
 from doubleloop.learners import catalogue
 from doubleloop.stages.versions import LIBRARIES
+from doubleloop.tuning import STRATEGIES
 
 
 @cache
 def versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in LIBRARIES}
+    libraries = {
+        name: version(name)
+        for name in (*LIBRARIES, *(name for tuner in STRATEGIES.values() for name in tuner.libraries))
+    }
     return {"doubleloop": doubleloop.__version__, "training_code": _source_hash(), **libraries, **_plugin_versions()}
 
 

@@ -6,9 +6,9 @@ from typing import Any
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import variant_for
 from doubleloop.learners.spec import Calibration, StepSpec
+from doubleloop.methods.spec import Method
 from doubleloop.tasks import METRICS
 from doubleloop.tasks.base import Task
-from doubleloop.tuning.spec import Method
 
 # Their default grids and step sizes suit only a standardised target.
 _SENSITIVE_TO_UNITS = ("svm", "mlp", "elastic_net")

@@ -6,15 +6,18 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from doubleloop.errors import Fault, Invalid, Path, quoted, unknown
+from doubleloop.errors import Fault, Invalid, Path, quoted, unknown, within
 from doubleloop.learners import catalogue
 from doubleloop.learners.parameters import Component
 from doubleloop.learners.recipes import default_of, locate, parameter_at, recipe_of, variant_for
 from doubleloop.learners.spec import StepSpec
+from doubleloop.methods.spec import Method, ResolvedMethod
 from doubleloop.spec.base import Notice, Params
 from doubleloop.tasks.base import Task
-from doubleloop.tuning.candidates import candidates_of, count_candidates, is_tuned, spaces_of
-from doubleloop.tuning.spec import Method, Range
+from doubleloop.tuning.base import History
+from doubleloop.tuning.grid import GridSearch
+from doubleloop.tuning.random_search import RandomSearch
+from doubleloop.tuning.ranges import Range
 
 MAX_CANDIDATES = 100_000
 
@@ -25,7 +28,8 @@ _REMEDIES = {
 }
 
 
-def resolve_method(given: Method, tasks: Sequence[Task], seed: int) -> tuple[Method, list[Notice]]:
+def resolve_method(given: Method, tasks: Sequence[Task], seed: int) -> tuple[ResolvedMethod, list[Notice]]:
+    """The method with its defaults, and its warnings. Raises Invalid if it does not suit the catalogue or the tasks."""
     method = given.model_copy(deep=True)
     method.name = method.name or method.estimator
     estimator = _component("estimator", catalogue.estimators(), method.estimator, tasks, ("estimator",))
@@ -45,20 +49,26 @@ def resolve_method(given: Method, tasks: Sequence[Task], seed: int) -> tuple[Met
     faults += _search_faults(method, tasks) if method.search else _grid_faults(method, tasks)
     if faults:
         raise Invalid(*faults)
-    if (count := count_candidates(method)) > MAX_CANDIDATES:
+    if method.search:
+        with within("search"):
+            searcher = method.search.tuner()
+            if faults := list(searcher.faults(method, tasks)):
+                raise Invalid(*faults)
+        method.search = method.search.model_copy(update=searcher.model_dump())
+    elif (count := GridSearch(grids=method.grids()).round_sizes(seed)[0]) > MAX_CANDIDATES:
         raise Invalid.at(
             "grid",
             f"This grid has {count:,} candidates, and the limit is {MAX_CANDIDATES:,}. "
             'Use fewer values, or a random "search".',
         )
     method.grid = method.grid or None
-    if method.select != "best" and not is_tuned(method):
+    if method.select != "best" and not method.tuner():
         raise Invalid.at("select", "There is nothing to select from. Give the method a grid, or leave select out.")
 
     notices = _conflicts(method, estimator, tasks, seed)
     for step_name, (component, params, _) in parts.items():
         notices += _fill_defaults(component, params, _always_tuned(method, step_name), tasks, seed)
-    return method, notices
+    return ResolvedMethod.model_validate(dict(method)), notices
 
 
 def _component(what: str, known: Mapping[str, Component], name: str, tasks: Sequence[Task], path: Path) -> Component:
@@ -190,7 +200,14 @@ def _default_grid(method: Method, estimator: Component, tasks: Sequence[Task]) -
 
 def _conflicts(method: Method, estimator: Component, tasks: Sequence[Task], seed: int) -> list[Notice]:
     notices = []
-    candidates = candidates_of(method, seed) or [{}]
+    # A tuner that needs scores to propose is judged by what a random search would draw.
+    tuner = (
+        RandomSearch(ranges=method.search.ranges, candidates=method.search.candidates)
+        if method.search
+        else method.tuner()
+    )
+    first = tuner and tuner.propose(History(seed))
+    candidates = first.candidates if first else [{}]
     for task in tasks:
         conflict = variant_for(estimator, task).conflict
         base = recipe_of(method, {}, task, seed).estimator.params
@@ -204,7 +221,11 @@ def _conflicts(method: Method, estimator: Component, tasks: Sequence[Task], seed
 
 
 def _always_tuned(method: Method, step: str | None) -> set[str]:
-    located = ([locate(method, key) for key in space] for space in spaces_of(method))
+    spaces = tuner.spaces() if (tuner := method.tuner()) else []
+    located = (
+        [locate(method, key) for key in (space if len(spaces) > 1 or not tuner else tuner.parameters())]
+        for space in spaces
+    )
     tuned = [{name for owner, _, name in space if owner == step} for space in located]
     return set.intersection(*tuned) if tuned else set()
 

@@ -8,14 +8,13 @@ import numpy as np
 from doubleloop.data.lines import Lines
 from doubleloop.errors import Fault, Invalid, Path, listed, quoted, unknown
 from doubleloop.learners import catalogue
+from doubleloop.methods.spec import Method
 from doubleloop.resampling.plan import OuterPlan
 from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import label_among, label_of
 from doubleloop.tasks import METRICS
 from doubleloop.tasks.problem import Problem
 from doubleloop.tasks.scoring import needs_positive, why_undefined, why_unsuitable
-from doubleloop.tuning.candidates import grids_of, is_tuned
-from doubleloop.tuning.spec import Method
 
 
 def check_trainable(problem: Problem, lines: Lines) -> None:
@@ -59,7 +58,8 @@ def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer
     fewest = min(facts.train_rows for facts in outer.chosen)
     # One-hot encoding, and a plug-in's step, make more columns.
     columns = None if problem.categorical or catalogue.plugins_of(method) else len(problem.features)
-    notices = []
+    tuner = method.tuner()
+    notices = tuner.notices(problem.subset(outer.splits[outer.chosen[0].split][0])) if tuner else []
     for key, limit, what in (
         ("n_neighbors", fewest, "rows of a training set"),
         ("pca.n_components", fewest, "rows of a training set"),
@@ -80,7 +80,7 @@ def _values(method: Method, name: str) -> Iterator[tuple[Path, Any]]:
         if item.step == step and own_name in item.params:
             yield ("preprocess", index, "params", own_name), item.params[own_name]
     spaces: list[tuple[Path, dict[str, Any]]] = [(("search", "ranges"), method.search.ranges)] if method.search else []
-    for index, grid in enumerate(grids_of(method)):
+    for index, grid in enumerate(method.grids()):
         spaces.append((("grid", index) if isinstance(method.grid, list) else ("grid",), grid))
     for path, space in spaces:
         if isinstance(space.get(name), list):
@@ -106,7 +106,7 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan) -> Itera
             yield Fault((name,), f"{name} is for classification with one target. Leave it out.")
             continue
         # The inner loop and each wrapper take at least one origin or row from what the next one can split.
-        needed = (wrapper.folds or 2) + is_tuned(method) + len(used) - 1
+        needed = (wrapper.folds or 2) + bool(method.tuner()) + len(used) - 1
         fewest, scarce, unit = len(problem.y), set[int](), "origins" if problem.origins else "rows"
         for facts in outer.chosen:
             training = problem.subset(outer.splits[facts.split][0])

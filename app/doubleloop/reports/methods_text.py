@@ -1,15 +1,14 @@
 """A paragraph for a paper's methods section, written from what ran."""
 
-import json
 from collections.abc import Mapping, Sequence
 
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import changed_params, variant_for
+from doubleloop.methods.spec import Method
 from doubleloop.resampling.plan import SplitFacts
 from doubleloop.resampling.spec import SplitSpec
 from doubleloop.tasks.problem import Problem
-from doubleloop.tuning.candidates import count_candidates, grids_of
-from doubleloop.tuning.spec import Method
+from doubleloop.tuning.base import as_settings
 
 
 def _loop(spec: SplitSpec, problem: Problem) -> str:
@@ -65,15 +64,13 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
     component = catalogue.estimators().get(method.estimator)
     changed = changed_params(component, method.params, [problem.task], seed)
     kind = variant_for(component, problem.task).path.partition(":")[2] if component else method.estimator
-    text = f"{method.name} was {kind} with {_settings(changed) or 'default settings'}"
+    text = f"{method.name} was {kind} with {as_settings(changed) or 'default settings'}"
     if problem.task.has_several_targets and component and not component.native_multilabel:
         text += ", one for each label"
     if method.preprocess:
-        text += f", after {' and '.join(f'{item.step} ({_settings(item.params)})' for item in method.preprocess)}"
-    if method.search:
-        text += f", tuned by a random search of {count_candidates(method)} draws from {_settings(method.search.ranges)}"
-    elif method.grid:
-        text += f", tuned over {' or '.join(map(_settings, grids_of(method)))}"
+        text += f", after {' and '.join(f'{item.step} ({as_settings(item.params)})' for item in method.preprocess)}"
+    if tuner := method.tuner():
+        text += f", tuned {tuner.describe(seed)}"
     text += ", taking the simplest candidate within one standard error of the best" * (method.select != "best")
     if method.calibration:
         text += f", with {method.calibration.method} calibration"
@@ -92,7 +89,3 @@ def describe_analysis(seed: int, versions: Mapping[str, str], failed_cells: int)
         f"adjusted by Holm's method within each dataset and metric. The seed was {seed}"
         + (f", and the software was {libraries}." if libraries else ".")
     )
-
-
-def _settings(values: Mapping[str, object]) -> str:
-    return ", ".join(f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in values.items())

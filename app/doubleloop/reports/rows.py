@@ -43,6 +43,9 @@ class CvScoreRow(OfMethod):
     metric: str
     reason: str | None
     positive: str | None
+    round: int
+    # Halving: the rows, or the value of the parameter, that the round may spend.
+    resource: int | None
 
 
 class SummaryRow(OfMethod):

@@ -53,6 +53,11 @@ class Splits:
         return cls(counts, packed)
 
     @classmethod
+    def of_everything(cls, rows: int) -> "Splits":
+        """One split that trains on every row, and tests none."""
+        return cls([1], cls.of([Draw.of(np.full(rows, NEVER_TESTED))])._packed)
+
+    @classmethod
     def from_bytes(cls, data: bytes) -> "Splits":
         counts, packed, offset = [], [], 0
         while offset < len(data):

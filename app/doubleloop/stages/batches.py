@@ -1,6 +1,8 @@
 """What a trainer is asked to do, and what it answers."""
 
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from doubleloop.arrays import Ints
 from doubleloop.learners.recipes import Recipe
@@ -8,6 +10,8 @@ from doubleloop.tasks.metrics.base import Score
 
 # An index into a batch's groups, and a candidate number.
 CellId = tuple[int, int]
+# What a fit leaves behind: its scores alone, its test predictions too, or the fitted model.
+Product = Literal["scores", "predictions", "model"]
 
 
 class ReversedRanking(UserWarning):
@@ -16,40 +20,43 @@ class ReversedRanking(UserWarning):
 
 @dataclass(frozen=True)
 class FitGroup:
-    """Candidates to fit on the same rows, block by block."""
+    """Candidates to fit on the same rows, block by block, with the recipe of each."""
 
     train: Ints
     test: Ints
     blocks: list[list[int]]
+    recipes: dict[int, Recipe]
 
 
 @dataclass(frozen=True)
 class Batch:
+    """The fits of one unit."""
+
     groups: list[FitGroup]
-    recipes: dict[int, Recipe]
-    metrics: list[str]
+    product: Product
+    metrics: Sequence[str]
     seed: int
-    # Outer cells keep their predictions.
-    outer: bool
     shortcuts: bool
-    # The cell's output is the fitted model itself, and nothing is scored.
-    final: bool = False
-    # For a final model, which reads raw tables: what stands for a missing value in each feature.
-    missing_codes: dict[str, list[str]] = field(default_factory=dict)
+    # What this product needs besides.
+    options: dict[str, Any] = field(default_factory=dict)
 
     def cells(self) -> list[CellId]:
+        """In the order in which they are fitted."""
         return [(index, cell) for index, group in enumerate(self.groups) for block in group.blocks for cell in block]
 
-    def without(self, finished: "set[CellId] | dict[CellId, Outcome]") -> "Batch":
+    def without(self, finished: Container[CellId]) -> "Batch":
+        """The rest of the batch. Its cells keep their ids."""
         groups = []
         for index, group in enumerate(self.groups):
             blocks = ([cell for cell in block if (index, cell) not in finished] for block in group.blocks)
-            groups.append(FitGroup(group.train, group.test, [block for block in blocks if block]))
+            groups.append(replace(group, blocks=[block for block in blocks if block]))
         return replace(self, groups=groups)
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What came of one cell: its scores and product, or an error."""
+
     scores: tuple[Score, ...] = ()
     error: str | None = None
     # What the fit warned of.

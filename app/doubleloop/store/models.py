@@ -13,6 +13,8 @@ _SERIAL = BigInteger().with_variant(Integer(), "sqlite")
 
 
 class Base(DeclarativeBase):
+    """The base of every table, with the rules that name constraints."""
+
     metadata = MetaData(
         naming_convention={
             "pk": "pk_%(table_name)s",
@@ -30,11 +32,13 @@ class Base(DeclarativeBase):
     }
 
 
-def _of_experiment(*, primary_key: bool = True) -> Mapped[int]:
-    return mapped_column(_SERIAL, ForeignKey("experiments.serial", ondelete="CASCADE"), primary_key=primary_key)
+def _of_job(*, primary_key: bool = True) -> Mapped[int]:
+    return mapped_column(_SERIAL, ForeignKey("jobs.serial", ondelete="CASCADE"), primary_key=primary_key)
 
 
 class Dataset(Base):
+    """An uploaded table's roles, columns and description. Its values are in chunks."""
+
     __tablename__ = "datasets"
     __table_args__: Any = {"sqlite_autoincrement": True}
 
@@ -54,6 +58,8 @@ class Dataset(Base):
 
 
 class DatasetChunk(Base):
+    """A part of a dataset's values, in the form of `data/table.py`."""
+
     __tablename__ = "dataset_chunks"
 
     dataset: Mapped[int] = mapped_column(_SERIAL, ForeignKey("datasets.serial", ondelete="CASCADE"), primary_key=True)
@@ -61,20 +67,18 @@ class DatasetChunk(Base):
     data: Mapped[bytes]
 
 
-class Experiment(Base):
-    """Whatever claims, finishes or takes back one of its units locks this row first."""
+class Job(Base):
+    """Work on the queue. Whatever claims, finishes or takes back one of its units locks this row first."""
 
-    __tablename__ = "experiments"
+    __tablename__ = "jobs"
+    __mapper_args__: Any = {"polymorphic_on": "kind"}
     __table_args__: Any = {"sqlite_autoincrement": True}
 
     serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
     id: Mapped[str] = mapped_column(unique=True)
     name: Mapped[str]
     status: Mapped[str] = mapped_column(index=True)
-    # Set for the hidden job that fits a final model: the experiment that it comes from.
-    parent: Mapped[int | None] = mapped_column(
-        _SERIAL, ForeignKey("experiments.serial", ondelete="CASCADE"), index=True
-    )
+    kind: Mapped[str]
     # The name of the key that submitted it.
     owner: Mapped[str | None]
     # Hashes of the owner with the Idempotency-Key, and of the request.
@@ -85,19 +89,40 @@ class Experiment(Base):
     error: Mapped[str | None]
     total: Mapped[int]
     done: Mapped[int] = mapped_column(default=0)
-    # Progress as it stood when an upgrade made the experiment start over, so that it is never seen to fall.
+    # Progress as it stood when an upgrade made the job start over, so that it is never seen to fall.
     done_before_restart: Mapped[int] = mapped_column(default=0)
     failed: Mapped[int] = mapped_column(default=0)
     reused: Mapped[int] = mapped_column(default=0)
+    # How long slots have worked on it.
+    seconds: Mapped[float] = mapped_column(default=0.0)
+    # The distributions that a worker needs for it, beyond those that every job needs.
     plugins: Mapped[JsonList]
     # Those of the first worker to claim a unit. No worker with others may claim one.
     versions: Mapped[Json | None]
     created_at: Mapped[float]
     started_at: Mapped[float | None]
-    served_at: Mapped[float] = mapped_column(default=0.0)
     finished_at: Mapped[float | None]
     warnings: Mapped[JsonList] = mapped_column(deferred=True)
-    spec: Mapped[Json] = mapped_column(deferred=True)
+
+
+class Experiment(Job):
+    """A job that validates methods on datasets. Its spec has every default filled in."""
+
+    __mapper_args__: Any = {"polymorphic_identity": "experiment"}
+
+    spec: Mapped[Json] = mapped_column(deferred=True, nullable=True)
+
+
+class FinalModel(Job):
+    """A job that tunes and fits one method of an experiment on all rows of one of its datasets."""
+
+    __mapper_args__: Any = {"polymorphic_identity": "model"}
+
+    parent: Mapped[int] = mapped_column(
+        _SERIAL, ForeignKey("jobs.serial", ondelete="CASCADE"), index=True, nullable=True
+    )
+    entry: Mapped[int] = mapped_column(nullable=True)
+    method: Mapped[int] = mapped_column(nullable=True)
 
 
 class Marker(Base):
@@ -105,7 +130,7 @@ class Marker(Base):
 
     __tablename__ = "markers"
 
-    experiment: Mapped[int] = _of_experiment()
+    job: Mapped[int] = _of_job()
     hash: Mapped[str] = mapped_column(primary_key=True, index=True)
 
 
@@ -116,7 +141,7 @@ class Delivery(Base):
 
     serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
     id: Mapped[str]
-    experiment: Mapped[int] = _of_experiment(primary_key=False)
+    job: Mapped[int] = _of_job(primary_key=False)
     body: Mapped[str]
     # Null once it is delivered or given up.
     due_at: Mapped[float | None] = mapped_column(index=True)
@@ -124,6 +149,8 @@ class Delivery(Base):
 
 
 class ApiKey(Base):
+    """A key, by its hash."""
+
     __tablename__ = "api_keys"
 
     serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
@@ -136,6 +163,8 @@ class ApiKey(Base):
 
 
 class DashboardSession(Base):
+    """A sign-in to the dashboard, by the hash of its token."""
+
     __tablename__ = "dashboard_sessions"
 
     hash: Mapped[str] = mapped_column(primary_key=True)
@@ -148,7 +177,7 @@ class Plan(Base):
 
     __tablename__ = "plans"
 
-    experiment: Mapped[int] = _of_experiment()
+    job: Mapped[int] = _of_job()
     entry: Mapped[int] = mapped_column(primary_key=True)
     dataset: Mapped[int] = mapped_column(_SERIAL, ForeignKey("datasets.serial"), index=True)
     fingerprint: Mapped[str]
@@ -157,50 +186,66 @@ class Plan(Base):
 
 
 class InnerFolds(Base):
+    """The folds of one split, unless its plan was too large to build them at submission."""
+
     __tablename__ = "inner_folds"
 
-    experiment: Mapped[int] = _of_experiment()
+    job: Mapped[int] = _of_job()
     entry: Mapped[int] = mapped_column(primary_key=True)
     split: Mapped[int] = mapped_column(primary_key=True)
     folds: Mapped[bytes]
 
 
-class Track(Base):
-    """The progress and the measured cost of one method on one entry."""
+class StageProgress(Base):
+    """The progress and the measured cost of one stage of one track."""
 
-    __tablename__ = "tracks"
+    __tablename__ = "stages"
+    ORDER: ClassVar = ("entry", "method", "position")
 
-    experiment: Mapped[int] = _of_experiment()
+    job: Mapped[int] = _of_job()
     entry: Mapped[int] = mapped_column(primary_key=True)
     method: Mapped[int] = mapped_column(primary_key=True)
-    # How many splits, from the first on, have all their inner cells, and so are ready for their outer fit.
-    tuned_splits: Mapped[int]
-    inner_total: Mapped[int]
-    inner_done: Mapped[int] = mapped_column(default=0)
-    inner_failed: Mapped[int] = mapped_column(default=0)
-    inner_timed: Mapped[int] = mapped_column(default=0)
-    inner_seconds: Mapped[float] = mapped_column(default=0.0)
-    outer_total: Mapped[int]
-    outer_done: Mapped[int] = mapped_column(default=0)
-    outer_failed: Mapped[int] = mapped_column(default=0)
-    outer_timed: Mapped[int] = mapped_column(default=0)
-    outer_seconds: Mapped[float] = mapped_column(default=0.0)
+    stage: Mapped[str] = mapped_column(primary_key=True)
+    # Its place among the stages of its kind of job.
+    position: Mapped[int]
+    total: Mapped[int]
+    # How many cells, from the first on, may be computed.
+    ready: Mapped[int]
+    done: Mapped[int] = mapped_column(default=0)
+    failed: Mapped[int] = mapped_column(default=0)
+    timed: Mapped[int] = mapped_column(default=0)
+    seconds: Mapped[float] = mapped_column(default=0.0)
     first_error: Mapped[str | None]
     # What the fits and scores warned of, with how often.
     notes: Mapped[Json] = mapped_column(default=dict)
 
 
+class ProposedRound(Base):
+    """The candidates that an adaptive tuner proposed for one split in one round."""
+
+    __tablename__ = "rounds"
+
+    job: Mapped[int] = _of_job()
+    entry: Mapped[int] = mapped_column(primary_key=True)
+    method: Mapped[int] = mapped_column(primary_key=True)
+    split: Mapped[int] = mapped_column(primary_key=True)
+    round: Mapped[int] = mapped_column(primary_key=True)
+    candidates: Mapped[JsonList]
+    resource: Mapped[int | None]
+    share: Mapped[float]
+
+
 class Unit(Base):
-    """A range of a track's cells that are not committed yet. It waits, or a worker holds it under a token."""
+    """A range of a stage's cells that are not committed yet. It waits, or a worker holds it under a token."""
 
     __tablename__ = "units"
-    __table_args__: Any = (Index("ix_units_track", "experiment", "entry", "method"), {"sqlite_autoincrement": True})
+    __table_args__: Any = (Index("ix_units_track", "job", "entry", "method"), {"sqlite_autoincrement": True})
 
     serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
-    experiment: Mapped[int] = _of_experiment(primary_key=False)
+    job: Mapped[int] = _of_job(primary_key=False)
     entry: Mapped[int]
     method: Mapped[int]
-    is_outer: Mapped[bool]
+    stage: Mapped[str]
     start: Mapped[int]
     stop: Mapped[int]
     token: Mapped[str | None] = mapped_column(index=True)
@@ -211,10 +256,12 @@ class Unit(Base):
 
 
 class InnerCell(Base):
+    """One candidate's score on one fold."""
+
     __tablename__ = "inner_cells"
     __table_args__: Any = {"sqlite_with_rowid": False}
 
-    experiment: Mapped[int] = _of_experiment()
+    job: Mapped[int] = _of_job()
     entry: Mapped[int] = mapped_column(primary_key=True)
     method: Mapped[int] = mapped_column(primary_key=True)
     split: Mapped[int] = mapped_column(primary_key=True)
@@ -229,9 +276,11 @@ class InnerCell(Base):
 
 
 class OuterCell(Base):
+    """One method's choice, scores and test predictions on one split."""
+
     __tablename__ = "outer_cells"
 
-    experiment: Mapped[int] = _of_experiment()
+    job: Mapped[int] = _of_job()
     entry: Mapped[int] = mapped_column(primary_key=True)
     method: Mapped[int] = mapped_column(primary_key=True)
     split: Mapped[int] = mapped_column(primary_key=True)
@@ -246,7 +295,25 @@ class OuterCell(Base):
     output: Mapped[bytes | None] = mapped_column(deferred=True)
 
 
+class FinalFit(Base):
+    """The fitted model of a final model's job, as a skops file."""
+
+    __tablename__ = "final_fits"
+
+    job: Mapped[int] = _of_job()
+    entry: Mapped[int] = mapped_column(primary_key=True)
+    method: Mapped[int] = mapped_column(primary_key=True)
+    candidate: Mapped[int | None]
+    inner_score: Mapped[float | None]
+    error: Mapped[str | None]
+    notes: Mapped[JsonList | None]
+    key: Mapped[bytes | None] = mapped_column(index=True)
+    file: Mapped[bytes | None] = mapped_column(deferred=True)
+
+
 class Worker(Base):
+    """A worker process that has reported lately."""
+
     __tablename__ = "workers"
 
     id: Mapped[str] = mapped_column(primary_key=True)

@@ -1,1 +1,46 @@
-"""Which candidates the inner loop tries, and which of them wins."""
+"""Which candidates the inner loop tries, and which of them wins.
+
+To add a search strategy, write a `Tuner` in a file of its own, and list it here.
+"""
+
+from typing import Any, Literal
+
+from pydantic import Field, create_model
+
+from doubleloop.errors import Invalid
+from doubleloop.spec.base import Params, Request
+from doubleloop.tuning.bayesian import BayesianSearch
+from doubleloop.tuning.halving import SuccessiveHalving
+from doubleloop.tuning.random_search import RandomSearch
+from doubleloop.tuning.ranges import RangeSearch
+
+STRATEGIES: dict[str, type[RangeSearch]] = {
+    tuner.strategy: tuner for tuner in (RandomSearch, BayesianSearch, SuccessiveHalving)
+}
+
+_OWN_OPTIONS: dict[str, Any] = {
+    name: (field.rebuild_annotation() | None, Field(None, description=field.description))
+    for tuner in STRATEGIES.values()
+    for name, field in tuner.model_fields.items()
+    if name not in RangeSearch.model_fields
+}
+_Options: Any = create_model(
+    "Options", __base__=Request, strategy=(Literal[tuple(STRATEGIES)], RandomSearch.strategy), **_OWN_OPTIONS
+)
+
+
+class Search(_Options):  # type: ignore[misc]
+    """A search of ranges, as a user asks for it: a strategy, and the options of that strategy."""
+
+    ranges: Params = Field(min_length=1, description="For each parameter, a list of values or {low, high, log}.")
+    candidates: int = Field(20, ge=1, le=100_000)
+
+    def tuner(self) -> RangeSearch:
+        """The strategy, with its defaults filled in. Raises Invalid for an option of another."""
+        kind, given = STRATEGIES[self.strategy], self.model_dump(exclude={"strategy"}, exclude_none=True)
+        for name in sorted(given.keys() - kind.model_fields.keys()):
+            takers = " or ".join(f'"{each.strategy}"' for each in STRATEGIES.values() if name in each.model_fields)
+            raise Invalid.at(
+                name, f'{name} does not apply to "{self.strategy}". Leave it out, or set strategy to {takers}.'
+            )
+        return kind(**given)

@@ -1,4 +1,4 @@
-"""Whether a method's choices keep landing on the edge of its grid."""
+"""Whether a method's choices keep landing on the edge of its grid or range."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,36 +9,62 @@ from typing_extensions import TypedDict
 from doubleloop.learners import catalogue
 from doubleloop.learners.parameters import POSITIVE, Values, whole
 from doubleloop.learners.recipes import parameter_at
-from doubleloop.stages.cells import CellOrder
+from doubleloop.learners.spec import PipelineSpec
+from doubleloop.spec.base import Params
+from doubleloop.tasks.base import Task
+from doubleloop.tuning.base import Tuner
+from doubleloop.tuning.ranges import Range
+
+# The share of a range that counts as its edge, and the share by which to widen it.
+_NEAR, _FURTHER = 0.1, 0.25
 
 
 class Edge(TypedDict):
+    """An end of a parameter's values, how many splits chose it, and values beyond it to try."""
+
     parameter: str
     value: float
     splits: int
     add: list[float]
 
 
-def edges(order: CellOrder, choices: Sequence[Sequence[int]]) -> Iterator[Edge]:
+def edges(
+    pipeline: PipelineSpec, task: Task, tuner: Tuner, tried: Sequence[Params], choices: Sequence[Sequence[Params]]
+) -> Iterator[Edge]:
     """Each choice is the winner and its ties: an edge that only ties with the inside shows nothing."""
-    for key in order.tuned_keys:
-        tried = [candidate[key] for candidate in order.candidates if key in candidate]
-        numbers = sorted({value for value in tried if type(value) in (int, float)})
-        if len(numbers) < 2 or key.endswith("random_state"):
+    spaces = {key: space for each in tuner.spaces() for key, space in each.items()}
+    for key in (key for key in tuner.parameters() if key in spaces and not key.endswith("random_state")):
+        values = [candidate[key] for candidate in tried if key in candidate]
+        numbers = sorted({value for value in values if type(value) in (int, float)})
+        if len(numbers) < 2:
             continue
-        accepts = _accepted(order, key, numbers)
-        # null and "all" lie beyond every number.
-        for edge, inside in [numbers[:2]] + [numbers[:-3:-1]] * (None not in tried and "all" not in tried):
-            count = sum(all(order.candidates[cell].get(key) == edge for cell in choice) for choice in choices)
+        accepts = _accepted(pipeline, task, key, numbers)
+        # Each with the next value inside, and the furthest that counts as being at the edge.
+        if tuner.is_adaptive and isinstance(spaces[key], dict):
+            span = Range(**spaces[key])
+            ends = [
+                (span.low, span.at(_FURTHER), span.at(_NEAR)),
+                (span.high, span.at(1 - _FURTHER), span.at(1 - _NEAR)),
+            ]
+        else:
+            # null and "all" lie beyond every number.
+            ends = [(numbers[0], numbers[1], numbers[0]), (numbers[-1], numbers[-2], numbers[-1])]
+            ends = ends[:1] if None in values or "all" in values else ends
+        for edge, inside, limit in ends:
+            count = sum(all(_is_between(each.get(key), edge, limit) for each in choice) for choice in choices)
             further = (_beyond(edge, inside, steps, counts=not accepts.holds(edge * 0.99)) for steps in (1, 2))
             add = [value for value in dict.fromkeys(further) if value != edge and accepts.holds(value)]
             if add and count > len(choices) / 2:
                 yield {"parameter": key, "value": edge, "splits": count, "add": add}
 
 
-def _accepted(order: CellOrder, key: str, tried: Sequence[float]) -> Values:
-    if catalogue.is_installed(order.method):
-        return parameter_at(order.method, key, order.task).accepts
+def _is_between(value: Any, *ends: float) -> bool:
+    return type(value) in (int, float) and min(ends) <= value <= max(ends)
+
+
+def _accepted(pipeline: PipelineSpec, task: Task, key: str, tried: Sequence[float]) -> Values:
+    if catalogue.is_installed(pipeline):
+        return parameter_at(pipeline, key, task).accepts
     return whole(1) if all(isinstance(value, int) for value in tried) else POSITIVE
 
 

@@ -26,44 +26,54 @@ def compute(
     batch: Batch, problem: Problem, features: Features, memory_bytes: int
 ) -> Iterator[tuple[CellId, Outcome, bool]]:
     """Each cell in order, with its outcome and whether it ends a block."""
-    if batch.final:
-        yield from _final_models(batch, problem, features)
-        return
-    with_scores = batch.outer or any(METRICS[name].needs != "predictions" for name in batch.metrics)
-    with_probabilities = batch.outer or any(METRICS[name].needs == "probabilities" for name in batch.metrics)
+    return (_final_models if batch.product == "model" else _scored)(batch, problem, features, memory_bytes)
+
+
+def _scored(
+    batch: Batch, problem: Problem, features: Features, memory_bytes: int
+) -> Iterator[tuple[CellId, Outcome, bool]]:
+    is_kept = batch.product == "predictions"
+    with_scores = is_kept or any(METRICS[name].needs != "predictions" for name in batch.metrics)
+    with_probabilities = is_kept or any(METRICS[name].needs == "probabilities" for name in batch.metrics)
     for index, group in enumerate(batch.groups):
-        fold = Fold(problem, features, group.train, group.test, batch.seed, batch.outer, with_scores, memory_bytes)
+        fold = Fold(problem, features, group.train, group.test, batch.seed, is_kept, with_scores, memory_bytes)
         prefixes, truth = Prefixes(fold), problem.y[group.test]
         for block in group.blocks:
             shared = None
             # Whatever goes wrong in shared work, the plain fit decides whether the cell fails, and with what message.
             with suppress(Exception):
                 shared = (
-                    _share(prefixes, [batch.recipes[cell].for_classes for cell in block]) if batch.shortcuts else None
+                    _share(prefixes, [group.recipes[cell].for_classes for cell in block]) if batch.shortcuts else None
                 )
             for cell in block:
                 try:
-                    output, notes = _fit(fold, batch.recipes[cell].for_classes, shared)
-                    if with_probabilities and (beside := batch.recipes[cell].for_probabilities):
+                    output, notes = _fit(fold, group.recipes[cell].for_classes, shared)
+                    if with_probabilities and (beside := group.recipes[cell].for_probabilities):
                         calibrated, more = _fit(fold, beside, None)
                         output, notes = Output(output.predicted, output.ranking, calibrated.probability), notes + more
                     scores = tuple(score(metric, problem, truth, output) for metric in batch.metrics)
                     outcome = Outcome(
-                        scores, None, naming_columns(notes, problem), output.to_bytes() if batch.outer else None
+                        scores, None, naming_columns(notes, problem), output.to_bytes() if is_kept else None
                     )
                 except Exception as error:
                     outcome = Outcome(error=describe_error(error))
                 yield (index, cell), outcome, cell == block[-1]
 
 
-def _final_models(batch: Batch, problem: Problem, features: Features) -> Iterator[tuple[CellId, Outcome, bool]]:
+def _final_models(batch: Batch, problem: Problem, features: Features, _: int) -> Iterator[tuple[CellId, Outcome, bool]]:
     # Imported here, as skops takes a while and most trainers never need it.
     from doubleloop_worker.training.final_model import fit_final
 
     for cell in batch.cells():
         try:
             with noting() as notes:
-                file = fit_final(batch.recipes[cell[1]], problem, features, batch.seed, batch.missing_codes)
+                file = fit_final(
+                    batch.groups[cell[0]].recipes[cell[1]],
+                    problem,
+                    features,
+                    batch.seed,
+                    batch.options["missing_codes"],
+                )
             yield cell, Outcome(notes=naming_columns(notes, problem), output=file), True
         except Exception as error:
             yield cell, Outcome(error=describe_error(error)), True

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,11 @@ class MissingCodes:
 
     usual: Sequence[str]
     own: Mapping[str, Sequence[str]]
+
+    @classmethod
+    def of_reading(cls, read_as: Mapping[str, Any]) -> Self:
+        """Those with which a dataset was read."""
+        return cls(read_as["missing_codes"], read_as.get("missing", {}))
 
     def of(self, name: str) -> list[str]:
         """The user's own codes for this column."""

@@ -25,7 +25,7 @@ class RowReader:
     """Follows the `read_as` of a dataset, and gathers what should be warned of."""
 
     def __init__(self, read_as: Mapping[str, Any]) -> None:
-        self._missing = MissingCodes(read_as["missing_codes"], read_as.get("missing", {}))
+        self._missing = MissingCodes.of_reading(read_as)
         self._style = NumberStyle(frozenset([read_as["decimal"]]), censored=read_as.get("censored", "limit"))
         self.notices: list[Notice] = []
 

@@ -123,3 +123,12 @@ def render(
         file = io.BytesIO()
         figure.savefig(file, format=format, dpi=dpi, metadata=_NO_DATE[format])
         return file.getvalue()
+
+
+def label_ticks(axes: Axes, which: str, labels: Sequence[str]) -> None:
+    """Names the positions along the x or y axis, leaving some out where they would crowd."""
+    step = 1 + len(labels) // 16
+    shown = [wrapped(label, 14, 2) for label in labels[::step]]
+    crowded = which == "x" and sum(map(len, shown)) + len(shown) > 34
+    style: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    getattr(axes, f"set_{which}ticks")(range(0, len(labels), step), shown, fontsize=8, **style)

@@ -1,16 +1,15 @@
-"""The parts of a stored experiment that never change, loaded as they are needed."""
+"""The parts of a stored job that never change, loaded as they are needed."""
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from sqlalchemy import select
-from sqlalchemy.dialects import postgresql, sqlite
 
 from doubleloop.data.table import Table
 from doubleloop.errors import Conflict, NotFound, quoted
+from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.resampling.checks import holds_one_class, too_many_of_one_class
 from doubleloop.resampling.plan import SplitFacts
 from doubleloop.resampling.spec import SplitSpec
@@ -18,14 +17,15 @@ from doubleloop.resampling.splits import Splits
 from doubleloop.resampling.splitters import inner_folds
 from doubleloop.services.context import Recent, Service
 from doubleloop.services.experiments.spec import DatasetEntry, ExperimentSpec
-from doubleloop.stages.cells import CellOrder
+from doubleloop.stages import STAGES
+from doubleloop.stages.base import Stage
+from doubleloop.stages.track import Track
 from doubleloop.store.database import Database
-from doubleloop.store.models import Dataset, Experiment, InnerFolds, Plan
+from doubleloop.store.models import Dataset, Experiment, FinalModel, InnerFolds, Plan
 from doubleloop.store.tables import open_table
 from doubleloop.tasks import TASKS
 from doubleloop.tasks.posing import pose
 from doubleloop.tasks.problem import Problem
-from doubleloop.tuning.spec import Method
 
 _GONE = "The experiment was deleted."
 
@@ -33,9 +33,11 @@ _GONE = "The experiment was deleted."
 class Entry:
     """One dataset of an experiment, with its splits."""
 
-    def __init__(self, database: Database, experiment: int, index: int, spec: ExperimentSpec) -> None:
-        self._database, self._experiment, self._whole = database, experiment, spec
-        self.index = index
+    def __init__(
+        self, database: Database, job: int, index: int, spec: ExperimentSpec, methods: list[ResolvedMethod]
+    ) -> None:
+        self._database, self._seed, self._methods = database, spec.seed, methods
+        self.job, self.index = job, index
         self.spec: DatasetEntry = spec.datasets[index]
         self.name = self.spec.name or ""
         assert self.spec.task is not None
@@ -50,7 +52,7 @@ class Entry:
     @cached_property
     def _plan(self) -> Plan:
         with self._database.read() as session:
-            if plan := session.get(Plan, (self._experiment, self.index)):
+            if plan := session.get(Plan, (self.job, self.index)):
                 return plan
         raise NotFound(_GONE)
 
@@ -110,51 +112,53 @@ class Entry:
         return too_many_of_one_class(len(self.facts), alike)
 
     @cached_property
-    def orders(self) -> list[CellOrder]:
-        return [CellOrder(method, self.task, self._whole.seed, self.facts) for method in self._whole.methods or ()]
+    def tracks(self) -> list[Track]:
+        """One for each method."""
+        return [Track(method, self.task, self.metrics, self._seed, self.facts) for method in self._methods]
 
     def folds(self, split: int) -> Splits:
         """As positions within the split's training rows."""
         return self._folds.get(split, lambda: self._stored_folds(split))
 
     def _stored_folds(self, split: int) -> Splits:
-        key = {"experiment": self._experiment, "entry": self.index, "split": split}
         with self._database.read() as session:
-            if stored := session.get(InnerFolds, key):
+            if stored := session.get(InnerFolds, (self.job, self.index, split)):
                 return Splits.from_bytes(stored.folds)
-        # A large plan is built by whoever needs it first. Two that race build the same folds.
-        folds = inner_folds(self.problem.subset(self.splits[split][0]), self.inner, self._whole.seed, split, self.table)
-        insert = sqlite.insert if self._database.file else postgresql.insert
-        with self._database.write() as session:
-            alive = select(Experiment.serial).where(Experiment.serial == self._experiment)
-            if session.scalar(alive.with_for_update(read=True, key_share=True)) is None:
-                raise NotFound(_GONE)
-            session.execute(insert(InnerFolds).on_conflict_do_nothing(), {**key, "folds": folds.to_bytes()})
-        return folds
+        # The folds of a large plan are not stored. Whoever builds them gets the same.
+        return inner_folds(self.problem.subset(self.splits[split][0]), self.inner, self._seed, split, self.table)
 
 
 @dataclass(frozen=True)
 class Definition:
-    serial: int
-    spec: ExperimentSpec
-    spec_json: dict[str, Any]
-    entries: list[Entry]
-    is_final_model: bool
+    """A job's resolved spec. A final model has that of its experiment, but splits of its own for its one entry."""
 
-    @property
-    def methods(self) -> list[Method]:
-        return self.spec.methods or []
+    serial: int
+    entries: list[Entry]
+    methods: list[ResolvedMethod]
+    seed: int
+    reuse: bool
+    shortcuts: bool
+    _stages: dict[tuple[int, int, str], Stage] = field(default_factory=dict)
+
+    def stage(self, entry: int, method: int, name: str) -> Stage:
+        """One stage of one track."""
+        if (key := (entry, method, name)) not in self._stages:
+            self._stages[key] = STAGES[name](self.entries[entry].tracks[method])
+        return self._stages[key]
 
 
 def load(service: Service, serial: int) -> Definition:
+    """The definition of a job, from the cache if it is there."""
+
     def read() -> Definition:
         with service.database.read() as session:
-            found = session.execute(select(Experiment.spec, Experiment.parent).filter_by(serial=serial)).first()
-        if found is None:
+            parent = session.scalar(select(FinalModel.parent).filter_by(serial=serial))
+            stored = session.scalar(select(Experiment.spec).filter_by(serial=parent or serial))
+        if stored is None:
             raise NotFound(_GONE)
-        stored, parent = found
-        spec = ExperimentSpec.model_validate(stored)
-        entries = [Entry(service.database, serial, index, spec) for index in range(len(spec.datasets))]
-        return Definition(serial, spec, stored, entries, parent is not None)
+        spec = ExperimentSpec.model_validate(stored | {"methods": None})
+        methods = [ResolvedMethod.model_validate(method) for method in stored["methods"]]
+        entries = [Entry(service.database, serial, index, spec, methods) for index in range(len(spec.datasets))]
+        return Definition(serial, entries, methods, spec.seed, spec.reuse, spec.shortcuts)
 
     return service.experiments.get(serial, read)

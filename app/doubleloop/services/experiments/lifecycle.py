@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import bindparam, delete, func, select
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session, undefer
 
 from doubleloop.errors import Conflict
@@ -12,16 +12,14 @@ from doubleloop.services.context import Service
 from doubleloop.services.experiments import review, webhooks
 from doubleloop.services.experiments.lookup import find as find
 from doubleloop.services.experiments.status import ExperimentInfo, Status, describe
-from doubleloop.services.experiments.submission import check_room, marker_hashes
+from doubleloop.services.experiments.submission import marker_hashes
 from doubleloop.services.experiments.webhooks import DeliveryInfo
 from doubleloop.services.queue import ledger
-from doubleloop.services.queue.ledger import LIVE_SLOTS
+from doubleloop.services.queue.accepting import check_room
 from doubleloop.spec.base import is_printable
-from doubleloop.store.models import ACTIVE, Experiment, Marker, Track
+from doubleloop.store.models import ACTIVE, Experiment, Job, Marker
 
-_STATUS = select(Experiment.status).where(Experiment.id == bindparam("id"))
-_TRACKS = select(Track).where(Track.experiment.in_(bindparam("serials"))).order_by(Track.entry, Track.method)
-_SLOTS_AND_SHARERS = select(LIVE_SLOTS, select(func.count()).where(Experiment.status.in_(ACTIVE)).scalar_subquery())
+_STATUS = select(Job.status).where(Job.id == bindparam("id"))
 
 
 def _to_change(session: Session, id: str, caller: Caller) -> Experiment:
@@ -34,7 +32,7 @@ def get(service: Service, id: str) -> ExperimentInfo:
     with service.database.read() as session:
         experiment = find(session, id)
         if not review.is_due(experiment):
-            return described(session, [experiment])[0]
+            return describe(session, [experiment])[0]
     return _reviewed(service, [experiment])[0]
 
 
@@ -43,7 +41,7 @@ def _reviewed(service: Service, experiments: Sequence[Experiment]) -> list[Exper
     for experiment in filter(review.is_due, experiments):
         experiment.warnings = review.reviewed_warnings(service, experiment)
     with service.database.read() as session:
-        return described(session, experiments)
+        return describe(session, experiments)
 
 
 def is_unfinished(service: Service, id: str) -> bool:
@@ -69,14 +67,12 @@ def listing(service: Service, before: int | None, limit: int, wanted: Wanted) ->
     query = select(Experiment).options(undefer("*")).order_by(Experiment.serial.desc()).limit(limit)
     if before is not None:
         query = query.where(Experiment.serial < before)
-    query = query.filter_by(
-        parent=None, **{name: value for name in ("status", "name") if (value := getattr(wanted, name))}
-    )
+    query = query.filter_by(**{name: value for name in ("status", "name") if (value := getattr(wanted, name))})
     for each in marker_hashes(wanted.tags, wanted.metadata):
-        query = query.where(Experiment.serial.in_(select(Marker.experiment).where(Marker.hash == each)))
+        query = query.where(Experiment.serial.in_(select(Marker.job).where(Marker.hash == each)))
     with service.database.read() as session:
         found = session.scalars(query).all()
-        infos = None if any(map(review.is_due, found)) else described(session, found)
+        infos = None if any(map(review.is_due, found)) else describe(session, found)
     return zip([experiment.serial for experiment in found], infos or _reviewed(service, found), strict=True)
 
 
@@ -110,20 +106,3 @@ def resume(service: Service, id: str, caller: Caller) -> ExperimentInfo:
 def remove(service: Service, id: str, caller: Caller) -> None:
     with service.database.write() as session:
         session.execute(delete(Experiment).where(Experiment.serial == _to_change(session, id, caller).serial))
-
-
-def described(session: Session, experiments: Sequence[Experiment]) -> list[ExperimentInfo]:
-    tracks: dict[int, list[Track]] = {experiment.serial: [] for experiment in experiments}
-    for track in session.scalars(_TRACKS, {"serials": list(tracks)}):
-        tracks[track.experiment].append(track)
-    share, workers = 0.0, list[ledger.Identity]()
-    if active := [experiment for experiment in experiments if experiment.status in ACTIVE]:
-        slots, sharers = session.execute(_SLOTS_AND_SHARERS).one()
-        share = slots / max(sharers, 1)
-        workers = ledger.live_workers(session) if any(experiment.plugins for experiment in active) else []
-
-    def slots_for(experiment: Experiment) -> float:
-        able = not experiment.plugins or any(worker.can_run(None, experiment.plugins) for worker in workers)
-        return share if able else 0
-
-    return [describe(experiment, tracks[experiment.serial], slots_for(experiment)) for experiment in experiments]

@@ -10,27 +10,29 @@ from doubleloop.data.warnings import warnings_about, with_whole_remedy
 from doubleloop.errors import Fault, Invalid, NotFound, Path, quoted, within
 from doubleloop.methods.defaults import default_methods
 from doubleloop.methods.resolve import resolve_method
+from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.methods.suitability import check_method, check_trainable, check_tunable_on_single_rows
-from doubleloop.resampling.plan import InnerPlan, OuterPlan, plan_inner, plan_outer
+from doubleloop.resampling.plan import plan_inner, plan_outer
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup
 from doubleloop.services.experiments import webhooks
+from doubleloop.services.experiments.plans import PlannedEntry
 from doubleloop.services.experiments.spec import DatasetEntry, ExperimentSpec
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles, target_names
+from doubleloop.stages import OF_EXPERIMENT
+from doubleloop.stages.track import Track
 from doubleloop.store.tables import open_table
 from doubleloop.tasks import METRICS, TASKS
 from doubleloop.tasks.posing import pose
 from doubleloop.tasks.problem import Problem
 from doubleloop.tasks.scoring import check_metrics
-from doubleloop.tuning.candidates import candidates_of, count_candidates, is_tuned
-from doubleloop.tuning.spec import Method
 
 _PER_DATASET = ("outer", "inner", "metrics")
 
 
 @dataclass(frozen=True)
-class PosedEntry:
+class _PosedEntry:
     spec: DatasetEntry
     serial: int
     table: Table
@@ -38,28 +40,19 @@ class PosedEntry:
 
 
 @dataclass(frozen=True)
-class PlannedEntry:
-    serial: int
-    problem: Problem
-    outer: OuterPlan
-    inner: InnerPlan
-
-
-@dataclass(frozen=True)
 class Resolved:
+    """An experiment that has passed every check: the spec to store, its splits, its tracks and its warnings."""
+
     spec: dict[str, Any]
-    methods: list[Method]
-    # For each method; 0 where it is not tuned.
-    candidates: list[int]
     entries: list[PlannedEntry]
+    # By entry and method.
+    tracks: dict[tuple[int, int], Track]
     notices: list[Notice]
 
     @property
     def cells(self) -> int:
-        return sum(self.cells_of(count) for count in self.candidates)
-
-    def cells_of(self, candidates: int) -> int:
-        return sum(candidates * sum(entry.inner.fold_counts) + len(entry.outer.chosen) for entry in self.entries)
+        """Of all tracks and stages."""
+        return sum(stage(track).cells for track in self.tracks.values() for stage in OF_EXPERIMENT)
 
 
 class _Faults:
@@ -83,11 +76,12 @@ class _Faults:
 
 
 def resolve_experiment(service: Service, given: ExperimentSpec) -> Resolved:
+    """Raises Invalid with every field that is at fault."""
     faults, notices = _Faults(), list[Notice]()
     if given.webhook:
         with faults.at():
             webhooks.check_url(service.settings, given.webhook.url)
-    posed: list[PosedEntry] = []
+    posed: list[_PosedEntry] = []
     for index, entry in enumerate(given.datasets):
         with faults.at("datasets", index):
             item = _pose(service, entry, given, notices)
@@ -110,7 +104,7 @@ def resolve_experiment(service: Service, given: ExperimentSpec) -> Resolved:
         if outer is None:
             continue
         with faults.at(*_owner(entry, index, "inner"), about=item.spec.name):
-            tuned = any(map(is_tuned, methods))
+            tuned = any(method.tuner() for method in methods)
             inner = plan_inner(item.problem, outer, entry.inner or given.inner, given.seed, item.table, tuned=tuned)
             if tuned and inner.spec.kind == "leave_one_out":
                 check_tunable_on_single_rows((item.spec.metrics or [])[0], item.problem)
@@ -125,8 +119,12 @@ def resolve_experiment(service: Service, given: ExperimentSpec) -> Resolved:
         notices += [notice.about(f"Dataset {quoted(item.spec.name)}") for notice in found]
     faults.raise_any()
 
-    counts = [len(candidates_of(m, given.seed)) if m.search else count_candidates(m) for m in methods]
-    resolved = Resolved(_stored_spec(given, posed, methods), methods, counts, planned, list(dict.fromkeys(notices)))
+    tracks = {
+        (index, position): Track(method, plan.problem.task, item.spec.metrics or (), given.seed, plan.facts)
+        for index, (item, plan) in enumerate(zip(posed, planned, strict=True))
+        for position, method in enumerate(methods)
+    }
+    resolved = Resolved(_stored_spec(given, posed, methods), planned, tracks, list(dict.fromkeys(notices)))
     if resolved.cells > (limit := service.settings.max_experiment_cells):
         raise Invalid.at(
             "methods",
@@ -139,7 +137,7 @@ def _owner(entry: DatasetEntry, index: int, field: str) -> Path:
     return () if getattr(entry, field) is None else ("datasets", index)
 
 
-def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices: list[Notice]) -> PosedEntry:
+def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices: list[Notice]) -> _PosedEntry:
     with service.database.read() as session:
         try:
             dataset = lookup.find(session, entry.dataset)
@@ -165,7 +163,7 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
         message = f"The upload's target {quoted(former[0])} is a feature here. If it should not be, exclude it."
         found.append(Notice(code="target_as_feature", message=message))
     notices += [notice.about(f"Dataset {quoted(spec.name)}") for notice in found]
-    return PosedEntry(spec, dataset.serial, table, problem)
+    return _PosedEntry(spec, dataset.serial, table, problem)
 
 
 def _overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
@@ -192,8 +190,8 @@ def _overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
 
 
 def _resolve_methods(
-    given: ExperimentSpec, posed: list[PosedEntry], faults: _Faults, notices: list[Notice]
-) -> list[Method]:
+    given: ExperimentSpec, posed: list[_PosedEntry], faults: _Faults, notices: list[Notice]
+) -> list[ResolvedMethod]:
     tasks = list(dict.fromkeys(item.problem.task for item in posed))
     wanted = [METRICS[name] for item in posed for name in item.spec.metrics or () if name in METRICS]
     written = given.methods or default_methods(
@@ -201,7 +199,7 @@ def _resolve_methods(
         tasks,
         probabilities=any(metric.needs == "probabilities" for metric in wanted),
     )
-    methods: list[Method] = []
+    methods: list[ResolvedMethod] = []
     for index, each in enumerate(written):
         with faults.at("methods", index):
             method, found = resolve_method(each, tasks, given.seed)
@@ -212,7 +210,7 @@ def _resolve_methods(
     return methods
 
 
-def _stored_spec(given: ExperimentSpec, posed: list[PosedEntry], methods: list[Method]) -> dict[str, Any]:
+def _stored_spec(given: ExperimentSpec, posed: list[_PosedEntry], methods: list[ResolvedMethod]) -> dict[str, Any]:
     """It can be submitted again as it is. What all datasets share stands once, at the top."""
     spec = given.model_dump(exclude={"datasets", "methods", "webhook"})
     entries = []

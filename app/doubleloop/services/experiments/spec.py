@@ -7,6 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, ConfigDict, Field
 
+from doubleloop.methods.spec import Method
 from doubleloop.resampling.spec import SplitSpec
 from doubleloop.spec.base import (
     ColumnName,
@@ -17,7 +18,6 @@ from doubleloop.spec.base import (
     name_stands_for,
 )
 from doubleloop.spec.roles import Roles
-from doubleloop.tuning.spec import Method
 
 MetricNames = Annotated[list[Name], Field(min_length=1, max_length=40)]
 

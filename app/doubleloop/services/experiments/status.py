@@ -1,36 +1,50 @@
-"""What an experiment's status says."""
+"""What the status of an experiment, or of any other job, says."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
+from sqlalchemy import bindparam, func, select
+from sqlalchemy.orm import Session
 
 from doubleloop.errors import listed, quoted
 from doubleloop.services.context import moment
 from doubleloop.services.queue.sizing import seconds_left
+from doubleloop.services.queue.workers import LIVE_SLOTS, live_workers
 from doubleloop.spec.base import Notice
-from doubleloop.store.models import ACTIVE, Experiment, Track
+from doubleloop.store.models import ACTIVE, Experiment, Job, StageProgress
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-
 WORKER_REMEDY = "Start one with `doubleloop worker`, or look at the log of one that should be running."
-# Kept among an experiment's stored warnings once its results have been reviewed, and never shown.
+# Stands among an experiment's stored warnings once `review.py` has added its own, and is never shown.
 REVIEWED = {"code": "reviewed", "message": ""}
+
+_STAGES = select(StageProgress).where(StageProgress.job.in_(bindparam("serials"))).order_by(*StageProgress.ORDER)
+_SLOTS_AND_SHARERS = select(LIVE_SLOTS, select(func.count()).where(Job.status.in_(ACTIVE)).scalar_subquery())
 
 
 class Progress(BaseModel):
+    """Committed cells, and all cells."""
+
     done: int
     total: int
 
 
 class MissingResult(BaseModel):
+    """A method that failed on every split of a dataset."""
+
     dataset: str
     method: str
     reason: str
 
 
 class ExperimentInfo(BaseModel):
+    """An experiment's status, warnings and spec."""
+
     id: str
     name: str
     status: Status
@@ -51,45 +65,80 @@ class ExperimentInfo(BaseModel):
     spec: dict[str, Any]
 
 
-def describe(experiment: Experiment, tracks: Sequence[Track], slots: float) -> ExperimentInfo:
-    """`slots` is this experiment's share of the live workers that can run it."""
-    spec = experiment.spec
+@dataclass(frozen=True)
+class Standing:
+    """How far a job has come, and what has gone wrong."""
+
+    progress: Progress
+    seconds_left: float | None
+    without_results: list[MissingResult]
+    warnings: list[Notice]
+
+
+def describe(session: Session, experiments: Sequence[Experiment]) -> list[ExperimentInfo]:
+    """The status of each."""
+    return [
+        ExperimentInfo(
+            **{name: getattr(each, name) for name in ("id", "name", "status", "owner", "error", "versions", "spec")},
+            **vars(standing),
+            tags=each.spec["tags"],
+            metadata=each.spec["metadata"],
+            failed_cells=each.failed,
+            reused_cells=each.reused,
+            created_at=moment(each.created_at),
+            started_at=moment(each.started_at) if each.started_at else None,
+            finished_at=moment(each.finished_at) if each.finished_at else None,
+        )
+        for each, standing in zip(experiments, standings(session, [(e, e.spec) for e in experiments]), strict=True)
+    ]
+
+
+def standings(session: Session, jobs: Sequence[tuple[Job, dict[str, Any]]]) -> list[Standing]:
+    """Of jobs, each with the spec that names its datasets and methods."""
+    stages = defaultdict(list)
+    for stage in session.scalars(_STAGES, {"serials": [job.serial for job, _ in jobs]}):
+        stages[stage.job].append(stage)
+    share, workers = 0.0, None
+    if active := [job for job, _ in jobs if job.status in ACTIVE]:
+        slots, sharers = session.execute(_SLOTS_AND_SHARERS).one()
+        share = slots / max(sharers, 1)
+        workers = live_workers(session) if any(job.plugins for job in active) else None
+
+    def slots_for(job: Job) -> float:
+        return share if workers is None or any(worker.can_run(None, job.plugins) for worker in workers) else 0
+
+    return [_standing(job, spec, stages[job.serial], slots_for(job)) for job, spec in jobs]
+
+
+def _standing(job: Job, spec: dict[str, Any], stages: Sequence[StageProgress], slots: float) -> Standing:
+    """`slots` is this job's share of the live workers that can run it."""
     missing, urgent, other = [], [], []
-    for track in tracks:
-        dataset, method = spec["datasets"][track.entry]["name"], spec["methods"][track.method]["name"]
+    for (entry, index), of_track in groupby(stages, lambda stage: (stage.entry, stage.method)):
+        *earlier, last = own = list(of_track)
+        dataset, method = spec["datasets"][entry]["name"], spec["methods"][index]["name"]
         subject = f"Method {quoted(method)} on dataset {quoted(dataset)}"
-        if track.outer_failed == track.outer_total:
-            missing.append(MissingResult(dataset=dataset, method=method, reason=track.first_error or ""))
-            urgent.append(Notice(code="no_results", message=f"{subject} has no results. {track.first_error}"))
-        elif track.inner_failed or track.outer_failed:
-            counts = f"{track.inner_failed} inner cells and {track.outer_failed} of {track.outer_total} splits failed"
-            urgent.append(Notice(code="failed_cells", message=f"{subject}: {counts}. {track.first_error}"))
-        for note, cells in sorted(track.notes.items()):
+        error = next((stage.first_error for stage in own if stage.first_error), "")
+        if last.failed == last.total:
+            missing.append(MissingResult(dataset=dataset, method=method, reason=error))
+            urgent.append(Notice(code="no_results", message=f"{subject} has no results. {error}"))
+        elif any(stage.failed for stage in own):
+            counts = (
+                f"{sum(stage.failed for stage in earlier)} inner cells and {last.failed} of {last.total} splits failed"
+            )
+            urgent.append(Notice(code="failed_cells", message=f"{subject}: {counts}. {error}"))
+        for note, cells in sorted(sum((Counter(stage.notes) for stage in own), Counter[str]()).items()):
             code, _, message = note.partition(":")
             other.append(Notice(code=code, message=f"{subject}, in {cells} cells: {message}"))
-    if experiment.status in ACTIVE and not slots:
-        able = f" that has the plug-in {listed(experiment.plugins)}" if experiment.plugins else ""
-        message = f"No worker{able} is alive, so the experiment waits. {WORKER_REMEDY}"
-        urgent.append(Notice(code="no_workers", message=message))
-    stored = [warning for warning in experiment.warnings if warning != REVIEWED]
-    work = seconds_left(tracks) if experiment.status == "running" and slots else None
-    return ExperimentInfo(
-        id=experiment.id,
-        name=experiment.name,
-        status=experiment.status,
-        owner=experiment.owner,
-        tags=spec["tags"],
-        metadata=spec["metadata"],
-        progress=Progress(done=max(experiment.done, experiment.done_before_restart), total=experiment.total),
-        failed_cells=experiment.failed,
-        reused_cells=experiment.reused,
-        seconds_left=None if work is None else round(work / slots, 1),
-        without_results=missing,
-        warnings=[*sorted(urgent, key=lambda notice: notice.code != "no_results"), *stored, *other],
-        error=experiment.error,
-        created_at=moment(experiment.created_at),
-        started_at=moment(experiment.started_at) if experiment.started_at else None,
-        finished_at=moment(experiment.finished_at) if experiment.finished_at else None,
-        versions=experiment.versions,
-        spec=spec,
+    if job.status in ACTIVE and not slots:
+        able = f" that has {listed(job.plugins)} installed" if job.plugins else ""
+        urgent.append(
+            Notice(code="no_workers", message=f"No worker{able} is alive, so the {job.kind} waits. {WORKER_REMEDY}")
+        )
+    stored = [Notice(**warning) for warning in job.warnings if warning != REVIEWED]
+    work = seconds_left(stages) if job.status == "running" and slots else None
+    return Standing(
+        Progress(done=max(job.done, job.done_before_restart), total=job.total),
+        None if work is None else round(work / slots, 1),
+        missing,
+        [*sorted(urgent, key=lambda notice: notice.code != "no_results"), *stored, *other],
     )

@@ -24,7 +24,7 @@ from doubleloop.errors import Invalid, listed
 from doubleloop.services.context import Service, moment
 from doubleloop.settings import Settings
 from doubleloop.store.database import Now
-from doubleloop.store.models import Delivery, Experiment
+from doubleloop.store.models import Delivery, Job
 
 log = logging.getLogger(__name__)
 
@@ -66,17 +66,17 @@ def check_url(settings: Settings, text: str) -> httpx.URL:
     return url
 
 
-def enqueue(session: Session, experiment: Experiment) -> None:
+def enqueue(session: Session, job: Job) -> None:
     """In the transaction that ends the experiment, so that no ending goes untold."""
-    if experiment.webhook is not None:
-        data = {name: getattr(experiment, name) for name in ("id", "name", "status", "error")}
-        event = {"type": f"experiment.{experiment.status}", "timestamp": moment(time.time()).isoformat()}
-        body = json.dumps(event | {"data": data | {"failed_cells": experiment.failed}})
-        session.add(Delivery(id=f"msg_{secrets.token_hex(12)}", experiment=experiment.serial, body=body, due_at=Now()))
+    if job.webhook is not None:
+        data = {name: getattr(job, name) for name in ("id", "name", "status", "error")}
+        event = {"type": f"{job.kind}.{job.status}", "timestamp": moment(time.time()).isoformat()}
+        body = json.dumps(event | {"data": data | {"failed_cells": job.failed}})
+        session.add(Delivery(id=f"msg_{secrets.token_hex(12)}", job=job.serial, body=body, due_at=Now()))
 
 
-def deliveries(session: Session, experiment: Experiment) -> Iterator[DeliveryInfo]:
-    for row in session.scalars(select(Delivery).filter_by(experiment=experiment.serial).order_by(Delivery.serial)):
+def deliveries(session: Session, job: Job) -> Iterator[DeliveryInfo]:
+    for row in session.scalars(select(Delivery).filter_by(job=job.serial).order_by(Delivery.serial)):
         delivered = any(200 <= (attempt["status"] or 0) < 300 for attempt in row.attempts)
         yield DeliveryInfo(
             id=row.id,
@@ -111,7 +111,7 @@ def sending(service: Service) -> Iterator[None]:
 def _send_one(service: Service) -> bool:
     due = Delivery.due_at <= Now()
     with service.database.read() as session:
-        query = select(Delivery, Experiment.webhook, Experiment.id).join(Experiment).where(due)
+        query = select(Delivery, Job.webhook, Job.id).join(Job).where(due)
         if (found := session.execute(query.order_by(Delivery.due_at).limit(1)).first()) is None:
             return False
     delivery, target, experiment = found

@@ -37,7 +37,7 @@ class Predictions(BaseModel):
 def predict(service: Service, id: str, request: NewRows) -> Predictions:
     with service.database.read() as session:
         job, _ = final_models.find(session, id)
-    (entry,) = definition.load(service, job.serial).entries
+    entry = definition.load(service, job.serial).entries[job.entry]
     x, notices = _frame(request.rows, entry)
     try:
         items = _ask(service.final_models.get(id, lambda: _load(service, id)), x, entry.problem)

@@ -7,74 +7,66 @@ repeated message, a lost message and a worker that wakes up late are all harmles
 import logging
 import secrets
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import and_, bindparam, exists, func, insert, or_, select, update
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import and_, bindparam, exists, func, insert, select, update
+from sqlalchemy.orm import Session
 
+from doubleloop.errors import NotFound
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition, webhooks
+from doubleloop.services.queue.fair_share import FairShare, Waiting
 from doubleloop.services.queue.sizing import unit_stop
+from doubleloop.services.queue.workers import LIVE_SLOTS, Identity
+from doubleloop.stages import STAGES
 from doubleloop.stages.versions import relevant
 from doubleloop.store.database import Now
-from doubleloop.store.models import ACTIVE, Experiment, InnerCell, OuterCell, Track, Unit, Worker
+from doubleloop.store.models import ACTIVE, Base, Job, StageProgress, Unit
 
 log = logging.getLogger(__name__)
 
-WAITING = {"token": None, "worker": None, "lease_until": None}
-LIVE_SLOTS = select(func.coalesce(func.sum(Worker.slots), 0)).where(Worker.alive_until > Now()).scalar_subquery()
+UNCLAIMED = {"token": None, "worker": None, "lease_until": None}
 _MOST_NOTES = 20
 
-_ITS_TRACK = and_(Track.experiment == Unit.experiment, Track.entry == Unit.entry, Track.method == Unit.method)
-_READY = and_(Unit.token.is_(None), or_(~Unit.is_outer, Unit.start < Track.tuned_splits))
-_held = aliased(Unit)
-_RUNNING = select(func.count()).where(_held.experiment == Experiment.serial, _held.token.is_not(None)).scalar_subquery()
-# Fewest running first, so that a small experiment overtakes a large one; then in turns.
-_DESERVING = (
-    select(Experiment.serial, Experiment.versions, Experiment.plugins)
-    .where(Experiment.status.in_(ACTIVE), exists().where(Unit.experiment == Experiment.serial, _ITS_TRACK, _READY))
-    .order_by(_RUNNING, Experiment.served_at, Experiment.serial)
+_ITS_STAGE = and_(
+    *(getattr(StageProgress, name) == getattr(Unit, name) for name in ("job", "entry", "method", "stage"))
 )
-_LOCKED = select(Experiment).where(Experiment.serial == bindparam("serial")).with_for_update()
-# Untimed tracks first, for an early estimate of the time left; then outer fits, for early scores.
+_READY = and_(Unit.token.is_(None), Unit.start < StageProgress.ready)
+_WAITING = select(Job.serial, Job.owner, Job.seconds, Job.versions, Job.plugins).where(
+    Job.status.in_(ACTIVE), exists().where(Unit.job == Job.serial, _ITS_STAGE, _READY)
+)
+_LOCKED = select(Job).where(Job.serial == bindparam("serial")).with_for_update()
+# Untimed stages first, for an early estimate of the time left; then later stages, for early scores.
 _NEXT_UNIT = (
     select(Unit, Now(), LIVE_SLOTS)
-    .join(Track, _ITS_TRACK)
-    .where(Unit.experiment == bindparam("serial"), _READY)
-    .order_by(Track.inner_done + Track.outer_done > 0, ~Unit.is_outer, Unit.entry, Unit.method, Unit.start)
+    .join(StageProgress, _ITS_STAGE)
+    .where(Unit.job == bindparam("serial"), _READY)
+    .order_by(StageProgress.done > 0, StageProgress.position.desc(), Unit.entry, Unit.method, Unit.start)
     .limit(1)
 )
-_OPEN_TRACKS = select(Track).where(Track.experiment == bindparam("serial"), Track.outer_done < Track.outer_total)
-_HELD = select(Unit, Track).join(Track, _ITS_TRACK).where(Unit.token == bindparam("token"))
-_FIRST_UNFINISHED = select(func.min(Unit.start)).where(
-    Unit.experiment == bindparam("serial"),
-    Unit.entry == bindparam("entry"),
-    Unit.method == bindparam("method"),
-    ~Unit.is_outer,
+_STAGES = select(StageProgress).where(StageProgress.job == bindparam("serial")).order_by(*StageProgress.ORDER)
+_OF_TRACK = _STAGES.where(StageProgress.entry == bindparam("entry"), StageProgress.method == bindparam("method"))
+_HELD = select(Unit).where(Unit.token == bindparam("token"))
+_FIRST_UNFINISHED = (
+    select(Unit.stage, func.min(Unit.start))
+    .where(Unit.job == bindparam("serial"), Unit.entry == bindparam("entry"), Unit.method == bindparam("method"))
+    .group_by(Unit.stage)
 )
-
-
-@dataclass(frozen=True)
-class Identity:
-    """Who claims."""
-
-    id: str
-    versions: dict[str, str]
-
-    def can_run(self, versions: dict[str, str] | None, plugins: list[str]) -> bool:
-        """`versions` are those that the experiment began with, if it has begun."""
-        return all(name in self.versions for name in plugins) and versions in (None, relevant(self.versions, plugins))
 
 
 @dataclass(frozen=True)
 class Claim:
+    """A worker's hold on a unit: the cells from `start` to `stop` of one stage of one track."""
+
     token: str
-    experiment_id: str
-    experiment: int
+    job: Waiting
+    job_id: str
     entry: int
     method: int
-    is_outer: bool
+    stage: str
     start: int
     stop: int
     losses: int
@@ -86,64 +78,63 @@ class Finished:
 
     rows: list[dict[str, Any]] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    # By a warning's code, a colon and its message.
     notes: Counter[str] = field(default_factory=Counter)
     reused: int = 0
+    # How many cells were fitted, and how long the fits took.
     timed: int = 0
     seconds: float = 0.0
-
-
-def live_workers(session: Session) -> list[Identity]:
-    live = select(Worker.id, Worker.versions).where(Worker.alive_until > Now(), Worker.slots > 0)
-    return [Identity(*row) for row in session.execute(live)]
+    # How long the slot was taken.
+    elapsed: float = 0.0
 
 
 def has_ready_work(service: Service) -> bool:
+    """Whether any job has a unit that could be claimed."""
     with service.database.read() as session:
-        return session.execute(_DESERVING.order_by(None).limit(1)).first() is not None
+        return session.execute(_WAITING.limit(1)).first() is not None
 
 
-def claim(service: Service, worker: Identity) -> Claim | None:
+def claim(service: Service, worker: Identity, share: FairShare) -> Claim | None:
+    """A unit of the job that deserves it most; or None if this worker can run none."""
     with service.database.read() as session:
-        deserving = session.execute(_DESERVING).all()
-    for serial, versions, plugins in deserving:
-        if worker.can_run(versions, plugins):
-            with service.database.write() as session:
-                if claimed := _claim_from(service, session, serial, worker):
-                    return claimed
+        found = session.execute(_WAITING).all()
+    waiting = [
+        Waiting(job.serial, job.owner, job.seconds) for job in found if worker.can_run(job.versions, job.plugins)
+    ]
+    while waiting:
+        waiting.remove(job := share.choose(waiting))
+        with service.database.write() as session:
+            if claimed := _claim_from(service, session, job, worker):
+                return claimed
     return None
 
 
-def lock_experiment(session: Session, serial: int) -> Experiment | None:
+def lock_job(session: Session, serial: int) -> Job | None:
+    """The job's row, locked until the transaction ends."""
     return session.scalar(_LOCKED, {"serial": serial})
 
 
-def _claim_from(service: Service, session: Session, serial: int, worker: Identity) -> Claim | None:
-    experiment = lock_experiment(session, serial)
-    if experiment is None or experiment.status not in ACTIVE:
+def _claim_from(service: Service, session: Session, waiting: Waiting, worker: Identity) -> Claim | None:
+    job = lock_job(session, waiting.serial)
+    if job is None or job.status not in ACTIVE or not worker.can_run(job.versions, job.plugins):
         return None
-    if not worker.can_run(experiment.versions, experiment.plugins):
-        return None
-    if (found := session.execute(_NEXT_UNIT, {"serial": serial}).first()) is None:
+    if (found := session.execute(_NEXT_UNIT, {"serial": job.serial}).first()) is None:
         return None
     unit, now, slots = found
-    tracks = session.scalars(_OPEN_TRACKS, {"serial": serial}).all()
-    track = next(track for track in tracks if (track.entry, track.method) == (unit.entry, unit.method))
-    order = definition.load(service, serial).entries[unit.entry].orders[unit.method]
-    stop = unit_stop(unit, track, tracks, order, slots)
-    place = {"experiment": serial, "entry": unit.entry, "method": unit.method, "is_outer": unit.is_outer}
+    stage = definition.load(service, job.serial).stage(unit.entry, unit.method, unit.stage)
+    stop = unit_stop(unit, stage, session.scalars(_STAGES, {"serial": job.serial}).all(), slots)
     if stop < unit.stop:
-        session.add(Unit(**place, start=stop, stop=unit.stop))
+        session.add(
+            Unit(job=job.serial, entry=unit.entry, method=unit.method, stage=unit.stage, start=stop, stop=unit.stop)
+        )
     unit.stop, unit.token, unit.worker = stop, secrets.token_hex(12), worker.id
     unit.lease_until = now + service.settings.lease_seconds
-    experiment.status, experiment.served_at = "running", now
-    experiment.versions = relevant(worker.versions, experiment.plugins)
-    experiment.started_at = experiment.started_at or now
-    return Claim(
-        unit.token, experiment.id, serial, unit.entry, unit.method, unit.is_outer, unit.start, stop, unit.losses
-    )
+    job.status, job.versions, job.started_at = "running", relevant(worker.versions, job.plugins), job.started_at or now
+    return Claim(unit.token, waiting, job.id, unit.entry, unit.method, unit.stage, unit.start, stop, unit.losses)
 
 
 def still_held(service: Service, claimed: Claim, *, renew: bool) -> bool:
+    """Whether the claim stands. With `renew`, its lease starts again."""
     mine = Unit.token == claimed.token
     if not renew:
         with service.database.read() as session:
@@ -153,57 +144,68 @@ def still_held(service: Service, claimed: Claim, *, renew: bool) -> bool:
         return session.scalar(extend.returning(Unit.serial)) is not None
 
 
-def finish(service: Service, claimed: Claim, finished: Finished) -> bool:
-    """False if the unit was cancelled or given to another worker, in which case nothing is written."""
+@contextmanager
+def holding(service: Service, claimed: Claim) -> Iterator[tuple[Session, Job, Unit]]:
+    """A transaction with the job locked. Raises NotFound if the unit was cancelled or given to another worker."""
     with service.database.write() as session:
-        experiment = lock_experiment(session, claimed.experiment)
-        held = session.execute(_HELD, {"token": claimed.token}).first()
-        if experiment is None or held is None:
-            return False
-        unit, track = held
-        if finished.rows:
-            # On the connection, because the session's bulk insert parts rows by which of their values are null.
-            session.connection().execute(insert(OuterCell if unit.is_outer else InnerCell), finished.rows)
-        if unit.start + len(finished.rows) == unit.stop:
-            session.delete(unit)
-        else:
-            rest = {**WAITING, "start": unit.start + len(finished.rows)}
-            session.execute(update(Unit).where(Unit.serial == unit.serial).values(rest))
-        if not claimed.is_outer:
-            place = {"serial": claimed.experiment, "entry": claimed.entry, "method": claimed.method}
-            frontier = session.scalar(_FIRST_UNFINISHED, place)
-            order = definition.load(service, claimed.experiment).entries[claimed.entry].orders[claimed.method]
-            track.tuned_splits = order.splits_before(track.inner_total if frontier is None else frontier)
-        _count(experiment, track, finished, outer=claimed.is_outer)
-        if experiment.done == experiment.total:
-            _conclude(session, experiment)
+        job = lock_job(session, claimed.job.serial)
+        if (unit := session.scalar(_HELD, {"token": claimed.token})) is None or job is None:
+            raise NotFound("The unit is no longer held.")
+        yield session, job, unit
+
+
+def finish(service: Service, claimed: Claim, finished: Finished) -> bool:
+    """Commits the cells. False if the unit is no longer held, in which case nothing is written."""
+    track = {"serial": claimed.job.serial, "entry": claimed.entry, "method": claimed.method}
+    try:
+        with holding(service, claimed) as (session, job, unit):
+            if finished.rows:
+                # On the connection, because the session's bulk insert parts rows by which of their values are null.
+                session.connection().execute(insert(Base.metadata.tables[STAGES[unit.stage].table]), finished.rows)
+            if unit.start + len(finished.rows) == unit.stop:
+                session.delete(unit)
+            else:
+                rest = {**UNCLAIMED, "start": unit.start + len(finished.rows)}
+                session.execute(update(Unit).where(Unit.serial == unit.serial).values(rest))
+            stages, defined = session.scalars(_OF_TRACK, track).all(), definition.load(service, job.serial)
+            fronts = {each.stage: each.total for each in stages} | dict(session.execute(_FIRST_UNFINISHED, track).all())
+            for each in stages:
+                each.ready = defined.stage(each.entry, each.method, each.stage).ready(fronts)
+            _count(job, next(each for each in stages if each.stage == claimed.stage), finished)
+            if job.done == job.total:
+                _conclude(session, job)
+    except NotFound:
+        return False
     return True
 
 
-def _count(experiment: Experiment, track: Track, finished: Finished, *, outer: bool) -> None:
-    done, failed = len(finished.rows), len(finished.errors)
-    experiment.done += done
-    experiment.failed += failed
-    experiment.reused += finished.reused
-    for name, amount in (("done", done), ("failed", failed), ("timed", finished.timed), ("seconds", finished.seconds)):
-        column = f"{'outer' if outer else 'inner'}_{name}"
-        setattr(track, column, getattr(track, column) + amount)
-    track.first_error = track.first_error or next(iter(finished.errors), None)
+def _count(job: Job, stage: StageProgress, finished: Finished) -> None:
+    for counter in (job, stage):
+        counter.done += len(finished.rows)
+        counter.failed += len(finished.errors)
+    job.reused, job.seconds = job.reused + finished.reused, job.seconds + finished.elapsed
+    stage.timed, stage.seconds = stage.timed + finished.timed, stage.seconds + finished.seconds
+    stage.first_error = stage.first_error or next(iter(finished.errors), None)
     if finished.notes:
-        track.notes = dict((Counter(track.notes) + finished.notes).most_common(_MOST_NOTES))
+        stage.notes = dict((Counter(stage.notes) + finished.notes).most_common(_MOST_NOTES))
 
 
-def _conclude(session: Session, experiment: Experiment) -> None:
-    tracks = session.scalars(select(Track).where(Track.experiment == experiment.serial)).all()
-    if any(track.outer_failed < track.outer_total for track in tracks):
-        end(session, experiment, "succeeded")
+def _conclude(session: Session, job: Job) -> None:
+    stages = session.scalars(_STAGES, {"serial": job.serial}).all()
+    if any(each.failed < each.total for each in stages if each.position == stages[-1].position):
+        end(session, job, "succeeded")
     else:
-        end(session, experiment, "failed", f"No method has any result. {tracks[0].first_error}")
+        end(
+            session,
+            job,
+            "failed",
+            f"No method has any result. {next(each.first_error for each in stages if each.failed)}",
+        )
 
 
-def end(session: Session, experiment: Experiment, status: str, error: str | None = None) -> None:
-    """The caller holds the experiment's lock. A worker that finds its token gone stops its fit."""
-    experiment.status, experiment.error, experiment.finished_at = status, error, Now()
-    session.execute(update(Unit).where(Unit.experiment == experiment.serial).values(WAITING))
-    webhooks.enqueue(session, experiment)
-    log.info("The experiment ended as %s.", status, extra={"experiment": experiment.id})
+def end(session: Session, job: Job, status: str, error: str | None = None) -> None:
+    """Ends a job whose lock the caller holds. A worker that finds its token gone stops its fit."""
+    job.status, job.error, job.finished_at = status, error, Now()
+    session.execute(update(Unit).where(Unit.job == job.serial).values(UNCLAIMED))
+    webhooks.enqueue(session, job)
+    log.info("The %s ended as %s.", job.kind, status, extra={"experiment": job.id})

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 
 from doubleloop.services.context import Service, moment
 from doubleloop.store.database import Now
-from doubleloop.store.models import ACTIVE, Experiment, Unit, Worker
+from doubleloop.store.models import ACTIVE, Job, Unit, Worker
 
 
 class WorkerInfo(BaseModel):
@@ -35,11 +35,11 @@ def workers(service: Service) -> list[WorkerInfo]:
 
 def experiments_by_status(service: Service) -> dict[str, int]:
     with service.database.read() as session:
-        counts = session.execute(select(Experiment.status, func.count()).group_by(Experiment.status))
+        counts = session.execute(select(Job.status, func.count()).group_by(Job.status))
         return {status: count for status, count in counts}  # noqa: C416
 
 
 def cells_waiting(service: Service) -> int:
     with service.database.read() as session:
-        left = func.sum(Experiment.total - Experiment.done)
-        return session.scalar(select(left).where(Experiment.status.in_(ACTIVE))) or 0
+        left = func.sum(Job.total - Job.done)
+        return session.scalar(select(left).where(Job.status.in_(ACTIVE))) or 0

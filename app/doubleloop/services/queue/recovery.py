@@ -1,4 +1,4 @@
-"""Keep track of which workers live, and recover the work of those that do not."""
+"""Recover the work of workers that vanished, or whose versions are gone."""
 
 import logging
 
@@ -6,29 +6,17 @@ from sqlalchemy import ColumnElement, delete, func, select, true, update
 from sqlalchemy.orm import Session
 
 from doubleloop.services.context import Service
-from doubleloop.services.experiments.submission import open_tracks
+from doubleloop.services.experiments import definition
+from doubleloop.services.queue.accepting import open_stages
 from doubleloop.services.queue.assignment import MAX_LOSSES
-from doubleloop.services.queue.ledger import WAITING, Identity, end, live_workers, lock_experiment
+from doubleloop.services.queue.ledger import UNCLAIMED, end, lock_job
+from doubleloop.services.queue.workers import live_workers
 from doubleloop.spec.base import Notice
+from doubleloop.stages import STAGES
 from doubleloop.store.database import Now
-from doubleloop.store.models import ACTIVE, Experiment, InnerCell, OuterCell, Track, Unit, Worker
+from doubleloop.store.models import ACTIVE, Base, Job, ProposedRound, StageProgress, Unit, Worker
 
 log = logging.getLogger(__name__)
-
-
-def report_alive(service: Service, worker: Identity, slots: int) -> None:
-    until = Now() + service.settings.lease_seconds
-    with service.database.write() as session:
-        beat = update(Worker).where(Worker.id == worker.id).values(alive_until=until, slots=slots)
-        if session.scalar(beat.returning(Worker.id)) is None:
-            session.add(
-                Worker(id=worker.id, slots=slots, versions=worker.versions, started_at=Now(), alive_until=until)
-            )
-
-
-def report_gone(service: Service, worker: Identity) -> None:
-    with service.database.write() as session:
-        session.execute(delete(Worker).where(Worker.id == worker.id))
 
 
 def reap(service: Service, *, everything: bool = False) -> None:
@@ -36,33 +24,32 @@ def reap(service: Service, *, everything: bool = False) -> None:
     expired: ColumnElement[bool] = Unit.token.is_not(None) if everything else Unit.lease_until < Now()
     dead = true() if everything else Worker.alive_until < Now()
     with service.database.read() as session:
-        serials = session.scalars(select(Unit.experiment).where(Unit.token.is_not(None), expired).distinct()).all()
+        serials = session.scalars(select(Unit.job).where(Unit.token.is_not(None), expired).distinct()).all()
         any_dead = session.scalar(select(Worker.id).where(dead).limit(1))
     for serial in serials:
         with service.database.write() as session:
-            if experiment := lock_experiment(session, serial):
-                lost = update(Unit).where(Unit.experiment == serial, expired)
-                session.execute(lost.values({**WAITING, "losses": Unit.losses + 1}))
-                log.warning("Took back work from a worker that vanished.", extra={"experiment": experiment.id})
-                _give_up_if_hopeless(session, experiment)
+            if job := lock_job(session, serial):
+                lost = update(Unit).where(Unit.job == serial, expired)
+                session.execute(lost.values({**UNCLAIMED, "losses": Unit.losses + 1}))
+                log.warning("Took back work from a worker that vanished.", extra={"experiment": job.id})
+                _give_up_if_hopeless(session, job)
     if any_dead:
         with service.database.write() as session:
             session.execute(delete(Worker).where(dead))
 
 
-def _give_up_if_hopeless(session: Session, experiment: Experiment) -> None:
+def _give_up_if_hopeless(session: Session, job: Job) -> None:
     """Past MAX_LOSSES a claim fails its cells without fitting. If even that is lost, the unit cannot be prepared."""
-    own = Unit.experiment == experiment.serial
-    if (session.scalar(select(func.max(Unit.losses)).where(own)) or 0) > MAX_LOSSES + 2:
+    if (session.scalar(select(func.max(Unit.losses)).where(Unit.job == job.serial)) or 0) > MAX_LOSSES + 2:
         error = "Workers keep failing before they can fit a unit. Check their memory and logs, and submit again."
-        end(session, experiment, "failed", error)
+        end(session, job, "failed", error)
 
 
 def stranded(service: Service) -> set[int]:
-    """Experiments begun with library versions that no live worker has, but that some worker could run afresh."""
+    """Jobs begun with library versions that no live worker has, but that some worker could run afresh."""
     with service.database.read() as session:
         workers = live_workers(session)
-        begun = select(Experiment.serial, Experiment.versions, Experiment.plugins).where(Experiment.status.in_(ACTIVE))
+        begun = select(Job.serial, Job.versions, Job.plugins).where(Job.status.in_(ACTIVE))
         return {
             serial
             for serial, versions, plugins in session.execute(begun)
@@ -72,18 +59,23 @@ def stranded(service: Service) -> set[int]:
 
 
 def start_over(service: Service, serial: int) -> None:
-    """One experiment never mixes library versions, so after an upgrade an unfinished one begins again."""
+    """One job never mixes library versions, so after an upgrade an unfinished one begins again."""
     with service.database.write() as session:
-        experiment = lock_experiment(session, serial)
-        if experiment is None or experiment.status not in ACTIVE or serial not in stranded(service):
+        job = lock_job(session, serial)
+        if job is None or job.status not in ACTIVE or serial not in stranded(service):
             return
-        tracks = select(Track.entry, Track.method, Track.inner_total, Track.outer_total).filter_by(experiment=serial)
-        sizes = [(entry, method, inner, outer) for entry, method, inner, outer in session.execute(tracks)]
-        for table in (InnerCell, OuterCell, Unit, Track):
-            session.execute(delete(table).filter_by(experiment=serial))
-        open_tracks(session, serial, sizes)
-        message = f"The workers' versions changed, so the {experiment.done} cells begun with the old ones are redone."
-        experiment.warnings = [*experiment.warnings, Notice(code="started_over", message=message).model_dump()]
-        experiment.done_before_restart = max(experiment.done, experiment.done_before_restart)
-        experiment.done = experiment.failed = experiment.reused = 0
-        experiment.versions = None
+        defined = definition.load(service, serial)
+        places = select(StageProgress.entry, StageProgress.method, StageProgress.position, StageProgress.stage)
+        stages = [
+            (e, m, position, defined.stage(e, m, name))
+            for e, m, position, name in session.execute(places.filter_by(job=serial))
+        ]
+        own = {STAGES[stage.name].table for *_, stage in stages}
+        for name in (*sorted(own), *(table.__tablename__ for table in (ProposedRound, Unit, StageProgress))):
+            session.execute(delete(Base.metadata.tables[name]).filter_by(job=serial))
+        open_stages(session, serial, stages)
+        message = f"The workers' versions changed, so the {job.done} cells begun with the old ones are redone."
+        job.warnings = [*job.warnings, Notice(code="started_over", message=message).model_dump()]
+        job.done_before_restart = max(job.done, job.done_before_restart)
+        job.done = job.failed = job.reused = 0
+        job.versions = None

@@ -1,33 +1,32 @@
-"""Find cells that some experiment already holds. They are copied, so deleting one experiment harms no other."""
+"""Find cells that some job already holds. They are copied, so deleting one job harms no other."""
 
-from sqlalchemy import bindparam, select
+from functools import cache
+from typing import Any
+
+from sqlalchemy import LargeBinary, bindparam, select
 
 from doubleloop.services.context import Service
+from doubleloop.stages.base import Stage
 from doubleloop.stages.batches import CellId, Outcome
-from doubleloop.store.models import InnerCell, OuterCell
-from doubleloop.tasks.metrics.base import Score
+from doubleloop.store.models import Base
 
-_INNER = select(InnerCell.key, InnerCell.value, InnerCell.reason, InnerCell.notes).where(
-    InnerCell.key.in_(bindparam("keys"))
-)
-_OUTER = (
-    select(OuterCell.key, OuterCell.scores, OuterCell.notes, OuterCell.output)
-    .where(OuterCell.key == bindparam("key"))
-    .limit(1)
-)
+_KEYS_A_QUERY = 5000
 
 
-def find(service: Service, keys: dict[CellId, bytes], *, outer: bool) -> dict[CellId, Outcome]:
-    found: dict[bytes | None, Outcome] = {}
-    wanted = list(set(keys.values()))
+def find(service: Service, stage: Stage, keys: dict[CellId, bytes]) -> dict[CellId, Outcome]:
+    """The outcomes of those of the cells whose keys are stored."""
+    (query, step), wanted, found = _query(stage.table, stage.outcome_columns), list(set(keys.values())), {}
     with service.database.read() as session:
-        connection = session.connection()
-        if outer:
-            for each in wanted:
-                for key, scores, notes, output in connection.execute(_OUTER, {"key": each}):
-                    found[key] = Outcome(tuple(Score(*pair) for pair in scores or ()), None, tuple(notes or ()), output)
-        else:
-            for start in range(0, len(wanted), 5000):
-                for key, value, reason, notes in connection.execute(_INNER, {"keys": wanted[start : start + 5000]}):
-                    found[key] = Outcome((Score(value, reason),), notes=tuple(notes or ()))
+        for start in range(0, len(wanted), step):
+            for row in session.connection().execute(query, {"keys": wanted[start : start + step]}).mappings():
+                found[row["key"]] = stage.outcome_in(row)
     return {cell: found[key] for cell, key in keys.items() if key in found}
+
+
+@cache
+def _query(name: str, columns: tuple[str, ...]) -> tuple[Any, int]:
+    """And how many keys it takes. Many jobs may hold one cell, so a cell with a file is fetched only once."""
+    table = Base.metadata.tables[name]
+    query = select(table.c.key, *(table.c[column] for column in columns)).where(table.c.key.in_(bindparam("keys")))
+    has_file = any(isinstance(table.c[column].type, LargeBinary) for column in columns)
+    return (query.limit(1), 1) if has_file else (query, _KEYS_A_QUERY)

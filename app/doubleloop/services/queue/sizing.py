@@ -2,58 +2,60 @@
 
 from collections.abc import Sequence
 
-from doubleloop.stages.cells import CellOrder
-from doubleloop.store.models import Track, Unit
+from doubleloop.stages.base import Stage
+from doubleloop.store.models import StageProgress, Unit
 
-# Long enough that commits cost little, and short enough that another experiment soon gets its turn.
+# Long enough that commits cost little, and short enough that another job soon gets its turn.
 LONGEST_SECONDS = 2.0
 _SHORTEST_SECONDS = 0.08
-# A fold shares work among all its blocks, so one this cheap is never parted.
-_CHEAP_FOLD_SECONDS = 0.5
+# Cells that are fitted on the same rows share work, so a group this cheap is never parted.
+_CHEAP_GROUP_SECONDS = 0.5
 _MOST_CELLS = 5000
 _MOST_ROW_NUMBERS = 10_000_000
 _SUSPECT_LOSSES = 3
 
 
-def _cell_seconds(track: Track, *, outer: bool) -> float | None:
-    inner = track.inner_seconds / track.inner_timed if track.inner_timed else None
-    return track.outer_seconds / track.outer_timed if outer and track.outer_timed else inner
+def _cell_seconds(stages: Sequence[StageProgress]) -> list[float | None]:
+    """For each of a job's stages, in order. One that is not timed yet is taken to cost as much as the one before it."""
+    latest: dict[tuple[int, int], float] = {}
+    found = []
+    for stage in stages:
+        if stage.timed:
+            latest[stage.entry, stage.method] = stage.seconds / stage.timed
+        found.append(latest.get((stage.entry, stage.method)))
+    return found
 
 
-def _track_seconds_left(track: Track) -> float | None:
-    total = 0.0
-    for outer, cells in ((False, track.inner_total - track.inner_done), (True, track.outer_total - track.outer_done)):
-        if cells:
-            if (each := _cell_seconds(track, outer=outer)) is None:
-                return None
-            total += cells * each
-    return total
+def seconds_left(stages: Sequence[StageProgress]) -> float | None:
+    """The work that is left of a job on one core; or None until all of it has been timed."""
+    left = [(stage.total - stage.done, each) for stage, each in zip(stages, _cell_seconds(stages), strict=True)]
+    return (
+        None
+        if any(cells and each is None for cells, each in left)
+        else sum(cells * (each or 0) for cells, each in left)
+    )
 
 
-def seconds_left(tracks: Sequence[Track]) -> float | None:
-    """Of one core."""
-    parts = [_track_seconds_left(track) for track in tracks]
-    return None if None in parts else sum(part or 0 for part in parts)
-
-
-def unit_stop(unit: Unit, track: Track, others: Sequence[Track], order: CellOrder, slots: int) -> int:
+def unit_stop(unit: Unit, stage: Stage, of_job: Sequence[StageProgress], slots: int) -> int:
     """Where to end a unit that is cut from the front of this waiting range."""
+    costs = list(zip(of_job, _cell_seconds(of_job), strict=True))
+    own, each = next((s, c) for s, c in costs if (s.entry, s.method, s.stage) == (unit.entry, unit.method, unit.stage))
     # Units shrink towards the end, so that all slots finish together.
-    left = sum(_track_seconds_left(each) or 0 for each in others)
+    left = sum((other.total - other.done) * (cost or 0) for other, cost in costs)
     budget = min(max(left / (2 * max(slots, 1)), _SHORTEST_SECONDS), LONGEST_SECONDS)
-    each = _cell_seconds(track, outer=unit.is_outer)
-    width = 1 if unit.is_outer else len(order.candidates)
-    if unit.losses >= _SUSPECT_LOSSES:
+    width, is_suspect = stage.group_size(unit.start), unit.losses >= _SUSPECT_LOSSES
+    if is_suspect:
         cells = 1
     elif each is None:
         # Nothing is timed yet: probe with little, and with more while cells turn out to be reused.
-        cells = max(track.outer_done if unit.is_outer else track.inner_done, width)
+        cells = max(own.done, width)
     else:
         cells = max(int(budget / max(each, 1e-6)), 1)
-    rows = order.splits[0].train_rows + order.splits[0].test_rows
-    stop = unit.start + min(cells, _MOST_CELLS, width * max(_MOST_ROW_NUMBERS // rows, 1))
-    if unit.is_outer:
-        return min(stop, unit.stop, track.tuned_splits)
-    cheap = each is None or each * width <= max(budget, _CHEAP_FOLD_SECONDS)
-    whole_fold = cheap and width <= _MOST_CELLS and unit.losses < _SUSPECT_LOSSES
-    return min(order.next_boundary(stop, whole_fold=whole_fold), unit.stop)
+    if own.ready < own.total and width > 1:
+        # Later cells wait for these, so one slot must not take them all.
+        cells = min(cells, max((own.ready - own.done) // (2 * max(slots, 1)), 1))
+    rows = stage.track.splits[0].train_rows + stage.track.splits[0].test_rows
+    last = min(unit.stop, own.ready)
+    stop = min(unit.start + min(cells, _MOST_CELLS, width * max(_MOST_ROW_NUMBERS // rows, 1)), last)
+    cheap = each is None or each * width <= max(budget, _CHEAP_GROUP_SECONDS)
+    return min(stage.boundary(stop, whole_group=cheap and width <= _MOST_CELLS and not is_suspect), last)

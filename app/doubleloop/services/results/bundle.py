@@ -70,11 +70,11 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
 
 
 def _cells(view: View, track: TrackView, features: Features) -> Iterator[dict[str, Any]]:
-    entry, seed, problem = track.entry, view.experiment.spec.seed, track.entry.problem
+    entry, seed, problem = track.entry, view.experiment.seed, track.entry.problem
     for cell in view.outer_cells(track):
         if cell.scores is None:
             continue
-        recipe, (train, test) = track.order.recipes[cell.candidate or 0], entry.splits[cell.split]
+        recipe, (train, test) = track.track.recipe(view.chosen(track, cell) or {}), entry.splits[cell.split]
         found = {
             **track.names,
             "split": cell.split,

@@ -12,12 +12,15 @@ from doubleloop.inference.soundness import flaws
 from doubleloop.reports.rows import TuningRow
 from doubleloop.services.results.tuning import check_tuning_metric, tuned_tracks
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
+from doubleloop.spec.base import Params
 from doubleloop.store.models import OuterCell
 from doubleloop.tasks import METRICS
+from doubleloop.tuning.base import as_settings
 from doubleloop.tuning.edges import edges
 
 # More test predictions would make a status slower to read, and no surer.
 _ENOUGH_PREDICTIONS = 20_000
+_SPLITS_OF_CANDIDATES = 20
 
 
 def diagnosis(view: View) -> ResultTable:
@@ -28,7 +31,7 @@ def diagnosis(view: View) -> ResultTable:
         for track in tuned_tracks(view, after):
             fitted = [cell for cell in view.outer_cells(track) if cell.scores]
             if cells := [cell for cell in fitted if cell.scores and cell.scores[0][0] is not None] or fitted:
-                row = _diagnosed(track, cells, poor_choice(view, track))
+                row = _diagnosed(view, track, cells, poor_choice(view, track))
                 row["verdict"] += " Cells failed, so not every candidate had its chance." * view.has_failures(track)
                 yield track.key, row
 
@@ -37,13 +40,13 @@ def diagnosis(view: View) -> ResultTable:
 
 def poor_choice(view: View, track: TrackView) -> str | None:
     """The warning, with its remedy, if a ranking metric chose models whose probabilities or classes are poor."""
-    metric, method = track.entry.metrics[0], track.order.method
-    if len(track.order.candidates) < 2 or not METRICS[metric].is_ranking:
+    metric, method = track.entry.metrics[0], track.track.method
+    if sum(track.track.round_sizes) < 2 or not METRICS[metric].is_ranking:
         return None
-    parts, choices, size = [], [], 0
+    parts, choices, numbers, size = [], [], dict[str, int](), 0
     for cell in (cell for cell in view.outer_cells(track, outputs=True) if cell.output is not None):
         parts.append(tested_of(track, cell))
-        choices.append(cell.candidate or 0)
+        choices.append(numbers.setdefault(json.dumps(view.chosen(track, cell)), len(numbers)))
         if (size := size + len(parts[-1].positions)) >= _ENOUGH_PREDICTIONS:
             break
     pool = Pool(track.entry.problem, parts)
@@ -70,23 +73,32 @@ def poor_choice(view: View, track: TrackView) -> str | None:
     )
 
 
-def _diagnosed(track: TrackView, cells: list[OuterCell], warning: str | None) -> TuningRow:
-    metric, count = track.entry.metrics[0], len(cells)
-    ((favourite, times),) = Counter(cell.candidate or 0 for cell in cells).most_common(1)
-    found = list(edges(track.order, [[cell.candidate or 0, *cell.ties] for cell in cells]))
+def _diagnosed(view: View, track: TrackView, cells: list[OuterCell], warning: str | None) -> TuningRow:
+    metric, count, tuner = track.entry.metrics[0], len(cells), track.track.tuner
+    assert tuner is not None
+    choices = [[view.params(track, cell.split, n) for n in (cell.candidate or 0, *cell.ties)] for cell in cells]
+    ((favourite, times),) = Counter(json.dumps(winner) for winner, *_ in choices).most_common(1)
+    splits = [cell.split for cell in cells][: _SPLITS_OF_CANDIDATES if tuner.is_adaptive else 1]
+    tried = [candidate for split in splits for candidate in view.proposals(track, split).candidates]
+    found = list(edges(track.track.method, track.entry.task, tuner, tried, choices))
     tests = [cell.scores[0][0] for cell in cells if cell.scores and cell.scores[0][0] is not None]
     inner, test = fmean(cell.inner_score or 0 for cell in cells), fmean(tests) if tests else None
     optimism = None if test is None else test - inner if METRICS[metric].loss else inner - test
-    params = track.order.candidates[favourite]
-    setting = ", ".join(f"{key} = {json.dumps(value)}" for key, value in params.items()) or "the defaults"
+    params = json.loads(favourite)
+    setting = as_settings(params) or "the defaults"
     verdict = f"The choice {'was stable' if times >= 0.7 * count >= 2 else 'varied' if times < count else 'was'}: "
     verdict += f"{setting} on {times} of {count} splits. "
-    if len(track.order.candidates) == 1:
+    if tuner.is_adaptive and times == 1 < count:
+        verdict = f"Each split made its own search, and chose {_spans([winner for winner, *_ in choices])}. "
+    if sum(track.track.round_sizes) == 1:
         verdict = f"There was only one candidate: {setting}. "
+    space = "range" if tuner.is_adaptive else "grid"
     for edge in found:
-        verdict += f"{edge['parameter']} was at the edge of the grid, {edge['value']:g}, on {edge['splits']} splits: "
+        verdict += (
+            f"{edge['parameter']} was at the edge of the {space}, {edge['value']:g}, on {edge['splits']} splits: "
+        )
         further = " and ".join(f"{value:g}" for value in edge["add"])
-        verdict += "do not widen the grid under this metric. " if warning else f"add {further}. "
+        verdict += f"do not widen the {space} under this metric. " if warning else f"add {further}. "
     verdict += _optimism_sentence(metric, inner, test) + f" {warning}" * bool(warning)
     return {
         **track.names,
@@ -102,6 +114,18 @@ def _diagnosed(track: TrackView, cells: list[OuterCell], warning: str | None) ->
         "positive": track.entry.positive,
         "poor_choice": warning is not None,
     }
+
+
+def _spans(winners: list[Params]) -> str:
+    parts = []
+    for key in winners[0]:
+        values = list({json.dumps(winner[key]): winner[key] for winner in winners}.values())
+        numeric = len(values) > 1 and all(type(value) in (int, float) for value in values)
+        shown = (
+            f"from {min(values):.3g} to {max(values):.3g}" if numeric else f"= {' or '.join(map(json.dumps, values))}"
+        )
+        parts.append(f"{key} {shown}")
+    return ", ".join(parts)
 
 
 def _optimism_sentence(metric: str, inner: float, test: float | None) -> str:

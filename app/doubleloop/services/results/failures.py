@@ -13,14 +13,13 @@ _MOST_GROUPED = 10_000
 def failures(view: View) -> ResultTable:
     def items(after: Key) -> Iterator[tuple[Key, FailureRow]]:
         for track in view.tracks(after):
-            candidates = track.order.candidates
             for split, fold, candidate, _, error in view.inner_cells(track, only_failed=True):
-                params = candidates[candidate]
+                params = view.params(track, split, candidate)
                 row: FailureRow = {**track.names, "split": split, "fold": fold, "params": params, "error": error}
                 yield (*track.key, 0, split, fold, candidate), row
             for cell in view.outer_cells(track):
                 if cell.error is not None:
-                    chosen = None if cell.candidate is None else candidates[cell.candidate]
+                    chosen = view.chosen(track, cell)
                     row = {**track.names, "split": cell.split, "fold": None, "params": chosen, "error": cell.error}
                     yield (*track.key, 1, cell.split), row
 

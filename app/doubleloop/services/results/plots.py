@@ -1,6 +1,5 @@
 """Gather what each plot shows, and have it drawn. A plot that does not apply says why."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,22 +7,22 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from doubleloop.errors import Invalid, NotFound, listed, quoted, unknown
 from doubleloop.reports.plots.boxplot import Panel, draw_boxplot
+from doubleloop.reports.plots.confusion import draw_confusion
 from doubleloop.reports.plots.curves import draw_curves
 from doubleloop.reports.plots.differences import draw_critical_difference, draw_differences
 from doubleloop.reports.plots.figures import ImageFormat, Look, metric_label, render
-from doubleloop.reports.plots.matrices import Surface, draw_confusion, draw_surfaces
 from doubleloop.reports.plots.origins import draw_origins, draw_splits
+from doubleloop.reports.plots.tuning import draw_tuning
 from doubleloop.services.results import comparisons, predictions, ranks, scores, splits, tuning
 from doubleloop.services.results.curves import CURVE_METRICS, curve_panels, shown_classes
 from doubleloop.services.results.options import Subject, check_plot_options
 from doubleloop.services.results.ranking import ranking
-from doubleloop.services.results.view import Key, TrackView, View
-from doubleloop.tasks import METRICS
+from doubleloop.services.results.tuning_panels import tuning_panels
+from doubleloop.services.results.view import Key, View
 
 _MOST_MARKS = 600
 _MOST_PANELS = 60
@@ -106,44 +105,12 @@ def _critical_difference(view: View, _: Subject) -> Drawing:
 
 
 def _tuning(view: View, _: Subject) -> Drawing:
-    found = [(track, _surface(view, track)) for track in tuning.tuned_tracks(view)]
-    surfaces = [surface for _, surface in found if surface]
+    found = [(track, tuning_panels(view, track)) for track in tuning.tuned_tracks(view)]
+    surfaces = [panel for _, panels in found for panel in panels]
     _limit(len(surfaces), _MOST_PANELS, "tuned methods with finished cells")
     lacking = [f"{track.entry.name}: {track.names['method']}" for track, surface in found if not surface]
     left_out = [f"Left out, for lack of inner scores to show: {listed(lacking)}."] * bool(lacking)
-    return Drawing(partial(draw_surfaces, surfaces=surfaces), left_out)
-
-
-def _surface(view: View, track: TrackView) -> Surface | None:
-    candidates, metric, means = track.order.candidates, track.entry.metrics[0], view.candidate_means(track)
-    if not means:
-        return None
-    tried: dict[str, list[Any]] = {}
-    for key in track.order.tuned_keys:
-        values = {json.dumps(each.get(key, "-")): each.get(key, "-") for each in candidates}.values()
-        tried[key] = sorted(values, key=lambda value: value if type(value) in (int, float) else np.inf)
-    varied = sorted((key for key in tried if len(tried[key]) > 1), key=lambda key: -len(tried[key])) or list(tried)[:1]
-    if not varied:
-        return None
-    axes = {key: tried[key] for key in varied[:2]}
-    shape = (1, *map(len, axes.values()))[:0:-1] if len(axes) == 2 else (1, len(axes[varied[0]]))
-    _limit(max(shape), 500, "values of a parameter")
-
-    def place(candidate: int) -> tuple[int, int]:
-        x, y, *_ = (
-            *(list(map(repr, values)).index(repr(candidates[candidate].get(key, "-"))) for key, values in axes.items()),
-            0,
-        )
-        return y, x
-
-    grid, chosen, better = np.full(shape, np.nan), np.zeros(shape, int), np.fmin if METRICS[metric].loss else np.fmax
-    for candidate, mean in means.items():
-        grid[place(candidate)] = better(grid[place(candidate)], mean)
-    for cell in view.outer_cells(track):
-        if cell.candidate is not None:
-            chosen[place(cell.candidate)] += 1
-    title = f"{track.entry.name}: {track.names['method']}"
-    return Surface(title, metric, METRICS[metric].loss, axes, grid, chosen, len(varied) > 2)
+    return Drawing(partial(draw_tuning, panels=surfaces), left_out)
 
 
 def _confusion(view: View, subject: Subject) -> Drawing:

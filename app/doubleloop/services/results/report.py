@@ -15,7 +15,6 @@ from doubleloop.services.experiments.status import ExperimentInfo
 from doubleloop.services.results import comparisons, diagnosis, plots, ranks, scores
 from doubleloop.services.results.options import Subject
 from doubleloop.services.results.view import View
-from doubleloop.tuning.candidates import is_tuned
 
 _PLOTS = {
     "boxplot": "Scores by split",
@@ -79,16 +78,14 @@ def report(view: View) -> str:
 
 
 def methods_paragraph(view: View, info: ExperimentInfo) -> str:
-    spec, methods = view.experiment.spec, view.experiment.methods
-    tuned = any(map(is_tuned, methods))
+    seed, methods = view.experiment.seed, view.experiment.methods
+    tuned = any(method.tuner() for method in methods)
     text = "Methods were evaluated by nested (double loop) validation. " * tuned
     for entry in view.entries:
         inner = entry.inner if tuned else None
         text += methods_text.describe_dataset(
             entry.name, entry.problem, entry.spec.origin, entry.outer, entry.facts, inner, entry.metrics[0]
         )
-    described = (
-        methods_text.describe_method(each, entry.problem, spec.seed) for each in methods for entry in view.entries
-    )
+    described = (methods_text.describe_method(each, entry.problem, seed) for each in methods for entry in view.entries)
     text += "".join(dict.fromkeys(described))
-    return text + methods_text.describe_analysis(spec.seed, info.versions or {}, info.failed_cells)
+    return text + methods_text.describe_analysis(seed, info.versions or {}, info.failed_cells)

@@ -60,8 +60,8 @@ def scores(view: View) -> ResultTable:
 def filling(view: View) -> Iterator[tuple[OfMethod, tuple[int, int], list[Score | None]]]:
     """For each track: its inner cells done and in all, and each split's first score if it has one yet."""
     for track in view.tracks():
-        counts, found = view.counts(track), {c.split: split_score(view, track, c, 0) for c in view.outer_cells(track)}
-        inner = (counts.inner_done, counts.inner_total) if counts else (0, 0)
+        found = {c.split: split_score(view, track, c, 0) for c in view.outer_cells(track)}
+        inner = next(((stage.done, stage.total) for stage in view.stages(track)[:-1]), (0, 0))
         yield track.names, inner, [found.get(facts.split) for facts in track.entry.facts]
 
 

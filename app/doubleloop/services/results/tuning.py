@@ -14,14 +14,13 @@ def best_params(view: View) -> ResultTable:
 
     def items(after: Key) -> Iterator[tuple[Key, BestParamsRow]]:
         for track in tuned_tracks(view, after):
-            candidates = track.order.candidates
             for cell in view.outer_cells(track, after):
                 row: BestParamsRow = {
                     **track.names,
                     "split": cell.split,
-                    "params": None if cell.candidate is None else candidates[cell.candidate],
+                    "params": view.chosen(track, cell),
                     "inner_score": cell.inner_score,
-                    "ties": [candidates[other] for other in cell.ties],
+                    "ties": [view.params(track, cell.split, other) for other in cell.ties],
                     "metric": track.entry.metrics[0],
                     "reason": cell.error,
                     "positive": track.entry.positive,
@@ -29,7 +28,7 @@ def best_params(view: View) -> ResultTable:
                 yield (*track.key, cell.split), row
 
     def wide() -> Wide:
-        keys = {track.key: track.order.tuned_keys for track in tuned_tracks(view)}
+        keys = {track.key: _keys(track) for track in tuned_tracks(view)}
         cells = (
             ((row["split"],), (row["dataset"], row["method"], name), (row["params"] or {}).get(name))
             for key, row in items(())
@@ -45,35 +44,43 @@ def cv_scores(view: View) -> ResultTable:
 
     def items(after: Key) -> Iterator[tuple[Key, CvScoreRow]]:
         for track in tuned_tracks(view, after):
-            names, candidates, metric = track.names, track.order.candidates, track.entry.metrics[0]
+            names, metric = track.names, track.entry.metrics[0]
             for split, fold, candidate, value, reason in view.inner_cells(track, after):
+                proposals = view.proposals(track, split, candidate)
+                number = proposals.round_numbers[candidate]
                 row: CvScoreRow = {
                     **names,
                     "split": split,
                     "fold": fold,
-                    "params": candidates[candidate],
+                    "params": proposals.candidates[candidate],
                     "value": value,
                     "metric": metric,
                     "reason": reason,
                     "positive": track.entry.positive,
+                    "round": number,
+                    "resource": proposals.rounds[number].resource,
                 }
                 yield (*track.key, split, fold, candidate), row
 
     keys = _all_keys(view)
 
     def wide() -> Wide:
+        # Halving tries one candidate in several rounds.
+        rounds = ["round"] * any(track.track.fixed_proposals is None for track in tuned_tracks(view))
+
         def column(row: CvScoreRow) -> tuple[Any, ...]:
             params = row["params"]
-            return row["dataset"], row["method"], *(column_label(params[k]) if k in params else None for k in keys)
+            values = (column_label(params[key]) if key in params else None for key in keys)
+            return row["dataset"], row["method"], *values, *[row["round"]] * len(rounds)
 
         cells = (((row["split"], row["fold"]), column(row), row["value"]) for _, row in items(()))
-        return pivot(["split", "fold"], ["dataset", "method", *keys], cells)
+        return pivot(["split", "fold"], ["dataset", "method", *keys, *rounds], cells)
 
     return ResultTable(CvScoreRow, items, {"params": keys}, wide)
 
 
 def tuned_tracks(view: View, after: Key = ()) -> Iterator[TrackView]:
-    tuned = (track for track in view.tracks(after) if track.order.candidates)
+    tuned = (track for track in view.tracks(after) if track.track.tuner)
     return (track for track in tuned if view.filters.metric in (None, track.entry.metrics[0]))
 
 
@@ -85,4 +92,8 @@ def check_tuning_metric(view: View) -> None:
 
 def _all_keys(view: View) -> list[str]:
     one_for_each_method = {track.method: track for track in tuned_tracks(view)}
-    return list(dict.fromkeys(key for track in one_for_each_method.values() for key in track.order.tuned_keys))
+    return list(dict.fromkeys(key for track in one_for_each_method.values() for key in _keys(track)))
+
+
+def _keys(track: TrackView) -> list[str]:
+    return track.track.tuner.parameters() if track.track.tuner else []

@@ -17,9 +17,12 @@ from doubleloop.reports.wide import Wide
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition, lookup
 from doubleloop.services.experiments.definition import Entry
-from doubleloop.stages.cells import CellOrder
-from doubleloop.store.models import Experiment, InnerCell, OuterCell, Track
+from doubleloop.services.experiments.records import stored_rounds
+from doubleloop.spec.base import Params
+from doubleloop.stages.track import Track
+from doubleloop.store.models import Experiment, InnerCell, OuterCell, StageProgress
 from doubleloop.tasks.outputs import Output
+from doubleloop.tuning.base import Proposals
 
 # Where an item stands in its table. A page's cursor is the key of its last item.
 Key = tuple[int, ...]
@@ -70,8 +73,9 @@ class TrackView:
     method: int
 
     @property
-    def order(self) -> CellOrder:
-        return self.entry.orders[self.method]
+    def track(self) -> Track:
+        """Its method, tuner and splits."""
+        return self.entry.tracks[self.method]
 
     @property
     def key(self) -> Key:
@@ -79,7 +83,7 @@ class TrackView:
 
     @property
     def names(self) -> OfMethod:
-        return {"dataset": self.entry.name, "method": self.order.method.name or ""}
+        return {"dataset": self.entry.name, "method": self.track.method.name}
 
 
 class View:
@@ -96,9 +100,10 @@ class View:
         # Before `metric` leaves out those that are not scored by it.
         self.asked_entries = [entry for entry in self.experiment.entries if filters.dataset in (None, entry.name)]
         self.entries = self._entries()
-        names = [method.name or "" for method in self.experiment.methods]
+        names = [method.name for method in self.experiment.methods]
         if filters.method not in (None, *names):
             raise Invalid.at("method", unknown("method", filters.method or "", names))
+        self._latest: tuple[Key, Proposals] = (), Proposals([])
         self._methods = [index for index, name in enumerate(names) if filters.method in (None, name)]
 
     def _entries(self) -> list[Entry]:
@@ -140,19 +145,38 @@ class View:
     def planned_splits(self, entry: Entry) -> int:
         return sum(self.filters.split in (None, facts.split) for facts in entry.facts)
 
-    def counts(self, track: TrackView) -> Track | None:
+    def stages(self, track: TrackView) -> Sequence[StageProgress]:
+        """The progress of the track's stages, in order."""
+        query = select(StageProgress).filter_by(
+            job=self.experiment.serial, entry=track.entry.index, method=track.method
+        )
         with self._reading() as session:
-            return session.get(Track, (self.experiment.serial, *track.key))
+            return session.scalars(query.order_by(StageProgress.position)).all()
 
     def has_failures(self, track: TrackView) -> bool:
-        found = self.counts(track)
-        return bool(found and found.inner_failed + found.outer_failed)
+        """Whether any of its cells failed."""
+        return any(stage.failed for stage in self.stages(track))
+
+    def proposals(self, track: TrackView, split: int, candidate: int = 0) -> Proposals:
+        """The candidates of a split, at least up to this number. Those of the latest split are kept."""
+        if fixed := track.track.fixed_proposals:
+            return fixed
+        if self._latest[0] != (*track.key, split) or candidate >= len(self._latest[1].candidates):
+            with self._reading() as session:
+                self._latest = (*track.key, split), Proposals(stored_rounds(session, track.entry, track.method, split))
+        return self._latest[1]
+
+    def params(self, track: TrackView, split: int, candidate: int) -> Params:
+        """The tuned parameters of a candidate on a split."""
+        return self.proposals(track, split, candidate).candidates[candidate]
+
+    def chosen(self, track: TrackView, cell: OuterCell) -> Params | None:
+        """The tuned parameters that won the cell's split, if any did."""
+        return None if cell.candidate is None else self.params(track, cell.split, cell.candidate)
 
     def outer_cells(self, track: TrackView, after: Key = (), *, outputs: bool = False) -> Iterator[OuterCell]:
         """A few at a time, so that no transaction stays open while a client reads."""
-        query = select(OuterCell).filter_by(
-            experiment=self.experiment.serial, entry=track.entry.index, method=track.method
-        )
+        query = select(OuterCell).filter_by(job=self.experiment.serial, entry=track.entry.index, method=track.method)
         if self.filters.split is not None:
             query = query.filter_by(split=self.filters.split)
         size = max(min(1_000_000 // track.entry.facts[0].test_rows, 1000), 1) if outputs else 1000
@@ -182,16 +206,17 @@ class View:
                 return
             last = (rows[-1].split, rows[-1].fold, rows[-1].candidate)
 
-    def candidate_means(self, track: TrackView) -> dict[int, float]:
-        """Over all finished folds. A candidate with a failed fit has none."""
+    def candidate_means(self, track: TrackView, split: int | None = None) -> dict[int, float]:
+        """Over the finished folds of one split, or of all. A candidate with a failed fit has none."""
         query = select(InnerCell.candidate, func.avg(InnerCell.value), func.count().filter(InnerCell.failed))
+        query = query.where(*self._inner_of(track), *[InnerCell.split == split] * (split is not None))
         with self._reading() as session:
-            rows = session.execute(query.where(*self._inner_of(track)).group_by(InnerCell.candidate)).all()
+            rows = session.execute(query.group_by(InnerCell.candidate)).all()
         return {candidate: mean for candidate, mean, failed in rows if mean is not None and not failed}
 
     def _inner_of(self, track: TrackView) -> list[ColumnElement[bool]]:
         wanted = [
-            InnerCell.experiment == self.experiment.serial,
+            InnerCell.job == self.experiment.serial,
             InnerCell.entry == track.entry.index,
             InnerCell.method == track.method,
         ]

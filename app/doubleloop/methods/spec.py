@@ -1,0 +1,43 @@
+"""A method: a pipeline and the way to tune it."""
+
+from typing import Any, Literal
+
+from pydantic import Field, PrivateAttr
+
+from doubleloop.learners.spec import PipelineSpec, StepSpec
+from doubleloop.spec.base import Name
+from doubleloop.tuning import Search
+from doubleloop.tuning.base import Tuner
+from doubleloop.tuning.grid import GridSearch
+
+
+class Method(PipelineSpec):
+    """A pipeline and how to tune it, as a user asks for them."""
+
+    name: Name | None = Field(None, description="Default: the estimator's name.")
+    grid: Any = Field(None, description='An object of lists of values, a list of such objects, or "default".')
+    search: Search | None = None
+    select: Literal["best", "one_standard_error"] = "best"
+
+    def grids(self) -> list[dict[str, list[Any]]]:
+        """`grid` as a list, however it was written."""
+        return [] if not self.grid else self.grid if isinstance(self.grid, list) else [self.grid]
+
+    def tuner(self) -> Tuner | None:
+        """None for a method that is not tuned."""
+        return self.search.tuner() if self.search else GridSearch(grids=self.grids()) if self.grid else None
+
+
+class ResolvedMethod(Method):
+    """A method that has passed its checks, with every default filled in."""
+
+    name: Name
+    preprocess: list[StepSpec]
+
+    _sizes: dict[int, list[int]] = PrivateAttr(default_factory=dict)
+
+    def round_sizes(self, seed: int) -> list[int]:
+        """The number of candidates in each round. It is kept, as drawing them again for each dataset would be slow."""
+        if seed not in self._sizes:
+            self._sizes[seed] = tuner.round_sizes(seed) if (tuner := self.tuner()) else []
+        return self._sizes[seed]

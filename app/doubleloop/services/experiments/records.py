@@ -1,0 +1,89 @@
+"""What the stages read from the database about one track, and the rounds that they store."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from doubleloop.arrays import Ints
+from doubleloop.data.values.missing import MissingCodes
+from doubleloop.resampling.splits import Splits
+from doubleloop.services.experiments.definition import Entry
+from doubleloop.store.database import Database
+from doubleloop.store.models import InnerCell, ProposedRound
+from doubleloop.tasks.problem import Problem
+from doubleloop.tuning.base import Round
+from doubleloop.tuning.selection import InnerScores
+
+
+def stored_rounds(session: Session, entry: Entry, method: int, split: int) -> list[Round]:
+    """The rounds that an adaptive tuner has proposed for a split so far."""
+    query = select(ProposedRound).filter_by(job=entry.job, entry=entry.index, method=method, split=split)
+    return [
+        Round(row.candidates, row.resource, row.share) for row in session.scalars(query.order_by(ProposedRound.round))
+    ]
+
+
+@dataclass(frozen=True)
+class TrackRecords:
+    """The `Records` of `stages/base.py`, for a worker that holds a unit of the track."""
+
+    database: Database
+    entry: Entry
+    method: int
+    # A transaction, as the first item, in which the unit is still held. So nothing is stored from before a restart.
+    holding: Callable[[], AbstractContextManager[tuple[Session, Any, Any]]]
+
+    @property
+    def problem(self) -> Problem:
+        """The dataset's rows and targets."""
+        return self.entry.problem
+
+    def sides(self, split: int) -> tuple[Ints, Ints]:
+        """The training and the test positions of a split."""
+        return self.entry.splits[split]
+
+    def folds(self, split: int) -> Splits:
+        """A split's inner folds."""
+        return self.entry.folds(split)
+
+    def inner_scores(self, split: int, candidates: range, folds: int) -> InnerScores:
+        """A cell can be missing only if the job was deleted or started over, and then nothing will be committed."""
+        query = select(InnerCell.candidate, InnerCell.fold, InnerCell.value, InnerCell.failed).filter_by(
+            **self._place(split)
+        )
+        query = query.where(InnerCell.candidate >= candidates.start, InnerCell.candidate < candidates.stop)
+        values = np.full((len(candidates), folds), np.nan)
+        failed = np.ones(values.shape, bool)
+        with self.database.read() as session:
+            for candidate, fold, value, has_failed in session.connection().execute(query):
+                values[candidate - candidates.start, fold], failed[candidate - candidates.start, fold] = (
+                    value,
+                    has_failed,
+                )
+        return InnerScores(self.entry.metrics[0], values, failed, candidates.start)
+
+    def rounds(self, split: int) -> list[Round]:
+        """The rounds that are stored for a split."""
+        with self.database.read() as session:
+            return stored_rounds(session, self.entry, self.method, split)
+
+    def store_round(self, split: int, number: int, proposed: Round) -> Round:
+        """Gives the stored round, which is another worker's if that one was first."""
+        with self.holding() as (session, *_):
+            if number < len(stored := stored_rounds(session, self.entry, self.method, split)):
+                return stored[number]
+            session.add(ProposedRound(**self._place(split), round=number, **vars(proposed)))
+        return proposed
+
+    def missing_codes(self) -> dict[str, list[str]]:
+        """What stands for a missing value in each feature."""
+        codes = MissingCodes.of_reading(self.entry.dataset.description["read_as"])
+        return {column.name: [*codes.usual, *codes.of(column.name)] for column in self.problem.features}
+
+    def _place(self, split: int) -> dict[str, int]:
+        return {"job": self.entry.job, "entry": self.entry.index, "method": self.method, "split": split}

@@ -1,0 +1,100 @@
+"""Put a job on the queue. That is one commit, and never waits for the broker."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import func, insert, select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from doubleloop.errors import Conflict, Invalid, TooMany
+from doubleloop.services.context import Service
+from doubleloop.stages.base import Stage
+from doubleloop.store.database import Now
+from doubleloop.store.models import ACTIVE, Base, Job, StageProgress, Unit
+
+
+@dataclass(frozen=True)
+class NewJob:
+    """A job that is ready to be stored."""
+
+    job: Job
+    # The stages of each track, in order, by its entry and method.
+    tracks: dict[tuple[int, int], Sequence[Stage]]
+    # Rows that belong to the job, by their table. Each gets its `job` when that has a serial.
+    rows: dict[type[Base], list[dict[str, Any]]] = field(default_factory=dict)
+
+
+def digest(value: object) -> str:
+    """A hash of any JSON value."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def accept_once(
+    service: Service, make: Callable[[], NewJob], owner: str | None, idempotency_key: str | None, request: object
+) -> str:
+    """The id of the new job; or of the one that this key and request made before."""
+    hashes = (None, None) if idempotency_key is None else (digest([owner, idempotency_key]), digest(request))
+    if earlier := _accepted_before(service, *hashes):
+        return earlier
+    new = make()
+    new.job.owner, (new.job.idempotency_hash, new.job.request_hash) = owner, hashes
+    try:
+        _store(service, new)
+    except IntegrityError:
+        if earlier := _accepted_before(service, *hashes):
+            return earlier
+        raise Conflict("A dataset or experiment that this needs was just deleted. Make it again.") from None
+    service.work_may_be_ready.set()
+    return new.job.id
+
+
+def _accepted_before(service: Service, key_hash: str | None, request_hash: str | None) -> str | None:
+    if key_hash is None:
+        return None
+    with service.database.read() as session:
+        earlier = session.scalar(select(Job).where(Job.idempotency_hash == key_hash))
+    if earlier and earlier.request_hash != request_hash:
+        raise Invalid.at((), f"This Idempotency-Key was used for {earlier.id}, which has another spec. Use a new key.")
+    return earlier.id if earlier else None
+
+
+def _store(service: Service, new: NewJob) -> None:
+    stages = [
+        (*track, position, stage)
+        for track, own in new.tracks.items()
+        for position, stage in enumerate(own)
+        if stage.cells
+    ]
+    job = new.job
+    job.status, job.total, job.created_at = "queued", sum(stage.cells for *_, stage in stages), Now()
+    job.plugins = sorted({name for *_, stage in stages for name in stage.track.distributions()})
+    with service.database.write() as session:
+        check_room(service, session)
+        session.add(job)
+        session.flush()
+        for table, rows in new.rows.items():
+            if rows:
+                session.execute(insert(table), [row | {"job": job.serial} for row in rows])
+        open_stages(session, job.serial, stages)
+
+
+def check_room(service: Service, session: Session) -> None:
+    """Refuses one more job, if the most are queued or running already."""
+    active = session.scalar(select(func.count()).where(Job.status.in_(ACTIVE))) or 0
+    if active >= service.settings.max_active_experiments:
+        raise TooMany(f"{active} experiments are queued or running, which is the limit. Wait, or cancel some.")
+
+
+def open_stages(session: Session, job: int, stages: Iterable[tuple[int, int, int, Stage]]) -> None:
+    """Gives each stage its counts, and one unit of all its cells. Each comes after its entry, method and position."""
+    counts, units = [], []
+    for entry, method, position, stage in stages:
+        place = {"job": job, "entry": entry, "method": method, "stage": stage.name}
+        counts.append(place | {"position": position, "total": stage.cells, "ready": stage.ready({})})
+        units.append(place | {"start": 0, "stop": stage.cells})
+    session.execute(insert(StageProgress), counts)
+    session.execute(insert(Unit), units)

@@ -1,0 +1,35 @@
+"""The final model: the winner of an inner loop over all rows, fitted on all rows."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+from typing_extensions import override
+
+from doubleloop.stages.base import Records, Work
+from doubleloop.stages.batches import Outcome
+from doubleloop.stages.winner import WinnerStage
+
+
+class FinalFitStage(WinnerStage):
+    """Its one cell holds the fitted model, as a skops file. Nothing is scored."""
+
+    name = "final_fit"
+    product = "model"
+    table = "final_fits"
+    outcome_columns = ("notes", "file")
+
+    @override
+    def work(self, start: int, stop: int, records: Records) -> Work:
+        work = super().work(start, stop, records)
+        work.places = [{name: place[name] for name in ("candidate", "inner_score")} for place in work.places]
+        work.options = {"missing_codes": records.missing_codes(), "skops": version("skops")}
+        return work
+
+    @override
+    def row_of(self, candidate: int, outcome: Outcome) -> dict[str, Any]:
+        return {"error": outcome.error, "file": outcome.output}
+
+    @override
+    def outcome_in(self, row: Mapping[Any, Any]) -> Outcome:
+        return Outcome(notes=tuple(row["notes"] or ()), output=row["file"])

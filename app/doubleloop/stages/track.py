@@ -1,0 +1,80 @@
+"""One method on one dataset."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+from doubleloop.learners import catalogue
+from doubleloop.learners.recipes import Recipe, recipe_of
+from doubleloop.methods.spec import ResolvedMethod
+from doubleloop.resampling.plan import SplitFacts
+from doubleloop.spec.base import Params
+from doubleloop.stages.inner_order import InnerOrder
+from doubleloop.tasks.base import Task
+from doubleloop.tuning.base import History, Proposals, Tuner
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """A round's recipes by candidate number, and those numbers in blocks that share most of their work."""
+
+    recipes: dict[int, Recipe]
+    numbers: list[list[int]]
+
+
+@dataclass(frozen=True)
+class Track:
+    """One method on one dataset: all that its stages know before any fit."""
+
+    method: ResolvedMethod
+    task: Task
+    metrics: Sequence[str]
+    seed: int
+    splits: Sequence[SplitFacts]
+
+    @cached_property
+    def tuner(self) -> Tuner | None:
+        """None for a method that is not tuned."""
+        return self.method.tuner()
+
+    @cached_property
+    def round_sizes(self) -> list[int]:
+        """The number of candidates in each round of a split."""
+        return self.method.round_sizes(self.seed)
+
+    @cached_property
+    def order(self) -> InnerOrder:
+        """The order of its inner cells."""
+        return InnerOrder(self.round_sizes, [facts.folds for facts in self.splits])
+
+    @cached_property
+    def fixed_proposals(self) -> Proposals | None:
+        """The candidates of every split; or None where each split has its own, which are stored."""
+        if self.tuner and self.tuner.is_adaptive:
+            return None
+        only = self.tuner and self.tuner.propose(History(self.seed))
+        return Proposals([only] if only else [])
+
+    @cached_property
+    def fixed_blocks(self) -> Blocks | None:
+        """The blocks of `fixed_proposals`."""
+        return self.blocks(self.fixed_proposals.candidates, 0) if self.fixed_proposals else None
+
+    def distributions(self) -> set[str]:
+        """The plug-ins and the tuner's libraries that a worker needs for it."""
+        return catalogue.plugins_of(self.method) | set(self.tuner.libraries if self.tuner else ())
+
+    def recipe(self, candidate: Params) -> Recipe:
+        """The pipeline with these tuned parameters."""
+        return recipe_of(self.method, candidate, self.task, self.seed)
+
+    def blocks(self, candidates: Sequence[Params], first: int) -> Blocks:
+        """Of candidates that are numbered from `first` on."""
+        recipes = dict(enumerate(map(self.recipe, candidates), first))
+        axes = catalogue.estimators()[self.method.estimator].shared_axes
+        keys = {number: (recipe.step_keys, recipe.estimator.key(without=axes)) for number, recipe in recipes.items()}
+        # Sorted by their steps, so that blocks with the same preprocessing follow one another.
+        return Blocks(
+            recipes, [list(block) for _, block in groupby(sorted(keys, key=keys.__getitem__), keys.__getitem__)]
+        )

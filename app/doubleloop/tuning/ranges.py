@@ -1,0 +1,75 @@
+"""Ranges of parameters, and seeded draws from them."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+from typing_extensions import override
+
+from doubleloop.spec.base import Params, Request
+from doubleloop.tuning.base import Tuner
+
+# How many draws may be spent on each distinct candidate, where few are left.
+_PATIENCE = 20
+
+
+class Range(Request):
+    """The numbers from `low` to `high`, both included. They are whole if both ends are."""
+
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it holds only whole numbers."""
+        return isinstance(self.low, int) and isinstance(self.high, int)
+
+    def rounded(self, value: float) -> float:
+        """To six digits, which read well in a table, and hide the last-bit differences between machines."""
+        return min(max(math.floor(value) if self.is_whole else float(f"{value:.6g}"), self.low), self.high)
+
+    def at(self, quantile: float) -> float:
+        """The value with this share of the range below it."""
+        low, high = self.low, self.high + self.is_whole
+        return self.rounded(low * (high / low) ** quantile if self.log else low + (high - low) * quantile)
+
+
+class RangeSearch(Tuner):
+    """A tuner that takes `ranges`, and tries some number of `candidates` from them."""
+
+    # Its name in a spec.
+    strategy: ClassVar[str]
+
+    ranges: Params
+    candidates: int
+
+    @override
+    def spaces(self) -> list[Params]:
+        return [self.ranges]
+
+    def parsed(self) -> dict[str, list[Any] | Range]:
+        """The ranges, in the order of their names."""
+        return {key: s if isinstance(s := self.ranges[key], list) else Range(**s) for key in sorted(self.ranges)}
+
+    def draws(self, seed: int, count: int) -> Iterator[Params]:
+        """One random number a parameter, in order, so that asking for more keeps the earlier ones."""
+        spaces, random = self.parsed(), np.random.RandomState(seed)
+        for _ in range(count):
+            pairs = zip(spaces.items(), random.random_sample(len(spaces)).tolist(), strict=True)
+            yield {key: s[int(q * len(s))] if isinstance(s, list) else s.at(q) for (key, s), q in pairs}
+
+    def distinct_draws(self, seed: int) -> list[Params]:
+        """The first `candidates` draws that differ; fewer only where the ranges hold no more."""
+        sizes = (
+            len(space) if isinstance(space, list) else space.high - space.low + 1 if space.is_whole else math.inf
+            for space in self.parsed().values()
+        )
+        wanted, found = int(min(self.candidates, math.prod(sizes))), dict[str, Params]()
+        for candidate in self.draws(seed, _PATIENCE * wanted + 100):
+            found.setdefault(json.dumps(candidate), candidate)
+            if len(found) == wanted:
+                break
+        return list(found.values())
