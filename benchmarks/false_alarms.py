@@ -1,30 +1,33 @@
 """How often two equally good methods are declared different at 0.05, by the corrected and the plain t-test.
 
 Both are least-squares classifiers, each on its own five of ten features that are drawn alike. Origins differ in how
-much each feature tells, so that on a given set of origins one method is ahead by chance.
+much each feature tells, so that on a given set of origins one method is ahead by chance. In time, that strength
+wanders instead, so that one is ahead for a while though neither is better in the long run.
 
     python benchmarks/false_alarms.py [DATASETS]
 """
 
 import sys
+from itertools import product
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from doubleloop.arrays import Floats, Ints
-from doubleloop.data.table import Coded
-from doubleloop.inference.comparing import ALPHA, paired_test
+from doubleloop.data.table import Coded, Column, Table
+from doubleloop.inference.comparing import ALPHA, paired_test, wilcoxon
 from doubleloop.inference.estimates import estimate
 from doubleloop.inference.verdicts import why_no_winner
-from doubleloop.resampling.plan import plan_outer
-from doubleloop.resampling.spec import SplitSpec
+from doubleloop.resampling.holdout import Holdout
+from doubleloop.resampling.plan import OuterPlan, plan_outer
+from doubleloop.resampling.spec import SplitSpec, load
 from doubleloop.tasks import CLASSIFICATION
 from doubleloop.tasks.problem import Problem
 
 ROWS = 240
 HOLDOUT: dict[str, Any] = {"kind": "holdout"}
-DESIGNS: list[tuple[str, int | None, dict[str, Any]]] = [
+RESAMPLINGS: list[tuple[str, int | None, dict[str, Any]]] = [
     ("10 hold-outs", None, HOLDOUT),
     ("50 hold-outs", None, HOLDOUT | {"repeats": 50}),
     ("10-fold", None, {"folds": 10}),
@@ -35,12 +38,18 @@ DESIGNS: list[tuple[str, int | None, dict[str, Any]]] = [
     ("5-fold", 20, {"folds": 5}),
     ("3-fold, 5 repeats", 6, {"folds": 3, "repeats": 5}),
 ]
+# The standard deviation that a feature's strength, at first 0.5, gains over all the rows.
+DRIFTS = {"none": 0.0, "mild": 0.25, "strong": 0.75}
+# Stands in for the splits in time, to see what the usual correction would claim of them.
+USUAL = Holdout(repeats=1, stratify=False)
+RANKED_DATASETS = 8
 
 
 def accuracy(x: Floats, y: Ints, train: Ints, test: Ints) -> float:
-    design = np.column_stack([x, np.ones(len(x))])
-    weights = np.linalg.solve(design[train].T @ design[train], design[train].T @ (2 * y[train] - 1))
-    return float(np.mean((design[test] @ weights > 0) == y[test]))
+    """The test accuracy of a least-squares classifier."""
+    matrix = np.column_stack([x, np.ones(len(x))])
+    weights = np.linalg.solve(matrix[train].T @ matrix[train], matrix[train].T @ (2 * y[train] - 1))
+    return float(np.mean((matrix[test] @ weights > 0) == y[test]))
 
 
 def alarms(seed: int, origins: int | None, fields: dict[str, Any]) -> tuple[bool, bool, bool]:
@@ -52,19 +61,57 @@ def alarms(seed: int, origins: int | None, fields: dict[str, Any]) -> tuple[bool
     named = Coded(groups, list(map(str, range(origins)))) if origins else None
     plan = plan_outer(Problem(CLASSIFICATION, y, ["0", "1"], np.arange(ROWS), 1, named), SplitSpec(**fields), seed)
     differences = [accuracy(x[:, :5], y, *pair) - accuracy(x[:, 5:], y, *pair) for pair in plan.splits]
-    found = estimate(differences, plan.chosen, origins)
+    found = estimate(differences, plan.chosen, origins, load(plan.spec))
     corrected = (test := paired_test(found, 0)) is not None and test.p < ALPHA
     plain = bool(stats.ttest_1samp(differences, 0).pvalue < ALPHA)
     alike = any(notice.code == "one_class_test_sets" for notice in plan.notices)
-    objection = why_no_winner(plan.spec, origins, found.distinct_splits, one_class_tests=alike)
+    objection = why_no_winner(load(plan.spec), origins, found.distinct_splits, one_class_tests=alike)
     return plain, corrected, corrected and not objection
 
 
+def plan_in_time(rows: int, folds: int) -> OuterPlan:
+    """The splits of rows that are in time order."""
+    times = np.arange(rows, dtype="<f8").tobytes()
+    table = Table(rows, [Column("time", "numeric", 0, False, 0, len(times))], lambda *_: times)
+    problem = Problem(CLASSIFICATION, np.arange(rows) % 2, ["0", "1"], np.arange(rows), 1)
+    return plan_outer(problem, SplitSpec(kind="time_series", column="time", folds=folds), 0, table)
+
+
+def scores_in_time(plan: OuterPlan, rows: int, drift: float, seed: int, drift_seed: int) -> Floats:
+    """Splits by methods."""
+    steps = np.random.RandomState([1, drift_seed]).normal(size=(rows, 10))
+    strength, random = 0.5 + drift * steps.cumsum(axis=0) / np.sqrt(rows), np.random.RandomState([2, seed])
+    y = random.randint(0, 2, rows)
+    x = random.normal(size=(rows, 10)) + strength * (y[:, None] - 0.5)
+    return np.array([[accuracy(x[:, :5], y, *pair), accuracy(x[:, 5:], y, *pair)] for pair in plan.splits])
+
+
+def rates_in_time(rows: int, folds: int, drift: float, datasets: int) -> list[float]:
+    """The corrected test's false alarms, its interval's coverage, and Wilcoxon's with own and with shared drift."""
+    plan, count = plan_in_time(rows, folds), RANKED_DATASETS
+    own = np.array([scores_in_time(plan, rows, drift, seed, seed) for seed in range(datasets * count)])
+    shared = np.array([scores_in_time(plan, rows, drift, seed, seed // count) for seed in range(datasets * count)])
+    tests = [paired_test(estimate((a - b).tolist(), plan.chosen, None, USUAL), 0) for a, b in own.transpose(0, 2, 1)]
+    intervals = np.array([estimate(each.tolist(), plan.chosen, None, USUAL).interval() for each in own[..., 0]], float)
+    leads = [(each[..., 0] - each[..., 1]).mean(axis=1).reshape(datasets, count) for each in (own, shared)]
+    return [
+        float(np.mean([test is not None and test.p < ALPHA for test in tests])),
+        float(np.mean((intervals[:, 0] <= own.mean()) & (own.mean() <= intervals[:, 1]))),
+        *(float(np.mean([wilcoxon(row)[1] < ALPHA for row in each])) for each in leads),
+    ]
+
+
 def main(datasets: str = "200") -> None:
-    print("| Design | Origins | Plain t-test | Corrected | Winner named |\n|---|---|---|---|---|")
-    for title, origins, fields in DESIGNS:
+    """Prints the tables of docs/comparing.md."""
+    print("| Splits | Origins | Plain t-test | Corrected | Winner named |\n|---|---|---|---|---|")
+    for title, origins, fields in RESAMPLINGS:
         rates = np.mean([alarms(seed, origins, fields) for seed in range(int(datasets))], axis=0)
         print(f"| {title} | {origins or 'none'} | {' | '.join(f'{rate:.3f}' for rate in rates)} |")
+    print("\n| Rows | Folds | Drift | False alarms | Coverage | Across datasets | Sharing their drift |")
+    print("|---" * 7 + "|")
+    for (rows, folds), (title, drift) in product([(ROWS, 5), (2400, 5), (2400, 10)], DRIFTS.items()):
+        found = rates_in_time(rows, folds, drift, int(datasets))
+        print(f"| {rows} | {folds} | {title} | {' | '.join(f'{rate:.3f}' for rate in found)} |")
 
 
 if __name__ == "__main__":

@@ -25,21 +25,25 @@ def layout(random: np.random.RandomState, origins: int, classes: int) -> tuple[I
 
 
 def ours(y: Ints, groups: Ints, folds: int, seed: int) -> Pairs:
+    """The service's stratified folds."""
     problem = Problem(CLASSIFICATION, y, [], np.arange(len(y)), origins=Coded(groups, []))
     return list(outer_splits(problem, SplitSpec(kind="kfold", folds=folds, repeats=1, stratify=True), seed))
 
 
 def theirs(y: Ints, groups: Ints, folds: int, seed: int) -> Pairs:
+    """scikit-learn's stratified folds."""
     return list(StratifiedGroupKFold(folds).split(y, y, groups))
 
 
 def gap(y: Ints, pairs: Pairs, folds: int) -> float:
+    """The root mean square by which the folds miss their share of each class."""
     totals = np.bincount(y)
     shares = np.array([np.bincount(y[test], minlength=len(totals)) / totals for _, test in pairs])
     return float(np.sqrt(np.mean((shares - 1 / folds) ** 2)))
 
 
 def main() -> None:
+    """Prints the gaps and the times."""
     warnings.simplefilter("ignore")
     random = np.random.RandomState(0)
     for fewest, most in ((6, 100), (6, 15), (16, 60), (61, 300)):

@@ -134,3 +134,17 @@ def test_a_remedy_fills_its_fields_and_reads_the_file_again(page, embedded, tmp_
     dataset = saved(page, embedded)
     missing = {column["name"]: column["missing"] for column in dataset["columns"]}
     assert (dataset["origin"], dataset["exclude"], missing["x0"], missing["region"]) == ("clinic", ["x1", "x2"], 9, 0)
+
+
+def test_the_builder_splits_in_time(page, embedded):
+    id = embedded.upload(blobs(200).assign(visit=range(200)), target="y")["id"]
+    page.goto("/new")
+    page.locator(f'[name=dataset][value="{id}"]').check()
+    expect(page.get_by_label("Time column")).to_be_hidden()
+    page.get_by_label("Outer splits").select_option(label="In time")
+    expect(page.locator(".error")).to_contain_text("need a column")
+    for label, value in (("Time column", "visit"), ("Gap,", "1"), ("Window,", "80")):
+        page.get_by_label(label).fill(value)
+    expect(page.locator("#start")).to_be_enabled()
+    outer = json.loads(page.locator("#json").input_value())["outer"]
+    assert outer == {"kind": "time_series", "column": "visit", "gap": 1, "window": 80}

@@ -129,3 +129,12 @@ def test_a_bad_setting_is_named(tmp_path):
     done = CliRunner(env={"DOUBLELOOP_DATABASE_URL": "mysql://me:hidden@host/db"}).invoke(main, ["migrate"])
     assert (done.exit_code, "hidden" in done.stderr) == (2, False)
     assert "DOUBLELOOP_DATABASE_URL: Give a URL such as postgresql://" in done.stderr
+
+
+def test_compare_in_time(run, tmp_path):
+    dates = [f"{day}/{month}/2021" for month in range(1, 13) for day in range(1, 13)]
+    blobs(144).assign(visit=dates).to_csv(tmp_path / "visits.csv", index=False)
+    line = ["compare", "visits.csv", "--target", "y", "--method", "lda", "--time", "visit", "--json"]
+    assert "day-first or month-first" in run(*line).stderr
+    spec = json.loads(run(*line, "--date-order", "day_first").stdout)["experiment"]["spec"]
+    assert (spec["outer"]["kind"], spec["inner"]["date_order"]) == ("time_series", "day_first")

@@ -5,13 +5,17 @@ from scipy import stats
 
 from doubleloop.inference import comparing, verdicts
 from doubleloop.inference.estimates import estimate
+from doubleloop.resampling.holdout import Holdout
 from doubleloop.resampling.plan import SplitFacts
-from doubleloop.resampling.spec import SplitSpec
 from support.needs import reference
+
+HOLDOUT = Holdout(repeats=10, stratify=True)
 
 
 def difference(values, train, test):
-    return estimate(list(values), [SplitFacts(split, train, test, split) for split in range(len(values))], None)
+    return estimate(
+        list(values), [SplitFacts(split, train, test, split) for split in range(len(values))], None, HOLDOUT
+    )
 
 
 def test_scikit_learns_example():
@@ -55,6 +59,6 @@ def test_friedman_equals_scipys_without_ties():
 def test_too_little_evidence_names_no_winner():
     winner, verdict = verdicts.across_datasets("a", "b", 3, 0.0, 0.0, 6)
     assert (winner, "cannot fall below 0.25" in verdict) == (None, True)
-    assert verdicts.why_no_winner(SplitSpec(kind="holdout"), None, 10) is None
-    assert "origins are too few" in verdicts.why_no_winner(SplitSpec(kind="holdout"), 4, 10)
-    assert "splits are too few" in verdicts.why_no_winner(SplitSpec(kind="holdout"), None, 3)
+    assert verdicts.why_no_winner(HOLDOUT, None, 10) is None
+    assert "origins are too few" in verdicts.why_no_winner(HOLDOUT, 4, 10)
+    assert "splits are too few" in verdicts.why_no_winner(HOLDOUT, None, 3)

@@ -8,7 +8,10 @@ from scipy import stats
 from doubleloop.inference import comparing, verdicts
 from doubleloop.inference.estimates import estimate
 from doubleloop.inference.rank_distributions import exact_friedman_p, simulated_friedman_p
+from doubleloop.resampling.holdout import Holdout
 from doubleloop.resampling.plan import SplitFacts
+
+HOLDOUT = Holdout(repeats=10, stratify=True)
 
 
 @pytest.mark.parametrize(("wins", "losses", "ties"), [(6, 1, 0), (7, 0, 0), (5, 1, 3), (70, 50, 5)])
@@ -80,7 +83,7 @@ def test_a_small_p_that_names_no_winner_is_explained():
 
 
 def pair(values, p_holm, tests):
-    found = estimate(values, [SplitFacts(split, 90, 10, split) for split in range(len(values))], None)
+    found = estimate(values, [SplitFacts(split, 90, 10, split) for split in range(len(values))], None, HOLDOUT)
     return verdicts.Pair("a", "b", "rmse", True, found, comparing.paired_test(found, 0), p_holm, None, None, tests)
 
 

@@ -5,6 +5,7 @@ import pytest
 from sklearn import metrics as sk
 
 from doubleloop.inference.estimates import estimate
+from doubleloop.resampling.holdout import Holdout
 from doubleloop.resampling.plan import SplitFacts
 from doubleloop.tasks import CLASSIFICATION, METRICS
 from doubleloop.tasks.outputs import Output
@@ -12,6 +13,8 @@ from doubleloop.tasks.scoring import score
 from doubleloop.tuning.selection import NoWinner, choose
 from doubleloop.tuning.spec import Method
 from support.data import problem_of
+
+HOLDOUT = Holdout(repeats=10, stratify=True)
 
 
 def by_scikit_learn(name, problem, output, weights):
@@ -112,19 +115,19 @@ def facts(count, train, test):
 
 def test_the_corrected_interval_of_scikit_learns_example():
     differences = np.repeat([-0.12, -0.08, -0.04, 0, 0.04, 0.08, 0.2], [1, 2, 10, 53, 29, 4, 1]).tolist()
-    result = estimate(differences, facts(100, 90, 10), None)
+    result = estimate(differences, facts(100, 90, 10), None, HOLDOUT)
     assert result.mean / result.standard_error == pytest.approx(0.750313, abs=1e-6)
     assert result.interval() == pytest.approx((-0.016445, 0.036445), abs=1e-6)
 
 
 def test_evidence_is_limited_by_distinct_splits_and_origins():
-    twice = estimate([0.6, 0.8] * 2, facts(2, 7, 3) * 2, None)
+    twice = estimate([0.6, 0.8] * 2, facts(2, 7, 3) * 2, None, HOLDOUT)
     assert (twice.distinct_splits, twice.degrees_of_freedom) == (2, 1)
     assert twice.standard_error == pytest.approx(twice.sd * np.sqrt(1 / 2 + 3 / 7))
-    assert estimate([0.6, 0.8] * 5, facts(10, 7, 3), 4).degrees_of_freedom == 3
+    assert estimate([0.6, 0.8] * 5, facts(10, 7, 3), 4, HOLDOUT).degrees_of_freedom == 3
 
 
 def test_rounding_noise_is_no_variance():
-    result = estimate([0.8 - 0.7, 0.7 - 0.6, 0.9 - 0.8], facts(3, 7, 3), None)
+    result = estimate([0.8 - 0.7, 0.7 - 0.6, 0.9 - 0.8], facts(3, 7, 3), None, HOLDOUT)
     assert result.interval() == (None, None)
     assert "no variance" in result.reason

@@ -50,18 +50,26 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
 @upload_options
 @click.option("--method", multiple=True, help="An estimator, tuned on its default grid. [svm, random_forest]")
 @click.option("--metric", multiple=True, help="The first one tunes.")
+@click.option("--time", metavar="COLUMN", help="Split in time by these dates or numbers: train earlier, test later.")
+@click.option(
+    "--date-order",
+    type=click.Choice(["day_first", "month_first", "year_first"]),
+    help="With --time: how to read dates such as 03/04/2021.",
+)
 @click.option("--seed", default=0)
 @click.option("--report", type=NEW_FILE, default="report.html", show_default=True)
 @connection_options
 def compare(
-    file: Path, method: tuple[str, ...], metric: tuple[str, ...], seed: int, report: Path, server: str | None,
-    api_key: str | None, as_json: bool, **roles: Any,
+    file: Path, method: tuple[str, ...], metric: tuple[str, ...], time: str | None, date_order: str | None, seed: int,
+    report: Path, server: str | None, api_key: str | None, as_json: bool, **roles: Any,
 ) -> None:  # fmt: skip
     """Compare methods on FILE, beside a dummy, and write a report. With no server set, a private service runs it."""
     from doubleloop.methods.defaults import default_method
 
     if not roles["target"]:
         raise click.UsageError("Name the column to predict with --target.")
+    if date_order and time is None:
+        raise click.UsageError("--date-order is for splits in time. Name their column with --time.")
     with file.open("rb") as content:
         # A dataset never changes, so an edited file or other options need another name on a shared server.
         given = {name: value for name, value in roles.items() if value}
@@ -73,13 +81,15 @@ def compare(
         names = dict.fromkeys([*(method or ("svm", "random_forest")), "dummy"])
         methods = [default_method(name, metric) for name in names]
         entry = {"dataset": dataset["id"], "name": file.stem}
-        spec = {
+        spec: dict[str, Any] = {
             "name": file.stem,
             "datasets": [entry],
             "methods": methods,
             "metrics": list(metric) or None,
             "seed": seed,
         }
+        if time is not None:
+            spec["outer"] = {"kind": "time_series", "column": time, "date_order": date_order}
         _follow(client.submit(spec), report, as_json=as_json, private=not server)
 
 

@@ -44,6 +44,7 @@ class PairedTest:
 
 
 def paired_test(difference: Estimate, rope: float) -> PairedTest | None:
+    """The two-sided t-test of a mean difference, or None if it has no standard error."""
     if difference.mean is None or not difference.standard_error:
         return None
     t = difference.mean / difference.standard_error
@@ -64,6 +65,8 @@ def holm(values: Sequence[float | None]) -> list[float | None]:
 
 @dataclass(frozen=True)
 class Friedman:
+    """The result of Friedman's test, with each method's mean rank."""
+
     mean_ranks: list[float]
     chi_square: float
     # Iman and Davenport's. None where every dataset ranks the methods alike, which makes it infinite.

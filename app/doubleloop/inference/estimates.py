@@ -7,11 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from doubleloop.resampling.plan import SplitFacts
+from doubleloop.resampling.base import Resampling
+from doubleloop.resampling.splits import SplitFacts
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """A mean over splits, and how sure it is."""
+
     mean: float | None = None
     sd: float | None = None
     standard_error: float | None = None
@@ -21,23 +24,26 @@ class Estimate:
     reason: str | None = None
 
     def interval(self) -> tuple[float, float] | tuple[None, None]:
+        """The ends of the 95% interval, or None for both."""
         if self.mean is None or self.standard_error is None:
             return None, None
         half = float(stats.t.ppf(0.975, self.degrees_of_freedom)) * self.standard_error
         return self.mean - half, self.mean + half
 
 
-def estimate(values: Sequence[float], splits: Sequence[SplitFacts], origins: int | None) -> Estimate:
-    """Of one score, or one paired difference, for each of these splits."""
+def estimate(values: Sequence[float], splits: Sequence[SplitFacts], origins: int | None, outer: Resampling) -> Estimate:
+    """The mean of a score, or of a paired difference, over these splits of `outer`, with its standard error."""
     if not values:
         return Estimate(reason="No split has a score.")
     mean, distinct = float(np.mean(values)), len({facts.same_as for facts in splits})
     sd = float(np.std(values, ddof=1)) if len(values) > 1 else None
+    if outer.why_no_interval:
+        return Estimate(mean, sd, distinct_splits=distinct, reason=outer.why_no_interval)
     if sd is None or distinct < 2:
         return Estimate(mean, sd, distinct_splits=distinct, reason="One distinct split shows no spread.")
     # Equal differences can differ in their last bits, and that noise would pass for certainty.
     if sd <= 1e-12 * float(np.max(np.abs(values))):
         reason = "Every split gives the same value, so there is no variance to make an interval from."
         return Estimate(mean, 0.0, distinct_splits=distinct, reason=reason)
-    ratio = sum(facts.test_rows for facts in splits) / sum(facts.train_rows for facts in splits)
+    ratio = outer.variance_ratio(splits)
     return Estimate(mean, sd, sd * math.sqrt(1 / distinct + ratio), min(distinct, origins or distinct) - 1, distinct)

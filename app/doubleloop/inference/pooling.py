@@ -30,15 +30,19 @@ class Tested:
 
 @dataclass(frozen=True)
 class Pool:
+    """The test predictions of several splits, taken together."""
+
     problem: Problem
     parts: Sequence[Tested]
 
     @cached_property
     def positions(self) -> Ints:
+        """The tested positions, split after split."""
         return np.concatenate([part.positions for part in self.parts])
 
     @cached_property
     def output(self) -> Output:
+        """What the models said of `positions`."""
         return Output.joining([part.output for part in self.parts])
 
     def within(self, wanted: Ints) -> "Pool":
@@ -49,6 +53,7 @@ class Pool:
         return Pool(self.problem, parts)
 
     def score(self, metric: str, *, origins_once: bool = False) -> Score:
+        """The metric over all the predictions, with a reason where pooling biases it."""
         if not self.parts:
             return Score(None, "No split has predictions.")
         problem = self.problem

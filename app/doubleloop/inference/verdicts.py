@@ -5,32 +5,34 @@ from itertools import count
 
 from doubleloop.inference.comparing import ALPHA, PairedTest
 from doubleloop.inference.estimates import Estimate
-from doubleloop.resampling.spec import SplitSpec
+from doubleloop.resampling.base import Resampling
 
 FEWEST_SPLITS = 5
 FEWEST_ORIGINS = 6
 FEWEST_DATASETS = 6
-ONE_CLASS_OBJECTION = "test sets of one class bias the scores; use stratified k-fold"
 UNFINISHED_OBJECTION = "the experiment is not finished"
 
 
+def one_class_objection(outer: Resampling) -> str:
+    """Why no winner is named where many test sets hold one class."""
+    return f"test sets of one class bias the scores; use {outer.for_mixed_test_sets}"
+
+
 def why_no_winner(
-    outer: SplitSpec, origins: int | None, distinct_splits: int, *, one_class_tests: bool = False
+    outer: Resampling, origins: int | None, distinct_splits: int, *, one_class_tests: bool = False
 ) -> str | None:
-    """The designs that give too little evidence. Any that benchmarks/false_alarms.py finds above 0.10 belongs here."""
+    """Why these splits give too little evidence, if so. Any above 0.10 in benchmarks/false_alarms.py belong here."""
     if origins is not None and origins < FEWEST_ORIGINS:
         return f"{origins} origins are too few; it takes {FEWEST_ORIGINS}"
     if distinct_splits < FEWEST_SPLITS:
         return f"{distinct_splits} distinct splits are too few; it takes {FEWEST_SPLITS}"
-    if one_class_tests:
-        return ONE_CLASS_OBJECTION
-    if outer.kind == "predefined":
-        return "the test's false alarm rate is unknown for predefined splits"
-    return None
+    return one_class_objection(outer) if one_class_tests else outer.why_no_winner
 
 
 @dataclass(frozen=True)
 class Pair:
+    """The comparison of two methods on one dataset and metric."""
+
     a: str
     b: str
     metric: str
@@ -51,13 +53,16 @@ class Pair:
 
     @property
     def leader(self) -> str:
+        """The method with the better mean, however slightly."""
         return self.a if ((self.difference.mean or 0) > 0) != self.loss else self.b
 
     @property
     def winner(self) -> str | None:
+        """The leader, if the evidence is enough to name it."""
         return self.leader if not self.objection and self.p_holm is not None and self.p_holm < ALPHA else None
 
     def verdict(self) -> str:
+        """What the comparison shows, in a sentence or two."""
         mean, (low, high) = self.difference.mean, self.difference.interval()
         if mean is None:
             return f"{self.a} and {self.b} cannot be compared: no split has {self.metric} for both."

@@ -3,59 +3,43 @@
 import json
 from collections.abc import Mapping, Sequence
 
+from doubleloop.data.table import Table
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import changed_params, variant_for
-from doubleloop.resampling.plan import SplitFacts
-from doubleloop.resampling.spec import SplitSpec
+from doubleloop.resampling.base import Resampling
+from doubleloop.resampling.splits import SplitFacts
 from doubleloop.tasks.problem import Problem
 from doubleloop.tuning.candidates import count_candidates, grids_of
 from doubleloop.tuning.spec import Method
 
 
-def _loop(spec: SplitSpec, problem: Problem) -> str:
-    stratified, repeats = "stratified " * bool(spec.stratify), spec.repeats or 1
-    share = "nominally " * bool(problem.origins) + f"{100 * (spec.test_fraction or 0):g}%"
-    return {
-        "holdout": f"{repeats} {stratified}random hold-out{'s' * (repeats > 1)} of {share} of the rows",
-        "kfold": f"{stratified}{spec.folds}-fold cross-validation" + f", repeated {repeats} times" * (repeats > 1),
-        "leave_one_origin_out": "leaving out one origin at a time",
-        "leave_one_out": "leaving out one row at a time",
-        "predefined": "predefined splits",
-    }[spec.kind or "holdout"] + (f" (only splits {', '.join(map(str, spec.only))} were run)" if spec.only else "")
-
-
-def _as_reached(outer: SplitSpec, splits: Sequence[SplitFacts], *, grouped: bool) -> str:
-    """Where whole origins, or few rows, kept the splits from being as they were asked for."""
-    shares = [round(100 * facts.test_rows / (facts.train_rows + facts.test_rows)) for facts in splits]
-    span = " to ".join(f"{share}%" for share in dict.fromkeys([min(shares), max(shares)]))
-    text = f"With origins kept whole, the test sets held {span} of the rows. " * (grouped and outer.kind == "holdout")
-    distinct = len({facts.same_as for facts in splits})
-    return text + f"Only {distinct} of the {len(splits)} splits were distinct. " * (distinct < len(splits))
-
-
 def describe_dataset(
     name: str,
     problem: Problem,
+    table: Table,
     origin: str | None,
-    outer: SplitSpec,
+    outer: Resampling,
     splits: Sequence[SplitFacts],
-    inner: SplitSpec | None,
+    inner: Resampling | None,
     metric: str,
 ) -> str:
-    """`inner` is None where no method was tuned."""
+    """The sentences on one dataset and its splits. `inner` is None where no method was tuned."""
     text = f"{name} has {len(problem.y):,} rows, {len(problem.features):,} features and "
     text += problem.task.describe(problem.classes)
     text += f" (positive: {problem.positive_label})" if problem.positive_label else ""
-    text += f"; performance was measured by {_loop(outer, problem)}"
+    text += f"; performance was measured by {outer.describe(problem)}"
+    text += f" (only splits {', '.join(map(str, outer.only))} were run)" if outer.only else ""
     text += (
-        f", and hyperparameters were chosen by {metric} within each training set, by {_loop(inner, problem)}. "
+        f", and hyperparameters were chosen by {metric} within each training set, by {inner.describe(problem)}. "
         if inner
         else ". "
     )
     if problem.origins:
         text += f"The rows of each of its {len(problem.origins.levels)} origins ({origin}) "
         text += "were kept on one side of every split and fold. "
-    text += _as_reached(outer, splits, grouped=problem.origins is not None)
+    text += outer.describe_splits(problem, table, splits)
+    distinct = len({facts.same_as for facts in splits})
+    text += f"Only {distinct} of the {len(splits)} splits were distinct. " * (distinct < len(splits))
     if any(column.missing for column in problem.features if column.type == "numeric"):
         text += "Missing numbers were replaced by the training median. "
     return text + "Categories were one-hot encoded. " * any(column.type != "numeric" for column in problem.features)
@@ -83,15 +67,24 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
     return text + ", on a standardised target" * (method.scale_target and problem.task.has_units) + ". "
 
 
-def describe_analysis(seed: int, versions: Mapping[str, str], failed_cells: int) -> str:
+def describe_analysis(
+    outers: Mapping[str, Resampling], methods: Sequence[Method], seed: int, versions: Mapping[str, str], failed: int
+) -> str:
+    """The closing sentences, on the statistics and the software. `outers` holds each dataset's outer loop."""
+    text = "All preprocessing was fitted on training rows only, and every method had the same splits. "
+    if any(method.calibration or method.threshold for method in methods):
+        text += "Calibrations and thresholds were fitted on stratified random folds of each fit's training rows. "
+    text += f"{failed} cells failed, and are left out. " * bool(failed)
+    withheld = dict.fromkeys(outer.why_no_interval for outer in outers.values() if outer.why_no_interval)
+    text += "".join(f"{why} " for why in withheld)
+    if tested := [name for name, outer in outers.items() if not outer.why_no_interval]:
+        text += f"For {', '.join(tested)}, intervals" if withheld else "Intervals"
+        text += (
+            " and paired t-tests use the variance correction of Nadeau and Bengio (2003), and p-values are "
+            "adjusted by Holm's method within each dataset and metric. "
+        )
     libraries = ", ".join(f"{name} {version}" for name, version in versions.items() if name != "training_code")
-    return (
-        "All preprocessing was fitted on training rows only, and every method had the same splits. "
-        + f"{failed_cells} cells failed, and are left out. " * bool(failed_cells)
-        + "Intervals and paired t-tests use the variance correction of Nadeau and Bengio (2003), and p-values are "
-        f"adjusted by Holm's method within each dataset and metric. The seed was {seed}"
-        + (f", and the software was {libraries}." if libraries else ".")
-    )
+    return f"{text}The seed was {seed}" + (f", and the software was {libraries}." if libraries else ".")
 
 
 def _settings(values: Mapping[str, object]) -> str:

@@ -1,6 +1,6 @@
 """One item of each result table. A value that is not defined is None, beside a `reason`."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -78,6 +78,8 @@ class GroupScoreRow(OfMethod):
 
 
 class SplitRow(TypedDict):
+    """The rows on each side of one outer split, or of one of its folds."""
+
     dataset: str
     split: int
     fold: int | None
@@ -88,6 +90,10 @@ class SplitRow(TypedDict):
     test_origins: list[str] | None
     train_classes: dict[str, int] | None
     test_classes: dict[str, int] | None
+    # Only for splits in time: each side's first and last time, and how many earlier rows of tested origins are unused.
+    train_period: NotRequired[list[str]]
+    test_period: NotRequired[list[str]]
+    left_out: NotRequired[int]
 
 
 class ConfusionRow(OfMethod):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from doubleloop.reports.rows import ONE_CLASS_NOTE, SummaryRow
+from doubleloop.resampling import RESAMPLINGS
 from doubleloop.tasks import METRICS
 
 HEADER = ("Dataset", "Method", "Metric", "Mean", "SD", "95% interval", "Splits")
@@ -39,6 +40,8 @@ def summary_notes(rows: Sequence[SummaryRow], *, complete: bool) -> list[str]:
     """What a reader of the table alone must know."""
     notes = [_INCOMPLETE] * (not complete)
     notes += [ONE_CLASS_NOTE] * any(row["one_class_tests"] for row in rows)
+    withheld = filter(None, (each.why_no_interval for each in RESAMPLINGS.values()))
+    notes += [why for why in withheld if any(why in (row["reason"] or "") for row in rows)]
     notes += ["Each origin counts once, however many rows it has."] * any(row["weight"] == "origin" for row in rows)
     sided = [row for row in rows if METRICS[row["metric"]].needs_positive and row["positive"] is not None]
     return notes + list(dict.fromkeys(f"The positive class of {row['dataset']} is {row['positive']}." for row in sided))

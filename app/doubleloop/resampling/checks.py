@@ -4,17 +4,15 @@ from collections import defaultdict
 
 import numpy as np
 
-from doubleloop.arrays import Array, Ints
+from doubleloop.arrays import Ints
 from doubleloop.errors import Invalid, listed, quoted
-from doubleloop.resampling.spec import SplitSpec
+from doubleloop.resampling.base import Resampling
 from doubleloop.spec.base import Notice
 from doubleloop.tasks.problem import Problem
 
-_FRACTION_TOLERANCE = 0.02
-_FEW_ORIGINS = 20
-
 
 def holds_one_class(problem: Problem, positions: Ints) -> bool:
+    """Whether these rows are all of one class."""
     return problem.task.has_one_class_a_row and bool(np.ptp(problem.y[positions]) == 0)
 
 
@@ -26,44 +24,36 @@ def too_many_of_one_class(test_sets: int, of_one_class: int) -> bool:
 class SplitChecker:
     """Sees the splits of one loop in turn, and sums up what it saw."""
 
-    def __init__(self, problem: Problem, spec: SplitSpec, *, inner: bool = False) -> None:
-        self._problem, self._spec = problem, spec
+    def __init__(self, problem: Problem, resampling: Resampling, *, inner: bool = False) -> None:
+        self._problem, self._resampling, self._inner = problem, resampling, inner
         self._word = "inner folds" if inner else "splits"
         self._untrained: dict[int, int] = defaultdict(int)
         self._untested: dict[int, int] = defaultdict(int)
         self._fractions: list[float] = []
+        self._left_out: list[int] = []
+        self._tested = np.zeros(len(problem.y), bool)
         self._of_one_class = 0
 
-    def see(self, name: str, train: Ints, test: Ints) -> None:
+    def see(self, name: str, train: Ints, test: Ints, left_out: int) -> None:
+        """Takes note of a split, or raises Invalid. `left_out` counts the earlier rows of the origins that it tests."""
         problem = self._problem
-        if len(train) == 0:
-            raise Invalid.at((), f"{name} has no rows to train on. Use a column with two or more values.")
-        if self._spec.kind == "predefined" and problem.origins is not None:
-            shared = set(problem.origin_names(train)) & set(problem.origin_names(test))
-            if shared:
-                raise Invalid.at(
-                    "column" if self._spec.column else "splits",
-                    f"{name} has the origin {listed(sorted(shared))} on both sides, which would leak. "
-                    'Keep each origin on one side, or set "origin": null.',
-                )
+        self._resampling.check_split(name, problem, train, test)
         trained = problem.class_counts(train)
         if problem.task.has_one_class_a_row and np.count_nonzero(trained) < 2:
-            held = problem.origin_names(test)
-            raise Invalid.at(
-                (),
-                f"{name} would train on the class {quoted(problem.classes[trained.argmax()])} alone"
-                + (f", as the origin {listed(held)} is held out" if held else "")
-                + f". Add {'origins' if held else 'rows'} of the other classes, or split another way.",
-            )
+            alone = f"{name} would train on the class {quoted(problem.classes[trained.argmax()])} alone"
+            raise Invalid.at((), alone + self._resampling.advise_on_one_class(problem, test, inner=self._inner))
         for code in np.flatnonzero(trained == 0).tolist():
             self._untrained[code] += 1
-        if self._spec.kind != "leave_one_out":
+        if not self._resampling.tests_single_rows:
             for code in np.flatnonzero((problem.class_counts(test) == 0) & (trained > 0)).tolist():
                 self._untested[code] += 1
         self._of_one_class += holds_one_class(problem, test)
         self._fractions.append(len(test) / (len(train) + len(test)))
+        self._left_out.append(left_out)
+        self._tested[test] = True
 
     def notices(self) -> list[Notice]:
+        """The warnings about the splits that it saw."""
         found = []
         for code, absent, side, result in (
             ("class_not_in_training", self._untrained, "training", "Those models cannot predict it."),
@@ -77,20 +67,21 @@ class SplitChecker:
             message = (
                 f"{self._of_one_class} of {len(self._fractions)} {self._word} test one class only. There, most metrics "
                 "are undefined or misleading (F1 never sees a false positive), and even accuracy is biased low. "
-                'Use "kind": "kfold" with few folds.'
+                f"Use {self._resampling.for_mixed_test_sets}."
             )
             found.append(Notice(code="one_class_test_sets", message=message))
-        asked = self._spec.test_fraction
-        if asked and self._problem.origins and self._fractions:
-            low, high = min(self._fractions), max(self._fractions)
-            if max(asked - low, high - asked) > _FRACTION_TOLERANCE:
-                reached = f"{low:.3g}" if low == high else f"{low:.3g} to {high:.3g}"
-                message = f"Origins stay whole, so the {self._word} reach a test fraction of {reached}, not {asked}."
-                found.append(Notice(code="test_fraction_reached", message=message))
-        return found
+        if any(counts := self._left_out):
+            message = (
+                f"Earlier rows of tested origins are left out of training in {np.count_nonzero(counts)} of "
+                f"{len(counts)} {self._word}: up to {max(counts):,} in one, and {sum(counts):,} in all. So the scores "
+                'are for origins that the model has not seen. To keep those rows, set "origin": null.'
+            )
+            found.append(Notice(code="earlier_rows_left_out", message=message))
+        return found + self._resampling.notices(self._problem, self._fractions, self._tested, inner=self._inner)
 
 
 def single_origin_classes(problem: Problem) -> list[Notice]:
+    """A warning for each class that only one origin has."""
     if problem.origins is None or not problem.task.has_one_class_a_row:
         return []
     return [
@@ -103,16 +94,8 @@ def single_origin_classes(problem: Problem) -> list[Notice]:
     ]
 
 
-def untested_origins(problem: Problem, tested: Array) -> list[Notice]:
-    """Among many origins, hold-outs miss a few as they would miss a few rows."""
-    names = problem.origin_names(np.flatnonzero(~tested))
-    if not names or problem.independent_count() > _FEW_ORIGINS:
-        return []
-    message = f"No split tests the origin {listed(names)}, so the scores say nothing of it."
-    return [Notice(code="origin_not_tested", message=f'{message} To test each, use "leave_one_origin_out".')]
-
-
 def repeated_splits(distinct: int, total: int) -> list[Notice]:
+    """A warning if some splits are duplicates of others."""
     if distinct == total:
         return []
     message = (

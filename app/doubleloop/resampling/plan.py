@@ -1,18 +1,22 @@
 """The checked splits of one dataset in one experiment."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from doubleloop.data.table import Table
 from doubleloop.errors import Invalid, within
-from doubleloop.resampling import resolve
-from doubleloop.resampling.checks import SplitChecker, repeated_splits, single_origin_classes, untested_origins
-from doubleloop.resampling.spec import SplitSpec
-from doubleloop.resampling.splits import Splits, digest
+from doubleloop.resampling.base import Loop, TrainingSet
+from doubleloop.resampling.checks import SplitChecker, repeated_splits, single_origin_classes
+from doubleloop.resampling.resolve import resolve
+from doubleloop.resampling.spec import SplitSpec, dump, load
+from doubleloop.resampling.splits import SplitFacts, Splits, digest
 from doubleloop.resampling.splitters import inner_folds, outer_splits
 from doubleloop.spec.base import Notice
 from doubleloop.tasks.problem import Problem
+
+__all__ = ["InnerPlan", "OuterPlan", "SplitFacts", "plan_inner", "plan_outer"]
 
 MAX_ROWS_TIMES_SPLITS = 200_000_000
 # Past either of these, inner folds would delay the answer to a submission, so workers build them.
@@ -21,19 +25,9 @@ _PROMPT_ROWS = 2_000_000
 
 
 @dataclass(frozen=True)
-class SplitFacts:
-    """What scheduling and statistics need to know of an outer split."""
-
-    split: int
-    train_rows: int
-    test_rows: int
-    # The first split that has the same rows; its own number unless it is a duplicate.
-    same_as: int
-    folds: int = 0
-
-
-@dataclass(frozen=True)
 class OuterPlan:
+    """The outer loop: its resolved spec, all its splits, and the facts of those that are run."""
+
     spec: SplitSpec
     splits: Splits
     chosen: list[SplitFacts]
@@ -42,6 +36,8 @@ class OuterPlan:
 
 @dataclass(frozen=True)
 class InnerPlan:
+    """The inner loop: its resolved spec, and the number of folds in each outer split that is run."""
+
     spec: SplitSpec
     fold_counts: list[int]
     # By split. Empty for a large plan.
@@ -50,83 +46,62 @@ class InnerPlan:
 
 
 def plan_outer(problem: Problem, given: SplitSpec | None, seed: int, table: Table | None = None) -> OuterPlan:
-    spec = resolve.resolve_outer(given, problem, table.rows if table else len(problem.y))
-    _refuse_huge(len(problem.y), _count(spec, problem, table))
-    splits = outer_splits(problem, spec, seed, table)
-    for index, split in enumerate(spec.only or ()):
+    """The outer splits, made and checked. Raises Invalid if they cannot be used."""
+    resampling = resolve(given, loop := Loop(problem, table))
+    resampling.check_feasible(problem, table, "The data")
+    _refuse_huge(len(problem.y), resampling.count(problem, table))
+    splits = outer_splits(problem, spec := dump(resampling), seed, table)
+    for index, split in enumerate(resampling.only or ()):
         if split >= len(splits):
             raise Invalid.at(("only", index), f"There is no split {split}. Splits run from 0 to {len(splits) - 1}.")
-    checker = SplitChecker(problem, spec)
+    checker, periods = SplitChecker(problem, resampling), resampling.periods(problem, table)
     first_with: dict[bytes, int] = {}
-    chosen, tested = [], np.zeros(len(problem.y), bool)
-    for split in sorted(spec.only or range(len(splits))):
+    chosen = []
+    for split in sorted(resampling.only or range(len(splits))):
         train, test = splits[split]
-        checker.see(f"Split {split}", train, test)
-        tested[test] = True
-        rows = digest(np.sort(test), np.sort(train)) if spec.splits else digest(np.sort(test))
+        checker.see(f"Split {split}", train, test, periods[split].left_out if periods else 0)
+        trains_on_the_rest = len(train) + len(test) == len(problem.y)
+        rows = digest(np.sort(test)) if trains_on_the_rest else digest(np.sort(test), np.sort(train))
         chosen.append(SplitFacts(split, len(train), len(test), first_with.setdefault(rows, split)))
     notices = single_origin_classes(problem) + checker.notices() + repeated_splits(len(first_with), len(chosen))
-    if spec.kind == "holdout" and spec.only is None:
-        notices += untested_origins(problem, tested)
-    return OuterPlan(spec, splits, chosen, notices)
+    return OuterPlan(spec, splits, chosen, loop.notices + notices)
 
 
 def plan_inner(
     problem: Problem, outer: OuterPlan, given: SplitSpec | None, seed: int, table: Table, *, tuned: bool
 ) -> InnerPlan:
+    """The inner folds, checked, and made unless they are many. There are none if no method is `tuned`."""
+
+    def training_sets() -> Iterator[TrainingSet]:
+        chosen = {facts.split for facts in outer.chosen}
+        for split, (train, _) in enumerate(outer.splits):
+            yield TrainingSet(split, problem.subset(train), tuned and split in chosen)
+
     with within("inner"):
-        spec = resolve.resolve_inner(given, problem, table.rows)
-        notices = _shrink_folds(spec, problem, outer, tuned=tuned) if spec.kind == "kfold" and not spec.folds else []
+        around = load(outer.spec)
+        resampling = resolve(given, loop := Loop(problem, table, around, training_sets))
+        spec = dump(resampling)
         if not tuned:
             return InnerPlan(spec, [0] * len(outer.chosen), {}, [])
         draws = len(outer.chosen) * (spec.repeats or 1)
         prompt = draws <= _PROMPT_DRAWS and draws * len(problem.y) <= _PROMPT_ROWS
-        checker = SplitChecker(problem, spec, inner=True)
+        checker = SplitChecker(problem, resampling, inner=True)
         fold_counts, built = [], {}
         for facts in outer.chosen:
             train = outer.splits[facts.split][0]
             training = problem.subset(train)
-            resolve.check_feasible(spec, training, f"The training set of split {facts.split}")
-            fold_counts.append(_count(spec, training, table))
-            # Only building predefined folds shows how many remain in a training set, and whether they leak.
-            if spec.kind == "predefined" or (prompt and fold_counts[-1] <= _PROMPT_DRAWS):
+            resampling.check_feasible(training, table, f"The training set of split {facts.split}")
+            fold_counts.append(resampling.count(training, table))
+            if resampling.is_checked_by_building or (prompt and fold_counts[-1] <= _PROMPT_DRAWS):
+                _refuse_huge(len(train), fold_counts[-1])
                 folds = built[facts.split] = inner_folds(training, spec, seed, facts.split, table)
-                fold_counts[-1] = len(folds)
+                fold_counts[-1], periods = len(folds), resampling.periods(training, table)
                 if len(folds) == 0:
                     raise Invalid.at((), f"No fold falls in the training set of split {facts.split}. Give other folds.")
                 for fold, (fit, validation) in enumerate(folds):
-                    checker.see(f"Fold {fold} of split {facts.split}", train[fit], train[validation])
-        return InnerPlan(spec, fold_counts, built, notices + checker.notices())
-
-
-def _shrink_folds(spec: SplitSpec, problem: Problem, outer: OuterPlan, *, tuned: bool) -> list[Notice]:
-    spec.folds = resolve.INNER_FOLDS
-    chosen = {facts.split for facts in outer.chosen}
-    # Every split has a say, so that running only some of them changes none.
-    for split, (train, _) in enumerate(outer.splits):
-        training = problem.subset(train)
-        most = resolve.most_folds(training, stratify=bool(spec.stratify))
-        if most >= 2:
-            spec.folds = min(spec.folds, most)
-        elif tuned and split in chosen:
-            raise Invalid.at(
-                "folds",
-                f"Tuning needs 2 or more inner folds, and the training set of split {split} has "
-                f"{resolve.why_no_folds(training)}. Use methods with fixed params and no grid, or add data.",
-            )
-    if spec.folds == resolve.INNER_FOLDS:
-        return []
-    unit = "origins" if problem.origins else "rows"
-    message = f"The inner loop has {spec.folds} folds, not {resolve.INNER_FOLDS}: a class has too few training {unit}."
-    return [Notice(code="inner_folds_reduced", message=message)]
-
-
-def _count(spec: SplitSpec, problem: Problem, table: Table | None) -> int:
-    if spec.kind in ("leave_one_out", "leave_one_origin_out"):
-        return problem.independent_count()
-    if spec.column and table:
-        return len(spec.test or table.labels(table.column(spec.column, "column")).levels)
-    return len(spec.splits) if spec.splits else (spec.folds or 1) * (spec.repeats or 1)
+                    left_out = periods[fold].left_out if periods else 0
+                    checker.see(f"Fold {fold} of split {facts.split}", train[fit], train[validation], left_out)
+        return InnerPlan(spec, fold_counts, built, loop.notices + around.inner_notices(resampling) + checker.notices())
 
 
 def _refuse_huge(rows: int, splits: int) -> None:

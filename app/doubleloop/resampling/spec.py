@@ -1,28 +1,48 @@
-"""One loop's splits, as a user asks for them."""
+"""One loop's splits as a spec holds them, and the way between that and a `Resampling`."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field, create_model
 
-from doubleloop.spec.base import ColumnName, FoldCount, Position, Repeats, Request, SpelledLabel
-
-SplitKind = Literal["holdout", "kfold", "leave_one_origin_out", "leave_one_out", "predefined"]
-
-
-class GivenSplit(Request):
-    train: list[Position] = Field(min_length=1)
-    test: list[Position] = Field(min_length=1)
+from doubleloop.resampling import RESAMPLINGS
+from doubleloop.resampling.base import Asked, Resampling
+from doubleloop.spec.base import Request
 
 
-class SplitSpec(Request):
+def _optional_fields() -> dict[str, Any]:
+    """Every field of every kind. Kinds that share a field's name must agree on its type."""
+    fields: dict[str, Any] = {"kind": (Literal[tuple(RESAMPLINGS)] | None, None)}
+    for each in RESAMPLINGS.values():
+        for name, info in each.model_fields.items():
+            checked: Any = Annotated[info.annotation, *info.metadata] if info.metadata else info.annotation
+            fields.setdefault(name, (checked | None, Field(None, description=info.description)))
+    fields["only"] = fields.pop("only")  # Last, as stored specs have it.
+    return fields
+
+
+if TYPE_CHECKING:
+
+    class _Fields(BaseModel):
+        def __getattr__(self, name: str) -> Any: ...
+
+else:
+    _Fields = create_model("_Fields", __base__=Request, **_optional_fields())
+
+
+class SplitSpec(_Fields):
     """How one loop divides its rows."""
 
-    kind: SplitKind | None = None
-    folds: FoldCount | None = None
-    repeats: Repeats | None = None
-    test_fraction: Annotated[float, Field(gt=0, lt=1)] | None = None
-    stratify: bool | None = None
-    column: ColumnName | None = None
-    test: Annotated[list[SpelledLabel], Field(min_length=1)] | None = None
-    splits: Annotated[list[GivenSplit], Field(min_length=1, max_length=10_000)] | None = None
-    only: Annotated[list[Position], Field(min_length=1)] | None = None
+
+def fields_of(spec: SplitSpec | None) -> Asked:
+    """The fields that are not None."""
+    return {name: value for name, value in spec or () if value is not None}
+
+
+def load(spec: SplitSpec) -> Resampling:
+    """The resampling of a spec whose defaults are filled in, as a stored one's are."""
+    return RESAMPLINGS[spec.kind].of(fields_of(spec))
+
+
+def dump(resampling: Resampling) -> SplitSpec:
+    """The spec to store, which can be submitted again as it is."""
+    return SplitSpec(kind=resampling.kind, **dict(resampling))

@@ -17,6 +17,18 @@ _HEADER = struct.Struct("<II")
 
 
 @dataclass(frozen=True)
+class SplitFacts:
+    """What scheduling and statistics need to know of an outer split."""
+
+    split: int
+    train_rows: int
+    test_rows: int
+    # The first split that has the same rows; its own number unless it is a duplicate.
+    same_as: int
+    folds: int = 0
+
+
+@dataclass(frozen=True)
 class Draw:
     """One division of the rows: a hold-out, or all the folds of one repeat.
 
@@ -28,14 +40,18 @@ class Draw:
 
     @classmethod
     def of(cls, side: Ints) -> "Draw":
+        """The division with these sides, and the rows in their own order."""
         return cls(np.arange(len(side)), side)
 
     @classmethod
     def joining(cls, train: Ints, test: Ints) -> "Draw":
+        """One split, with each side in the order given."""
         return cls(np.concatenate([train, test]), np.repeat([NEVER_TESTED, 0], [len(train), len(test)]))
 
 
 class Splits:
+    """The training and test positions of each split, by its number."""
+
     def __init__(self, counts: list[int], packed: list[bytes]) -> None:
         self._counts = counts
         self._packed = packed
@@ -44,6 +60,7 @@ class Splits:
 
     @classmethod
     def of(cls, draws: Iterable[Draw]) -> "Splits":
+        """The splits of these divisions, one after another."""
         counts, packed = [], []
         for draw in draws:
             counts.append(int(draw.side.max()) + 1)
@@ -54,6 +71,7 @@ class Splits:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Splits":
+        """The splits that `to_bytes` stored."""
         counts, packed, offset = [], [], 0
         while offset < len(data):
             count, size = _HEADER.unpack_from(data, offset)
@@ -63,6 +81,7 @@ class Splits:
         return cls(counts, packed)
 
     def to_bytes(self) -> bytes:
+        """The stored form."""
         return b"".join(_HEADER.pack(n, len(data)) + data for n, data in zip(self._counts, self._packed, strict=True))
 
     def __len__(self) -> int:
@@ -83,6 +102,7 @@ class Splits:
 
 
 def digest(*arrays: Ints) -> bytes:
+    """A short hash of these arrays of positions."""
     hasher = hashlib.blake2b(digest_size=16)
     for array in arrays:
         hasher.update(len(array).to_bytes(8, "little") + array.astype("<i4").tobytes())

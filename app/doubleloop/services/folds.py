@@ -19,6 +19,8 @@ _MOST_ROW_NUMBERS = 10_000_000
 
 
 class FoldsRequest(Request):
+    """The rows to divide into stratified folds."""
+
     labels: list[Label | list[Label]] = Field(min_length=2, description="For each row, its class or its labels.")
     origins: list[Label] | None = None
     folds: FoldCount | None = None
@@ -28,17 +30,22 @@ class FoldsRequest(Request):
 
 
 class FoldItem(BaseModel):
+    """The row numbers on each side of one split."""
+
     split: int
     train: list[int]
     test: list[int]
 
 
 class Folds(BaseModel):
+    """The splits that were asked for, with any warnings."""
+
     items: list[FoldItem]
     warnings: list[Notice]
 
 
 def make_folds(request: FoldsRequest) -> Folds:
+    """The outer k-fold splits that an experiment would make of these rows."""
     problem = _problem(request)
     splits = len(request.only) if request.only else (request.folds or 10) * request.repeats
     if splits * len(problem.y) > _MOST_ROW_NUMBERS:

@@ -14,7 +14,7 @@ from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.learners.pipelines import with_seen_classes
 from doubleloop.learners.recipes import Recipe
 from doubleloop.learners.spec import Calibration
-from doubleloop.resampling import resolve
+from doubleloop.resampling.base import INNER_FOLDS
 from doubleloop.resampling.wrapper_folds import wrapper_folds
 from doubleloop.stages.batches import ReversedRanking
 from doubleloop.tasks.outputs import Output
@@ -33,7 +33,7 @@ class OriginFolds(BaseCrossValidator):  # type: ignore[misc]
         self.folds, self.seed, self.grouped = folds, seed, grouped
 
     def get_n_splits(self, X: object = None, y: object = None, groups: object = None) -> int:
-        return self.folds or resolve.INNER_FOLDS
+        return self.folds or INNER_FOLDS
 
     def split(self, X: object, y: Ints, groups: Ints | None = None) -> Iterator[tuple[Ints, Ints]]:
         if self.grouped and groups is None:

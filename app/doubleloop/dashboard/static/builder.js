@@ -75,6 +75,7 @@ function layOut() {
 }
 
 function fill() {
+  for (const label of form.querySelectorAll("[data-only-for]")) label.hidden = label.dataset.onlyFor !== spec.outer?.kind;
   for (const field of form.querySelectorAll("[data-kind]")) {
     const value = valueIn(spec, field) ?? "";
     field.value = isText(value) ? value : stringify(value);
@@ -97,14 +98,14 @@ function showErrors(errors) {
   for (const old of form.querySelectorAll(".error")) old.remove();
   for (const { pointer, detail } of errors) {
     const [nearest] = [...form.querySelectorAll("[data-path]")]
-      .filter((field) => `${pointer}/`.startsWith(`${field.dataset.path}/`))
+      .filter((field) => !field.closest("label")?.hidden && `${pointer}/`.startsWith(`${field.dataset.path}/`))
       .sort((a, b) => b.dataset.path.length - a.dataset.path.length);
     (nearest.closest("label") ?? nearest).append(element("p", detail, "error"));
   }
 }
 
 function showDefaults(resolved) {
-  for (const field of form.querySelectorAll("#validation [data-kind]")) {
+  for (const field of form.querySelectorAll("#validation [data-kind]:not([data-path='/outer/column'])")) {
     const value = field.value === "" ? valueIn(resolved, field) : null;
     const unsaid = field.value === "" && withTheirOwn(keysOf(field)[0], resolved).length ? "By dataset" : "Default";
     const shown = value == null ? unsaid : `Default: ${field.querySelector(`[value="${value}"]`)?.text ?? value}`;

@@ -15,6 +15,7 @@ _HATCHES = ("", "//", "..", "xx")
 
 
 def draw_origins(figure: Figure, by_dataset: Mapping[str, Sequence[GroupScoreRow]]) -> None:
+    """Each method's test score in each origin or group, one panel a dataset."""
     most = max(len({row["group"] for row in rows}) for rows in by_dataset.values())
     legend = {}
     for axes, rows in zip(
@@ -47,9 +48,11 @@ def draw_origins(figure: Figure, by_dataset: Mapping[str, Sequence[GroupScoreRow
 
 
 def draw_splits(figure: Figure, by_dataset: Mapping[str, Sequence[SplitRow]]) -> None:
+    """The rows by class on each side of each split, one panel a dataset."""
     most = max(map(len, by_dataset.values()))
+    width = 6.4 if any("test_period" in rows[0] for rows in by_dataset.values()) else 4.6
     for axes, rows in zip(
-        panel_grid(figure, list(by_dataset), 4.6, 1.9 + 0.22 * most), by_dataset.values(), strict=True
+        panel_grid(figure, list(by_dataset), width, 1.9 + 0.22 * most), by_dataset.values(), strict=True
     ):
         counts = [
             [row["train_classes"] or {"rows": len(row["train"])}, row["test_classes"] or {"rows": len(row["test"])}]
@@ -67,14 +70,18 @@ def draw_splits(figure: Figure, by_dataset: Mapping[str, Sequence[SplitRow]]) ->
                     range(len(rows)), widths, left=reached[side].copy(), edgecolor="white", linewidth=0.3, **style
                 )
                 reached[side] += widths
-        held = [row["test_origins"] or [] for row in rows]
-        names = [
-            f": {wrapped(own[0], 18, 1)}" if len(own) == 1 else f": {len(own)} origins" * bool(own) for own in held
-        ]
-        axes.set_yticks(range(len(rows)), [f"{row['split']}{name}" for row, name in zip(rows, names, strict=True)])
+        if any(left_out := [-row.get("left_out", 0) for row in rows]):
+            bars["left out:\norigin tested"] = axes.barh(
+                range(len(rows)), left_out, left=reached[0], color="#EEEEEE", edgecolor="#999999", linewidth=0.5
+            )
+        axes.set_yticks(range(len(rows)), list(map(_split_label, rows)))
         axes.axvline(0, color="black", linewidth=1)
         axes.xaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
-        axes.set(ylim=(len(rows) - 0.4, -0.6), ylabel="split", xlabel="\u2190 training rows | test rows \u2192")
+        axes.set(
+            ylim=(len(rows) - 0.4, -0.6),
+            ylabel="split: test period" if "test_period" in rows[0] else "split",
+            xlabel="\u2190 training rows | test rows \u2192",
+        )
         axes.legend(
             list(bars.values())[:28],
             list(bars)[:28],
@@ -84,3 +91,11 @@ def draw_splits(figure: Figure, by_dataset: Mapping[str, Sequence[SplitRow]]) ->
             frameon=False,
             ncols=1 + len(bars) // 12,
         )
+
+
+def _split_label(row: SplitRow) -> str:
+    if period := row.get("test_period"):
+        return f"{row['split']}: {' to '.join(wrapped(time, 20, 1) for time in dict.fromkeys(period))}"
+    held = row["test_origins"] or []
+    name = f": {wrapped(held[0], 18, 1)}" if len(held) == 1 else f": {len(held)} origins" * bool(held)
+    return f"{row['split']}{name}"

@@ -12,6 +12,7 @@ from doubleloop.methods.defaults import default_methods
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.suitability import check_method, check_trainable, check_tunable_on_single_rows
 from doubleloop.resampling.plan import InnerPlan, OuterPlan, plan_inner, plan_outer
+from doubleloop.resampling.spec import load
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup
 from doubleloop.services.experiments import webhooks
@@ -112,7 +113,7 @@ def resolve_experiment(service: Service, given: ExperimentSpec) -> Resolved:
         with faults.at(*_owner(entry, index, "inner"), about=item.spec.name):
             tuned = any(map(is_tuned, methods))
             inner = plan_inner(item.problem, outer, entry.inner or given.inner, given.seed, item.table, tuned=tuned)
-            if tuned and inner.spec.kind == "leave_one_out":
+            if tuned and load(inner.spec).tests_single_rows:
                 check_tunable_on_single_rows((item.spec.metrics or [])[0], item.problem)
             if min(inner.fold_counts) < 2 and any(method.select != "best" for method in methods):
                 raise Invalid.at("inner", 'One fold gives no standard error. Use more, or set select to "best".')

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from doubleloop.errors import Conflict, Invalid, TooMany
 from doubleloop.learners import catalogue
-from doubleloop.resampling.resolve import INNER_FOLDS
+from doubleloop.resampling.base import INNER_FOLDS
 from doubleloop.services.context import Service
 from doubleloop.services.experiments.resolve import Resolved, resolve_experiment
 from doubleloop.services.experiments.spec import ExperimentSpec

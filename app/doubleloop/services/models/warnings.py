@@ -1,29 +1,16 @@
 """What the user of a final model should know, beyond what its fits warned of."""
 
-import numpy as np
-
 from doubleloop.data.values.pandas_spellings import level_for_missing, lost_levels, merge_unless_text
 from doubleloop.errors import listed, quoted
+from doubleloop.resampling.spec import load
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.spec.base import Notice
 
 
 def of_external_rows(validated: Entry) -> list[Notice]:
-    """A warning if the experiment's predefined splits kept rows for testing, since the model trains on them too."""
-    if validated.outer.kind != "predefined":
-        return []
-    trained, tested = np.zeros((2, len(validated.problem.y)), bool)
-    for facts in validated.facts:
-        train, test = validated.splits[facts.split]
-        trained[train], tested[test] = True, True
-    if not (external := int((tested if validated.outer.test else tested & ~trained).sum())):
-        return []
-    message = (
-        f"This model is trained on all {len(tested):,} rows, including the {external:,} external rows that the "
-        "predefined split kept for testing. Its performance is that of the same method trained without the rows it was "
-        "tested on, and is no external validation of this model. For that, test it on other data."
-    )
-    return [Notice(code="trained_on_external_rows", message=message)]
+    """Warnings that the model, which trains on every row, differs from those that the outer splits tested."""
+    splits = (validated.splits[facts.split] for facts in validated.facts)
+    return load(validated.outer).final_model_notices(validated.problem, splits)
 
 
 def of_reading(entry: Entry) -> list[Notice]:

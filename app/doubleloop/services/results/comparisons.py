@@ -8,6 +8,7 @@ from doubleloop.errors import Invalid
 from doubleloop.inference import comparing, verdicts
 from doubleloop.inference.estimates import estimate
 from doubleloop.reports.rows import ComparisonRow
+from doubleloop.resampling.spec import load
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.scores import split_score
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
@@ -16,11 +17,14 @@ from doubleloop.tasks import METRICS
 
 @dataclass(frozen=True)
 class MethodScores:
+    """One method's defined test scores on one dataset."""
+
     by_split: dict[int, float]
     has_failures: bool
 
 
 def refuse_one_split(view: View) -> None:
+    """Raises Invalid if the request filters by split."""
     if view.filters.split is not None:
         raise Invalid.at("split", "Methods are compared over all splits. Leave split out.")
 
@@ -38,16 +42,20 @@ def scores_of_all_methods(view: View, entry: Entry, metric: int) -> list[MethodS
 
 
 def comparison_rows(view: View, entry: Entry, metric: int, rope: float | None) -> Iterator[tuple[Key, ComparisonRow]]:
+    """A row for each pair of methods, on one dataset and metric."""
     name, methods, scores = entry.metrics[metric], view.experiment.methods, scores_of_all_methods(view, entry, metric)
     rope, loss = METRICS[name].default_rope if rope is None else rope, METRICS[name].loss
-    origins = entry.origin_count
+    origins, outer = entry.origin_count, load(entry.outer)
     indices = list(combinations(range(len(methods)), 2))
     common = [
         [f for f in entry.facts if f.split in scores[a].by_split and f.split in scores[b].by_split] for a, b in indices
     ]
     differences = [
         estimate(
-            [comparing.gap(scores[a].by_split[f.split], scores[b].by_split[f.split]) for f in facts], facts, origins
+            [comparing.gap(scores[a].by_split[f.split], scores[b].by_split[f.split]) for f in facts],
+            facts,
+            origins,
+            outer,
         )
         for (a, b), facts in zip(indices, common, strict=True)
     ]
@@ -56,7 +64,7 @@ def comparison_rows(view: View, entry: Entry, metric: int, rope: float | None) -
     adjusted, pairs = comparing.holm([test.p if test else None for test in tests]), {}
     for (a, b), difference, test, p_holm in zip(indices, differences, tests, adjusted, strict=True):
         objection = verdicts.why_no_winner(
-            entry.outer, origins, difference.distinct_splits, one_class_tests=entry.has_one_class_tests
+            outer, origins, difference.distinct_splits, one_class_tests=entry.has_one_class_tests
         )
         objection = objection if view.complete else verdicts.UNFINISHED_OBJECTION
         names = methods[a].name or "", methods[b].name or ""
@@ -107,6 +115,8 @@ def comparison_rows(view: View, entry: Entry, metric: int, rope: float | None) -
 
 
 def comparison(view: View, rope: float | None) -> ResultTable:
+    """The table of paired comparisons on each dataset."""
+
     def items(after: Key) -> Iterator[tuple[Key, ComparisonRow]]:
         for entry in view.entries:
             for metric, _ in view.metrics(entry):

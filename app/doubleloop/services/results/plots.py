@@ -18,6 +18,7 @@ from doubleloop.reports.plots.differences import draw_critical_difference, draw_
 from doubleloop.reports.plots.figures import ImageFormat, Look, metric_label, render
 from doubleloop.reports.plots.matrices import Surface, draw_confusion, draw_surfaces
 from doubleloop.reports.plots.origins import draw_origins, draw_splits
+from doubleloop.resampling.spec import load
 from doubleloop.services.results import comparisons, predictions, ranks, scores, splits, tuning
 from doubleloop.services.results.curves import CURVE_METRICS, curve_panels, shown_classes
 from doubleloop.services.results.options import Subject, check_plot_options
@@ -97,12 +98,13 @@ def _boxplot(view: View, _: Subject) -> Drawing:
 
 def _differences(view: View, subject: Subject) -> Drawing:
     rows = comparisons.comparison(view, subject.rope).items(())
-    return Drawing(partial(draw_differences, by_dataset=_by_dataset(view, rows, "pairs of methods")))
+    notes = dict.fromkeys(filter(None, (load(entry.outer).why_no_interval for entry in view.entries)))
+    return Drawing(partial(draw_differences, by_dataset=_by_dataset(view, rows, "pairs of methods")), list(notes))
 
 
 def _critical_difference(view: View, _: Subject) -> Drawing:
     found = ranking(view)
-    return Drawing(partial(draw_critical_difference, rows=ranks.rank_rows(view, found)), found.left_out)
+    return Drawing(partial(draw_critical_difference, rows=ranks.rank_rows(view, found)), found.left_out + found.caveats)
 
 
 def _tuning(view: View, _: Subject) -> Drawing:

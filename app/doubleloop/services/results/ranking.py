@@ -8,6 +8,7 @@ import numpy as np
 from doubleloop.arrays import Floats
 from doubleloop.errors import Invalid, listed
 from doubleloop.inference import comparing, verdicts
+from doubleloop.resampling.spec import load
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.comparisons import MethodScores, refuse_one_split, scores_of_all_methods
 from doubleloop.services.results.view import View
@@ -29,12 +30,14 @@ class Ranking:
     is_whole: bool
     # Why no winner may be named, whatever the numbers say.
     objection: str | None
+    # Sentences on what the datasets' kinds of split make a verdict assume.
+    caveats: list[str]
 
     @property
     def remarks(self) -> str:
         """What follows every verdict."""
         partial = ["Cells are unfinished or failed, so this is incomplete."] * (not self.is_whole)
-        return "".join(f" {sentence}" for sentence in self.left_out + partial)
+        return "".join(f" {sentence}" for sentence in self.caveats + self.left_out + partial)
 
 
 def ranking(view: View) -> Ranking:
@@ -105,7 +108,8 @@ def _ranking(view: View, metric: str, scores: Scores, methods: list[int], names:
         "Datasets left out for lack of results": [entry.name for entry in lacking],
         "Datasets left out as repeats": [entry.name for entry in scores if entry not in entries + lacking],
     }
-    objection = verdicts.ONE_CLASS_OBJECTION if any(entry.has_one_class_tests for entry in entries) else None
+    objection = next((verdicts.one_class_objection(load(e.outer)) for e in entries if e.has_one_class_tests), None)
+    caveats = dict.fromkeys(load(entry.outer).caveat_across_datasets for entry in entries)
     return Ranking(
         metric,
         [names[method] for method in methods],
@@ -113,4 +117,5 @@ def _ranking(view: View, metric: str, scores: Scores, methods: list[int], names:
         [f"{cause}: {listed(which)}." for cause, which in causes.items() if which],
         view.complete and not any(each[method].has_failures for each in scores.values() for method in methods),
         objection if view.complete else verdicts.UNFINISHED_OBJECTION,
+        [caveat for caveat in caveats if caveat],
     )

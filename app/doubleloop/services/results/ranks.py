@@ -12,6 +12,7 @@ from doubleloop.services.results.view import Key, ResultTable, View
 
 
 def ranks(view: View) -> ResultTable:
+    """The table of mean ranks across datasets."""
     rows = enumerate(rank_rows(view, ranking(view)))
     kept = [((index,), row) for index, row in rows if view.filters.method in (None, row["method"])]
     return ResultTable(RankRow, lambda _: iter(kept))
@@ -52,6 +53,7 @@ def rank_rows(view: View, found: Ranking) -> list[RankRow]:
 
 
 def rank_tests(view: View) -> ResultTable:
+    """The table of Wilcoxon's tests across datasets, one for each pair of methods."""
     found = ranking(view)
     pairs, count = list(combinations(range(len(found.methods)), 2)), len(found.merits)
     merits, friedman_p = found.merits, comparing.friedman(found.merits).p

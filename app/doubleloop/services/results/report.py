@@ -10,6 +10,7 @@ from jinja2 import Environment
 from doubleloop.errors import Invalid
 from doubleloop.reports import methods_text, typeset
 from doubleloop.reports.plots.figures import Look
+from doubleloop.resampling.spec import load
 from doubleloop.services.experiments import lifecycle
 from doubleloop.services.experiments.status import ExperimentInfo
 from doubleloop.services.results import comparisons, diagnosis, plots, ranks, scores
@@ -83,12 +84,20 @@ def methods_paragraph(view: View, info: ExperimentInfo) -> str:
     tuned = any(map(is_tuned, methods))
     text = "Methods were evaluated by nested (double loop) validation. " * tuned
     for entry in view.entries:
-        inner = entry.inner if tuned else None
+        inner = load(entry.inner) if tuned else None
         text += methods_text.describe_dataset(
-            entry.name, entry.problem, entry.spec.origin, entry.outer, entry.facts, inner, entry.metrics[0]
+            entry.name,
+            entry.problem,
+            entry.table,
+            entry.spec.origin,
+            load(entry.outer),
+            entry.facts,
+            inner,
+            entry.metrics[0],
         )
     described = (
         methods_text.describe_method(each, entry.problem, spec.seed) for each in methods for entry in view.entries
     )
     text += "".join(dict.fromkeys(described))
-    return text + methods_text.describe_analysis(spec.seed, info.versions or {}, info.failed_cells)
+    outers = {entry.name: load(entry.outer) for entry in view.entries}
+    return text + methods_text.describe_analysis(outers, methods, spec.seed, info.versions or {}, info.failed_cells)

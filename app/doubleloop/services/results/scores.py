@@ -10,6 +10,7 @@ from doubleloop.inference.estimates import estimate
 from doubleloop.inference.pooling import Pool
 from doubleloop.reports.rows import ONE_CLASS_NOTE, GroupScoreRow, OfMethod, ScoreRow, SummaryRow
 from doubleloop.reports.wide import Wide, pivot
+from doubleloop.resampling.spec import load
 from doubleloop.services.results.grouping import groupings, pools_by_group
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
 from doubleloop.store.models import OuterCell
@@ -19,6 +20,7 @@ T = TypeVar("T")
 
 
 def split_score(view: View, track: TrackView, cell: OuterCell, metric: int) -> Score:
+    """One split's test score, for the metric at this position."""
     if cell.scores is None:
         return Score(None, cell.error)
     if view.filters.origins_once:
@@ -32,6 +34,8 @@ def _of_one_metric(view: View, keyed: Iterator[tuple[Key, T]]) -> Iterator[T]:
 
 
 def scores(view: View) -> ResultTable:
+    """The table of test scores by split."""
+
     def items(after: Key) -> Iterator[tuple[Key, ScoreRow]]:
         for track in view.tracks(after):
             for cell in view.outer_cells(track, after, outputs=view.filters.origins_once):
@@ -66,6 +70,8 @@ def filling(view: View) -> Iterator[tuple[OfMethod, tuple[int, int], list[Score 
 
 
 def summary(view: View) -> ResultTable:
+    """The table of each method's mean, interval and pooled score."""
+
     def items(after: Key) -> Iterator[tuple[Key, SummaryRow]]:
         for track in view.tracks(after):
             cells = list(view.outer_cells(track, outputs=True))
@@ -85,7 +91,7 @@ def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Poo
     found = {cell.split: split_score(view, track, cell, metric) for cell in cells}
     values = [score.value for score in found.values() if score.value is not None]
     scored = [facts for facts in entry.facts if facts.split in found and found[facts.split].value is not None]
-    result = estimate(values, scored, entry.origin_count)
+    result = estimate(values, scored, entry.origin_count, load(entry.outer))
     reasons = [result.reason, next((score.reason for score in found.values() if score.value is None), None)]
     if 0 < len(values) < planned:
         reasons.insert(0, f"Over {len(values)} of {planned} splits.")
