@@ -142,7 +142,7 @@ def test_the_builder_splits_in_time(page, embedded):
     page.locator(f'[name=dataset][value="{id}"]').check()
     expect(page.get_by_label("Time column")).to_be_hidden()
     page.get_by_label("Outer splits").select_option(label="In time")
-    expect(page.locator(".error")).to_contain_text("need a column")
+    expect(page.locator("#validation .error")).to_contain_text("need a column")
     for label, value in (("Time column", "visit"), ("Gap,", "1"), ("Window,", "80")):
         page.get_by_label(label).fill(value)
     expect(page.locator("#start")).to_be_enabled()

@@ -125,11 +125,20 @@ def test_doubtful_dates_are_asked_about(embedded):
         assert "line 7 of the file" in refused([*dates[:5], bad, *dates[6:]], date_order="day_first")["/outer/column"]
 
 
-def test_in_time_inside_only_and_across_datasets(embedded):
+def test_only_the_outer_loop_decides_the_statistics(embedded):
     ids = [embedded.upload(visits(120, seed), target="y")["id"] for seed in (1, 2)]
     entries = [{"dataset": ids[0], "outer": {"repeats": 2}}, {"dataset": ids[1], "outer": IN_TIME | {"folds": 2}}]
     experiment = embedded.run(datasets=entries, methods=[TUNED, DUMMY], inner=IN_TIME | {"folds": 2})
     folds = [item for item in experiment.items("splits") if item["fold"] is not None]
     assert [item["train_period"][1] < item["test_period"][0] for item in folds] == [True] * 8
     assert [row["ci_low"] is None for row in experiment.items("summary", method="tuned")] == [False, True]
-    assert "drift independently" in experiment.items("rank-tests")[0]["verdict"]
+    assert "drift" not in experiment.items("rank-tests")[0]["verdict"]
+
+
+def test_datasets_split_in_time_name_no_winner_between_them(embedded):
+    ids = [embedded.upload(visits(120, seed), target="y")["id"] for seed in range(6)]
+    experiment = embedded.run(datasets=ids, methods=[{"estimator": "lda"}, DUMMY], outer=IN_TIME | {"folds": 2})
+    (pair,) = experiment.items("rank-tests")
+    assert (pair["p"], pair["winner"]) == (pytest.approx(2 / 64), None)
+    assert "share their drift" in pair["verdict"]
+    assert "drift" in experiment.get("plots/critical-difference.svg").text

@@ -92,9 +92,9 @@ def test_early_rows_of_one_class():
     outer = plan_outer(problem_of(y), in_time(), 0, table)
     inner = plan_inner(problem_of(y), outer, None, 0, table, tuned=True)
     assert "inner_folds_reduced" not in [notice.code for notice in inner.notices]
-    y[:8] = 0
-    inner = plan_inner(problem_of(y), outer, SplitSpec(), 0, table, tuned=False)
-    assert inner.spec.folds < 5
+    y[:6] = 0
+    inner = plan_inner(problem_of(y), outer, None, 0, table, tuned=True)
+    assert (inner.spec.folds, inner.notices[0].code) == (2, "inner_folds_reduced")
     y[:20] = 0
     with pytest.raises(Invalid, match=r"Split 0 would train on the class '0' alone.*fewer folds.*only"):
         plan_outer(problem_of(y), in_time(), 0, table)

@@ -78,8 +78,8 @@ class Resampling(Request, ABC):
     why_no_winner: ClassVar[str | None] = None
     # A sentence on why the splits give no interval and no p-value.
     why_no_interval: ClassVar[str | None] = None
-    # A sentence that follows a verdict across datasets.
-    caveat_across_datasets: ClassVar[str | None] = None
+    # A clause on why no winner may be named across datasets, if two or more are split so.
+    why_no_winner_across_datasets: ClassVar[str | None] = None
 
     only: Annotated[list[Position], Field(min_length=1)] | None = None
 

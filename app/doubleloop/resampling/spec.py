@@ -8,6 +8,8 @@ from doubleloop.resampling import RESAMPLINGS
 from doubleloop.resampling.base import Asked, Resampling
 from doubleloop.spec.base import Request
 
+_RELEASED_ORDER = ("kind", "folds", "repeats", "test_fraction", "stratify", "column", "test", "splits", "only")
+
 
 def _optional_fields() -> dict[str, Any]:
     """Every field of every kind. Kinds that share a field's name must agree on its type."""
@@ -16,8 +18,7 @@ def _optional_fields() -> dict[str, Any]:
         for name, info in each.model_fields.items():
             checked: Any = Annotated[info.annotation, *info.metadata] if info.metadata else info.annotation
             fields.setdefault(name, (checked | None, Field(None, description=info.description)))
-    fields["only"] = fields.pop("only")  # Last, as stored specs have it.
-    return fields
+    return {name: fields[name] for name in (*_RELEASED_ORDER, *fields)}
 
 
 if TYPE_CHECKING:

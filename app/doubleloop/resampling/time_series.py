@@ -32,8 +32,8 @@ class TimeSeries(Resampling):
         "Splits in time get no interval and no p-value: where the data drift, the scores of successive periods move "
         "together, and both would claim too much."
     )
-    caveat_across_datasets = (
-        "With splits in time, this holds only if the datasets drift independently, which those of one period may not."
+    why_no_winner_across_datasets = (
+        "datasets that are split in time may share their drift, and p holds only if they drift independently"
     )
 
     column: ColumnName
@@ -88,7 +88,9 @@ class TimeSeries(Resampling):
         count = len(self._times(problem, table).levels)
         has = f"{subject} has {count} distinct value{'s' * (count != 1)} of {quoted(self.column)}"
         if count <= self.folds:
-            remedy = f"Use at most {count - 1}." if count > 2 else "Splits in time need 3 or more."
+            remedy = f"Use at most {count - 1}."
+            if count < 3:
+                remedy = "Even 2 folds need 3 values. Use finer times, or give the outer loop longer training periods."
             raise Invalid.at("folds", f"{has}, too few for {self.folds} folds. {remedy}")
         if self.gap >= (first := self._first_tested(count)):
             raise Invalid.at(

@@ -104,7 +104,8 @@ def _differences(view: View, subject: Subject) -> Drawing:
 
 def _critical_difference(view: View, _: Subject) -> Drawing:
     found = ranking(view)
-    return Drawing(partial(draw_critical_difference, rows=ranks.rank_rows(view, found)), found.left_out + found.caveats)
+    notes = [f"The ranks allow no conclusion: {found.objection}."] if found.objection and view.complete else []
+    return Drawing(partial(draw_critical_difference, rows=ranks.rank_rows(view, found)), found.left_out + notes)
 
 
 def _tuning(view: View, _: Subject) -> Drawing:

@@ -30,14 +30,12 @@ class Ranking:
     is_whole: bool
     # Why no winner may be named, whatever the numbers say.
     objection: str | None
-    # Sentences on what the datasets' kinds of split make a verdict assume.
-    caveats: list[str]
 
     @property
     def remarks(self) -> str:
         """What follows every verdict."""
         partial = ["Cells are unfinished or failed, so this is incomplete."] * (not self.is_whole)
-        return "".join(f" {sentence}" for sentence in self.caveats + self.left_out + partial)
+        return "".join(f" {sentence}" for sentence in self.left_out + partial)
 
 
 def ranking(view: View) -> Ranking:
@@ -94,6 +92,12 @@ def _comparable_methods(scores: Scores, count: int) -> list[int]:
     return best
 
 
+def _objection(entries: list[Entry]) -> str | None:
+    objections = [verdicts.one_class_objection(load(entry.outer)) for entry in entries if entry.has_one_class_tests]
+    shared = Counter(load(entry.outer).why_no_winner_across_datasets for entry in entries)
+    return next(iter(objections + [why for why, count in shared.items() if why and count > 1]), None)
+
+
 def _ranking(view: View, metric: str, scores: Scores, methods: list[int], names: list[str]) -> Ranking:
     entries, rows = _usable(scores, methods), []
     for entry in entries:
@@ -108,14 +112,11 @@ def _ranking(view: View, metric: str, scores: Scores, methods: list[int], names:
         "Datasets left out for lack of results": [entry.name for entry in lacking],
         "Datasets left out as repeats": [entry.name for entry in scores if entry not in entries + lacking],
     }
-    objection = next((verdicts.one_class_objection(load(e.outer)) for e in entries if e.has_one_class_tests), None)
-    caveats = dict.fromkeys(load(entry.outer).caveat_across_datasets for entry in entries)
     return Ranking(
         metric,
         [names[method] for method in methods],
         np.array(rows) * (-1 if METRICS[metric].loss else 1),
         [f"{cause}: {listed(which)}." for cause, which in causes.items() if which],
         view.complete and not any(each[method].has_failures for each in scores.values() for method in methods),
-        objection if view.complete else verdicts.UNFINISHED_OBJECTION,
-        [caveat for caveat in caveats if caveat],
+        _objection(entries) if view.complete else verdicts.UNFINISHED_OBJECTION,
     )
