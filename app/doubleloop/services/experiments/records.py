@@ -1,6 +1,6 @@
 """What the stages read from the database about one track, and the rounds that they store."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from doubleloop.methods.spec import Method
-from doubleloop.resampling.resolve import INNER_FOLDS
+from doubleloop.resampling.base import INNER_FOLDS
 from doubleloop.services.context import Service
 from doubleloop.services.experiments.plans import plan_rows
 from doubleloop.services.experiments.resolve import resolve_experiment

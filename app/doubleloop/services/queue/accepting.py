@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,7 +23,7 @@ class NewJob:
 
     job: Job
     # The stages of each track, in order, by its entry and method.
-    tracks: dict[tuple[int, int], Sequence[Stage]]
+    tracks: Mapping[tuple[int, int], Sequence[Stage]]
     # Rows that belong to the job, by their table. Each gets its `job` when that has a serial.
     rows: dict[type[Base], list[dict[str, Any]]] = field(default_factory=dict)
 

@@ -17,6 +17,7 @@ from doubleloop.reports.plots.differences import draw_critical_difference, draw_
 from doubleloop.reports.plots.figures import ImageFormat, Look, metric_label, render
 from doubleloop.reports.plots.origins import draw_origins, draw_splits
 from doubleloop.reports.plots.tuning import draw_tuning
+from doubleloop.resampling.spec import load
 from doubleloop.services.results import comparisons, predictions, ranks, scores, splits, tuning
 from doubleloop.services.results.curves import CURVE_METRICS, curve_panels, shown_classes
 from doubleloop.services.results.options import Subject, check_plot_options
@@ -96,12 +97,14 @@ def _boxplot(view: View, _: Subject) -> Drawing:
 
 def _differences(view: View, subject: Subject) -> Drawing:
     rows = comparisons.comparison(view, subject.rope).items(())
-    return Drawing(partial(draw_differences, by_dataset=_by_dataset(view, rows, "pairs of methods")))
+    notes = dict.fromkeys(filter(None, (load(entry.outer).why_no_interval for entry in view.entries)))
+    return Drawing(partial(draw_differences, by_dataset=_by_dataset(view, rows, "pairs of methods")), list(notes))
 
 
 def _critical_difference(view: View, _: Subject) -> Drawing:
     found = ranking(view)
-    return Drawing(partial(draw_critical_difference, rows=ranks.rank_rows(view, found)), found.left_out)
+    notes = [f"The ranks allow no conclusion: {found.objection}."] if found.objection and view.complete else []
+    return Drawing(partial(draw_critical_difference, rows=ranks.rank_rows(view, found)), found.left_out + notes)
 
 
 def _tuning(view: View, _: Subject) -> Drawing:

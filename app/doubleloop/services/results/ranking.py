@@ -8,6 +8,7 @@ import numpy as np
 from doubleloop.arrays import Floats
 from doubleloop.errors import Invalid, listed
 from doubleloop.inference import comparing, verdicts
+from doubleloop.resampling.spec import load
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.comparisons import MethodScores, refuse_one_split, scores_of_all_methods
 from doubleloop.services.results.view import View
@@ -91,6 +92,12 @@ def _comparable_methods(scores: Scores, count: int) -> list[int]:
     return best
 
 
+def _objection(entries: list[Entry]) -> str | None:
+    objections = [verdicts.one_class_objection(load(entry.outer)) for entry in entries if entry.has_one_class_tests]
+    shared = Counter(load(entry.outer).why_no_winner_across_datasets for entry in entries)
+    return next(iter(objections + [why for why, count in shared.items() if why and count > 1]), None)
+
+
 def _ranking(view: View, metric: str, scores: Scores, methods: list[int], names: list[str]) -> Ranking:
     entries, rows = _usable(scores, methods), []
     for entry in entries:
@@ -105,12 +112,11 @@ def _ranking(view: View, metric: str, scores: Scores, methods: list[int], names:
         "Datasets left out for lack of results": [entry.name for entry in lacking],
         "Datasets left out as repeats": [entry.name for entry in scores if entry not in entries + lacking],
     }
-    objection = verdicts.ONE_CLASS_OBJECTION if any(entry.has_one_class_tests for entry in entries) else None
     return Ranking(
         metric,
         [names[method] for method in methods],
         np.array(rows) * (-1 if METRICS[metric].loss else 1),
         [f"{cause}: {listed(which)}." for cause, which in causes.items() if which],
         view.complete and not any(each[method].has_failures for each in scores.values() for method in methods),
-        objection if view.complete else verdicts.UNFINISHED_OBJECTION,
+        _objection(entries) if view.complete else verdicts.UNFINISHED_OBJECTION,
     )
