@@ -1,5 +1,6 @@
 """What a plug-in imports to describe its estimators and steps. docs/plugins.md shows how."""
 
+from doubleloop.learners.base import Learner, Variant
 from doubleloop.learners.parameters import (
     ANY,
     BOOLEAN,
@@ -10,16 +11,17 @@ from doubleloop.learners.parameters import (
     SHARE,
     TEXT,
     WEIGHT_BY_LABEL,
-    Component,
     Parameter,
     Values,
-    Variant,
     interval,
     list_of,
     number,
     one_of,
     whole,
 )
+
+# Its name in release 0.1.0.
+Component = Learner
 
 __all__ = [
     "ANY",
@@ -32,6 +34,7 @@ __all__ = [
     "TEXT",
     "WEIGHT_BY_LABEL",
     "Component",
+    "Learner",
     "Parameter",
     "Values",
     "Variant",

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 
-from doubleloop.plugins import Component, Parameter, Variant, number
+from doubleloop.plugins import Learner, Parameter, Variant, number
 
 
 class Winsorize(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -36,8 +36,8 @@ class NearestMedian(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.classes_[(np.abs(X[:, None] - self.medians_) ** self.power).sum(axis=2).argmin(axis=1)]
 
 
-# An entry point may name a bare class, like Winsorize. A Component adds checks at submission and a default grid.
-NEAREST_MEDIAN = Component(
+# An entry point may name a bare class, like Winsorize. A Learner adds checks at submission and a default grid.
+NEAREST_MEDIAN = Learner(
     "The class whose median is nearest.",
     classification=Variant(
         "lab_models:NearestMedian",

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from doubleloop.learners.estimators import ESTIMATORS
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.stages.batches import Batch, FitGroup
 from doubleloop.stages.cells import CellOrder
@@ -13,7 +14,7 @@ from doubleloop.tasks.problem import Features
 from doubleloop.tuning.spec import Method
 from doubleloop_worker.training import cells
 from doubleloop_worker.training.plain import Fold, fit_plainly
-from doubleloop_worker.training.shortcuts import BY_ESTIMATOR
+from doubleloop_worker.training.shortcuts import shortcut_of
 from doubleloop_worker.training.shortcuts.preprocessing import Prefixes
 from support.data import problem_of
 
@@ -75,7 +76,7 @@ def order_of(method, fold):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("estimator", BY_ESTIMATOR)
+@pytest.mark.parametrize("estimator", [name for name, learner in ESTIMATORS.items() if learner.shortcut])
 def test_a_shortcut_predicts_what_the_plain_fit_does(estimator):
     taken = Counter()
     for seed in SEEDS:
@@ -83,7 +84,7 @@ def test_a_shortcut_predicts_what_the_plain_fit_does(estimator):
         order, prefixes = order_of(method_for(estimator, fold, random), fold), Prefixes(fold)
         for block in order.blocks:
             recipes = [order.recipes[cell] for cell in block]
-            answer = BY_ESTIMATOR[estimator](prefixes.prepare(recipes[0]), recipes)
+            answer = shortcut_of(estimator)(prefixes.prepare(recipes[0]), recipes)
             for recipe in recipes:
                 quick = answer and answer(recipe)
                 taken[quick is not None] += 1
@@ -104,8 +105,8 @@ def test_a_shortcut_predicts_what_the_plain_fit_does(estimator):
 def test_a_kernel_that_would_not_fit_is_left_to_the_plain_fit():
     fold, _ = awkward_fold(0)
     recipes = order_of(Method(estimator="svm", grid={"C": [1, 2]}), fold).recipes
-    assert BY_ESTIMATOR["svm"](Prefixes(fold).prepare(recipes[0]), recipes) is not None
-    assert BY_ESTIMATOR["svm"](Prefixes(replace(fold, memory_bytes=10_000)).prepare(recipes[0]), recipes) is None
+    assert shortcut_of("svm")(Prefixes(fold).prepare(recipes[0]), recipes) is not None
+    assert shortcut_of("svm")(Prefixes(replace(fold, memory_bytes=10_000)).prepare(recipes[0]), recipes) is None
 
 
 @pytest.mark.parametrize("seed", range(10))

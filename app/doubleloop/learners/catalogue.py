@@ -8,8 +8,9 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from doubleloop.errors import Conflict, quoted
+from doubleloop.learners.base import Learner, Variant
 from doubleloop.learners.estimators import ESTIMATORS
-from doubleloop.learners.parameters import ANY, RANDOM_STATE, Component, Parameter, Variant
+from doubleloop.learners.parameters import ANY, RANDOM_STATE, Parameter
 from doubleloop.learners.spec import PipelineSpec
 from doubleloop.learners.steps import STEPS
 
@@ -17,49 +18,54 @@ log = logging.getLogger(__name__)
 
 
 @cache
-def estimators() -> Mapping[str, Component]:
+def estimators() -> Mapping[str, Learner]:
     return _with_plugins(ESTIMATORS, "doubleloop.estimators")
 
 
 @cache
-def steps() -> Mapping[str, Component]:
+def steps() -> Mapping[str, Learner]:
     return _with_plugins(STEPS, "doubleloop.steps")
 
 
 def plugins_of(method: PipelineSpec) -> set[str]:
     """The distributions that provide its estimator and steps."""
     used = [estimators()[method.estimator], *(steps()[item.step] for item in method.preprocess or ())]
-    return {component.provider[0] for component in used if component.provider}
+    return {learner.provider[0] for learner in used if learner.provider}
 
 
 def is_installed(method: PipelineSpec) -> bool:
     return method.estimator in estimators() and all(item.step in steps() for item in method.preprocess or ())
 
 
-class _Components(dict[str, Component]):
-    def __missing__(self, name: str) -> Component:
+def is_baseline(method: PipelineSpec) -> bool:
+    """Whether its estimator ignores the features. False for a plug-in that is gone."""
+    return method.estimator in estimators() and estimators()[method.estimator].baseline
+
+
+class _Learners(dict[str, Learner]):
+    def __missing__(self, name: str) -> Learner:
         # Submission checks the names, so this one is from a stored experiment.
         raise Conflict(f"This needs the plug-in that provides {quoted(name)}, which is gone. Install it again.")
 
 
-def _with_plugins(built_in: Mapping[str, Component], group: str) -> dict[str, Component]:
-    found = _Components(built_in)
+def _with_plugins(built_in: Mapping[str, Learner], group: str) -> dict[str, Learner]:
+    found = _Learners(built_in)
     for point in sorted(entry_points(group=group), key=lambda point: point.name):
         if point.name in found or "." in point.name:
             log.error("The plug-in %s is ignored: its name is taken or has a dot. Rename it.", point.name)
             continue
         try:
             loaded = point.load()
-            component = loaded if isinstance(loaded, Component) else _describe(loaded)
+            learner = loaded if isinstance(loaded, Learner) else _describe(loaded)
         except Exception:
             log.exception("The plug-in %s is ignored, because it does not load.", point.name)
             continue
         assert point.dist is not None
-        found[point.name] = replace(component, provider=(point.dist.name, point.dist.version))
+        found[point.name] = replace(learner, provider=(point.dist.name, point.dist.version))
     return found
 
 
-def _describe(cls: Any) -> Component:
+def _describe(cls: Any) -> Learner:
     """Describe a bare scikit-learn-compatible class from its constructor."""
     from sklearn.base import is_classifier, is_regressor
 
@@ -70,7 +76,7 @@ def _describe(cls: Any) -> Component:
         if ANY.holds(default)
     }
     variant = Variant(f"{cls.__module__}:{cls.__qualname__}", parameters)
-    return Component(
+    return Learner(
         (cls.__doc__ or cls.__name__).strip().splitlines()[0],
         classification=None if is_regressor(instance) else variant,
         regression=None if is_classifier(instance) else variant,

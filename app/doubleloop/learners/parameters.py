@@ -1,11 +1,10 @@
-"""Descriptions of estimators and steps: what each parameter means, accepts and defaults to."""
+"""A learner's parameters: what each means, accepts and defaults to."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from doubleloop.spec.base import Params, is_printable
-from doubleloop.tasks.base import Task
+from doubleloop.spec.base import is_printable
 
 _LARGEST = 1e300
 
@@ -104,36 +103,3 @@ class Parameter:
 
 
 RANDOM_STATE = Parameter(None, whole(0, 2**32 - 1), "Seeds the randomness. Default: the experiment's seed.")
-
-
-@dataclass(frozen=True)
-class Variant:
-    """The class that does one kind of task."""
-
-    path: str  # module:Class, so that describing the catalogue imports none of it
-    parameters: Mapping[str, Parameter]
-    grid: Mapping[str, list[Any]] = field(default_factory=dict)
-    # Why a combination of valid values cannot be fitted, if it cannot.
-    conflict: Callable[[Params], str | None] = lambda params: None
-
-
-@dataclass(frozen=True)
-class Component:
-    """An estimator or a preprocessing step in the catalogue."""
-
-    description: str
-    classification: Variant | None = None
-    regression: Variant | None = None
-    preprocess: tuple[str, ...] = ()
-    aliases: Mapping[str, str] = field(default_factory=dict)
-    probabilities: bool = True
-    # Otherwise a multi-label task fits one model a label.
-    native_multilabel: bool = False
-    # Candidates that differ only in these share so much work that a unit never parts them.
-    shared_axes: tuple[str, ...] = ()
-    # For a plug-in, the distribution that provides it and its version.
-    provider: tuple[str, str] | None = None
-
-    def variant(self, task: Task) -> Variant | None:
-        variant: Variant | None = getattr(self, task.variant)
-        return variant

@@ -1,12 +1,10 @@
 """Build the scikit-learn pipeline of a recipe."""
 
 from dataclasses import replace
-from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from sklearn import feature_selection
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
@@ -47,13 +45,8 @@ def build_encoder(features: Features) -> Any | None:
 
 
 def build_step(step: Part, problem: Problem, seed: int) -> Any:
-    params = dict(step.params)
-    if step.name in ("select_k_best", "select_percentile"):
-        function = getattr(feature_selection, params["score_func"])
-        if params["score_func"].startswith("mutual_info"):
-            function = partial(function, random_state=seed)
-        params["score_func"] = problem.task.feature_score(function)
-    return resolve_name(step.path)(**params)
+    arguments = catalogue.steps()[step.name].step_arguments(step.params, problem, seed)
+    return resolve_name(step.path)(**arguments)
 
 
 def build_estimator(recipe: Recipe, problem: Problem, y: Array) -> Any:
@@ -65,7 +58,7 @@ def build_estimator(recipe: Recipe, problem: Problem, y: Array) -> Any:
 
 def estimator_params(part: Part, problem: Problem, y: Array) -> Params:
     """Models see class codes, so parameters that name classes are translated."""
-    params = dict(part.params)
+    params, learner = dict(part.params), catalogue.estimators()[part.name]
     weights = params.get("class_weight")
     if weights == "inverse_positive":
         assert problem.positive is not None
@@ -74,8 +67,8 @@ def estimator_params(part: Part, problem: Problem, y: Array) -> Params:
     elif isinstance(weights, dict):
         given = {label_among(label, problem.classes): weight for label, weight in weights.items()}
         by_code = {code: given.get(problem.classes[code], 1.0) for code in np.unique(y).tolist()}
-        # Boosting numbers the classes that it sees afresh, and only then looks up their weights.
-        params["class_weight"] = dict(enumerate(by_code.values())) if part.name == "gradient_boosting" else by_code
-    if part.name == "dummy" and problem.task.has_one_class_a_row and params["constant"] is not None:
-        params["constant"] = problem.classes.index(label_among(str(params["constant"]), problem.classes))
+        params["class_weight"] = dict(enumerate(by_code.values())) if learner.renumbers_classes else by_code
+    for name in learner.class_parameters if problem.task.has_one_class_a_row else ():
+        if params[name] is not None:
+            params[name] = problem.classes.index(label_among(str(params[name]), problem.classes))
     return params

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from doubleloop.learners import catalogue
-from doubleloop.learners.parameters import Component, Parameter, Variant
+from doubleloop.learners.base import Learner, Variant
+from doubleloop.learners.parameters import Parameter
 from doubleloop.learners.spec import Calibration, PipelineSpec, Threshold
 from doubleloop.spec.base import Params
 from doubleloop.tasks.base import Task
@@ -55,14 +56,14 @@ class Recipe:
         return replace(self, threshold=None) if self.calibration and self.calibration.probabilities_only else None
 
 
-def locate(method: PipelineSpec, key: str) -> tuple[str | None, Component, str]:
+def locate(method: PipelineSpec, key: str) -> tuple[str | None, Learner, str]:
     """The step (None for the estimator), its catalogue entry and the parameter that a grid key names."""
     step, dot, name = key.rpartition(".")
     component = catalogue.steps()[step] if dot else catalogue.estimators()[method.estimator]
     return step if dot else None, component, component.aliases.get(name, name)
 
 
-def variant_for(component: Component, task: Task) -> Variant:
+def variant_for(component: Learner, task: Task) -> Variant:
     variant = component.variant(task)
     assert variant is not None, "checked at submission"
     return variant
@@ -77,7 +78,7 @@ def default_of(name: str, parameter: Parameter, seed: int) -> Any:
     return seed if name == "random_state" else parameter.default
 
 
-def changed_params(component: Component | None, params: Params, tasks: Iterable[Task], seed: int) -> Params:
+def changed_params(component: Learner | None, params: Params, tasks: Iterable[Task], seed: int) -> Params:
     """Those that are not at their default for all these tasks. All of them, for a plug-in that is gone."""
     variants = [variant for task in tasks if component and (variant := component.variant(task))]
 
@@ -98,7 +99,7 @@ def recipe_of(method: PipelineSpec, candidate: Params, task: Task, seed: int) ->
         step, _, name = locate(method, key)
         chosen.setdefault(step, {})[name] = value
 
-    def part(name: str, component: Component, fixed: Params, tuned: Params) -> Part:
+    def part(name: str, component: Learner, fixed: Params, tuned: Params) -> Part:
         variant = variant_for(component, task)
         given = {component.aliases.get(key, key): value for key, value in fixed.items()} | tuned
         params = {}

@@ -10,15 +10,12 @@ from doubleloop.tasks import METRICS
 from doubleloop.tasks.base import Task
 from doubleloop.tuning.spec import Method
 
-# Their default grids and step sizes suit only a standardised target.
-_SENSITIVE_TO_UNITS = ("svm", "mlp", "elastic_net")
-
 
 def default_method(estimator: str, metrics: Iterable[str] = ()) -> dict[str, Any]:
     method: dict[str, Any] = {"estimator": estimator, "grid": "default"}
-    if estimator in _SENSITIVE_TO_UNITS:
-        method["scale_target"] = True
     component = catalogue.estimators().get(estimator)
+    if component and component.scale_target:
+        method["scale_target"] = True
     wanted = any(name in METRICS and METRICS[name].needs == "probabilities" for name in metrics)
     if wanted and component and not component.probabilities:
         method["calibration"] = {"method": "sigmoid", "probabilities_only": True}

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from doubleloop.errors import Fault, Invalid, Path, quoted, unknown
 from doubleloop.learners import catalogue
-from doubleloop.learners.parameters import Component
+from doubleloop.learners.base import Learner
 from doubleloop.learners.recipes import default_of, locate, parameter_at, recipe_of, variant_for
 from doubleloop.learners.spec import StepSpec
 from doubleloop.spec.base import Notice, Params
@@ -31,7 +31,7 @@ def resolve_method(given: Method, tasks: Sequence[Task], seed: int) -> tuple[Met
     estimator = _component("estimator", catalogue.estimators(), method.estimator, tasks, ("estimator",))
     if method.preprocess is None:
         method.preprocess = [StepSpec(step=name) for name in estimator.preprocess]
-    parts: dict[str | None, tuple[Component, Params, Path]] = {None: (estimator, method.params, ("params",))}
+    parts: dict[str | None, tuple[Learner, Params, Path]] = {None: (estimator, method.params, ("params",))}
     for index, item in enumerate(method.preprocess):
         path = ("preprocess", index)
         if item.step in parts:
@@ -61,7 +61,7 @@ def resolve_method(given: Method, tasks: Sequence[Task], seed: int) -> tuple[Met
     return method, notices
 
 
-def _component(what: str, known: Mapping[str, Component], name: str, tasks: Sequence[Task], path: Path) -> Component:
+def _component(what: str, known: Mapping[str, Learner], name: str, tasks: Sequence[Task], path: Path) -> Learner:
     if name not in known:
         raise Invalid.at(path, unknown(what, name, known))
     for task in tasks:
@@ -71,7 +71,7 @@ def _component(what: str, known: Mapping[str, Component], name: str, tasks: Sequ
     return known[name]
 
 
-def _name_fault(component: Component, name: str, tasks: Sequence[Task]) -> str | None:
+def _name_fault(component: Learner, name: str, tasks: Sequence[Task]) -> str | None:
     for task in tasks:
         known = [*variant_for(component, task).parameters, *component.aliases]
         if name not in known:
@@ -81,7 +81,7 @@ def _name_fault(component: Component, name: str, tasks: Sequence[Task]) -> str |
     return None
 
 
-def _value_fault(component: Component, name: str, value: Any, tasks: Sequence[Task]) -> str | None:
+def _value_fault(component: Learner, name: str, value: Any, tasks: Sequence[Task]) -> str | None:
     for task in tasks:
         accepts = variant_for(component, task).parameters[component.aliases.get(name, name)].accepts
         if not accepts.holds(value):
@@ -89,13 +89,13 @@ def _value_fault(component: Component, name: str, value: Any, tasks: Sequence[Ta
     return None
 
 
-def _alias_faults(component: Component, names: Mapping[str, Any], path: Path) -> Iterator[Fault]:
+def _alias_faults(component: Learner, names: Mapping[str, Any], path: Path) -> Iterator[Fault]:
     for alias, name in component.aliases.items():
         if alias in names and name in names:
             yield Fault((*path, alias), f"{alias} is another name for {name}. Give only one of them.")
 
 
-def _fixed_faults(component: Component, params: Params, path: Path, tasks: Sequence[Task]) -> Iterator[Fault]:
+def _fixed_faults(component: Learner, params: Params, path: Path, tasks: Sequence[Task]) -> Iterator[Fault]:
     yield from _alias_faults(component, params, path)
     for name, value in params.items():
         if detail := _name_fault(component, name, tasks) or _value_fault(component, name, value, tasks):
@@ -178,17 +178,14 @@ def _range_faults(method: Method, key: str, space: Params, path: Path, tasks: Se
             yield Fault(path, f"For {name}, a whole number is a count and a decimal is a share. Use one kind.")
 
 
-def _default_grid(method: Method, estimator: Component, tasks: Sequence[Task]) -> Params:
+def _default_grid(method: Method, estimator: Learner, tasks: Sequence[Task]) -> Params:
     """A parameter that the user fixed stays fixed."""
     fixed = {estimator.aliases.get(name, name) for name in method.params}
-    if method.params.get("kernel") == "linear":
-        fixed.add("gamma")
-    if method.estimator == "lda" and method.params.get("solver") == "svd":
-        fixed.add("shrinkage")
+    fixed.update(estimator.unused(method.params))
     return {key: list(values) for key, values in variant_for(estimator, tasks[0]).grid.items() if key not in fixed}
 
 
-def _conflicts(method: Method, estimator: Component, tasks: Sequence[Task], seed: int) -> list[Notice]:
+def _conflicts(method: Method, estimator: Learner, tasks: Sequence[Task], seed: int) -> list[Notice]:
     notices = []
     candidates = candidates_of(method, seed) or [{}]
     for task in tasks:
@@ -210,7 +207,7 @@ def _always_tuned(method: Method, step: str | None) -> set[str]:
 
 
 def _fill_defaults(
-    component: Component, params: Params, tuned: set[str], tasks: Sequence[Task], seed: int
+    component: Learner, params: Params, tuned: set[str], tasks: Sequence[Task], seed: int
 ) -> list[Notice]:
     notices = []
     given = {component.aliases.get(name, name): name for name in params}

@@ -43,11 +43,12 @@ def check_tunable_on_single_rows(metric: str, problem: Problem) -> None:
 def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer: OuterPlan) -> list[Notice]:
     faults = [*_wrapper_faults(method, problem, outer)]
     faults += [Fault(path, d) for path, value in _values(method, "class_weight") if (d := _weights(value, problem))]
-    if method.estimator == "dummy" and problem.task.has_one_class_a_row:
-        for path, value in _values(method, "constant"):
+    estimator = catalogue.estimators()[method.estimator]
+    for name in estimator.class_parameters if problem.task.has_one_class_a_row else ():
+        for path, value in _values(method, name):
             if value is not None and label_among(str(value), problem.classes) not in problem.classes:
                 faults.append(Fault(path, unknown("class", label_of(value), problem.classes)))
-    probable = catalogue.estimators()[method.estimator].probabilities or method.calibration
+    probable = estimator.probabilities or method.calibration
     if not probable and (needy := [name for name in metrics if METRICS[name].needs == "probabilities"]):
         detail = (
             f"{needy[0]} needs probabilities, and {method.estimator} gives none. "
@@ -60,15 +61,24 @@ def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer
     # One-hot encoding, and a plug-in's step, make more columns.
     columns = None if problem.categorical or catalogue.plugins_of(method) else len(problem.features)
     notices = []
-    for key, limit, what in (
-        ("n_neighbors", fewest, "rows of a training set"),
-        ("pca.n_components", fewest, "rows of a training set"),
-        ("pca.n_components", columns, "features"),
-    ):
+    for key, limit, what in _limits(method, fewest, columns):
         if too_many := [value for _, value in _values(method, key) if type(value) is int and limit and value > limit]:
             message = f"{key} {listed(too_many)} exceeds the {limit} {what}, so those fits will fail."
             notices.append(Notice(code="impossible_candidates", message=message))
     return notices
+
+
+def _limits(method: Method, rows: int, features: int | None) -> Iterator[tuple[str, int | None, str]]:
+    """Each parameter that the data bounds, spelled as in a grid, with its bound and what that counts."""
+    steps = {f"{item.step}.": catalogue.steps()[item.step] for item in method.preprocess or ()}
+    for prefix, learner in {"": catalogue.estimators()[method.estimator], **steps}.items():
+        yield from ((prefix + name, rows, "rows of a training set") for name in learner.at_most_rows)
+        yield from ((prefix + name, features, "features") for name in learner.at_most_features)
+
+
+def _has_constant_scores(method: Method) -> bool:
+    constant = catalogue.estimators()[method.estimator].constant_scores
+    return any(values.holds(value) for name, values in constant.items() for _, value in _values(method, name))
 
 
 def _values(method: Method, name: str) -> Iterator[tuple[Path, Any]]:
@@ -129,8 +139,9 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan) -> Itera
         metric = method.threshold.metric
         if len(problem.classes) != 2:
             yield Fault(("threshold",), f"A threshold parts two classes, not {len(problem.classes)}. Leave it out.")
-        elif method.estimator == "dummy" and any(value != "stratified" for _, value in _values(method, "strategy")):
-            yield Fault(("threshold",), "dummy gives every row the same score, which no threshold parts. Leave it out.")
+        elif _has_constant_scores(method):
+            refusal = f"{method.estimator} gives every row the same score, which no threshold parts. Leave it out."
+            yield Fault(("threshold",), refusal)
         elif detail := why_unsuitable(metric, problem):
             yield Fault(("threshold", "metric"), detail)
         elif METRICS[metric].needs != "predictions":

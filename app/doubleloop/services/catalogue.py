@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from doubleloop.learners import catalogue
-from doubleloop.learners.parameters import Component
+from doubleloop.learners.base import Learner
 from doubleloop.spec.base import TaskName
 from doubleloop.tasks import METRICS, TASKS
 
@@ -66,9 +66,9 @@ def metrics() -> list[MetricInfo]:
     ]
 
 
-def _described(components: Mapping[str, Component]) -> list[ComponentInfo]:
+def _described(learners: Mapping[str, Learner]) -> list[ComponentInfo]:
     found = []
-    for name, component in components.items():
+    for name, learner in learners.items():
         variants = {
             task.name: VariantInfo(
                 implementation=variant.path.replace(":", "."),
@@ -79,18 +79,18 @@ def _described(components: Mapping[str, Component]) -> list[ComponentInfo]:
                 default_grid=dict(variant.grid),
             )
             for task in TASKS.values()
-            if (variant := component.variant(task))
+            if (variant := learner.variant(task))
         }
         found.append(
             ComponentInfo(
                 **dict(next(iter(variants.values()))),
                 name=name,
-                description=component.description,
+                description=learner.description,
                 tasks=list(variants),
-                preprocess=list(component.preprocess),
-                aliases=dict(component.aliases),
-                probabilities=component.probabilities,
-                plugin=" ".join(component.provider) if component.provider else None,
+                preprocess=list(learner.preprocess),
+                aliases=dict(learner.aliases),
+                probabilities=learner.probabilities,
+                plugin=" ".join(learner.provider) if learner.provider else None,
                 regression=variants.get("regression"),
             )
         )

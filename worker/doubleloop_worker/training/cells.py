@@ -15,7 +15,7 @@ from doubleloop.tasks.problem import Features, Problem
 from doubleloop.tasks.scoring import score
 from doubleloop_worker.training.messages import describe_error, naming_columns, noting
 from doubleloop_worker.training.plain import Fold, fit_plainly
-from doubleloop_worker.training.shortcuts import BY_ESTIMATOR
+from doubleloop_worker.training.shortcuts import shortcut_of
 from doubleloop_worker.training.shortcuts.preprocessing import Prefixes
 
 # An output, with what was warned of on the way to it.
@@ -86,7 +86,7 @@ def _share(prefixes: Prefixes, recipes: Sequence[Recipe]) -> Callable[[Recipe], 
     fold, built_in = data.fold, catalogue.estimators()[first.estimator.name].provider is None
     # The catalogue has checked the parameters, and the rows are checked once for the whole fold.
     checked = built_in and data.is_ordinary
-    shortcut, answer = BY_ESTIMATOR.get(first.estimator.name), None
+    shortcut, answer = shortcut_of(first.estimator.name), None
     with noting() as shared_notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
         if shortcut and checked and not fold.problem.task.has_several_targets and not first.scale_target:
             answer = shortcut(data, recipes)

@@ -7,6 +7,7 @@ from itertools import combinations
 from doubleloop.errors import Invalid
 from doubleloop.inference import comparing, verdicts
 from doubleloop.inference.estimates import estimate
+from doubleloop.learners import catalogue
 from doubleloop.reports.rows import ComparisonRow
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.scores import split_score
@@ -62,7 +63,8 @@ def comparison_rows(view: View, entry: Entry, metric: int, rope: float | None) -
         names = methods[a].name or "", methods[b].name or ""
         pairs[a, b] = verdicts.Pair(*names, name, loss, difference, test, p_holm, rope, objection, made)
 
-    dummy = next((index for index, method in enumerate(methods) if method.estimator == "dummy"), None)
+    baselines = [index for index, method in enumerate(methods) if catalogue.is_baseline(method)]
+    dummy = next(iter(baselines), None)
     for ((a, b), pair), facts in zip(pairs.items(), common, strict=True):
         if view.filters.method not in (None, pair.a, pair.b):
             continue
@@ -72,7 +74,7 @@ def comparison_rows(view: View, entry: Entry, metric: int, rope: float | None) -
         if facts and len(facts) < len(entry.facts):
             remarks.append(f"It rests on {len(facts)} of {len(entry.facts)} splits.")
         for method in (a, b):
-            if dummy is None or methods[method].estimator == "dummy" or not facts:
+            if dummy is None or method in baselines or not facts:
                 continue
             against, own = pairs[min(method, dummy), max(method, dummy)], methods[method].name
             if against.difference.mean is not None and (against.leader != own or against.is_level):

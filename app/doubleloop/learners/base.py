@@ -1,0 +1,75 @@
+"""What the catalogue knows about an estimator or a preprocessing step."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from doubleloop.learners.parameters import Parameter, Values
+from doubleloop.spec.base import Params, TaskName
+from doubleloop.tasks import TASKS
+from doubleloop.tasks.base import Task
+from doubleloop.tasks.problem import Problem
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The scikit-learn-compatible class that a learner uses for one kind of task, with its parameters and grid."""
+
+    path: str  # module:Class, so that describing the catalogue imports none of it
+    parameters: Mapping[str, Parameter]
+    grid: Mapping[str, list[Any]] = field(default_factory=dict)
+    # Why a combination of valid values cannot be fitted, if it cannot.
+    conflict: Callable[[Params], str | None] = lambda params: None
+
+
+@dataclass(frozen=True)
+class Learner:
+    """An estimator or a preprocessing step: its parameters, default grid, how it is built, and its shortcut.
+
+    Other code reads these fields, and never compares a learner's name.
+    """
+
+    # Plug-ins may give the fields down to `provider` by position, so their order is fixed.
+    description: str
+    classification: Variant | None = None
+    regression: Variant | None = None
+    # The steps that come before it, unless the method names its own.
+    preprocess: tuple[str, ...] = ()
+    # Other names for its parameters, each with the name that it stands for.
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    probabilities: bool = True
+    # Otherwise a multi-label task fits one model a label.
+    native_multilabel: bool = False
+    # Candidates that differ only in these share so much work that a unit never parts them.
+    shared_axes: tuple[str, ...] = ()
+    # For a plug-in, the distribution that provides it and its version.
+    provider: tuple[str, str] | None = None
+
+    _: KW_ONLY
+    # The worker's function that does that shared work, as module:function. Only built-in estimators' are used.
+    shortcut: str | None = None
+    # Whether it ignores the features, so that a verdict should say which methods do not beat it.
+    baseline: bool = False
+
+    # Whether its default grid suits only a standardised target.
+    scale_target: bool = False
+    # The parameters that these fixed values leave without effect. The default grid leaves them out.
+    unused: Callable[[Params], Collection[str]] = lambda fixed: ()
+
+    # Parameters whose whole-number values cannot exceed the number of training rows, or of features.
+    at_most_rows: tuple[str, ...] = ()
+    at_most_features: tuple[str, ...] = ()
+    # By parameter, the values with which every row gets the same score, so that no threshold can be tuned.
+    constant_scores: Mapping[str, Values] = field(default_factory=dict)
+
+    # An estimator's parameters that name a class. Users give its label, and the estimator gets its code.
+    class_parameters: tuple[str, ...] = ()
+    # Whether an estimator numbers the classes that it sees afresh, and only then looks up their weights.
+    renumbers_classes: bool = False
+    # The arguments of a step's class, from its parameters, the problem and the seed.
+    step_arguments: Callable[[Params, Problem, int], Params] = lambda params, problem, seed: params
+
+    def variant(self, task: Task | TaskName) -> Variant | None:
+        """The variant for a task or a task's name, or None if this learner cannot do that task."""
+        variant: Variant | None = getattr(self, (TASKS[task] if isinstance(task, str) else task).variant)
+        return variant

@@ -1,0 +1,97 @@
+"""Linear models: logistic regression, and least squares with and without penalties."""
+
+from typing import Any
+
+from doubleloop.learners.base import Learner, Variant
+from doubleloop.learners.estimators.common import (
+    ALPHA,
+    C_GRID,
+    CLASS_WEIGHT,
+    INTERCEPT,
+    INTERCEPT_SCALING,
+    MAX_ITER,
+    SCALED,
+    TOL,
+    C,
+)
+from doubleloop.learners.parameters import BOOLEAN, RANDOM_STATE, SHARE, Parameter, one_of
+from doubleloop.spec.base import Params
+
+_POSITIVE_WEIGHTS = Parameter(False, BOOLEAN, "Whether the weights must be positive.")
+_RIDGE = {
+    "alpha": ALPHA,
+    "fit_intercept": INTERCEPT,
+    "solver": Parameter("auto", one_of("auto", "svd", "cholesky", "lsqr", "sag", "saga"), "The optimiser."),
+    "tol": TOL,
+    "random_state": RANDOM_STATE,
+}
+_RIDGE_GRID: dict[str, list[Any]] = {"alpha": [0.01, 0.1, 1, 10, 100, 1000]}
+
+
+def _logistic_conflict(params: Params) -> str | None:
+    ratio, solver = params["l1_ratio"], params["solver"]
+    if ratio > 0 and solver != "saga" and (ratio, solver) != (1, "liblinear"):
+        return f'The solver "{solver}" cannot fit l1_ratio {ratio:g}. Set solver to "saga".'
+    if params["dual"] and (ratio, solver) != (0, "liblinear"):
+        return 'dual needs the solver "liblinear" and l1_ratio 0. Leave dual out.'
+    return None
+
+
+LOGISTIC_REGRESSION = Learner(
+    "Penalised logistic regression.",
+    Variant(
+        "sklearn.linear_model:LogisticRegression",
+        {
+            "C": C,
+            "l1_ratio": Parameter(0.0, SHARE, "The penalty's mix: 0 is ridge (L2), and 1 is lasso (L1).", "high"),
+            "solver": Parameter(
+                "lbfgs",
+                one_of("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"),
+                "The optimiser.",
+            ),
+            "dual": Parameter(False, BOOLEAN, "liblinear: solve the dual problem, which suits wide data."),
+            "fit_intercept": INTERCEPT,
+            "intercept_scaling": INTERCEPT_SCALING,
+            "class_weight": CLASS_WEIGHT,
+            "tol": TOL,
+            "max_iter": MAX_ITER.defaulting_to(100),
+            "random_state": RANDOM_STATE,
+        },
+        C_GRID,
+        _logistic_conflict,
+    ),
+    preprocess=SCALED,
+)
+
+RIDGE = Learner(
+    "Least squares with an L2 penalty.",
+    Variant("sklearn.linear_model:RidgeClassifier", _RIDGE | {"class_weight": CLASS_WEIGHT}, _RIDGE_GRID),
+    Variant("sklearn.linear_model:Ridge", _RIDGE, _RIDGE_GRID),
+    preprocess=SCALED,
+    probabilities=False,
+)
+
+ELASTIC_NET = Learner(
+    "Least squares with L1 and L2 penalties. With l1_ratio 1 it is the lasso.",
+    regression=Variant(
+        "sklearn.linear_model:ElasticNet",
+        {
+            "alpha": ALPHA,
+            "l1_ratio": Parameter(0.5, SHARE, "The penalty's mix: 0 is ridge (L2), and 1 is lasso (L1).", "high"),
+            "fit_intercept": INTERCEPT,
+            "positive": _POSITIVE_WEIGHTS,
+            "tol": TOL,
+            "max_iter": MAX_ITER,
+        },
+        {"alpha": [0.001, 0.01, 0.1, 1, 10], "l1_ratio": [0.2, 0.5, 1]},
+    ),
+    preprocess=SCALED,
+    scale_target=True,
+)
+
+LINEAR_REGRESSION = Learner(
+    "Ordinary least squares.",
+    regression=Variant(
+        "sklearn.linear_model:LinearRegression", {"fit_intercept": INTERCEPT, "positive": _POSITIVE_WEIGHTS}
+    ),
+)

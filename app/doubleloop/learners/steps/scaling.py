@@ -1,0 +1,39 @@
+"""Steps that rescale columns or rows."""
+
+from doubleloop.learners.parameters import BOOLEAN, Parameter, interval, number, one_of
+from doubleloop.learners.steps.common import transformer
+
+STANDARDIZE = transformer(
+    "Give each column mean 0 and standard deviation 1.",
+    "preprocessing:StandardScaler",
+    with_mean=Parameter(True, BOOLEAN, "Whether to subtract the mean."),
+    with_std=Parameter(True, BOOLEAN, "Whether to divide by the standard deviation."),
+)
+
+MIN_MAX = transformer(
+    "Scale each column to a range.",
+    "preprocessing:MinMaxScaler",
+    feature_range=Parameter([0, 1], interval(number()), "The range."),
+    clip=Parameter(False, BOOLEAN, "Whether test values are kept inside the range."),
+)
+
+ROBUST_SCALE = transformer(
+    "Scale each column by its median and quartiles.",
+    "preprocessing:RobustScaler",
+    with_centering=Parameter(True, BOOLEAN, "Whether to subtract the median."),
+    with_scaling=Parameter(True, BOOLEAN, "Whether to divide by the range of the quantiles."),
+    quantile_range=Parameter([25.0, 75.0], interval(number(least=0, most=100)), "The quantiles, in per cent."),
+)
+
+NORMALIZE = transformer(
+    "Scale each row to length 1.",
+    "preprocessing:Normalizer",
+    norm=Parameter("l2", one_of("l1", "l2", "max"), "How length is measured."),
+)
+
+POWER_TRANSFORM = transformer(
+    "Make each column closer to normal.",
+    "preprocessing:PowerTransformer",
+    method=Parameter("yeo-johnson", one_of("yeo-johnson", "box-cox"), "Box-Cox needs positive values."),
+    standardize=Parameter(True, BOOLEAN, "Whether to standardise the result."),
+)
