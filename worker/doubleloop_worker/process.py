@@ -9,8 +9,6 @@ import threading
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-import psutil
-
 from doubleloop.settings import environment_without_servers
 from doubleloop_worker.wire import Instruction, Report
 
@@ -36,7 +34,7 @@ class TrainerProcess:
             # Ctrl-C is for the supervisor, which hands the work back. A new session would escape its low priority.
             process_group=0 if os.name == "posix" else None,
         )
-        self._usage = psutil.Process(self._process.pid)
+        self.pid = self._process.pid
         self._instructions: SimpleQueue[Instruction | None] = SimpleQueue()
         self._reports: SimpleQueue[Report | None] = SimpleQueue()
         self.ready = threading.Event()
@@ -59,12 +57,6 @@ class TrainerProcess:
 
     def is_alive(self) -> bool:
         return self._process.poll() is None
-
-    def memory(self) -> int:
-        try:
-            return self._usage.memory_info().rss
-        except psutil.Error:
-            return 0
 
     def kill(self) -> None:
         self._process.kill()

@@ -1,11 +1,11 @@
 """Have a batch fitted, within the limits on time and memory, whatever the fits do."""
 
 import logging
-import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
+from doubleloop.processes import Watchdog
 from doubleloop.services.queue.sizing import LONGEST_SECONDS
 from doubleloop.settings import Settings
 from doubleloop.stages.batches import Batch, CellId, Outcome
@@ -121,26 +121,22 @@ class Supervisor:
         trainer, settings = self._trainer, self._settings
         assert trainer is not None
         trainer.send(instruction)
-        silence = 0.0
+        watchdog = Watchdog(trainer.pid, settings.fit_timeout_seconds, self._memory_bytes)
         while True:
-            before = time.monotonic()
             report = trainer.receive(_WATCH_SECONDS)
             if report is not None:
                 outcomes.update(report.outcomes)
                 self.seconds += report.seconds
-                silence = 0.0
+                watchdog.restart_clock()
                 if report.last:
                     return
             check()
-            if report is None:
-                # Capped, because time during which this whole worker was frozen is not the fit's.
-                silence += min(time.monotonic() - before, 1.0)
-            if silence > settings.fit_timeout_seconds:
+            if (passed := watchdog.limit_passed()) == "time":
                 raise _OverLimit(
                     f"passed the time limit of {settings.fit_timeout_seconds:g} s. Use a cheaper model, or raise "
                     "DOUBLELOOP_FIT_TIMEOUT_SECONDS"
                 )
-            if trainer.memory() > self._memory_bytes:
+            if passed == "memory":
                 raise _OverLimit(
                     f"passed the memory limit of {settings.fit_memory_mb} MB. Use a smaller model, or raise "
                     "DOUBLELOOP_FIT_MEMORY_MB"

@@ -1,34 +1,16 @@
 """The trainer process: `python -m doubleloop_worker.trainer PARENT_PID`. It fits what its supervisor sends."""
 
-import ctypes
 import gc
 import os
 import pickle
-import signal
 import sys
-import threading
 import time
 from typing import BinaryIO
 
-_PR_SET_PDEATHSIG = 1
+from doubleloop.processes import die_with_parent
+
 # Reports are batched, so that millisecond fits do not keep the supervisor busy.
 _REPORT_SECONDS = 0.1
-
-
-def _die_with(parent: int) -> None:
-    if sys.platform == "linux":
-        # The kernel does this even while a fit hangs in C code.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-
-    def watch() -> None:
-        import psutil
-
-        while psutil.pid_exists(parent):
-            time.sleep(1)
-        os._exit(1)
-
-    if sys.platform != "linux" or os.getppid() != parent:
-        threading.Thread(target=watch, daemon=True).start()
 
 
 def _serve(instructions: BinaryIO, reports: BinaryIO) -> None:
@@ -69,7 +51,7 @@ def _serve(instructions: BinaryIO, reports: BinaryIO) -> None:
 
 
 def main() -> None:
-    _die_with(int(sys.argv[1]))
+    die_with_parent(int(sys.argv[1]))
     # A library that prints must not write into the reports.
     reports = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

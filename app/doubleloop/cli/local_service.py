@@ -5,7 +5,6 @@ import re
 import signal
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from doubleloop.errors import Unavailable
+from doubleloop.processes import die_with_parent
 from doubleloop.settings import environment_without_servers
 
 
@@ -22,9 +22,9 @@ def local_service() -> Iterator[str]:
     # So that the folder, which holds the user's data, is removed then too.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with TemporaryDirectory(prefix="doubleloop-") as folder, Path(folder, "log").open("wb") as log:
-        command = [sys.executable, "-P", "-m", __name__, "serve", "--port", "0", "--data-dir", folder]
+        command = [sys.executable, "-P", "-m", __name__, str(os.getpid()), "serve", "--port", "0", "--data-dir", folder]
         environment = environment_without_servers()
-        with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=log, stderr=log) as process:
+        with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
             while not (found := re.search(r"http://127\.0\.0\.1:\d+(?= )", Path(log.name).read_text(errors="replace"))):
                 if process.poll() is not None:
                     raise Unavailable(f"The service did not start:\n{Path(log.name).read_text(errors='replace')}")
@@ -36,14 +36,8 @@ def local_service() -> Iterator[str]:
                 process.wait()
 
 
-def _stop_with_parent() -> None:
-    """The pipe closes however the command ends, even by kill -9."""
-    os.read(sys.stdin.fileno(), 1)
-    os.kill(os.getpid(), signal.SIGTERM)
-
-
 if __name__ == "__main__":
     from doubleloop.cli.main import main
 
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
-    main()
+    die_with_parent(int(sys.argv[1]), gracefully=True)
+    main(sys.argv[2:])

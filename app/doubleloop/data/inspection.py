@@ -3,16 +3,14 @@
 That process may crash, hang or swell on a damaged file without harm to the service, and holds no lock of the service's.
 """
 
+import os
 import pickle
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import psutil
 
 from doubleloop.data.profile import preview_of, profile_of
 from doubleloop.data.readers import binary_format, text_format
@@ -21,6 +19,7 @@ from doubleloop.data.reading import Reading, read_table
 from doubleloop.data.sheet import Source, unreadable
 from doubleloop.data.warnings import warnings_about
 from doubleloop.errors import NO_ROOM, DoubleloopError, TooLarge, Unavailable
+from doubleloop.processes import Watchdog
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles, target_names
 from doubleloop.tasks.posing import check_columns, pose
@@ -46,7 +45,7 @@ def inspect(source: Source, roles: Roles) -> Inspection:
     request, answer = source.scratch / "request", source.scratch / "answer"
     request.write_bytes(pickle.dumps((source, roles)))
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", "doubleloop.data", request, answer], stdin=subprocess.DEVNULL
+        [sys.executable, "-P", "-m", "doubleloop.data", str(os.getpid()), request, answer], stdin=subprocess.DEVNULL
     ) as process:
         try:
             _watch(process, source)
@@ -61,12 +60,12 @@ def inspect(source: Source, roles: Roles) -> Inspection:
 
 
 def _watch(process: subprocess.Popen[bytes], source: Source) -> None:
-    limits, deadline = source.limits, time.monotonic() + source.limits.seconds
+    limits = source.limits
+    watchdog = Watchdog(process.pid, limits.seconds, limits.memory_bytes)
     while process.poll() is None:
-        with suppress(psutil.Error):
-            if psutil.Process(process.pid).memory_info().rss > limits.memory_bytes:
-                raise TooLarge(f"Reading the file takes over {limits.memory_bytes >> 20} MB. Upload less, or as CSV.")
-        if time.monotonic() > deadline:
+        if (passed := watchdog.limit_passed()) == "memory":
+            raise TooLarge(f"Reading the file takes over {limits.memory_bytes >> 20} MB. Upload less, or as CSV.")
+        if passed == "time":
             raise TooLarge(f"Reading the file takes over {limits.seconds:g} s. Upload less, or as CSV.")
         time.sleep(0.02)
 
