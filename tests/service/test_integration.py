@@ -1,14 +1,15 @@
 """What other services rely on."""
 
 import base64
+import hmac
 import json
 import secrets
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from standardwebhooks import Webhook
 
 from support.api import ok, refusal
 from support.cluster import restart
@@ -16,6 +17,15 @@ from support.data import blobs
 from support.servers import Server, eventually
 
 SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
+
+
+def verified(body, headers):
+    """The event, checked as the Standard Webhooks specification says, without the library that signed it."""
+    signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
+    digest = hmac.digest(base64.b64decode(SECRET.removeprefix("whsec_")), signed, "sha256")
+    assert headers["webhook-signature"] == f"v1,{base64.b64encode(digest).decode()}"
+    assert abs(int(headers["webhook-timestamp"]) - time.time()) < 300
+    return json.loads(body)
 
 
 def spec_for(api, **params):
@@ -104,7 +114,7 @@ def test_a_webhook_is_signed_retried_across_a_restart_and_not_redirected(receive
         (delivery,) = eventually(lambda: [d for d in experiment.items("deliveries") if d["state"] == "delivered"])
         assert [attempt["status"] for attempt in delivery["attempts"]] == [307, 500, 204]
         for path, headers, body in receiver.seen:
-            event = Webhook(SECRET).verify(body, headers)
+            event = verified(body, headers)
             assert (path, headers["webhook-id"]) == ("/hook", delivery["id"])
             assert (event["type"], event["data"]["id"]) == ("experiment.succeeded", experiment.id)
 

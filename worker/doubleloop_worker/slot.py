@@ -2,10 +2,10 @@
 
 import logging
 import threading
-import time
 from contextlib import suppress
 
 from sqlalchemy.exc import DBAPIError, OperationalError
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_when_event_set, wait_fixed
 
 from doubleloop.errors import NotFound
 from doubleloop.logs import experiment_id
@@ -67,17 +67,20 @@ class Slot:
 
     def _commit(self, claimed: Claim, finished: Finished) -> None:
         """Finished cells outlast an outage of the database. Trying again is safe, as the token is good only once."""
-        warned = False
-        while True:
-            try:
-                ledger.finish(self._service, claimed, finished)
-                return
-            except DBAPIError as error:
-                if not (isinstance(error, OperationalError) or error.connection_invalidated):
-                    raise
-                if not warned:
-                    log.warning("Finished cells wait for the database: %s", error.orig)
-                if self._stopping.is_set():
-                    return
-                warned = True
-                time.sleep(_RETRY_SECONDS)
+        Retrying(
+            retry=retry_if_exception(_is_outage),
+            wait=wait_fixed(_RETRY_SECONDS),
+            after=_warn_of_outage,
+            stop=stop_when_event_set(self._stopping),
+            # A stopping worker gives the cells up, and the lease hands the unit to another.
+            retry_error_callback=lambda _: None,
+        )(ledger.finish, self._service, claimed, finished)
+
+
+def _is_outage(error: BaseException) -> bool:
+    return isinstance(error, OperationalError) or (isinstance(error, DBAPIError) and error.connection_invalidated)
+
+
+def _warn_of_outage(state: RetryCallState) -> None:
+    if state.attempt_number == 1 and state.outcome and isinstance(error := state.outcome.exception(), DBAPIError):
+        log.warning("Finished cells wait for the database: %s", error.orig)

@@ -1,6 +1,12 @@
-"""A token bucket for each caller, in this process."""
+"""A token bucket for each caller, in this process.
+
+The `limits` package does not fit: it has only windows, which can refuse a caller for longer than Retry-After says, and
+its in-memory storage starts a thread for most requests.
+"""
 
 import time
+
+from cachetools import LRUCache
 
 from doubleloop.errors import TooMany
 
@@ -11,14 +17,12 @@ _MOST_BUCKETS = 10_000
 class RateLimit:
     def __init__(self, per_second: float) -> None:
         self._rate = per_second
-        self._buckets: dict[object, tuple[float, float]] = {}
+        self._buckets: LRUCache[object, tuple[float, float]] = LRUCache(_MOST_BUCKETS)
 
     def count(self, who: object) -> None:
         rate, now = self._rate, time.monotonic()
-        tokens, then = self._buckets.pop(who, (rate * _BURST_SECONDS, now))
+        tokens, then = self._buckets.get(who, (rate * _BURST_SECONDS, now))
         tokens = min(tokens + (now - then) * rate, rate * _BURST_SECONDS)
         self._buckets[who] = (tokens - (tokens >= 1), now)
-        if len(self._buckets) > _MOST_BUCKETS:
-            del self._buckets[next(iter(self._buckets))]
         if tokens < 1:
             raise TooMany(f"Over {rate:g} requests a second. Slow down; ?wait= replaces polling.")

@@ -5,10 +5,10 @@ import logging
 import signal
 import socket
 import sys
-import time
 from contextlib import AbstractContextManager
 
 from sqlalchemy.exc import OperationalError
+from tenacity import RetryCallState, Retrying, retry_if_result, wait_fixed
 
 from doubleloop.errors import Forbidden, Unavailable
 from doubleloop.services.context import Service
@@ -85,11 +85,7 @@ def run_celery_worker(service: Service) -> None:
         raise Unavailable(
             "A worker needs DOUBLELOOP_BROKER_URL. Without a broker, `doubleloop serve` trains by itself."
         )
-    waiting_for = None
-    while reason := _why_not_ready(service):
-        if reason != waiting_for:
-            log.warning("Waiting: %s", waiting_for := reason)
-        time.sleep(0.5)
+    _wait_until_ready(service)
     gc.freeze()
     run_worker(service)
 
@@ -101,6 +97,17 @@ def check_worker(service: Service) -> None:
         worker.slots for worker in monitoring.workers(service) if worker.id.startswith(f"{socket.gethostname()}-")
     ):
         raise Unavailable("No worker on this host has reported a working slot within its lease. Look at its log.")
+
+
+def _wait_until_ready(service: Service) -> None:
+    logged = None
+
+    def log_new_reason(state: RetryCallState) -> None:
+        nonlocal logged
+        if state.outcome and (reason := state.outcome.result()) != logged:
+            log.warning("Waiting: %s", logged := reason)
+
+    Retrying(retry=retry_if_result(bool), wait=wait_fixed(0.5), before_sleep=log_new_reason)(_why_not_ready, service)
 
 
 def _why_not_ready(service: Service) -> str | None:

@@ -2,11 +2,11 @@
 
 import json
 import re
-import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
 
 _PASSING = (429, 502, 503, 504)
 
@@ -52,27 +52,34 @@ class Transport:
         self._retry_seconds = retry_seconds
 
     def request(self, method: str, path: str, *, patience: float = 0, **options: Any) -> httpx.Response:
-        """Every request that the client makes is safe to repeat."""
-        deadline, pause = None, 0.1
-        while True:
-            failure: ClientError
-            try:
-                response = self.http.request(method, path, **options)
-                if response.is_success:
-                    return response
-                failure = ApiError(response)
-                if response.status_code not in _PASSING:
-                    raise failure
-            except httpx.RemoteProtocolError as error:
-                # A part of an answer is never returned. Asking again gives the whole, or the service's reason.
-                failure = Unreachable(f"The answer from {self.http.base_url} broke off ({error}). Ask again.")
-            except httpx.TransportError as error:
-                failure = Unreachable(f"{self.http.base_url} does not answer ({error}). Is `doubleloop serve` running?")
-            deadline = deadline or time.monotonic() + max(self._retry_seconds, patience)
-            if time.monotonic() + pause > deadline:
-                raise failure
-            time.sleep(pause)
-            pause = min(2 * pause, 2)
+        """Send a request, and repeat it through an outage for `retry_seconds` or `patience`, whichever is longer."""
+        first_failure: float | None = None
+
+        def out_of_time(state: RetryCallState) -> bool:
+            # From the first failure, as a long poll or an upload may itself take longer than the allowance.
+            nonlocal first_failure
+            elapsed = state.seconds_since_start or 0
+            first_failure = elapsed if first_failure is None else first_failure
+            return elapsed - first_failure + state.upcoming_sleep > max(self._retry_seconds, patience)
+
+        # Every request that the client makes is safe to repeat.
+        retrying = Retrying(
+            retry=retry_if_exception(_may_pass), wait=wait_exponential(0.1, max=2), stop=out_of_time, reraise=True
+        )
+        return retrying(self._send, method, path, options)
+
+    def _send(self, method: str, path: str, options: dict[str, Any]) -> httpx.Response:
+        try:
+            response = self.http.request(method, path, **options)
+        except httpx.RemoteProtocolError as error:
+            # A part of an answer is never returned. Asking again gives the whole, or the service's reason.
+            raise Unreachable(f"The answer from {self.http.base_url} broke off ({error}). Ask again.") from None
+        except httpx.TransportError as error:
+            message = f"{self.http.base_url} does not answer ({error}). Is `doubleloop serve` running?"
+            raise Unreachable(message) from None
+        if not response.is_success:
+            raise ApiError(response)
+        return response
 
     def json(self, method: str, path: str, **options: Any) -> dict[str, Any]:
         response = self.request(method, path, **options)
@@ -95,6 +102,10 @@ class Transport:
         while page["next"]:
             # Only its query, so that the key goes to no other host, however a proxy names the service.
             yield (page := self.json("GET", path, params=httpx.URL(page["next"]).params))
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status in _PASSING)
 
 
 def _plain(value: Any) -> Any:

@@ -1,11 +1,12 @@
 """What every use case needs."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, TypeVar, cast
+
+from cachetools import LRUCache
 
 from doubleloop.settings import Settings
 from doubleloop.store.database import Database
@@ -18,20 +19,18 @@ class Recent:
     """The last few values made, for things that never change once stored."""
 
     def __init__(self, size: int) -> None:
-        self._size = size
-        self._values: OrderedDict[Hashable, Any] = OrderedDict()
+        self._values: LRUCache[Hashable, Any] = LRUCache(size)
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The value held for this key, or else the result of `make`, which is then held."""
         with self._lock:
             if key in self._values:
-                self._values.move_to_end(key)
                 return cast(T, self._values[key])
+        # Outside the lock, so that a slow value does not hold up the others.
         value = make()
         with self._lock:
             self._values[key] = value
-            if len(self._values) > self._size:
-                self._values.popitem(last=False)
         return value
 
 

@@ -1,7 +1,5 @@
 """Tell another service that an experiment has ended, as the Standard Webhooks specification describes."""
 
-import base64
-import hmac
 import json
 import logging
 import os
@@ -19,6 +17,7 @@ from pydantic import BaseModel
 from sqlalchemy import select, update
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
+from standardwebhooks import Webhook
 
 from doubleloop.errors import Invalid, listed
 from doubleloop.services.context import Service, moment
@@ -137,13 +136,11 @@ def _authorities() -> ssl.SSLContext | bool:
 
 def _attempt(settings: Settings, target: dict[str, str], delivery: Delivery) -> dict[str, Any]:
     now = int(time.time())
-    key = base64.b64decode(target["secret"].removeprefix("whsec_"))
-    signature = hmac.digest(key, f"{delivery.id}.{now}.{delivery.body}".encode(), "sha256")
     headers = {
         "content-type": "application/json",
         "webhook-id": delivery.id,
         "webhook-timestamp": str(now),
-        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+        "webhook-signature": Webhook(target["secret"]).sign(delivery.id, moment(now), delivery.body),
     }
     try:
         # Checked again, as the operator's list may have changed. The answer's body is never read.
