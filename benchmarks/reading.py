@@ -20,6 +20,7 @@ from services import servers
 
 
 def write(path: Path, rows: int, columns: int) -> None:
+    """Write a CSV file of random numbers, whose last column is the class `y`."""
     random = np.random.RandomState(0)
     values = {f"x{index}": random.normal(size=rows).round(6) for index in range(columns - 1)}
     csv.write_csv(pa.table(values | {"y": random.choice(["sick", "well"], rows)}), path)
@@ -48,13 +49,14 @@ def measure(server: Any, route: str, path: Path) -> tuple[float, float, float]:
 
 
 def seconds_with_pandas(path: Path) -> float:
+    """The time that pandas.read_csv takes for the file."""
     start = time.perf_counter()
     pd.read_csv(path)
     return time.perf_counter() - start
 
 
 def seconds_in_process(path: Path) -> float:
-    """From the file to the typed table on disk, as pandas goes from the file to a frame."""
+    """The time from the file to the typed table on disk, as pandas goes from the file to a frame."""
     limits = Limits(10**10, 10**8, 10**6, 10**10, 10**5, 10**11, 600)
     with tempfile.TemporaryDirectory() as scratch:
         start = time.perf_counter()
@@ -63,6 +65,7 @@ def seconds_in_process(path: Path) -> float:
 
 
 def main() -> None:
+    """Print a Markdown row of times and memory for each of four shapes of table."""
     print("| Table | File | pandas | The reader | Preview over HTTP | Upload | Peak memory | Slowest other request |")
     for rows, columns in ((100_000, 50), (1_000_000, 50), (200, 5000), (200, 50_000)):
         with tempfile.TemporaryDirectory() as folder, servers.Server(data_dir=folder, workers=0) as server:

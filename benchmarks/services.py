@@ -18,6 +18,7 @@ _UNLIMITED = {"max_requests_per_second": 100_000}
 
 @contextmanager
 def embedded(workers: int) -> Iterator[Any]:
+    """A running, warmed-up service on a temporary SQLite database, with so many training processes."""
     with (
         tempfile.TemporaryDirectory() as folder,
         servers.Server(data_dir=folder, workers=workers, **_UNLIMITED) as server,
@@ -40,7 +41,7 @@ def cluster(workers: int) -> Iterator[Any]:
 
 
 def timed(api: Any, spec: dict[str, Any]) -> tuple[float, Any]:
-    """From submission until a long poll finds it finished, and the experiment."""
+    """The seconds from submission until a long poll finds the experiment finished, and the experiment."""
     start = time.perf_counter()
     experiment = api.submit(**spec, reuse=False)
     api.get(experiment.url, params={"wait": 100})

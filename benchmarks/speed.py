@@ -23,7 +23,7 @@ CORES = cpu_count()
 
 
 class ExportedFolds:
-    """Finds the folds of an outer training set by its first columns."""
+    """A splitter that gives the service's own inner folds. It knows an outer training set by its first columns."""
 
     def __init__(self, x: Array, splits: list[dict[str, Any]]) -> None:
         self.folds: dict[bytes, list[list[Array]]] = {}
@@ -35,14 +35,16 @@ class ExportedFolds:
                 folds.append([np.array([position[row] for row in item[side]]) for side in ("train", "test")])
 
     def split(self, x: Array, y: object = None, groups: object = None) -> Iterator[list[Array]]:
+        """The training and test positions of each inner fold of these rows."""
         return iter(self.folds[x[:, :4].tobytes()])
 
     def get_n_splits(self, x: Array, y: object = None, groups: object = None) -> int:
+        """The number of inner folds of these rows."""
         return len(self.folds[x[:, :4].tobytes()])
 
 
 def with_scikit_learn(workload: Workload, experiment: Any, outer_jobs: int, inner_jobs: int) -> float:
-    """Its seconds. Every test score and every inner cell must agree."""
+    """The seconds that scikit-learn takes for the workload. Every test score and every inner cell must agree."""
     seconds = 0.0
     for name, table in workload.tables.items():
         x, y = np.ascontiguousarray(table.drop(columns="y"), float), table.y.to_numpy()
@@ -64,6 +66,7 @@ def with_scikit_learn(workload: Workload, experiment: Any, outer_jobs: int, inne
 
 
 def main(*names: str) -> None:
+    """Time the named workloads, or all, both ways, and print a Markdown table of the gains."""
     warnings.simplefilter("ignore")
     gains = {}
     print(f"{CORES} cores\n| Workload | Cells | doubleloop | scikit-learn, n_jobs outside | inside | Gain | Target |")

@@ -23,6 +23,8 @@ from doubleloop.arrays import Array
 
 @dataclass(frozen=True)
 class Workload:
+    """One timed experiment: its data, its spec, the same in scikit-learn, and the gain in speed that it aims for."""
+
     title: str
     target: float
     # By name, each with the label in the column y.
@@ -34,7 +36,10 @@ class Workload:
 
 
 class InversePositiveSVC(SVC):  # type: ignore[misc]
+    """An SVC with the service's `"class_weight": "inverse_positive"`, for the labels 1 and -1."""
+
     def fit(self, X: Array, y: Array) -> Any:
+        """Weight the positive class by 1 / its share of these rows, and fit."""
         self.class_weight = {1: 1 / np.mean(y == 1), -1: 1.0}
         return super().fit(X, y)
 
@@ -77,6 +82,7 @@ def _notebook() -> Workload:
 
 
 def workloads() -> dict[str, Workload]:
+    """All the workloads, by the names that speed.py takes."""
     digits, cancer = (_frame(*load(return_X_y=True)) for load in (datasets.load_digits, datasets.load_breast_cancer))
     wide, scaler, costs = _generated(200, 5000), StandardScaler(), [0.01, 0.1, 1, 10, 100, 1000]
     svm = {"estimator": "svm", "grid": {"C": costs, "gamma": [1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03]}}

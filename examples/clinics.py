@@ -14,6 +14,7 @@ import pandas as pd
 
 
 def main(path: str, url: str = "http://127.0.0.1:8000") -> None:
+    """Upload the file to the service at `url`, run the experiment, and print its summary and the scores by clinic."""
     http = httpx.Client(base_url=url, timeout=60)
     with Path(path).open("rb") as file:
         upload = http.post("/v1/datasets", files={"file": file}, data={"target": "disease", "origin": "clinic"})

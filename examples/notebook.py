@@ -16,6 +16,7 @@ import pandas as pd
 
 
 def main(folder: str, url: str = "http://127.0.0.1:8000") -> None:
+    """Upload the folder's data to the service at `url`, run its experiment, print the tables and save the boxplot."""
     http = httpx.Client(base_url=url, timeout=60)
     spec = json.loads(Path(folder, "experiment.json").read_text())
     for name in spec["datasets"]:

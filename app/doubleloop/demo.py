@@ -17,6 +17,7 @@ SPEC: dict[str, Any] = {
 
 
 def frames() -> Iterator[tuple[str, Any]]:
+    """The name and the DataFrame of each of the demonstration's datasets."""
     from sklearn import datasets
 
     return ((name, getattr(datasets, loader)(as_frame=True).frame) for name, loader in _LOADERS.items())

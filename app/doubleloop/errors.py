@@ -14,39 +14,41 @@ Path = tuple[str | int, ...]
 
 
 class DoubleloopError(Exception):
-    pass
+    """The base of all refusals. Its message is shown to the user."""
 
 
 class NotFound(DoubleloopError):
-    pass
+    """What was named does not exist (404)."""
 
 
 class Unauthorized(DoubleloopError):
-    pass
+    """The request has no valid key or session (401)."""
 
 
 class Forbidden(DoubleloopError):
-    pass
+    """The caller may not do this (403)."""
 
 
 class TooMany(DoubleloopError):
-    pass
+    """The caller's rate, or the queue, is over its limit (429)."""
 
 
 class Conflict(DoubleloopError):
-    pass
+    """The request clashes with what is stored, such as a name that is taken (409)."""
 
 
 class TooLarge(DoubleloopError):
-    pass
+    """A file, a table or a result is over a limit (413)."""
 
 
 class Unavailable(DoubleloopError):
-    pass
+    """Something that the service needs, such as the database or a worker, is not there for now (503)."""
 
 
 @dataclass(frozen=True)
 class Fault:
+    """What is wrong with one field of a request, and the path to that field."""
+
     path: Path
     detail: str
 
@@ -63,6 +65,7 @@ class Invalid(DoubleloopError):
 
     @classmethod
     def at(cls, path: Path | str, detail: str) -> Self:
+        """The error for one fault, at a path or at a top-level field."""
         return cls(Fault((path,) if isinstance(path, str) else path, detail))
 
 
@@ -76,11 +79,13 @@ def within(*prefix: str | int) -> Iterator[None]:
 
 
 def quoted(value: object, limit: int = 80) -> str:
+    """A value's repr for a message, cut to `limit` characters."""
     text = repr(value)
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def listed(values: Iterable[object], limit: int = 8) -> str:
+    """Values quoted for a message: the first `limit` of them, and how many more there are."""
     remaining = iter(values)
     shown = ", ".join(quoted(value) for value in islice(remaining, limit))
     more = sum(1 for _ in remaining)
@@ -88,6 +93,7 @@ def listed(values: Iterable[object], limit: int = 8) -> str:
 
 
 def unknown(what: str, name: str, choices: Iterable[str]) -> str:
+    """The message for a name that is not among the choices. It suggests the closest, or else lists them."""
     known = list(choices)
     by_lower_case = {choice.lower(): choice for choice in known}
     if close := get_close_matches(name.lower()[:200], by_lower_case, n=1):

@@ -33,7 +33,7 @@ class _Formatter(logging.Formatter):
 
 
 def configure(format: str | None) -> None:
-    """By default, text on a terminal and JSON elsewhere."""
+    """Send logs to standard error as "json" or "text": by default, text on a terminal and JSON elsewhere."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(as_json=format == "json" or (format is None and not handler.stream.isatty())))
     logging.basicConfig(level=logging.INFO, handlers=[handler])

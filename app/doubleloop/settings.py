@@ -24,19 +24,21 @@ def _url(start: str, example: str) -> AfterValidator:
 
 
 def environment_without_servers() -> dict[str, str]:
-    """For a child process that must not reach the database or the broker."""
+    """This process's environment, for a child process that must not reach the database or the broker."""
     withheld = ("DOUBLELOOP_DATABASE_URL", "DOUBLELOOP_BROKER_URL")
     return {name: value for name, value in os.environ.items() if name not in withheld}
 
 
 def usable_cores() -> int:
-    """Heeds CPU affinity and a container's quota."""
+    """The number of cores that this process may use, given its CPU affinity and any container's quota."""
     from joblib import cpu_count
 
     return int(cpu_count())
 
 
 class Settings(BaseSettings):
+    """The service's configuration. Each field is read from DOUBLELOOP_ and its name in capitals."""
+
     model_config = SettingsConfigDict(env_prefix="DOUBLELOOP_", env_ignore_empty=True)
 
     data_dir: Path = Path("doubleloop-data")
@@ -76,4 +78,5 @@ class Settings(BaseSettings):
 
     @property
     def sql_url(self) -> str:
+        """The database's URL: `database_url`, or else that of the SQLite file in `data_dir`."""
         return self.database_url or f"sqlite:///{quote(str(self.sqlite_file))}"

@@ -16,23 +16,29 @@ class Winsorize(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.tail = tail
 
     def fit(self, X: NDArray[Any], y: object = None) -> Self:
+        """Find each column's lower and upper quantile."""
         self.low_, self.high_ = np.quantile(X, [self.tail, 1 - self.tail], axis=0)
         return self
 
     def transform(self, X: NDArray[Any]) -> Any:
+        """The rows, with each value clipped to its column's quantiles."""
         return np.clip(X, self.low_, self.high_)
 
 
 class NearestMedian(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier that predicts the class whose median row is nearest."""
+
     def __init__(self, power: float = 1.0) -> None:
         self.power = power
 
     def fit(self, X: NDArray[Any], y: NDArray[Any]) -> Self:
+        """Find each class's median in every column."""
         self.classes_ = np.unique(y)
         self.medians_ = np.array([np.median(X[y == label], axis=0) for label in self.classes_])
         return self
 
     def predict(self, X: NDArray[Any]) -> Any:
+        """For each row, the class with the least sum of differences, each raised to `power`."""
         return self.classes_[(np.abs(X[:, None] - self.medians_) ** self.power).sum(axis=2).argmin(axis=1)]
 
 

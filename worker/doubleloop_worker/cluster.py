@@ -26,6 +26,7 @@ _TIMEOUT_SECONDS = 3
 
 
 def celery_app(broker_url: str) -> Celery:
+    """The Celery application on this broker. It removes any CELERY_* variables from the environment."""
     # Celery lets these beat its arguments, and has no way to turn that off. They are meant for some other program.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
@@ -57,6 +58,7 @@ class Announcer:
         self._connection: Any = None
 
     def __call__(self) -> None:
+        """Top the queue up. If the broker fails, this raises, and the next call connects afresh."""
         try:
             if self._connection is None:
                 self._connection = self._app.connection_for_write().ensure_connection(max_retries=0)
@@ -72,6 +74,7 @@ class Announcer:
 
 @contextmanager
 def announcing(service: Service) -> Iterator[None]:
+    """Run the scheduler for as long as the block lasts, waking the Celery workers whenever work is ready."""
     assert service.settings.broker_url is not None
     scheduler = Scheduler(service, Announcer(celery_app(service.settings.broker_url)))
     scheduler.start()
@@ -82,6 +85,7 @@ def announcing(service: Service) -> Iterator[None]:
 
 
 def run_worker(service: Service) -> None:
+    """Run a Celery worker with a pool of slots, until it is told to stop."""
     assert service.settings.broker_url is not None
     app, pool = celery_app(service.settings.broker_url), WorkerPool(service, service.settings.workers)
 

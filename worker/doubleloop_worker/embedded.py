@@ -14,6 +14,10 @@ from doubleloop_worker.pool import WorkerPool
 
 @contextmanager
 def embedded_workers(service: Service) -> Iterator[None]:
+    """Run a worker pool and the scheduler in this process, for as long as the block lasts.
+
+    Raises Conflict if another service is using the same SQLite file.
+    """
     with ExitStack() as stack:
         if file := service.database.file:
             try:

@@ -18,11 +18,14 @@ _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRE
 
 
 class Died(Exception):
-    pass
+    """The trainer process ended unexpectedly. The message says how, as in "exited with status 1"."""
 
 
 class TrainerProcess:
-    """Start it from a thread that lives as long as it should: Linux kills it when that thread ends."""
+    """A child process that fits batches, with the pipes to and from it.
+
+    Start it from a thread that lives as long as it should: Linux kills it when that thread ends.
+    """
 
     def __init__(self) -> None:
         # A fresh interpreter, because forking after OpenMP was used hangs. -P keeps the current folder off its path.
@@ -44,9 +47,11 @@ class TrainerProcess:
             threading.Thread(target=pump, daemon=True).start()
 
     def send(self, instruction: Instruction) -> None:
+        """Queue an instruction for the trainer, without blocking."""
         self._instructions.put(instruction)
 
     def receive(self, timeout: float) -> Report | None:
+        """The next report, or None if none comes within `timeout` seconds. Raises Died if the trainer has ended."""
         try:
             report = self._reports.get(timeout=timeout)
         except Empty:
@@ -56,9 +61,11 @@ class TrainerProcess:
         return report
 
     def is_alive(self) -> bool:
+        """Whether the process is still running."""
         return self._process.poll() is None
 
     def kill(self) -> None:
+        """Kill the process, and wait until it is gone."""
         self._process.kill()
         self._process.wait()
         self._instructions.put(None)

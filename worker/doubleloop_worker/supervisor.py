@@ -31,6 +31,8 @@ class _OverLimit(Exception):
 
 
 class Supervisor:
+    """Keeps one trainer process, holds its fits to the limits, and replaces it when it crashes or passes one."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._memory_bytes = settings.fit_memory_mb << 20
@@ -40,9 +42,11 @@ class Supervisor:
 
     @property
     def cannot_start(self) -> bool:
+        """Whether several trainers in a row have died as they started."""
         return self._failed_starts >= _CRASHES_ALLOWED
 
     def warm(self) -> TrainerProcess:
+        """The trainer, newly started if none is alive. It may not be ready yet."""
         if self._trainer is not None and self._trainer.ready.is_set():
             self._failed_starts = 0
         if self._trainer is None or not self._trainer.is_alive():
@@ -54,9 +58,11 @@ class Supervisor:
         return self._trainer
 
     def is_ready(self) -> bool:
+        """Whether a trainer can take work, after starting one if need be and waiting up to half a second."""
         return self.warm().ready.wait(0.5)
 
     def close(self) -> None:
+        """Kill the trainer, if there is one. The next use starts another."""
         if self._trainer is not None:
             self._trainer.kill()
             self._trainer = None
@@ -69,7 +75,10 @@ class Supervisor:
         outcomes: dict[CellId, Outcome],
         check: Callable[[], None],
     ) -> None:
-        """Adds to `outcomes`, and times the fits in `seconds`. `check` is called often, and may raise Interrupted."""
+        """Have the batch's cells fitted, add them to `outcomes`, and leave the time of the fits in `seconds`.
+
+        `load` gives the data if the trainer does not hold it. `check` is called often, and may raise Interrupted.
+        """
         self.seconds = 0.0
         mishaps, crashes = 0, Counter[CellId]()
         while cells := (rest := batch.without(outcomes)).cells():

@@ -51,6 +51,7 @@ def _serve(instructions: BinaryIO, reports: BinaryIO) -> None:
 
 
 def main() -> None:
+    """Fit the instructions from standard input and report on standard output, until the input or the parent ends."""
     die_with_parent(int(sys.argv[1]))
     # A library that prints must not write into the reports.
     reports = os.fdopen(os.dup(sys.stdout.fileno()), "wb")

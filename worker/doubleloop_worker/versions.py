@@ -17,6 +17,7 @@ from doubleloop.stages.versions import LIBRARIES
 
 @cache
 def versions() -> dict[str, str]:
+    """The versions of this package, its libraries and its plug-ins, and a hash of its source."""
     libraries = {name: version(name) for name in LIBRARIES}
     return {"doubleloop": doubleloop.__version__, "training_code": _source_hash(), **libraries, **_plugin_versions()}
 

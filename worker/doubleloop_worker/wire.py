@@ -8,6 +8,8 @@ from doubleloop.tasks.problem import Features, Problem
 
 @dataclass(frozen=True)
 class Instruction:
+    """A supervisor's message to its trainer: a batch to fit, with its data and limits."""
+
     batch: Batch
     problem_key: str
     # Sent only if the trainer does not hold it.
@@ -22,6 +24,8 @@ class Instruction:
 
 @dataclass(frozen=True)
 class Report:
+    """A trainer's message to its supervisor: the cells finished since the last, their time, and whether it is done."""
+
     outcomes: dict[CellId, Outcome]
     seconds: float
     last: bool

@@ -31,7 +31,7 @@ def access(role: Role, *, upload: bool = False) -> Callable[[Endpoint], Endpoint
 
 
 def access_for(scope: Scope) -> Access:
-    """That of the route which will answer this request."""
+    """The `Access` of the route that will answer this request."""
     default = Access("read" if scope["method"] in ("GET", "HEAD") else "write")
     for route in iter_route_contexts(scope["app"].routes):
         if scope["method"] in (route.methods or ()) and route.matches(scope)[0] is Match.FULL:

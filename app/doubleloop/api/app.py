@@ -18,6 +18,7 @@ from doubleloop.services.context import Service
 
 
 def create_app(service: Service) -> FastAPI:
+    """The FastAPI application of this service, with its routes, middleware and error handlers."""
     settings = service.settings
     app: FastAPI = FastAPIOffline(
         title="doubleloop",

@@ -19,10 +19,13 @@ def _depth(body: bytes) -> int:
 
 
 class BodyLimit:
+    """Middleware that refuses a body over its size limit with 413, and JSON that is nested too deep with 422."""
+
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._settings = app, settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass the request on, and check its body as the route reads it."""
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         headers, received = Headers(scope=scope), 0

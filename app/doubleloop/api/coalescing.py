@@ -10,11 +10,14 @@ T = TypeVar("T")
 
 
 class SharedLoads(Generic[T]):
+    """Runs one blocking load at a time for each key, and gives its result to all who were waiting for it."""
+
     def __init__(self) -> None:
         self._running: dict[Hashable, asyncio.Task[T]] = {}
         self._following: dict[Hashable, asyncio.Task[T]] = {}
 
     async def get(self, key: Hashable, load: Callable[[], T]) -> T:
+        """The result of a load of this key that began after this call."""
         # A running load may have read before this request came, so callers share the one that follows it.
         if key not in self._following:
             self._following[key] = asyncio.create_task(self._follow(key, load))

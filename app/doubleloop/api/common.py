@@ -35,16 +35,19 @@ IdempotencyKey = Annotated[
 
 
 class Parameters(StrictRequest):
-    """Of a query or a form, where every value arrives as text. An unknown one is an error, as in JSON."""
+    """The fields of a query or a form, where every value arrives as text. An unknown one is an error, as in JSON."""
 
     model_config = StrictRequest.model_config | {"strict": False}
 
 
 class Paging(Parameters):
+    """The query parameters that choose a page of a list."""
+
     limit: int = Field(1000, ge=1, le=10_000)
     cursor: str | None = Field(None, description="As given in `next`.")
 
     def after(self) -> Key:
+        """The key of the last item on the previous page; empty for the first page."""
         if self.cursor is None:
             return ()
         if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9}){0,7}", self.cursor):
@@ -56,11 +59,14 @@ Paged = Annotated[Paging, Query()]
 
 
 class Page(BaseModel, Generic[T]):
+    """One page of a list. `next` is the URL of the following page, or null on the last."""
+
     items: list[T]
     next: str | None
 
 
 def take_page(request: Request, keyed: Iterable[tuple[Key, T]], limit: int) -> tuple[list[T], str | None]:
+    """The first `limit` items, and the URL of the next page if there are more."""
     found = list(islice(keyed, limit + 1))
     following = None
     if len(found) > limit:
@@ -69,9 +75,11 @@ def take_page(request: Request, keyed: Iterable[tuple[Key, T]], limit: int) -> t
 
 
 def page_of(request: Request, numbered: Iterable[tuple[int, T]], limit: int) -> Page[T]:
+    """The page of the first `limit` items, whose numbers serve as cursors."""
     items, following = take_page(request, (((number,), item) for number, item in numbered), limit)
     return Page(items=items, next=following)
 
 
 def page_of_all(request: Request, paging: Paging, items: Sequence[T]) -> Page[T]:
+    """The requested page of a list that is all in memory."""
     return page_of(request, (pair for pair in enumerate(items) if (pair[0],) > paging.after()), paging.limit)

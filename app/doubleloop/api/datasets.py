@@ -23,6 +23,8 @@ router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 
 class UploadForm(Roles, ReadOptions):
+    """A data file, the roles of its columns, and options for reading it. What is left out is guessed."""
+
     model_config = Parameters.model_config
 
     file: UploadFile
@@ -39,6 +41,7 @@ class UploadForm(Roles, ReadOptions):
         return {name: value for name, value in fields.items() if value not in ("", [""], [])}
 
     def upload(self) -> Upload:
+        """The form as the upload service takes it, with the name defaulting to the file's."""
         filename = PureWindowsPath(self.file.filename or "").name
         stem = PureWindowsPath(re.sub(r"(\.(gz|bz2|xz|zip))+$", "", filename)).stem
         try:
@@ -60,6 +63,7 @@ Uploaded = Annotated[UploadForm, Form(media_type="multipart/form-data")]
 def upload_dataset(
     form: Uploaded, service: Services, caller: Calling, request: Request, response: Response
 ) -> DatasetInfo:
+    """Store a file as a dataset. The same upload again answers 200 with the dataset that exists."""
     dataset, is_new = uploads.create(service, form.upload(), caller.name)
     response.status_code = 201 if is_new else 200
     response.headers["Location"] = request.url_for("get_dataset", reference=dataset.id).path
@@ -75,13 +79,14 @@ def preview_dataset(form: Uploaded, service: Services) -> TableInfo:
 
 @router.get("")
 def list_datasets(paging: Paged, service: Services, request: Request) -> Page[DatasetInfo]:
+    """List the datasets, oldest first."""
     after = next(iter(paging.after()), 0)
     return page_of(request, lookup.listing(service, after, paging.limit + 1), paging.limit)
 
 
 @router.get("/{reference:path}/profile", response_model=Page[ColumnProfile])
 def get_dataset_profile(reference: str, paging: Paged, service: Services, request: Request) -> Any:
-    """What each column holds."""
+    """List each column's type, missing values, and statistics or commonest values."""
     # Routes are matched after decoding, so a name that ends in %2Fprofile arrives here too.
     if not request.scope["raw_path"].endswith(b"/profile"):
         return Response(lookup.get(service, f"{reference}/profile").model_dump_json(), media_type="application/json")
@@ -91,10 +96,11 @@ def get_dataset_profile(reference: str, paging: Paged, service: Services, reques
 
 @router.get("/{reference:path}")
 def get_dataset(reference: str, service: Services) -> DatasetInfo:
-    """By id or by name."""
+    """Describe a dataset, given its id or its name."""
     return lookup.get(service, reference)
 
 
 @router.delete("/{reference:path}", status_code=204)
 def delete_dataset(reference: str, service: Services, caller: Calling) -> None:
+    """Delete a dataset, given its id or its name. The answer is 409 while an experiment uses it."""
     lookup.remove(service, reference, caller)

@@ -26,6 +26,8 @@ _IMAGES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
 
 
 class PlotQuery(WeightedQuery):
+    """A plot's filters, size and title, and the options that only some kinds take."""
+
     title: Name | None = None
     width: float | None = Field(None, ge=2, le=40, description="In inches.")
     height: float | None = Field(None, ge=1.5, le=40, description="In inches.")
@@ -48,11 +50,15 @@ class LinkRequest(PlotQuery):
 
 
 class Link(BaseModel):
+    """A signed URL of one plot, and when it stops working."""
+
     url: str
     expires_at: datetime
 
 
 class BundleQuery(Parameters):
+    """The options of the bundle."""
+
     tables: bool = Field(False, description="Whether to include the typed data, which the script needs.")
 
 
@@ -64,6 +70,7 @@ def _file(*media_types: str) -> dict[str, Any]:
 def get_plot(
     id: str, kind: str, format: ImageFormat, query: Annotated[PlotQuery, Query()], request: Request
 ) -> Response:
+    """Draw one plot of an experiment's results."""
     view, look = open_view(request, id, query), Look(query.title, query.width, query.height, query.dpi)
     image = plots.plot(view, kind, format, look, query.subject())
     return Response(image, headers=result_headers(request, view), media_type=_IMAGES[format])
@@ -82,7 +89,7 @@ def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Ca
 
 @router.get("/report.html", **_file("text/html"))
 def get_report(id: str, request: Request) -> Response:
-    """One self-contained page, with a methods paragraph."""
+    """Get the report: one self-contained HTML page, with a methods paragraph."""
     view = open_view(request, id, FilterQuery())
     return HTMLResponse(report.report(view), headers=result_headers(request, view))
 

@@ -38,6 +38,8 @@ _KEEP_ALIVE_SECONDS = 15
 
 
 class ExperimentQuery(Paging):
+    """The filters and paging of the list of experiments."""
+
     status: Status | None = None
     name: Name | None = None
     tag: list[Name] = Field([], max_length=20, description="All must be present.")
@@ -58,6 +60,7 @@ def submit_experiment(
     request: Request,
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
+    """Check a spec and queue its experiment. `Location` is the URL of its status."""
     id = submission.submit(service, spec, caller.name, idempotency_key)
     return _answer(lifecycle.get(service, id), 201, Location=request.url_for("get_experiment", id=id).path)
 
@@ -73,7 +76,7 @@ def validate_experiment(spec: ExperimentSpec, service: Services) -> Validation:
 def list_experiments(
     query: Annotated[ExperimentQuery, Query()], service: Services, request: Request
 ) -> Page[ExperimentInfo]:
-    """Newest first."""
+    """List the experiments that match the filters, newest first."""
     wanted = lifecycle.Wanted(query.status, query.name, query.tag, query.metadata)
     found = lifecycle.listing(service, next(iter(query.after()), None), query.limit + 1, wanted)
     return page_of(request, found, query.limit)
@@ -81,6 +84,7 @@ def list_experiments(
 
 @router.get("/{id}", response_model=ExperimentInfo)
 async def get_experiment(id: str, query: Waiting, service: Services, request: Request) -> Response:
+    """Get an experiment's status, progress, warnings and resolved spec. `wait` holds the answer until it ends."""
     await query.until_ended(service, id)
     return _answer(await request.app.state.statuses.get(id, lambda: lifecycle.get(service, id)))
 
@@ -111,7 +115,7 @@ async def _events(service: Service, info: ExperimentInfo) -> AsyncIterator[str]:
 
 @router.get("/{id}/deliveries")
 def list_deliveries(id: str, paging: Paged, service: Services, request: Request) -> Page[DeliveryInfo]:
-    """The log of its webhook."""
+    """List the events for the experiment's webhook, each with the attempts to deliver it."""
     return page_of_all(request, paging, lifecycle.deliveries(service, id))
 
 
@@ -123,9 +127,11 @@ def cancel_experiment(id: str, service: Services, caller: Calling) -> Response:
 
 @router.post("/{id}/resume", response_model=ExperimentInfo)
 def resume_experiment(id: str, service: Services, caller: Calling) -> Response:
+    """Go on with a cancelled experiment, from its finished cells."""
     return _answer(lifecycle.resume(service, id, caller))
 
 
 @router.delete("/{id}", status_code=204)
 def delete_experiment(id: str, service: Services, caller: Calling) -> None:
+    """Delete an experiment, with its results and final models."""
     lifecycle.remove(service, id, caller)

@@ -31,11 +31,13 @@ def create_model(
 
 @router.get("/experiments/{id}/models")
 def list_models(id: str, paging: Paged, service: Services, request: Request) -> Page[ModelInfo]:
+    """List the final models that were made from this experiment."""
     return page_of_all(request, paging, final_models.listing(service, id))
 
 
 @router.get("/models/{model}")
 async def get_model(model: str, query: Waiting, service: Services) -> ModelInfo:
+    """Get a final model's status and description. `wait` holds the answer until its job ends."""
     await query.until_ended(service, model)
     return await run_in_threadpool(final_models.get, service, model)
 
@@ -44,18 +46,19 @@ async def get_model(model: str, query: Waiting, service: Services) -> ModelInfo:
     "/models/{model}/model.skops", response_class=Response, responses={200: {"content": {"application/zip": {}}}}
 )
 def download_model(model: str, service: Services) -> Response:
-    """A plain scikit-learn model that takes a DataFrame with the dataset's column names."""
+    """Download a skops file: a plain scikit-learn model that takes a DataFrame with the dataset's column names."""
     headers = {"Content-Disposition": 'attachment; filename="model.skops"'}
     return Response(final_models.skops_file(service, model), headers=headers, media_type="application/zip")
 
 
 @router.delete("/models/{model}", status_code=204)
 def delete_model(model: str, service: Services, caller: Calling) -> None:
-    """This also stops its job."""
+    """Delete a final model, and stop its job if that is still running."""
     final_models.remove(service, model, caller)
 
 
 @router.post("/models/{model}/predictions")
 @access("read")
 def predict(model: str, rows: NewRows, service: Services) -> Predictions:
+    """Predict the target of new rows, each given as an object of values by column name."""
     return predictions.predict(service, model, rows)

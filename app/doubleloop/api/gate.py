@@ -23,6 +23,7 @@ _PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
 
 
 def is_loopback(host: str | None) -> bool:
+    """Whether a host name or address means this machine."""
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
@@ -30,17 +31,19 @@ def is_loopback(host: str | None) -> bool:
 
 
 def route_path(scope: Scope) -> str:
+    """The request's path, without the prefix under which a proxy serves the application."""
     return str(scope["path"]).removeprefix(scope.get("root_path", ""))
 
 
 def is_foreign(request: Request) -> bool:
-    """Whether a page of another site sent it."""
+    """Whether a page of another site sent the request."""
     origin = request.headers.get("origin")
     elsewhere = origin is not None and origin.partition("://")[2] != request.headers.get("host")
     return elsewhere or request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
 
 
 def csrf_token(session: str) -> str:
+    """The token that a dashboard page must send with each change, derived from its session's cookie."""
     return hmac.digest(session.encode(), b"csrf", "sha256").hex()
 
 
@@ -49,11 +52,14 @@ def _address(request: Request) -> str | None:
 
 
 class Gate:
+    """Middleware that identifies the caller, limits their rate, and refuses what their role does not allow."""
+
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._service, self._settings, self._keys = app, service, service.settings, Keyring(service)
         self._rate = RateLimit(service.settings.max_requests_per_second)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass the request on with its caller, or answer with the refusal, or send a browser to sign in."""
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request, path = Request(scope), route_path(scope)

@@ -18,13 +18,14 @@ def _signature(caller: Caller, path: str, query: str, expires: int) -> str:
 
 
 def signed_query(caller: Caller, path: str, options: dict[str, object], expires: int) -> str:
+    """The query string of a link to a plot: its options, and this caller's signature, good until `expires`."""
     query = urlencode(options)
     link = f"link={caller.key_serial}.{expires}.{_signature(caller, path, query, expires)}"
     return f"{query}&{link}" if query else link
 
 
 def verified_query(callers: Iterable[Caller], path: str, query: str) -> str | None:
-    """The plot's own options, or None if this is no link."""
+    """A link's query without its signature, or None if this is no link. Raises Forbidden for a bad or expired one."""
     if not PLOT_PATH.fullmatch(path) or not (found := _TOKEN.fullmatch(query)):
         return None
     options, serial, expires = found[1] or "", int(found[2]), int(found[3])

@@ -17,6 +17,8 @@ _METHODS = ("GET", "POST", "DELETE")
 
 
 class Observer:
+    """Middleware that sets X-Request-ID, and logs and times each request."""
+
     def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
         self._app = app
         self._seconds = Histogram(
@@ -24,6 +26,7 @@ class Observer:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass the request on, and record it once it is answered or has failed."""
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         given = Headers(scope=scope).get("x-request-id", "")

@@ -18,14 +18,14 @@ router = APIRouter(tags=["operations"])
 
 @router.get("/health")
 def get_health(service: Services) -> dict[str, str]:
-    """200 if experiments can be accepted."""
+    """Answer 200 if the database works, so that experiments can be accepted."""
     monitoring.check_database(service)
     return {"status": "ok", "version": __version__}
 
 
 @router.get("/ready")
 def get_readiness(service: Services) -> dict[str, str]:
-    """200 if a worker is alive to run them, too."""
+    """Answer 200 if the database works and a worker is alive to run experiments."""
     if not any(worker.slots for worker in monitoring.workers(service)):
         raise Unavailable(f"No worker is alive, so experiments wait. {WORKER_REMEDY}")
     return {"status": "ready"}
@@ -33,12 +33,13 @@ def get_readiness(service: Services) -> dict[str, str]:
 
 @router.get("/v1/workers")
 def list_workers(paging: Paged, service: Services, request: Request) -> Page[WorkerInfo]:
+    """List the live workers, with their slots and how many of those are busy."""
     return page_of_all(request, paging, monitoring.workers(service))
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_prometheus_metrics(service: Services, request: Request) -> bytes:
-    """Requests are counted for this process. The gauges come from the database, and are the same from every one."""
+    """Get metrics for Prometheus. Requests are counted for this process, and the gauges for the whole service."""
     gauges = CollectorRegistry()
     workers, counts = monitoring.workers(service), monitoring.experiments_by_status(service)
     experiments = Gauge("doubleloop_experiments", "Experiments by status.", ["status"], registry=gauges)

@@ -47,11 +47,15 @@ _REMEDIES = {
 
 
 class FieldError(BaseModel):
+    """What is wrong with one field, and the JSON pointer to it in the request."""
+
     pointer: str
     detail: str
 
 
 class ProblemDetails(BaseModel):
+    """The body of every error, as RFC 9457 describes. `errors` lists the fields at fault."""
+
     model_config = {"title": "Problem", "json_schema_extra": {"examples": [_EXAMPLE]}}
 
     type: str = "about:blank"
@@ -64,13 +68,14 @@ class ProblemDetails(BaseModel):
 def problem(
     status: int, detail: str, faults: Sequence[dict[str, str]] = (), headers: Mapping[str, str] | None = None
 ) -> Response:
+    """A problem+json response with this status and explanation."""
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
     # ASCII escapes, because the bad input that it quotes may be a lone surrogate.
     return Response(json.dumps(body | {"errors": list(faults)}), status, headers, MEDIA_TYPE)
 
 
 def pointer(path: errors.Path, document: Any) -> str:
-    """Follows the request as it was written, where a name may stand for an object and no union is spelled out."""
+    """The JSON pointer for a fault's path. It follows the request as written, where a name may stand for an object."""
     parts = []
     for part in path:
         if isinstance(document, list) and isinstance(part, int) and part < len(document):
@@ -86,6 +91,7 @@ def pointer(path: errors.Path, document: Any) -> str:
 
 
 async def invalid(request: Request, error: Exception) -> Response:
+    """The 422 response for an `Invalid`, with a pointer to each field at fault."""
     assert isinstance(error, Invalid)
     document = _NOT_JSON
     if "json" in request.headers.get("content-type", ""):
@@ -116,7 +122,7 @@ async def _malformed(request: Request, error: Exception) -> Response:
 
 
 def refusal(error: BaseException) -> Response:
-    """For one of the EXPECTED errors."""
+    """The response for one of the EXPECTED errors. A failure of storage is a 503."""
     status, detail = _STATUS.get(type(error), 503), str(error)
     if type(error) not in _STATUS:
         log.warning("Storage failed: %s", getattr(error, "orig", error))
@@ -152,6 +158,7 @@ async def _unexpected(_: Request, __: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
+    """Make the application answer every error as problem+json."""
     app.add_exception_handler(Invalid, invalid)
     app.add_exception_handler(RequestValidationError, _malformed)
     app.add_exception_handler(HTTPException, _http)

@@ -15,11 +15,14 @@ _MOST_BUCKETS = 10_000
 
 
 class RateLimit:
+    """Allows each caller so many requests a second, and bursts of twice that."""
+
     def __init__(self, per_second: float) -> None:
         self._rate = per_second
         self._buckets: LRUCache[object, tuple[float, float]] = LRUCache(_MOST_BUCKETS)
 
     def count(self, who: object) -> None:
+        """Count one request of this caller. Raises TooMany if it is over the limit."""
         rate, now = self._rate, time.monotonic()
         tokens, then = self._buckets.get(who, (rate * _BURST_SECONDS, now))
         tokens = min(tokens + (now - then) * rate, rate * _BURST_SECONDS)

@@ -13,16 +13,19 @@ router = APIRouter()
 
 @router.get("/v1/estimators", tags=["catalogue"])
 def list_estimators(paging: Paged, request: Request) -> Page[ComponentInfo]:
+    """List the estimators that a method may name, with their parameters and default grids."""
     return page_of_all(request, paging, catalogue.estimators())
 
 
 @router.get("/v1/steps", tags=["catalogue"])
 def list_steps(paging: Paged, request: Request) -> Page[ComponentInfo]:
+    """List the preprocessing steps that a method may name, with their parameters."""
     return page_of_all(request, paging, catalogue.steps())
 
 
 @router.get("/v1/metrics", tags=["catalogue"])
 def list_metrics(paging: Paged, request: Request) -> Page[MetricInfo]:
+    """List the metrics, with the tasks that each suits and whether lower is better."""
     return page_of_all(request, paging, catalogue.metrics())
 
 

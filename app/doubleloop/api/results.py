@@ -25,18 +25,24 @@ router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=UN
 
 
 class ScoreQuery(WeightedQuery, TableQuery):
-    pass
+    """The options of a table of scores: filters, weighting, format and paging."""
 
 
 class GroupQuery(ScoreQuery):
+    """The options of the scores by group."""
+
     by: str | None = Field(None, description="The column to group by. Default: the origin.")
 
 
 class SplitQuery(TableQuery):
+    """The options of the table of splits."""
+
     inner: bool = Field(True, description="Whether to list the inner folds too.")
 
 
 class ComparisonQuery(ScoreQuery):
+    """The options of the comparison of methods."""
+
     rope: Rope = None
 
 

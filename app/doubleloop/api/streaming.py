@@ -6,6 +6,7 @@ from itertools import chain
 
 from fastapi.responses import StreamingResponse
 from starlette.types import Send
+from typing_extensions import override
 
 from doubleloop.api import problems
 
@@ -22,6 +23,7 @@ class CsvResponse(StreamingResponse):
         # The first is made now, while a failure can still have its own status.
         super().__init__(chain([next(chunks)], chunks), headers=headers, media_type="text/csv")
 
+    @override
     async def stream_response(self, send: Send) -> None:
         try:
             await super().stream_response(send)

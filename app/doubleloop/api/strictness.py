@@ -13,6 +13,7 @@ _REPEATABLE = ("tag", "metadata", "target", "exclude", "not_missing")
 
 
 async def refuse_ignored_options(request: Request) -> None:
+    """Raises Invalid for a query on a route that takes none, and for a field or a JSON key that is repeated."""
     route = request.scope["route"]
     # Health checks and scrapers add parameters of their own.
     if not route.path.startswith("/v1/"):

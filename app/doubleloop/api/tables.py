@@ -7,6 +7,7 @@ from typing import Annotated, Any, Generic, Literal
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
+from typing_extensions import override
 
 from doubleloop import __version__
 from doubleloop.api.common import Page, Paging, Parameters, T, take_page
@@ -33,33 +34,43 @@ Rope = Annotated[
 
 
 class FilterQuery(Parameters):
+    """The query parameters that narrow a result to one dataset, method, split or metric."""
+
     dataset: str | None = None
     method: str | None = None
     split: int | None = Field(None, ge=0, lt=2**31)
     metric: str | None = None
 
     def filters(self) -> Filters:
+        """These parameters as the result services take them."""
         return Filters(self.dataset, self.method, self.split, self.metric)
 
 
 class WeightedQuery(FilterQuery):
+    """The filters, and whether each row or each origin counts once."""
+
     weight: Weight = Field("row", description="With `origin`, each origin counts once.")
 
+    @override
     def filters(self) -> Filters:
         return Filters(self.dataset, self.method, self.split, self.metric, self.weight == "origin")
 
 
 class TableQuery(FilterQuery, Paging):
+    """The filters, paging, format and layout of a result table."""
+
     format: Literal["json", "csv", "xlsx", "parquet", "latex", "markdown"] = "json"
     layout: Literal["long", "wide"] = "long"
 
 
 class ResultPage(Page[T], Generic[T]):
+    """One page of a result table. `next` is the URL of the following page, or null on the last."""
+
     complete: bool = Field(description="Whether every cell of the experiment was finished when paging began.")
 
 
 class WideTable(BaseModel):
-    """pandas' `tight` form."""
+    """A pivoted table, as `pandas.DataFrame.from_dict(..., orient="tight")` takes it."""
 
     index: list[Any]
     columns: list[Any]
@@ -70,7 +81,7 @@ class WideTable(BaseModel):
 
 
 def open_view(request: Request, id: str, query: FilterQuery) -> View:
-    """Answers 304 instead, before any work, if the client's copy is current."""
+    """The filtered view of an experiment's results. Raises a 304, before any work, if the client's copy is current."""
     view = View(request.app.state.service, id, query.filters())
     headers = result_headers(request, view)
     if headers["ETag"].removeprefix("W/") in request.headers.get("if-none-match", ""):
@@ -79,11 +90,13 @@ def open_view(request: Request, id: str, query: FilterQuery) -> View:
 
 
 def result_headers(request: Request, view: View) -> dict[str, str]:
+    """The headers of every result: its ETag, how to cache it, and whether the experiment is complete."""
     tag = hashlib.sha256(f"{__version__} {view.state} {request.url.path}?{request.url.query}".encode()).hexdigest()
     return {"X-Complete": json.dumps(view.complete), "ETag": f'W/"{tag[:32]}"', "Cache-Control": "private, no-cache"}
 
 
 def answer(request: Request, query: TableQuery, view: View, table: ResultTable) -> Response:
+    """The table in the format and layout that the query asks for."""
     if query.layout == "wide" and table.wide is None:
         raise Invalid.at("layout", "This table has no wide layout. Leave layout out.")
     if query.cursor is not None and (query.format != "json" or query.layout == "wide"):

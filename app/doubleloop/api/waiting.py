@@ -14,9 +14,12 @@ from doubleloop.services.experiments import lifecycle
 
 
 class WaitQuery(Parameters):
+    """The query parameter that makes a request for a status a long poll."""
+
     wait: float = Field(0, ge=0, le=300, description="Hold the answer for up to this many seconds, until it ends.")
 
     async def until_ended(self, service: Service, id: str) -> None:
+        """Return once the experiment or final model has ended, or after `wait` seconds."""
         started = time.monotonic()
         while (waited := time.monotonic() - started) < self.wait:
             if not await run_in_threadpool(lifecycle.is_unfinished, service, id):

@@ -15,6 +15,7 @@ data_dir_option = click.option(
 
 
 def open_service(**flags: Any) -> "Service":
+    """The service with these flags over the environment's settings, and logging set up. Bad ones are usage errors."""
     from pydantic import ValidationError
 
     from doubleloop import logs
@@ -39,6 +40,7 @@ def open_service(**flags: Any) -> "Service":
 
 
 def open_upgraded(data_dir: Path | None) -> "Service":
+    """The service, with its database's schema brought up to date."""
     from doubleloop.cli.serving import upgrade_schema
 
     upgrade_schema(service := open_service(data_dir=data_dir))

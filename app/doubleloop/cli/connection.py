@@ -62,6 +62,10 @@ upload_options = _options(
 
 @contextmanager
 def open_client(server: str | None, api_key: str | None, *, embedded: bool = False) -> Iterator["Client"]:
+    """A client whose warnings are printed and whose errors become exit codes.
+
+    Without `server`, it talks to the default address, or with `embedded` to a private service.
+    """
     from doubleloop.cli.local_service import local_service
     from doubleloop.client import ApiError, Client, ClientError, DoubleloopWarning, ExperimentFailed
 
@@ -90,7 +94,7 @@ def open_client(server: str | None, api_key: str | None, *, embedded: bool = Fal
 
 
 def fields_of(pairs: tuple[str, ...], flag: str) -> dict[str, Any]:
-    """A field that is repeated becomes a list, which the service takes or refuses."""
+    """FIELD=VALUE arguments as a dict. A repeated field becomes a list, which the service takes or refuses."""
     found = defaultdict(list)
     for name, equals, value in (pair.partition("=") for pair in pairs):
         if not (name and equals):
@@ -100,6 +104,7 @@ def fields_of(pairs: tuple[str, ...], flag: str) -> dict[str, Any]:
 
 
 def upload_file(client: "Client", file: Path, name: str | None, read: tuple[str, ...], **roles: Any) -> dict[str, Any]:
+    """Upload a file with a command's options, and return the dataset's description."""
     fields = fields_of(read, "--read")
     for field in fields.keys() & {"name", "file", *roles}:
         raise click.BadParameter(f"{field} is not about reading. See --help for its own option.", param_hint="--read")

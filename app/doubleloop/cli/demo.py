@@ -9,6 +9,7 @@ from doubleloop.cli.printing import show, show_verdict
 
 
 def run_demo() -> None:
+    """Run the demonstration on a private service, print its tables, and save boxplot.png in the current folder."""
     with local_service() as url, open_client(url, None) as client:
         click.echo(f"Started the service at {url}.")
         for name, frame in demo.frames():

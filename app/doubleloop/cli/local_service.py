@@ -18,7 +18,7 @@ from doubleloop.settings import environment_without_servers
 
 @contextmanager
 def local_service() -> Iterator[str]:
-    """Its URL."""
+    """Run a service in a child process, on a temporary database, and yield its URL."""
     # So that the folder, which holds the user's data, is removed then too.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with TemporaryDirectory(prefix="doubleloop-") as folder, Path(folder, "log").open("wb") as log:

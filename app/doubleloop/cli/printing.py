@@ -10,11 +10,13 @@ from doubleloop.reports import typeset
 
 
 def show(title: str, frame: pd.DataFrame) -> None:
+    """Print a table under a bold title."""
     click.secho(f"\n{title}", bold=True)
     click.echo(frame.to_string(float_format="{:.4g}".format, na_rep="-"))
 
 
 def show_verdict(experiment: Experiment) -> None:
+    """Print an experiment's mean scores, and the verdict on each pair of methods."""
     rows: list[Any] = experiment.items("summary")[0]
     table = pd.DataFrame(typeset.summary_cells(rows), columns=typeset.HEADER)
     show("Mean test scores, with corrected intervals", table.set_index(list(typeset.HEADER[:3])))

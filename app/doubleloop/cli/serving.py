@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def upgrade_schema(service: Service) -> None:
+    """Bring the database's schema up to date, and warn if the database was only now made."""
     try:
         is_new = schema.upgrade(service.database)
     except OperationalError as error:
@@ -32,6 +33,7 @@ def upgrade_schema(service: Service) -> None:
 
 
 def run_server(service: Service, host: str, port: int) -> None:
+    """Serve the API and the dashboard, schedule work and send webhooks, until a signal stops it."""
     from doubleloop.api.gate import is_loopback
     from doubleloop.services.access import keys
     from doubleloop.services.experiments import webhooks
@@ -79,6 +81,7 @@ def _delivery(service: Service) -> AbstractContextManager[None]:
 
 
 def run_celery_worker(service: Service) -> None:
+    """Wait until the database is reachable and up to date, and then work until stopped."""
     from doubleloop_worker.cluster import run_worker
 
     if not service.settings.broker_url:
@@ -91,6 +94,7 @@ def run_celery_worker(service: Service) -> None:
 
 
 def check_worker(service: Service) -> None:
+    """Raises Unavailable unless a worker on this host has a working slot."""
     if reason := _why_not_ready(service):
         raise Unavailable(f"No worker can run: {reason}")
     if not any(

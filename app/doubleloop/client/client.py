@@ -24,6 +24,12 @@ Folds = list[tuple[NDArray[np.intp], NDArray[np.intp]]]
 
 
 class Client:
+    """A connection to a doubleloop service.
+
+    Requests are repeated through an outage for `retry_seconds`. A refusal raises ApiError, and the service's warnings
+    are issued as DoubleloopWarning.
+    """
+
     def __init__(
         self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, *, retry_seconds: float = 30
     ) -> None:
@@ -37,10 +43,14 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the HTTP connections. Leaving a `with` block does this too."""
         self._transport.http.close()
 
     def upload(self, data: pd.DataFrame | str | Path, name: str | None = None, **fields: Any) -> dict[str, Any]:
-        """`fields` are those of `POST /v1/datasets`, such as `target` and `origin`. A frame needs a name."""
+        """Store a file or a DataFrame as a dataset, and return its description. A DataFrame needs a name.
+
+        `fields` are those of `POST /v1/datasets`, such as `target` and `origin`.
+        """
         given = {key: json.dumps(v) if isinstance(v, dict) else v for key, v in (fields | {"name": name}).items()}
         with ExitStack() as stack:
             file: tuple[str, Any]
@@ -57,9 +67,11 @@ class Client:
         return dataset
 
     def validate(self, spec: Mapping[str, Any]) -> dict[str, Any]:
+        """Check a spec without running it, and return it with its defaults filled in, and its warnings."""
         return self._transport.post("/v1/experiments/validate", spec)
 
     def submit(self, spec: Mapping[str, Any], *, idempotency_key: str | None = None) -> Experiment:
+        """Queue an experiment, and return at once. The same `idempotency_key` and spec again start nothing new."""
         key = idempotency_key or secrets.token_hex(16)
         info = self._transport.post("/v1/experiments", spec, idempotency_key=key)
         # An experiment repeats the warnings of its datasets, under the names that it gives them.
@@ -73,22 +85,30 @@ class Client:
         return Experiment(self._transport, info["id"], {*early, *told})
 
     def experiment(self, id: str) -> Experiment:
+        """The experiment with this id. Nothing is fetched until it is used."""
         return Experiment(self._transport, id)
 
     def experiments(self, **filters: Any) -> list[dict[str, Any]]:
+        """The status of each experiment, newest first. The filters are `status`, `name`, `tag` and `metadata`."""
         return self._transport.items("/v1/experiments", filters)
 
     def datasets(self) -> list[dict[str, Any]]:
+        """The description of each dataset, oldest first."""
         return self._transport.items("/v1/datasets", {})
 
     def delete_dataset(self, name_or_id: str) -> None:
+        """Delete a dataset. The service refuses while an experiment uses it."""
         self._transport.request("DELETE", f"/v1/datasets/{quote(name_or_id, safe='')}")
 
     def model(self, id: str) -> Model:
+        """The final model with this id. Nothing is fetched until it is used."""
         return Model(self._transport, id)
 
     def folds(self, labels: Iterable[Any], origins: Iterable[Any] | None = None, **options: Any) -> Folds:
-        """`options` are `folds`, `repeats`, `only` and `seed`. A matrix of 0 and 1 is taken as multi-label."""
+        """Stratified folds that keep each origin whole, for scikit-learn's `cv=`.
+
+        `options` are `folds`, `repeats`, `only` and `seed`. A matrix of 0 and 1 is taken as multi-label.
+        """
         if isinstance(labels, pd.DataFrame | np.ndarray) and labels.ndim == 2:
             matrix = np.asarray(labels)
             labels = matrix[:, 0] if matrix.shape[1] == 1 else [np.flatnonzero(row) for row in matrix]

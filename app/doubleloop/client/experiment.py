@@ -18,14 +18,14 @@ from doubleloop.client.waiting import wait_for
 
 @dataclass(frozen=True)
 class Plot:
-    """Shows itself in Jupyter."""
+    """An image of some results, which shows itself in Jupyter."""
 
     content: bytes = field(repr=False)
     format: str
     _fetch: Callable[[str], bytes] = field(repr=False)
 
     def save(self, path: str | Path) -> None:
-        """In the format of the file's extension."""
+        """Write the plot to a file, in the format of the file's extension."""
         wanted = Path(path).suffix[1:].lower() or self.format
         Path(path).write_bytes(self.content if wanted == self.format else self._fetch(wanted))
 
@@ -37,7 +37,10 @@ class Plot:
 
 
 class Experiment:
-    """Each table takes the API's filters as keywords, and `wide=True` where it has that layout."""
+    """An experiment on the service: its status, and its results as DataFrames, plots and files.
+
+    Each table takes the API's filters as keywords, and `wide=True` where it has that layout.
+    """
 
     def __init__(self, transport: Transport, id: str, told: Iterable[str] = ()) -> None:
         self._told = set(told)
@@ -47,22 +50,29 @@ class Experiment:
         return f"Experiment({self.id!r})"
 
     def info(self) -> dict[str, Any]:
+        """The current status, progress, warnings and resolved spec."""
         return self._transport.json("GET", self._path)
 
     def wait(self, timeout: float | None = None, *, progress: bool | None = None) -> Self:
-        """By default, shows progress on a terminal or in a notebook."""
+        """Block until it succeeds, by default with a progress bar on a terminal or in a notebook.
+
+        Raises ExperimentFailed if it fails or is cancelled, and TimeoutError after `timeout` seconds.
+        """
         info = wait_for(self._transport, self._path, timeout, progress)
         self._told |= set(tell(info["warnings"], self._told))
         return self
 
     def cancel(self) -> dict[str, Any]:
+        """Stop the running fits, keep the finished cells, and return the new status."""
         return self._transport.json("POST", f"{self._path}/cancel")
 
     def resume(self) -> Self:
+        """Go on after a cancellation, from the finished cells."""
         self._transport.request("POST", f"{self._path}/resume")
         return self
 
     def delete(self) -> None:
+        """Delete it from the service, with its results and final models."""
         self._transport.request("DELETE", self._path)
 
     def fit(self, method: str, dataset: str | None = None) -> Model:
@@ -77,11 +87,12 @@ class Experiment:
         return response.content
 
     def items(self, table: str, **filters: Any) -> tuple[list[dict[str, Any]], bool]:
-        """All pages, and whether they are complete."""
+        """A result table's rows from all its pages, and whether the experiment was complete."""
         pages = list(self._transport.pages(f"{self._path}/{table}", filters))
         return [item for page in pages for item in page["items"]], self._note(pages[-1]["complete"])
 
     def table(self, name: str, *, wide: bool = False, **filters: Any) -> pd.DataFrame:
+        """Any result table by its name in the API. `attrs["complete"]` says whether the experiment was complete."""
         if filters.get("format", "json") != "json":
             raise ValueError(f"A frame has no format. For a file, use file({name!r}, format={filters['format']!r}).")
         if wide or filters.get("layout") == "wide":
@@ -102,31 +113,41 @@ class Experiment:
         return complete
 
     def plot(self, kind: str = "boxplot", format: str = "png", **options: Any) -> Plot:
+        """Fetch a plot as "png", "svg" or "pdf". `options` are the API's, such as `metric` and `title`."""
+
         def fetch(format: str) -> bytes:
             return self.file(f"plots/{kind}.{format}", **options)
 
         return Plot(fetch(format), format, fetch)
 
     def scores(self, **options: Any) -> pd.DataFrame:
+        """The test score of each method on each outer split."""
         return self.table("scores", **options)
 
     def summary(self, **options: Any) -> pd.DataFrame:
+        """Each method's mean score with its corrected 95% interval, and its pooled score."""
         return self.table("summary", **options)
 
     def best_params(self, **options: Any) -> pd.DataFrame:
+        """The hyperparameters that each tuned method chose on each outer split."""
         return self.table("best-params", **options)
 
     def cv_scores(self, **options: Any) -> pd.DataFrame:
+        """The inner score of each candidate, by outer split and inner fold."""
         return self.table("cv-scores", **options)
 
     def predictions(self, **options: Any) -> pd.DataFrame:
+        """Each test row's truth, prediction and class scores."""
         return self.table("predictions", **options)
 
     def confusion(self, **options: Any) -> pd.DataFrame:
+        """The confusion matrices of the test predictions."""
         return self.table("confusion", **options)
 
     def splits(self, **options: Any) -> pd.DataFrame:
+        """The rows, origins and class counts on each side of each split and fold."""
         return self.table("splits", **options)
 
     def comparison(self, **options: Any) -> pd.DataFrame:
+        """For each dataset and pair of methods: the difference, its tests, and a verdict."""
         return self.table("comparison", **options)

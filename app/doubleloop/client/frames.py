@@ -6,7 +6,7 @@ _SPANS = (pd.IntervalDtype, pd.PeriodDtype)
 
 
 def as_table(frame: pd.DataFrame) -> pd.DataFrame:
-    """A named index becomes a column, and every name is text."""
+    """The frame as the service takes it: a named index becomes a column, and every column's name is text."""
     if not isinstance(frame, pd.DataFrame):
         raise TypeError(
             f"A {type(frame).__name__} has no named columns. Give a DataFrame; for one row, frame.iloc[[0]]."
@@ -23,7 +23,7 @@ def as_table(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def as_parquet(frame: pd.DataFrame) -> bytes:
-    """Parquet keeps the types, so nothing is guessed again."""
+    """The frame as a Parquet file, which keeps the types, so that the service guesses none."""
     table = as_table(frame)
     mixed = [name for name, dtype in table.dtypes.items() if pd.api.types.is_object_dtype(dtype)]
     return table.astype(dict.fromkeys(mixed, "string")).to_parquet(index=False)

@@ -15,6 +15,8 @@ _VALUES_A_REQUEST = 50_000
 
 
 class Model:
+    """A final model on the service. `Experiment.fit` starts one."""
+
     def __init__(self, transport: Transport, id: str) -> None:
         self._transport, self.id, self._path = transport, id, f"/v1/models/{quote(id, safe='')}"
 
@@ -22,9 +24,11 @@ class Model:
         return f"Model({self.id!r})"
 
     def info(self) -> dict[str, Any]:
+        """Its current status and description, with the features that it needs."""
         return self._transport.json("GET", self._path)
 
     def wait(self, timeout: float | None = None, *, progress: bool | None = None) -> Self:
+        """Block until it is fitted. Raises ExperimentFailed if that fails, and TimeoutError after `timeout` seconds."""
         tell(wait_for(self._transport, self._path, timeout, progress)["warnings"])
         return self
 
@@ -43,8 +47,9 @@ class Model:
         return pd.DataFrame(items, rows.index, ["predicted", "scores", "score_kind"])
 
     def save(self, path: str | Path) -> None:
-        """As a skops file."""
+        """Download the fitted scikit-learn model to a skops file."""
         Path(path).write_bytes(self._transport.request("GET", f"{self._path}/model.skops").content)
 
     def delete(self) -> None:
+        """Delete it from the service, and stop its job if that is still running."""
         self._transport.request("DELETE", self._path)

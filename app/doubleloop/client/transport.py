@@ -12,11 +12,11 @@ _PASSING = (429, 502, 503, 504)
 
 
 class ClientError(Exception):
-    pass
+    """The base of the client's own errors."""
 
 
 class Unreachable(ClientError):
-    pass
+    """The service did not answer, its answer broke off, or what answered is not doubleloop."""
 
 
 class ApiError(ClientError):
@@ -36,6 +36,8 @@ class ApiError(ClientError):
 
 
 class Transport:
+    """The HTTP connection to one service, with its key and its retries."""
+
     def __init__(self, url: str, api_key: str | None, retry_seconds: float) -> None:
         if not re.fullmatch(r"https?://[^\s/]+\S*", url, re.IGNORECASE):
             raise ValueError(f"{url!r} is not the address of a service. Give one such as http://127.0.0.1:8000.")
@@ -82,6 +84,7 @@ class Transport:
         return response
 
     def json(self, method: str, path: str, **options: Any) -> dict[str, Any]:
+        """Send a request, and return the JSON object of its answer."""
         response = self.request(method, path, **options)
         try:
             return dict(response.json())
@@ -89,15 +92,18 @@ class Transport:
             raise Unreachable(f"What answers at {self.http.base_url} is not doubleloop. Check the address.") from None
 
     def post(self, path: str, body: Mapping[str, Any], *, idempotency_key: str | None = None) -> dict[str, Any]:
+        """Send a JSON body, which may hold NumPy values and ranges, and return the JSON object of the answer."""
         headers = {"Content-Type": "application/json"} | (
             {"Idempotency-Key": idempotency_key} if idempotency_key else {}
         )
         return self.json("POST", path, content=json.dumps(dict(body), default=_plain), headers=headers)
 
     def items(self, path: str, params: dict[str, Any]) -> list[dict[str, Any]]:
+        """The items of all the pages of a list."""
         return [item for page in self.pages(path, params) for item in page["items"]]
 
     def pages(self, path: str, params: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """Each page of a list, fetched as it is needed."""
         yield (page := self.json("GET", path, params={"limit": 10_000, **params}))
         while page["next"]:
             # Only its query, so that the key goes to no other host, however a proxy names the service.

@@ -12,10 +12,11 @@ _OUTAGE_SECONDS = 600
 
 
 class ExperimentFailed(ClientError):
-    """It failed or was cancelled."""
+    """The experiment or final model that was waited for failed, or was cancelled."""
 
 
 def wait_for(transport: Transport, path: str, timeout: float | None, progress: bool | None) -> dict[str, Any]:
+    """Poll the status at `path` until it succeeds, and return it. Raises ExperimentFailed or TimeoutError."""
     started, shown = time.monotonic(), sys.stderr.isatty() or "ipykernel" in sys.modules
     with tqdm(unit=" cells", disable=not (shown if progress is None else progress)) as bar:
         while True:

@@ -7,6 +7,7 @@ from doubleloop.dashboard import pages, sessions
 
 
 def install(app: FastAPI) -> None:
+    """Add the dashboard's pages and static files to the application, outside its OpenAPI document."""
     for module in (pages, sessions):
         app.include_router(module.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("doubleloop.dashboard", "static")]))

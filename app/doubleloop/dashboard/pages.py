@@ -42,6 +42,7 @@ def _datasets(service: Service) -> list[DatasetInfo]:
 
 @router.get("/")
 def front(service: Services, request: Request, before: Annotated[int | None, Query(ge=0, lt=2**62)] = None) -> Response:
+    """The front page: the experiments, newest first."""
     found = list(lifecycle.listing(service, before, _PAGE + 1, lifecycle.Wanted()))
     older = found[_PAGE - 1][0] if len(found) > _PAGE else None
     return page(request, "front.html", experiments=[info for _, info in found[:_PAGE]], older=older)
@@ -49,6 +50,7 @@ def front(service: Services, request: Request, before: Annotated[int | None, Que
 
 @router.post("/demo")
 def start_demo(service: Services, caller: Calling) -> dict[str, str]:
+    """Upload the demonstration's datasets, submit its experiment, and answer with the id."""
     for name, frame in demo.frames():
         file = io.BytesIO(frame.to_csv(index=False).encode())
         uploads.create(service, uploads.Upload(file, name, Roles(target=demo.TARGET), ReadOptions()), caller.name)
@@ -57,12 +59,14 @@ def start_demo(service: Services, caller: Calling) -> dict[str, str]:
 
 @router.get("/upload")
 def upload(service: Services, request: Request) -> Response:
+    """The page with the upload form and the stored datasets."""
     return page(request, "upload.html", datasets=_datasets(service))
 
 
 @router.post("/upload/preview")
 @access("read", upload=True)
 def preview(form: Uploaded, service: Services, request: Request) -> Response:
+    """The fragment that shows how a file would be read, or why it cannot be."""
     try:
         return page(request, "preview.html", table=uploads.preview(service, form.upload()))
     except Invalid as error:
@@ -71,6 +75,7 @@ def preview(form: Uploaded, service: Services, request: Request) -> Response:
 
 @router.get("/new")
 def new(service: Services, request: Request, dataset: str | None = None, like: str | None = None) -> Response:
+    """The page that builds an experiment: from the defaults, or from the spec of the experiment `like`."""
     try:
         spec = drafts.as_written(lifecycle.get(service, like).spec) if like else drafts.starting_spec(dataset)
     except NotFound:
@@ -95,6 +100,7 @@ async def check(service: Services, request: Request, spec: Annotated[dict[str, A
 
 @router.get("/experiments/{id}")
 def experiment(id: str, service: Services, request: Request) -> Response:
+    """An experiment's page, with its progress and results."""
     try:
         return _experiment_page(request, lifecycle.get(service, id), View(service, id, Filters()))
     except NotFound:

@@ -25,6 +25,7 @@ def _templates() -> Environment:
 
 
 def page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    """A template rendered with these values and the visitor, under the headers that every page has."""
     session = request.cookies.get(SESSION_COOKIE)
     common = {"root": request.scope.get("root_path", ""), "csrf": csrf_token(session) if session else ""}
     html = (

@@ -21,6 +21,7 @@ _OWN_PAGE = re.compile(r"/(\w+(/\w+)?)?(\?[\w=&%+.-]*)?", re.ASCII)
 
 @router.get("/sign-in")
 def sign_in_form(request: Request, next: str = "/") -> Response:
+    """The page that asks for an API key."""
     return page(request, "sign_in.html", next=next)
 
 
@@ -28,6 +29,7 @@ def sign_in_form(request: Request, next: str = "/") -> Response:
 def sign_in(
     service: Services, request: Request, key: Annotated[str, Form()] = "", next: Annotated[str, Form()] = "/"
 ) -> Response:
+    """Exchange a key for a session cookie and go on to `next`, or show the form again if the key is unknown."""
     if is_foreign(request):
         raise Forbidden("A page from another site cannot sign you in. Open this service's own page.")
     if (token := sessions.begin(service, key.strip())) is None:
@@ -43,6 +45,7 @@ def sign_in(
 @router.post("/sign-out")
 @access("read")
 def sign_out(service: Services, request: Request) -> Response:
+    """End the session, and delete its cookie."""
     sessions.end(service, request.cookies.get(SESSION_COOKIE, ""))
     response = Response(status_code=204)
     response.delete_cookie(SESSION_COOKIE, path=f"{request.scope.get('root_path', '')}/")

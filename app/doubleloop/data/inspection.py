@@ -30,6 +30,8 @@ _COLUMNS_SHOWN = 100
 
 @dataclass(frozen=True)
 class Inspection:
+    """All that is learned from a file: its typed table, what the roles make of it, and the warnings."""
+
     reading: Reading
     # What the roles come to: the task, the classes and so on; and the preview and profile.
     findings: dict[str, Any]
@@ -38,6 +40,7 @@ class Inspection:
 
 
 def inspect(source: Source, roles: Roles) -> Inspection:
+    """Read and describe a file. Raises TooLarge if that passes the limit on time or memory."""
     small = source.path.stat().st_size <= _SMALL_BYTES and source.options.format in (None, "delimited")
     if small and not is_packed(source) and not binary_format(source.path) and text_format(source.path) == "delimited":
         return _inspect(source, roles)
@@ -92,6 +95,7 @@ def _inspect(source: Source, roles: Roles) -> Inspection:
 
 
 def answer_request(request: str, answer: str) -> None:
+    """In the reading process: inspect what the file `request` asks, and pickle the result or refusal to `answer`."""
     result: Inspection | DoubleloopError
     try:
         result = _inspect(*pickle.loads(Path(request).read_bytes()))

@@ -32,7 +32,7 @@ class Lines:
         return cls(runs[:_MOST_RUNS].tolist(), word)
 
     def place(self, rows: Sequence[int] | Ints, most: int = 5) -> str:
-        """As in "rows 2, 5 (lines 4, 7 of the file)"."""
+        """These rows in words, as in "rows 2, 5 (lines 4, 7 of the file)"."""
         shown, plural = [int(row) for row in rows[:most]], "s" * (len(rows) > 1)
         text = f"row{plural} {listed(shown)}" + f" and {len(rows) - most:,} more" * (len(rows) > most)
         steps, counts = np.array(self.runs, int).reshape(-1, 2).T

@@ -15,7 +15,7 @@ Censored = Literal["limit", "half", "missing"]
 
 
 class ReadOptions(Request):
-    """Each is guessed where it is left out, and `read_as` reports the guess under the same name."""
+    """How a file is to be read. What is left out is guessed, and `read_as` reports the guess under the same name."""
 
     format: Format | None = None
     member: ColumnName | None = Field(None, description="The file to read from a zip archive.")
@@ -43,6 +43,8 @@ class ReadOptions(Request):
 
 @dataclass(frozen=True)
 class Limits:
+    """The largest file and table that are read, and the memory and time that reading may take."""
+
     unpacked_bytes: int
     rows: int
     columns: int
@@ -52,6 +54,7 @@ class Limits:
     seconds: float
 
     def check_shape(self, rows: int, columns: int) -> None:
+        """Raises TooLarge if a table of this shape has too many rows, columns or cells."""
         for count, limit, what in (
             (rows, self.rows, "rows"),
             (columns, self.columns, "columns"),

@@ -14,12 +14,14 @@ _LONGEST = 200
 
 
 class Frequency(BaseModel):
+    """A value of a column, and the number of rows that have it."""
+
     value: str
     count: int
 
 
 class ColumnProfile(BaseModel):
-    """The statistics are of a numeric column's finite values, and `commonest` is of the other types."""
+    """A summary of one column: statistics of its finite values if it is numeric, and otherwise its commonest values."""
 
     name: str
     type: ColumnType
@@ -35,11 +37,14 @@ class ColumnProfile(BaseModel):
 
 
 class Preview(BaseModel):
+    """The first rows of some columns, with null for a missing value."""
+
     columns: list[str]
     rows: list[list[str | float | None]]
 
 
 def profile_of(table: Table, column: Column) -> ColumnProfile:
+    """Count and summarise one column's values."""
     profile = ColumnProfile(name=column.name, type=column.type, missing=column.missing, distinct=0)
     if column.type != "numeric":
         coded = table.coded(column)
@@ -62,6 +67,7 @@ def profile_of(table: Table, column: Column) -> ColumnProfile:
 
 
 def preview_of(table: Table, columns: Sequence[Column]) -> Preview:
+    """The first ten rows of these columns, with long text cut short."""
     count, shown = min(table.rows, _PREVIEW_ROWS), list[Sequence[str | float | None]]()
     for column in columns:
         if column.type == "numeric":

@@ -26,6 +26,8 @@ _WORTH_A_THREAD = 1 << 20
 
 @dataclass(frozen=True)
 class Reading:
+    """A file that has been read: where its typed table lies on disk, its columns, and the guesses and warnings."""
+
     path: Path
     rows: int
     columns: list[Column]
@@ -37,6 +39,7 @@ class Reading:
 
     @contextmanager
     def table(self) -> Iterator[Table]:
+        """Open the typed table, for as long as the block lasts."""
         with self.path.open("rb") as file:
 
             def read(offset: int, size: int) -> bytes:
@@ -47,6 +50,7 @@ class Reading:
 
 
 def read_table(source: Source) -> Reading:
+    """Unpack, read, tidy and type a file, and write its table to the scratch folder."""
     unpack(source)
     sheet = tidy(read_sheet(source), source)
     source.limits.check_shape(sheet.rows, len(sheet.columns))

@@ -38,12 +38,14 @@ class Source:
     lacks_a_name: bool = False
 
     def warn(self, code: str, message: str, **remedy: Any) -> None:
-        """`remedy` holds the upload fields that cure the warning, or confirm the guess."""
+        """Record a warning. `remedy` holds the upload fields that cure it, or confirm the guess."""
         self.notices.append(Notice(code=code, message=message, remedy=remedy or None))
 
 
 @dataclass
 class Sheet:
+    """A file's named columns of text or numbers, before their types are decided."""
+
     # An empty name is made up later.
     names: list[str]
     columns: list[Cells]
@@ -60,14 +62,17 @@ class Sheet:
 
     @property
     def rows(self) -> int:
+        """The number of rows."""
         return len(self.columns[0]) if self.columns else 0
 
     def keep(self, positions: Sequence[int]) -> "Sheet":
+        """A sheet of only the columns at these positions."""
         declared = {new: self.declared[old] for new, old in enumerate(positions) if old in self.declared}
         names, columns = [self.names[i] for i in positions], [self.columns[i] for i in positions]
         return replace(self, names=names, columns=columns, declared=declared)
 
     def without_rows(self, rows: Sequence[int] | Ints) -> "Sheet":
+        """A sheet of all but the rows at these positions."""
         kept = np.delete(np.arange(self.rows), rows)
         # A slice copies nothing.
         if len(kept) == 0 or kept[-1] - kept[0] < len(kept):
@@ -78,6 +83,7 @@ class Sheet:
 
 
 def texts(values: Sequence[str | None]) -> Cells:
+    """Strings as text cells, with None as an empty cell."""
     try:
         return pa.chunked_array([pa.array(values, pa.string())])
     except UnicodeEncodeError:
@@ -85,10 +91,12 @@ def texts(values: Sequence[str | None]) -> Cells:
 
 
 def numbers(values: Any) -> Cells:
+    """Numbers as float64 cells, with None and NaN as empty cells."""
     return pa.chunked_array([pa.array(values, pa.float64(), from_pandas=True)])
 
 
 def is_text(cells: Cells) -> bool:
+    """Whether the cells hold strings, rather than numbers."""
     return bool(cells.type == pa.string())
 
 
@@ -108,16 +116,17 @@ def text_of(value: object) -> str:
 
 
 def stated_for_strings(cells: Cells) -> ColumnType | None:
-    """A typed file that stores a few codes as strings means categories. Many are judged by their looks."""
+    """The type that a typed file means by strings: categorical for a few codes, and None, to be guessed, for many."""
     return "categorical" if pc.count_distinct(cells).as_py() <= min(20, len(cells) // 2) else None
 
 
 def joined(columns: Sequence[Cells]) -> Cells:
-    """One after another, so that a wide table costs one call rather than one a column."""
+    """The columns end to end, so that a wide table costs one call rather than one a column."""
     if len(columns) == 1:
         return columns[0]
     return pa.chunked_array([pa.concat_arrays([chunk for cells in columns for chunk in cells.chunks])])
 
 
 def unreadable(detail: str) -> Invalid:
+    """The refusal, to be raised, of a file that cannot be read."""
     return Invalid.at("file", detail)

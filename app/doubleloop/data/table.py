@@ -23,6 +23,8 @@ ColumnType = Literal["numeric", "categorical", "text", "date"]
 
 @dataclass(frozen=True)
 class Coded:
+    """A column of labels: each row's position in `levels`, or -1 where it is missing."""
+
     codes: Ints
     levels: list[str]
 
@@ -33,6 +35,7 @@ class Coded:
         return Coded(np.where(codes >= 0, np.searchsorted(used, codes), -1), [self.levels[code] for code in used])
 
     def relabel(self, rename: Callable[[str], str]) -> "Coded":
+        """The column with each level renamed. Levels that get one name merge, and all are put in class order."""
         names = [rename(level) for level in self.levels]
         levels = ordered(names)
         position = {level: code for code, level in enumerate(levels)}
@@ -43,11 +46,14 @@ class Coded:
         return np.where(self.codes < 0, np.nan, self.codes)
 
     def to_bytes(self) -> bytes:
+        """The stored form: int32 codes, and then the levels as JSON."""
         return self.codes.astype("<i4").tobytes() + json.dumps(self.levels).encode()
 
 
 @dataclass(frozen=True)
 class Column:
+    """A column's name, type and count of missing values, and where its bytes lie in the stored table."""
+
     name: str
     type: ColumnType
     missing: int
@@ -60,6 +66,8 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
+    """A typed table, whose columns are fetched through `read(offset, size)` only when they are asked for."""
+
     rows: int
     columns: Sequence[Column]
     read: Callable[[int, int], bytes | memoryview]
@@ -69,17 +77,21 @@ class Table:
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
+        """The columns, keyed by their names."""
         return {column.name: column for column in self.columns}
 
     def column(self, name: str, asked_at: Path | str) -> Column:
+        """The column of this name. If there is none, raises Invalid at the request's field `asked_at`."""
         if name not in self.by_name:
             raise Invalid.at(asked_at, unknown("column", name, self.by_name))
         return self.by_name[name]
 
     def numbers(self, column: Column) -> Floats:
+        """A numeric column's values, with NaN for missing."""
         return np.frombuffer(self.read(column.offset, column.size), "<f8")
 
     def coded(self, column: Column) -> Coded:
+        """The codes and levels of a column that is not numeric."""
         data = self.read(column.offset, column.size)
         return Coded(np.frombuffer(data, "<i4", self.rows), json.loads(bytes(data[4 * self.rows :])))
 
@@ -94,7 +106,7 @@ class Table:
         return Coded(codes, [label_of(value) for value in distinct.tolist()])
 
     def as_labels(self, texts: Coded) -> Coded:
-        """With numbers in their plainest spelling, unless that would merge codes such as 007 and 7."""
+        """The texts as labels, with numbers in their plainest spelling unless that would merge 007 and 7."""
         return texts.relabel(spelling_of if not self.merges_spellings and spelled_apart(texts.levels) else label_of)
 
     def cut(

@@ -19,21 +19,24 @@ log = logging.getLogger(__name__)
 
 @cache
 def estimators() -> Mapping[str, Learner]:
+    """The built-in and installed estimators, by name. Indexing with an unknown name raises Conflict."""
     return _with_plugins(ESTIMATORS, "doubleloop.estimators")
 
 
 @cache
 def steps() -> Mapping[str, Learner]:
+    """The built-in and installed preprocessing steps, by name. Indexing with an unknown name raises Conflict."""
     return _with_plugins(STEPS, "doubleloop.steps")
 
 
 def plugins_of(method: PipelineSpec) -> set[str]:
-    """The distributions that provide its estimator and steps."""
+    """The names of the plug-in distributions that provide the method's estimator and steps."""
     used = [estimators()[method.estimator], *(steps()[item.step] for item in method.preprocess or ())]
     return {learner.provider[0] for learner in used if learner.provider}
 
 
 def is_installed(method: PipelineSpec) -> bool:
+    """Whether the catalogue has the method's estimator and all its steps."""
     return method.estimator in estimators() and all(item.step in steps() for item in method.preprocess or ())
 
 

@@ -29,6 +29,7 @@ class Values:
 def number(
     *, above: float | None = None, least: float | None = None, below: float | None = None, most: float | None = None
 ) -> Values:
+    """The numbers within these bounds. They are passed on as floats."""
     bounds = {"above": above, "at least": least, "below": below, "at most": most}
 
     def holds(value: Any) -> bool:
@@ -46,15 +47,18 @@ def number(
 
 
 def whole(least: int, most: int = 2**31 - 1) -> Values:
+    """The whole numbers from `least` to `most`, both included."""
     words = f"a whole number from {least}" + (f" to {most}" if most != 2**31 - 1 else "")
     return Values(words, lambda value: type(value) is int and least <= value <= most)
 
 
 def one_of(*words: str) -> Values:
+    """The set of just these words."""
     return Values(" or ".join(f'"{word}"' for word in words), lambda value: value in words)
 
 
 def list_of(item: Values) -> Values:
+    """The lists of one or more values from `item`."""
     return Values(
         f"a list, each item {item.words}",
         lambda value: isinstance(value, list) and len(value) > 0 and all(map(item.holds, value)),
@@ -62,6 +66,7 @@ def list_of(item: Values) -> Values:
 
 
 def interval(end: Values) -> Values:
+    """The pairs [low, high] of values from `end`, with low below high. They are passed on as tuples."""
     return Values(
         f"[low, high], each {end.words}",
         lambda value: list_of(end).holds(value) and len(value) == 2 and value[0] < value[1],
@@ -92,6 +97,8 @@ WEIGHT_BY_LABEL = Values(
 
 @dataclass(frozen=True)
 class Parameter:
+    """One parameter of a learner: its default, the values that it accepts, and what it means."""
+
     default: Any
     accepts: Values
     description: str
@@ -99,6 +106,7 @@ class Parameter:
     simpler: Literal["low", "high"] | None = None
 
     def defaulting_to(self, default: Any) -> "Parameter":
+        """A copy with another default."""
         return replace(self, default=default)
 
 

@@ -19,7 +19,7 @@ from doubleloop.tasks.problem import Features, Problem
 
 
 def build_pipeline(recipe: Recipe, problem: Problem, features: Features, y: Array, seed: int) -> Any:
-    """`y` is the target of the rows that will be fitted."""
+    """The unfitted pipeline of a recipe: encoder, steps and estimator. `y` is the target of the rows to be fitted."""
     steps = [("columns", encoder)] if (encoder := build_encoder(features)) is not None else []
     steps += [(f"step_{step.name}", build_step(step, problem, seed)) for step in recipe.steps]
     return Pipeline([*steps, ("estimator", build_estimator(recipe, problem, y))])
@@ -35,7 +35,10 @@ def with_seen_classes(training: Problem) -> Problem:
 
 
 def build_encoder(features: Features) -> Any | None:
-    """Imputes numbers and one-hot encodes categories, among which missing is a level of its own."""
+    """The transformer that imputes numbers and one-hot encodes categories, or None if neither is needed.
+
+    Among categories, missing is a level of its own.
+    """
     imputer = SimpleImputer(strategy="median") if features.needs_imputing else None
     if features.numeric == features.matrix.shape[1]:
         return imputer
@@ -45,11 +48,13 @@ def build_encoder(features: Features) -> Any | None:
 
 
 def build_step(step: Part, problem: Problem, seed: int) -> Any:
+    """The unfitted transformer of one preprocessing step."""
     arguments = catalogue.steps()[step.name].step_arguments(step.params, problem, seed)
     return resolve_name(step.path)(**arguments)
 
 
 def build_estimator(recipe: Recipe, problem: Problem, y: Array) -> Any:
+    """The recipe's unfitted estimator, wrapped where it must take several targets or a standardised one."""
     estimator = resolve_name(recipe.estimator.path)(**estimator_params(recipe.estimator, problem, y))
     native = catalogue.estimators()[recipe.estimator.name].native_multilabel
     estimator = problem.task.for_target(estimator, takes_several_targets=native)
@@ -57,7 +62,7 @@ def build_estimator(recipe: Recipe, problem: Problem, y: Array) -> Any:
 
 
 def estimator_params(part: Part, problem: Problem, y: Array) -> Params:
-    """Models see class codes, so parameters that name classes are translated."""
+    """The arguments of an estimator's class. Models see class codes, so labels in parameters become codes."""
     params, learner = dict(part.params), catalogue.estimators()[part.name]
     weights = params.get("class_weight")
     if weights == "inverse_positive":

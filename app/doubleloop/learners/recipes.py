@@ -23,6 +23,7 @@ class Part:
     params: Params
 
     def key(self, *, without: tuple[str, ...] = ()) -> str:
+        """Text that is equal for equal parts, leaving aside the parameters in `without`."""
         return json.dumps([self.name, {k: v for k, v in self.params.items() if k not in without}], sort_keys=True)
 
 
@@ -38,10 +39,12 @@ class Recipe:
 
     @cached_property
     def step_keys(self) -> tuple[str, ...]:
+        """The key of each step, in order."""
         return tuple(step.key() for step in self.steps)
 
     @cached_property
     def key(self) -> str:
+        """Text that is equal for equal recipes."""
         wrappers = [item and item.model_dump() for item in (self.calibration, self.threshold)]
         return json.dumps([self.step_keys, self.estimator.key(), wrappers, self.scale_target])
 
@@ -64,22 +67,25 @@ def locate(method: PipelineSpec, key: str) -> tuple[str | None, Learner, str]:
 
 
 def variant_for(component: Learner, task: Task) -> Variant:
+    """The learner's variant for a task that it is known to do."""
     variant = component.variant(task)
     assert variant is not None, "checked at submission"
     return variant
 
 
 def parameter_at(method: PipelineSpec, key: str, task: Task) -> Parameter:
+    """The parameter, of the estimator or of a step, that a grid key names."""
     _, component, name = locate(method, key)
     return variant_for(component, task).parameters[name]
 
 
 def default_of(name: str, parameter: Parameter, seed: int) -> Any:
+    """A parameter's default, which for `random_state` is the experiment's seed."""
     return seed if name == "random_state" else parameter.default
 
 
 def changed_params(component: Learner | None, params: Params, tasks: Iterable[Task], seed: int) -> Params:
-    """Those that are not at their default for all these tasks. All of them, for a plug-in that is gone."""
+    """The parameters that are not at their default for all these tasks; all of them, for a plug-in that is gone."""
     variants = [variant for task in tasks if component and (variant := component.variant(task))]
 
     def is_default(name: str, value: Any) -> bool:
@@ -94,6 +100,7 @@ def changed_params(component: Learner | None, params: Params, tasks: Iterable[Ta
 
 
 def recipe_of(method: PipelineSpec, candidate: Params, task: Task, seed: int) -> Recipe:
+    """The recipe of one candidate: its values, over the method's fixed ones, over the defaults."""
     chosen: dict[str | None, Params] = {}
     for key, value in candidate.items():
         step, _, name = locate(method, key)

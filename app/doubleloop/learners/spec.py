@@ -8,11 +8,15 @@ from doubleloop.spec.base import Name, Params, Request, name_stands_for
 
 
 class StepSpec(Request):
+    """A preprocessing step, by its name in /v1/steps, with its fixed parameters."""
+
     step: Name
     params: Params = {}
 
 
 class Calibration(Request):
+    """How a method's scores are turned into probabilities, on folds of its training rows."""
+
     method: Literal["sigmoid", "isotonic"] = "sigmoid"
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
     probabilities_only: bool = Field(
@@ -21,6 +25,8 @@ class Calibration(Request):
 
 
 class Threshold(Request):
+    """The metric for which the decision threshold between two classes is tuned, on folds of the training rows."""
+
     metric: Name = "balanced_accuracy"
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
 

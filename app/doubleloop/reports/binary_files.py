@@ -23,6 +23,7 @@ def _too_large(format: str) -> Invalid:
 
 
 def excel_file(rows: Iterable[Sequence[object]], sheet_name: str) -> bytes:
+    """The rows as an .xlsx workbook of one sheet. Refuses a table that is too large for it."""
     with xlsxwriter.Workbook(file := io.BytesIO(), {"constant_memory": True}) as book:
         sheet = book.add_worksheet(sheet_name[:31])
         for y, row in enumerate(rows):
@@ -41,6 +42,7 @@ def excel_file(rows: Iterable[Sequence[object]], sheet_name: str) -> bytes:
 
 
 def parquet_file(names: Sequence[object], rows: Iterable[Sequence[object]], *, complete: bool) -> bytes:
+    """The rows as a Parquet file, with `complete` in its metadata. A column of mixed types becomes text."""
     columns: list[list[object]] = [[] for _ in names]
     for count, row in enumerate(rows):
         if count * len(names) > _MOST_CELLS:

@@ -13,6 +13,7 @@ _CHUNK = 1 << 16
 
 
 def cell_text(value: object) -> str:
+    """A value as a CSV cell. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     if isinstance(value, str):
         # A lone + or - is a common class label, and no formula.
         formula = value.lstrip().startswith(("=", "+", "-", "@")) and len(value) > 1 and not is_number(value)
@@ -23,6 +24,7 @@ def cell_text(value: object) -> str:
 
 
 def csv_chunks(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
+    """The rows as UTF-8 CSV, in pieces of about 64 kB."""
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     for row in rows:
@@ -37,7 +39,7 @@ def csv_chunks(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
 def long_rows(
     fields: Sequence[str], spread: Mapping[str, Sequence[str]], items: Iterable[Mapping[str, Any]]
 ) -> Iterator[list[object]]:
-    """Each field that `spread` names is an object, and also gets a column for each of these keys."""
+    """A header, and a row for each item. A field that `spread` names is an object, and adds a column for each key."""
     inner = [(field, key) for field, keys in spread.items() for key in keys]
     header: list[object] = [*fields, *(f"{field}.{key}" for field, key in inner)]
     rows = ([*map(item.get, fields), *((item[field] or {}).get(key) for field, key in inner)] for item in items)

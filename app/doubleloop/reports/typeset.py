@@ -21,6 +21,7 @@ _INCOMPLETE = "Incomplete: the experiment has unfinished cells."
 
 
 def figure(value: float | None) -> str:
+    """A number as the summary shows it: mostly to three decimals, and "n/a" for None."""
     if value is None:
         return "n/a"
     if 1000 <= abs(value) < 1e9:
@@ -29,6 +30,7 @@ def figure(value: float | None) -> str:
 
 
 def summary_cells(rows: Sequence[SummaryRow]) -> Iterator[list[str]]:
+    """The text of each row of the summary, in the columns of HEADER."""
     for row in rows:
         interval = "n/a" if row["ci_low"] is None else f"{figure(row['ci_low'])} to {figure(row['ci_high'])}"
         splits = f"{row['splits']}" + f" of {row['planned_splits']}" * (row["splits"] < row["planned_splits"])
@@ -36,7 +38,7 @@ def summary_cells(rows: Sequence[SummaryRow]) -> Iterator[list[str]]:
 
 
 def summary_notes(rows: Sequence[SummaryRow], *, complete: bool) -> list[str]:
-    """What a reader of the table alone must know."""
+    """The notes below the summary, such as that it is incomplete, and which class is positive."""
     notes = [_INCOMPLETE] * (not complete)
     notes += [ONE_CLASS_NOTE] * any(row["one_class_tests"] for row in rows)
     notes += ["Each origin counts once, however many rows it has."] * any(row["weight"] == "origin" for row in rows)
@@ -57,6 +59,8 @@ def _one_line(text: str) -> str:
 
 
 def latex_table(rows: Sequence[SummaryRow], *, complete: bool) -> str:
+    """The summary and its notes as a LaTeX tabular, which needs booktabs."""
+
     def line(cells: Sequence[str]) -> str:
         escaped = list(map(_latex, cells))
         return " & ".join(escaped[:3] + [cell.replace("-", "$-$") for cell in escaped[3:]]) + r" \\"
@@ -70,6 +74,8 @@ def latex_table(rows: Sequence[SummaryRow], *, complete: bool) -> str:
 
 
 def markdown_table(rows: Sequence[SummaryRow], *, complete: bool) -> str:
+    """The summary as a Markdown table, followed by its notes."""
+
     def line(cells: Sequence[str]) -> str:
         return "| " + " | ".join(map(_markdown, cells)) + " |"
 

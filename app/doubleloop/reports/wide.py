@@ -14,6 +14,8 @@ Key = tuple[Any, ...]
 
 @dataclass(frozen=True)
 class Wide:
+    """A pivoted table, whose rows and columns are each labelled by a tuple."""
+
     index_names: Sequence[str]
     column_names: Sequence[str]
     index: list[Key]
@@ -21,7 +23,7 @@ class Wide:
     data: list[list[Any]]
 
     def tight(self) -> dict[str, Any]:
-        """For `pandas.DataFrame.from_dict(..., orient="tight")`."""
+        """The table as `pandas.DataFrame.from_dict(..., orient="tight")` takes it."""
 
         def labels(keys: list[Key]) -> list[Any]:
             return [key[0] if len(key) == 1 else list(key) for key in keys]
@@ -35,14 +37,15 @@ class Wide:
         }
 
     def flat_names(self) -> list[str]:
-        """For a format with one line of names."""
+        """One name for each column, the index's too, for a format with one line of names."""
         return [*self.index_names, *(" / ".join(str(part) for part in key if part is not None) for key in self.columns)]
 
     def body(self) -> Iterator[list[object]]:
+        """Each row's labels and then its values, without the header."""
         return ([*key, *values] for key, values in zip(self.index, self.data, strict=True))
 
     def rows(self) -> Iterator[list[object]]:
-        """As `DataFrame.to_csv` lays them out."""
+        """The header's lines and then the body, as `DataFrame.to_csv` lays them out."""
         if len(self.column_names) == 1:
             yield [*self.index_names, *(key[0] for key in self.columns)]
         else:
@@ -60,6 +63,7 @@ def column_label(value: Any) -> Any:
 def pivot(
     index_names: Sequence[str], column_names: Sequence[str], cells: Iterable[tuple[Key, Key, Any]], *, sort: bool = True
 ) -> Wide:
+    """The wide table of (row, column, value) cells. Raises Invalid past MAX_WIDE_CELLS."""
     rows: dict[Key, dict[int, Any]] = {}
     # By repr, because 1, 1.0 and true are different parameters but equal keys.
     positions: dict[str, int] = {}

@@ -12,6 +12,8 @@ from doubleloop.tasks import METRICS, TASKS
 
 
 class ParameterInfo(BaseModel):
+    """A parameter of an estimator or a step: its default, the values that it accepts, and what it means."""
+
     name: str
     default: Any
     accepts: str
@@ -19,13 +21,15 @@ class ParameterInfo(BaseModel):
 
 
 class VariantInfo(BaseModel):
+    """The class that does one kind of task, with its parameters and default grid."""
+
     implementation: str
     parameters: list[ParameterInfo]
     default_grid: dict[str, list[Any]]
 
 
 class ComponentInfo(VariantInfo):
-    """The fields at the top are for classification, where it can be done."""
+    """An estimator or a step. Its implementation, parameters and grid are for classification, if it can do that."""
 
     name: str
     description: str
@@ -38,6 +42,8 @@ class ComponentInfo(VariantInfo):
 
 
 class MetricInfo(BaseModel):
+    """A metric: the tasks that it suits, what it needs of a model, and its direction."""
+
     name: str
     description: str
     tasks: list[TaskName]
@@ -46,14 +52,17 @@ class MetricInfo(BaseModel):
 
 
 def estimators() -> list[ComponentInfo]:
+    """A description of each estimator, plug-ins' included."""
     return _described(catalogue.estimators())
 
 
 def steps() -> list[ComponentInfo]:
+    """A description of each preprocessing step, plug-ins' included."""
     return _described(catalogue.steps())
 
 
 def metrics() -> list[MetricInfo]:
+    """A description of each metric of any task."""
     return [
         MetricInfo(
             name=name,

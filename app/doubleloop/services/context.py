@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Recent:
-    """The last few values made, for things that never change once stored."""
+    """A thread-safe cache of the most recently used values, for things that never change once stored."""
 
     def __init__(self, size: int) -> None:
         self._values: LRUCache[Hashable, Any] = LRUCache(size)
@@ -36,6 +36,8 @@ class Recent:
 
 @dataclass
 class Service:
+    """What one process's use cases share: the settings, the database, and a few caches and signals."""
+
     settings: Settings
     database: Database
     # Set after a commit that may have made work ready. The scheduler waits on it.
@@ -47,10 +49,12 @@ class Service:
 
     @classmethod
     def open(cls, settings: Settings) -> "Service":
+        """The service on the database that the settings name. Its schema is not checked or upgraded."""
         if settings.database_url is None:
             recover_misplaced(settings.sqlite_file)
         return cls(settings, Database(settings.sql_url, settings.lease_seconds))
 
 
 def moment(seconds: float) -> datetime:
+    """Seconds since 1970 as a time in UTC, to the millisecond."""
     return datetime.fromtimestamp(round(seconds, 3), UTC)

@@ -24,6 +24,7 @@ Params = dict[str, Any]
 
 
 def is_printable(text: str) -> bool:
+    """Whether the text is free of control characters and lone surrogates."""
     return text.isprintable() or not any(unicodedata.category(character) in ("Cc", "Cs") for character in text)
 
 
@@ -60,7 +61,7 @@ def without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 class Request(BaseModel):
-    """Strict, so that `"folds": true` or a misspelt field is refused rather than guessed at."""
+    """The base of all requests. It is strict: `"folds": true` or a misspelt field is refused, and not guessed at."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
@@ -97,6 +98,7 @@ class Notice(BaseModel):
         return hash((self.code, self.message))
 
     def about(self, subject: str) -> "Notice":
+        """A copy whose message begins with what it concerns, such as a dataset's name."""
         return self.model_copy(update={"message": f"{subject}: {self.message}"})
 
 
@@ -108,6 +110,7 @@ FoldCount = Annotated[int, Field(ge=2, le=100_000)]
 
 
 def name_stands_for(field: str, model: Any) -> BeforeValidator:
+    """A validator that lets a bare string stand for an object of `model` with only this field."""
     return BeforeValidator(
         lambda value: {field: value} if isinstance(value, str) else value, json_schema_input_type=str | model
     )

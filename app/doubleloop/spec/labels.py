@@ -11,11 +11,12 @@ _POSITIVE_OF = {frozenset(pair): pair[0] for pair in (("true", "false"), ("yes",
 
 
 def is_number(label: str) -> bool:
+    """Whether a label is a plain decimal number, perhaps with a sign or an exponent."""
     return _NUMBER.fullmatch(label) is not None
 
 
 def label_of(value: str | float | bool) -> str:
-    """`1`, `1.0` and `+1` are the one label "1". Other text stays as it is."""
+    """A value as a class label: `1`, `1.0` and `+1` are all "1", and other text stays as it is."""
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float) and not math.isfinite(value):
@@ -47,11 +48,13 @@ def label_among(given: str, labels: Collection[str]) -> str:
 
 
 def ordered(labels: Iterable[str]) -> list[str]:
+    """The distinct labels in class order: by value if all are numbers, and otherwise as text."""
     distinct = set(labels)
     return sorted(sorted(distinct), key=Decimal) if all(map(is_number, distinct)) else sorted(distinct)
 
 
 def infer_positive(classes: Sequence[str]) -> str | None:
+    """The positive one of two classes: the larger number, or true, yes or +. None if that is not clear."""
     if len(classes) != 2:
         return None
     if all(map(is_number, classes)):

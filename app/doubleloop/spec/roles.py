@@ -28,6 +28,7 @@ class Roles(Request):
 
 
 def target_names(roles: Roles) -> list[str]:
+    """The names of the target columns, as a list even for one or none."""
     return [roles.target] if isinstance(roles.target, str) else roles.target or []
 
 

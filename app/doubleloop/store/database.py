@@ -37,6 +37,8 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
 
 
 class Database:
+    """A pool of connections to SQLite or PostgreSQL, which gives sessions for reading and for writing."""
+
     def __init__(self, url: str, lease_seconds: float = 30) -> None:
         parsed = make_url(url)
         self.file = Path(parsed.database or "") if parsed.get_backend_name() == "sqlite" else None
@@ -59,12 +61,13 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
+        """A session for queries, which commits nothing."""
         with Session(self.engine, expire_on_commit=False) as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """Commits as the block ends."""
+        """A session in a transaction, which commits as the block ends unless it raises."""
         with self._writer, Session(self._writing_engine, expire_on_commit=False) as session, session.begin():
             yield session
 
@@ -74,6 +77,7 @@ class Database:
             connection.cursor().execute("VACUUM INTO ?", (str(path),))
 
     def close(self) -> None:
+        """Close the pool's connections."""
         self.engine.dispose()
 
 

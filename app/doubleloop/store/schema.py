@@ -41,7 +41,7 @@ def migrating(database: Database) -> Iterator[Connection]:
 
 
 def upgrade(database: Database, revision: str = "head") -> bool:
-    """Whether the database was empty, and so has just been made."""
+    """Migrate the schema to a revision. Returns whether the database was empty, and so has just been made."""
     with migrating(database) as connection:
         _is_current(connection)
         is_new = MigrationContext.configure(connection).get_current_revision() is None
@@ -52,6 +52,7 @@ def upgrade(database: Database, revision: str = "head") -> bool:
 
 
 def is_current(database: Database) -> bool:
+    """Whether the database's schema is the one that this release needs."""
     with database.engine.connect() as connection:
         return _is_current(connection)
 

@@ -18,11 +18,12 @@ _CHUNKS_A_QUERY = 16
 
 
 def column_rows(columns: list[Column]) -> list[Any]:
+    """The columns' descriptions as JSON lists, the form in which a dataset stores them."""
     return [list(vars(column).values()) for column in columns]
 
 
 def write_chunks(database: Database, dataset: int, path: Path) -> None:
-    """In many short transactions, because SQLite has one writer and others are waiting."""
+    """Store a table's file, in many short transactions, because SQLite has one writer and others are waiting."""
     with path.open("rb") as file:
         chunks = enumerate(iter(lambda: file.read(_CHUNK), b""))
         while batch := [
@@ -33,6 +34,7 @@ def write_chunks(database: Database, dataset: int, path: Path) -> None:
 
 
 def open_table(database: Database, dataset: Dataset) -> Table:
+    """A dataset's table, which fetches its columns from the database as they are asked for."""
     serial, name = dataset.serial, dataset.name
 
     def read(offset: int, size: int) -> memoryview:

@@ -72,7 +72,7 @@ class Task(ABC):
         return np.zeros(0, int), np.zeros(0, int)
 
     def questions(self, problem: "Problem", truth: Array, predicted: Array) -> list[ClassQuestion]:
-        """One for each confusion matrix."""
+        """The choices among classes that these predictions make: one for each confusion matrix."""
         return []
 
     def for_target(self, estimator: Any, *, takes_several_targets: bool) -> Any:

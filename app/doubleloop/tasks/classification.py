@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from typing_extensions import override
 
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.data.table import Column, Table
@@ -27,6 +28,7 @@ class Classification(Task):
     variant = "classification"
     has_classes = has_one_class_a_row = True
 
+    @override
     def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:
         refuse_infinite(table, targets[0])
         labels = table.cut(targets[0], roles.target_separator, roles.target_parts, "target_separator")
@@ -49,21 +51,27 @@ class Classification(Task):
         code = None if positive is None else labels.levels.index(positive)
         return Problem(self, labels.codes[rows].astype(np.intp), labels.levels, rows, code)
 
+    @override
     def named(self, classes: Sequence[str], value: Any) -> str:
         return classes[int(value)]
 
+    @override
     def describe(self, classes: Sequence[str]) -> str:
         return f"{len(classes)} classes"
 
+    @override
     def strata(self, y: Array) -> Ints:
         return y
 
+    @override
     def memberships(self, y: Array) -> tuple[Ints, Ints]:
         return np.arange(len(y)), y
 
+    @override
     def questions(self, problem: Problem, truth: Array, predicted: Array) -> list[ClassQuestion]:
         return [ClassQuestion(None, problem.classes, problem.positive_label, truth, predicted)]
 
+    @override
     def output_of(self, model: Any, x: Any, problem: Problem, *, with_scores: bool) -> Output:
         predicted = np.asarray(model.predict(x)).astype(np.intp)
         if not with_scores:
@@ -78,7 +86,7 @@ class Classification(Task):
 def class_output(
     predicted: Ints, decision: Floats | None, probability: Floats | None, seen: Ints, problem: Problem
 ) -> Output:
-    """With the scores in the dataset's class order. `seen` holds the codes of the classes in the training rows."""
+    """An output with its scores in the dataset's class order. `seen` holds the class codes of the training rows."""
     if decision is not None and decision.ndim == 1:
         decision = np.column_stack([-decision, decision])
     width = len(problem.classes)

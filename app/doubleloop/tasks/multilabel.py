@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from typing_extensions import override
 
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.data.table import Column, Table
@@ -26,6 +27,7 @@ class Multilabel(Task):
     variant = "classification"
     has_classes = has_several_targets = True
 
+    @override
     def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:
         y = np.empty((table.rows, len(targets)), np.int8)
         for index, column in enumerate(targets):
@@ -44,23 +46,29 @@ class Multilabel(Task):
         rows = np.flatnonzero((y >= 0).all(axis=1))
         return Problem(self, y[rows].astype(np.intp), [column.name for column in targets], rows)
 
+    @override
     def named(self, classes: Sequence[str], value: Any) -> list[str]:
         return [classes[code] for code in np.flatnonzero(value).tolist()]
 
+    @override
     def describe(self, classes: Sequence[str]) -> str:
         return f"{len(classes)} labels"
 
+    @override
     def strata(self, y: Array) -> Ints:
         return y
 
+    @override
     def memberships(self, y: Array) -> tuple[Ints, Ints]:
         positions, labels = np.nonzero(y)
         return positions, labels
 
+    @override
     def questions(self, problem: Problem, truth: Array, predicted: Array) -> list[ClassQuestion]:
         by_label = zip(problem.classes, truth.T, predicted.T, strict=True)
         return [ClassQuestion(label, ["0", "1"], "1", true, said) for label, true, said in by_label]
 
+    @override
     def output_of(self, model: Any, x: Any, problem: Problem, *, with_scores: bool) -> Output:
         predicted = np.asarray(model.predict(x)).astype(np.intp)
         if not with_scores:
@@ -77,11 +85,13 @@ class Multilabel(Task):
             probability = np.column_stack([widen(part, classes, 2, 0.0)[:, 1] for part, classes in by_label])
         return Output(predicted, decision, finite(probability, "probabilities"))
 
+    @override
     def for_target(self, estimator: Any, *, takes_several_targets: bool) -> Any:
         from sklearn.multiclass import OneVsRestClassifier
 
         return estimator if takes_several_targets else OneVsRestClassifier(estimator)
 
+    @override
     def feature_score(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return partial(mean_over_labels, function)
 

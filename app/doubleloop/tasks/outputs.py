@@ -13,8 +13,11 @@ from doubleloop.arrays import Array, Floats, Ints
 
 @dataclass(frozen=True)
 class Output:
-    """Scores have one column for each class of the dataset. A class that the model never saw has probability 0 and the
-    decision value NaN."""
+    """A model's predictions for some rows, and its class scores if it has any.
+
+    Scores have one column for each class of the dataset. A class that the model never saw has probability 0 and the
+    decision value NaN.
+    """
 
     predicted: Array
     decision: Floats | None = None
@@ -22,7 +25,7 @@ class Output:
 
     @property
     def ranking(self) -> Floats | None:
-        """Decision values first, as in scikit-learn's scorers: probabilities saturate, and then tie."""
+        """The scores that order the rows: decision values, or else probabilities, which can saturate and tie."""
         return self.probability if self.decision is None else self.decision
 
     def class_scores(self, needs: str) -> Floats:
@@ -32,11 +35,14 @@ class Output:
         return np.nan_to_num(scores, nan=np.nanmin(scores) - 1) if np.isnan(scores).any() else scores
 
     def take(self, positions: Ints) -> "Output":
+        """The output for only the rows at these positions."""
         decision, probability = (None if s is None else s[positions] for s in (self.decision, self.probability))
         return Output(self.predicted[positions], decision, probability)
 
     @classmethod
     def joining(cls, outputs: Sequence["Output"]) -> "Output":
+        """The outputs end to end. A kind of score is kept only if all of them have it."""
+
         def join(parts: list[Floats | None]) -> Floats | None:
             present = [part for part in parts if part is not None]
             return np.concatenate(present) if len(present) == len(parts) else None
@@ -48,7 +54,7 @@ class Output:
         )
 
     def to_bytes(self) -> bytes:
-        """Three .npy arrays in a zlib stream. An empty one stands for None."""
+        """The stored form: three .npy arrays in a zlib stream, where an empty one stands for None."""
         buffer = io.BytesIO()
         for array in (self.predicted, self.decision, self.probability):
             np.save(buffer, np.zeros(0) if array is None else array, allow_pickle=False)
@@ -56,6 +62,7 @@ class Output:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Output":
+        """The output that `to_bytes` stored."""
         buffer = io.BytesIO(zlib.decompress(data))
         predicted, *scores = (np.load(buffer, allow_pickle=False) for _ in range(3))
         return cls(predicted, *(array if array.size else None for array in scores))

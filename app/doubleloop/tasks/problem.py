@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Problem:
-    """Arrays here hold only the rows that have a target. A *position* indexes them, and `rows` maps it back."""
+    """The targets, origins and feature columns of a table's rows that have a target.
+
+    A *position* indexes the arrays here, and `rows` maps it back to the table.
+    """
 
     task: "Task"
     # The targets, as the task encodes them.
@@ -31,6 +34,7 @@ class Problem:
 
     @property
     def positive_label(self) -> str | None:
+        """The name of the positive class, if there is one."""
         return None if self.positive is None else self.classes[self.positive]
 
     @property
@@ -40,18 +44,21 @@ class Problem:
 
     @property
     def groups(self) -> Ints | None:
+        """The code of each row's origin, or None without origins."""
         return None if self.origins is None else self.origins.codes
 
     @property
     def numeric(self) -> list[Column]:
+        """The feature columns that hold numbers."""
         return [column for column in self.features if column.type == "numeric"]
 
     @property
     def categorical(self) -> list[Column]:
+        """The feature columns that hold categories."""
         return [column for column in self.features if column.type != "numeric"]
 
     def fingerprint(self) -> str:
-        """Of all that gives stored positions and class codes their meaning."""
+        """A hash of all that gives stored positions and class codes their meaning."""
         names = [self.task.name, self.classes, self.positive, self.origins and self.origins.levels]
         hasher = hashlib.sha256(json.dumps([*names, [column.name for column in self.features]]).encode())
         for array in (self.rows, self.y, self.groups):
@@ -63,13 +70,16 @@ class Problem:
         return self.task.named(self.classes, value)
 
     def subset(self, positions: Ints) -> "Problem":
+        """The problem of only the rows at these positions. Class and origin codes keep their meaning."""
         origins = self.origins and Coded(self.origins.codes[positions], self.origins.levels)
         return replace(self, y=self.y[positions], rows=self.rows[positions], origins=origins)
 
     def class_counts(self, positions: Ints | slice = slice(None)) -> Ints:
+        """For each class or label, the number of rows at these positions that have it."""
         return np.bincount(self.task.memberships(self.y[positions])[1], minlength=len(self.classes))
 
     def origin_names(self, positions: Ints | slice = slice(None)) -> list[str]:
+        """The distinct origins of the rows at these positions; none without origins."""
         if self.origins is None:
             return []
         return [self.origins.levels[code] for code in np.unique(self.origins.codes[positions])]
@@ -79,6 +89,7 @@ class Problem:
         return len(self.y) if self.groups is None else len(np.unique(self.groups))
 
     def independent_class_counts(self) -> Ints:
+        """For each class or label, the number of origins that have it; or of rows, without origins."""
         if self.groups is None or not self.classes:
             return self.class_counts()
         rows, classes = self.task.memberships(self.y)
@@ -88,7 +99,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Features:
-    """Numeric columns, and then the codes of categorical ones. NaN is missing in both."""
+    """A problem's feature matrix: numeric columns, and then the codes of categorical ones. NaN is missing in both."""
 
     matrix: Floats
     numeric: int
@@ -97,6 +108,7 @@ class Features:
 
 
 def features_of(table: Table, problem: Problem) -> Features:
+    """Load the feature matrix of a problem's rows from its table."""
     table = table.holding(problem.features)
     numeric, categorical = problem.numeric, [table.coded(column) for column in problem.categorical]
     matrix = np.empty((len(problem.rows), len(problem.features)))

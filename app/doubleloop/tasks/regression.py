@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from typing_extensions import override
 
 from doubleloop.arrays import Array, Ints
 from doubleloop.data.table import Column, Table
@@ -27,6 +28,7 @@ class Regression(Task):
     has_units = True
     stratifies_by_default = False
 
+    @override
     def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:
         if targets[0].type != "numeric":
             raise Invalid.at(
@@ -41,14 +43,18 @@ class Regression(Task):
         rows = np.flatnonzero(~np.isnan(values))
         return Problem(self, values[rows], [], rows)
 
+    @override
     def named(self, classes: Sequence[str], value: Any) -> float:
         return float(value)
 
+    @override
     def describe(self, classes: Sequence[str]) -> str:
         return "a numeric target"
 
+    @override
     def strata(self, y: Array) -> Ints:
         return np.searchsorted(np.sort(y), y) * _STRATA // len(y)
 
+    @override
     def output_of(self, model: Any, x: Any, problem: Problem, *, with_scores: bool) -> Output:
         return Output(finite(model.predict(x), "predictions").ravel())

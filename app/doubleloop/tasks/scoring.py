@@ -25,7 +25,7 @@ def score(metric: str, problem: Problem, truth: Array, output: Output, weights: 
 
 
 def why_undefined(metric: str, problem: Problem, truth: Array) -> str | None:
-    """Depends on the true labels alone, so it holds for every candidate alike."""
+    """Why the metric has no value for these true targets, if it has none. That holds for every candidate alike."""
     where = problem.task.metrics[metric].undefined_where(problem, truth)
     return where and f"{metric} is undefined where {where}."
 
@@ -37,7 +37,7 @@ def origin_weights(groups: Ints) -> Floats:
 
 
 def check_metrics(metrics: Sequence[str], problem: Problem) -> None:
-    """Refuses those that repeat, or that do not suit the problem."""
+    """Raises Invalid for metrics that repeat, or that do not suit the problem."""
     faults = []
     for index, name in enumerate(metrics):
         if detail := f"{name} is listed twice. Keep one." if name in metrics[:index] else why_unsuitable(name, problem):

@@ -22,7 +22,7 @@ _ROWS_CHECKED = 200
 
 
 def name_classes(model: Any, recipe: Recipe, classes: list[str], x: Any) -> None:
-    """Changes the model in place, and checks on some rows of `x` that only the names of its answers changed."""
+    """Make a fitted model answer with class names, in place, and check on some rows of `x` that no more changed."""
     # Whole numbers stay numbers, so that scikit-learn orders the classes as the service does.
     whole = all(re.fullmatch(r"-?\d{1,18}", label) for label in classes)
     labels = np.array([int(label) for label in classes] if whole else classes)

@@ -29,7 +29,7 @@ from doubleloop_worker.training.wrappers import fit_wrapped
 def fit_final(
     recipe: Recipe, problem: Problem, features: Features, seed: int, missing_codes: dict[str, list[str]]
 ) -> bytes:
-    """The model as a skops file."""
+    """Fit the recipe on all rows, and return the model as a skops file."""
     numeric, categorical = ([column.name for column in part] for part in (problem.numeric, problem.categorical))
     x, columns = pd.DataFrame(features.matrix[:, : len(numeric)], columns=numeric), []
     for name, levels, values in zip(categorical, features.levels, features.matrix.T[len(numeric) :], strict=True):

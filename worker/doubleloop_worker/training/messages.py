@@ -19,6 +19,7 @@ def _tidy(text: str, limit: int) -> str:
 
 
 def describe_error(error: BaseException) -> str:
+    """An error's type and message, tidied and cut to a length that can be stored."""
     return _tidy(f"{type(error).__name__}: {error}", 1000)
 
 

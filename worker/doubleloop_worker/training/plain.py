@@ -13,7 +13,7 @@ from doubleloop_worker.training.wrappers import fit_wrapped
 
 @dataclass(frozen=True)
 class Fold:
-    """The rows of one group, and what is wanted of them."""
+    """One division into training and test rows, with the data and what is wanted of a fit on it."""
 
     problem: Problem
     features: Features
@@ -27,6 +27,8 @@ class Fold:
 
 
 def fit_plainly(fold: Fold, recipe: Recipe) -> Output:
+    """Fit the recipe's whole pipeline on the fold's training rows, and return its output for the test rows."""
+
     def build(rows: Problem) -> Any:
         return build_pipeline(recipe, rows, fold.features, rows.y, fold.seed)
 

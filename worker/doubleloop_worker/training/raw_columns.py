@@ -26,7 +26,7 @@ _TEXT = "T"  # NumPy's strings of any length
 
 
 def number_reader(missing_codes: Sequence[Sequence[str]]) -> Any:
-    """Gives floats, with NaN for each column's missing codes. Text that is no plain number raises a ValueError."""
+    """A transformer to floats, with NaN for each column's missing codes. Other text makes it raise ValueError."""
     words = [sorted({*_GAPS, *(code for code in codes if not is_number(code))}) for codes in missing_codes]
     numbers = [
         sorted({text for code in codes if is_number(code) for text in _as_floats(code)}) for codes in missing_codes
@@ -39,7 +39,7 @@ def number_reader(missing_codes: Sequence[Sequence[str]]) -> Any:
 
 
 def category_reader(columns: Sequence[Coded], missing_codes: Sequence[Sequence[str]]) -> Any:
-    """Gives each value as the level that the dataset has for it, or as NaN."""
+    """A transformer that gives each value as the level that the dataset has for it, or as NaN."""
     lookups = [_lookup(column, codes) for column, codes in zip(columns, missing_codes, strict=True)]
     steps = [_cast("object")]
     delicate = [index for index, column in enumerate(columns) if merge_unless_text(column.levels)]

@@ -33,9 +33,11 @@ class OriginFolds(BaseCrossValidator):  # type: ignore[misc]
         self.folds, self.seed, self.grouped = folds, seed, grouped
 
     def get_n_splits(self, X: object = None, y: object = None, groups: object = None) -> int:
+        """The number of folds that was asked for, or the default."""
         return self.folds or resolve.INNER_FOLDS
 
     def split(self, X: object, y: Ints, groups: Ints | None = None) -> Iterator[tuple[Ints, Ints]]:
+        """The training and test positions of each fold, with each of `groups` kept whole."""
         if self.grouped and groups is None:
             raise RuntimeError("scikit-learn did not pass the origins on to the splitter, so the folds would leak.")
         return iter(wrapper_folds(y, groups, self.folds, self.seed))

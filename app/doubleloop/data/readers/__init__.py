@@ -40,6 +40,7 @@ _OPENINGS: dict[Format, str] = {
 
 
 def binary_format(path: Path) -> Format | None:
+    """The binary format that the file's first bytes or zip members show, or None if they show none."""
     with path.open("rb") as file:
         head = file.read(16)
     if head.startswith(b"PK\x03\x04") and zipfile.is_zipfile(path):
@@ -50,6 +51,7 @@ def binary_format(path: Path) -> Format | None:
 
 
 def text_format(path: Path) -> Format:
+    """The format of a UTF-8 file, judged by how it opens; "delimited" if like no other. HTML and XML are refused."""
     with path.open(encoding="utf-8", errors="replace") as file:
         text = file.read(1 << 20)
     if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
@@ -60,6 +62,7 @@ def text_format(path: Path) -> Format:
 
 
 def read_sheet(source: Source) -> Sheet:
+    """Read an unpacked file with the reader of its format, which is recognised unless the options name it."""
     format = source.options.format or binary_format(source.path)
     if format not in _BINARY_READERS:
         source.path = as_utf8(source)

@@ -40,6 +40,7 @@ class _Attribute:
 
 
 def read_arff(source: Source) -> Sheet:
+    """The sheet of a dense or sparse ARFF file, with the types that its header declares."""
     with source.path.open(encoding="utf-8") as file:
         lines = ((n, text) for n, line in enumerate(file, 1) if (text := _without_comment(line)))
         attributes = _header(lines)

@@ -31,6 +31,7 @@ _SAMPLE_ROWS = 3
 def read_in_bulk(
     path: Path, delimiter: str, layout: Layout, rows: list[Row], block_size: int, source: Source
 ) -> list[Cells] | None:
+    """The file's columns, with plain numbers already parsed; or None where the careful reader must do it."""
     options, sample = source.options, [row for row in rows[layout.first_data_row :] if len(row) == layout.width]
     careful = options.decimal == "," or options.not_missing or options.types or options.transpose
     size = path.stat().st_size

@@ -52,6 +52,7 @@ class _Dialect:
 
 
 def read_delimited(source: Source) -> Sheet:
+    """The sheet of a CSV or similar file. The delimiter, quoting and header are guessed unless the options say."""
     path = source.path
     lines = _first_lines(path)
     try:

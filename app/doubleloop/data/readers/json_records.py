@@ -11,6 +11,7 @@ _DEEPEST = 20
 
 
 def read_json(source: Source) -> Sheet:
+    """The sheet of a JSON list of records, of an object that wraps one, or of an object of `columns` and `data`."""
     document = _parse(source.path.read_text(encoding="utf-8"), "The file")
     if isinstance(document, dict):
         if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
@@ -26,6 +27,7 @@ def read_json(source: Source) -> Sheet:
 
 
 def read_json_lines(source: Source) -> Sheet:
+    """The sheet of a file with one JSON record on each line."""
     with source.path.open(encoding="utf-8") as file:
         return _from_records((_parse(line, f"Line {n}") for n, line in enumerate(file, 1) if line.strip()), source)
 

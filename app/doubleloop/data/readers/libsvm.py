@@ -8,6 +8,7 @@ from doubleloop.spec.labels import label_of
 
 
 def read_libsvm(source: Source) -> Sheet:
+    """The dense sheet of a LIBSVM file: its label, or a 0/1 column for each of several, and then the features."""
     # scikit-learn splits lines only at \n.
     copy = source.scratch / "libsvm"
     with source.path.open(encoding="utf-8") as text, copy.open("w", encoding="utf-8") as out:

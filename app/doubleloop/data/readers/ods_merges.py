@@ -12,7 +12,7 @@ Range = tuple[tuple[int, int], tuple[int, int]]
 
 
 def merged_ranges(path: Path, sheet: str) -> Iterator[Range]:
-    """Of the cells that span several rows."""
+    """The ranges of the sheet's merged cells that span several rows."""
     row, column, inside = 0, 0, False
     with zipfile.ZipFile(path) as archive, archive.open("content.xml") as content:
         for event, element in iterparse(content, ("start", "end")):

@@ -13,6 +13,7 @@ from doubleloop.errors import TooLarge
 
 
 def read_parquet(source: Source) -> Sheet:
+    """The sheet of a Parquet file, with the types that it states, and without pandas' unnamed index."""
     with parquet.ParquetFile(source.path) as file:
         meta = file.metadata
         source.limits.check_shape(meta.num_rows, meta.num_columns)

@@ -10,6 +10,7 @@ from doubleloop.data.sheet import EXACT_INTEGERS, Cells, numbers, texts
 
 
 def as_text(value: Any) -> str:
+    """A value as a cell would spell it: 3.0 as 3, None as nothing, and booleans, lists and objects as JSON."""
     if isinstance(value, float) and value.is_integer() and abs(value) < EXACT_INTEGERS:
         return str(int(value))
     if isinstance(value, bool | list | dict):
@@ -18,6 +19,7 @@ def as_text(value: Any) -> str:
 
 
 def cells_of(values: Sequence[Any]) -> Cells:
+    """The values as numeric cells if float64 holds them all exactly, and otherwise as text cells."""
     present = [None if value == "" else value for value in values]
     if all(v is None or type(v) is float or (type(v) is int and abs(v) < EXACT_INTEGERS) for v in present):
         return numbers([None if value is None else float(value) for value in present])

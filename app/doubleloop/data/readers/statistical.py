@@ -17,10 +17,12 @@ _UNKNOWN = re.compile(r"(?i:miss|refus|unknown|know|not app|no answer|not (asked
 
 
 def read_spss(source: Source) -> Sheet:
+    """The sheet of an SPSS .sav file."""
     return _read(pyreadstat.read_sav, source)
 
 
 def read_stata(source: Source) -> Sheet:
+    """The sheet of a Stata .dta file."""
     return _read(pyreadstat.read_dta, source)
 
 

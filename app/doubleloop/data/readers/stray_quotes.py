@@ -12,6 +12,7 @@ _REMEDY = "If quotes are ordinary characters in this file, set quotes to false."
 
 
 def check_quotes(columns: Sequence[Cells], path: Path, source: Source) -> None:
+    """Refuse, or warn of, a quote that is never closed or a quoted cell whose lines look like rows."""
     if isinstance(last := columns[-1][-1].as_py(), str) and "\n" in last and not _ends_with_quote(path):
         raise unreadable(f"A quote is never closed, and swallows the lines after {quoted(last, 40)}. {_REMEDY}")
     if source.options.quotes is not None:

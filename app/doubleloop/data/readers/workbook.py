@@ -25,6 +25,7 @@ class _Candidate:
 
 
 def read_workbook(source: Source) -> Sheet:
+    """The table on the sheet that the options name, or else on the one that looks most like data."""
     with source.path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
     name = source.read_as["sheet"] = source.options.sheet or _find_sheet(book, source)

@@ -21,11 +21,13 @@ TOLERANCE = 1e-9
 
 
 def mean_over_labels(function: Any, x: Any, y: Any) -> Any:
+    """Each feature's score, averaged over the labels that vary."""
     scores = [function(x, label) for label in y.T if np.ptp(label)]
     return np.mean([each[0] if isinstance(each, tuple) else each for each in scores], axis=0)
 
 
 def build(node: Any) -> Any:
+    """The object, such as a pipeline, that a node of cells.json describes."""
     if isinstance(node, list):
         return [build(item) for item in node]
     if not isinstance(node, dict):
@@ -47,13 +49,16 @@ class ListedFolds:
         self.folds = {x[item["rows"]].tobytes(): item["folds"] for item in listed}
 
     def split(self, x: Any, y: Any = None, groups: Any = None) -> Any:
+        """The training and test positions of each fold of these rows."""
         return ((np.array(a), np.array(b)) for a, b in self.folds[x.tobytes()])
 
     def get_n_splits(self, *_: Any) -> int:
+        """The number of folds."""
         return len(next(iter(self.folds.values())))
 
 
 def of_predictions(name: str, positive: int | None, y: Any, said: Any, **_: Any) -> Any:
+    """The value of a metric that needs only the true targets and the predicted ones."""
     rate, _underscore, average = name.partition("_")
     if name == "specificity":
         return metrics.recall_score(y, said, pos_label=1 - (positive or 0))
@@ -64,7 +69,7 @@ def of_predictions(name: str, positive: int | None, y: Any, said: Any, **_: Any)
 
 
 def positive_code(dataset: dict[str, Any]) -> int | None:
-    """In the tables, a class is its position among the classes."""
+    """The positive class's position among the classes, which is how the tables hold it; or None."""
     return None if dataset["positive"] is None else int(dataset["classes"].index(dataset["positive"]))
 
 
@@ -74,6 +79,7 @@ def needs_probabilities(name: str) -> bool:
 
 
 def measure(name: str, model: Any, x: Any, y: Any, dataset: dict[str, Any]) -> Any:
+    """A fitted model's score on these rows, by the metric of this name."""
     ranks, count, positive = name in ("roc_auc", "average_precision"), len(dataset["classes"]), positive_code(dataset)
     if not (ranks or needs_probabilities(name)):
         return of_predictions(name, positive, y, model.predict(x))
@@ -96,6 +102,7 @@ def measure(name: str, model: Any, x: Any, y: Any, dataset: dict[str, Any]) -> A
 
 
 def fit(cell: dict[str, Any], x: Any, y: Any, positive: int | None, *, calibrate: bool, threshold: bool) -> Any:
+    """A cell's pipeline fitted on its training rows, inside the wrappers that are asked for."""
     model, labels = build(cell["pipeline"]), y[cell["train"]]
     if calibrate:
         # Calibration numbers the classes of the training rows afresh, and its pipeline names weights likewise.
@@ -121,6 +128,7 @@ def fit_both(cell: dict[str, Any], x: Any, y: Any, positive: int | None) -> tupl
 
 
 def main() -> int:
+    """Refit every cell, print the scores that differ, and return the exit status: 0 if all agree."""
     warnings.simplefilter("ignore")
     datasets, cells = (json.loads((HERE / f"{name}.json").read_text()) for name in ("datasets", "cells"))
     if not (HERE / "tables").is_dir():

@@ -13,6 +13,8 @@ from doubleloop.reports.plots.figures import ALERT, COLOURS, panel_grid, wrapped
 
 @dataclass(frozen=True)
 class Panel:
+    """One dataset's test scores, by method."""
+
     dataset: str
     axis_label: str
     planned_splits: int
@@ -21,6 +23,7 @@ class Panel:
 
 
 def draw_boxplot(figure: Figure, panels: Sequence[Panel]) -> None:
+    """Draw a panel for each dataset, with a box for each method. Panels of one metric share their axis."""
     names = [wrapped(name, 24, 2) for name in panels[0].scores]
     grid = panel_grid(figure, [panel.dataset for panel in panels], 2.4, 1.0 + 0.48 * len(names), names)
     first_with: dict[str, Axes] = {}

@@ -31,6 +31,7 @@ class CurvePanel:
 
 
 def draw_curves(figure: Figure, kind: str, panels: Sequence[CurvePanel]) -> None:
+    """Draw the panels' curves of one kind: "roc", "precision-recall" or "calibration"."""
     height = 3.4 + 0.2 * max(len(panel.methods) for panel in panels)
     for axes, panel in zip(panel_grid(figure, [panel.title for panel in panels], 3.3, height), panels, strict=True):
         _draw_panel(axes, kind, panel)

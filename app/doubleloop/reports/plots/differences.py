@@ -9,6 +9,7 @@ from doubleloop.reports.rows import ComparisonRow, RankRow
 
 
 def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[ComparisonRow]]) -> None:
+    """Draw each pair of methods' difference with its corrected interval, in a panel for each dataset."""
     pairs = [
         f"{wrapped(row['a'], 24, 1)}\n\u2212 {wrapped(row['b'], 24, 1)}" for row in next(iter(by_dataset.values()))
     ]
@@ -35,6 +36,7 @@ def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[Compariso
 
 
 def draw_critical_difference(figure: Figure, rows: Sequence[RankRow]) -> None:
+    """Draw the methods' mean ranks, with bars that join those that Nemenyi's test cannot tell apart."""
     rows, gap = sorted(rows, key=lambda row: row["mean_rank"]), rows[0]["critical_difference"]
     ranks, count, half = [row["mean_rank"] for row in rows], len(rows), (len(rows) + 1) // 2
     # Each longest run of methods whose ranks lie within the critical difference gets one bar.

@@ -45,6 +45,8 @@ _LOCK = threading.Lock()
 
 @dataclass(frozen=True)
 class Look:
+    """The title, size in inches and resolution that a user asks of a plot."""
+
     title: str | None = None
     width: float | None = None
     height: float | None = None
@@ -52,7 +54,7 @@ class Look:
 
 
 def wrapped(text: str, width: int, lines: int = 3) -> str:
-    """Long names often differ only at their end, so it is the middle that gives way."""
+    """The text in at most so many lines of this width. Long names often differ at their end, so the middle is cut."""
     parts = textwrap.wrap(text, width)
     if lines == 1 < len(parts):
         return f"{text[: width // 2]}…{text[1 - width // 2 :]}"
@@ -60,6 +62,7 @@ def wrapped(text: str, width: int, lines: int = 3) -> str:
 
 
 def metric_label(metric: str, positive: str | None) -> str:
+    """A metric's axis label, with the positive class and "lower is better" where they apply."""
     sided = METRICS[metric].needs_positive and positive is not None
     label = metric.replace("_", " ") + f"\n{wrapped(f'positive: {positive}', 30, 1)}" * sided
     return label + "\nlower is better" * METRICS[metric].loss
@@ -103,6 +106,7 @@ def render(
     remark: str | None,
     notes: Sequence[str] = (),
 ) -> bytes:
+    """The image file of what `draw` draws, with its title and notes, and a mark if the results are incomplete."""
     with _LOCK, matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
         figure = Figure(layout="constrained")
         draw(figure)

@@ -21,6 +21,8 @@ _FRESH_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Caller:
+    """Who is making a request: the name and role of their key."""
+
     # None where the service has no keys.
     name: str | None
     role: str
@@ -28,16 +30,20 @@ class Caller:
     key_hash: str = ""
 
     def may(self, role: str) -> bool:
+        """Whether the caller has this role or a higher one."""
         return ROLES.index(self.role) >= ROLES.index(role)
 
     def may_change(self, owner: str | None) -> bool:
+        """Whether the caller may change what `owner` owns: an admin anything, and a writer their own."""
         return self.may("admin") or (self.may("write") and owner == self.name)
 
     def require(self, role: str) -> None:
+        """Raises Forbidden unless the caller has this role or a higher one."""
         if not self.may(role):
             raise Forbidden(f"This key may only {self.role}, and that needs {role}. Ask the operator for another key.")
 
     def require_owner(self, owner: str | None, what: str) -> None:
+        """Raises Forbidden unless the caller may change what `owner` owns. `what` names it in the message."""
         if not self.may_change(owner):
             raise Forbidden(f"This {what} belongs to {quoted(owner or 'the operator')}. Use that key, or an admin's.")
 
@@ -46,10 +52,12 @@ ANYONE_LOCAL = Caller(None, "admin")
 
 
 def hash_of(token: str) -> str:
+    """The SHA-256 under which a key or a session's token is stored."""
     return hashlib.sha256(token.encode()).hexdigest()
 
 
 def create(service: Service, name: str, role: str) -> str:
+    """Make a key and return it. Only its hash is stored. Raises Conflict if a live key has the name."""
     token = f"dl_{secrets.token_urlsafe(32)}"
     try:
         with service.database.write() as session:
@@ -60,11 +68,13 @@ def create(service: Service, name: str, role: str) -> str:
 
 
 def listing(service: Service) -> Sequence[ApiKey]:
+    """All keys, revoked ones too, oldest first."""
     with service.database.read() as session:
         return session.scalars(select(ApiKey).order_by(ApiKey.serial)).all()
 
 
 def revoke(service: Service, name: str) -> None:
+    """End the live key of this name, which frees the name. Raises NotFound if there is none."""
     with service.database.write() as session:
         change = update(ApiKey).where(ApiKey.live_name == name).values(live_name=None).returning(ApiKey.serial)
         if session.scalar(change) is None:
@@ -82,9 +92,11 @@ class Keyring:
 
     @property
     def is_stale(self) -> bool:
+        """Whether the keys were loaded a second or more ago."""
         return time.monotonic() - self._loaded_at >= _FRESH_SECONDS
 
     def refresh(self) -> None:
+        """Load the keys from the database again."""
         started, keys = time.monotonic(), listing(self._service)
         with self._lock:
             if started > self._loaded_at:

@@ -18,7 +18,7 @@ _LIVE = ApiKey.live_name.is_not(None)
 
 
 def begin(service: Service, key: str) -> str | None:
-    """The token; or None for a key that is unknown or revoked."""
+    """Start a session for an API key, and return its token; or None for a key that is unknown or revoked."""
     with service.database.read() as session:
         serial = session.scalar(select(ApiKey.serial).where(ApiKey.hash == hash_of(key), _LIVE))
     if serial is None:
@@ -31,11 +31,13 @@ def begin(service: Service, key: str) -> str | None:
 
 
 def key_hash_of(service: Service, token: str) -> str | None:
+    """The hash of the key that began this session, or None if the session is unknown or has expired."""
     current = (DashboardSession.hash == hash_of(token), DashboardSession.expires_at > Now())
     with service.database.read() as session:
         return session.scalar(select(ApiKey.hash).join(DashboardSession).where(*current))
 
 
 def end(service: Service, token: str) -> None:
+    """Delete the session of this token, if there is one."""
     with service.database.write() as session:
         session.execute(delete(DashboardSession).where(DashboardSession.hash == hash_of(token)))

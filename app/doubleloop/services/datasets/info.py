@@ -13,6 +13,8 @@ from doubleloop.store.models import Dataset
 
 
 class ColumnInfo(BaseModel):
+    """A column's name, type and count of missing values, and whether it can be a feature."""
+
     name: str
     type: ColumnType
     missing: int
@@ -20,6 +22,8 @@ class ColumnInfo(BaseModel):
 
 
 class TableInfo(BaseModel):
+    """A file as it was read: its columns and their roles, the guesses made, warnings, and its first rows."""
+
     name: str
     rows: int
     columns: list[ColumnInfo]
@@ -42,12 +46,15 @@ class TableInfo(BaseModel):
 
 
 class DatasetInfo(TableInfo):
+    """A stored dataset: its id and owner, its columns and their roles, how it was read, and warnings."""
+
     id: str
     owner: str | None
     created_at: datetime
 
 
 def dataset_info(dataset: Dataset) -> DatasetInfo:
+    """The API's description of a stored dataset."""
     return DatasetInfo(
         id=dataset.id,
         owner=dataset.owner,

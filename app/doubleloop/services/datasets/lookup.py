@@ -17,6 +17,7 @@ from doubleloop.store.tables import open_table
 
 
 def profile(service: Service, reference: str, start: int, limit: int) -> Iterator[tuple[int, ColumnProfile]]:
+    """The position and profile of up to `limit` columns of a dataset, from the position `start` on."""
     with service.database.read() as session:
         table = open_table(service.database, find(session, reference))
     step = max(1_000_000 // table.rows, 1)
@@ -26,6 +27,7 @@ def profile(service: Service, reference: str, start: int, limit: int) -> Iterato
 
 
 def get(service: Service, reference: str) -> DatasetInfo:
+    """The description of the dataset with this id or name. Raises NotFound if there is none."""
     with service.database.read() as session:
         return dataset_info(find(session, reference))
 
@@ -33,6 +35,7 @@ def get(service: Service, reference: str) -> DatasetInfo:
 def listing(
     service: Service, after: int, limit: int, *, newest_first: bool = False
 ) -> Iterator[tuple[int, DatasetInfo]]:
+    """The serial number and description of up to `limit` datasets whose serial number is above `after`."""
     with service.database.read() as session:
         found = session.scalars(
             select(Dataset)
@@ -44,6 +47,7 @@ def listing(
 
 
 def remove(service: Service, reference: str, caller: Caller) -> None:
+    """Delete a dataset. Raises Forbidden if the caller may not, and Conflict if an experiment uses it."""
     try:
         with service.database.write() as session:
             dataset = find(session, reference)
@@ -62,6 +66,7 @@ def remove(service: Service, reference: str, caller: Caller) -> None:
 
 
 def find(session: Session, reference: str) -> Dataset:
+    """The stored dataset with this id, or else with this name. Raises NotFound if there is none."""
     if is_printable(reference):
         matches = select(Dataset).where(or_(Dataset.id == reference, Dataset.name == reference))
         if dataset := session.scalar(matches.order_by(Dataset.id != reference)):

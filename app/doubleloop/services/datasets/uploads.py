@@ -33,6 +33,8 @@ _QUICK_BYTES = 5_000_000
 
 @dataclass(frozen=True)
 class Upload:
+    """A file to be read as a dataset, with its name, the roles of its columns, and the options for reading it."""
+
     file: IO[bytes]
     name: str
     roles: Roles
@@ -40,12 +42,13 @@ class Upload:
 
 
 def preview(service: Service, upload: Upload) -> TableInfo:
+    """Read and describe an upload, and store nothing."""
     with _received(service, upload) as (source, _):
         return _table_info(_inspect(service, source, upload.roles), upload)
 
 
 def create(service: Service, upload: Upload, owner: str | None) -> tuple[DatasetInfo, bool]:
-    """The dataset, and whether it is new."""
+    """Store an upload. Returns the dataset and whether it is new, which it is not for the same upload again."""
     with _received(service, upload) as (source, upload_hash):
         if same := _same_upload(service, upload.name, upload_hash):
             same.warnings += _changed_reading(service, source, upload, same)

@@ -66,7 +66,7 @@ def short_names(metrics: Mapping[str, Metric], **names: str) -> dict[str, Metric
 
 
 def scikit_learn(function: str) -> Any:
-    """One of its metrics. It is imported only now, so that naming a metric costs a command no second of start-up."""
+    """The function of this name in sklearn.metrics, imported only now so that commands start quickly."""
     return resolve_name(f"sklearn.metrics:{function}")
 
 

@@ -29,7 +29,7 @@ _AVERAGES = {
 
 
 def confusion_matrix(classes: int, truth: Ints, predicted: Ints, weights: Floats | None = None) -> Array:
-    """True classes by predicted ones."""
+    """The counts, or summed weights, with a row for each true class and a column for each predicted one."""
     return np.bincount(truth * classes + predicted, weights, classes * classes).reshape(classes, classes)
 
 

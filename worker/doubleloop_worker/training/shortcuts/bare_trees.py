@@ -22,7 +22,7 @@ _USUAL = {
 
 
 def bare_trees(forest: Any, x: Floats, y: Array) -> Iterator[Any] | None:
-    """None unless the forest's options are the usual ones."""
+    """The fitted trees that this forest would grow, one by one; or None unless its options are the usual ones."""
     usual = all(getattr(forest, name, value) == value for name, value in _USUAL.items())
     counted = isinstance(forest.min_samples_leaf, int) and isinstance(forest.min_samples_split, int)
     if not (PRIVATE_PARTS_ARE_TESTED and usual and counted and forest.criterion != "poisson"):

@@ -11,7 +11,7 @@ from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 
 
 def staged_boosting(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
-    """Applies to two or more numbers of rounds."""
+    """The shortcut for boosting: one fit answers for every number of rounds. None if there is only one."""
     if len(recipes) == 1:
         return None
     problem, sizes = data.fold.problem, {recipe.estimator.params["max_iter"] for recipe in recipes}

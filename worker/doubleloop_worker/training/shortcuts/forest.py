@@ -14,7 +14,7 @@ from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 
 
 def one_forest(data: Prepared, recipes: Sequence[Recipe]) -> Answer:
-    """Always applies."""
+    """The shortcut for forests: one fit answers for every number of trees. It always applies."""
     problem, part = data.fold.problem, recipes[0].estimator
     sizes = {recipe.estimator.params["n_estimators"] for recipe in recipes}
     forest = resolve_name(part.path)(**estimator_params(part, problem, data.y) | {"n_estimators": max(sizes)})

@@ -32,18 +32,19 @@ class Prepared:
 
     @cached_property
     def y(self) -> Array:
+        """The targets of the training rows."""
         return self.fold.problem.y[self.fold.train]
 
     @cached_property
     def is_ordinary(self) -> bool:
-        """Dense and finite, even as float32. Anything else is left to scikit-learn's own checks."""
+        """Whether the rows are dense and finite, even as float32. Others are left to scikit-learn's own checks."""
         return all(
             isinstance(x, np.ndarray) and x.dtype == np.float64 and x.size > 0 and max(x.max(), -x.min()) < 1e30
             for x in (self.train, self.test)
         )
 
     def shared(self, name: str, make: Callable[[], T]) -> T:
-        """Made once for all the blocks that have these steps."""
+        """The value of this name, made only once for all the blocks that have these steps."""
         if name not in self._shared:
             self._shared[name] = make()
         return cast(T, self._shared[name])

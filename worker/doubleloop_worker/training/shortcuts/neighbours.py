@@ -17,7 +17,7 @@ _SMALL_SEARCH = 2_000_000
 
 
 def one_query(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
-    """Applies except where tied distances make the neighbours or the vote ambiguous."""
+    """The shortcut for neighbours: one search answers for every k, except where ties make the vote ambiguous."""
     fold, params = data.fold, recipes[0].estimator.params
     # One more than is wanted, to see a tie at the edge.
     most = min(max(recipe.estimator.params["n_neighbors"] for recipe in recipes) + 1, len(data.train))

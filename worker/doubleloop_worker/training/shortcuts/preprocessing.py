@@ -11,7 +11,7 @@ from doubleloop_worker.training.shortcuts.interface import Prepared
 
 
 class Prefixes:
-    """Blocks come sorted by their steps, so only the latest chain of steps is kept."""
+    """A fold's rows after each of the latest recipe's steps. Blocks come sorted by their steps, so that is enough."""
 
     def __init__(self, fold: Fold) -> None:
         self._fold = fold
@@ -19,6 +19,7 @@ class Prefixes:
         self._chain: list[Prepared] = []
 
     def prepare(self, recipe: Recipe) -> Prepared:
+        """The fold's rows after the recipe's steps, fitting only those that differ from the last recipe's."""
         if not self._chain:
             matrix = self._fold.features.matrix
             raw = Prepared(self._fold, matrix[self._fold.train], matrix[self._fold.test])

@@ -39,7 +39,10 @@ class _Products:
 
 
 def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
-    """Applies to inner cells with an RBF or linear kernel that fits in memory and is not swamped by rounding."""
+    """The shortcut for SVMs: one kernel serves every C.
+
+    It applies to inner cells with an RBF or linear kernel that fits in memory and is not swamped by rounding.
+    """
     fold, first = data.fold, recipes[0]
     params = estimator_params(first.estimator, fold.problem, data.y)
     rows, columns = data.train.shape
