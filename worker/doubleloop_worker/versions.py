@@ -18,10 +18,9 @@ from doubleloop.tuning import STRATEGIES
 
 @cache
 def versions() -> dict[str, str]:
-    libraries = {
-        name: version(name)
-        for name in (*LIBRARIES, *(name for tuner in STRATEGIES.values() for name in tuner.libraries))
-    }
+    """The versions of this package, its libraries and its plug-ins, and a hash of its source."""
+    of_tuners = (name for tuner in STRATEGIES.values() for name in tuner.libraries)
+    libraries = {name: version(name) for name in (*LIBRARIES, *of_tuners)}
     return {"doubleloop": doubleloop.__version__, "training_code": _source_hash(), **libraries, **_plugin_versions()}
 
 

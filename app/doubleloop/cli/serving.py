@@ -5,10 +5,10 @@ import logging
 import signal
 import socket
 import sys
-import time
 from contextlib import AbstractContextManager
 
 from sqlalchemy.exc import OperationalError
+from tenacity import RetryCallState, Retrying, retry_if_result, wait_fixed
 
 from doubleloop.errors import Forbidden, Unavailable
 from doubleloop.services.context import Service
@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def upgrade_schema(service: Service) -> None:
+    """Bring the database's schema up to date, and warn if the database was only now made."""
     try:
         is_new = schema.upgrade(service.database)
     except OperationalError as error:
@@ -32,6 +33,7 @@ def upgrade_schema(service: Service) -> None:
 
 
 def run_server(service: Service, host: str, port: int) -> None:
+    """Serve the API and the dashboard, schedule work and send webhooks, until a signal stops it."""
     from doubleloop.api.gate import is_loopback
     from doubleloop.services.access import keys
     from doubleloop.services.experiments import webhooks
@@ -79,28 +81,37 @@ def _delivery(service: Service) -> AbstractContextManager[None]:
 
 
 def run_celery_worker(service: Service) -> None:
+    """Wait until the database is reachable and up to date, and then work until stopped."""
     from doubleloop_worker.cluster import run_worker
 
     if not service.settings.broker_url:
         raise Unavailable(
             "A worker needs DOUBLELOOP_BROKER_URL. Without a broker, `doubleloop serve` trains by itself."
         )
-    waiting_for = None
-    while reason := _why_not_ready(service):
-        if reason != waiting_for:
-            log.warning("Waiting: %s", waiting_for := reason)
-        time.sleep(0.5)
+    _wait_until_ready(service)
     gc.freeze()
     run_worker(service)
 
 
 def check_worker(service: Service) -> None:
+    """Raises Unavailable unless a worker on this host has a working slot."""
     if reason := _why_not_ready(service):
         raise Unavailable(f"No worker can run: {reason}")
     if not any(
         worker.slots for worker in monitoring.workers(service) if worker.id.startswith(f"{socket.gethostname()}-")
     ):
         raise Unavailable("No worker on this host has reported a working slot within its lease. Look at its log.")
+
+
+def _wait_until_ready(service: Service) -> None:
+    logged = None
+
+    def log_new_reason(state: RetryCallState) -> None:
+        nonlocal logged
+        if state.outcome and (reason := state.outcome.result()) != logged:
+            log.warning("Waiting: %s", logged := reason)
+
+    Retrying(retry=retry_if_result(bool), wait=wait_fixed(0.5), before_sleep=log_new_reason)(_why_not_ready, service)
 
 
 def _why_not_ready(service: Service) -> str | None:

@@ -2,21 +2,21 @@
 
 import json
 import re
-import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
 
 _PASSING = (429, 502, 503, 504)
 
 
 class ClientError(Exception):
-    pass
+    """The base of the client's own errors."""
 
 
 class Unreachable(ClientError):
-    pass
+    """The service did not answer, its answer broke off, or what answered is not doubleloop."""
 
 
 class ApiError(ClientError):
@@ -36,6 +36,8 @@ class ApiError(ClientError):
 
 
 class Transport:
+    """The HTTP connection to one service, with its key and its retries."""
+
     def __init__(self, url: str, api_key: str | None, retry_seconds: float) -> None:
         if not re.fullmatch(r"https?://[^\s/]+\S*", url, re.IGNORECASE):
             raise ValueError(f"{url!r} is not the address of a service. Give one such as http://127.0.0.1:8000.")
@@ -52,29 +54,37 @@ class Transport:
         self._retry_seconds = retry_seconds
 
     def request(self, method: str, path: str, *, patience: float = 0, **options: Any) -> httpx.Response:
-        """Every request that the client makes is safe to repeat."""
-        deadline, pause = None, 0.1
-        while True:
-            failure: ClientError
-            try:
-                response = self.http.request(method, path, **options)
-                if response.is_success:
-                    return response
-                failure = ApiError(response)
-                if response.status_code not in _PASSING:
-                    raise failure
-            except httpx.RemoteProtocolError as error:
-                # A part of an answer is never returned. Asking again gives the whole, or the service's reason.
-                failure = Unreachable(f"The answer from {self.http.base_url} broke off ({error}). Ask again.")
-            except httpx.TransportError as error:
-                failure = Unreachable(f"{self.http.base_url} does not answer ({error}). Is `doubleloop serve` running?")
-            deadline = deadline or time.monotonic() + max(self._retry_seconds, patience)
-            if time.monotonic() + pause > deadline:
-                raise failure
-            time.sleep(pause)
-            pause = min(2 * pause, 2)
+        """Send a request, and repeat it through an outage for `retry_seconds` or `patience`, whichever is longer."""
+        first_failure: float | None = None
+
+        def out_of_time(state: RetryCallState) -> bool:
+            # From the first failure, as a long poll or an upload may itself take longer than the allowance.
+            nonlocal first_failure
+            elapsed = state.seconds_since_start or 0
+            first_failure = elapsed if first_failure is None else first_failure
+            return elapsed - first_failure + state.upcoming_sleep > max(self._retry_seconds, patience)
+
+        # Every request that the client makes is safe to repeat.
+        retrying = Retrying(
+            retry=retry_if_exception(_may_pass), wait=wait_exponential(0.1, max=2), stop=out_of_time, reraise=True
+        )
+        return retrying(self._send, method, path, options)
+
+    def _send(self, method: str, path: str, options: dict[str, Any]) -> httpx.Response:
+        try:
+            response = self.http.request(method, path, **options)
+        except httpx.RemoteProtocolError as error:
+            # A part of an answer is never returned. Asking again gives the whole, or the service's reason.
+            raise Unreachable(f"The answer from {self.http.base_url} broke off ({error}). Ask again.") from None
+        except httpx.TransportError as error:
+            message = f"{self.http.base_url} does not answer ({error}). Is `doubleloop serve` running?"
+            raise Unreachable(message) from None
+        if not response.is_success:
+            raise ApiError(response)
+        return response
 
     def json(self, method: str, path: str, **options: Any) -> dict[str, Any]:
+        """Send a request, and return the JSON object of its answer."""
         response = self.request(method, path, **options)
         try:
             return dict(response.json())
@@ -82,19 +92,26 @@ class Transport:
             raise Unreachable(f"What answers at {self.http.base_url} is not doubleloop. Check the address.") from None
 
     def post(self, path: str, body: Mapping[str, Any], *, idempotency_key: str | None = None) -> dict[str, Any]:
+        """Send a JSON body, which may hold NumPy values and ranges, and return the JSON object of the answer."""
         headers = {"Content-Type": "application/json"} | (
             {"Idempotency-Key": idempotency_key} if idempotency_key else {}
         )
         return self.json("POST", path, content=json.dumps(dict(body), default=_plain), headers=headers)
 
     def items(self, path: str, params: dict[str, Any]) -> list[dict[str, Any]]:
+        """The items of all the pages of a list."""
         return [item for page in self.pages(path, params) for item in page["items"]]
 
     def pages(self, path: str, params: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """Each page of a list, fetched as it is needed."""
         yield (page := self.json("GET", path, params={"limit": 10_000, **params}))
         while page["next"]:
             # Only its query, so that the key goes to no other host, however a proxy names the service.
             yield (page := self.json("GET", path, params=httpx.URL(page["next"]).params))
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status in _PASSING)
 
 
 def _plain(value: Any) -> Any:

@@ -1,11 +1,10 @@
-"""Descriptions of estimators and steps: what each parameter means, accepts and defaults to."""
+"""A learner's parameters: what each means, accepts and defaults to."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from doubleloop.spec.base import Params, is_printable
-from doubleloop.tasks.base import Task
+from doubleloop.spec.base import is_printable
 
 _LARGEST = 1e300
 
@@ -30,6 +29,7 @@ class Values:
 def number(
     *, above: float | None = None, least: float | None = None, below: float | None = None, most: float | None = None
 ) -> Values:
+    """The numbers within these bounds. They are passed on as floats."""
     bounds = {"above": above, "at least": least, "below": below, "at most": most}
 
     def holds(value: Any) -> bool:
@@ -47,15 +47,18 @@ def number(
 
 
 def whole(least: int, most: int = 2**31 - 1) -> Values:
+    """The whole numbers from `least` to `most`, both included."""
     words = f"a whole number from {least}" + (f" to {most}" if most != 2**31 - 1 else "")
     return Values(words, lambda value: type(value) is int and least <= value <= most)
 
 
 def one_of(*words: str) -> Values:
+    """The set of just these words."""
     return Values(" or ".join(f'"{word}"' for word in words), lambda value: value in words)
 
 
 def list_of(item: Values) -> Values:
+    """The lists of one or more values from `item`."""
     return Values(
         f"a list, each item {item.words}",
         lambda value: isinstance(value, list) and len(value) > 0 and all(map(item.holds, value)),
@@ -63,6 +66,7 @@ def list_of(item: Values) -> Values:
 
 
 def interval(end: Values) -> Values:
+    """The pairs [low, high] of values from `end`, with low below high. They are passed on as tuples."""
     return Values(
         f"[low, high], each {end.words}",
         lambda value: list_of(end).holds(value) and len(value) == 2 and value[0] < value[1],
@@ -93,6 +97,8 @@ WEIGHT_BY_LABEL = Values(
 
 @dataclass(frozen=True)
 class Parameter:
+    """One parameter of a learner: its default, the values that it accepts, and what it means."""
+
     default: Any
     accepts: Values
     description: str
@@ -100,40 +106,8 @@ class Parameter:
     simpler: Literal["low", "high"] | None = None
 
     def defaulting_to(self, default: Any) -> "Parameter":
+        """A copy with another default."""
         return replace(self, default=default)
 
 
 RANDOM_STATE = Parameter(None, whole(0, 2**32 - 1), "Seeds the randomness. Default: the experiment's seed.")
-
-
-@dataclass(frozen=True)
-class Variant:
-    """The class that does one kind of task."""
-
-    path: str  # module:Class, so that describing the catalogue imports none of it
-    parameters: Mapping[str, Parameter]
-    grid: Mapping[str, list[Any]] = field(default_factory=dict)
-    # Why a combination of valid values cannot be fitted, if it cannot.
-    conflict: Callable[[Params], str | None] = lambda params: None
-
-
-@dataclass(frozen=True)
-class Component:
-    """An estimator or a preprocessing step in the catalogue."""
-
-    description: str
-    classification: Variant | None = None
-    regression: Variant | None = None
-    preprocess: tuple[str, ...] = ()
-    aliases: Mapping[str, str] = field(default_factory=dict)
-    probabilities: bool = True
-    # Otherwise a multi-label task fits one model a label.
-    native_multilabel: bool = False
-    # Candidates that differ only in these share so much work that a unit never parts them.
-    shared_axes: tuple[str, ...] = ()
-    # For a plug-in, the distribution that provides it and its version.
-    provider: tuple[str, str] | None = None
-
-    def variant(self, task: Task) -> Variant | None:
-        variant: Variant | None = getattr(self, task.variant)
-        return variant

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from doubleloop.learners import catalogue
-from doubleloop.learners.parameters import Component, Parameter, Variant
+from doubleloop.learners.base import Learner, Variant
+from doubleloop.learners.parameters import Parameter
 from doubleloop.learners.spec import Calibration, PipelineSpec, Threshold
 from doubleloop.spec.base import Params
 from doubleloop.tasks.base import Task
@@ -22,6 +23,7 @@ class Part:
     params: Params
 
     def key(self, *, without: tuple[str, ...] = ()) -> str:
+        """Text that is equal for equal parts, leaving aside the parameters in `without`."""
         return json.dumps([self.name, {k: v for k, v in self.params.items() if k not in without}], sort_keys=True)
 
 
@@ -37,10 +39,12 @@ class Recipe:
 
     @cached_property
     def step_keys(self) -> tuple[str, ...]:
+        """The key of each step, in order."""
         return tuple(step.key() for step in self.steps)
 
     @cached_property
     def key(self) -> str:
+        """Text that is equal for equal recipes."""
         wrappers = [item and item.model_dump() for item in (self.calibration, self.threshold)]
         return json.dumps([self.step_keys, self.estimator.key(), wrappers, self.scale_target])
 
@@ -55,30 +59,33 @@ class Recipe:
         return replace(self, threshold=None) if self.calibration and self.calibration.probabilities_only else None
 
 
-def locate(method: PipelineSpec, key: str) -> tuple[str | None, Component, str]:
+def locate(method: PipelineSpec, key: str) -> tuple[str | None, Learner, str]:
     """The step (None for the estimator), its catalogue entry and the parameter that a grid key names."""
     step, dot, name = key.rpartition(".")
     component = catalogue.steps()[step] if dot else catalogue.estimators()[method.estimator]
     return step if dot else None, component, component.aliases.get(name, name)
 
 
-def variant_for(component: Component, task: Task) -> Variant:
+def variant_for(component: Learner, task: Task) -> Variant:
+    """The learner's variant for a task that it is known to do."""
     variant = component.variant(task)
     assert variant is not None, "checked at submission"
     return variant
 
 
 def parameter_at(method: PipelineSpec, key: str, task: Task) -> Parameter:
+    """The parameter, of the estimator or of a step, that a grid key names."""
     _, component, name = locate(method, key)
     return variant_for(component, task).parameters[name]
 
 
 def default_of(name: str, parameter: Parameter, seed: int) -> Any:
+    """A parameter's default, which for `random_state` is the experiment's seed."""
     return seed if name == "random_state" else parameter.default
 
 
-def changed_params(component: Component | None, params: Params, tasks: Iterable[Task], seed: int) -> Params:
-    """Those that are not at their default for all these tasks. All of them, for a plug-in that is gone."""
+def changed_params(component: Learner | None, params: Params, tasks: Iterable[Task], seed: int) -> Params:
+    """The parameters that are not at their default for all these tasks; all of them, for a plug-in that is gone."""
     variants = [variant for task in tasks if component and (variant := component.variant(task))]
 
     def is_default(name: str, value: Any) -> bool:
@@ -93,12 +100,13 @@ def changed_params(component: Component | None, params: Params, tasks: Iterable[
 
 
 def recipe_of(method: PipelineSpec, candidate: Params, task: Task, seed: int) -> Recipe:
+    """The recipe of one candidate: its values, over the method's fixed ones, over the defaults."""
     chosen: dict[str | None, Params] = {}
     for key, value in candidate.items():
         step, _, name = locate(method, key)
         chosen.setdefault(step, {})[name] = value
 
-    def part(name: str, component: Component, fixed: Params, tuned: Params) -> Part:
+    def part(name: str, component: Learner, fixed: Params, tuned: Params) -> Part:
         variant = variant_for(component, task)
         given = {component.aliases.get(key, key): value for key, value in fixed.items()} | tuned
         params = {}

@@ -1,23 +1,19 @@
 """One loop's splits as a spec holds them, and the way between that and a `Resampling`."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, create_model
 
 from doubleloop.resampling import RESAMPLINGS
 from doubleloop.resampling.base import Asked, Resampling
 from doubleloop.spec.base import Request
+from doubleloop.spec.kinds import optional_fields
 
 _RELEASED_ORDER = ("kind", "folds", "repeats", "test_fraction", "stratify", "column", "test", "splits", "only")
 
 
 def _optional_fields() -> dict[str, Any]:
-    """Every field of every kind. Kinds that share a field's name must agree on its type."""
-    fields: dict[str, Any] = {"kind": (Literal[tuple(RESAMPLINGS)] | None, None)}
-    for each in RESAMPLINGS.values():
-        for name, info in each.model_fields.items():
-            checked: Any = Annotated[info.annotation, *info.metadata] if info.metadata else info.annotation
-            fields.setdefault(name, (checked | None, Field(None, description=info.description)))
+    fields = {"kind": (Literal[tuple(RESAMPLINGS)] | None, None), **optional_fields(RESAMPLINGS.values())}
     return {name: fields[name] for name in (*_RELEASED_ORDER, *fields)}
 
 

@@ -6,12 +6,14 @@ from typing import Any
 from pydantic import BaseModel
 
 from doubleloop.learners import catalogue
-from doubleloop.learners.parameters import Component
+from doubleloop.learners.base import Learner
 from doubleloop.spec.base import TaskName
 from doubleloop.tasks import METRICS, TASKS
 
 
 class ParameterInfo(BaseModel):
+    """A parameter of an estimator or a step: its default, the values that it accepts, and what it means."""
+
     name: str
     default: Any
     accepts: str
@@ -19,13 +21,15 @@ class ParameterInfo(BaseModel):
 
 
 class VariantInfo(BaseModel):
+    """The class that does one kind of task, with its parameters and default grid."""
+
     implementation: str
     parameters: list[ParameterInfo]
     default_grid: dict[str, list[Any]]
 
 
 class ComponentInfo(VariantInfo):
-    """The fields at the top are for classification, where it can be done."""
+    """An estimator or a step. Its implementation, parameters and grid are for classification, if it can do that."""
 
     name: str
     description: str
@@ -38,6 +42,8 @@ class ComponentInfo(VariantInfo):
 
 
 class MetricInfo(BaseModel):
+    """A metric: the tasks that it suits, what it needs of a model, and its direction."""
+
     name: str
     description: str
     tasks: list[TaskName]
@@ -46,14 +52,17 @@ class MetricInfo(BaseModel):
 
 
 def estimators() -> list[ComponentInfo]:
+    """A description of each estimator, plug-ins' included."""
     return _described(catalogue.estimators())
 
 
 def steps() -> list[ComponentInfo]:
+    """A description of each preprocessing step, plug-ins' included."""
     return _described(catalogue.steps())
 
 
 def metrics() -> list[MetricInfo]:
+    """A description of each metric of any task."""
     return [
         MetricInfo(
             name=name,
@@ -66,9 +75,9 @@ def metrics() -> list[MetricInfo]:
     ]
 
 
-def _described(components: Mapping[str, Component]) -> list[ComponentInfo]:
+def _described(learners: Mapping[str, Learner]) -> list[ComponentInfo]:
     found = []
-    for name, component in components.items():
+    for name, learner in learners.items():
         variants = {
             task.name: VariantInfo(
                 implementation=variant.path.replace(":", "."),
@@ -79,18 +88,18 @@ def _described(components: Mapping[str, Component]) -> list[ComponentInfo]:
                 default_grid=dict(variant.grid),
             )
             for task in TASKS.values()
-            if (variant := component.variant(task))
+            if (variant := learner.variant(task))
         }
         found.append(
             ComponentInfo(
                 **dict(next(iter(variants.values()))),
                 name=name,
-                description=component.description,
+                description=learner.description,
                 tasks=list(variants),
-                preprocess=list(component.preprocess),
-                aliases=dict(component.aliases),
-                probabilities=component.probabilities,
-                plugin=" ".join(component.provider) if component.provider else None,
+                preprocess=list(learner.preprocess),
+                aliases=dict(learner.aliases),
+                probabilities=learner.probabilities,
+                plugin=" ".join(learner.provider) if learner.provider else None,
                 regression=variants.get("regression"),
             )
         )

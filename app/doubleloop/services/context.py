@@ -1,11 +1,12 @@
 """What every use case needs."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, TypeVar, cast
+
+from cachetools import LRUCache
 
 from doubleloop.settings import Settings
 from doubleloop.store.database import Database
@@ -15,28 +16,28 @@ T = TypeVar("T")
 
 
 class Recent:
-    """The last few values made, for things that never change once stored."""
+    """A thread-safe cache of the most recently used values, for things that never change once stored."""
 
     def __init__(self, size: int) -> None:
-        self._size = size
-        self._values: OrderedDict[Hashable, Any] = OrderedDict()
+        self._values: LRUCache[Hashable, Any] = LRUCache(size)
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The value held for this key, or else the result of `make`, which is then held."""
         with self._lock:
             if key in self._values:
-                self._values.move_to_end(key)
                 return cast(T, self._values[key])
+        # Outside the lock, so that a slow value does not hold up the others.
         value = make()
         with self._lock:
             self._values[key] = value
-            if len(self._values) > self._size:
-                self._values.popitem(last=False)
         return value
 
 
 @dataclass
 class Service:
+    """What one process's use cases share: the settings, the database, and a few caches and signals."""
+
     settings: Settings
     database: Database
     # Set after a commit that may have made work ready. The scheduler waits on it.
@@ -48,10 +49,12 @@ class Service:
 
     @classmethod
     def open(cls, settings: Settings) -> "Service":
+        """The service on the database that the settings name. Its schema is not checked or upgraded."""
         if settings.database_url is None:
             recover_misplaced(settings.sqlite_file)
         return cls(settings, Database(settings.sql_url, settings.lease_seconds))
 
 
 def moment(seconds: float) -> datetime:
+    """Seconds since 1970 as a time in UTC, to the millisecond."""
     return datetime.fromtimestamp(round(seconds, 3), UTC)

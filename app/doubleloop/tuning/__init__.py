@@ -3,12 +3,13 @@
 To add a search strategy, write a `Tuner` in a file of its own, and list it here.
 """
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, create_model
 
 from doubleloop.errors import Invalid
 from doubleloop.spec.base import Params, Request
+from doubleloop.spec.kinds import optional_fields
 from doubleloop.tuning.bayesian import BayesianSearch
 from doubleloop.tuning.halving import SuccessiveHalving
 from doubleloop.tuning.random_search import RandomSearch
@@ -18,18 +19,21 @@ STRATEGIES: dict[str, type[RangeSearch]] = {
     tuner.strategy: tuner for tuner in (RandomSearch, BayesianSearch, SuccessiveHalving)
 }
 
-_OWN_OPTIONS: dict[str, Any] = {
-    name: (field.rebuild_annotation() | None, Field(None, description=field.description))
-    for tuner in STRATEGIES.values()
-    for name, field in tuner.model_fields.items()
-    if name not in RangeSearch.model_fields
-}
-_Options: Any = create_model(
-    "Options", __base__=Request, strategy=(Literal[tuple(STRATEGIES)], RandomSearch.strategy), **_OWN_OPTIONS
-)
+if TYPE_CHECKING:
+
+    class _Options(Request):
+        strategy: str = RandomSearch.strategy
+
+else:
+    _Options = create_model(
+        "_Options",
+        __base__=Request,
+        strategy=(Literal[tuple(STRATEGIES)], RandomSearch.strategy),
+        **optional_fields(STRATEGIES.values()),
+    )
 
 
-class Search(_Options):  # type: ignore[misc]
+class Search(_Options):
     """A search of ranges, as a user asks for it: a strategy, and the options of that strategy."""
 
     ranges: Params = Field(min_length=1, description="For each parameter, a list of values or {low, high, log}.")
