@@ -65,6 +65,9 @@ def all_gone(processes):
     return eventually(lambda: all(map(is_gone, processes)))
 
 
+_RANGES = {"ranges": {"C": {"low": 0.01, "high": 100, "log": True}}, "candidates": 4}
+
+
 def spec_of_real_fits(api, seconds=0.05):
     return {
         "datasets": [api.upload(blobs(classes=3, origins=15), name="faults", target="y", origin="clinic")["id"]],
@@ -72,6 +75,8 @@ def spec_of_real_fits(api, seconds=0.05):
             {"estimator": "troublemaker", "params": {"seconds": seconds}, "grid": {"var_smoothing": [1e-9, 1]}},
             {"estimator": "svm", "grid": {"C": [0.1, 10], "gamma": [0.1, 1]}},
             {"estimator": "random_forest", "grid": {"n_estimators": [5, 20]}},
+            {"name": "bayesian", "estimator": "svm", "search": {"strategy": "bayesian"} | _RANGES},
+            {"name": "halving", "estimator": "svm", "search": {"strategy": "halving", "factor": 2} | _RANGES},
         ],
         "reuse": False,
     }

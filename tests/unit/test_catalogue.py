@@ -7,7 +7,7 @@ from doubleloop.learners.estimators import ESTIMATORS
 from doubleloop.learners.steps import STEPS
 from doubleloop.methods.spec import Method
 from doubleloop.spec.labels import infer_positive, label_of, ordered
-from doubleloop.tuning.candidates import candidates_of
+from doubleloop.tuning.base import History
 
 VARIANTS = {v.path: v for c in (ESTIMATORS | STEPS).values() for v in (c.classification, c.regression) if v}
 PROBES = [None, True, -1, 0, 1, 2, 300, 0.0, 0.3, 0.7, 1.0, 2.5, "auto", "balanced", "sqrt", "all", [1, 2]]
@@ -29,7 +29,7 @@ def test_defaults_and_accepted_values_are_scikit_learns(path):
 
 def test_a_grid_expands_as_in_scikit_learn():
     grid = [{"gamma": [0.1, 0.01], "C": [10, 1], "select_k_best.k": [1, 2]}, {}, {"kernel": ["linear"]}]
-    assert candidates_of(Method(estimator="svm", grid=grid), 0) == list(ParameterGrid(grid))
+    assert Method(estimator="svm", grid=grid).tuner().propose(History(0)).candidates == list(ParameterGrid(grid))
 
 
 def test_labels():

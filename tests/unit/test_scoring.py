@@ -11,7 +11,7 @@ from doubleloop.resampling.plan import SplitFacts
 from doubleloop.tasks import CLASSIFICATION, METRICS
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.scoring import score
-from doubleloop.tuning.selection import NoWinner, choose
+from doubleloop.tuning.selection import InnerScores, NoWinner, choose, complexity_of
 from support.data import problem_of
 
 HOLDOUT = Holdout(repeats=10, stratify=True)
@@ -84,14 +84,11 @@ def test_predictions_that_leave_it_undefined_take_scikit_learns_value():
     assert "never predicted" in result.reason
 
 
-def choice_among(values, metric="accuracy", failed=(), **options):
+def choice_among(values, metric="accuracy", failed=(), complexity=None):
     values = np.array(values, float)
     mask = np.zeros(values.shape, bool)
     mask[list(failed), 0] = True
-    method = Method(estimator="knn", grid={"n_neighbors": list(range(1, len(values) + 1))}, **options)
-    return choose(
-        method, CLASSIFICATION, [{"n_neighbors": k} for k in method.grid["n_neighbors"]], metric, values, mask
-    )
+    return choose(InnerScores(metric, values, mask), complexity)
 
 
 def test_selection():
@@ -106,7 +103,12 @@ def test_selection():
 def test_one_standard_error_takes_the_simplest_near_the_best():
     values = [[0.8, 1.0], [0.85, 0.85], [0.81, 0.81], [0.79, 0.79]]
     assert choice_among(values).candidate == 0
-    assert choice_among(values, select="one_standard_error").candidate == 2
+    method = Method(estimator="knn", grid={"n_neighbors": [1, 2, 3, 4]})
+
+    def complexity(number):
+        return complexity_of(method, method.grids(), CLASSIFICATION, {"n_neighbors": number + 1})
+
+    assert choice_among(values, complexity=complexity).candidate == 2
 
 
 def facts(count, train, test):

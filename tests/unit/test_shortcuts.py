@@ -10,7 +10,7 @@ from doubleloop.learners.estimators import ESTIMATORS
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import Method
 from doubleloop.stages.batches import Batch, FitGroup
-from doubleloop.stages.cells import CellOrder
+from doubleloop.stages.track import Track
 from doubleloop.tasks.problem import Features
 from doubleloop_worker.training import cells
 from doubleloop_worker.training.plain import Fold, fit_plainly
@@ -71,8 +71,9 @@ def method_for(estimator, fold, random):
     return Method(estimator=estimator, params=params, grid=grid, preprocess=pick(random, [], ["standardize"]))
 
 
-def order_of(method, fold):
-    return CellOrder(resolve_method(method, [fold.problem.task], fold.seed)[0], fold.problem.task, fold.seed, [])
+def blocks_of(method, fold):
+    task = fold.problem.task
+    return Track(resolve_method(method, [task], fold.seed)[0], task, [], fold.seed, []).fixed_blocks
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -81,9 +82,9 @@ def test_a_shortcut_predicts_what_the_plain_fit_does(estimator):
     taken = Counter()
     for seed in SEEDS:
         fold, random = awkward_fold(seed)
-        order, prefixes = order_of(method_for(estimator, fold, random), fold), Prefixes(fold)
-        for block in order.blocks:
-            recipes = [order.recipes[cell] for cell in block]
+        blocks, prefixes = blocks_of(method_for(estimator, fold, random), fold), Prefixes(fold)
+        for block in blocks.numbers:
+            recipes = [blocks.recipes[cell] for cell in block]
             answer = shortcut_of(estimator)(prefixes.prepare(recipes[0]), recipes)
             for recipe in recipes:
                 quick = answer and answer(recipe)
@@ -104,7 +105,7 @@ def test_a_shortcut_predicts_what_the_plain_fit_does(estimator):
 
 def test_a_kernel_that_would_not_fit_is_left_to_the_plain_fit():
     fold, _ = awkward_fold(0)
-    recipes = order_of(Method(estimator="svm", grid={"C": [1, 2]}), fold).recipes
+    recipes = list(blocks_of(Method(estimator="svm", grid={"C": [1, 2]}), fold).recipes.values())
     assert shortcut_of("svm")(Prefixes(fold).prepare(recipes[0]), recipes) is not None
     assert shortcut_of("svm")(Prefixes(replace(fold, memory_bytes=10_000)).prepare(recipes[0]), recipes) is None
 
@@ -120,9 +121,9 @@ def test_shared_preprocessing_gives_the_same_outcomes_failures_and_warnings(seed
     method = Method(
         estimator="ridge", preprocess=["standardize", "select_k_best", "pca"], grid=grid | {"alpha": [1, 9]}
     )
-    order, metric = order_of(method, fold), "accuracy" if fold.problem.classes else "r2"
+    blocks, metric = blocks_of(method, fold), "accuracy" if fold.problem.classes else "r2"
     batch = Batch(
-        [FitGroup(fold.train, fold.test, order.blocks)], dict(enumerate(order.recipes)), [metric], seed, True, False
+        [FitGroup(fold.train, fold.test, blocks.numbers, blocks.recipes)], "predictions", [metric], seed, False
     )
     plain = list(cells.compute(batch, fold.problem, features, 2**30))
 

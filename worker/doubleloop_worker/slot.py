@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from contextlib import suppress
 
 from sqlalchemy.exc import DBAPIError, OperationalError

@@ -3,7 +3,7 @@
 To add a search strategy, write a `Tuner` in a file of its own, and list it here.
 """
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, create_model
 
