@@ -128,7 +128,7 @@ def test_a_remedy_fills_its_fields_and_reads_the_file_again(page, embedded, tmp_
     if folder := os.environ.get("SCREENSHOTS"):
         page.get_by_text("More options").click()
         page.screenshot(path=Path(folder, "remedy.png"), full_page=True)
-    page.get_by_role("button", name="not_missing").click()
+    page.get_by_role("button", name="not_missing").first.click()
     expect(page.locator("#preview")).to_contain_text("6 origins")
     assert [field.input_value() for field in page.locator("[name=not_missing]").all()] == ["NA", "null", ""]
     dataset = saved(page, embedded)

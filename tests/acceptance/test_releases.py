@@ -8,8 +8,9 @@ from sqlalchemy import MetaData, create_engine, func, select
 
 from doubleloop.store import schema
 from doubleloop.store.database import Database
-from support import releases
+from support import interrupted, releases
 from support.api import Api, Experiment, ok, refusal
+from support.cluster import finished
 from support.servers import Server
 
 # Sentences that are made when they are asked for, and may be reworded.
@@ -78,3 +79,17 @@ def test_stored_work_opens_whole_and_goes_on(release, database_url, tmp_path):
 
 def test_no_name_of_the_interface_is_gone(release, embedded):
     assert set(release["interface"]) - releases.interface(ok(embedded.get("/openapi.json"))) == set()
+
+
+@pytest.mark.parametrize("path", sorted(interrupted.FOLDER.iterdir()), ids=lambda path: path.name)
+def test_work_that_a_release_left_half_done_finishes(path, database_url, tmp_path):
+    restore(left := releases.load(path), database_url, tmp_path)
+    with Server(database_url=database_url, workers=2, lease_seconds=1) as server:
+        experiment = finished(server.api, left["experiment"])
+        for name, then in left["tables"].items():
+            assert_holds(experiment.items(name), then, name)
+        model = ok(server.api.get(left["model"], params={"wait": 60}))
+        assert (model["status"], model["params"]) == ("succeeded", left["params"])
+        assert model["progress"]["done"] == model["progress"]["total"]
+        predicted = ok(server.api.post(f"{left['model']}/predictions", json=interrupted.NEW_ROWS))["items"]
+        assert_holds(predicted, left["predicted"], "predicted")

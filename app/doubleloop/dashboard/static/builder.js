@@ -90,7 +90,7 @@ function fill() {
     if (positive) positive.value = entries[0]?.positive ?? "";
   }
   methods.querySelectorAll("[data-path$='/grid']").forEach((field, index) => {
-    field.placeholder = spec.methods[index]?.search ? "A random search (see the JSON)" : "Not tuned";
+    field.placeholder = spec.methods[index]?.search ? "A search (see the JSON)" : "Not tuned";
   });
 }
 
