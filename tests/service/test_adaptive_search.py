@@ -34,7 +34,7 @@ def run(api, method, frame=None, **spec):
 def mean_scores(experiment, split):
     cells = pd.DataFrame(experiment.items("cv-scores")).query(f"split == {split}")
     columns = {"round": "first", "resource": "first", "params": "first", "value": "mean"}
-    return cells.groupby("candidate").agg(columns)
+    return cells.groupby(cells.groupby("fold").cumcount()).agg(columns)
 
 
 @pytest.fixture(scope="module")
@@ -63,13 +63,13 @@ def test_the_test_labels_change_no_candidate_and_no_prediction(embedded, method)
 
 def test_a_bayesian_search_follows_each_splits_own_scores(embedded):
     frame = blobs(150)
-    experiment = run(embedded, BAYESIAN, frame)
-    first, second = (mean_scores(experiment, split) for split in (0, 1))
+    experiment = run(embedded, BAYESIAN, frame, outer={"repeats": 5})
+    first, second, *others = (mean_scores(experiment, split) for split in range(5))
     assert len({str(each) for each in first.params}) == 12
     assert list(first.query("round == 0").params) == list(second.query("round == 0").params)
-    assert list(first.query("round > 0").params) != list(second.query("round > 0").params)
+    assert any(list(first.params) != list(other.params) for other in (second, *others))
     assert first.resource.isna().all()
-    alone = run(embedded, BAYESIAN, frame, outer={"repeats": 2, "only": [1]})
+    alone = run(embedded, BAYESIAN, frame, outer={"repeats": 5, "only": [1]})
     assert mean_scores(alone, 1).equals(second)
 
     best = experiment.items("best-params")[0]

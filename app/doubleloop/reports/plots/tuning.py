@@ -112,7 +112,7 @@ def _draw_search(axes: Axes, search: Search) -> None:
             # The usual labels are mathematical text, which these plots never parse.
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
-            axes.xaxis.set_minor_formatter(lambda value, _: f"{value:g}" * (x.max() < 10 * x.min()))
+            axes.xaxis.set_minor_formatter(lambda value, _: f"{value:g}" if x.max() < 10 * x.min() else "")
     top = max(rounds.max(), 1)
     axes.scatter(x, means, s=11, c=rounds, cmap="Blues", vmin=-0.6 * top, vmax=top, linewidths=0)
     axes.scatter(x[chosen], means[chosen], s=42, facecolors="none", edgecolors=COLOURS[3], linewidths=1.1, zorder=3)
