@@ -62,7 +62,7 @@ def test_the_test_labels_change_no_candidate_and_no_prediction(embedded, method)
 
 
 def test_a_bayesian_search_follows_each_splits_own_scores(embedded):
-    frame = blobs(150)
+    frame = blobs(151, classes=4)
     experiment = run(embedded, BAYESIAN, frame, outer={"repeats": 5})
     first, second, *others = (mean_scores(experiment, split) for split in range(5))
     assert len({str(each) for each in first.params}) == 12
