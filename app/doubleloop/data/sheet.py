@@ -54,7 +54,7 @@ class Sheet:
     # Where the format settles them.
     decimal: Decimal | None = None
     row_names: bool | None = None
-    # By column, usual missing codes that the file itself declares to be values.
+    # By column, default missing codes that the file itself declares to be values.
     real_values: dict[str, set[str]] = field(default_factory=dict)
     # The line of each row, from 1, as a spreadsheet would number it.
     lines: Ints | None = None

@@ -12,6 +12,7 @@ from doubleloop.tasks.base import Task
 
 
 def default_method(estimator: str, metrics: Iterable[str] = ()) -> dict[str, Any]:
+    """The spec of an estimator with its default grid, and the target scaling or calibration that it needs."""
     method: dict[str, Any] = {"estimator": estimator, "grid": "default"}
     component = catalogue.estimators().get(estimator)
     if component and component.scale_target:
@@ -23,6 +24,7 @@ def default_method(estimator: str, metrics: Iterable[str] = ()) -> dict[str, Any
 
 
 def default_methods(fewest_features: int, tasks: Sequence[Task], *, probabilities: bool) -> list[Method]:
+    """The methods for a spec that names none: a tuned SVM with feature selection, and a dummy baseline."""
     sizes = {min(max(fewest_features // 4, 2), 20), min(max(fewest_features // 2, 2), 200)}
     kept = [*sorted(size for size in sizes if size < fewest_features), "all"]
     return [

@@ -18,6 +18,7 @@ from doubleloop.tasks.scoring import needs_positive, why_undefined, why_unsuitab
 
 
 def check_trainable(problem: Problem, lines: Lines) -> None:
+    """Raises Invalid if the problem has no rows, one class, no features, or an infinite feature."""
     if len(problem.y) == 0:
         raise Invalid.at("target", "The target is empty in every row. Name another column.")
     if problem.task.has_one_class_a_row and len(problem.classes) < 2:
@@ -34,12 +35,14 @@ def check_trainable(problem: Problem, lines: Lines) -> None:
 
 
 def check_tunable_on_single_rows(metric: str, problem: Problem) -> None:
+    """Raises Invalid if the metric is undefined on an inner fold of one row."""
     firsts = np.unique(problem.y, axis=0, return_index=True)[1][:100]
     if all(why_undefined(metric, problem, problem.y[[first]]) for first in firsts):
         raise Invalid.at(("inner", "kind"), f'{metric} is undefined on a single row. Tune with "kfold" instead.')
 
 
 def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer: OuterPlan) -> list[Notice]:
+    """Raises Invalid if the method does not suit the problem or the metrics; otherwise returns its warnings."""
     faults = [*_wrapper_faults(method, problem, outer)]
     faults += [Fault(path, d) for path, value in _values(method, "class_weight") if (d := _weights(value, problem))]
     estimator = catalogue.estimators()[method.estimator]

@@ -45,6 +45,7 @@ def describe_dataset(
 
 
 def describe_method(method: Method, problem: Problem, seed: int) -> str:
+    """The methods paragraph's description of one method: its estimator, preprocessing and tuning."""
     component = catalogue.estimators().get(method.estimator)
     changed = changed_params(component, method.params, [problem.task], seed)
     kind = variant_for(component, problem.task).path.partition(":")[2] if component else method.estimator

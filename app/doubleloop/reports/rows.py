@@ -12,11 +12,15 @@ Weight = Literal["row", "origin"]
 
 
 class OfMethod(TypedDict):
+    """The dataset and the method that a result row is about."""
+
     dataset: str
     method: str
 
 
 class ScoreRow(OfMethod):
+    """One metric's test score on one outer split."""
+
     split: int
     metric: str
     value: float | None
@@ -26,6 +30,8 @@ class ScoreRow(OfMethod):
 
 
 class BestParamsRow(OfMethod):
+    """The parameters that tuning chose on one outer split, with their inner score and ties."""
+
     split: int
     params: dict[str, Any] | None
     inner_score: float | None
@@ -36,6 +42,8 @@ class BestParamsRow(OfMethod):
 
 
 class CvScoreRow(OfMethod):
+    """One candidate's score on one inner fold."""
+
     split: int
     fold: int
     params: dict[str, Any]
@@ -49,6 +57,8 @@ class CvScoreRow(OfMethod):
 
 
 class SummaryRow(OfMethod):
+    """One metric of one method over the outer splits: its mean, spread, interval and pooled value."""
+
     metric: str
     mean: float | None
     sd: float | None
@@ -66,6 +76,8 @@ class SummaryRow(OfMethod):
 
 
 class GroupScoreRow(OfMethod):
+    """One metric on the test rows that share a value of a column."""
+
     column: str
     group: str | None
     metric: str
@@ -100,6 +112,8 @@ class SplitRow(TypedDict):
 
 
 class ConfusionRow(OfMethod):
+    """A confusion matrix of the test predictions, added up over the outer splits."""
+
     # Multi-label: the label that this matrix is about.
     label: str | None
     labels: list[str]
@@ -115,6 +129,8 @@ class ConfusionRow(OfMethod):
 
 
 class PredictionRow(OfMethod):
+    """The prediction for one test row of one outer split, beside the truth."""
+
     split: int
     row: int
     origin: str | None
@@ -126,6 +142,8 @@ class PredictionRow(OfMethod):
 
 
 class FailureRow(OfMethod):
+    """A fit that failed, and its error. `fold` is null for an outer fit."""
+
     split: int
     fold: int | None
     params: dict[str, Any] | None
@@ -133,6 +151,8 @@ class FailureRow(OfMethod):
 
 
 class ComparisonRow(TypedDict):
+    """The difference between two methods on one dataset, with its interval and tests."""
+
     dataset: str
     metric: str
     a: str
@@ -157,6 +177,8 @@ class ComparisonRow(TypedDict):
 
 
 class RankRow(TypedDict):
+    """One method's mean rank over the datasets, with the test of whether the methods' ranks differ."""
+
     method: str
     metric: str
     mean_rank: float
@@ -172,6 +194,8 @@ class RankRow(TypedDict):
 
 
 class RankTestRow(TypedDict):
+    """A test of whether two methods differ across the datasets."""
+
     metric: str
     a: str
     b: str
@@ -185,6 +209,8 @@ class RankTestRow(TypedDict):
 
 
 class TuningRow(OfMethod):
+    """How one method's tuning went: its most frequent choice, stability, grid edges and optimism."""
+
     metric: str
     splits: int
     most_chosen: dict[str, Any]

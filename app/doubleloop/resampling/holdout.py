@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field
+from typing_extensions import override
 
 from doubleloop.arrays import Array, Ints
 from doubleloop.data.table import Table
@@ -31,10 +32,12 @@ class Holdout(Resampling):
     stratify: bool
 
     @classmethod
+    @override
     def resolve(cls, asked: Asked, loop: Loop) -> Self:
         defaults = {"repeats": 1 if loop.is_inner else 10, "stratify": loop.problem.task.stratifies_by_default}
         return cls.of(defaults | asked)
 
+    @override
     def check_feasible(self, problem: Problem, table: Table | None, subject: str) -> None:
         super().check_feasible(problem, table, subject)
         rows = len(problem.y)
@@ -45,12 +48,15 @@ class Holdout(Resampling):
                 "to test. Choose a fraction nearer 0.3.",
             )
 
+    @override
     def count(self, problem: Problem, table: Table | None) -> int:
         return self.repeats
 
+    @override
     def draws(self, problem: Problem, table: Table | None, seeds: Seeds, *, inner: bool) -> Iterator[Draw]:
         return repeat_draws(self._divider(problem), self.repeats, seeds)
 
+    @override
     def notices(self, problem: Problem, fractions: Sequence[float], tested: Array, *, inner: bool) -> list[Notice]:
         if problem.origins is None or not fractions:
             return []
@@ -69,11 +75,13 @@ class Holdout(Resampling):
             found.append(Notice(code="origin_not_tested", message=message))
         return found
 
+    @override
     def describe(self, problem: Problem) -> str:
         share = "nominally " * bool(problem.origins) + f"{100 * self.test_fraction:g}%"
         what = f"{'stratified ' * self.stratify}random hold-out{'s' * (self.repeats > 1)}"
         return f"{self.repeats} {what} of {share} of the rows"
 
+    @override
     def describe_splits(self, problem: Problem, table: Table, splits: Sequence[SplitFacts]) -> str:
         shares = [round(100 * facts.test_rows / (facts.train_rows + facts.test_rows)) for facts in splits]
         span = " to ".join(f"{share}%" for share in dict.fromkeys([min(shares), max(shares)]))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
+from typing_extensions import override
 
 from doubleloop.data.table import Table
 from doubleloop.errors import Invalid, listed, quoted
@@ -27,11 +28,13 @@ class KFold(Resampling):
     stratify: bool
 
     @classmethod
+    @override
     def resolve(cls, asked: Asked, loop: Loop) -> Self:
         stratify = asked.get("stratify", loop.problem.task.stratifies_by_default)
         folds = asked.get("folds") or (_inner_folds(loop, stratify) if loop.is_inner else _outer_folds(loop.problem))
         return cls.of(asked | {"folds": folds, "stratify": stratify})
 
+    @override
     def check_feasible(self, problem: Problem, table: Table | None, subject: str) -> None:
         super().check_feasible(problem, table, subject)
         if self.folds > (count := problem.independent_count()):
@@ -40,12 +43,15 @@ class KFold(Resampling):
                 f"{subject} has {count} {unit_of(problem)}s, too few for {self.folds} folds. Use at most {count}.",
             )
 
+    @override
     def count(self, problem: Problem, table: Table | None) -> int:
         return self.folds * self.repeats
 
+    @override
     def draws(self, problem: Problem, table: Table | None, seeds: Seeds, *, inner: bool) -> Iterator[Draw]:
         return repeat_draws(self._divider(problem, inner=inner), self.repeats, seeds)
 
+    @override
     def describe(self, problem: Problem) -> str:
         again = f", repeated {self.repeats} times" * (self.repeats > 1)
         return f"{'stratified ' * self.stratify}{self.folds}-fold cross-validation{again}"

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field
+from typing_extensions import override
 
 from doubleloop.arrays import Ints
 from doubleloop.data.table import Table
@@ -36,6 +37,7 @@ class Predefined(Resampling):
     splits: Annotated[list[GivenSplit], Field(min_length=1, max_length=10_000)] | None = None
 
     @classmethod
+    @override
     def resolve(cls, asked: Asked, loop: Loop) -> Self:
         found = cls.of(asked)
         refuse_repeated("test", found.test or ())
@@ -49,11 +51,13 @@ class Predefined(Resampling):
             _check_rows(index, given, loop.table.rows if loop.table else len(loop.problem.y))
         return found
 
+    @override
     def count(self, problem: Problem, table: Table | None) -> int:
         if self.column and table:
             return len(self.test or table.labels(table.column(self.column, "column")).levels)
         return len(self.splits or ())
 
+    @override
     def draws(self, problem: Problem, table: Table | None, seeds: Seeds, *, inner: bool) -> Iterator[Draw]:
         if self.column is None:
             yield from self._listed(problem, inner=inner)
@@ -61,6 +65,7 @@ class Predefined(Resampling):
             assert table is not None
             yield self._by_column(self.column, problem, table, inner=inner)
 
+    @override
     def check_split(self, name: str, problem: Problem, train: Ints, test: Ints) -> None:
         super().check_split(name, problem, train, test)
         if shared := set(problem.origin_names(train)) & set(problem.origin_names(test)):
@@ -70,6 +75,7 @@ class Predefined(Resampling):
                 'Keep each origin on one side, or set "origin": null.',
             )
 
+    @override
     def final_model_notices(self, problem: Problem, splits: Iterable[tuple[Ints, Ints]]) -> list[Notice]:
         trained, tested = np.zeros((2, len(problem.y)), bool)
         for train, test in splits:
@@ -83,6 +89,7 @@ class Predefined(Resampling):
         )
         return [Notice(code="trained_on_external_rows", message=message)]
 
+    @override
     def describe(self, problem: Problem) -> str:
         return "predefined splits"
 

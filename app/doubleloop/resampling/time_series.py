@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field
+from typing_extensions import override
 
 from doubleloop.arrays import Ints
 from doubleloop.data.table import Coded, Table
@@ -48,6 +49,7 @@ class TimeSeries(Resampling):
     )
 
     @classmethod
+    @override
     def resolve(cls, asked: Asked, loop: Loop) -> Self:
         if "column" not in asked:
             raise Invalid.at("column", "Splits in time need a column of dates or numbers. Name it in column.")
@@ -66,6 +68,7 @@ class TimeSeries(Resampling):
         loop.notices.extend(fewer_inner_folds(options[0].folds, cause))
         return options[0]
 
+    @override
     def inner_defaults(self, asked: Asked) -> Asked:
         reading = self.model_dump(include={"date_order", "first_year"}, exclude_none=True)
         takes_all = asked.keys() <= {"kind", "stratify", *type(self).model_fields}
@@ -76,6 +79,7 @@ class TimeSeries(Resampling):
             return {"kind": self.kind, **reading} if asked["column"] == self.column else {}
         return {"kind": self.kind, **self.model_dump(exclude={"folds", "only"}, exclude_none=True)}
 
+    @override
     def inner_notices(self, inner: Resampling) -> list[Notice]:
         message = (
             "The inner loop does not follow time, so tuning may favour candidates that gain from seeing the future. "
@@ -83,6 +87,7 @@ class TimeSeries(Resampling):
         )
         return [] if isinstance(inner, TimeSeries) else [Notice(code="inner_ignores_time", message=message)]
 
+    @override
     def check_feasible(self, problem: Problem, table: Table | None, subject: str) -> None:
         super().check_feasible(problem, table, subject)
         count = len(self._times(problem, table).levels)
@@ -99,12 +104,15 @@ class TimeSeries(Resampling):
                 f"Use a gap of at most {first - 1}, or fewer folds.",
             )
 
+    @override
     def count(self, problem: Problem, table: Table | None) -> int:
         return self.folds
 
+    @override
     def draws(self, problem: Problem, table: Table | None, seeds: Seeds, *, inner: bool) -> Iterator[Draw]:
         return (Draw.joining(train, test) for train, test, _ in self._splits(problem, self._times(problem, table)))
 
+    @override
     def periods(self, problem: Problem, table: Table | None) -> list[Periods]:
         times = self._times(problem, table)
 
@@ -113,6 +121,7 @@ class TimeSeries(Resampling):
 
         return [Periods(span(train), span(test), left_out) for train, test, left_out in self._splits(problem, times)]
 
+    @override
     def check_split(self, name: str, problem: Problem, train: Ints, test: Ints) -> None:
         if len(train) == 0:
             raise Invalid.at(
@@ -121,6 +130,7 @@ class TimeSeries(Resampling):
                 'To predict later rows of origins that the model has seen, set "origin": null in the dataset\'s entry.',
             )
 
+    @override
     def advise_on_one_class(self, problem: Problem, test: Ints, *, inner: bool) -> str:
         remedies = [f"use fewer {'inner ' * inner}folds"] * (self.folds > 2)
         remedies += ["widen the window"] * (self.window is not None) + ["shorten the gap"] * (self.gap > 0)
@@ -128,6 +138,7 @@ class TimeSeries(Resampling):
         remedies += ["run just the later splits with only in outer"]
         return f", as its training period holds no other. You can {'; or '.join(remedies)}."
 
+    @override
     def final_model_notices(self, problem: Problem, splits: Iterable[tuple[Ints, Ints]]) -> list[Notice]:
         message = (
             f"This model is trained on all {len(problem.y):,} rows, but its performance is that of models trained on "
@@ -136,6 +147,7 @@ class TimeSeries(Resampling):
         )
         return [Notice(code="trained_beyond_window", message=message)] * (self.window is not None)
 
+    @override
     def describe(self, problem: Problem) -> str:
         before = "all earlier values" if self.window is None else f"at most the {self.window} latest earlier values"
         gap = f", after a gap of {self.gap} value{'s' * (self.gap > 1)}" * (self.gap > 0)
@@ -145,6 +157,7 @@ class TimeSeries(Resampling):
             f"and trained on {before}{origins})"
         )
 
+    @override
     def describe_splits(self, problem: Problem, table: Table, splits: Sequence[SplitFacts]) -> str:
         every = self.periods(problem, table)
         periods = [every[facts.split] for facts in splits]

@@ -41,7 +41,7 @@ class Batch:
     options: dict[str, Any] = field(default_factory=dict)
 
     def cells(self) -> list[CellId]:
-        """In the order in which they are fitted."""
+        """The ids of its cells, in the order in which they are fitted."""
         return [(index, cell) for index, group in enumerate(self.groups) for block in group.blocks for cell in block]
 
     def without(self, finished: Container[CellId]) -> "Batch":

@@ -12,7 +12,7 @@ from doubleloop.stages.winner import WinnerStage
 
 
 class FinalFitStage(WinnerStage):
-    """Its one cell holds the fitted model, as a skops file. Nothing is scored."""
+    """The stage that fits the final model. Its one cell holds that as a skops file. Nothing is scored."""
 
     name = "final_fit"
     product = "model"

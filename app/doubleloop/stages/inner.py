@@ -18,7 +18,7 @@ from doubleloop.tuning.base import History, Round
 
 
 class InnerStage(Stage):
-    """A cell is one candidate's score on one fold. A round is ready once its split has the scores of the one before."""
+    """The tuning stage: a cell is one candidate's score on one fold. Each round waits for the one before."""
 
     name = "inner"
     product = "scores"

@@ -11,7 +11,7 @@ from doubleloop.tasks.metrics.base import Score
 
 
 class OuterStage(WinnerStage):
-    """A cell holds one split's scores and test predictions."""
+    """The testing stage: a cell holds one split's scores and test predictions."""
 
     name = "outer"
     product = "predictions"

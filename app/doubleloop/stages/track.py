@@ -35,7 +35,7 @@ class Track:
 
     @cached_property
     def tuner(self) -> Tuner | None:
-        """None for a method that is not tuned."""
+        """The method's tuner, or None if it is not tuned."""
         return self.method.tuner()
 
     @cached_property
@@ -70,7 +70,7 @@ class Track:
         return recipe_of(self.method, candidate, self.task, self.seed)
 
     def blocks(self, candidates: Sequence[Params], first: int) -> Blocks:
-        """Of candidates that are numbered from `first` on."""
+        """The recipes and blocks of these candidates, which are numbered from `first` on."""
         recipes = dict(enumerate(map(self.recipe, candidates), first))
         axes = catalogue.estimators()[self.method.estimator].shared_axes
         keys = {number: (recipe.step_keys, recipe.estimator.key(without=axes)) for number, recipe in recipes.items()}

@@ -9,6 +9,6 @@ LIBRARIES = ("scikit-learn", "numpy", "scipy")
 
 
 def relevant(installed: Versions, plugins: Collection[str]) -> Versions:
-    """A plug-in that the work does not use has no say in it. A worker lists what one wraps as `plug-in/library`."""
+    """The installed versions, less those of unused plug-ins. What a plug-in wraps is listed as `plug-in/library`."""
     wanted = {*OWN, *LIBRARIES, *plugins}
     return {name.rpartition("/")[2]: version for name, version in installed.items() if name.split("/")[0] in wanted}

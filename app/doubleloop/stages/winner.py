@@ -14,7 +14,7 @@ from doubleloop.tuning.selection import Choice, NoWinner, choose, complexity_of
 
 
 class WinnerStage(Stage):
-    """A cell is one split, and is ready once that split has all its inner cells."""
+    """A stage that fits winners: a cell is one split, and is ready once that split has all its inner cells."""
 
     @property
     @override

@@ -34,7 +34,7 @@ class Proposals:
 
     @cached_property
     def candidates(self) -> list[Params]:
-        """By number."""
+        """The candidates of all rounds, indexed by candidate number."""
         return [candidate for each in self.rounds for candidate in each.candidates]
 
     @cached_property
@@ -70,7 +70,7 @@ class Tuner(Request, ABC):
 
     @abstractmethod
     def round_sizes(self, seed: int) -> list[int]:
-        """The candidates in each round. They are known before any fit, so that the total of the progress is."""
+        """The number of candidates in each round. It is known before any fit, so that progress has a total."""
 
     @abstractmethod
     def propose(self, history: History) -> Round | None:
@@ -98,5 +98,5 @@ class Tuner(Request, ABC):
 
 
 def as_settings(values: Mapping[str, object]) -> str:
-    """As in `C = 1, kernel = "rbf"`."""
+    """The parameters as text, such as `C = 1, kernel = "rbf"`."""
     return ", ".join(f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in values.items())

@@ -31,7 +31,7 @@ class Edge(TypedDict):
 def edges(
     pipeline: PipelineSpec, task: Task, tuner: Tuner, tried: Sequence[Params], choices: Sequence[Sequence[Params]]
 ) -> Iterator[Edge]:
-    """Each choice is the winner and its ties: an edge that only ties with the inside shows nothing."""
+    """The edges that the splits keep choosing. A choice is a winner and its ties; a tie with the inside is no edge."""
     spaces = {key: space for each in tuner.spaces() for key, space in each.items()}
     for key in (key for key in tuner.parameters() if key in spaces and not key.endswith("random_state")):
         values = [candidate[key] for candidate in tried if key in candidate]

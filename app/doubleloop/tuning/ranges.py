@@ -28,7 +28,7 @@ class Range(Request):
         return isinstance(self.low, int) and isinstance(self.high, int)
 
     def rounded(self, value: float) -> float:
-        """To six digits, which read well in a table, and hide the last-bit differences between machines."""
+        """The value to six digits, which read well and hide the last-bit differences between machines."""
         return min(max(math.floor(value) if self.is_whole else float(f"{value:.6g}"), self.low), self.high)
 
     def at(self, quantile: float) -> float:
@@ -55,7 +55,7 @@ class RangeSearch(Tuner):
         return {key: s if isinstance(s := self.ranges[key], list) else Range(**s) for key in sorted(self.ranges)}
 
     def draws(self, seed: int, count: int) -> Iterator[Params]:
-        """One random number a parameter, in order, so that asking for more keeps the earlier ones."""
+        """`count` random candidates. Asking for more with the same seed keeps the earlier ones."""
         spaces, random = self.parsed(), np.random.RandomState(seed)
         for _ in range(count):
             pairs = zip(spaces.items(), random.random_sample(len(spaces)).tolist(), strict=True)

@@ -54,7 +54,7 @@ class InnerScores:
 
 
 def choose(inner: InnerScores, complexity: Callable[[int], list[float]] | None = None) -> Choice:
-    """The best; or, given each candidate's `complexity`, the simplest within one standard error of the best."""
+    """The best candidate; or, given each one's `complexity`, the simplest within one standard error of the best."""
     (eligible, scores), metric = inner.comparable(), inner.metric
     if len(eligible) == 0:
         raise NoWinner("Every candidate had a failed fit, so none could be chosen.")
@@ -74,7 +74,7 @@ def choose(inner: InnerScores, complexity: Callable[[int], list[float]] | None =
 
 
 def complexity_of(pipeline: PipelineSpec, spaces: Sequence[Params], task: Task, candidate: Params) -> list[float]:
-    """Compared parameter by parameter, in the order that the spec lists them."""
+    """A sort key that is lower for a simpler candidate, parameter by parameter in the order of the spec."""
     # From the recipe, as a candidate from a list of grids may leave a parameter at its fixed value.
     recipe, found = recipe_of(pipeline, candidate, task, 0), []
     steps = {step.name: step for step in recipe.steps}

@@ -17,12 +17,15 @@ _COLUMNS_JUDGED = 200
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a table's data starts, how many columns it has, and their names."""
+
     first_data_row: int
     width: int
     names: list[str]
 
 
-def usual_width(rows: list[Row]) -> int:
+def most_common_width(rows: list[Row]) -> int:
+    """The most common number of cells in a row, ignoring empty rows."""
     widths = Counter(len(row) for row in rows if any(row))
     # Lines of a title are single cells, and may outnumber the rows of a small table.
     return max(widths, key=lambda width: (widths[width] * (1 if width > 1 else 0.25), width), default=0)
@@ -31,7 +34,7 @@ def usual_width(rows: list[Row]) -> int:
 def find_layout(rows: list[Row], source: Source) -> Layout:
     """`rows` are the first rows of the file, with their cells stripped."""
     options = source.options
-    width = usual_width(rows[options.skip_rows or 0 :])
+    width = most_common_width(rows[options.skip_rows or 0 :])
     start = _table_start(rows, width) if options.skip_rows is None else options.skip_rows
     start = next((index for index in range(start, len(rows)) if any(rows[index])), len(rows))
     if start == len(rows):

@@ -17,6 +17,7 @@ _LONGEST_NAME = 1000
 
 
 def tidy(sheet: Sheet, source: Source) -> Sheet:
+    """The sheet transposed if asked, without empty or non-data rows, and with its row names dealt with."""
     sheet = _without_empty(sheet)
     if not sheet.rows:
         raise unreadable("The file has no data rows. Upload a table with a row for each sample, or give header.")

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from doubleloop.data.layout.header import PAD_REMEDY, Layout, find_layout, usual_width
+from doubleloop.data.layout.header import PAD_REMEDY, Layout, find_layout, most_common_width
 from doubleloop.data.layout.headings import Row
 from doubleloop.data.readers.bulk import read_in_bulk
 from doubleloop.data.readers.stray_quotes import check_quotes
@@ -59,7 +59,7 @@ def read_delimited(source: Source) -> Sheet:
         dialect = _dialect(lines, source)
         source.read_as |= {"delimiter": dialect.delimiter, "quotes": dialect.quotes}
         rows = dialect.sample(lines)
-        source.limits.check_shape(0, usual_width(rows))
+        source.limits.check_shape(0, most_common_width(rows))
         if lines[0].startswith("sep="):
             rows[0] = []
         source.read_as["pad_rows"] = bool(source.options.pad_rows)
@@ -113,7 +113,7 @@ def _dialect(lines: list[str], source: Source) -> _Dialect:
 
     def fit(delimiter: str) -> tuple[float, float, bool]:
         rows = [row for row in _Dialect(delimiter, quotes).rows(sample) if any(row)]
-        width = usual_width(rows)
+        width = most_common_width(rows)
         if width < 2:
             return 0, 0, delimiter == ","
         # A title above the table, or notes below it, count against no delimiter.

@@ -59,13 +59,13 @@ class Typist:
             for name in names:
                 if name not in sheet.names and (option, name) != ("missing", "*"):
                     raise Invalid.at((option, name), unknown("column", name, sheet.names))
-        usual = [code for code in MISSING_CODES if code not in (options.not_missing or ())]
-        self._missing = MissingCodes(usual, options.missing or {})
+        default_codes = [code for code in MISSING_CODES if code not in (options.not_missing or ())]
+        self._missing = MissingCodes(default_codes, options.missing or {})
         self._style = self._number_style()
         self._left_out: dict[str, list[str]] = defaultdict(list)
         self._censored: dict[str, str] = {}
         self._censored_count = self._warnings = 0
-        source.read_as |= {"decimal": "," if self._style.marks == {","} else ".", "missing_codes": usual}
+        source.read_as |= {"decimal": "," if self._style.marks == {","} else ".", "missing_codes": default_codes}
         source.read_as |= options.model_dump(include={"types", "missing", "censored"}, exclude_none=True)
 
     def _number_style(self) -> NumberStyle:
@@ -182,7 +182,7 @@ class Typist:
 
     def _check_for_namibia(self, name: str, written: Cells, coded: Coded) -> None:
         """Among codes in capitals, NA is more likely North America, Namibia or a site than a gap."""
-        is_blanked = "NA" in self._missing.usual and "NA" not in coded.levels
+        is_blanked = "NA" in self._missing.defaults and "NA" not in coded.levels
         if is_blanked and all(_PLACE_CODE.fullmatch(level) for level in coded.levels) and _any_match(written, "^NA$"):
             message = f"In {quoted(name)}, NA is read as missing, beside {listed(coded.levels, 3)}."
             self._source.warn(

@@ -15,9 +15,9 @@ from doubleloop.spec.labels import is_number, label_of
 
 @dataclass(frozen=True)
 class MissingCodes:
-    """The codes of one table: the usual ones that it keeps, and the user's own by column, with "*" for all."""
+    """The codes of one table: the default ones that it keeps, and the user's own by column, with "*" for all."""
 
-    usual: Sequence[str]
+    defaults: Sequence[str]
     own: Mapping[str, Sequence[str]]
 
     @classmethod
@@ -30,9 +30,9 @@ class MissingCodes:
         return [*self.own.get("*", ()), *self.own.get(name, ())]
 
     def blank_text(self, name: str, cells: Cells, real: Collection[str] = ()) -> Cells:
-        """Trimmed, with null for each code. `real` holds usual codes that are values in this column."""
+        """Trimmed, with null for each code. `real` holds default codes that are values in this column."""
         cells, own = pc.utf8_trim_whitespace(cells), self.of(name)
-        codes = [*(code for code in self.usual if code not in real), *own]
+        codes = [*(code for code in self.defaults if code not in real), *own]
         return pc.if_else(pc.is_in(cells, pa.array(codes, pa.string())), None, cells)
 
     def blank_spellings(self, name: str, cells: Cells) -> Cells:

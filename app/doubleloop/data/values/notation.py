@@ -21,7 +21,7 @@ UNIT = f"^[{UNITS}][ \u00a0]?|[ \u00a0]?[{UNITS}]$"
 BELOW, ABOVE = "^(?:<=?|\u2264) *", "^(?:>=?|\u2265) *"
 SIGN_BEHIND = "[)\uff09\u2212\uff0d-]$"
 # What `plainly_spelled` may change.
-UNUSUAL = f"[^ -~]|{SIGN_BEHIND}|^-[{UNITS}]"
+NOT_PLAIN = f"[^ -~]|{SIGN_BEHIND}|^-[{UNITS}]"
 
 # Full-width forms and dashes. NFKC would also turn 10\u00b2 into 102.
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict.fromkeys([0x2010, 0x2011, 0x2013, 0x2212], 45)
@@ -37,7 +37,7 @@ DATE = f"^(?:{_DAY}(?:[T ]{_TIME})?|{_TIME})$"
 
 _ANY_NUMBER = re.compile("|".join(NUMBER.values()))
 _AFFIX = re.compile(f"{BELOW}|{ABOVE}|{UNIT}")
-_UNUSUAL = re.compile(UNUSUAL)
+_NOT_PLAIN = re.compile(NOT_PLAIN)
 _DATE = re.compile(DATE)
 
 
@@ -59,8 +59,9 @@ def looks_numeric(cell: str) -> bool:
     """Whether some convention reads it as a number."""
     if len(cell) >= 100:
         return False
-    return _ANY_NUMBER.match(_AFFIX.sub("", plainly_spelled(cell) if _UNUSUAL.search(cell) else cell)) is not None
+    return _ANY_NUMBER.match(_AFFIX.sub("", plainly_spelled(cell) if _NOT_PLAIN.search(cell) else cell)) is not None
 
 
 def looks_like_value(cell: str) -> bool:
+    """Whether a cell reads as a number or a date, and so is unlikely to be a heading."""
     return looks_numeric(cell) or (len(cell) < 100 and _DATE.match(cell) is not None)

@@ -12,7 +12,7 @@ from doubleloop.data.lines import Lines
 from doubleloop.data.options import Censored, Decimal
 from doubleloop.data.sheet import Cells, distinct, is_text, joined, mask
 from doubleloop.data.values.missing import MissingCodes
-from doubleloop.data.values.notation import ABOVE, BELOW, NUMBER, SIGN_BEHIND, SPACERS, UNIT, UNUSUAL, plainly_spelled
+from doubleloop.data.values.notation import ABOVE, BELOW, NOT_PLAIN, NUMBER, SIGN_BEHIND, SPACERS, UNIT, plainly_spelled
 from doubleloop.data.values.several_answers import several_answers
 from doubleloop.errors import Invalid, quoted
 from doubleloop.spec.base import Notice
@@ -35,6 +35,7 @@ class NumberStyle:
 
     @property
     def points_are_decimal(self) -> bool:
+        """Whether a point is read as the decimal mark, and not as a thousands separator."""
         return self.marks == {"."} or not (self.marks or self.semicolons)
 
 
@@ -88,7 +89,7 @@ def read_numerals(name: str, cells: Cells, style: NumberStyle, lines: Lines) -> 
     """`cells` are trimmed, with null for missing."""
     present = mask(cells.is_valid())
     below = above = behind = np.zeros(len(cells), bool)
-    if _matching(cells, f"{UNUSUAL}|^[<>]").any():
+    if _matching(cells, f"{NOT_PLAIN}|^[<>]").any():
         # Beside 2+, the cell 2- is a grade.
         behind = _matching(cells, SIGN_BEHIND)
         cells = cells if _matching(cells, r"[0-9]\+$").any() else _respelled(cells)
@@ -125,10 +126,10 @@ def _matching(cells: Cells, pattern: str) -> Array:
 
 
 def _respelled(cells: Cells) -> Cells:
-    if not (unusual := distinct(cells.filter(pc.match_substring_regex(cells, UNUSUAL)))):
+    if not (not_plain := distinct(cells.filter(pc.match_substring_regex(cells, NOT_PLAIN)))):
         return cells
-    plain = pa.array(list(map(plainly_spelled, unusual)), pa.string())
-    return pc.coalesce(pc.take(plain, pc.index_in(cells, pa.array(unusual, pa.string()))), cells)
+    plain = pa.array(list(map(plainly_spelled, not_plain)), pa.string())
+    return pc.coalesce(pc.take(plain, pc.index_in(cells, pa.array(not_plain, pa.string()))), cells)
 
 
 def _decimal_mark(name: str, cells: Cells, valid: dict[Decimal, Array], style: NumberStyle, lines: Lines) -> Decimal:

@@ -34,6 +34,7 @@ class Cut:
 
     @property
     def groups(self) -> int:
+        """The number of groups that the rows fall into."""
         return int(self.codes.max()) + 1
 
 

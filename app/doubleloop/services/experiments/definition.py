@@ -58,6 +58,7 @@ class Entry:
 
     @cached_property
     def dataset(self) -> Dataset:
+        """The stored dataset. Raises NotFound if it was deleted."""
         serial = self._plan.dataset
         with self._database.read() as session:
             if dataset := session.get(Dataset, serial):
@@ -66,10 +67,12 @@ class Entry:
 
     @cached_property
     def table(self) -> Table:
+        """The dataset's typed table."""
         return open_table(self._database, self.dataset)
 
     @cached_property
     def problem(self) -> Problem:
+        """The rows, features and target. Raises Conflict if they differ from those that were planned."""
         problem = pose(self.table, self.spec)
         # Cells hold positions and codes. Under other rules for labels or rows, they would be named wrongly.
         if problem.fingerprint() != self._plan.fingerprint:
@@ -81,14 +84,17 @@ class Entry:
 
     @property
     def origin_count(self) -> int | None:
+        """The number of origins, or None without an origin column."""
         return len(self.problem.origins.levels) if self.problem.origins else None
 
     @property
     def positive(self) -> str | None:
+        """The positive class, or None where there is none."""
         return self.spec.positive if self.task.has_one_class_a_row else None
 
     @cached_property
     def categories(self) -> dict[str, list[str]]:
+        """The levels of each categorical feature among the rows in use."""
         rows = self.problem.rows
         return {column.name: self.table.coded(column).take(rows).levels for column in self.problem.categorical}
 
@@ -100,14 +106,17 @@ class Entry:
 
     @cached_property
     def splits(self) -> Splits:
+        """The stored outer splits."""
         return Splits.from_bytes(self._plan.splits)
 
     @cached_property
     def facts(self) -> list[SplitFacts]:
+        """The stored facts, such as the sizes, of each outer split that is run."""
         return [SplitFacts(*row) for row in self._plan.facts]
 
     @cached_property
     def has_one_class_tests(self) -> bool:
+        """Whether too many of the test sets hold only one class."""
         alike = sum(holds_one_class(self.problem, self.splits[facts.split][1]) for facts in self.facts)
         return too_many_of_one_class(len(self.facts), alike)
 

@@ -10,6 +10,7 @@ from doubleloop.tasks import TASKS
 
 
 def starting_spec(dataset: str | None) -> dict[str, Any]:
+    """A spec to start editing from: an SVM, a random forest and a dummy baseline."""
     methods = [default_method("svm"), {"estimator": "random_forest"}, {"estimator": "dummy"}]
     return {"datasets": [dataset] if dataset else [], "methods": methods}
 

@@ -29,6 +29,7 @@ def _to_change(session: Session, id: str, caller: Caller) -> Experiment:
 
 
 def get(service: Service, id: str) -> ExperimentInfo:
+    """The experiment's description, after reviewing its results if that is due."""
     with service.database.read() as session:
         experiment = find(session, id)
         if not review.is_due(experiment):
@@ -45,17 +46,21 @@ def _reviewed(service: Service, experiments: Sequence[Experiment]) -> list[Exper
 
 
 def is_unfinished(service: Service, id: str) -> bool:
+    """Whether the experiment exists and is queued or running."""
     with service.database.read() as session:
         return is_printable(id) and session.scalar(_STATUS, {"id": id}) in ACTIVE
 
 
 def deliveries(service: Service, id: str) -> list[DeliveryInfo]:
+    """The experiment's webhook deliveries, oldest first."""
     with service.database.read() as session:
         return list(webhooks.deliveries(session, find(session, id)))
 
 
 @dataclass(frozen=True)
 class Wanted:
+    """The filters of a listing of experiments."""
+
     status: Status | None = None
     name: str | None = None
     tags: Sequence[str] = ()
@@ -77,6 +82,7 @@ def listing(service: Service, before: int | None, limit: int, wanted: Wanted) ->
 
 
 def cancel(service: Service, id: str, caller: Caller) -> ExperimentInfo:
+    """Cancels an unfinished experiment, and returns it. Raises Conflict if it has ended otherwise."""
     with service.database.write() as session:
         experiment = _to_change(session, id, caller)
         if experiment.status in ACTIVE:
@@ -89,6 +95,7 @@ def cancel(service: Service, id: str, caller: Caller) -> ExperimentInfo:
 
 
 def resume(service: Service, id: str, caller: Caller) -> ExperimentInfo:
+    """Queues a cancelled experiment again, and returns it. Raises Conflict if it has ended otherwise."""
     with service.database.write() as session:
         experiment = _to_change(session, id, caller)
         if experiment.status == "cancelled":
@@ -104,5 +111,6 @@ def resume(service: Service, id: str, caller: Caller) -> ExperimentInfo:
 
 
 def remove(service: Service, id: str, caller: Caller) -> None:
+    """Deletes the experiment, if the caller may change it."""
     with service.database.write() as session:
         session.execute(delete(Experiment).where(Experiment.serial == _to_change(session, id, caller).serial))

@@ -83,7 +83,7 @@ class TrackRecords:
     def missing_codes(self) -> dict[str, list[str]]:
         """What stands for a missing value in each feature."""
         codes = MissingCodes.of_reading(self.entry.dataset.description["read_as"])
-        return {column.name: [*codes.usual, *codes.of(column.name)] for column in self.problem.features}
+        return {column.name: [*codes.defaults, *codes.of(column.name)] for column in self.problem.features}
 
     def _place(self, split: int) -> dict[str, int]:
         return {"job": self.entry.job, "entry": self.entry.index, "method": self.method, "split": split}

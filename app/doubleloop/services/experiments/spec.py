@@ -23,6 +23,8 @@ MetricNames = Annotated[list[Name], Field(min_length=1, max_length=40)]
 
 
 class DatasetEntry(Roles):
+    """One dataset of an experiment: the roles of its columns, and any splits and metrics of its own."""
+
     dataset: Name = Field(description="The id or the name of an uploaded dataset.")
     name: Name | None = None
     outer: SplitSpec | None = None
@@ -48,11 +50,15 @@ def _webhook_secret(secret: str) -> str:
 
 
 class Webhook(Request):
+    """The URL to notify about an experiment, and the secret that signs each message."""
+
     url: ColumnName
     secret: Annotated[str, AfterValidator(_webhook_secret)]
 
 
 class ExperimentSpec(Request):
+    """An experiment as submitted: which methods to evaluate on which datasets, and how."""
+
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [

@@ -35,12 +35,16 @@ _SENDERS = 3
 
 
 class Attempt(BaseModel):
+    """One try at sending a webhook, with the HTTP status or the error that it met."""
+
     at: datetime
     status: int | None
     error: str | None
 
 
 class DeliveryInfo(BaseModel):
+    """One webhook message, its state, and the attempts to send it."""
+
     id: str
     type: str
     state: Literal["pending", "delivered", "failed"]
@@ -75,6 +79,7 @@ def enqueue(session: Session, job: Job) -> None:
 
 
 def deliveries(session: Session, job: Job) -> Iterator[DeliveryInfo]:
+    """The job's webhook deliveries, oldest first."""
     for row in session.scalars(select(Delivery).filter_by(job=job.serial).order_by(Delivery.serial)):
         delivered = any(200 <= (attempt["status"] or 0) < 300 for attempt in row.attempts)
         yield DeliveryInfo(
@@ -88,6 +93,7 @@ def deliveries(session: Session, job: Job) -> Iterator[DeliveryInfo]:
 
 @contextmanager
 def sending(service: Service) -> Iterator[None]:
+    """Sends due webhooks from background threads while the context is open."""
     stopping = threading.Event()
 
     def send() -> None:

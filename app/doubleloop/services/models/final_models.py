@@ -30,11 +30,15 @@ from doubleloop.tuning.base import Proposals
 
 
 class ModelRequest(Request):
+    """Which method to fit as a final model, and on which of the experiment's datasets."""
+
     method: Name
     dataset: Name | None = Field(None, description="Needed if the experiment has several.")
 
 
 class ModelInfo(BaseModel):
+    """A final model: its status, chosen parameters, features and estimated performance."""
+
     id: str
     experiment: str
     dataset: str
@@ -87,6 +91,7 @@ def _new_job(view: View) -> NewJob:
 
 
 def listing(service: Service, experiment: str) -> list[ModelInfo]:
+    """The experiment's final models, oldest first."""
     with service.database.read() as session:
         own = select(FinalModel.id).filter_by(parent=lookup.find(session, experiment).serial)
         ids = session.scalars(own.order_by(FinalModel.serial)).all()
@@ -98,6 +103,7 @@ def listing(service: Service, experiment: str) -> list[ModelInfo]:
 
 
 def get(service: Service, id: str) -> ModelInfo:
+    """The description of one final model."""
     with service.database.read() as session:
         job, cell = find(session, id)
         if (
@@ -127,6 +133,7 @@ def get(service: Service, id: str) -> ModelInfo:
 
 
 def remove(service: Service, id: str, caller: Caller) -> None:
+    """Deletes the final model, if the caller may change it."""
     with service.database.write() as session:
         job, _ = find(session, id)
         caller.require_owner(job.owner, "model")
@@ -134,6 +141,7 @@ def remove(service: Service, id: str, caller: Caller) -> None:
 
 
 def skops_file(service: Service, id: str) -> bytes:
+    """The fitted model as a skops file. Raises Conflict if it is not fitted."""
     with service.database.read() as session:
         job, cell = find(session, id, with_file=True)
     if cell is None or cell.file is None:

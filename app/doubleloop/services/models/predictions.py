@@ -20,21 +20,28 @@ from doubleloop.tasks.problem import Problem
 
 
 class NewRows(Request):
+    """The rows to predict, each a mapping from column name to value."""
+
     rows: list[dict[str, Value]] = Field(min_length=1, max_length=100_000)
 
 
 class Prediction(BaseModel):
+    """A final model's prediction for one row, with the score of each class where it has them."""
+
     predicted: str | float | list[str]
     scores: dict[str, float] | None = None
     score_kind: Literal["probability", "decision"] | None = None
 
 
 class Predictions(BaseModel):
+    """A prediction for each row sent, in order, and warnings about those rows."""
+
     items: list[Prediction]
     warnings: list[Notice]
 
 
 def predict(service: Service, id: str, request: NewRows) -> Predictions:
+    """The final model's predictions for new rows."""
     with service.database.read() as session:
         job, _ = final_models.find(session, id)
     entry = definition.load(service, job.serial).entries[job.entry]

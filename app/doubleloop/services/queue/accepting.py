@@ -36,7 +36,7 @@ def digest(value: object) -> str:
 def accept_once(
     service: Service, make: Callable[[], NewJob], owner: str | None, idempotency_key: str | None, request: object
 ) -> str:
-    """The id of the new job; or of the one that this key and request made before."""
+    """Queues a job and returns its id; or the id of the one that this key and request made before."""
     hashes = (None, None) if idempotency_key is None else (digest([owner, idempotency_key]), digest(request))
     if earlier := _accepted_before(service, *hashes):
         return earlier

@@ -11,6 +11,8 @@ from doubleloop.store.models import ACTIVE, Job, Unit, Worker
 
 
 class WorkerInfo(BaseModel):
+    """A live worker: its slots, how many are busy, and its library versions."""
+
     id: str
     slots: int
     busy: int
@@ -19,11 +21,13 @@ class WorkerInfo(BaseModel):
 
 
 def check_database(service: Service) -> None:
+    """Runs a trivial query, which raises if the database cannot be reached."""
     with service.database.read() as session:
         session.execute(select(1))
 
 
 def workers(service: Service) -> list[WorkerInfo]:
+    """The live workers, oldest first."""
     busy = select(func.count()).where(Unit.worker == Worker.id).scalar_subquery()
     with service.database.read() as session:
         live = session.execute(select(Worker, busy).where(Worker.alive_until > Now()).order_by(Worker.started_at))
@@ -34,12 +38,14 @@ def workers(service: Service) -> list[WorkerInfo]:
 
 
 def experiments_by_status(service: Service) -> dict[str, int]:
+    """The number of jobs, final models included, in each status."""
     with service.database.read() as session:
         counts = session.execute(select(Job.status, func.count()).group_by(Job.status))
         return {status: count for status, count in counts}  # noqa: C416
 
 
 def cells_waiting(service: Service) -> int:
+    """The number of unfinished cells in all queued and running jobs."""
     with service.database.read() as session:
         left = func.sum(Job.total - Job.done)
         return session.scalar(select(left).where(Job.status.in_(ACTIVE))) or 0

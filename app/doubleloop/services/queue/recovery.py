@@ -39,7 +39,7 @@ def reap(service: Service, *, everything: bool = False) -> None:
 
 
 def _give_up_if_hopeless(session: Session, job: Job) -> None:
-    """Past MAX_LOSSES a claim fails its cells without fitting. If even that is lost, the unit cannot be prepared."""
+    """Fails the job if a unit is still lost past MAX_LOSSES, when nothing is fitted: it cannot be prepared."""
     if (session.scalar(select(func.max(Unit.losses)).where(Unit.job == job.serial)) or 0) > MAX_LOSSES + 2:
         error = "Workers keep failing before they can fit a unit. Check their memory and logs, and submit again."
         end(session, job, "failed", error)
@@ -59,7 +59,7 @@ def stranded(service: Service) -> set[int]:
 
 
 def start_over(service: Service, serial: int) -> None:
-    """One job never mixes library versions, so after an upgrade an unfinished one begins again."""
+    """Restarts an unfinished job after an upgrade, because one job never mixes library versions."""
     with service.database.write() as session:
         job = lock_job(session, serial)
         if job is None or job.status not in ACTIVE or serial not in stranded(service):

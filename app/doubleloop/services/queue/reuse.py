@@ -25,7 +25,7 @@ def find(service: Service, stage: Stage, keys: dict[CellId, bytes]) -> dict[Cell
 
 @cache
 def _query(name: str, columns: tuple[str, ...]) -> tuple[Any, int]:
-    """And how many keys it takes. Many jobs may hold one cell, so a cell with a file is fetched only once."""
+    """The query for stored cells, and how many keys it takes. A cell with a file is fetched only once."""
     table = Base.metadata.tables[name]
     query = select(table.c.key, *(table.c[column] for column in columns)).where(table.c.key.in_(bindparam("keys")))
     has_file = any(isinstance(table.c[column].type, LargeBinary) for column in columns)

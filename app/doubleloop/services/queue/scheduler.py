@@ -14,6 +14,8 @@ _TICK_SECONDS = 0.5
 
 
 class Scheduler:
+    """A background thread that wakes idle workers when work is ready, and recovers lost work."""
+
     def __init__(self, service: Service, announce: Callable[[], None]) -> None:
         """`announce` wakes idle workers. It is called again and again while work waits, so a lost call is harmless."""
         self._service, self._announce = service, announce
@@ -24,9 +26,11 @@ class Scheduler:
         self._failing: set[str] = set()
 
     def start(self) -> None:
+        """Starts the thread."""
         self._thread.start()
 
     def stop(self) -> None:
+        """Tells the thread to stop, and waits up to two seconds for it."""
         self._stopping.set()
         self._service.work_may_be_ready.set()
         self._thread.join(timeout=2)

@@ -26,7 +26,7 @@ class Identity:
 
 
 def live_workers(session: Session) -> list[Identity]:
-    """Those that have reported a working slot within their lease."""
+    """The workers that have reported a working slot within their lease."""
     live = select(Worker.id, Worker.versions).where(Worker.alive_until > Now(), Worker.slots > 0)
     return [Identity(*row) for row in session.execute(live)]
 

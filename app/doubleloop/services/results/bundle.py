@@ -25,6 +25,7 @@ from doubleloop.tasks.problem import Features, Problem, features_of
 
 
 def bundle(view: View, *, tables: bool) -> IO[bytes]:
+    """A temporary zip file for reproducing the experiment. With `tables`, it holds the data too."""
     info, file = lifecycle.get(view.service, view.id), tempfile.TemporaryFile()  # noqa: SIM115
     versions, datasets, cells = info.versions or {}, {}, list[Any]()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

@@ -11,6 +11,8 @@ _MOST_GROUPED = 10_000
 
 
 def failures(view: View) -> ResultTable:
+    """The table of failed fits, inner and outer."""
+
     def items(after: Key) -> Iterator[tuple[Key, FailureRow]]:
         for track in view.tracks(after):
             for split, fold, candidate, _, error in view.inner_cells(track, only_failed=True):

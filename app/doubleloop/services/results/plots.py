@@ -46,6 +46,7 @@ def check(view: View, kind: str, subject: Subject) -> None:
 
 
 def plot(view: View, kind: str, format: ImageFormat, look: Look, subject: Subject) -> bytes:
+    """The bytes of one kind of plot, as an image in this format."""
     return image(view, drawing(view, kind, subject), format, look)
 
 
@@ -56,6 +57,7 @@ def image(view: View, found: Drawing, format: ImageFormat, look: Look) -> bytes:
 
 
 def drawing(view: View, kind: str, subject: Subject) -> Drawing:
+    """One kind of plot, ready to render. Refuses a plot that does not apply, or that would hold too much."""
     check(view, kind, subject)
     _limit(len(list(view.tracks())), _MOST_MARKS, "methods on datasets")
     return PLOTS[kind](view, subject)

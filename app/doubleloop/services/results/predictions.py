@@ -14,6 +14,8 @@ from doubleloop.tasks.scoring import origin_weights
 
 
 def predictions(view: View) -> ResultTable:
+    """The table of predictions, one for each test row of each outer split."""
+
     def items(after: Key) -> Iterator[tuple[Key, PredictionRow]]:
         for track in view.tracks(after):
             for tested in view.tested(track, after):
@@ -47,6 +49,7 @@ def _prediction(track: TrackView, tested: Tested, index: int) -> PredictionRow:
 
 
 def confusion(view: View) -> ResultTable:
+    """The table of confusion matrices. Raises Invalid if no dataset has classes."""
     if all(not entry.task.has_classes for entry in view.entries):
         raise Invalid.at("dataset", "Regression has no classes to confuse. /predictions gives each row's error.")
 

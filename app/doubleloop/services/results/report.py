@@ -52,6 +52,7 @@ def drawings(view: View, kinds: Iterable[str]) -> tuple[dict[str, plots.Drawing]
 
 
 def report(view: View) -> str:
+    """The experiment's report, as one HTML page with its plots embedded."""
     info, summary = lifecycle.get(view.service, view.id), scores.summary(view).rows()
     found, absent = drawings(view, _PLOTS)
     images = [
@@ -79,6 +80,7 @@ def report(view: View) -> str:
 
 
 def methods_paragraph(view: View, info: ExperimentInfo) -> str:
+    """A description of how the experiment was run, for a paper's methods section."""
     seed, methods = view.experiment.seed, view.experiment.methods
     tuned = any(method.tuner() for method in methods)
     text = "Methods were evaluated by nested (double loop) validation. " * tuned

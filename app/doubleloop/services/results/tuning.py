@@ -10,6 +10,7 @@ from doubleloop.services.results.view import Key, ResultTable, TrackView, View
 
 
 def best_params(view: View) -> ResultTable:
+    """The table of the parameters chosen on each outer split."""
     check_tuning_metric(view)
 
     def items(after: Key) -> Iterator[tuple[Key, BestParamsRow]]:
@@ -40,6 +41,7 @@ def best_params(view: View) -> ResultTable:
 
 
 def cv_scores(view: View) -> ResultTable:
+    """The table of each candidate's score on each inner fold."""
     check_tuning_metric(view)
 
     def items(after: Key) -> Iterator[tuple[Key, CvScoreRow]]:
@@ -80,11 +82,13 @@ def cv_scores(view: View) -> ResultTable:
 
 
 def tuned_tracks(view: View, after: Key = ()) -> Iterator[TrackView]:
+    """The view's tracks that are tuned, by the metric asked for if there is one."""
     tuned = (track for track in view.tracks(after) if track.track.tuner)
     return (track for track in tuned if view.filters.metric in (None, track.entry.metrics[0]))
 
 
 def check_tuning_metric(view: View) -> None:
+    """Raises Invalid if the metric asked for is not one that the inner loop computes."""
     tuning = [entry.metrics[0] for entry in view.entries]
     if view.filters.metric not in (None, *tuning):
         raise Invalid.at("metric", f"The inner loop computes only the first metric, {tuning[0]}. Leave metric out.")

@@ -34,6 +34,8 @@ STARTED_OVER = "The experiment started over while its results were being read. F
 
 @dataclass(frozen=True)
 class Filters:
+    """Which part of an experiment's results is asked for, and whether each origin counts once."""
+
     dataset: str | None = None
     method: str | None = None
     split: int | None = None
@@ -42,11 +44,14 @@ class Filters:
 
     @property
     def weight(self) -> Weight:
+        """What counts once in a score: a row or an origin."""
         return "origin" if self.origins_once else "row"
 
 
 @dataclass(frozen=True)
 class ResultTable:
+    """A table of results whose rows are computed on demand, for paging or for a file."""
+
     row_type: type
     # The items from about this key on. Earlier ones may be included, as paging drops them.
     items: Callable[[Key], Iterator[tuple[Key, Mapping[str, Any]]]]
@@ -59,6 +64,7 @@ class ResultTable:
     most_per_page: int | None = None
 
     def rows(self, most: int | None = None) -> list[Any]:
+        """The rows without their keys: all, or the first `most`."""
         return [item for _, item in islice(self.items(()), most)]
 
     def file_rows(self) -> Iterator[list[object]]:
@@ -69,6 +75,8 @@ class ResultTable:
 
 @dataclass(frozen=True)
 class TrackView:
+    """One method on one dataset, as the results refer to it."""
+
     entry: Entry
     method: int
 
@@ -79,14 +87,18 @@ class TrackView:
 
     @property
     def key(self) -> Key:
+        """The positions of its dataset and its method, by which results are ordered and paged."""
         return self.entry.index, self.method
 
     @property
     def names(self) -> OfMethod:
+        """The names of its dataset and its method, as a result row holds them."""
         return {"dataset": self.entry.name, "method": self.track.method.name}
 
 
 class View:
+    """Read access to one experiment's results, narrowed by filters."""
+
     def __init__(self, service: Service, id: str, filters: Filters) -> None:
         self.service, self.id, self.filters = service, id, filters
         with service.database.read() as session:
@@ -136,13 +148,16 @@ class View:
             raise Conflict(STARTED_OVER)
 
     def tracks(self, after: Key = ()) -> Iterator[TrackView]:
+        """The tracks that pass the filters, from the one that the key `after` lies in."""
         tracks = (TrackView(entry, method) for entry in self.entries for method in self._methods)
         return (track for track in tracks if track.key >= after[:2])
 
     def metrics(self, entry: Entry) -> list[tuple[int, str]]:
+        """The position and name of each of the entry's metrics that passes the filters."""
         return [(index, name) for index, name in enumerate(entry.metrics) if self.filters.metric in (None, name)]
 
     def planned_splits(self, entry: Entry) -> int:
+        """How many of the entry's outer splits pass the filters, finished or not."""
         return sum(self.filters.split in (None, facts.split) for facts in entry.facts)
 
     def stages(self, track: TrackView) -> Sequence[StageProgress]:
@@ -223,6 +238,7 @@ class View:
         return wanted if self.filters.split is None else [*wanted, InnerCell.split == self.filters.split]
 
     def tested(self, track: TrackView, after: Key = ()) -> Iterator[Tested]:
+        """The test outputs of each of the track's outer cells that has them."""
         for cell in self.outer_cells(track, after, outputs=True):
             if cell.output is not None:
                 yield tested_of(track, cell)
@@ -233,6 +249,7 @@ def _restarts(warnings: list[Any]) -> int:
 
 
 def tested_of(track: TrackView, cell: OuterCell) -> Tested:
+    """The test positions, model output and training class shares of an outer cell that has an output."""
     assert cell.output is not None
     train, test = track.entry.splits[cell.split]
     priors = track.entry.problem.class_counts(train) / len(train)

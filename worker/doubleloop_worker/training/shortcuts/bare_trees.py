@@ -12,7 +12,7 @@ from sklearn.base import is_classifier
 from doubleloop.arrays import Array, Floats
 from doubleloop_worker.training.shortcuts.interface import PRIVATE_PARTS_ARE_TESTED
 
-_USUAL = {
+_SUPPORTED_OPTIONS = {
     "class_weight": None,
     "max_samples": None,
     "max_leaf_nodes": None,
@@ -22,10 +22,10 @@ _USUAL = {
 
 
 def bare_trees(forest: Any, x: Floats, y: Array) -> Iterator[Any] | None:
-    """The fitted trees that this forest would grow, one by one; or None unless its options are the usual ones."""
-    usual = all(getattr(forest, name, value) == value for name, value in _USUAL.items())
+    """The fitted trees that this forest would grow, one by one; or None unless its options are the supported ones."""
+    supported = all(getattr(forest, name, value) == value for name, value in _SUPPORTED_OPTIONS.items())
     counted = isinstance(forest.min_samples_leaf, int) and isinstance(forest.min_samples_split, int)
-    if not (PRIVATE_PARTS_ARE_TESTED and usual and counted and forest.criterion != "poisson"):
+    if not (PRIVATE_PARTS_ARE_TESTED and supported and counted and forest.criterion != "poisson"):
         return None
     return _grow(forest, x, y)
 
