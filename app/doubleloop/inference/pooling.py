@@ -98,3 +98,9 @@ class Pool:
         priors = np.repeat([part.priors for part in self.parts], [len(part.positions) for part in self.parts], axis=0)
         auc = score("roc_auc", problem, truth, Output(truth, priors)).value
         return auc is not None and auc < _FAR_BELOW_CHANCE
+
+
+def effective_rows(positions: Ints) -> float:
+    """Kish's count: the distinct rows where all were tested equally often, and fewer where some weigh more."""
+    repeats = np.unique(positions, return_counts=True)[1]
+    return len(positions) ** 2 / float(repeats @ repeats) if len(positions) else 0.0

@@ -53,6 +53,18 @@ class Metric:
     needs_positive: bool = False
     # Set for a short name: the name that it stands for.
     short_for: str | None = None
+    # Set for a mean over the rows: each row's own value, or NaN where it does not count.
+    row_values: Callable[[Predictions], Floats] | None = None
+    # Whether those values are 0 or 1.
+    is_proportion: bool = False
+    # Whether, for two classes, it is the area under the ROC curve.
+    is_auc: bool = False
+    # Set where two classes have a narrower range.
+    binary_range: tuple[float, float] | None = None
+
+    def range_for(self, problem: Problem) -> tuple[float, float]:
+        """The least and the most that it can be on this problem."""
+        return self.binary_range if self.binary_range and problem.is_binary else self.range
 
     @property
     def default_rope(self) -> float | None:

@@ -75,8 +75,18 @@ def _of_one_class(rate: str, description: str, *, positive: bool = True) -> Metr
     def undefined_where(problem: Problem, truth: Array) -> str | None:
         return None if rate == "precision" else absent_classes(problem, truth, _side(problem, positive=positive))
 
+    def row_values(rows: Predictions) -> Floats:
+        (one,) = _side(rows.problem, positive=positive)
+        return np.where((rows.output.predicted if rate == "precision" else rows.truth) == one, _right(rows), np.nan)
+
     return Metric(
-        description, compute, undefined_where=undefined_where, for_many_classes=f"{rate}_macro", needs_positive=True
+        description,
+        compute,
+        undefined_where=undefined_where,
+        for_many_classes=f"{rate}_macro",
+        needs_positive=True,
+        row_values=None if rate == "f1" else row_values,
+        is_proportion=rate != "f1",
     )
 
 
@@ -100,9 +110,13 @@ def _rate_by_row(rate: str, rows: Predictions) -> Score:
     return _rate(rate, right, true, said, rows.weights)
 
 
+def _right(rows: Predictions) -> Array:
+    right: Array = rows.truth == rows.output.predicted
+    return right if right.ndim == 1 else np.asarray(right.all(axis=1))
+
+
 def _accuracy(rows: Predictions) -> float:
-    right = rows.truth == rows.output.predicted
-    right = right if right.ndim == 1 else right.all(axis=1)
+    right = _right(rows)
     if rows.weights is None:
         return int(np.count_nonzero(right)) / len(right)
     return float(np.average(right, weights=rows.weights))
@@ -139,7 +153,12 @@ def _one_class(_: Problem, truth: Array) -> str | None:
     return "all rows have one class" if np.ptp(truth) == 0 else None
 
 
-_ACCURACY = Metric("The share of rows predicted correctly (multi-label: in every label).", _accuracy)
+_ACCURACY = Metric(
+    "The share of rows predicted correctly (multi-label: in every label).",
+    _accuracy,
+    row_values=lambda rows: _right(rows).astype(float),
+    is_proportion=True,
+)
 
 OF_CLASSES = {
     "accuracy": _ACCURACY,
@@ -161,5 +180,10 @@ OF_LABELS = {
         f"{rate}_samples": Metric(f"{words}, averaged over the rows.", partial(_rate_by_row, rate))
         for rate, words in _RATES.items()
     },
-    "hamming_loss": Metric("The share of labels that are wrong.", _hamming_loss, loss=True),
+    "hamming_loss": Metric(
+        "The share of labels that are wrong.",
+        _hamming_loss,
+        loss=True,
+        row_values=lambda rows: np.mean(rows.truth != rows.output.predicted, axis=1),
+    ),
 }

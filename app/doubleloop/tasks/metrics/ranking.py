@@ -59,12 +59,14 @@ OF_CLASSES = {
         "The area under the ROC curve (multi-label: averaged over the labels).",
         _roc_auc,
         for_many_classes="roc_auc_ovr",
+        is_auc=True,
     ),
     **{
         f"roc_auc_{scheme}{suffix}": _ranking(
             f"ROC AUC of {words}, averaged{how}.",
             partial(function, needs="probabilities", average=average),
             needs="probabilities",
+            is_auc=True,
         )
         for scheme, words, function in (
             ("ovr", "each class against the rest", _roc_auc),

@@ -1,0 +1,184 @@
+"""Whether predicted risks are right: the calibration intercept, slope and ratio, a smooth curve, and net benefit."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from doubleloop.arrays import Array, Floats, Ints
+from doubleloop.inference.pooling import Pool, effective_rows
+from doubleloop.inference.row_estimates import MAY_NOT_COVER
+from doubleloop.inference.scales import Z, t_quantile, wilson
+
+THRESHOLDS = np.arange(1, 100) / 100
+# Stands in for a risk of exactly 0 or 1, which has no logit.
+_CERTAIN = 0.001
+_FEW_OF_A_CLASS = 10
+_FEW_ORIGINS = 30
+# The share of the rows that each point of the smooth curve rests on.
+_SPAN = 0.75
+_MOST_SMOOTHED = 20_000
+
+# A value and the ends of its 95% interval.
+Figure = tuple[float, float, float] | tuple[float, None, None] | tuple[None, None, None]
+_NONE: Figure = None, None, None
+
+
+@dataclass(frozen=True)
+class Risks:
+    """Predicted risks of one class, beside whether each row had it."""
+
+    risk: Floats
+    outcome: Array
+    positions: Ints
+    # Set where whole origins are the units of evidence.
+    origins: Ints | None = None
+    # False where each fit gives one risk to all its rows, as the dummy does.
+    varies: bool = True
+
+    @classmethod
+    def of(cls, pool: Pool, code: int, *, by_origin: bool = False) -> "Risks | None":
+        """The pool's risks of the class with this code, or None if it has no probabilities."""
+        if not pool.parts or pool.output.probability is None:
+            return None
+        y, groups = pool.problem.y[pool.positions], pool.problem.groups
+        risks = [part.output.class_scores("probabilities")[:, code] for part in pool.parts if len(part.positions) > 1]
+        return cls(
+            pool.output.probability[:, code],
+            y[:, code] == 1 if y.ndim == 2 else y == code,
+            pool.positions,
+            groups[pool.positions] if by_origin and groups is not None else None,
+            any(np.ptp(each) > 0 for each in risks or [pool.output.probability[:, code]]),
+        )
+
+    @cached_property
+    def rows(self) -> float:
+        """How many independent rows the predictions are worth."""
+        return effective_rows(self.positions)
+
+    @cached_property
+    def origin_count(self) -> int | None:
+        """The number of origins, where those are the units of evidence."""
+        return None if self.origins is None else len(np.unique(self.origins))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """How risks agree with outcomes. Perfect ones have the intercept 0, the slope 1 and the ratio 1."""
+
+    intercept: Figure = _NONE
+    slope: Figure = _NONE
+    observed_expected: Figure = _NONE
+    # Why a figure is missing, or a doubt about one.
+    reason: str | None = None
+
+
+def calibration(risks: Risks) -> Calibration:
+    """The slope from a logistic regression on the risks' logits, and the intercept with those as an offset."""
+    ratio, logits = _observed_expected(risks), special.logit(risks.risk)
+    rarer = min(len(np.unique(risks.positions[own])) for own in (risks.outcome, ~risks.outcome))
+    if not rarer:
+        return Calibration(observed_expected=ratio, reason="All rows have one outcome, so no line can be fitted.")
+    if (certain := np.isinf(logits)).mean() > 0.5:
+        reason = "Most risks are exactly 0 or 1, so no line can be fitted. Add calibration to the method."
+        return Calibration(observed_expected=ratio, reason=reason)
+    bound = max(-special.logit(_CERTAIN), np.abs(logits[~certain]).max())
+    logits, ones = np.clip(logits, -bound, bound), np.ones((len(logits), 1))
+    intercept = _last_coefficient(risks, ones, logits)
+    slope = _last_coefficient(risks, np.column_stack([ones, logits - logits.mean()]), 0) if risks.varies else _NONE
+    reasons = []
+    if certain.any():
+        reasons.append(
+            f"Risks of exactly 0 or 1 ({certain.mean():.1%}) were taken as {special.expit(-bound):.2g} from that end."
+        )
+    if slope == _NONE:
+        reasons.append(f"The risks {'separate the classes' if risks.varies else 'do not vary'}, so there is no slope.")
+    if rarer < _FEW_OF_A_CLASS:
+        reasons.append(f"A class has only {rarer} rows, {MAY_NOT_COVER}")
+    elif risks.origin_count and risks.origin_count < _FEW_ORIGINS:
+        reasons.append(f"There are only {risks.origin_count} origins, {MAY_NOT_COVER}")
+    return Calibration(intercept, slope, ratio, " ".join(reasons) or None)
+
+
+def _observed_expected(risks: Risks) -> Figure:
+    observed, expected = float(risks.outcome.mean()), float(risks.risk.mean())
+    if expected < 1e-100:
+        return _NONE
+    ratio = observed / expected
+    if risks.origins is None:
+        low, high = wilson(observed, risks.rows)
+        return ratio, low / expected, high / expected
+    if not observed:
+        return ratio, None, None
+    influence = (risks.outcome / observed - risks.risk / expected) / len(risks.risk)
+    if (half := _half_width_by_origin(risks, influence)) is None:
+        return ratio, None, None
+    return ratio, ratio * math.exp(-half), ratio * math.exp(half)
+
+
+def _half_width_by_origin(risks: Risks, influence: Floats) -> float | None:
+    """From the sandwich variance, given what each prediction adds to the estimate's error."""
+    assert risks.origins is not None and risks.origin_count is not None
+    if (count := risks.origin_count) < 3:
+        return None
+    return t_quantile(count - 1) * math.sqrt(np.sum(np.bincount(risks.origins, influence) ** 2) * count / (count - 1))
+
+
+def _last_coefficient(risks: Risks, design: Floats, offset: Floats | float) -> Figure:
+    """Of a logistic regression, by Newton's method. scikit-learn's takes no offset, and gives no standard error."""
+
+    def deviance(coefficients: Floats) -> float:
+        linear = design @ coefficients + offset
+        return float(np.sum(np.logaddexp(0, linear) - risks.outcome * linear))
+
+    coefficients = np.zeros(design.shape[1])
+    for _ in range(100):
+        fitted = special.expit(design @ coefficients + offset)
+        information = design.T @ (design * (fitted * (1 - fitted))[:, None])
+        if np.linalg.eigvalsh(information)[0] < 1e-8:
+            return _NONE
+        inverse = np.linalg.inv(information)
+        step = inverse @ design.T @ (risks.outcome - fitted)
+        if np.abs(step).max() < 1e-8:
+            break
+        while deviance(coefficients + step) > deviance(coefficients) * (1 + 1e-12):
+            step /= 2
+        coefficients += step
+    else:
+        return _NONE
+    value, half = float(coefficients[-1]), Z * math.sqrt(inverse[-1, -1] * len(design) / risks.rows)
+    reach = (
+        half if risks.origins is None else _half_width_by_origin(risks, design @ inverse[-1] * (risks.outcome - fitted))
+    )
+    return (value, None, None) if reach is None else (value, value - reach, value + reach)
+
+
+def smooth_curve(risks: Risks) -> tuple[Floats, Floats] | None:
+    """The observed share along the risks, by local linear regression. None where the risks take few values."""
+    order = np.argsort(risks.risk, kind="stable")
+    order = (
+        np.random.default_rng(0).choice(order, _MOST_SMOOTHED, replace=False) if len(order) > _MOST_SMOOTHED else order
+    )
+    x, y = risks.risk[order], risks.outcome[order].astype(float)
+    if not risks.varies or len(np.unique(x)) < 6 or risks.rows < 20:
+        return None
+    grid, curve = np.linspace(*np.quantile(x, [0.01, 0.99]), 60), []
+    for point in grid:
+        distance = np.abs(x - point)
+        reach = max(float(np.quantile(distance, _SPAN)), 0.1) * 1.0001
+        root = np.clip(1 - (distance / reach) ** 3, 0, 1) ** 1.5
+        curve.append(np.linalg.lstsq(np.column_stack([root, root * (x - point)]), root * y)[0][0])
+    return grid, np.clip(curve, 0, 1)
+
+
+def net_benefit(risks: Risks) -> tuple[Floats, Floats]:
+    """At each of THRESHOLDS: the net benefit of treating where the risk reaches it, and of treating all."""
+    odds, count = THRESHOLDS / (1 - THRESHOLDS), len(risks.risk)
+    true, false = (
+        (own.sum() - np.searchsorted(np.sort(risks.risk[own]), THRESHOLDS)) / count
+        for own in (risks.outcome, ~risks.outcome)
+    )
+    share = risks.outcome.mean()
+    return true - false * odds, share - (1 - share) * odds

@@ -1,0 +1,70 @@
+"""Random-effects meta-analysis of the origins' scores, with the prediction interval for a new origin."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize
+
+from doubleloop.arrays import Floats
+from doubleloop.inference.row_estimates import RowEstimate
+from doubleloop.inference.scales import NO_ENDS, Ends, Scale, t_quantile
+
+
+@dataclass(frozen=True)
+class MetaAnalysis:
+    """The pooled score and its intervals, in the metric's units. `tau2` is on the scale of the analysis."""
+
+    estimate: float
+    interval: Ends
+    prediction: Ends
+    tau2: float
+    i2: float
+
+
+def effect_of(found: RowEstimate, scale: Scale) -> tuple[float, float] | None:
+    """An origin's score and its variance on the scale, or None if it has no interval."""
+    if found.value is None or found.standard_error is None or found.low is None:
+        return None
+    if found.standard_error or not found.trials:
+        return scale.to(found.value), (found.standard_error * scale.slope(found.value)) ** 2
+    # Half a success and half a failure, since leaving out the perfect origins would bias the mean.
+    right, wrong = found.value * found.trials + 0.5, (1 - found.value) * found.trials + 0.5
+    return math.log(right / wrong), 1 / right + 1 / wrong
+
+
+def meta_analysis(effects: Sequence[tuple[float, float]], scale: Scale) -> MetaAnalysis:
+    """Of two or more effects with their variances: REML, with Hartung and Knapp's interval."""
+    (y, variances), count = np.transpose(effects), len(effects)
+    tau2 = _reml(y, variances)
+    weights = 1 / (variances + tau2)
+    mean = float(np.average(y, weights=weights))
+    variance = float(np.average((y - mean) ** 2, weights=weights)) / (count - 1)
+
+    def around(degrees_of_freedom: int, spread: float) -> Ends:
+        if degrees_of_freedom < 1 or spread < 1e-24:
+            return NO_ENDS
+        half = t_quantile(degrees_of_freedom) * math.sqrt(spread)
+        return scale.back(mean - half), scale.back(mean + half)
+
+    fixed = 1 / variances
+    typical = float((count - 1) * fixed.sum() / (fixed.sum() ** 2 - fixed @ fixed))
+    interval, prediction = around(count - 1, variance), around(count - 2, tau2 + variance)
+    return MetaAnalysis(scale.back(mean), interval, prediction, tau2, tau2 / (tau2 + typical))
+
+
+def _reml(y: Floats, variances: Floats) -> float:
+    def deviance(tau: float) -> float:
+        weights = 1 / (variances + tau**2)
+        residuals = y - weights @ y / weights.sum()
+        return float(weights @ residuals**2 - np.log(weights).sum() + np.log(weights.sum()))
+
+    if not np.ptp(y):
+        return 0.0
+    # The likelihood can have two peaks, so a grid finds the higher one first.
+    grid = np.linspace(0, 1, 41) ** 2 * 2 * np.ptp(y)
+    best = int(np.argmin([deviance(tau) for tau in grid]))
+    bounds = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+    found = optimize.minimize_scalar(deviance, bounds=bounds, method="bounded", options={"xatol": 1e-10})
+    return float(found.x) ** 2 if found.fun < deviance(0) - 1e-12 else 0.0
