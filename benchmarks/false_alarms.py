@@ -17,8 +17,8 @@ from scipy import stats
 from doubleloop.arrays import Floats, Ints
 from doubleloop.data.table import Coded, Column, Table
 from doubleloop.inference.comparing import ALPHA, paired_test, wilcoxon
+from doubleloop.inference.designs import why_no_winner
 from doubleloop.inference.estimates import estimate
-from doubleloop.inference.verdicts import why_no_winner
 from doubleloop.resampling.holdout import Holdout
 from doubleloop.resampling.plan import OuterPlan, plan_outer
 from doubleloop.resampling.spec import SplitSpec, load

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from doubleloop.inference import comparing, verdicts
+from doubleloop.inference import comparing, designs, verdicts
 from doubleloop.inference.estimates import estimate
 from doubleloop.resampling.holdout import Holdout
 from doubleloop.resampling.plan import SplitFacts
@@ -59,6 +59,6 @@ def test_friedman_equals_scipys_without_ties():
 def test_too_little_evidence_names_no_winner():
     winner, verdict = verdicts.across_datasets("a", "b", 3, 0.0, 0.0, 6)
     assert (winner, "cannot fall below 0.25" in verdict) == (None, True)
-    assert verdicts.why_no_winner(HOLDOUT, None, 10) is None
-    assert "origins are too few" in verdicts.why_no_winner(HOLDOUT, 4, 10)
-    assert "splits are too few" in verdicts.why_no_winner(HOLDOUT, None, 3)
+    assert designs.why_no_winner(HOLDOUT, None, 10) is None
+    assert "origins are too few" in designs.why_no_winner(HOLDOUT, 2, 10)
+    assert "splits are too few" in designs.why_no_winner(HOLDOUT, None, 3)

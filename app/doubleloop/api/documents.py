@@ -14,6 +14,7 @@ from doubleloop.api.common import Calling, Parameters, Services
 from doubleloop.api.links import signed_query
 from doubleloop.api.tables import UNCHANGED, FilterQuery, Rope, WeightedQuery, open_view, result_headers
 from doubleloop.reports.plots.figures import DEFAULT_DPI, ImageFormat, Look
+from doubleloop.reports.rows import Scope
 from doubleloop.services.context import moment
 from doubleloop.services.results import bundle, plots, report
 from doubleloop.services.results.options import Subject
@@ -35,10 +36,11 @@ class PlotQuery(WeightedQuery):
     label: ColumnName | None = Field(None, description="Curves: the class to show. `confusion`: one of several labels.")
     by: ColumnName | None = Field(None, description="`origins` and curves: the column to group by.")
     rope: Rope = None
+    scope: Scope | None = Field(None, description="For `differences`: as for /comparison.")
 
     def subject(self) -> Subject:
         """The options that only some plots have."""
-        return Subject(self.label, self.by, self.rope)
+        return Subject(self.label, self.by, self.rope, self.scope)
 
 
 class LinkRequest(PlotQuery):

@@ -18,8 +18,20 @@ from doubleloop.api.tables import (
     open_view,
 )
 from doubleloop.reports import rows
-from doubleloop.services.results import comparisons, diagnosis, failures, predictions, ranks, scores, splits, tuning
+from doubleloop.services.results import (
+    comparisons,
+    diagnosis,
+    failures,
+    origins,
+    predictions,
+    ranks,
+    risks,
+    scores,
+    splits,
+    tuning,
+)
 from doubleloop.services.results.options import refuse_idle_metric
+from doubleloop.spec.base import ColumnName
 
 router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=UNCHANGED)
 
@@ -44,6 +56,28 @@ class ComparisonQuery(ScoreQuery):
     """The options of the comparison of methods."""
 
     rope: Rope = None
+    scope: rows.Scope = Field(
+        "new_data",
+        description="`new_data`: which method will do better. `these_origins`: whether the fitted models differed.",
+    )
+
+
+class RiskQuery(TableQuery):
+    """The options of a table about predicted risks."""
+
+    label: ColumnName | None = Field(None, description="The class whose risk is judged. Default: the positive one.")
+
+
+class CalibrationQuery(RiskQuery):
+    """The options of the table of calibration."""
+
+    by: str | None = Field(None, description="The column to group by. Default: the origin.")
+
+
+class OperatingPointQuery(RiskQuery):
+    """The options of the rates at a threshold."""
+
+    threshold: float = Field(ge=0, le=1, description="A risk of this or more counts as positive.")
 
 
 Plain = Annotated[TableQuery, Query()]
@@ -74,7 +108,38 @@ def get_summary(id: str, query: Scored, request: Request) -> Response:
 def get_group_scores(id: str, query: Annotated[GroupQuery, Query()], request: Request) -> Response:
     """Scores for each origin, or for each value of another column: pooled, and as a mean over the splits."""
     view = open_view(request, id, query)
-    return answer(request, query, view, scores.group_scores(view, query.by))
+    return answer(request, query, view, origins.group_scores(view, query.by))
+
+
+@_table("/heterogeneity", ResultPage[rows.HeterogeneityRow])
+def get_heterogeneity(id: str, query: Annotated[GroupQuery, Query()], request: Request) -> Response:
+    """The origins' scores pooled by random-effects meta-analysis, with the prediction interval for a new origin."""
+    view = open_view(request, id, query)
+    return answer(request, query, view, origins.heterogeneity(view, query.by))
+
+
+@_table("/calibration", ResultPage[rows.CalibrationRow])
+def get_calibration(id: str, query: Annotated[CalibrationQuery, Query()], request: Request) -> Response:
+    """The calibration intercept, slope and observed/expected ratio with 95% intervals: overall, and by origin."""
+    view = open_view(request, id, query)
+    refuse_idle_metric(view)
+    return answer(request, query, view, risks.calibration_table(view, query.label, query.by))
+
+
+@_table("/decision-curve", ResultPage[rows.DecisionRow])
+def get_decision_curve(id: str, query: Annotated[RiskQuery, Query()], request: Request) -> Response:
+    """The net benefit of each method, and of treating all, at the thresholds from 0.01 to 0.99."""
+    view = open_view(request, id, query)
+    refuse_idle_metric(view)
+    return answer(request, query, view, risks.decision_curve(view, query.label))
+
+
+@_table("/operating-point", ResultPage[rows.OperatingPointRow])
+def get_operating_point(id: str, query: Annotated[OperatingPointQuery, Query()], request: Request) -> Response:
+    """Sensitivity, specificity, PPV and NPV at a threshold on the risk, with 95% intervals."""
+    view = open_view(request, id, query)
+    refuse_idle_metric(view)
+    return answer(request, query, view, risks.operating_point(view, query.threshold, query.label))
 
 
 @_table("/best-params", ResultPage[rows.BestParamsRow] | WideTable)
@@ -127,7 +192,7 @@ def get_predictions(id: str, query: Plain, request: Request) -> Response:
 def get_comparison(id: str, query: Annotated[ComparisonQuery, Query()], request: Request) -> Response:
     """For each dataset and pair of methods: the corrected t-test, the Bayesian probabilities, and a verdict."""
     view = open_view(request, id, query)
-    return answer(request, query, view, comparisons.comparison(view, query.rope))
+    return answer(request, query, view, comparisons.comparison(view, query.rope, query.scope))
 
 
 @_table("/ranks", ResultPage[rows.RankRow])

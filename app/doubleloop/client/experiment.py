@@ -151,3 +151,23 @@ class Experiment:
     def comparison(self, **options: Any) -> pd.DataFrame:
         """For each dataset and pair of methods: the difference, its tests, and a verdict."""
         return self.table("comparison", **options)
+
+    def group_scores(self, **options: Any) -> pd.DataFrame:
+        """Each origin's score with its 95% interval. `by` names another column to group by."""
+        return self.table("group-scores", **options)
+
+    def heterogeneity(self, **options: Any) -> pd.DataFrame:
+        """The random-effects mean of the origins' scores, and the prediction interval for a new origin."""
+        return self.table("heterogeneity", **options)
+
+    def calibration(self, **options: Any) -> pd.DataFrame:
+        """The calibration intercept, slope and observed/expected ratio: overall, and by origin."""
+        return self.table("calibration", **options)
+
+    def decision_curve(self, **options: Any) -> pd.DataFrame:
+        """The net benefit of each method, and of treating all, by threshold."""
+        return self.table("decision-curve", **options)
+
+    def operating_point(self, threshold: float, **options: Any) -> pd.DataFrame:
+        """Sensitivity, specificity, PPV and NPV, where a risk of `threshold` or more counts as positive."""
+        return self.table("operating-point", threshold=threshold, **options)

@@ -20,6 +20,7 @@ _FEW_ORIGINS = 30
 # The share of the rows that each point of the smooth curve rests on.
 _SPAN = 0.75
 _MOST_SMOOTHED = 20_000
+_ROWS_A_BIN = 10
 
 # A value and the ends of its 95% interval.
 Figure = tuple[float, float, float] | tuple[float, None, None] | tuple[None, None, None]
@@ -164,13 +165,22 @@ def smooth_curve(risks: Risks) -> tuple[Floats, Floats] | None:
     x, y = risks.risk[order], risks.outcome[order].astype(float)
     if not risks.varies or len(np.unique(x)) < 6 or risks.rows < 20:
         return None
-    grid, curve = np.linspace(*np.quantile(x, [0.01, 0.99]), 60), []
+    grid, curve = np.linspace(np.quantile(x, 0.01), np.quantile(x, 0.99), 60), []
     for point in grid:
         distance = np.abs(x - point)
         reach = max(float(np.quantile(distance, _SPAN)), 0.1) * 1.0001
         root = np.clip(1 - (distance / reach) ** 3, 0, 1) ** 1.5
         curve.append(np.linalg.lstsq(np.column_stack([root, root * (x - point)]), root * y)[0][0])
     return grid, np.clip(curve, 0, 1)
+
+
+def binned_curve(risks: Risks) -> tuple[Floats, Floats]:
+    """The mean risk and the observed share in groups of equal size. Rows with one risk share their outcomes."""
+    levels, which, counts = np.unique(risks.risk, return_inverse=True, return_counts=True)
+    rows = np.repeat(np.column_stack([levels, np.bincount(which, risks.outcome) / counts]), counts, axis=0)
+    bins = min(max(int(risks.rows) // _ROWS_A_BIN, 2), 10, len(rows)) if risks.varies else 1
+    x, y = np.transpose([part.mean(axis=0) for part in np.array_split(rows, bins)])
+    return x, y
 
 
 def net_benefit(risks: Risks) -> tuple[Floats, Floats]:

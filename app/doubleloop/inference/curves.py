@@ -1,4 +1,4 @@
-"""ROC, precision-recall and calibration curves: one for each test set, and their mean.
+"""ROC and precision-recall curves: one for each test set, and their mean.
 
 The scores of different fits need not share a scale, so a curve of them all together can rank methods wrongly.
 """
@@ -17,12 +17,11 @@ Line = tuple[Floats, Floats]
 Scored = tuple[Array, Floats]
 
 _GRID = np.linspace(0, 1, 501)
-_ROWS_A_BIN = 10
 
 
 @dataclass(frozen=True)
 class Curves:
-    """One method's curves. `value` is the AUC, average precision or Brier score: the mean over `splits` test sets."""
+    """One method's curves. `value` is the AUC or the average precision: the mean over `splits` test sets."""
 
     by_split: list[Line]
     main: Line
@@ -34,10 +33,8 @@ class Curves:
 
 
 def curves(kind: str, tests: Sequence[Scored]) -> Curves | None:
-    """None where the rows, even all together, have one class and this kind of curve needs both."""
+    """None where the rows, even all together, have one class."""
     pooled = np.concatenate([truth for truth, _ in tests]), np.concatenate([scores for _, scores in tests])
-    if kind == "calibration":
-        return _calibration(tests, pooled)
     both = [test for test in tests if 0 < test[0].sum() < len(test[0])]
     if not 0 < pooled[0].sum() < len(pooled[0]):
         return None
@@ -56,21 +53,3 @@ def curves(kind: str, tests: Sequence[Scored]) -> Curves | None:
     if len(lines) == 1:
         return Curves([], lines[0], value, len(both), share)
     return Curves(lines, mean, value, len(both), share)
-
-
-def _calibration(tests: Sequence[Scored], pooled: Scored) -> Curves:
-    value, share = float(np.mean([np.mean((scores - truth) ** 2) for truth, scores in tests])), float(pooled[0].mean())
-    bins = min(min(len(truth) for truth, _ in tests) // _ROWS_A_BIN, 10)
-    if bins < 3 or len(tests) == 1:
-        return Curves([], _binned(pooled, min(max(len(pooled[0]) // _ROWS_A_BIN, 2), 10)), value, len(tests), share)
-    lines = [_binned(test, bins) for test in tests]
-    x, y = np.mean(lines, axis=0)
-    return Curves(lines, (x, y), value, len(tests), share)
-
-
-def _binned(test: Scored, bins: int) -> Line:
-    """Bins of equal size. Rows with one probability share their outcomes, so that their order does not matter."""
-    levels, which, counts = np.unique(test[1], return_inverse=True, return_counts=True)
-    rows = np.repeat(np.column_stack([levels, np.bincount(which, test[0]) / counts]), counts, axis=0)
-    x, y = np.transpose([part.mean(axis=0) for part in np.array_split(rows, min(bins, len(rows)))])
-    return x, y

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
+from doubleloop.inference.scales import NO_ENDS, UNBOUNDED, Ends, Scale, t_quantile
 from doubleloop.resampling.base import Resampling
 from doubleloop.resampling.splits import SplitFacts
 
@@ -18,17 +18,22 @@ class Estimate:
     mean: float | None = None
     sd: float | None = None
     standard_error: float | None = None
-    degrees_of_freedom: int = 0
+    degrees_of_freedom: float = 0
     distinct_splits: int = 0
     # Why something above is None.
     reason: str | None = None
 
-    def interval(self) -> tuple[float, float] | tuple[None, None]:
-        """The ends of the 95% interval, or None for both."""
+    def interval(self, scale: Scale = UNBOUNDED) -> Ends:
+        """The ends of a score's 95% interval, or None for both."""
         if self.mean is None or self.standard_error is None:
-            return None, None
-        half = float(stats.t.ppf(0.975, self.degrees_of_freedom)) * self.standard_error
-        return self.mean - half, self.mean + half
+            return NO_ENDS
+        return scale.interval(self.mean, t_quantile(self.degrees_of_freedom) * self.standard_error)
+
+    def difference_interval(self, scale: Scale) -> Ends:
+        """The same for a difference of two scores on this scale."""
+        if self.mean is None or self.standard_error is None:
+            return NO_ENDS
+        return scale.difference_interval(self.mean, t_quantile(self.degrees_of_freedom) * self.standard_error)
 
 
 def estimate(values: Sequence[float], splits: Sequence[SplitFacts], origins: int | None, outer: Resampling) -> Estimate:
@@ -41,9 +46,10 @@ def estimate(values: Sequence[float], splits: Sequence[SplitFacts], origins: int
         return Estimate(mean, sd, distinct_splits=distinct, reason=outer.why_no_interval)
     if sd is None or distinct < 2:
         return Estimate(mean, sd, distinct_splits=distinct, reason="One distinct split shows no spread.")
+    degrees_of_freedom = min(distinct, origins or distinct) - 1
     # Equal differences can differ in their last bits, and that noise would pass for certainty.
     if sd <= 1e-12 * float(np.max(np.abs(values))):
         reason = "Every split gives the same value, so there is no variance to make an interval from."
-        return Estimate(mean, 0.0, distinct_splits=distinct, reason=reason)
+        return Estimate(mean, 0.0, None, degrees_of_freedom, distinct, reason)
     ratio = outer.variance_ratio(splits)
-    return Estimate(mean, sd, sd * math.sqrt(1 / distinct + ratio), min(distinct, origins or distinct) - 1, distinct)
+    return Estimate(mean, sd, sd * math.sqrt(1 / distinct + ratio), degrees_of_freedom, distinct)

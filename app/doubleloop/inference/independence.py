@@ -26,3 +26,8 @@ def why_dependent(problem: Problem, positions: Ints | None = None) -> str | None
     if np.median(sizes) < _FEWEST_ROWS:
         return f"most origins have under {_FEWEST_ROWS} rows, as a patient's visits do"
     return None
+
+
+def has_large_origins(problem: Problem) -> bool:
+    """Whether its origins are like clinics: each holds many rows that may be taken as independent."""
+    return problem.independent_count() < len(problem.y) and not why_dependent(problem)

@@ -1,7 +1,7 @@
 """Score the test predictions of several splits together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,8 @@ class Pool:
 
     problem: Problem
     parts: Sequence[Tested]
+    # Bootstrap scores, which every comparison with another method needs again.
+    resampled: dict[tuple[str, bool, bool], Floats | None] = field(default_factory=dict, init=False, compare=False)
 
     @cached_property
     def positions(self) -> Ints:
@@ -51,6 +53,12 @@ class Pool:
         pieces = ((self.parts[index], wanted[part_of == index]) for index in np.unique(part_of))
         parts = [replace(part, positions=self.positions[rows], output=self.output.take(rows)) for part, rows in pieces]
         return Pool(self.problem, parts)
+
+    def shared_with(self, other: "Pool") -> "Pool":
+        """Only the splits that the other pool has too."""
+        splits = {part.split for part in other.parts}
+        parts = [part for part in self.parts if part.split in splits]
+        return self if len(parts) == len(self.parts) else Pool(self.problem, parts)
 
     def score(self, metric: str, *, origins_once: bool = False) -> Score:
         """The metric over all the predictions, with a reason where pooling biases it."""

@@ -4,8 +4,8 @@ These take the fitted models as given. A row that several splits test counts onc
 """
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -25,6 +25,8 @@ _MANY_ORIGINS = 10
 # Under these counts, benchmarks/few_origins.py finds intervals that cover less than 93%.
 _FEW_OF_A_CLASS = 10
 _FEW_UNITS = 30
+_FEWEST_ROWS = 10
+_FEWEST_ORIGINS = 5
 _RESAMPLES = 200
 _QUICK_RESAMPLES = 1000
 # Of more rows than this, a resample draws only a share, and its spread is scaled to match.
@@ -77,7 +79,7 @@ def row_estimate(
             return RowEstimate(value, math.sqrt(value * (1 - value) / trials), *wilson(value, trials), "wilson", trials)
     count = int(_units(pool, by_origin=by_origin).max()) + 1
     error, units = (
-        _bootstrap([pool], metric, by_origin=by_origin, origins_once=weighted),
+        _spread(_resampled(pool, metric, by_origin=by_origin, origins_once=weighted)),
         "origins" if by_origin else "rows",
     )
     if error is None:
@@ -101,7 +103,20 @@ def paired_error(a: Pool, b: Pool, metric: str, *, by_origin: bool = False) -> f
     if not by_origin and one is not None and other is not None and np.array_equal(np.isnan(one), np.isnan(other)):
         kept = ~np.isnan(one)
         return _error_of_means((one - other)[kept], a.positions[kept], np.zeros(kept.sum(), int))
-    return _bootstrap([a, b], metric, by_origin=by_origin)
+    one, other = (_resampled(pool, metric, by_origin=by_origin) for pool in (a, b))
+    return None if one is None or other is None else _spread(one - other)
+
+
+def error_of_constant_difference(a: Pool, b: Pool, metric: str) -> float | None:
+    """For a difference that every split shares, where the splits' spread of 0 would claim certainty."""
+    by_origin, about, scale = resamples_origins(a), a.problem.task.metrics[metric], scale_of(a, metric)
+    tested = a.problem.subset(np.unique(a.positions))
+    tested = tested if by_origin else replace(tested, origins=None)
+    units = int(tested.independent_class_counts().min()) if about.is_ranking else tested.independent_count()
+    # Agresti and Coull's error of a score that no unit has yet spoilt.
+    floor = 0 if math.isinf(width := scale.high - scale.low) else width * math.sqrt(2) / (units + 4)
+    # The variance is doubled for the training sets, as the correction does for k-fold.
+    return math.sqrt(2) * max(paired_error(a, b, metric, by_origin=by_origin) or 0, floor) or None
 
 
 def _delong(pool: Pool, metric: str, value: float) -> RowEstimate:
@@ -170,24 +185,33 @@ def _scorer(pool: Pool, metric: str) -> Callable[[Ints, Floats], float]:
     return scored
 
 
-def _bootstrap(pools: Sequence[Pool], metric: str, *, by_origin: bool, origins_once: bool = False) -> float | None:
-    """The standard error of one pool's score, or of the difference of two, over seeded resamples."""
-    pool, random = pools[0], np.random.default_rng(0)
-    order = np.argsort(pool.positions, kind="stable")
+def _resampled(pool: Pool, metric: str, *, by_origin: bool, origins_once: bool = False) -> Floats | None:
+    """The scores of seeded resamples, which are the same for any pool of the same rows. None if the units are few."""
+    if (key := (metric, by_origin, origins_once)) not in pool.resampled:
+        pool.resampled[key] = _bootstrap(pool, *key)
+    return pool.resampled[key]
+
+
+def _bootstrap(pool: Pool, metric: str, by_origin: bool, origins_once: bool) -> Floats | None:
+    order, random = np.argsort(pool.positions, kind="stable"), np.random.default_rng(0)
     _, starts, repeats = np.unique(pool.positions[order], return_index=True, return_counts=True)
     units = _units(pool, by_origin=by_origin)[order[starts]]
-    if (count := int(units.max()) + 1) < 3:
+    if (count := int(units.max()) + 1) < (_FEWEST_ORIGINS if by_origin else _FEWEST_ROWS):
         return None
     weights = repeats * (origin_weights(_units(pool, by_origin=True))[order[starts]] if origins_once else 1.0)
-    draws, scorers = min(count, max(count * _MOST_DRAWN // len(units), 100)), [_scorer(each, metric) for each in pools]
+    draws, scored = min(count, max(count * _MOST_DRAWN // len(units), 100)), _scorer(pool, metric)
     found = np.empty(_QUICK_RESAMPLES if pool.problem.task.metrics[metric].row_values else _RESAMPLES)
     for index in range(len(found)):
         times = np.bincount(random.integers(count, size=draws), minlength=count)[units]
         rows = np.flatnonzero(times)
         # One of each row's predictions, as an average over its repeats would look surer than any one model is.
         taken = order[starts[rows] + (random.random(len(rows)) * repeats[rows]).astype(int)]
-        first, *other = (scored(taken, times[rows] * weights[rows]) for scored in scorers)
-        found[index] = first - sum(other)
-    if np.isnan(found).mean() > 0.5:
+        found[index] = scored(taken, times[rows] * weights[rows])
+    # Scaled, so that their spread is that of the score of all the units.
+    return found * math.sqrt(draws / (count - 1))
+
+
+def _spread(resampled: Floats | None) -> float | None:
+    if resampled is None or np.isnan(resampled).mean() > 0.5:
         return None
-    return float(np.nanstd(found, ddof=1)) * math.sqrt(draws / (count - 1))
+    return float(np.nanstd(resampled, ddof=1))

@@ -63,6 +63,9 @@ class Scale:
         return min(low, difference), max(high, difference)
 
 
+UNBOUNDED = Scale()
+
+
 def wilson(share: float, trials: float) -> tuple[float, float]:
     """Wilson's 95% interval of a proportion."""
     weight = Z**2 / trials

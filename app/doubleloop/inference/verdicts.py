@@ -3,30 +3,15 @@
 from dataclasses import dataclass
 from itertools import count
 
-from doubleloop.inference.comparing import ALPHA, PairedTest
-from doubleloop.inference.estimates import Estimate
-from doubleloop.resampling.base import Resampling
+from typing_extensions import override
 
-FEWEST_SPLITS = 5
-FEWEST_ORIGINS = 6
+from doubleloop.inference.comparing import ALPHA, PairedTest
+from doubleloop.inference.designs import MOST_ORIGINS_FORESEEN, origins_needed
+from doubleloop.inference.estimates import Estimate
+from doubleloop.inference.scales import UNBOUNDED, Ends, Scale
+
 FEWEST_DATASETS = 6
 UNFINISHED_OBJECTION = "the experiment is not finished"
-
-
-def one_class_objection(outer: Resampling) -> str:
-    """Why no winner is named where many test sets hold one class."""
-    return f"test sets of one class bias the scores; use {outer.for_mixed_test_sets}"
-
-
-def why_no_winner(
-    outer: Resampling, origins: int | None, distinct_splits: int, *, one_class_tests: bool = False
-) -> str | None:
-    """Why these splits give too little evidence, if so. Any above 0.10 in benchmarks/false_alarms.py belong here."""
-    if origins is not None and origins < FEWEST_ORIGINS:
-        return f"{origins} origins are too few; it takes {FEWEST_ORIGINS}"
-    if distinct_splits < FEWEST_SPLITS:
-        return f"{distinct_splits} distinct splits are too few; it takes {FEWEST_SPLITS}"
-    return one_class_objection(outer) if one_class_tests else outer.why_no_winner
 
 
 @dataclass(frozen=True)
@@ -45,11 +30,20 @@ class Pair:
     objection: str | None
     # How many tests p_holm is adjusted for.
     tests: int = 1
+    scale: Scale = UNBOUNDED
+    # What p_holm must fall below.
+    level: float = ALPHA
+    origins: int | None = None
+
+    @property
+    def interval(self) -> Ends:
+        """The 95% interval of a less b."""
+        return self.difference.difference_interval(self.scale)
 
     @property
     def is_level(self) -> bool:
         """Whether the mean difference is 0, but for rounding."""
-        return abs(self.difference.mean or 0) <= 1e-12 * (self.difference.sd or 0)
+        return abs(self.difference.mean or 0) <= 1e-12 * (self.difference.sd or self.difference.standard_error or 0)
 
     @property
     def leader(self) -> str:
@@ -59,40 +53,99 @@ class Pair:
     @property
     def winner(self) -> str | None:
         """The leader, if the evidence is enough to name it."""
-        return self.leader if not self.objection and self.p_holm is not None and self.p_holm < ALPHA else None
+        return self.leader if not self.objection and self.p_holm is not None and self.p_holm < self.level else None
+
+    @property
+    def _other(self) -> str:
+        return self.b if self.leader == self.a else self.a
+
+    @property
+    def _margin(self) -> str:
+        return f"by {abs(self.difference.mean or 0):.3g} in {self.metric}" + ", where lower is better" * self.loss
+
+    @property
+    def _evidence(self) -> str:
+        """The interval of the leader's margin, and p."""
+        low, high = (end or 0 for end in self.interval)
+        low, high = (low, high) if (self.difference.mean or 0) > 0 else (-high, -low)
+        return f"95% interval {low:.3g} to {high:.3g}; adjusted p = {shown_p(self.p_holm or 0, self.level)}"
+
+    @property
+    def _caveat(self) -> str:
+        """For a sentence that finds no difference beside figures that suggest one."""
+        if self.p_holm is not None and self.p_holm < ALPHA:
+            return (
+                f" With these splits the test raises too many false alarms, so a winner needs p under {self.level:g}."
+            )
+        if self.test and self.test.p < ALPHA:
+            return f" The interval excludes 0, but it is not adjusted for the {self.tests} comparisons: only p is."
+        return ""
 
     def verdict(self) -> str:
         """What the comparison shows, in a sentence or two."""
-        mean, (low, high) = self.difference.mean, self.difference.interval()
-        if mean is None:
+        if self.difference.mean is None:
             return f"{self.a} and {self.b} cannot be compared: no split has {self.metric} for both."
-        other = self.b if self.leader == self.a else self.a
-        margin = f"by {abs(mean):.3g} in {self.metric}" + ", where lower is better" * self.loss
-        lead = f"{self.leader} leads {other} {margin}, but"
+        lead = f"{self.leader} leads {self._other} {self._margin}, but"
         if self.is_level:
             lead = f"{self.a} and {self.b} have the same mean {self.metric}, and"
-        if self.test is None or low is None or high is None:
+        if self.test is None:
             return f"{lead} no test is possible. {self.difference.reason}"
         if self.objection:
             return f"{lead} no winner is named: {self.objection}."
-        low, high = (low, high) if mean > 0 else (-high, -low)
-        evidence = f"95% interval {low:.3g} to {high:.3g}; adjusted p = {shown_p(self.p_holm or 0)}"
-        caveat = ""
-        if low > 0 and self.tests > 1:
-            caveat = f" The interval excludes 0, but it is not adjusted for the {self.tests} comparisons: only p is."
         equivalent = self.rope is not None and self.test.within >= 1 - ALPHA
         if self.winner:
             slight = f" The gap is probably under {self.rope:g}, too small to matter." if equivalent else ""
-            return f"{self.leader} is better than {other}, {margin} ({evidence}).{slight}"
+            return f"{self.leader} is better than {self._other}, {self._margin} ({self._evidence}).{slight}"
         if equivalent:
             within = f"within {self.rope:g} in {self.metric}"
-            return f"{self.a} and {self.b} are practically equivalent: {within} ({evidence}).{caveat}"
-        return f"{lead} the data do not show that either is better ({evidence}).{caveat}"
+            return f"{self.a} and {self.b} are practically equivalent: {within} ({self._evidence}).{self._caveat}"
+        where = " at a new origin" * bool(self.origins)
+        return f"{lead} the data do not show that either is better{where} ({self._evidence}).{self._caveat}"
+
+    def outlook(self) -> str | None:
+        """Where there is no winner: roughly how many origins it would take."""
+        if self.winner or not self.origins or not self.test or self.is_level:
+            return None
+        needed = origins_needed(self.difference, self.origins, self.level / self.tests)
+        count = f"over {MOST_ORIGINS_FORESEEN:,}" if needed is None else f"roughly {float(f'{needed:.2g}'):,.0f}"
+        return f"If this lead is real, it would take {count} such origins to show it; there are {self.origins}."
 
 
-def shown_p(p: float) -> str:
+@dataclass(frozen=True)
+class FittedPair(Pair):
+    """The comparison of two methods' fitted models at the origins that were tested. It never names a winner."""
+
+    all_origins: int = 0
+
+    @property
+    @override
+    def winner(self) -> None:
+        return None
+
+    @override
+    def verdict(self) -> str:
+        if self.difference.mean is None:
+            return f"The fitted models of {self.a} and {self.b} cannot be compared. {self.difference.reason}"
+        where = "these" if self.origins == self.all_origins else f"{self.origins} of these"
+        where, scope = (
+            f"At {where} {self.all_origins} origins,",
+            "That is about these models here, not about the methods at a new origin.",
+        )
+        if self.is_level:
+            return f"{where} the fitted models of {self.a} and {self.b} have the same mean {self.metric}. {scope}"
+        lead = f"{where} the fitted models of {self.leader} led those of {self._other} {self._margin}"
+        if self.test is None or self.p_holm is None:
+            return f"{lead}. {self.difference.reason} {scope}"
+        if self.objection:
+            return f"{lead} so far, but {self.objection}. {scope}"
+        if self.p_holm < self.level:
+            return f"{lead}, which is more than chance among the rows explains ({self._evidence}). {scope}"
+        return f"{lead}, which chance among the rows could explain ({self._evidence}).{self._caveat} {scope}"
+
+
+def shown_p(p: float, level: float = ALPHA) -> str:
     """To two digits, or to as many as keep a p just under the level from reading as the level."""
-    return next(text for digits in count(2) if (float(text := f"{p:.{digits}g}") < ALPHA) == (p < ALPHA))
+    return next(text for digits in count(2) if (float(text := f"{p:.{digits}g}") < level) == (p < level))
 
 
 def least_p(datasets: int, pairs: int) -> float:

@@ -5,9 +5,12 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from doubleloop.inference.comparing import PMethod
+from doubleloop.inference.row_estimates import IntervalMethod
 from doubleloop.tuning.edges import Edge
 
 ONE_CLASS_NOTE = "Many test sets hold one class only, so a mean over the splits can mislead."
+FROM_ROWS_NOTE = "The interval is from the test rows, and takes the fitted models as given."
+Scope = Literal["new_data", "these_origins"]
 Weight = Literal["row", "origin"]
 
 
@@ -73,6 +76,10 @@ class SummaryRow(OfMethod):
     positive: str | None
     one_class_tests: bool
     weight: Weight
+    ci_method: IntervalMethod | None
+    # From the rows, where the splits' spread gives no interval or means little.
+    pooled_ci_low: float | None
+    pooled_ci_high: float | None
 
 
 class GroupScoreRow(OfMethod):
@@ -90,6 +97,82 @@ class GroupScoreRow(OfMethod):
     # Over the `splits` on which the group has a score of its own.
     mean: float | None
     splits: int
+    # Of `pooled`, from the group's rows.
+    se: float | None
+    ci_low: float | None
+    ci_high: float | None
+    ci_method: IntervalMethod | None
+    # Why there is no interval, or a doubt about it.
+    ci_reason: str | None
+    positives: int | None
+
+
+class HeterogeneityRow(OfMethod):
+    """The random-effects mean of one metric over the origins, and the prediction interval for a new origin."""
+
+    metric: str
+    column: str
+    groups: int
+    estimate: float | None
+    ci_low: float | None
+    ci_high: float | None
+    prediction_low: float | None
+    prediction_high: float | None
+    # The variance between the groups, on the scale of the analysis: for AUC, the logit.
+    tau2: float | None
+    i2: float | None
+    reason: str | None
+    positive: str | None
+    weight: Weight
+
+
+class CalibrationRow(OfMethod):
+    """How well one method's risks agree with the outcomes. `column` and `group` are None for all rows."""
+
+    column: str | None
+    group: str | None
+    intercept: float | None
+    intercept_low: float | None
+    intercept_high: float | None
+    slope: float | None
+    slope_low: float | None
+    slope_high: float | None
+    observed_expected: float | None
+    observed_expected_low: float | None
+    observed_expected_high: float | None
+    rows: int
+    positive: str
+    reason: str | None
+
+
+class DecisionRow(OfMethod):
+    """The net benefit of treating where one method's risk reaches a threshold, and that of treating all."""
+
+    threshold: float
+    net_benefit: float | None
+    treat_all: float | None
+    positive: str
+    reason: str | None
+
+
+class OperatingPointRow(OfMethod):
+    """One method's rates of right answers, where a risk of `threshold` or more counts as positive."""
+
+    threshold: float
+    sensitivity: float | None
+    sensitivity_low: float | None
+    sensitivity_high: float | None
+    specificity: float | None
+    specificity_low: float | None
+    specificity_high: float | None
+    ppv: float | None
+    ppv_low: float | None
+    ppv_high: float | None
+    npv: float | None
+    npv_low: float | None
+    npv_high: float | None
+    positive: str
+    reason: str | None
 
 
 class SplitRow(TypedDict):
@@ -174,6 +257,10 @@ class ComparisonRow(TypedDict):
     reason: str | None
     positive: str | None
     weight: Weight
+    scope: Scope
+    se: float | None
+    # What p_holm must fall below for a winner.
+    level: float
 
 
 class RankRow(TypedDict):

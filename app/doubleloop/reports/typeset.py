@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from doubleloop.reports.rows import ONE_CLASS_NOTE, SummaryRow
+from doubleloop.reports.rows import FROM_ROWS_NOTE, ONE_CLASS_NOTE, SummaryRow
 from doubleloop.resampling import RESAMPLINGS
 from doubleloop.tasks import METRICS
 
@@ -30,18 +30,30 @@ def figure(value: float | None) -> str:
     return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1000 else f"{value:.3g}"
 
 
+def span(low: float | None, high: float | None) -> str:
+    """An interval, as in "0.712 to 0.845"."""
+    return "n/a" if low is None else f"{figure(low)} to {figure(high)}"
+
+
+def with_interval(value: float | None, low: float | None, high: float | None) -> str:
+    """A value, with its interval in brackets if it has one."""
+    return figure(value) + f" ({span(low, high)})" * (low is not None)
+
+
 def summary_cells(rows: Sequence[SummaryRow]) -> Iterator[list[str]]:
     """The text of each row of the summary, in the columns of HEADER."""
     for row in rows:
-        interval = "n/a" if row["ci_low"] is None else f"{figure(row['ci_low'])} to {figure(row['ci_high'])}"
+        interval, is_pooled = span(row["ci_low"], row["ci_high"]), row["mean"] is None and row["pooled"] is not None
+        mean = f"{figure(row['pooled'])} (pooled)" if is_pooled else figure(row["mean"])
         splits = f"{row['splits']}" + f" of {row['planned_splits']}" * (row["splits"] < row["planned_splits"])
-        yield [row["dataset"], row["method"], row["metric"], figure(row["mean"]), figure(row["sd"]), interval, splits]
+        yield [row["dataset"], row["method"], row["metric"], mean, figure(row["sd"]), interval, splits]
 
 
 def summary_notes(rows: Sequence[SummaryRow], *, complete: bool) -> list[str]:
     """The notes below the summary, such as that it is incomplete, and which class is positive."""
     notes = [_INCOMPLETE] * (not complete)
     notes += [ONE_CLASS_NOTE] * any(row["one_class_tests"] for row in rows)
+    notes += [FROM_ROWS_NOTE] * any(FROM_ROWS_NOTE in (row["reason"] or "") for row in rows)
     withheld = filter(None, (each.why_no_interval for each in RESAMPLINGS.values()))
     notes += [why for why in withheld if any(why in (row["reason"] or "") for row in rows)]
     notes += ["Each origin counts once, however many rows it has."] * any(row["weight"] == "origin" for row in rows)

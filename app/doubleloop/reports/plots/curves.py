@@ -1,4 +1,4 @@
-"""ROC, precision-recall and calibration curves: a thin one for each split, and their mean."""
+"""ROC and precision-recall curves: a thin one for each split, and their mean."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,15 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from doubleloop.inference.curves import Curves
-from doubleloop.reports.plots.figures import ALERT, COLOURS, panel_grid, wrapped
+from doubleloop.reports.plots.figures import ALERT, COLOURS, DASHES, legend_label, panel_grid
 
 # The x axis, the y axis, and the figure in the legend.
 _WORDS = {
     "roc": ("false positive rate", "true positive rate", "AUC"),
     "precision-recall": ("recall", "precision", "AP"),
-    "calibration": ("predicted probability", "observed share", "Brier"),
 }
-_DASHES = ("-", "--", "-.", ":")
 _MOST_THIN = 50
 
 
@@ -31,7 +29,7 @@ class CurvePanel:
 
 
 def draw_curves(figure: Figure, kind: str, panels: Sequence[CurvePanel]) -> None:
-    """Draw the panels' curves of one kind: "roc", "precision-recall" or "calibration"."""
+    """Draw the panels' curves of one kind: "roc" or "precision-recall"."""
     height = 3.4 + 0.2 * max(len(panel.methods) for panel in panels)
     for axes, panel in zip(panel_grid(figure, [panel.title for panel in panels], 3.3, height), panels, strict=True):
         _draw_panel(axes, kind, panel)
@@ -40,8 +38,6 @@ def draw_curves(figure: Figure, kind: str, panels: Sequence[CurvePanel]) -> None
     if most:
         thin = f"the first {_MOST_THIN} splits" if most > _MOST_THIN else "each split"
         notes.append(f"Thin: {thin}. Bold: the mean over the splits.")
-    if kind == "calibration" and any(data.splits > 1 and not data.by_split for data in drawn):
-        notes.append("Where test sets are too small for a curve each, the curve is of them all.")
     if any(not data.splits for data in drawn):
         notes.append("Pooled: no test set has both classes, so different fits share a curve.")
     figure.supxlabel("\n".join(notes) or "Each curve is of one test set.", fontsize=8)
@@ -51,7 +47,7 @@ def _draw_panel(axes: Axes, kind: str, panel: CurvePanel) -> None:
     x_label, y_label, figure = _WORDS[kind]
     chance = [0.0, 1.0]
     for index, (name, data) in enumerate(panel.methods.items()):
-        name = wrapped(name, 26, 1)
+        name = legend_label(name)
         if isinstance(data, str):
             axes.plot([], [], " ", label=f"{name}: {data}")
             continue
@@ -62,7 +58,7 @@ def _draw_panel(axes: Axes, kind: str, panel: CurvePanel) -> None:
             axes.plot(*line, linewidth=0.6, alpha=0.35 if len(data.by_split) <= 5 else 0.18, zorder=1, **style)
         note = f"{'pooled ' if not data.splits else 'mean ' * (data.splits > 1)}{figure} {data.value:.3f}"
         note += f", {data.splits} of {panel.planned_splits} splits" * (0 < data.splits < panel.planned_splits)
-        style |= {"marker": "." if kind == "calibration" else None, "linestyle": _DASHES[index % len(_DASHES)]}
+        style["linestyle"] = DASHES[index % len(DASHES)]
         axes.plot(*data.main, linewidth=1.9, label=f"{name} ({note})", **style)
     axes.plot([0, 1], chance, color="#AAAAAA", linewidth=0.8, zorder=0)
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=x_label, ylabel=y_label)

@@ -32,7 +32,12 @@ def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[Compariso
         axes.set_xlabel(f"difference in {metric_label(rows[0]['metric'], rows[0]['positive'])}")
         axes.locator_params(axis="x", nbins=4)
     caption = "Corrected 95% intervals. Filled: a winner is named.\nGrey: practically equivalent."
-    figure.supxlabel(f"{caption}\nA winner needs p adjusted over all pairs; the intervals are not.", fontsize=8)
+    caption += "\nA winner needs p adjusted over all pairs; the intervals are not."
+    if rows[0]["scope"] == "these_origins":
+        caption = (
+            "These fitted models at these origins, with 95% intervals\nfrom paired rows. Grey: practically equivalent."
+        )
+    figure.supxlabel(caption, fontsize=8)
 
 
 def draw_critical_difference(figure: Figure, rows: Sequence[RankRow]) -> None:

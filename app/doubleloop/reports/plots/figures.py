@@ -20,6 +20,7 @@ ImageFormat = Literal["png", "svg", "pdf"]
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#777777")
+DASHES = ("-", "--", "-.", ":")
 DEFAULT_DPI = 150
 ALERT = "#B00020"
 _STYLE: dict[Any, Any] = {
@@ -59,6 +60,11 @@ def wrapped(text: str, width: int, lines: int = 3) -> str:
     if lines == 1 < len(parts):
         return f"{text[: width // 2]}…{text[1 - width // 2 :]}"
     return "\n".join(parts if len(parts) <= lines else [*parts[: lines - 1], "…" + text[1 - width :]])
+
+
+def legend_label(name: str) -> str:
+    """A method's name for a legend, which would leave out one that begins with an underscore."""
+    return " " * name.startswith("_") + wrapped(name, 26, 1)
 
 
 def metric_label(metric: str, positive: str | None) -> str:

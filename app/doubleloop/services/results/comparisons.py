@@ -1,19 +1,29 @@
 """Which method is better on each dataset, pair by pair."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from doubleloop.errors import Invalid
-from doubleloop.inference import comparing, verdicts
-from doubleloop.inference.estimates import estimate
+from doubleloop.inference import comparing, designs
+from doubleloop.inference.estimates import Estimate, estimate
+from doubleloop.inference.row_estimates import error_of_constant_difference
+from doubleloop.inference.scales import Scale
+from doubleloop.inference.verdicts import UNFINISHED_OBJECTION, Pair
 from doubleloop.learners import catalogue
-from doubleloop.reports.rows import ComparisonRow
+from doubleloop.reports.rows import ComparisonRow, Scope
 from doubleloop.resampling.spec import load
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.scores import split_score
+from doubleloop.services.results.these_origins import AtOrigins, entries_with_origins, why_not_at_origins
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
 from doubleloop.tasks import METRICS
+
+# The positions of two methods.
+Methods = tuple[int, int]
+# With more, the default comparison has evidence enough of its own, and the other would make it slow.
+_MOST_ORIGINS_TOLD = 30
 
 
 @dataclass(frozen=True)
@@ -42,88 +52,136 @@ def scores_of_all_methods(view: View, entry: Entry, metric: int) -> list[MethodS
     return found
 
 
-def comparison_rows(view: View, entry: Entry, metric: int, rope: float | None) -> Iterator[tuple[Key, ComparisonRow]]:
-    """A row for each pair of methods, on one dataset and metric."""
-    name, methods, scores = entry.metrics[metric], view.experiment.methods, scores_of_all_methods(view, entry, metric)
-    rope, loss = METRICS[name].default_rope if rope is None else rope, METRICS[name].loss
-    origins, outer = entry.origin_count, load(entry.outer)
-    indices = list(combinations(range(len(methods)), 2))
-    common = [
-        [f for f in entry.facts if f.split in scores[a].by_split and f.split in scores[b].by_split] for a, b in indices
-    ]
-    differences = [
-        estimate(
-            [comparing.gap(scores[a].by_split[f.split], scores[b].by_split[f.split]) for f in facts],
-            facts,
-            origins,
-            outer,
-        )
-        for (a, b), facts in zip(indices, common, strict=True)
-    ]
-    tests = [comparing.paired_test(difference, rope or 0) for difference in differences]
-    made = sum(test is not None for test in tests)
-    adjusted, pairs = comparing.holm([test.p if test else None for test in tests]), {}
-    for (a, b), difference, test, p_holm in zip(indices, differences, tests, adjusted, strict=True):
-        objection = verdicts.why_no_winner(
-            outer, origins, difference.distinct_splits, one_class_tests=entry.has_one_class_tests
-        )
-        objection = objection if view.complete else verdicts.UNFINISHED_OBJECTION
-        names = methods[a].name or "", methods[b].name or ""
-        pairs[a, b] = verdicts.Pair(*names, name, loss, difference, test, p_holm, rope, objection, made)
-
-    baselines = [index for index, method in enumerate(methods) if catalogue.is_baseline(method)]
-    dummy = next(iter(baselines), None)
-    for ((a, b), pair), facts in zip(pairs.items(), common, strict=True):
-        if view.filters.method not in (None, pair.a, pair.b):
-            continue
-        remarks = [pair.verdict()]
-        if scores[a].has_failures or scores[b].has_failures:
-            remarks.append("Cells failed, so this comparison is incomplete.")
-        if facts and len(facts) < len(entry.facts):
-            remarks.append(f"It rests on {len(facts)} of {len(entry.facts)} splits.")
-        for method in (a, b):
-            if dummy is None or method in baselines or not facts:
-                continue
-            against, own = pairs[min(method, dummy), max(method, dummy)], methods[method].name
-            if against.difference.mean is not None and (against.leader != own or against.is_level):
-                remarks.append(f"{own} does not beat the dummy.")
-            elif against.winner is None and against is not pair:
-                remarks.append(f"{own} is not shown to beat the dummy.")
-        test, (low, high) = pair.test, pair.difference.interval()
-        row: ComparisonRow = {
-            "dataset": entry.name,
-            "metric": name,
-            "a": pair.a,
-            "b": pair.b,
-            "difference": pair.difference.mean,
-            "ci_low": low,
-            "ci_high": high,
-            "t": test.t if test else None,
-            "degrees_of_freedom": pair.difference.degrees_of_freedom if test else None,
-            "p": test.p if test else None,
-            "p_holm": pair.p_holm,
-            "rope": rope,
-            "p_a_better": (test.below if loss else test.above) if test else None,
-            "p_equivalent": test.within if test and rope is not None else None,
-            "p_b_better": (test.above if loss else test.below) if test else None,
-            "splits": len(facts),
-            "positive": entry.positive,
-            "winner": pair.winner,
-            "verdict": " ".join(remarks),
-            "reason": pair.difference.reason or (f"{name} has no natural scale. Give rope." if rope is None else None),
-            "weight": view.filters.weight,
-        }
-        yield (entry.index, metric, a, b), row
-
-
-def comparison(view: View, rope: float | None) -> ResultTable:
+def comparison(view: View, rope: float | None, scope: Scope = "new_data") -> ResultTable:
     """The table of paired comparisons on each dataset."""
+    refuse_one_split(view)
+    entries, rows = (view.entries, _for_new_data) if scope == "new_data" else (entries_with_origins(view), _at_origins)
 
     def items(after: Key) -> Iterator[tuple[Key, ComparisonRow]]:
-        for entry in view.entries:
-            for metric, _ in view.metrics(entry):
-                if (entry.index, metric) >= after[:2]:
-                    yield from comparison_rows(view, entry, metric, rope)
+        for entry in entries:
+            at_origins = AtOrigins(view, entry)
+            for index, name in view.metrics(entry):
+                if (entry.index, index) < after[:2]:
+                    continue
+                own_rope = METRICS[name].default_rope if rope is None else rope
+                for pair, row in rows(view, entry, index, own_rope, at_origins):
+                    if view.filters.method in (None, row["a"], row["b"]):
+                        yield (entry.index, index, *pair), row
 
-    refuse_one_split(view)
     return ResultTable(ComparisonRow, items)
+
+
+def _at_origins(
+    view: View, entry: Entry, metric: int, rope: float | None, at_origins: AtOrigins
+) -> Iterator[tuple[Methods, ComparisonRow]]:
+    for methods, pair in at_origins.pairs(entry.metrics[metric], rope):
+        splits = at_origins.splits(*methods)
+        failed = any(view.has_failures(TrackView(entry, method)) for method in methods)
+        yield methods, _row(view, entry, pair, "these_origins", splits, [pair.verdict(), *_gaps(entry, splits, failed)])
+
+
+def _for_new_data(
+    view: View, entry: Entry, metric: int, rope: float | None, at_origins: AtOrigins
+) -> Iterator[tuple[Methods, ComparisonRow]]:
+    scores = scores_of_all_methods(view, entry, metric)
+    pairs = _pairs(view, entry, entry.metrics[metric], rope, scores)
+    undecided = view.complete and any(pair.test and not pair.winner for pair in pairs.values())
+    is_told = undecided and not why_not_at_origins(entry) and (entry.origin_count or 0) <= _MOST_ORIGINS_TOLD
+    fitted = dict(at_origins.pairs(entry.metrics[metric], rope)) if is_told else {}
+    for (a, b), pair in pairs.items():
+        remarks, splits = [pair.verdict()], len(scores[a].by_split.keys() & scores[b].by_split.keys())
+        if not pair.winner and (a, b) in fitted and fitted[a, b].test:
+            remarks.append(fitted[a, b].verdict())
+        if view.complete and not entry.has_one_class_tests and not load(entry.outer).why_no_winner:
+            remarks += filter(None, [pair.outlook()])
+        remarks += _gaps(entry, splits, scores[a].has_failures or scores[b].has_failures)
+        remarks += _against_the_dummy(view, pairs, (a, b)) if splits else []
+        yield (a, b), _row(view, entry, pair, "new_data", splits, remarks)
+
+
+def _pairs(
+    view: View, entry: Entry, metric: str, rope: float | None, scores: list[MethodScores]
+) -> dict[Methods, Pair]:
+    indices, outer, origins = list(combinations(range(len(scores)), 2)), load(entry.outer), entry.origin_count
+    differences = [_difference(view, entry, metric, methods, scores) for methods in indices]
+    tests = [comparing.paired_test(difference, rope or 0) for difference in differences]
+    adjusted, about, pairs = comparing.holm([test.p if test else None for test in tests]), METRICS[metric], {}
+    for (a, b), difference, test, p_holm in zip(indices, differences, tests, adjusted, strict=True):
+        design = outer, origins, difference.distinct_splits
+        objection = designs.why_no_winner(*design, one_class_tests=entry.has_one_class_tests)
+        pairs[a, b] = Pair(
+            entry.tracks[a].method.name,
+            entry.tracks[b].method.name,
+            metric,
+            about.loss,
+            difference,
+            test,
+            p_holm,
+            rope,
+            objection if view.complete else UNFINISHED_OBJECTION,
+            tests=sum(each is not None for each in tests),
+            scale=Scale(*about.range_for(entry.problem)),
+            level=designs.level_for(*design),
+            origins=origins,
+        )
+    return pairs
+
+
+def _difference(view: View, entry: Entry, metric: str, methods: Methods, scores: list[MethodScores]) -> Estimate:
+    a, b = (scores[method].by_split for method in methods)
+    common = [facts for facts in entry.facts if facts.split in a and facts.split in b]
+    gaps = [comparing.gap(a[facts.split], b[facts.split]) for facts in common]
+    found = estimate(gaps, common, entry.origin_count, load(entry.outer))
+    if found.standard_error or not found.degrees_of_freedom or not found.mean:
+        return found
+    one, other = (view.pool(TrackView(entry, method)) for method in methods)
+    error = error_of_constant_difference(one.shared_with(other), other.shared_with(one), metric)
+    reason = "Every split gives the same difference, so its standard error is from the test rows."
+    return replace(found, standard_error=error, reason=reason) if error else found
+
+
+def _gaps(entry: Entry, splits: int, failed: bool) -> list[str]:
+    remarks = ["Cells failed, so this comparison is incomplete."] * failed
+    return remarks + [f"It rests on {splits} of {len(entry.facts)} splits."] * (0 < splits < len(entry.facts))
+
+
+def _against_the_dummy(view: View, pairs: dict[Methods, Pair], compared: Methods) -> Iterator[str]:
+    methods = view.experiment.methods
+    baselines = [index for index, method in enumerate(methods) if catalogue.is_baseline(method)]
+    for method in (each for each in compared if baselines and each not in baselines):
+        against, own = pairs[min(method, baselines[0]), max(method, baselines[0])], methods[method].name
+        if against.difference.mean is not None and (against.leader != own or against.is_level):
+            yield f"{own} does not beat the dummy."
+        elif against.winner is None and against is not pairs[compared]:
+            yield f"{own} is not shown to beat the dummy."
+
+
+def _row(view: View, entry: Entry, pair: Pair, scope: Scope, splits: int, remarks: list[str]) -> ComparisonRow:
+    test, (low, high), degrees = pair.test, pair.interval, pair.difference.degrees_of_freedom
+    no_rope = f"{pair.metric} has no natural scale. Give rope." if pair.rope is None else None
+    return {
+        "dataset": entry.name,
+        "metric": pair.metric,
+        "a": pair.a,
+        "b": pair.b,
+        "difference": pair.difference.mean,
+        "ci_low": low,
+        "ci_high": high,
+        "t": test.t if test else None,
+        "degrees_of_freedom": int(degrees) if test and math.isfinite(degrees) else None,
+        "p": test.p if test else None,
+        "p_holm": pair.p_holm,
+        "rope": pair.rope,
+        "p_a_better": (test.below if pair.loss else test.above) if test else None,
+        "p_equivalent": test.within if test and pair.rope is not None else None,
+        "p_b_better": (test.above if pair.loss else test.below) if test else None,
+        "splits": splits,
+        "positive": entry.positive,
+        "winner": pair.winner,
+        "verdict": " ".join(remarks),
+        "reason": pair.difference.reason or no_rope,
+        "weight": view.filters.weight,
+        "scope": scope,
+        "se": pair.difference.standard_error,
+        "level": pair.level,
+    }

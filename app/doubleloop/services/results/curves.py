@@ -1,21 +1,28 @@
-"""Gather the panels of the ROC, precision-recall and calibration plots."""
+"""Gather the panels of the ROC, precision-recall, calibration and decision curves."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from doubleloop.errors import Invalid, listed, quoted
+from doubleloop.inference.calibration import Risks
 from doubleloop.inference.curves import Curves, curves
 from doubleloop.inference.pooling import Pool
 from doubleloop.reports.plots.curves import CurvePanel
+from doubleloop.reports.plots.risks import RiskPanel
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.grouping import groupings, pools_by_group
 from doubleloop.services.results.view import View
 from doubleloop.spec.labels import label_of
 from doubleloop.tasks.scoring import score
 
-# Each kind, with the metric that its legend gives.
-CURVE_METRICS = {"roc": "roc_auc", "precision-recall": "average_precision", "calibration": "brier_score"}
+# Each kind, with the metric that it goes with.
+CURVE_METRICS = {
+    "roc": "roc_auc",
+    "precision-recall": "average_precision",
+    "calibration": "brier_score",
+    "decision-curve": None,
+}
 
 
 def shown_classes(view: View, kind: str, label: str | None) -> tuple[dict[Entry, str], list[str]]:
@@ -39,36 +46,44 @@ def _shown_class(entry: Entry, kind: str, given: str | None) -> str | None:
     problem = entry.problem
     if given is not None:
         return next((label for label in (given, label_of(given)) if label in problem.classes), None)
-    symmetric = kind != "precision-recall" and problem.is_binary
+    symmetric = kind in ("roc", "calibration") and problem.is_binary
     return problem.positive_label or (problem.classes[1] if symmetric else None)
 
 
 def curve_panels(view: View, kind: str, shown: dict[Entry, str], by: str | None) -> Iterator[CurvePanel]:
-    """One for each dataset; or, with `by`, for each value of that column among the rows that were tested."""
+    """The ROC or precision-recall curves of each panel."""
+    for title, pools, code, splits in _panels(view, shown, by):
+        yield CurvePanel(title, {name: _curves(kind, pool, code) for name, pool in pools.items()}, splits)
+
+
+def risk_panels(view: View, shown: dict[Entry, str], by: str | None) -> Iterator[RiskPanel]:
+    """The predicted risks of each panel."""
+    for title, pools, code, _ in _panels(view, shown, by):
+        lacking = {name: "no probabilities" if pool.parts else "no results" for name, pool in pools.items()}
+        yield RiskPanel(title, {name: Risks.of(pool, code) or lacking[name] for name, pool in pools.items()})
+
+
+def _panels(view: View, shown: dict[Entry, str], by: str | None) -> Iterator[tuple[str, dict[str, Pool], int, int]]:
+    """The title, pools, class code and splits of each dataset; or, with `by`, of each tested value of that column."""
     grouped = groupings(view, by) if by else {}
     for entry, label in shown.items():
-        code, tracks = entry.problem.classes.index(label), [track for track in view.tracks() if track.entry is entry]
-        pools = {track.names["method"]: Pool(entry.problem, list(view.tested(track))) for track in tracks}
+        code, title = entry.problem.classes.index(label), f"{entry.name} (class {label})"
+        pools = {track.names["method"]: view.pool(track) for track in view.tracks() if track.entry is entry}
         if not by:
-            methods = {name: _curves(kind, pool, code) for name, pool in pools.items()}
-            yield CurvePanel(f"{entry.name} (class {label})", methods, view.planned_splits(entry))
-        elif entry.index in grouped:
-            groups = grouped[entry.index].groups
-            within = {name: dict(pools_by_group(pool, groups)) for name, pool in pools.items()}
+            yield title, pools, code, view.planned_splits(entry)
+        elif grouping := grouped.get(entry.index):
+            within = {name: dict(pools_by_group(pool, grouping.groups)) for name, pool in pools.items()}
             for group in sorted({group for found in within.values() for group in found}):
                 own = {name: found.get(group, Pool(entry.problem, [])) for name, found in within.items()}
-                value = groups.levels[group] if group < len(groups.levels) else "(missing)"
-                methods = {name: _curves(kind, pool, code) for name, pool in own.items()}
                 splits = max(len(pool.parts) for pool in own.values())
-                yield CurvePanel(f"{entry.name} (class {label}), {by} = {value}", methods, splits)
+                yield f"{title}, {by} = {grouping.name_of(group) or '(missing)'}", own, code, splits
 
 
 def _curves(kind: str, pool: Pool, code: int) -> Curves | str:
     """Or why there are none."""
     tests = []
     for part in pool.parts:
-        found = part.output.probability if kind == "calibration" else part.output.ranking
-        if found is None:
+        if (found := part.output.ranking) is None:
             return "no probabilities"
         y = pool.problem.y[part.positions]
         # A class that the model never saw ranks last.

@@ -22,6 +22,10 @@ class Grouping:
     column: str
     groups: Coded
 
+    def name_of(self, code: int) -> str | None:
+        """The group's value, or None for the group of missing values."""
+        return self.groups.levels[code] if code < len(self.groups.levels) else None
+
 
 def groupings(view: View, by: str | None) -> dict[int, Grouping]:
     """By the index of each dataset that has this column, or origins if none is named. It refuses if none has."""

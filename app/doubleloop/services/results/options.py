@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from doubleloop.errors import Invalid, listed, unknown
+from doubleloop.reports.rows import Scope
 from doubleloop.services.results.comparisons import refuse_one_split
 from doubleloop.services.results.curves import CURVE_METRICS, shown_classes
 from doubleloop.services.results.grouping import groupings
@@ -11,10 +12,11 @@ from doubleloop.services.results.view import View
 
 # The plots that take each option.
 _TAKEN_BY = {
-    "weight": ("boxplot", "differences", "critical-difference", "origins", "confusion"),
+    "weight": ("boxplot", "differences", "critical-difference", "origins", "forest", "confusion"),
     "label": (*CURVE_METRICS, "confusion"),
-    "by": ("origins", *CURVE_METRICS),
+    "by": ("origins", "forest", *CURVE_METRICS),
     "rope": ("differences",),
+    "scope": ("differences",),
 }
 
 
@@ -25,6 +27,7 @@ class Subject:
     label: str | None = None
     by: str | None = None
     rope: float | None = None
+    scope: Scope | None = None
 
 
 def refuse_idle_metric(view: View) -> None:

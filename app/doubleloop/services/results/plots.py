@@ -15,11 +15,13 @@ from doubleloop.reports.plots.confusion import draw_confusion
 from doubleloop.reports.plots.curves import draw_curves
 from doubleloop.reports.plots.differences import draw_critical_difference, draw_differences
 from doubleloop.reports.plots.figures import ImageFormat, Look, metric_label, render
+from doubleloop.reports.plots.forest import Forest, draw_forests
 from doubleloop.reports.plots.origins import draw_origins, draw_splits
+from doubleloop.reports.plots.risks import draw_calibration, draw_decision_curves
 from doubleloop.reports.plots.tuning import draw_tuning
 from doubleloop.resampling.spec import load
-from doubleloop.services.results import comparisons, predictions, ranks, scores, splits, tuning
-from doubleloop.services.results.curves import CURVE_METRICS, curve_panels, shown_classes
+from doubleloop.services.results import comparisons, origins, predictions, ranks, scores, splits, tuning
+from doubleloop.services.results.curves import CURVE_METRICS, curve_panels, risk_panels, shown_classes
 from doubleloop.services.results.options import Subject, check_plot_options
 from doubleloop.services.results.ranking import ranking
 from doubleloop.services.results.tuning_panels import tuning_panels
@@ -28,6 +30,7 @@ from doubleloop.services.results.view import Key, View
 _MOST_MARKS = 600
 _MOST_PANELS = 60
 _MOST_LINES = 120
+_OF_RISKS: dict[str, Callable[..., None]] = {"calibration": draw_calibration, "decision-curve": draw_decision_curves}
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ def _boxplot(view: View, _: Subject) -> Drawing:
 
 
 def _differences(view: View, subject: Subject) -> Drawing:
-    rows = comparisons.comparison(view, subject.rope).items(())
+    rows = comparisons.comparison(view.narrowed_to_one_metric(), subject.rope, subject.scope or "new_data").items(())
     notes = dict.fromkeys(filter(None, (load(entry.outer).why_no_interval for entry in view.entries)))
     return Drawing(partial(draw_differences, by_dataset=_by_dataset(view, rows, "pairs of methods")), list(notes))
 
@@ -127,7 +130,9 @@ def _confusion(view: View, subject: Subject) -> Drawing:
 
 def _curves(kind: str, view: View, subject: Subject) -> Drawing:
     shown, left_out = shown_classes(view, kind, subject.label)
-    panels = list(islice(curve_panels(view, kind, shown, subject.by), _MOST_PANELS + 1))
+    of_risks = kind in _OF_RISKS
+    gathered = risk_panels(view, shown, subject.by) if of_risks else curve_panels(view, kind, shown, subject.by)
+    panels: list[Any] = list(islice(gathered, _MOST_PANELS + 1))
     _limit(len(panels), _MOST_PANELS, "groups with test predictions" if subject.by else "datasets with classes")
     if all(isinstance(data, str) for panel in panels for data in panel.methods.values()):
         causes = sorted({str(data) for panel in panels for data in panel.methods.values()})
@@ -136,13 +141,27 @@ def _curves(kind: str, view: View, subject: Subject) -> Drawing:
     if subject.by:
         having = {entry.name for entry in view.entries if subject.by in entry.table.by_name}
         left_out += _absent(view, having, f"for lack of the column {quoted(subject.by)}")
-    return Drawing(partial(draw_curves, kind=kind, panels=panels), left_out)
+    return Drawing(partial(_OF_RISKS.get(kind) or partial(draw_curves, kind=kind), panels=panels), left_out)
 
 
 def _origins(view: View, subject: Subject) -> Drawing:
-    found = _by_dataset(view, scores.group_scores(view, subject.by).items(()), "scores by origin")
+    found = _by_dataset(view, origins.group_scores(view, subject.by, intervals=False).items(()), "scores by origin")
     cause = f"for lack of {f'the column {quoted(subject.by)}' if subject.by else 'origins'} or of results"
     return Drawing(partial(draw_origins, by_dataset=found), _absent(view, found, cause))
+
+
+def _forest(view: View, subject: Subject) -> Drawing:
+    first = view.narrowed_to_one_metric()
+    by_dataset = _by_dataset(view, origins.heterogeneity(first, subject.by).items(()), "methods by origin")
+    pooled = [row for rows in by_dataset.values() for row in rows]
+    if not (usable := [row for row in pooled if row["groups"]]):
+        raise Invalid.at("kind", f"No group has an interval to draw. {pooled[0]['reason']}")
+    _limit(len(usable), _MOST_PANELS, "methods by origin")
+    groups = _by_dataset(view, origins.group_scores(first, subject.by).items(()), "scores by origin")
+    forests = [Forest([g for g in groups[row["dataset"]] if g["method"] == row["method"]], row) for row in usable]
+    lacking = [f"{row['dataset']}: {row['method']}" for row in pooled if not row["groups"]]
+    left_out = [f"Left out, for lack of intervals: {listed(lacking)}."] * bool(lacking)
+    return Drawing(partial(draw_forests, forests=forests), left_out + _absent(view, by_dataset, "for lack of groups"))
 
 
 def _splits(view: View, _: Subject) -> Drawing:
@@ -158,5 +177,6 @@ PLOTS: dict[str, Callable[[View, Subject], Drawing]] = {
     "confusion": _confusion,
     **{kind: partial(_curves, kind) for kind in CURVE_METRICS},
     "origins": _origins,
+    "forest": _forest,
     "splits": _splits,
 }

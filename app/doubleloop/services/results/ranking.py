@@ -7,7 +7,7 @@ import numpy as np
 
 from doubleloop.arrays import Floats
 from doubleloop.errors import Invalid, listed
-from doubleloop.inference import comparing, verdicts
+from doubleloop.inference import comparing, designs, verdicts
 from doubleloop.resampling.spec import load
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.comparisons import MethodScores, refuse_one_split, scores_of_all_methods
@@ -93,7 +93,7 @@ def _comparable_methods(scores: Scores, count: int) -> list[int]:
 
 
 def _objection(entries: list[Entry]) -> str | None:
-    objections = [verdicts.one_class_objection(load(entry.outer)) for entry in entries if entry.has_one_class_tests]
+    objections = [designs.one_class_objection(load(entry.outer)) for entry in entries if entry.has_one_class_tests]
     shared = Counter(load(entry.outer).why_no_winner_across_datasets for entry in entries)
     return next(iter(objections + [why for why, count in shared.items() if why and count > 1]), None)
 

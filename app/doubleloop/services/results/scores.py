@@ -1,22 +1,23 @@
-"""Test scores: by split, summed up, and by origin or any other column."""
+"""Test scores: by split, and summed up."""
 
+import math
 from collections.abc import Iterator
-from statistics import fmean
 from typing import TypeVar
 
-import numpy as np
-
-from doubleloop.inference.estimates import estimate
+from doubleloop.inference.estimates import Estimate, estimate
+from doubleloop.inference.independence import has_large_origins
 from doubleloop.inference.pooling import Pool
-from doubleloop.reports.rows import ONE_CLASS_NOTE, GroupScoreRow, OfMethod, ScoreRow, SummaryRow
+from doubleloop.inference.row_estimates import IntervalMethod, RowEstimate, resamples_origins, row_estimate, scale_of
+from doubleloop.reports.rows import FROM_ROWS_NOTE, ONE_CLASS_NOTE, OfMethod, ScoreRow, SummaryRow
 from doubleloop.reports.wide import Wide, pivot
 from doubleloop.resampling.spec import load
-from doubleloop.services.results.grouping import groupings, pools_by_group
+from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
 from doubleloop.store.models import OuterCell
 from doubleloop.tasks.metrics.base import Score
 
 T = TypeVar("T")
+_OF_THESE_ORIGINS = "It holds for the tested origins, and not for new ones."
 
 
 def split_score(view: View, track: TrackView, cell: OuterCell, metric: int) -> Score:
@@ -28,7 +29,7 @@ def split_score(view: View, track: TrackView, cell: OuterCell, metric: int) -> S
     return Score(*cell.scores[metric])
 
 
-def _of_one_metric(view: View, keyed: Iterator[tuple[Key, T]]) -> Iterator[T]:
+def of_one_metric(view: View, keyed: Iterator[tuple[Key, T]]) -> Iterator[T]:
     """The one asked for, or else the first. A key ends in its metric's position."""
     return (row for key, row in keyed if view.filters.metric or key[-1] == 0)
 
@@ -53,7 +54,7 @@ def scores(view: View) -> ResultTable:
                     yield (*track.key, cell.split, index), row
 
     def wide() -> Wide:
-        rows = _of_one_metric(view, items(()))
+        rows = of_one_metric(view, items(()))
         return pivot(
             ["split"], ["dataset", "method"], (((r["split"],), (r["dataset"], r["method"]), r["value"]) for r in rows)
         )
@@ -80,27 +81,33 @@ def summary(view: View) -> ResultTable:
                 yield (*track.key, index), _summary_row(view, track, cells, pool, index)
 
     def wide() -> Wide:
-        rows = _of_one_metric(view, items(()))
+        rows = of_one_metric(view, items(()))
         return pivot(["dataset"], ["method"], (((r["dataset"],), (r["method"],), r["mean"]) for r in rows), sort=False)
 
     return ResultTable(SummaryRow, items, wide=wide)
 
 
 def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Pool, metric: int) -> SummaryRow:
-    entry, planned = track.entry, view.planned_splits(track.entry)
+    entry, planned, name = track.entry, view.planned_splits(track.entry), track.entry.metrics[metric]
     found = {cell.split: split_score(view, track, cell, metric) for cell in cells}
     values = [score.value for score in found.values() if score.value is not None]
     scored = [facts for facts in entry.facts if facts.split in found and found[facts.split].value is not None]
     result = estimate(values, scored, entry.origin_count, load(entry.outer))
     reasons = [result.reason, next((score.reason for score in found.values() if score.value is None), None)]
+    reasons.append(ONE_CLASS_NOTE if entry.has_one_class_tests else None)
+    pooled = pool.score_beside(name, result.mean, origins_once=view.filters.origins_once)
+    of_pool = _pooled_estimate(view, entry, pool, name, result, pooled.value)
+    method: IntervalMethod | None = "corrected_t"
+    low, high = result.interval(scale_of(pool, name))
+    if of_pool.low is not None and (result.mean is None or math.isclose(result.mean, of_pool.value or 0)):
+        low, high, method, reasons[0] = of_pool.low, of_pool.high, of_pool.method, FROM_ROWS_NOTE
+        reasons += [_OF_THESE_ORIGINS] * (has_large_origins(entry.problem) and not resamples_origins(pool))
+    reasons.append(of_pool.reason)
     if 0 < len(values) < planned:
         reasons.insert(0, f"Over {len(values)} of {planned} splits.")
-    reasons.append(ONE_CLASS_NOTE if entry.has_one_class_tests else None)
-    pooled = pool.score_beside(entry.metrics[metric], result.mean, origins_once=view.filters.origins_once)
-    low, high = result.interval()
     return {
         **track.names,
-        "metric": entry.metrics[metric],
+        "metric": name,
         "mean": result.mean,
         "sd": result.sd,
         "ci_low": low,
@@ -114,43 +121,19 @@ def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Poo
         "positive": entry.positive,
         "one_class_tests": entry.has_one_class_tests,
         "weight": view.filters.weight,
+        "ci_method": None if low is None else method,
+        "pooled_ci_low": of_pool.low,
+        "pooled_ci_high": of_pool.high,
     }
 
 
-def group_scores(view: View, by: str | None) -> ResultTable:
-    """Each group's test predictions: pooled, and scored split by split."""
-    grouped, once = groupings(view, by), view.filters.origins_once
-
-    def items(after: Key) -> Iterator[tuple[Key, GroupScoreRow]]:
-        for track in view.tracks(after):
-            if (grouping := grouped.get(track.entry.index)) is None:
-                continue
-            pool, groups = Pool(track.entry.problem, list(view.tested(track))), grouping.groups
-            first = after[2] if len(after) > 2 and after[:2] == track.key else 0
-            for code, group in pools_by_group(pool, groups, first):
-                for index, metric in view.metrics(track.entry):
-                    values = group.split_scores(metric, origins_once=once)
-                    mean = fmean(values) if values else None
-                    score = group.score_beside(metric, mean, origins_once=once)
-                    row: GroupScoreRow = {
-                        **track.names,
-                        "column": grouping.column,
-                        "group": groups.levels[code] if code < len(groups.levels) else None,
-                        "metric": metric,
-                        "pooled": score.value,
-                        "rows": len(np.unique(group.positions)),
-                        "predictions": len(group.positions),
-                        "reason": score.reason,
-                        "positive": track.entry.positive,
-                        "weight": view.filters.weight,
-                        "mean": mean,
-                        "splits": len(values),
-                    }
-                    yield (*track.key, code, index), row
-
-    def wide() -> Wide:
-        rows = _of_one_metric(view, items(()))
-        cells = (((r["group"],), (r["dataset"], r["method"]), r["pooled"]) for r in rows)
-        return pivot(["group"], ["dataset", "method"], cells, sort=False)
-
-    return ResultTable(GroupScoreRow, items, wide=wide)
+def _pooled_estimate(
+    view: View, entry: Entry, pool: Pool, metric: str, of_splits: Estimate, value: float | None
+) -> RowEstimate:
+    """The interval from the rows, only where the splits' spread gives none or means little."""
+    outer, mean = load(entry.outer), of_splits.mean
+    is_perfect = mean is not None and not scale_of(pool, metric).holds(mean)
+    needed = of_splits.distinct_splits < 2 or outer.tests_single_rows or entry.has_one_class_tests or is_perfect
+    if value is None or outer.why_no_interval or not needed:
+        return RowEstimate(None)
+    return row_estimate(pool, metric, value, by_origin=resamples_origins(pool), origins_once=view.filters.origins_once)

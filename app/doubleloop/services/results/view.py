@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -10,7 +11,7 @@ from sqlalchemy import ColumnElement, Row, func, literal, select, tuple_
 from sqlalchemy.orm import Session, undefer
 
 from doubleloop.errors import Conflict, Invalid, NotFound, quoted, unknown
-from doubleloop.inference.pooling import Tested
+from doubleloop.inference.pooling import Pool, Tested
 from doubleloop.reports.csv_files import long_rows
 from doubleloop.reports.rows import OfMethod, Weight
 from doubleloop.reports.wide import Wide
@@ -115,6 +116,7 @@ class View:
         names = [method.name for method in self.experiment.methods]
         if filters.method not in (None, *names):
             raise Invalid.at("method", unknown("method", filters.method or "", names))
+        self._most_metrics: int | None = None
         self._latest: tuple[Key, Proposals] = (), Proposals([])
         self._methods = [index for index, name in enumerate(names) if filters.method in (None, name)]
 
@@ -147,6 +149,12 @@ class View:
         if not self.complete and _restarts(found) != self.restarts:
             raise Conflict(STARTED_OVER)
 
+    def narrowed_to_one_metric(self) -> "View":
+        """The same view, of only each dataset's first metric, or of the one asked for."""
+        narrowed = copy(self)
+        narrowed._most_metrics = 1
+        return narrowed
+
     def tracks(self, after: Key = ()) -> Iterator[TrackView]:
         """The tracks that pass the filters, from the one that the key `after` lies in."""
         tracks = (TrackView(entry, method) for entry in self.entries for method in self._methods)
@@ -154,7 +162,8 @@ class View:
 
     def metrics(self, entry: Entry) -> list[tuple[int, str]]:
         """The position and name of each of the entry's metrics that passes the filters."""
-        return [(index, name) for index, name in enumerate(entry.metrics) if self.filters.metric in (None, name)]
+        asked = [(index, name) for index, name in enumerate(entry.metrics) if self.filters.metric in (None, name)]
+        return asked[: self._most_metrics]
 
     def planned_splits(self, entry: Entry) -> int:
         """How many of the entry's outer splits pass the filters, finished or not."""
@@ -236,6 +245,10 @@ class View:
             InnerCell.method == track.method,
         ]
         return wanted if self.filters.split is None else [*wanted, InnerCell.split == self.filters.split]
+
+    def pool(self, track: TrackView) -> Pool:
+        """All the track's test predictions."""
+        return Pool(track.entry.problem, list(self.tested(track)))
 
     def tested(self, track: TrackView, after: Key = ()) -> Iterator[Tested]:
         """The test outputs of each of the track's outer cells that has them."""

@@ -20,12 +20,13 @@ def _brier_score(rows: Predictions) -> float:
 
 def _log_losses(rows: Predictions) -> Floats:
     of_truth = rows.output.class_scores("probabilities")[np.arange(len(rows.truth)), rows.truth]
-    return np.asarray(-np.log(np.maximum(of_truth, np.finfo(float).eps)))
+    losses: Floats = -np.log(np.maximum(of_truth, np.finfo(float).eps))
+    return losses
 
 
 def _squared_errors(rows: Predictions) -> Floats:
     scores = rows.output.class_scores("probabilities")
-    errors = (scores - (rows.truth[:, None] == np.arange(scores.shape[1]))) ** 2
+    errors: Floats = (scores - (rows.truth[:, None] == np.arange(scores.shape[1]))) ** 2
     return errors[:, 1] if rows.problem.is_binary else errors.sum(axis=1)
 
 

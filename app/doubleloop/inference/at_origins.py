@@ -1,0 +1,28 @@
+"""Whether two methods' fitted models differed at the origins that were tested, from paired rows."""
+
+import math
+from collections.abc import Mapping
+from statistics import fmean
+
+from doubleloop.inference.comparing import gap
+from doubleloop.inference.estimates import Estimate
+from doubleloop.inference.pooling import Pool
+from doubleloop.inference.row_estimates import paired_error
+
+
+def difference_at_origins(a: Mapping[int, Pool], b: Mapping[int, Pool], metric: str) -> tuple[Estimate, int]:
+    """The mean over the origins of a's score less b's, and how many origins have one. The pools are by origin."""
+    found = []
+    for origin in sorted(a.keys() & b.keys()):
+        one, other = a[origin].shared_with(b[origin]), b[origin].shared_with(a[origin])
+        first, second = one.score(metric).value, other.score(metric).value
+        if first is not None and second is not None and (error := paired_error(one, other, metric)) is not None:
+            found.append((gap(first, second), error))
+    if not found:
+        return Estimate(reason=f"No origin has {metric} for both."), 0
+    mean, error = fmean(each for each, _ in found), math.hypot(*(each for _, each in found)) / len(found)
+    if error <= 1e-12 * max(abs(mean), 1e-3):
+        return Estimate(mean, reason="The difference is the same in every row, so it has no standard error."), len(
+            found
+        )
+    return Estimate(mean, standard_error=error, degrees_of_freedom=math.inf), len(found)

@@ -1,0 +1,45 @@
+"""How much evidence each design of splits needs for a winner, as benchmarks/few_origins.py supports it."""
+
+from itertools import count
+
+from scipy import stats
+
+from doubleloop.inference.comparing import ALPHA
+from doubleloop.inference.estimates import Estimate
+from doubleloop.resampling.base import Resampling
+
+FEWEST_SPLITS = 5
+FEWEST_ORIGINS = 3
+MOST_ORIGINS_FORESEEN = 1000
+_POWER = 0.8
+
+
+def one_class_objection(outer: Resampling) -> str:
+    """Why no winner is named where many test sets hold one class."""
+    return f"test sets of one class bias the scores; use {outer.for_mixed_test_sets}"
+
+
+def why_no_winner(
+    outer: Resampling, origins: int | None, distinct_splits: int, *, one_class_tests: bool = False
+) -> str | None:
+    """Why these splits give too little evidence whatever the scores, if so."""
+    if origins is not None and origins < FEWEST_ORIGINS:
+        return f"{origins} origins are too few; it takes {FEWEST_ORIGINS}"
+    if distinct_splits < (fewest := FEWEST_SPLITS if origins is None else FEWEST_ORIGINS):
+        return f"{distinct_splits} distinct splits are too few; it takes {fewest}"
+    return one_class_objection(outer) if one_class_tests else outer.why_no_winner
+
+
+def level_for(outer: Resampling, origins: int | None, distinct_splits: int) -> float:
+    """What the adjusted p must fall below for a winner."""
+    return ALPHA
+
+
+def origins_needed(difference: Estimate, origins: int, level: float) -> int | None:
+    """How many origins would show a difference of this size four times in five. None if over a thousand."""
+    assert difference.mean is not None and difference.standard_error
+    t, margin = abs(difference.mean) / difference.standard_error, stats.norm.ppf(_POWER)
+    if t * (MOST_ORIGINS_FORESEEN / origins) ** 0.5 < stats.norm.isf(level / 2) + margin:
+        return None
+    least = max(origins + 1, int(origins * ((stats.norm.isf(level / 2) + margin) / t) ** 2))
+    return next(n for n in count(least) if t * (n / origins) ** 0.5 >= stats.t.isf(level / 2, n - 1) + margin)

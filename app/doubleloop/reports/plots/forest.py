@@ -1,0 +1,60 @@
+"""The forest plot: each origin's score, the pooled score, and what to expect at a new origin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from doubleloop.reports.plots.figures import ALERT, COLOURS, metric_label, panel_grid, wrapped
+from doubleloop.reports.rows import GroupScoreRow, HeterogeneityRow
+from doubleloop.reports.typeset import span, with_interval
+
+
+@dataclass(frozen=True)
+class Forest:
+    """One method's scores by origin on one dataset, with their meta-analysis."""
+
+    groups: Sequence[GroupScoreRow]
+    pooled: HeterogeneityRow
+
+
+def draw_forests(figure: Figure, forests: Sequence[Forest]) -> None:
+    """Draw a panel for each. Those of one dataset share their axis, so that methods can be compared by eye."""
+    titles = [f"{each.pooled['dataset']}: {each.pooled['method']}" for each in forests]
+    height = 1.3 + 0.24 * (max(len(each.groups) for each in forests) + 2)
+    first: dict[str, Axes] = {}
+    for axes, forest in zip(
+        panel_grid(figure, titles, 5.2, height, columns=min(len(forests), 2)), forests, strict=True
+    ):
+        if first.setdefault(forest.pooled["dataset"], axes) is not axes:
+            axes.sharex(first[forest.pooled["dataset"]])
+        _draw_forest(axes, forest)
+    caption = "95% intervals, with each group's rows in brackets. Diamond: random-effects mean.\n"
+    figure.supxlabel(f"{caption}Red bar: the prediction interval for the score in a new one.", fontsize=8)
+
+
+def _draw_forest(axes: Axes, forest: Forest) -> None:
+    pooled, count = forest.pooled, len(forest.groups)
+    for y, row in enumerate(forest.groups):
+        if row["ci_low"] is not None and row["ci_high"] is not None:
+            axes.plot([row["ci_low"], row["ci_high"]], [y, y], color=COLOURS[0], linewidth=1.2)
+        if row["pooled"] is not None:
+            axes.plot(row["pooled"], y, "s", color=COLOURS[0], markersize=5)
+    if (middle := pooled["estimate"]) is not None:
+        low, high = (middle if end is None else end for end in (pooled["ci_low"], pooled["ci_high"]))
+        axes.fill([low, middle, high, middle], [count, count - 0.3, count, count + 0.3], color="black")
+        axes.axvline(middle, color="#AAAAAA", linewidth=0.7, linestyle=":", zorder=0)
+    if pooled["prediction_low"] is not None and pooled["prediction_high"] is not None:
+        axes.plot([pooled["prediction_low"], pooled["prediction_high"]], [count + 1] * 2, color=ALERT, linewidth=3)
+    names = [f"{wrapped(row['group'] or '(missing)', 18, 1)} ({row['rows']})" for row in forest.groups]
+    names.append("pooled" if pooled["i2"] is None else f"pooled (I\u00b2 {pooled['i2']:.0%})")
+    axes.set_yticks(range(count + 2), [*names, "a new one"])
+    figures = [with_interval(row["pooled"], row["ci_low"], row["ci_high"]) for row in forest.groups]
+    figures += [with_interval(middle, pooled["ci_low"], pooled["ci_high"])]
+    figures += [span(pooled["prediction_low"], pooled["prediction_high"])]
+    right = axes.secondary_yaxis("right")
+    right.set_yticks(range(count + 2), figures, fontsize=8)
+    right.spines["right"].set_visible(False)
+    right.tick_params(length=0)
+    axes.set(ylim=(count + 1.6, -0.6), xlabel=f"test {metric_label(pooled['metric'], pooled['positive'])}")

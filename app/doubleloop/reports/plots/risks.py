@@ -1,0 +1,79 @@
+"""Plots of predicted risks: calibration with the spread of the risks, and decision curves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from doubleloop.inference.calibration import THRESHOLDS, Risks, binned_curve, net_benefit, smooth_curve
+from doubleloop.reports.plots.figures import COLOURS, DASHES, legend_label, panel_grid
+
+# The height of one method's histogram, in units of the observed share.
+_STRIP = 0.075
+
+
+@dataclass(frozen=True)
+class RiskPanel:
+    """The risks of one dataset, or of one group of its rows."""
+
+    title: str
+    # By method: its risks, or why it has none.
+    methods: dict[str, Risks | str]
+
+
+def draw_calibration(figure: Figure, panels: Sequence[RiskPanel]) -> None:
+    """Draw each method's smooth calibration curve, above a histogram of its risks."""
+    for axes, panel in _panels(figure, panels, 0.35):
+        drawn = _with_risks(axes, panel)
+        for strip, (name, risks, colour, dashes) in enumerate(drawn, 1):
+            axes.plot(*binned_curve(risks), "o", markersize=3, color=colour)
+            axes.plot(*smooth_curve(risks) or ([], []), color=colour, linestyle=dashes, linewidth=1.8, label=name)
+            counts, edges = np.histogram(risks.risk, 40, (0, 1))
+            floor = -0.03 - strip * _STRIP
+            axes.stairs(floor + 0.9 * _STRIP * counts / counts.max(), edges, baseline=floor, fill=True, color=colour)
+        axes.plot([0, 1], [0, 1], color="#AAAAAA", linewidth=0.8, zorder=0)
+        axes.set(ylim=(-0.05 - len(drawn) * _STRIP, 1.02), yticks=np.linspace(0, 1, 6))
+        _finish(axes, "predicted probability", "observed share")
+    caption = (
+        "Lines: local regression on all test predictions.\nDots: groups of equal size. Bars: the spread of the risks."
+    )
+    figure.supxlabel(caption, fontsize=8)
+
+
+def draw_decision_curves(figure: Figure, panels: Sequence[RiskPanel]) -> None:
+    """Draw each method's net benefit by threshold, beside that of treating all and of treating none."""
+    for axes, panel in _panels(figure, panels, 0.2):
+        of_all, top = None, 0.01
+        for name, risks, colour, dashes in _with_risks(axes, panel):
+            own, of_all = net_benefit(risks)
+            top = max(top, float(risks.outcome.mean()))
+            axes.plot(THRESHOLDS, own, color=colour, linestyle=dashes, linewidth=1.8, label=name)
+        if of_all is not None:
+            axes.plot(THRESHOLDS, of_all, color="#999999", linewidth=1, label="treat all", zorder=1)
+        axes.axhline(0, color="black", linewidth=0.8, label="treat none", zorder=1)
+        axes.set_ylim(-0.2 * top, 1.05 * top)
+        _finish(axes, "threshold probability", "net benefit")
+    figure.supxlabel("A model helps at the thresholds where it is above both thin lines.", fontsize=8)
+
+
+def _panels(figure: Figure, panels: Sequence[RiskPanel], a_method: float) -> list[tuple[Axes, RiskPanel]]:
+    height = 3.4 + a_method * max(len(panel.methods) for panel in panels)
+    return list(zip(panel_grid(figure, [panel.title for panel in panels], 3.3, height), panels, strict=True))
+
+
+def _with_risks(axes: Axes, panel: RiskPanel) -> list[tuple[str, Risks, str, str]]:
+    """The name, risks, colour and dashes of each method that has risks. The others go into the legend, with why."""
+    found = []
+    for index, (name, risks) in enumerate(panel.methods.items()):
+        if isinstance(risks, str):
+            axes.plot([], [], " ", label=f"{legend_label(name)}: {risks}")
+        else:
+            found.append((legend_label(name), risks, COLOURS[index % len(COLOURS)], DASHES[index % len(DASHES)]))
+    return found
+
+
+def _finish(axes: Axes, x_label: str, y_label: str) -> None:
+    axes.set(xlim=(-0.02, 1.02), xlabel=x_label, ylabel=y_label)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), fontsize=8, frameon=False)
