@@ -4,10 +4,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 servers: Any = import_module("support.servers")
@@ -46,6 +48,16 @@ def timed(api: Any, spec: dict[str, Any]) -> tuple[float, Any]:
     experiment = api.submit(**spec, reuse=False)
     api.get(experiment.url, params={"wait": 100})
     return time.perf_counter() - start, experiment.wait()
+
+
+def cpu_seconds(server: Any) -> float:
+    """The processor time that the service has used so far, with that of its children, living or ended."""
+    total = 0.0
+    for process in (psutil.Process(server.popen.pid), *server.children()):
+        with suppress(psutil.NoSuchProcess):
+            used = process.cpu_times()
+            total += used.user + used.system + used.children_user + used.children_system
+    return total
 
 
 def _warm(api: Any) -> None:
