@@ -64,6 +64,9 @@ class _OwnJobs:
             if self.passes >= (1 if job.serial > self.newest_passed else _MOST_PASSES):
                 self.passes, self.newest_passed = self.passes - 1, max(job.serial, self.newest_passed)
                 return job
+            if job.serial > self.newest_passed:
+                # An ordinary turn earns it a pass, which the head starts of older jobs would not.
+                break
         self.passes = min(self.passes + 1, _MOST_PASSES)
         return fair
 
