@@ -56,12 +56,17 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
     type=click.Choice(["day_first", "month_first", "year_first"]),
     help="With --time: how to read dates such as 03/04/2021.",
 )
+@click.option(
+    "--aggregate",
+    type=click.Choice(["mean", "vote"]),
+    help="With --origin: score one prediction for each origin, made from those of its rows.",
+)
 @click.option("--seed", default=0)
 @click.option("--report", type=NEW_FILE, default="report.html", show_default=True)
 @connection_options
 def compare(
     file: Path, method: tuple[str, ...], metric: tuple[str, ...], time: str | None, date_order: str | None, seed: int,
-    report: Path, server: str | None, api_key: str | None, as_json: bool, **roles: Any,
+    aggregate: str | None, report: Path, server: str | None, api_key: str | None, as_json: bool, **roles: Any,
 ) -> None:  # fmt: skip
     """Compare methods on FILE, beside a dummy, and write a report. With no server set, a private service runs it."""
     from doubleloop.methods.defaults import default_method
@@ -80,7 +85,7 @@ def compare(
         dataset = upload_file(client, file, f"{file.stem[:150]} {fingerprint[:8]}", **roles)
         names = dict.fromkeys([*(method or ("svm", "random_forest")), "dummy"])
         methods = [default_method(name, metric) for name in names]
-        entry = {"dataset": dataset["id"], "name": file.stem}
+        entry = {"dataset": dataset["id"], "name": file.stem} | ({"aggregate": aggregate} if aggregate else {})
         spec: dict[str, Any] = {
             "name": file.stem,
             "datasets": [entry],

@@ -68,6 +68,12 @@ def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer
         if too_many := [value for _, value in _values(method, key) if type(value) is int and limit and value > limit]:
             message = f"{key} {listed(too_many)} exceeds the {limit} {what}, so those fits will fail."
             notices.append(Notice(code="impossible_candidates", message=message))
+    if problem.aggregate and (fitted := [name for name in ("calibration", "threshold") if getattr(method, name)]):
+        message = (
+            f"{quoted(method.name)} fits its {' and '.join(fitted)} to single rows, before they are combined. The "
+            "scores are fair, but what suits rows need not be best for origins, whose mean scores are less extreme."
+        )
+        notices.append(Notice(code="fitted_to_rows", message=message))
     return notices
 
 

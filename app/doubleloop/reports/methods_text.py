@@ -8,6 +8,7 @@ from doubleloop.learners.recipes import changed_params, variant_for
 from doubleloop.methods.spec import Method
 from doubleloop.resampling.base import Resampling
 from doubleloop.resampling.splits import SplitFacts
+from doubleloop.tasks import aggregation
 from doubleloop.tasks.problem import Problem
 from doubleloop.tuning.base import as_settings
 
@@ -36,6 +37,9 @@ def describe_dataset(
     if problem.origins:
         text += f"The rows of each of its {len(problem.origins.levels)} origins ({origin}) "
         text += "were kept on one side of every split and fold. "
+    if problem.aggregate:
+        text += "Models were fitted to rows, but origins were scored, in tuning too: "
+        text += f"each origin was given {aggregation.describe(problem)}. "
     text += outer.describe_splits(problem, table, splits)
     distinct = len({facts.same_as for facts in splits})
     text += f"Only {distinct} of the {len(splits)} splits were distinct. " * (distinct < len(splits))
@@ -62,6 +66,7 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
         if method.calibration.probabilities_only:
             text += " of its probabilities only (classes and ranking were those of the uncalibrated model)"
     text += f", with a decision threshold tuned for {method.threshold.metric}" if method.threshold else ""
+    text += " (fitted to single rows)" * bool(problem.aggregate and (method.calibration or method.threshold))
     return text + ", on a standardised target" * (method.scale_target and problem.task.has_units) + ". "
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from doubleloop.spec.base import Notice
 
 if TYPE_CHECKING:
     from doubleloop.tasks.base import Task
+
+Aggregate = Literal["mean", "vote"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Problem:
     origins: Coded | None = None
     features: list[Column] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    # Set where each origin gets one prediction before it is scored.
+    aggregate: Aggregate | None = None
 
     @property
     def positive_label(self) -> str | None:
@@ -60,6 +64,8 @@ class Problem:
     def fingerprint(self) -> str:
         """A hash of all that gives stored positions and class codes their meaning."""
         names = [self.task.name, self.classes, self.positive, self.origins and self.origins.levels]
+        # Only where it is set, so that the fingerprints of earlier releases stand.
+        names += [self.aggregate] if self.aggregate else []
         hasher = hashlib.sha256(json.dumps([*names, [column.name for column in self.features]]).encode())
         for array in (self.rows, self.y, self.groups):
             hasher.update(b"" if array is None else array.astype("<f8").tobytes())

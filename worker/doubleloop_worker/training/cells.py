@@ -10,6 +10,7 @@ from doubleloop.learners.pipelines import build_estimator
 from doubleloop.learners.recipes import Recipe
 from doubleloop.stages.batches import Batch, CellId, Outcome
 from doubleloop.tasks import METRICS
+from doubleloop.tasks.aggregation import combined, scored_positions
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop.tasks.scoring import score
@@ -33,11 +34,14 @@ def _scored(
     batch: Batch, problem: Problem, features: Features, memory_bytes: int
 ) -> Iterator[tuple[CellId, Outcome, bool]]:
     is_kept = batch.product == "predictions"
-    with_scores = is_kept or any(METRICS[name].needs != "predictions" for name in batch.metrics)
+    # An origin's class comes from its rows' scores, and so does the end of a tied vote.
+    with_scores = (
+        is_kept or bool(problem.aggregate) or any(METRICS[name].needs != "predictions" for name in batch.metrics)
+    )
     with_probabilities = is_kept or any(METRICS[name].needs == "probabilities" for name in batch.metrics)
     for index, group in enumerate(batch.groups):
         fold = Fold(problem, features, group.train, group.test, batch.seed, is_kept, with_scores, memory_bytes)
-        prefixes, truth = Prefixes(fold), problem.y[group.test]
+        prefixes, truth = Prefixes(fold), problem.y[scored_positions(problem, group.test)]
         for block in group.blocks:
             shared = None
             # Whatever goes wrong in shared work, the plain fit decides whether the cell fails, and with what message.
@@ -108,6 +112,6 @@ def _share(prefixes: Prefixes, recipes: Sequence[Recipe]) -> Callable[[Recipe], 
                 train, test = (data.train, data.test) if built_in else (data.train.copy(), data.test.copy())
                 model = build_estimator(recipe, fold.problem, data.y).fit(train, data.y)
                 output = fold.problem.task.output_of(model, test, fold.problem, with_scores=fold.with_scores)
-        return output, (*data.notes, *shared_notes, *notes)
+        return combined(fold.problem, fold.test, output), (*data.notes, *shared_notes, *notes)
 
     return fit

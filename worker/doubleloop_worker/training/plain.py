@@ -6,6 +6,7 @@ from typing import Any
 from doubleloop.arrays import Ints
 from doubleloop.learners.pipelines import build_pipeline
 from doubleloop.learners.recipes import Recipe
+from doubleloop.tasks.aggregation import combined
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.training.wrappers import fit_wrapped
@@ -27,12 +28,13 @@ class Fold:
 
 
 def fit_plainly(fold: Fold, recipe: Recipe) -> Output:
-    """Fit the recipe's whole pipeline on the fold's training rows, and return its output for the test rows."""
+    """Fit the recipe's whole pipeline on the fold's training rows, and return its output for what is scored."""
 
     def build(rows: Problem) -> Any:
         return build_pipeline(recipe, rows, fold.features, rows.y, fold.seed)
 
     model = fit_wrapped(build, recipe, fold.problem.subset(fold.train), fold.features.matrix[fold.train], fold.seed)
-    return fold.problem.task.output_of(
+    output = fold.problem.task.output_of(
         model, fold.features.matrix[fold.test], fold.problem, with_scores=fold.with_scores
     )
+    return combined(fold.problem, fold.test, output, model.best_threshold_ if recipe.threshold else None)

@@ -82,12 +82,12 @@ function fill() {
   }
   for (const box of form.querySelectorAll("[name=dataset]")) {
     const [row, entries] = [box.closest(".dataset"), (spec.datasets ?? []).filter((entry) => isOf(box, entry))];
-    const [roles, positive] = [row.querySelector(".roles"), row.querySelector("[name=positive]")];
+    const roles = row.querySelector(".roles");
     const { target, origin } = { ...JSON.parse(roles.dataset.uploaded), ...(entries[0]?.dataset && entries[0]) };
     const described = (target ? `, predicting ${[target].flat().join(", ")}` : "") + (origin ? `, by ${origin}` : "");
     box.checked = entries.length > 0;
     roles.textContent = entries.length > 1 ? `, used ${entries.length} times (see the JSON)` : described;
-    if (positive) positive.value = entries[0]?.positive ?? "";
+    for (const choice of row.querySelectorAll("select")) choice.value = entries[0]?.[choice.name] ?? "";
   }
   methods.querySelectorAll("[data-path$='/grid']").forEach((field, index) => {
     field.placeholder = spec.methods[index]?.search ? "A search (see the JSON)" : "Not tuned";
@@ -154,9 +154,9 @@ form.addEventListener("input", ({ target }) => {
     const others = (spec.datasets ?? []).filter((entry) => !isOf(target, entry));
     spec.datasets = target.checked ? [...others, target.value] : others;
     fill();
-  } else if (target.name === "positive") {
+  } else if (["positive", "aggregate"].includes(target.name)) {
     const box = target.closest(".dataset").querySelector("[name=dataset]");
-    const changed = (entry) => ({ ...(isText(entry) ? { dataset: entry } : entry), positive: target.value || undefined });
+    const changed = (entry) => ({ ...(isText(entry) ? { dataset: entry } : entry), [target.name]: target.value || undefined });
     spec.datasets = spec.datasets.map((entry) => (isOf(box, entry) ? changed(entry) : entry));
   } else {
     store(target);

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import metrics
+from sklearn.base import is_regressor
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import TunedThresholdClassifierCV
 
@@ -57,6 +58,57 @@ class ListedFolds:
         return len(next(iter(self.folds.values())))
 
 
+class ByOrigin:
+    """A fitted model that answers once for each origin, in the order of their codes. It is for `aggregate`."""
+
+    def __init__(self, model: Any, origins: Any, dataset: dict[str, Any]) -> None:
+        self.model, self.votes, self.positive = model, dataset["aggregate"] == "vote", positive_code(dataset)
+        self.members = [np.flatnonzero(origins == code) for code in np.unique(origins)]
+        self.classes_ = getattr(model, "classes_", None)
+        self.kind = next((name for name in ("predict_proba", "decision_function") if hasattr(model, name)), None)
+        if self.kind:
+            setattr(self, self.kind, self.scores)
+
+    def means(self, values: Any) -> Any:
+        """Each origin's mean."""
+        return np.array([values[rows].mean(axis=0) for rows in self.members])
+
+    def scores(self, x: Any) -> Any:
+        """Each origin's mean probabilities, or else decision values."""
+        return rounded(self.means(as_matrix(getattr(self.model, self.kind or "")(x), self.model)))
+
+    def predict(self, x: Any) -> Any:
+        """Each origin's number, class or labels."""
+        said = self.model.predict(x)
+        if is_regressor(self.model):
+            return self.means(said)
+        shares = self.means(said if said.ndim == 2 else said[:, None] == self.classes_)
+        scores = self.scores(x) if self.kind else shares
+        if said.ndim == 2:
+            even = 0 if self.kind == "decision_function" else 0.5
+            return np.where(self.votes & (shares != 0.5), shares > 0.5, scores > even).astype(int)
+        scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+        if hasattr(self.model, "best_threshold_"):
+            positive = 1 if self.positive is None else self.positive
+            reached = scores[:, positive] >= rounded(self.model.best_threshold_)
+            scores = np.eye(2)[np.where(reached, positive, 1 - positive)]
+        beaten = self.votes & (shares < shares.max(axis=1, keepdims=True))
+        return np.asarray(self.classes_)[np.where(beaten, -np.inf, scores).argmax(axis=1)]
+
+
+def rounded(scores: Any) -> Any:
+    """To 40 bits, so that means which are equal but for rounding errors tie."""
+    fraction, exponent = np.frexp(scores)
+    return np.ldexp(np.round(np.ldexp(fraction, 40)), exponent - 40)
+
+
+def as_matrix(scores: Any, model: Any) -> Any:
+    """The scores in one array, where a multi-label model gives an array for each label."""
+    if isinstance(scores, list):
+        return np.column_stack([part @ classes for part, classes in zip(scores, model.classes_, strict=True)])
+    return scores
+
+
 def of_predictions(name: str, positive: int | None, y: Any, said: Any, **_: Any) -> Any:
     """The value of a metric that needs only the true targets and the predicted ones."""
     rate, _underscore, average = name.partition("_")
@@ -84,9 +136,7 @@ def measure(name: str, model: Any, x: Any, y: Any, dataset: dict[str, Any]) -> A
     if not (ranks or needs_probabilities(name)):
         return of_predictions(name, positive, y, model.predict(x))
     decides = ranks and hasattr(model, "decision_function")
-    scores = model.decision_function(x) if decides else model.predict_proba(x)
-    if isinstance(scores, list):
-        scores = np.column_stack([part @ classes for part, classes in zip(scores, model.classes_, strict=True)])
+    scores = as_matrix(model.decision_function(x) if decides else model.predict_proba(x), model)
     if y.ndim == 1:
         seen = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         scores = np.full((len(y), count), seen.min() - 1 if decides else 0.0)
@@ -137,10 +187,13 @@ def main() -> int:
     for cell in cells:
         dataset, (x, y) = datasets[cell["dataset"]], (tables[cell["dataset"]][name] for name in "xy")
         model, calibrated = fit_both(cell, x, y, positive_code(dataset))
+        truth = y[cell["test"]]
+        if dataset["aggregate"]:
+            origins = np.array(cell["test_origins"])
+            model, calibrated = ByOrigin(model, origins, dataset), ByOrigin(calibrated, origins, dataset)
+            truth = truth[np.unique(origins, return_index=True)[1]]
         for name, reported in cell["scores"].items():
-            value = measure(
-                name, calibrated if needs_probabilities(name) else model, x[cell["test"]], y[cell["test"]], dataset
-            )
+            value = measure(name, calibrated if needs_probabilities(name) else model, x[cell["test"]], truth, dataset)
             if abs(value - reported) <= TOLERANCE * max(1, abs(reported)):
                 agreeing += 1
             else:

@@ -24,6 +24,7 @@ from doubleloop.store.database import Database
 from doubleloop.store.models import Dataset, Experiment, FinalModel, InnerFolds, Plan
 from doubleloop.store.tables import open_table
 from doubleloop.tasks import TASKS
+from doubleloop.tasks.aggregation import aggregated
 from doubleloop.tasks.posing import pose
 from doubleloop.tasks.problem import Problem
 
@@ -73,7 +74,7 @@ class Entry:
     @cached_property
     def problem(self) -> Problem:
         """The rows, features and target. Raises Conflict if they differ from those that were planned."""
-        problem = pose(self.table, self.spec)
+        problem = aggregated(pose(self.table, self.spec), self.spec.aggregate)
         # Cells hold positions and codes. Under other rules for labels or rows, they would be named wrongly.
         if problem.fingerprint() != self._plan.fingerprint:
             raise Conflict(

@@ -25,6 +25,7 @@ from doubleloop.stages import OF_EXPERIMENT
 from doubleloop.stages.track import Track
 from doubleloop.store.tables import open_table
 from doubleloop.tasks import METRICS, TASKS
+from doubleloop.tasks.aggregation import aggregated
 from doubleloop.tasks.posing import pose
 from doubleloop.tasks.problem import Problem
 from doubleloop.tasks.scoring import check_metrics
@@ -149,9 +150,12 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
     loops = (entry.outer or whole.outer, entry.inner or whole.inner)
     splitting = [loop.column for loop in loops if loop and loop.column and loop.column in table.by_name]
     roles.exclude = list(dict.fromkeys([*(roles.exclude or ()), *splitting]))
-    spec = DatasetEntry(dataset=dataset.id, name=entry.name or dataset.name, **roles.model_dump())
+    spec = DatasetEntry(
+        dataset=dataset.id, name=entry.name or dataset.name, aggregate=entry.aggregate, **roles.model_dump()
+    )
     problem = pose(table, spec)
     check_trainable(problem, table.lines)
+    problem = aggregated(problem, spec.aggregate)
     spec.task, spec.positive = problem.task.name, problem.positive_label or spec.positive
     found = [Notice(**warning) for warning in dataset.description["warnings"]]
     if roles != _overridden(uploaded, DatasetEntry(dataset=dataset.id)):

@@ -18,6 +18,7 @@ from doubleloop.spec.base import (
     name_stands_for,
 )
 from doubleloop.spec.roles import Roles
+from doubleloop.tasks.problem import Aggregate
 
 MetricNames = Annotated[list[Name], Field(min_length=1, max_length=40)]
 
@@ -27,6 +28,9 @@ class DatasetEntry(Roles):
 
     dataset: Name = Field(description="The id or the name of an uploaded dataset.")
     name: Name | None = None
+    aggregate: Aggregate | None = Field(
+        None, description="Give each origin one prediction, made from its rows', before it is scored in either loop."
+    )
     outer: SplitSpec | None = None
     inner: SplitSpec | None = None
     metrics: MetricNames | None = None

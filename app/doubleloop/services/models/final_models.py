@@ -19,13 +19,14 @@ from doubleloop.services.experiments import definition, lookup
 from doubleloop.services.experiments.plans import PlannedEntry, plan_rows
 from doubleloop.services.experiments.records import stored_rounds
 from doubleloop.services.experiments.status import Progress, Status, standings
-from doubleloop.services.models.warnings import of_external_rows, of_reading
+from doubleloop.services.models.warnings import of_aggregation, of_external_rows, of_reading
 from doubleloop.services.queue.accepting import NewJob, accept_once
 from doubleloop.services.results import scores
 from doubleloop.services.results.view import Filters, View
 from doubleloop.spec.base import Name, Notice, Request, is_printable
 from doubleloop.stages import OF_FINAL_MODEL
 from doubleloop.store.models import Experiment, FinalFit, FinalModel
+from doubleloop.tasks.problem import Aggregate
 from doubleloop.tuning.base import Proposals
 
 
@@ -50,6 +51,7 @@ class ModelInfo(BaseModel):
     features: dict[str, str]
     categories: dict[str, list[str]] = Field(description="For each categorical feature, as the model spells them.")
     classes: list[str]
+    aggregate: Aggregate | None = Field(description="If set, `performance` is by origin. Predictions are by row.")
     performance: list[SummaryRow] = Field(description="The outer loop's estimate for this way of making a model.")
     versions: dict[str, str] | None
     warnings: list[Notice]
@@ -126,9 +128,15 @@ def get(service: Service, id: str) -> ModelInfo:
         features={column.name: column.type for column in entry.problem.features},
         categories=entry.categories,
         classes=entry.problem.classes,
+        aggregate=entry.problem.aggregate,
         performance=scores.summary(view).rows(),
         versions=job.versions,
-        warnings=[*status.warnings, *of_external_rows(next(view.tracks()).entry), *of_reading(entry)],
+        warnings=[
+            *status.warnings,
+            *of_external_rows(next(view.tracks()).entry),
+            *of_aggregation(entry),
+            *of_reading(entry),
+        ],
     )
 
 

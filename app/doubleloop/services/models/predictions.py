@@ -15,6 +15,7 @@ from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.models import final_models
+from doubleloop.services.models.warnings import of_aggregation
 from doubleloop.spec.base import Notice, Request
 from doubleloop.tasks.problem import Problem
 
@@ -59,7 +60,7 @@ def predict(service: Service, id: str, request: NewRows) -> Predictions:
     if (fitted_with := (job.versions or {}).get("scikit-learn")) not in (None, here := sklearn.__version__):
         message = f"The model was fitted with scikit-learn {fitted_with}, and predicts with {here}."
         notices.append(Notice(code="other_version", message=f"{message} To be sure of it, create it again."))
-    return Predictions(items=items, warnings=notices)
+    return Predictions(items=items, warnings=notices + of_aggregation(entry))
 
 
 def _load(service: Service, id: str) -> Any:

@@ -5,12 +5,24 @@ from doubleloop.errors import listed, quoted
 from doubleloop.resampling.spec import load
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.spec.base import Notice
+from doubleloop.tasks import aggregation
 
 
 def of_external_rows(validated: Entry) -> list[Notice]:
     """Warnings that the model, which trains on every row, differs from those that the outer splits tested."""
     splits = (validated.splits[facts.split] for facts in validated.facts)
     return load(validated.outer).final_model_notices(validated.problem, splits)
+
+
+def of_aggregation(entry: Entry) -> list[Notice]:
+    """The warning that a model which was scored by origin answers by row."""
+    if not entry.problem.aggregate:
+        return []
+    message = (
+        "The model predicts single rows, but it was tuned and scored on one prediction for each origin. To get that "
+        f"performance, give each origin {aggregation.describe(entry.problem)}."
+    )
+    return [Notice(code="predicts_rows", message=message)]
 
 
 def of_reading(entry: Entry) -> list[Notice]:

@@ -42,6 +42,7 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
                 "levels": dict(zip((column.name for column in problem.categorical), features.levels, strict=True)),
                 "classes": problem.classes,
                 "positive": problem.positive_label,
+                "aggregate": problem.aggregate,
             }
             if tables:
                 with archive.open(path, "w", force_zip64=True) as member:
@@ -88,6 +89,8 @@ def _cells(view: View, track: TrackView, features: Features) -> Iterator[dict[st
                 if v is not None
             },
         }
+        if problem.aggregate and problem.groups is not None:
+            found["test_origins"] = problem.groups[test].tolist()
         fitted_on = [train]
         if recipe.threshold:
             folds = _folds(problem, train, recipe.threshold.folds, seed)

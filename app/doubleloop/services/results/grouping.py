@@ -7,10 +7,11 @@ from itertools import groupby
 import numpy as np
 
 from doubleloop.data.table import Coded
-from doubleloop.errors import Invalid, quoted
+from doubleloop.errors import Invalid, listed, quoted
 from doubleloop.inference.pooling import Pool
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.view import View
+from doubleloop.tasks.aggregation import mixed_origins
 
 _MOST_GROUPS = 20_000
 
@@ -41,6 +42,12 @@ def _grouping(entry: Entry, by: str | None) -> Grouping | None:
     groups = entry.table.labels(entry.table.by_name[by]).take(entry.problem.rows)
     if len(groups.levels) > _MOST_GROUPS:
         raise Invalid.at("by", f"{quoted(by)} has over {_MOST_GROUPS:,} distinct values. Group by a column with fewer.")
+    if entry.problem.aggregate and (mixed := mixed_origins(entry.problem, groups.codes)):
+        raise Invalid.at(
+            "by",
+            f"Each origin of {quoted(entry.name)} has one prediction, and {quoted(by)} differs within "
+            f"{listed(mixed, 3)}. Group by a column that is the same in all the rows of an origin.",
+        )
     return Grouping(by, groups)
 
 

@@ -14,7 +14,7 @@ from doubleloop.tasks.scoring import origin_weights
 
 
 def predictions(view: View) -> ResultTable:
-    """The table of predictions, one for each test row of each outer split."""
+    """The table of predictions, one for each test row of each outer split; or with `aggregate`, each origin."""
 
     def items(after: Key) -> Iterator[tuple[Key, PredictionRow]]:
         for track in view.tracks(after):
@@ -61,7 +61,10 @@ def confusion(view: View) -> ResultTable:
             pool = Pool(problem, list(view.tested(track)))
             positions = pool.positions if pool.parts else np.zeros(0, int)
             truth, origins = problem.y[positions], None if problem.groups is None else problem.groups[positions]
-            weights = origin_weights(origins) if view.filters.origins_once and origins is not None else None
+            # An aggregated origin that several splits test is still one person.
+            repeated = problem.aggregate and origins is not None and len(np.unique(origins)) < len(origins)
+            shared_out = view.filters.origins_once or repeated
+            weights = origin_weights(origins) if shared_out and origins is not None else None
             predicted = pool.output.predicted if pool.parts else truth
             for index, asked in enumerate(problem.task.questions(problem, truth, predicted)):
                 row: ConfusionRow = {
@@ -76,7 +79,7 @@ def confusion(view: View) -> ResultTable:
                     "planned_splits": view.planned_splits(track.entry),
                     "positive": asked.positive,
                     "weight": view.filters.weight,
-                    "counts": "origins" if view.filters.origins_once else "predictions",
+                    "counts": "origins" if view.filters.origins_once or problem.aggregate else "predictions",
                     "distinct_origins": None if origins is None else len(np.unique(origins)),
                 }
                 yield (*track.key, index), row

@@ -21,6 +21,7 @@ from doubleloop.services.experiments.records import stored_rounds
 from doubleloop.spec.base import Params
 from doubleloop.stages.track import Track
 from doubleloop.store.models import Experiment, InnerCell, OuterCell, StageProgress
+from doubleloop.tasks.aggregation import scored_positions
 from doubleloop.tasks.outputs import Output
 from doubleloop.tuning.base import Proposals
 
@@ -253,4 +254,4 @@ def tested_of(track: TrackView, cell: OuterCell) -> Tested:
     assert cell.output is not None
     train, test = track.entry.splits[cell.split]
     priors = track.entry.problem.class_counts(train) / len(train)
-    return Tested(cell.split, test, Output.from_bytes(cell.output), priors)
+    return Tested(cell.split, scored_positions(track.entry.problem, test), Output.from_bytes(cell.output), priors)
