@@ -95,5 +95,5 @@ def test_a_misspelt_filter_is_refused_rather_than_ignored(experiment):
     refusal(experiment.get("plots/pie.png"), 404)
     assert "Did you mean 'best-params'" in refusal(experiment.get("best_params"), 404)[None]
     assert "more than once" in refusal(experiment.get("scores", method=["svm", "knn"]))["/method"]
-    assert "no options" in refusal(experiment.get("report.html", dataset="all"))["/dataset"]
+    assert "threshold" in refusal(experiment.get("report.html", dataset="all"))["/dataset"]
     assert "more than once" in refusal(experiment.api.try_upload(blobs(), target="y", origin=["x0", "x1"]))["/origin"]

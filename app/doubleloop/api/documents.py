@@ -16,7 +16,8 @@ from doubleloop.api.tables import UNCHANGED, FilterQuery, Rope, WeightedQuery, o
 from doubleloop.reports.plots.figures import DEFAULT_DPI, ImageFormat, Look
 from doubleloop.reports.rows import Scope
 from doubleloop.services.context import moment
-from doubleloop.services.results import bundle, plots, report
+from doubleloop.services.report.html import report
+from doubleloop.services.results import bundle, plots
 from doubleloop.services.results.options import Subject
 from doubleloop.services.results.view import View
 from doubleloop.spec.base import ColumnName, Name
@@ -58,6 +59,12 @@ class Link(BaseModel):
     expires_at: datetime
 
 
+class ReportQuery(Parameters):
+    """The options of the report."""
+
+    threshold: float | None = Field(None, ge=0, le=1, description="The risk at which to give sensitivity and the like.")
+
+
 class BundleQuery(Parameters):
     """The options of the bundle."""
 
@@ -90,10 +97,10 @@ def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Ca
 
 
 @router.get("/report.html", **_file("text/html"))
-def get_report(id: str, request: Request) -> Response:
-    """Get the report: one self-contained HTML page, with a methods paragraph."""
+def get_report(id: str, query: Annotated[ReportQuery, Query()], request: Request) -> Response:
+    """Get the report: one self-contained HTML page that drafts a paper's methods and results."""
     view = open_view(request, id, FilterQuery())
-    return HTMLResponse(report.report(view), headers=result_headers(request, view))
+    return HTMLResponse(report(view, query.threshold), headers=result_headers(request, view))
 
 
 @router.get("/bundle.zip", **_file("application/zip"))

@@ -19,9 +19,11 @@ from doubleloop.api.tables import (
 )
 from doubleloop.reports import rows
 from doubleloop.services.results import (
+    characteristics,
     comparisons,
     diagnosis,
     failures,
+    flow,
     origins,
     predictions,
     ranks,
@@ -30,6 +32,7 @@ from doubleloop.services.results import (
     splits,
     tuning,
 )
+from doubleloop.services.results.answer import answer as one_answer
 from doubleloop.services.results.options import refuse_idle_metric
 from doubleloop.spec.base import ColumnName
 
@@ -44,6 +47,12 @@ class GroupQuery(ScoreQuery):
     """The options of the scores by group."""
 
     by: str | None = Field(None, description="The column to group by. Default: the origin.")
+
+
+class CharacteristicsQuery(TableQuery):
+    """The options of the table of characteristics."""
+
+    by: str | None = Field(None, description="The column to group by. Default: large origins, or else the class.")
 
 
 class SplitQuery(TableQuery):
@@ -88,6 +97,29 @@ def _table(path: str, page: Any) -> Callable[[Callable[..., Response]], object]:
     return router.get(
         path, response_model=page, responses={200: {"content": {media: {} for _, media in FILES.values()}}}
     )
+
+
+@_table("/answer", ResultPage[rows.AnswerRow])
+def get_answer(id: str, query: Scored, request: Request) -> Response:
+    """Which method leads on the first metric, and whether it is shown to be better: as the report opens."""
+    view = open_view(request, id, query)
+    return answer(request, query, view, one_answer(view))
+
+
+@_table("/flow", ResultPage[rows.FlowRow])
+def get_flow(id: str, query: Plain, request: Request) -> Response:
+    """How many rows were read, left out, only trained on, and tested."""
+    view = open_view(request, id, query)
+    refuse_idle_metric(view)
+    return answer(request, query, view, flow.flow(view))
+
+
+@_table("/characteristics", ResultPage[rows.CharacteristicRow])
+def get_characteristics(id: str, query: Annotated[CharacteristicsQuery, Query()], request: Request) -> Response:
+    """The target and each feature, with missing values: in all rows, and by origin."""
+    view = open_view(request, id, query)
+    refuse_idle_metric(view)
+    return answer(request, query, view, characteristics.characteristics(view, query.by))
 
 
 @_table("/scores", ResultPage[rows.ScoreRow] | WideTable)

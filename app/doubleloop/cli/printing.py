@@ -16,12 +16,12 @@ def show(title: str, frame: pd.DataFrame) -> None:
 
 
 def show_verdict(experiment: Experiment) -> None:
-    """Print an experiment's mean scores, and the verdict on each pair of methods."""
+    """Print an experiment's mean scores, and the verdict on its first metric."""
     rows: list[Any] = experiment.items("summary")[0]
     table = pd.DataFrame(typeset.summary_cells(rows), columns=typeset.HEADER)
     show("Mean test scores, with corrected intervals", table.set_index(list(typeset.HEADER[:3])))
     for note in typeset.summary_notes(rows, complete=True):
         click.echo(note)
-    for index, row in enumerate(experiment.items("comparison")[0]):
-        click.secho("\nVerdict\n" * (index == 0), bold=True, nl=False)
-        click.echo(f"{row['dataset']}: {row['verdict']}")
+    click.secho("\nVerdict", bold=True)
+    for row in experiment.items("answer")[0]:
+        click.echo(f"{row['dataset'] or 'Across datasets'}: {row['verdict']}")

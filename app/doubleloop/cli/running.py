@@ -34,7 +34,12 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
         raise
     if as_json:
         click.echo(
-            json.dumps({"experiment": info, **{name: experiment.items(name)[0] for name in ("summary", "comparison")}})
+            json.dumps(
+                {
+                    "experiment": info,
+                    **{name: experiment.items(name)[0] for name in ("answer", "summary", "comparison")},
+                }
+            )
         )
     else:
         show_verdict(experiment)

@@ -120,6 +120,14 @@ class Experiment:
 
         return Plot(fetch(format), format, fetch)
 
+    def answer(self, **options: Any) -> pd.DataFrame:
+        """Which method leads on the first metric, and whether it is shown to be better."""
+        return self.table("answer", **options)
+
+    def characteristics(self, **options: Any) -> pd.DataFrame:
+        """The target and each feature, with missing values: in all rows, and by origin."""
+        return self.table("characteristics", **options)
+
     def scores(self, **options: Any) -> pd.DataFrame:
         """The test score of each method on each outer split."""
         return self.table("scores", **options)

@@ -17,7 +17,6 @@ from doubleloop.dashboard.rendering import page
 from doubleloop.data.options import ReadOptions
 from doubleloop.errors import Fault, Invalid, NotFound
 from doubleloop.methods.defaults import default_method
-from doubleloop.reports import typeset
 from doubleloop.services import catalogue
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup, uploads
@@ -25,7 +24,9 @@ from doubleloop.services.datasets.info import DatasetInfo
 from doubleloop.services.experiments import drafts, lifecycle, submission
 from doubleloop.services.experiments.spec import ExperimentSpec
 from doubleloop.services.experiments.status import ExperimentInfo
-from doubleloop.services.results import diagnosis, failures, report, scores, tuning
+from doubleloop.services.report import html, performance, study
+from doubleloop.services.report.draft import Draft
+from doubleloop.services.results import downloads, failures, scores, tuning
 from doubleloop.services.results.view import Filters, View
 from doubleloop.spec.roles import Roles
 
@@ -33,7 +34,6 @@ router = APIRouter()
 
 _PAGE = 50
 _MOST_ROWS = 200
-_PLOTS = ("boxplot", "differences", "critical-difference", "tuning", "confusion", "roc", "origins")
 
 
 def _datasets(service: Service) -> list[DatasetInfo]:
@@ -99,31 +99,29 @@ async def check(service: Services, request: Request, spec: Annotated[dict[str, A
 
 
 @router.get("/experiments/{id}")
-def experiment(id: str, service: Services, request: Request) -> Response:
+def experiment(
+    id: str, service: Services, request: Request, threshold: Annotated[float | None, Query(ge=0, le=1)] = None
+) -> Response:
     """An experiment's page, with its progress and results."""
     try:
-        return _experiment_page(request, lifecycle.get(service, id), View(service, id, Filters()))
+        return _experiment_page(request, lifecycle.get(service, id), View(service, id, Filters()), threshold)
     except NotFound:
         return page(request, "missing.html", 404, id=id)
 
 
-def _experiment_page(request: Request, info: ExperimentInfo, view: View) -> Response:
+def _experiment_page(request: Request, info: ExperimentInfo, view: View, threshold: float | None) -> Response:
     if info.status not in ("succeeded", "failed"):
         return page(request, "progress.html", info=info, tracks=list(islice(scores.filling(view), _MOST_ROWS)))
-    applicable, absent = report.drawings(view, _PLOTS)
-    summary = scores.summary(view).rows(_MOST_ROWS)
+    draft = Draft(view, info, threshold, _MOST_ROWS)
     return page(
         request,
         "result.html",
         info=info,
-        plots=applicable,
-        absent=absent,
+        threshold=threshold,
+        verdict=performance.verdict(draft),
+        sections=[*html.results(draft), study.data(draft), draft.not_shown()],
         most=_MOST_ROWS,
-        verdicts=report.verdicts(view, _MOST_ROWS),
-        header=typeset.HEADER,
-        summary=list(zip(typeset.summary_cells(summary), summary, strict=True)),
-        notes=typeset.summary_notes(summary, complete=view.complete),
         chosen=tuning.best_params(view).rows(_MOST_ROWS),
-        tuning=diagnosis.diagnosis(view).rows(_MOST_ROWS),
         failures=failures.grouped(view),
+        downloads=list(downloads.tables_of(view)),
     )

@@ -5,10 +5,11 @@ from typing import Any
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader
+from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from doubleloop.api.gate import SESSION_COOKIE, csrf_token
 from doubleloop.reports.typeset import figure
+from doubleloop.services.report.html import ASSETS
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -18,7 +19,7 @@ _HEADERS = {
 
 @cache
 def _templates() -> Environment:
-    templates = Environment(loader=PackageLoader("doubleloop.dashboard"), autoescape=True)
+    templates = Environment(loader=ChoiceLoader([PackageLoader("doubleloop.dashboard"), ASSETS]), autoescape=True)
     templates.filters["figure"] = figure
     templates.policies["json.dumps_kwargs"] = {}
     return templates

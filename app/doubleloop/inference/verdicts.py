@@ -11,6 +11,7 @@ from doubleloop.inference.estimates import Estimate
 from doubleloop.inference.scales import UNBOUNDED, Ends, Scale
 
 FEWEST_DATASETS = 6
+ONLY_HERE = "That is about these models here, not about the methods at a new origin."
 UNFINISHED_OBJECTION = "the experiment is not finished"
 
 
@@ -51,9 +52,14 @@ class Pair:
         return self.a if ((self.difference.mean or 0) > 0) != self.loss else self.b
 
     @property
+    def is_beyond_chance(self) -> bool:
+        """Whether the adjusted p is under the level."""
+        return self.p_holm is not None and self.p_holm < self.level
+
+    @property
     def winner(self) -> str | None:
         """The leader, if the evidence is enough to name it."""
-        return self.leader if not self.objection and self.p_holm is not None and self.p_holm < self.level else None
+        return self.leader if self.is_beyond_chance and not self.objection else None
 
     @property
     def _other(self) -> str:
@@ -127,20 +133,17 @@ class FittedPair(Pair):
         if self.difference.mean is None:
             return f"The fitted models of {self.a} and {self.b} cannot be compared. {self.difference.reason}"
         where = "these" if self.origins == self.all_origins else f"{self.origins} of these"
-        where, scope = (
-            f"At {where} {self.all_origins} origins,",
-            "That is about these models here, not about the methods at a new origin.",
-        )
+        where = f"At {where} {self.all_origins} origins,"
         if self.is_level:
-            return f"{where} the fitted models of {self.a} and {self.b} have the same mean {self.metric}. {scope}"
+            return f"{where} the fitted models of {self.a} and {self.b} have the same mean {self.metric}. {ONLY_HERE}"
         lead = f"{where} the fitted models of {self.leader} led those of {self._other} {self._margin}"
         if self.test is None or self.p_holm is None:
-            return f"{lead}. {self.difference.reason} {scope}"
+            return f"{lead}. {self.difference.reason} {ONLY_HERE}"
         if self.objection:
-            return f"{lead} so far, but {self.objection}. {scope}"
-        if self.p_holm < self.level:
-            return f"{lead}, which is more than chance among the rows explains ({self._evidence}). {scope}"
-        return f"{lead}, which chance among the rows could explain ({self._evidence}).{self._caveat} {scope}"
+            return f"{lead} so far, but {self.objection}. {ONLY_HERE}"
+        if self.is_beyond_chance:
+            return f"{lead}, which is more than chance among the rows explains ({self._evidence}). {ONLY_HERE}"
+        return f"{lead}, which chance among the rows could explain ({self._evidence}).{self._caveat} {ONLY_HERE}"
 
 
 def shown_p(p: float, level: float = ALPHA) -> str:

@@ -70,21 +70,38 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
     return text + ", on a standardised target" * (method.scale_target and problem.task.has_units) + ". "
 
 
-def describe_analysis(
-    outers: Mapping[str, Resampling], methods: Sequence[Method], seed: int, versions: Mapping[str, str], failed: int
-) -> str:
-    """The closing sentences, on the statistics and the software. `outers` holds each dataset's outer loop."""
+def describe_fitting(methods: Sequence[Method], failed: int) -> str:
+    """What holds for the fits of all the methods."""
     text = "All preprocessing was fitted on training rows only, and every method had the same splits. "
     if any(method.calibration or method.threshold for method in methods):
         text += "Calibrations and thresholds were fitted on stratified random folds of each fit's training rows. "
-    text += f"{failed} cells failed, and are left out. " * bool(failed)
+    return text + f"{failed} cells failed, and are left out. " * bool(failed)
+
+
+def describe_statistics(outers: Mapping[str, Resampling], *, has_clinics: bool, has_risks: bool) -> str:
+    """The sentences on the intervals and tests. `outers` holds each dataset's outer loop."""
     withheld = dict.fromkeys(outer.why_no_interval for outer in outers.values() if outer.why_no_interval)
-    text += "".join(f"{why} " for why in withheld)
+    text = "".join(f"{why} " for why in withheld)
     if tested := [name for name, outer in outers.items() if not outer.why_no_interval]:
         text += f"For {', '.join(tested)}, intervals" if withheld else "Intervals"
         text += (
-            " and paired t-tests use the variance correction of Nadeau and Bengio (2003), and p-values are "
-            "adjusted by Holm's method within each dataset and metric. "
+            " of means and paired t-tests use the variance correction of Nadeau and Bengio (2003), and p-values are "
+            "adjusted by Holm's method within each dataset and metric. A bounded score's interval was made on the "
+            "logit or log scale. Intervals from test rows are DeLong's for AUC, Wilson's for proportions, and "
+            "otherwise from a seeded bootstrap. "
         )
-    libraries = ", ".join(f"{name} {version}" for name, version in versions.items() if name != "training_code")
-    return f"{text}The seed was {seed}" + (f", and the software was {libraries}." if libraries else ".")
+        text += (
+            "The origins' scores were pooled by random-effects meta-analysis (REML, with the Hartung-Knapp interval, "
+            "and a prediction interval on k - 2 degrees of freedom). Fitted models were also compared by their mean "
+            "paired difference within the origins. "
+        ) * has_clinics
+    return text + has_risks * (
+        "Where a method gave probabilities, their calibration slope and intercept were estimated by logistic "
+        "regression on their logits, the intercept with the slope held at 1, and their use was judged by net benefit. "
+    )
+
+
+def describe_software(seed: int, versions: Mapping[str, str] | None) -> str:
+    """The closing sentence: the seed, and the versions of the libraries."""
+    libraries = ", ".join(f"{name} {version}" for name, version in (versions or {}).items() if name != "training_code")
+    return f"The seed was {seed}" + (f", and the software was {libraries}." if libraries else ".")

@@ -310,3 +310,46 @@ class TuningRow(OfMethod):
     positive: str | None
     # Whether a ranking metric chose a model whose probabilities or classes are poor.
     poor_choice: bool
+
+
+class AnswerRow(TypedDict):
+    """The one answer on a metric: for a dataset, or across the datasets where `dataset` is None."""
+
+    dataset: str | None
+    metric: str
+    # The method with the best mean score, or mean rank, however slight its lead.
+    leader: str | None
+    # The leader, if it is shown to beat every other method.
+    winner: str | None
+    verdict: str
+    weight: Weight
+
+
+class FlowRow(TypedDict):
+    """How many of a dataset's rows reached one step on the way from the file to a test set, or were lost at it."""
+
+    dataset: str
+    step: Literal["read", "no_target", "used", "in_no_split", "only_trained", "tested"]
+    rows: int
+    origins: int | None
+    # The rows of each class, and the origins that have any.
+    classes: dict[str, int] | None
+    origins_by_class: dict[str, int] | None
+
+
+class CharacteristicRow(TypedDict):
+    """One variable in one group of rows: a level's count, or a number's spread. `column` is None for all rows."""
+
+    dataset: str
+    column: str | None
+    group: str | None
+    variable: str
+    level: str | None
+    rows: int
+    missing: int
+    count: int | None
+    mean: float | None
+    sd: float | None
+    median: float | None
+    q1: float | None
+    q3: float | None

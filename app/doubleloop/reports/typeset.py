@@ -18,26 +18,36 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "[": "{[}",
     "*": "{*}",
 }
-_INCOMPLETE = "Incomplete: the experiment has unfinished cells."
+INCOMPLETE = "Incomplete: the experiment has unfinished cells."
 
 
-def figure(value: float | None) -> str:
-    """A number as the summary shows it: mostly to three decimals, and "n/a" for None."""
+def figure(value: float | None, beside: float = 0) -> str:
+    """A number as the summary shows it: mostly to three decimals, or as exactly as a larger one `beside` it."""
     if value is None:
         return "n/a"
     if 1000 <= abs(value) < 1e9:
         return f"{value:.0f}"
-    return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1000 else f"{value:.3g}"
+    return f"{value:.3f}" if value == 0 or 0.01 <= max(abs(value), beside) < 1000 else f"{value:.3g}"
+
+
+def _reach(*values: float | None) -> float:
+    return min(max(abs(value or 0) for value in values), 1)
 
 
 def span(low: float | None, high: float | None) -> str:
     """An interval, as in "0.712 to 0.845"."""
-    return "n/a" if low is None else f"{figure(low)} to {figure(high)}"
+    return "n/a" if low is None else " to ".join(figure(end, _reach(low, high)) for end in (low, high))
 
 
 def with_interval(value: float | None, low: float | None, high: float | None) -> str:
     """A value, with its interval in brackets if it has one."""
-    return figure(value) + f" ({span(low, high)})" * (low is not None)
+    return figure(value, _reach(low, high)) + f" ({span(low, high)})" * (low is not None)
+
+
+def in_words(names: Sequence[str], joining: str = "and", most: int = 8) -> str:
+    """A list for a sentence, as in "a, b and c"."""
+    shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else list(names)
+    return f" {joining} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def summary_cells(rows: Sequence[SummaryRow]) -> Iterator[list[str]]:
@@ -51,7 +61,7 @@ def summary_cells(rows: Sequence[SummaryRow]) -> Iterator[list[str]]:
 
 def summary_notes(rows: Sequence[SummaryRow], *, complete: bool) -> list[str]:
     """The notes below the summary, such as that it is incomplete, and which class is positive."""
-    notes = [_INCOMPLETE] * (not complete)
+    notes = [INCOMPLETE] * (not complete)
     notes += [ONE_CLASS_NOTE] * any(row["one_class_tests"] for row in rows)
     notes += [FROM_ROWS_NOTE] * any(FROM_ROWS_NOTE in (row["reason"] or "") for row in rows)
     withheld = filter(None, (each.why_no_interval for each in RESAMPLINGS.values()))

@@ -6,7 +6,7 @@ import numpy as np
 
 from doubleloop.arrays import Array, Floats
 from doubleloop.data.table import Coded, Column
-from doubleloop.errors import listed, quoted
+from doubleloop.errors import quoted
 from doubleloop.spec.base import Notice
 
 _FEWEST_ROWS = 5
@@ -51,8 +51,8 @@ class OriginGaps:
         gaps, rows = (self._sizes - known)[~lacking].sum(), self._sizes[~lacking].sum()
         by_chance = (self._sizes - known) * np.log((gaps + 1) / (rows + 2))
         if gaps < 0.6 * rows and len(found := np.flatnonzero(lacking & (by_chance < self._surprise))):
-            shown = (f"{self._names[i]} ({self._sizes[i] - known[i]} of {self._sizes[i]})" for i in found)
-            self._missing[column.name] = listed(shown, 3)
+            shown = [f"{quoted(self._names[i])} ({self._sizes[i] - known[i]} of {self._sizes[i]})" for i in found[:3]]
+            self._missing[column.name] = ", ".join(shown) + f" and {len(found) - 3} more" * (len(found) > 3)
 
     def _see_constant(self, column: Column, elsewhere: Floats, own: Floats, rows: Array) -> None:
         for origin in np.argsort(-rows, kind="stable")[: min(np.count_nonzero(rows), _FEW_ORIGINS)].tolist():

@@ -15,8 +15,8 @@ from doubleloop.learners.pipelines import build_pipeline, with_seen_classes
 from doubleloop.reports.csv_files import csv_chunks
 from doubleloop.resampling.wrapper_folds import wrapper_folds
 from doubleloop.services.experiments import lifecycle
-from doubleloop.services.results import comparisons, predictions, scores, splits, tuning
-from doubleloop.services.results.report import methods_paragraph
+from doubleloop.services.report.study import methods_paragraphs
+from doubleloop.services.results.downloads import tables_of
 from doubleloop.services.results.view import TrackView, View
 from doubleloop.stages.versions import OWN
 from doubleloop.tasks import METRICS
@@ -48,22 +48,14 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
                 with archive.open(path, "w", force_zip64=True) as member:
                     np.savez(member, x=features.matrix, y=problem.y, rows=problem.rows)
             cells += [cell for track in view.tracks() if track.entry is entry for cell in _cells(view, track, features)]
-        for name, table in {
-            "scores": scores.scores(view),
-            "summary": scores.summary(view),
-            "comparison": comparisons.comparison(view, None),
-            "best-params": tuning.best_params(view),
-            "cv-scores": tuning.cv_scores(view),
-            "predictions": predictions.predictions(view),
-            "splits": splits.splits(view, inner=True),
-        }.items():
+        for name, table in tables_of(view).items():
             with archive.open(f"results/{name}.csv", "w", force_zip64=True) as member:
                 member.writelines(csv_chunks(table.file_rows()))
         status = info.model_dump(mode="json", exclude={"spec"}) | {"complete": view.complete}
         for name, value in {"spec": info.spec, "status": status, "datasets": datasets}.items():
             archive.writestr(f"{name}.json", json.dumps(value, indent=1))
         archive.writestr("cells.json", json.dumps(cells))
-        archive.writestr("methods.txt", methods_paragraph(view, info))
+        archive.writestr("methods.txt", "\n\n".join(methods_paragraphs(view, info)) + "\n")
         needed = (f"{name}=={version}\n" for name, version in versions.items() if name not in OWN)
         archive.writestr("requirements.txt", "".join(needed))
         archive.writestr("reproduce.py", files("doubleloop.reports.assets").joinpath("reproduce.py").read_bytes())

@@ -80,23 +80,38 @@ def _at_origins(
         yield methods, _row(view, entry, pair, "these_origins", splits, [pair.verdict(), *_gaps(entry, splits, failed)])
 
 
+class ForNewData:
+    """The comparison of every pair of methods on one dataset and metric, and what may be said of each."""
+
+    def __init__(self, view: View, entry: Entry, metric: int, rope: float | None, at_origins: AtOrigins) -> None:
+        self._view, self._entry, self._scores = view, entry, scores_of_all_methods(view, entry, metric)
+        self.pairs = _pairs(view, entry, entry.metrics[metric], rope, self._scores)
+        undecided = view.complete and any(pair.test and not pair.winner for pair in self.pairs.values())
+        is_told = undecided and not why_not_at_origins(entry) and (entry.origin_count or 0) <= _MOST_ORIGINS_TOLD
+        fitted = at_origins.pairs(entry.metrics[metric], rope) if is_told else ()
+        # For the pairs without a winner: whether their fitted models differed.
+        self.fitted = {methods: pair for methods, pair in fitted if pair.test and not self.pairs[methods].winner}
+
+    def splits(self, methods: Methods) -> int:
+        """How many splits both methods have a score for."""
+        return len(self._scores[methods[0]].by_split.keys() & self._scores[methods[1]].by_split.keys())
+
+    def remarks(self, methods: Methods) -> list[str]:
+        """What follows a pair's verdict: how many origins it would take, and what it rests on."""
+        entry, failed = self._entry, any(self._scores[method].has_failures for method in methods)
+        is_open = self._view.complete and not entry.has_one_class_tests and not load(entry.outer).why_no_winner
+        outlook = self.pairs[methods].outlook() if is_open else None
+        return [*filter(None, [outlook]), *_gaps(entry, self.splits(methods), failed)]
+
+
 def _for_new_data(
     view: View, entry: Entry, metric: int, rope: float | None, at_origins: AtOrigins
 ) -> Iterator[tuple[Methods, ComparisonRow]]:
-    scores = scores_of_all_methods(view, entry, metric)
-    pairs = _pairs(view, entry, entry.metrics[metric], rope, scores)
-    undecided = view.complete and any(pair.test and not pair.winner for pair in pairs.values())
-    is_told = undecided and not why_not_at_origins(entry) and (entry.origin_count or 0) <= _MOST_ORIGINS_TOLD
-    fitted = dict(at_origins.pairs(entry.metrics[metric], rope)) if is_told else {}
-    for (a, b), pair in pairs.items():
-        remarks, splits = [pair.verdict()], len(scores[a].by_split.keys() & scores[b].by_split.keys())
-        if not pair.winner and (a, b) in fitted and fitted[a, b].test:
-            remarks.append(fitted[a, b].verdict())
-        if view.complete and not entry.has_one_class_tests and not load(entry.outer).why_no_winner:
-            remarks += filter(None, [pair.outlook()])
-        remarks += _gaps(entry, splits, scores[a].has_failures or scores[b].has_failures)
-        remarks += _against_the_dummy(view, pairs, (a, b)) if splits else []
-        yield (a, b), _row(view, entry, pair, "new_data", splits, remarks)
+    found = ForNewData(view, entry, metric, rope, at_origins)
+    for methods, pair in found.pairs.items():
+        said = [each.verdict() for each in (pair, found.fitted.get(methods)) if each] + found.remarks(methods)
+        said += _against_the_dummy(view, found.pairs, methods) if found.splits(methods) else []
+        yield methods, _row(view, entry, pair, "new_data", found.splits(methods), said)
 
 
 def _pairs(

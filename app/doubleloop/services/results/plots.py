@@ -146,6 +146,9 @@ def _curves(kind: str, view: View, subject: Subject) -> Drawing:
 
 def _origins(view: View, subject: Subject) -> Drawing:
     found = _by_dataset(view, origins.group_scores(view, subject.by, intervals=False).items(()), "scores by origin")
+    rows = [row for own in found.values() for row in own]
+    if all(row["pooled"] is None for row in rows):
+        raise Invalid.at("kind", f"No group has a {rows[0]['metric']} of its own. {rows[0]['reason']}")
     cause = f"for lack of {f'the column {quoted(subject.by)}' if subject.by else 'origins'} or of results"
     return Drawing(partial(draw_origins, by_dataset=found), _absent(view, found, cause))
 

@@ -1,0 +1,1 @@
+"""The report, which drafts a paper's methods and results. The result page shows the same sections."""
