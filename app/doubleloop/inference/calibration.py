@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.inference.pooling import Pool, effective_rows
@@ -15,6 +16,7 @@ from doubleloop.inference.scales import Z, t_quantile, wilson
 THRESHOLDS = np.arange(1, 100) / 100
 # Stands in for a risk of exactly 0 or 1, which has no logit.
 _CERTAIN = 0.001
+_ROUNDING = 1e-10
 _FEW_OF_A_CLASS = 10
 _FEW_ORIGINS = 30
 # The share of the rows that each point of the smooth curve rests on.
@@ -47,7 +49,8 @@ class Risks:
         y, groups = pool.problem.y[pool.positions], pool.problem.groups
         risks = [part.output.class_scores("probabilities")[:, code] for part in pool.parts if len(part.positions) > 1]
         return cls(
-            pool.output.probability[:, code],
+            # A sum of probabilities can pass 1 by rounding, and then has no logit.
+            np.clip(pool.output.probability[:, code].astype(float), 0, 1),
             y[:, code] == 1 if y.ndim == 2 else y == code,
             pool.positions,
             groups[pool.positions] if by_origin and groups is not None else None,
@@ -86,21 +89,37 @@ def calibration(risks: Risks) -> Calibration:
         reason = "Most risks are exactly 0 or 1, so no line can be fitted. Add calibration to the method."
         return Calibration(observed_expected=ratio, reason=reason)
     bound = max(-special.logit(_CERTAIN), np.abs(logits[~certain]).max())
-    logits, ones = np.clip(logits, -bound, bound), np.ones((len(logits), 1))
-    intercept = _last_coefficient(risks, ones, logits)
-    slope = _last_coefficient(risks, np.column_stack([ones, logits - logits.mean()]), 0) if risks.varies else _NONE
-    reasons = []
+    logits = np.clip(logits, -bound, bound)
+    varies = risks.varies and np.ptp(logits) > _ROUNDING
+    intercept, slope, reasons = _intercept(risks, logits), _slope(risks, logits) if varies else _NONE, []
     if certain.any():
         reasons.append(
             f"Risks of exactly 0 or 1 ({certain.mean():.1%}) were taken as {special.expit(-bound):.2g} from that end."
         )
+    if intercept == _NONE:
+        reasons.append("The risks are too near 0 and 1 to fit an intercept.")
     if slope == _NONE:
-        reasons.append(f"The risks {'separate the classes' if risks.varies else 'do not vary'}, so there is no slope.")
+        reasons.append(f"The risks {'separate the classes' if varies else 'do not vary'}, so there is no slope.")
     if rarer < _FEW_OF_A_CLASS:
         reasons.append(f"A class has only {rarer} rows, {MAY_NOT_COVER}")
     elif risks.origin_count and risks.origin_count < _FEW_ORIGINS:
         reasons.append(f"There are only {risks.origin_count} origins, {MAY_NOT_COVER}")
     return Calibration(intercept, slope, ratio, " ".join(reasons) or None)
+
+
+def _intercept(risks: Risks, logits: Floats) -> Figure:
+    # From afar, Newton's method can leap to where every risk is 0 or 1, and find no way back.
+    reach, observed = np.abs(logits).max() + 40, risks.outcome.mean()
+    start = optimize.brentq(lambda shift: special.expit(logits + shift).mean() - observed, -reach, reach)
+    return _last_coefficient(risks, np.ones((len(logits), 1)), logits, start)
+
+
+def _slope(risks: Risks, logits: Floats) -> Figure:
+    # Fitted in standard units, or risks that barely vary would pass for ones that separate the classes.
+    spread = float(logits.std())
+    design = np.column_stack([np.ones(len(logits)), (logits - logits.mean()) / spread])
+    found = _last_coefficient(risks, design, 0, 0)
+    return cast(Figure, tuple(None if each is None else each / spread for each in found))
 
 
 def _observed_expected(risks: Risks) -> Figure:
@@ -127,14 +146,14 @@ def _half_width_by_origin(risks: Risks, influence: Floats) -> float | None:
     return t_quantile(count - 1) * math.sqrt(np.sum(np.bincount(risks.origins, influence) ** 2) * count / (count - 1))
 
 
-def _last_coefficient(risks: Risks, design: Floats, offset: Floats | float) -> Figure:
+def _last_coefficient(risks: Risks, design: Floats, offset: Floats | float, start: float) -> Figure:
     """Of a logistic regression, by Newton's method. scikit-learn's takes no offset, and gives no standard error."""
 
     def deviance(coefficients: Floats) -> float:
         linear = design @ coefficients + offset
         return float(np.sum(np.logaddexp(0, linear) - risks.outcome * linear))
 
-    coefficients = np.zeros(design.shape[1])
+    coefficients = np.full(design.shape[1], float(start))
     for _ in range(100):
         fitted = special.expit(design @ coefficients + offset)
         information = design.T @ (design * (fitted * (1 - fitted))[:, None])
