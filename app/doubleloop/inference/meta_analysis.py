@@ -11,6 +11,10 @@ from doubleloop.arrays import Floats
 from doubleloop.inference.row_estimates import RowEstimate
 from doubleloop.inference.scales import NO_ENDS, Ends, Scale, t_quantile
 
+_FEW_GROUPS = 10
+# The share of the groups that may be left out for their score.
+_MOST_LEFT_OUT = 0.2
+
 
 @dataclass(frozen=True)
 class MetaAnalysis:
@@ -30,8 +34,33 @@ def effect_of(found: RowEstimate, scale: Scale) -> tuple[float, float] | None:
     if found.standard_error or not found.trials:
         return scale.to(found.value), (found.standard_error * scale.slope(found.value)) ** 2
     # Half a success and half a failure, since leaving out the perfect origins would bias the mean.
-    right, wrong = found.value * found.trials + 0.5, (1 - found.value) * found.trials + 0.5
+    share = round((found.value - scale.low) / (scale.high - scale.low))
+    right, wrong = share * found.trials + 0.5, (1 - share) * found.trials + 0.5
     return math.log(right / wrong), 1 / right + 1 / wrong
+
+
+def pooled(estimates: Sequence[RowEstimate], scale: Scale) -> tuple[MetaAnalysis | None, list[str]]:
+    """The meta-analysis of the groups that have an interval, if one can be made, and what its reader must know."""
+    used = [(each, effect) for each in estimates if (effect := effect_of(each, scale))]
+    # Leaving out a group for its size biases nothing, but leaving it out for its score does.
+    fixed = sum(each.standard_error == 0 and each.low is None for each in estimates)
+    bias = f"{fixed} of the groups lack an interval because of their score, so a mean without them is biased."
+    notes = [bias] if fixed and used else []
+    if len(used) < 2 or fixed > _MOST_LEFT_OUT * (fixed + len(used)):
+        return None, notes or ["It takes two groups with an interval."]
+    values = [each.value or 0 for each, _ in used]
+    if all(math.isclose(value, values[0], rel_tol=1e-12) for value in values):
+        notes.append("Every group has the same score, so there is no spread to make an interval from.")
+        return MetaAnalysis(values[0], NO_ENDS, NO_ENDS, 0.0, 0.0), notes
+    if at_bound := sum(not each.standard_error for each, _ in used):
+        notes.append(
+            f"{at_bound} of the groups score at an end of the range. Each is given half a success and half a failure, "
+            "which draws the mean towards the middle."
+        )
+    notes += ["A prediction interval takes three groups."] * (len(used) < 3)
+    if len(used) < _FEW_GROUPS:
+        notes.append(f"With under {_FEW_GROUPS} groups the spread is poorly known, and intervals may cover under 95%.")
+    return meta_analysis([effect for _, effect in used], scale), notes
 
 
 def meta_analysis(effects: Sequence[tuple[float, float]], scale: Scale) -> MetaAnalysis:

@@ -43,7 +43,7 @@ class RowEstimate:
     low: float | None = None
     high: float | None = None
     method: IntervalMethod | None = None
-    # Set where the score is a share of so many trials, or for AUC is at least as sure as one.
+    # Set where the score is a share of so many trials, or is at least as sure as one.
     trials: float | None = None
     # Why there is no interval, or a doubt about it.
     reason: str | None = None
@@ -78,12 +78,11 @@ def row_estimate(
                 return RowEstimate(value, reason="No row counts towards this score, so it has no interval.")
             return RowEstimate(value, math.sqrt(value * (1 - value) / trials), *wilson(value, trials), "wilson", trials)
     count = int(_units(pool, by_origin=by_origin).max()) + 1
-    error, units = (
-        _spread(_resampled(pool, metric, by_origin=by_origin, origins_once=weighted)),
-        "origins" if by_origin else "rows",
-    )
-    if error is None:
+    units = "origins" if by_origin else "rows"
+    if (error := _spread(_resampled(pool, metric, by_origin=by_origin, origins_once=weighted))) is None:
         return RowEstimate(value, reason=f"Too few {units} to resample, so there is no interval.")
+    if at_the_bound := _at_the_bound(pool, metric, value, by_origin):
+        return at_the_bound
     if error <= 1e-12 * abs(value) or not scale.holds(value):
         return RowEstimate(value, 0.0, reason="Every resample gives the same score, so there is no interval.")
     doubt = (
@@ -124,13 +123,32 @@ def _delong(pool: Pool, metric: str, value: float) -> RowEstimate:
     rarer = int(pool.problem.class_counts(np.unique(pool.positions)).min())
     if (error := _error_of_means(_placements(pool, metric), pool.positions, truth)) is None:
         return RowEstimate(value, reason="A class has one row, so there is no interval.")
-    if not 1e-12 < value < 1 - 1e-12:
+    if not Scale(0, 1).holds(value):
         # DeLong's variance is 0 here. But so many disjoint pairs were all in order, and that bounds the AUC.
         return RowEstimate(value, 0.0, *wilson(round(value), rarer), "wilson", rarer)
     if error < 1e-12:
         return RowEstimate(value, 0.0, reason="Every row has the same score, so there is no interval.")
     low, high = Scale(0, 1).interval(value, Z * error)
     return RowEstimate(value, error, low, high, "delong", rarer, _doubt_of_classes(pool))
+
+
+def _at_the_bound(pool: Pool, metric: str, value: float, by_origin: bool) -> RowEstimate | None:
+    """For a perfect score, which no resample spoils: Wilson's interval, from the fewest units that it rests on."""
+    about, scale = pool.problem.task.metrics[metric], scale_of(pool, metric)
+    if math.isinf(width := scale.high - scale.low) or scale.holds(value):
+        return None
+    share, units = round((value - scale.low) / width), _units(pool, by_origin=by_origin)
+    if share == about.loss and not about.is_proportion:
+        return None
+    if (values := _row_values(pool, metric)) is not None:
+        trials = len(np.unique(units[~np.isnan(values)]))
+    else:
+        labels = [pool.problem.y[pool.positions], *[pool.output.predicted] * (not about.is_ranking)]
+        members = (pool.problem.task.memberships(each) for each in labels)
+        counts = (len(np.unique(units[rows[of == code]])) for rows, of in members for code in np.unique(of))
+        trials = min(counts, default=1)
+    low, high = (scale.low + width * end for end in wilson(share, trials))
+    return RowEstimate(value, 0.0, low, high, "wilson", trials)
 
 
 def _doubt_of_classes(pool: Pool, by_origin: bool = False) -> str | None:

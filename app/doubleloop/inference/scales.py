@@ -24,7 +24,9 @@ class Scale:
 
     def holds(self, value: float) -> bool:
         """Whether the value lies strictly between the bounds, and so has a place on the scale."""
-        return self.low < value < self.high
+        # A perfect AUC can miss 1 by rounding. A loss may have any units, so there only 0 is 0.
+        margin = 0 if math.isinf(self.high - self.low) else 1e-12
+        return self.low + margin < value < self.high - margin
 
     def to(self, value: float) -> float:
         """The place of a value on the scale."""
@@ -60,6 +62,8 @@ class Scale:
         share = min(abs(difference) / width, 1 - 1e-15)
         stretch = math.atanh(share) / share if share else 1
         low, high = (width * math.tanh(end / width * stretch) for end in ends)
+        # Near a bound, that would also draw in the end that faces 0, and claim more than the test does.
+        low, high = min(low, ends[0]) if ends[0] > 0 else low, max(high, ends[1]) if ends[1] < 0 else high
         return min(low, difference), max(high, difference)
 
 

@@ -6,7 +6,7 @@ from statistics import fmean
 import numpy as np
 
 from doubleloop.inference.independence import why_dependent
-from doubleloop.inference.meta_analysis import effect_of, meta_analysis
+from doubleloop.inference.meta_analysis import pooled
 from doubleloop.inference.pooling import Pool
 from doubleloop.inference.row_estimates import RowEstimate, resamples_origins, row_estimate
 from doubleloop.inference.scales import NO_ENDS, Scale
@@ -17,7 +17,8 @@ from doubleloop.services.results.grouping import Grouping, groupings, pools_by_g
 from doubleloop.services.results.scores import of_one_metric
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
 
-_FEW_GROUPS = 10
+# The score of a smaller group is far from normal on any scale, and would pull the mean towards the middle.
+_FEWEST_ROWS = 10
 
 
 def group_scores(view: View, by: str | None, *, intervals: bool = True) -> ResultTable:
@@ -110,27 +111,19 @@ def _heterogeneity_row(
 ) -> HeterogeneityRow:
     problem, once = track.entry.problem, view.filters.origins_once
     scale = Scale(*problem.task.metrics[metric].range_for(problem))
-    estimates = (_estimate(view, group, metric, group.score(metric, origins_once=once).value) for group in groups)
-    effects = [effect for each in estimates if (effect := effect_of(each, scale))]
-    found = meta_analysis(effects, scale) if len(effects) > 1 else None
-    reasons = [f"{len(groups) - len(effects)} of {len(groups)} groups have no interval, and are left out."]
-    reasons *= len(effects) < len(groups)
-    if not found:
-        reasons.append(withheld or "It takes two groups with an interval.")
-    elif found.interval == NO_ENDS:
-        reasons.append("Every group has the same score, so there is no spread to make an interval from.")
-    elif len(effects) < 3:
-        reasons.append("A prediction interval takes three groups.")
-    if found and len(effects) < _FEW_GROUPS:
-        reasons.append(
-            f"With under {_FEW_GROUPS} groups the spread is poorly known, and intervals may cover under 95%."
-        )
+    large = [group for group in groups if len(np.unique(group.positions)) >= _FEWEST_ROWS]
+    estimates = [_estimate(view, group, metric, group.score(metric, origins_once=once).value) for group in large]
+    found, notes = pooled(estimates, scale)
+    used = sum(each.low is not None for each in estimates)
+    left_out = {f"under {_FEWEST_ROWS} rows": len(groups) - len(large), "no interval": len(large) - used}
+    reasons = [f"{n} of {len(groups)} groups have {what}, and are left out." for what, n in left_out.items() if n]
+    reasons += [withheld] if withheld else notes
     (low, high), (least, most) = (found.interval, found.prediction) if found else (NO_ENDS, NO_ENDS)
     return {
         **track.names,
         "metric": metric,
         "column": grouping.column,
-        "groups": len(effects),
+        "groups": used,
         "estimate": found.estimate if found else None,
         "ci_low": low,
         "ci_high": high,
