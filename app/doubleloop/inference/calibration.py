@@ -23,6 +23,7 @@ _FEW_ORIGINS = 30
 _SPAN = 0.75
 _MOST_SMOOTHED = 20_000
 _ROWS_A_BIN = 10
+_FEWEST_LEVELS = 6
 
 # A value and the ends of its 95% interval.
 Figure = tuple[float, float, float] | tuple[float, None, None] | tuple[None, None, None]
@@ -182,7 +183,7 @@ def smooth_curve(risks: Risks) -> tuple[Floats, Floats] | None:
         np.random.default_rng(0).choice(order, _MOST_SMOOTHED, replace=False) if len(order) > _MOST_SMOOTHED else order
     )
     x, y = risks.risk[order], risks.outcome[order].astype(float)
-    if not risks.varies or len(np.unique(x)) < 6 or risks.rows < 20:
+    if not risks.varies or len(np.unique(x)) < _FEWEST_LEVELS or risks.rows < 20:
         return None
     grid, curve = np.linspace(np.quantile(x, 0.01), np.quantile(x, 0.99), 60), []
     for point in grid:
@@ -194,9 +195,13 @@ def smooth_curve(risks: Risks) -> tuple[Floats, Floats] | None:
 
 
 def binned_curve(risks: Risks) -> tuple[Floats, Floats]:
-    """The mean risk and the observed share in groups of equal size. Rows with one risk share their outcomes."""
+    """The mean risk and the observed share in groups of equal size, or at each risk if there are few."""
     levels, which, counts = np.unique(risks.risk, return_inverse=True, return_counts=True)
-    rows = np.repeat(np.column_stack([levels, np.bincount(which, risks.outcome) / counts]), counts, axis=0)
+    shares = np.bincount(which, risks.outcome) / counts
+    # A group that straddled two such risks would stand at one that no row has.
+    if risks.varies and len(levels) < _FEWEST_LEVELS:
+        return levels, shares
+    rows = np.repeat(np.column_stack([levels, shares]), counts, axis=0)
     bins = min(max(int(risks.rows) // _ROWS_A_BIN, 2), 10, len(rows)) if risks.varies else 1
     x, y = np.transpose([part.mean(axis=0) for part in np.array_split(rows, bins)])
     return x, y

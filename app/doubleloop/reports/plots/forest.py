@@ -48,7 +48,8 @@ def _draw_forest(axes: Axes, forest: Forest) -> None:
     if pooled["prediction_low"] is not None and pooled["prediction_high"] is not None:
         axes.plot([pooled["prediction_low"], pooled["prediction_high"]], [count + 1] * 2, color=ALERT, linewidth=3)
     names = [f"{wrapped(row['group'] or '(missing)', 18, 1)} ({row['rows']})" for row in forest.groups]
-    names.append("pooled" if pooled["i2"] is None else f"pooled (I\u00b2 {pooled['i2']:.0%})")
+    # Not "pooled", which in the summary is the score of all the predictions together.
+    names.append("meta-analysis" + ("" if pooled["i2"] is None else f" (I\u00b2 {pooled['i2']:.0%})"))
     axes.set_yticks(range(count + 2), [*names, "a new one"])
     figures = [with_interval(row["pooled"], row["ci_low"], row["ci_high"]) for row in forest.groups]
     figures += [with_interval(middle, pooled["ci_low"], pooled["ci_high"])]

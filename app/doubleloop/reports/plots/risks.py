@@ -28,8 +28,10 @@ def draw_calibration(figure: Figure, panels: Sequence[RiskPanel]) -> None:
     for axes, panel in _panels(figure, panels, 0.35):
         drawn = _with_risks(axes, panel)
         for strip, (name, risks, colour, dashes) in enumerate(drawn, 1):
-            axes.plot(*binned_curve(risks), "o", markersize=3, color=colour)
-            axes.plot(*smooth_curve(risks) or ([], []), color=colour, linestyle=dashes, linewidth=1.8, label=name)
+            (shown,) = axes.plot(*binned_curve(risks), "o", markersize=3, color=colour)
+            if curve := smooth_curve(risks):
+                (shown,) = axes.plot(*curve, color=colour, linestyle=dashes, linewidth=1.8)
+            shown.set_label(name)
             counts, edges = np.histogram(risks.risk, 40, (0, 1))
             floor = -0.03 - strip * _STRIP
             axes.stairs(floor + 0.9 * _STRIP * counts / counts.max(), edges, baseline=floor, fill=True, color=colour)
@@ -37,7 +39,7 @@ def draw_calibration(figure: Figure, panels: Sequence[RiskPanel]) -> None:
         axes.set(ylim=(-0.05 - len(drawn) * _STRIP, 1.02), yticks=np.linspace(0, 1, 6))
         _finish(axes, "predicted probability", "observed share")
     caption = (
-        "Lines: local regression on all test predictions.\nDots: groups of equal size. Bars: the spread of the risks."
+        "Lines: local regression on all test predictions.\nDots: groups of like risk. Bars: the spread of the risks."
     )
     figure.supxlabel(caption, fontsize=8)
 
