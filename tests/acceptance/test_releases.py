@@ -8,6 +8,7 @@ from sqlalchemy import MetaData, create_engine, func, select
 
 from doubleloop.store import schema
 from doubleloop.store.database import Database
+from doubleloop.tasks import METRICS
 from support import interrupted, releases
 from support.api import Api, Experiment, ok, refusal
 from support.cluster import finished
@@ -46,10 +47,24 @@ def restore(release, url, folder):
     database.close()
 
 
+def corrected_fields(now, then):
+    """0.1.0 let intervals leave their metric's range. The new ones must hold their figure, and be within it."""
+    if "ci_low" not in then or "metric" not in then:
+        return set()
+    figure, (least, most) = now.get("mean", now.get("difference")), METRICS[then["metric"]].range
+    if "difference" in then:
+        least, most = least - most, most - least
+        if then["ci_low"] is None or least <= then["ci_low"] <= then["ci_high"] <= most:
+            return set()
+    if then["ci_low"] is not None:
+        assert least <= now["ci_low"] <= figure <= now["ci_high"] <= most
+    return {"ci_low", "ci_high"}
+
+
 def assert_holds(now, then, where):
     """Later releases may add fields."""
     if isinstance(then, dict):
-        for name in then.keys() - set(PROSE):
+        for name in then.keys() - set(PROSE) - corrected_fields(now, then):
             assert_holds(now[name], then[name], f"{where} {name}")
     elif isinstance(then, list):
         assert len(now) == len(then), where

@@ -87,9 +87,10 @@ def test_verdicts_say_what_is_lacking(embedded):
     id = embedded.upload(blobs(origins=4), target="y", origin="clinic")["id"]
     methods = [{"estimator": "knn", "grid": {"n_neighbors": [5, 999]}}, {"estimator": "dummy"}]
     methods.append({"name": "flat", "estimator": "logistic_regression", "params": {"C": 1e-12}})
-    against_dummy, against_flat, _ = embedded.run(datasets=[id], methods=methods).items("comparison")
+    outer = {"kind": "kfold", "folds": 2}
+    against_dummy, against_flat, _ = embedded.run(datasets=[id], methods=methods, outer=outer).items("comparison")
     assert against_dummy["winner"] is None
-    assert all(words in against_dummy["verdict"] for words in ("4 origins are too few", "incomplete"))
+    assert all(words in against_dummy["verdict"] for words in ("2 distinct splits are too few", "incomplete"))
     assert "flat does not beat the dummy" in against_flat["verdict"]
 
 

@@ -40,7 +40,7 @@ def test_two_origins_get_no_prediction_interval_and_no_winner_but_the_answer_for
         assert (ends(row, "prediction"), "three groups" in row["reason"]) == ((None, None), True)
     (default,), (here,) = run.items("comparison"), run.items("comparison", scope="these_origins")
     assert (default["scope"], default["winner"], here["winner"], here["p"] < 0.001) == ("new_data", None, None, True)
-    assert here["verdict"] in default["verdict"]
+    assert here["verdict"] in default["verdict"] and "2 origins are too few" in default["verdict"]
 
 
 @pytest.mark.parametrize("entry", [{}, {"aggregate": "mean"}], ids=["recordings", "aggregate"])

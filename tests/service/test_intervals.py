@@ -102,16 +102,12 @@ def test_every_interval_holds_its_value_and_stays_in_the_metrics_range(embedded,
     )
     known = {name: metric.range for each in TASKS.values() for name, metric in each.metrics.items()}
     known |= {"brier_score": (0, 1)} if task == "binary" else {}
-    asked = [("summary", "mean", "ci"), ("group-scores", "pooled", "ci")]
-    for table, value, interval in [
-        *asked,
-        ("heterogeneity", "estimate", "ci"),
-        ("heterogeneity", "estimate", "prediction"),
-    ]:
-        rows = [row for row in run.items(table, method=methods[0]["estimator"]) if row[f"{interval}_low"] is not None]
-        assert rows, table
-        for row in rows:
-            (least, most), (low, high) = known[row["metric"]], ends(row, interval)
+    for table, value in (("summary", "mean"), ("group-scores", "pooled"), ("heterogeneity", "estimate")):
+        rows = run.items(table, method=methods[0]["estimator"])
+        found = [(row, ends(row, name)) for row in rows for name in ("ci", "prediction") if row.get(f"{name}_high")]
+        assert found, table
+        for row, (low, high) in found:
+            least, most = known[row["metric"]]
             assert least <= low <= row[value] <= high <= most and low < high, (table, row)
     for scope in ("new_data", "these_origins"):
         for row in run.items("comparison", scope=scope):

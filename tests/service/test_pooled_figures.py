@@ -67,7 +67,7 @@ def test_test_sets_of_one_class(embedded):
     id = embedded.upload(blobs(rows=30).assign(sex=np.arange(30) % 2), target="y")["id"]
     singles = embedded.run(datasets=[id], outer={"kind": "leave_one_out"}, **spec)
     assert f"pooled AUC {singles.items('summary')[0]['pooled']:.3f}" in singles.get("plots/roc.svg").text
-    assert "too small for a curve each" in singles.get("plots/calibration.svg").text
+    assert "on all test predictions" in singles.get("plots/calibration.svg").text
     assert "fits pooled" in singles.get("plots/origins.svg", by="sex").text
     id = embedded.upload(clinics([[9, 9], [9, 9], [0, 9]]), target="y", origin="clinic")["id"]
     some = embedded.run(datasets=[id], **spec)

@@ -4,7 +4,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from support.api import ok, refusal
 from support.data import blobs
@@ -74,7 +74,9 @@ def test_the_interval_is_corrected_for_overlap(experiment):
     where = {"dataset": "all", "method": "svm", "metric": "roc_auc"}
     values, (row,) = experiment.values(**where), experiment.items("summary", **where)
     half = stats.t.ppf(0.975, 3) * np.sqrt((1 / 4 + 3 / 7) * np.var(values, ddof=1))
-    expected = [np.mean(values), np.std(values, ddof=1), np.mean(values) - half, np.mean(values) + half, 4]
+    mean = np.mean(values)
+    interval = special.expit(special.logit(mean) + np.array([-half, half]) / (mean * (1 - mean)))
+    expected = [mean, np.std(values, ddof=1), *interval, 4]
     assert [row[name] for name in ("mean", "sd", "ci_low", "ci_high", "splits")] == pytest.approx(expected)
 
 

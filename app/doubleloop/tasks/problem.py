@@ -63,7 +63,7 @@ class Problem:
 
     def fingerprint(self) -> str:
         """A hash of all that gives stored positions and class codes their meaning."""
-        names = [self.task.name, self.classes, self.positive, self.origins and self.origins.levels]
+        names: list[object] = [self.task.name, self.classes, self.positive, self.origins and self.origins.levels]
         # Only where it is set, so that the fingerprints of earlier releases stand.
         names += [self.aggregate] if self.aggregate else []
         hasher = hashlib.sha256(json.dumps([*names, [column.name for column in self.features]]).encode())
