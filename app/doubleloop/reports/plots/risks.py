@@ -1,7 +1,7 @@
 """Plots of predicted risks: calibration with the spread of the risks, and decision curves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,6 +21,8 @@ class RiskPanel:
     title: str
     # By method: its risks, or why it has none.
     methods: dict[str, Risks | str]
+    # By method: a few words for the calibration plot's legend.
+    notes: dict[str, str] = field(default_factory=dict)
 
 
 def draw_calibration(figure: Figure, panels: Sequence[RiskPanel]) -> None:
@@ -31,7 +33,7 @@ def draw_calibration(figure: Figure, panels: Sequence[RiskPanel]) -> None:
             (shown,) = axes.plot(*binned_curve(risks), "o", markersize=3, color=colour)
             if curve := smooth_curve(risks):
                 (shown,) = axes.plot(*curve, color=colour, linestyle=dashes, linewidth=1.8)
-            shown.set_label(name)
+            shown.set_label(legend_label(name) + (f" ({panel.notes[name]})" if name in panel.notes else ""))
             counts, edges = np.histogram(risks.risk, 40, (0, 1))
             floor = -0.03 - strip * _STRIP
             axes.stairs(floor + 0.9 * _STRIP * counts / counts.max(), edges, baseline=floor, fill=True, color=colour)
@@ -51,7 +53,7 @@ def draw_decision_curves(figure: Figure, panels: Sequence[RiskPanel]) -> None:
         for name, risks, colour, dashes in _with_risks(axes, panel):
             own, of_all = net_benefit(risks)
             top = max(top, float(risks.outcome.mean()))
-            axes.plot(THRESHOLDS, own, color=colour, linestyle=dashes, linewidth=1.8, label=name)
+            axes.plot(THRESHOLDS, own, color=colour, linestyle=dashes, linewidth=1.8, label=legend_label(name))
         if of_all is not None:
             axes.plot(THRESHOLDS, of_all, color="#999999", linewidth=1, label="treat all", zorder=1)
         axes.axhline(0, color="black", linewidth=0.8, label="treat none", zorder=1)
@@ -72,7 +74,7 @@ def _with_risks(axes: Axes, panel: RiskPanel) -> list[tuple[str, Risks, str, str
         if isinstance(risks, str):
             axes.plot([], [], " ", label=f"{legend_label(name)}: {risks}")
         else:
-            found.append((legend_label(name), risks, COLOURS[index % len(COLOURS)], DASHES[index % len(DASHES)]))
+            found.append((name, risks, COLOURS[index % len(COLOURS)], DASHES[index % len(DASHES)]))
     return found
 
 

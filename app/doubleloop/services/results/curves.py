@@ -60,7 +60,16 @@ def risk_panels(view: View, shown: dict[Entry, str], by: str | None) -> Iterator
     """The predicted risks of each panel."""
     for title, pools, code, _ in _panels(view, shown, by):
         lacking = {name: "no probabilities" if pool.parts else "no results" for name, pool in pools.items()}
-        yield RiskPanel(title, {name: Risks.of(pool, code) or lacking[name] for name, pool in pools.items()})
+        methods = {name: Risks.of(pool, code) or lacking[name] for name, pool in pools.items()}
+        notes = {name: _brier(risks, pools[name]) for name, risks in methods.items() if isinstance(risks, Risks)}
+        yield RiskPanel(title, methods, notes)
+
+
+def _brier(risks: Risks, pool: Pool) -> str:
+    """The mean over the splits, as in the summary."""
+    split = np.repeat(np.arange(len(pool.parts)), [len(part.positions) for part in pool.parts])
+    by_split = np.bincount(split, (risks.risk - risks.outcome) ** 2) / np.bincount(split)
+    return f"{'mean ' * (len(by_split) > 1)}Brier {by_split.mean():.3f}"
 
 
 def _panels(view: View, shown: dict[Entry, str], by: str | None) -> Iterator[tuple[str, dict[str, Pool], int, int]]:
