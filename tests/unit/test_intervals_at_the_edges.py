@@ -5,7 +5,8 @@ import pytest
 from scipy.special import expit
 
 from doubleloop.inference.calibration import Risks, binned_curve, calibration, smooth_curve
-from doubleloop.inference.row_estimates import row_estimate
+from doubleloop.inference.meta_analysis import pooled
+from doubleloop.inference.row_estimates import RowEstimate, row_estimate
 from doubleloop.inference.scales import Scale
 from support.risks import pool_of, risks_at
 
@@ -55,3 +56,9 @@ def test_the_smooth_curve_follows_the_true_risk():
     frame = risks_at([8000])
     told, observed = smooth_curve(Risks.of(pool_of(frame.y, frame.a.to_numpy() / 2), 1))
     assert observed == pytest.approx(2 * told, abs=0.03)
+
+
+@pytest.mark.parametrize(("apart", "is_told"), [(0.002, True), (0.05, False)])
+def test_a_meta_analysis_that_is_narrow_by_luck_says_so(apart, is_told):
+    groups = [RowEstimate(0.8 + step * apart, 0.05, 0.7, 0.9) for step in (-1, 0, 1)]
+    assert any("narrower than their rows" in note for note in pooled(groups, Scale(0, 1))[1]) == is_told

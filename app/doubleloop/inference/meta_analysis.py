@@ -9,7 +9,7 @@ from scipy import optimize
 
 from doubleloop.arrays import Floats
 from doubleloop.inference.row_estimates import RowEstimate
-from doubleloop.inference.scales import NO_ENDS, Ends, Scale, t_quantile
+from doubleloop.inference.scales import NO_ENDS, Ends, Scale, Z, t_quantile
 
 _FEW_GROUPS = 10
 # The share of the groups that may be left out for their score.
@@ -25,6 +25,8 @@ class MetaAnalysis:
     prediction: Ends
     tau2: float
     i2: float
+    # Where the groups agree more than chance allows, Hartung and Knapp's interval shrinks towards a point.
+    is_too_narrow: bool = False
 
 
 def effect_of(found: RowEstimate, scale: Scale) -> tuple[float, float] | None:
@@ -60,7 +62,10 @@ def pooled(estimates: Sequence[RowEstimate], scale: Scale) -> tuple[MetaAnalysis
     notes += ["A prediction interval takes three groups."] * (len(used) < 3)
     if len(used) < _FEW_GROUPS:
         notes.append(f"With under {_FEW_GROUPS} groups the spread is poorly known, and intervals may cover under 95%.")
-    return meta_analysis([effect for _, effect in used], scale), notes
+    found = meta_analysis([effect for _, effect in used], scale)
+    if found.is_too_narrow:
+        notes.append("The groups happen to agree closely, so these intervals are narrower than their rows support.")
+    return found, notes
 
 
 def meta_analysis(effects: Sequence[tuple[float, float]], scale: Scale) -> MetaAnalysis:
@@ -80,7 +85,8 @@ def meta_analysis(effects: Sequence[tuple[float, float]], scale: Scale) -> MetaA
     fixed = 1 / variances
     typical = float((count - 1) * fixed.sum() / (fixed.sum() ** 2 - fixed @ fixed))
     interval, prediction = around(count - 1, variance), around(count - 2, tau2 + variance)
-    return MetaAnalysis(scale.back(mean), interval, prediction, tau2, tau2 / (tau2 + typical))
+    is_too_narrow = bool(t_quantile(count - 1) ** 2 * variance < Z**2 / fixed.sum())
+    return MetaAnalysis(scale.back(mean), interval, prediction, tau2, tau2 / (tau2 + typical), is_too_narrow)
 
 
 def _reml(y: Floats, variances: Floats) -> float:
