@@ -68,11 +68,7 @@ LEARNERS = {"stable": least_squares, "unstable": tree}
 def auc(y: Ints, scores: Floats) -> float:
     """The area under the ROC curve, without scikit-learn's checks."""
     negatives, positives = np.sort(scores[y == 0]), scores[y == 1]
-    return (
-        float(np.mean(negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")))
-        / 2
-        / len(negatives)
-    )
+    return float(np.mean(negatives.searchsorted(positives) + negatives.searchsorted(positives, "right"))) / 2 / len(negatives)
 
 
 @cache
@@ -102,9 +98,7 @@ class Study:
     def draw(cls, origins: int, spread: float, seed: int) -> "Study":
         random, problem = np.random.default_rng([origins, seed]), problem_of(origins)
         strengths = STRENGTHS + spread * random.normal(size=(origins + 1, len(STRENGTHS)))
-        x = random.normal(size=(len(problem.y), len(STRENGTHS))) + strengths[problem.groups] * (
-            problem.y[:, None] - 0.5
-        )
+        x = random.normal(size=(len(problem.y), len(STRENGTHS))) + strengths[problem.groups] * (problem.y[:, None] - 0.5)
         fresh = random.normal(size=(FRESH_ROWS, len(STRENGTHS))) + strengths[:, None] * (FRESH_Y[:, None] - 0.5)
         return cls(origins, seed, x.astype(np.float32), fresh.astype(np.float32))
 
@@ -121,9 +115,7 @@ def trial(study: Study, learner: str) -> Trial:
         fitted = {train.tobytes(): train for train, _ in splits}
         models = {key: [LEARNERS[learner](study.x[rows, own], y[rows]) for own in SETS] for key, rows in fitted.items()}
         by_split = [(test, models[train.tobytes()]) for train, test in splits]
-        found[kind] = np.array(
-            [[auc(y[t], m(study.x[t, own])) for m, own in zip(ms, SETS, strict=True)] for t, ms in by_split]
-        )
+        found[kind] = np.array([[auc(y[t], m(study.x[t, own])) for m, own in zip(ms, SETS, strict=True)] for t, ms in by_split])
     return found | from_rows(study, by_split, found[ONE_OUT])
 
 
@@ -193,9 +185,7 @@ def coverages(origins: int, found: list[Trial]) -> list[float]:
         of_means.append([holds(each.interval(AUC), true) for each in estimates(origins, kind, found, [1, 0, 0])])
     true = AUC.back(float(np.mean([each["true logit"] for each in found])))
     pooled = [holds(each["pooled"], true) for each in found]
-    own, prediction, *paired = (
-        [each[name] for each in found] for name in ("one origin", "prediction", "these origins", "excludes 0")
-    )
+    own, prediction, *paired = ([each[name] for each in found] for name in ("one origin", "prediction", "these origins", "excludes 0"))
     return [float(np.nanmean(each)) for each in (*of_means, own, pooled, prediction, *paired)]
 
 
@@ -215,9 +205,7 @@ def print_tables(results: dict[tuple[int, str], dict[str, list[Trial]]]) -> None
             return [winners(origins, kind, found, weights, plain=plain) for weights, plain in cases]
 
         print(row(origins, rates, title))
-    print(
-        "\n| Origins | Mean, one origin out | Mean, hold-outs | One origin | Pooled | Prediction | These origins | It excludes 0 |"
-    )
+    print("\n| Origins | Mean, one origin out | Mean, hold-outs | One origin | Pooled | Prediction | These origins | It excludes 0 |")
     print("|---" * 8 + "|")
     for origins in ROWS:
         print(row(origins, partial(coverages, origins)))
