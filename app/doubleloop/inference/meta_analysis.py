@@ -9,7 +9,11 @@ from scipy import optimize
 
 from doubleloop.arrays import Floats
 from doubleloop.inference.row_estimates import RowEstimate
-from doubleloop.inference.scales import NO_ENDS, Ends, Scale, t_quantile
+from doubleloop.inference.scales import NO_ENDS, Ends, Scale, Z, t_quantile
+
+_FEW_GROUPS = 10
+# The share of the groups that may be left out for their score.
+_MOST_LEFT_OUT = 0.2
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class MetaAnalysis:
     prediction: Ends
     tau2: float
     i2: float
+    # Where the groups agree more than chance allows, Hartung and Knapp's interval shrinks towards a point.
+    is_too_narrow: bool = False
 
 
 def effect_of(found: RowEstimate, scale: Scale) -> tuple[float, float] | None:
@@ -30,8 +36,36 @@ def effect_of(found: RowEstimate, scale: Scale) -> tuple[float, float] | None:
     if found.standard_error or not found.trials:
         return scale.to(found.value), (found.standard_error * scale.slope(found.value)) ** 2
     # Half a success and half a failure, since leaving out the perfect origins would bias the mean.
-    right, wrong = found.value * found.trials + 0.5, (1 - found.value) * found.trials + 0.5
+    share = round((found.value - scale.low) / (scale.high - scale.low))
+    right, wrong = share * found.trials + 0.5, (1 - share) * found.trials + 0.5
     return math.log(right / wrong), 1 / right + 1 / wrong
+
+
+def pooled(estimates: Sequence[RowEstimate], scale: Scale) -> tuple[MetaAnalysis | None, list[str]]:
+    """The meta-analysis of the groups that have an interval, if one can be made, and what its reader must know."""
+    used = [(each, effect) for each in estimates if (effect := effect_of(each, scale))]
+    # Leaving out a group for its size biases nothing, but leaving it out for its score does.
+    fixed = sum(each.standard_error == 0 and each.low is None for each in estimates)
+    bias = f"{fixed} of the groups lack an interval because of their score, so a mean without them is biased."
+    notes = [bias] if fixed and used else []
+    if len(used) < 2 or fixed > _MOST_LEFT_OUT * (fixed + len(used)):
+        return None, notes or ["It takes two groups with an interval."]
+    values = [each.value or 0 for each, _ in used]
+    if all(math.isclose(value, values[0], rel_tol=1e-12) for value in values):
+        notes.append("Every group has the same score, so there is no spread to make an interval from.")
+        return MetaAnalysis(values[0], NO_ENDS, NO_ENDS, 0.0, 0.0), notes
+    if at_bound := sum(not each.standard_error for each, _ in used):
+        notes.append(
+            f"{at_bound} of the groups score at an end of the range. Each is given half a success and half a failure, "
+            "which draws the mean towards the middle."
+        )
+    notes += ["A prediction interval takes three groups."] * (len(used) < 3)
+    if len(used) < _FEW_GROUPS:
+        notes.append(f"With under {_FEW_GROUPS} groups the spread is poorly known, and intervals may cover under 95%.")
+    found = meta_analysis([effect for _, effect in used], scale)
+    if found.is_too_narrow:
+        notes.append("The groups happen to agree closely, so these intervals are narrower than their rows support.")
+    return found, notes
 
 
 def meta_analysis(effects: Sequence[tuple[float, float]], scale: Scale) -> MetaAnalysis:
@@ -51,7 +85,8 @@ def meta_analysis(effects: Sequence[tuple[float, float]], scale: Scale) -> MetaA
     fixed = 1 / variances
     typical = float((count - 1) * fixed.sum() / (fixed.sum() ** 2 - fixed @ fixed))
     interval, prediction = around(count - 1, variance), around(count - 2, tau2 + variance)
-    return MetaAnalysis(scale.back(mean), interval, prediction, tau2, tau2 / (tau2 + typical))
+    is_too_narrow = bool(t_quantile(count - 1) ** 2 * variance < Z**2 / fixed.sum())
+    return MetaAnalysis(scale.back(mean), interval, prediction, tau2, tau2 / (tau2 + typical), is_too_narrow)
 
 
 def _reml(y: Floats, variances: Floats) -> float:
