@@ -51,6 +51,27 @@ def upgrade() -> None:
     for column_name in ("parent", "status"):
         op.create_index(f"ix_jobs_{column_name}", "jobs", [column_name])
     op.execute("UPDATE jobs SET spec = NULL WHERE kind = 'model'")
+    _create_evaluations()
+
+
+def _create_evaluations() -> None:
+    op.create_table(
+        "evaluations",
+        sa.Column("serial", _SERIAL, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("job", _SERIAL, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text()),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("findings", _JSON, nullable=False),
+        sa.Column("truth", sa.LargeBinary(), nullable=False),
+        sa.Column("output", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["job"], ["jobs.serial"], name="fk_evaluations_job", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("serial", name="pk_evaluations"),
+        sa.UniqueConstraint("id", name="uq_evaluations_id"),
+        sa.UniqueConstraint("job", "key", name="uq_evaluations_job"),
+        sqlite_autoincrement=True,
+    )
 
 
 def _create_track_table(name: str, keys: list[sa.Column[Any]], *columns: sa.Column[Any]) -> None:

@@ -8,7 +8,17 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CollectorRegistry
 
 from doubleloop import __version__
-from doubleloop.api import datasets, documents, experiments, final_models, operations, problems, reference, results
+from doubleloop.api import (
+    datasets,
+    documents,
+    evaluations,
+    experiments,
+    final_models,
+    operations,
+    problems,
+    reference,
+    results,
+)
 from doubleloop.api.body_limit import BodyLimit
 from doubleloop.api.coalescing import SharedLoads
 from doubleloop.api.gate import PUBLIC, Gate
@@ -46,7 +56,7 @@ def create_app(service: Service) -> FastAPI:
             expose_headers=["Content-Disposition", "ETag", "Location", "Retry-After", "X-Complete", "X-Request-ID"],
         )
     app.add_middleware(Observer, registry=app.state.registry)
-    for module in (datasets, experiments, results, documents, final_models, reference, operations):
+    for module in (datasets, experiments, results, documents, final_models, evaluations, reference, operations):
         app.include_router(module.router, dependencies=[Depends(refuse_ignored_options)])
     generate = app.openapi
     app.openapi = lambda: _completed(generate())  # type: ignore[method-assign]

@@ -11,28 +11,23 @@ from pydantic import BaseModel, Field
 
 from doubleloop.api.access import access
 from doubleloop.api.common import Calling, Parameters, Services
+from doubleloop.api.images import IMAGES, ImageQuery
 from doubleloop.api.links import signed_query
 from doubleloop.api.tables import UNCHANGED, FilterQuery, Rope, WeightedQuery, open_view, result_headers
-from doubleloop.reports.plots.figures import DEFAULT_DPI, ImageFormat, Look
+from doubleloop.reports.plots.figures import ImageFormat
 from doubleloop.reports.rows import Scope
 from doubleloop.services.context import moment
 from doubleloop.services.results import bundle, plots, report
 from doubleloop.services.results.options import Subject
 from doubleloop.services.results.view import View
-from doubleloop.spec.base import ColumnName, Name
+from doubleloop.spec.base import ColumnName
 
 router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=UNCHANGED)
 
-_IMAGES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
 
-
-class PlotQuery(WeightedQuery):
+class PlotQuery(ImageQuery, WeightedQuery):
     """A plot's filters, size and title, and the options that only some kinds take."""
 
-    title: Name | None = None
-    width: float | None = Field(None, ge=2, le=40, description="In inches.")
-    height: float | None = Field(None, ge=1.5, le=40, description="In inches.")
-    dpi: int = Field(DEFAULT_DPI, ge=50, le=1200)
     label: ColumnName | None = Field(None, description="Curves: the class to show. `confusion`: one of several labels.")
     by: ColumnName | None = Field(None, description="`origins` and curves: the column to group by.")
     rope: Rope = None
@@ -68,14 +63,14 @@ def _file(*media_types: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": {each: {} for each in media_types}}}}
 
 
-@router.get("/plots/{kind}.{format}", description=f"The kinds: {', '.join(plots.PLOTS)}.", **_file(*_IMAGES.values()))
+@router.get("/plots/{kind}.{format}", description=f"The kinds: {', '.join(plots.PLOTS)}.", **_file(*IMAGES.values()))
 def get_plot(
     id: str, kind: str, format: ImageFormat, query: Annotated[PlotQuery, Query()], request: Request
 ) -> Response:
     """Draw one plot of an experiment's results."""
-    view, look = open_view(request, id, query), Look(query.title, query.width, query.height, query.dpi)
-    image = plots.plot(view, kind, format, look, query.subject())
-    return Response(image, headers=result_headers(request, view), media_type=_IMAGES[format])
+    view = open_view(request, id, query)
+    image = plots.plot(view, kind, format, query.look(), query.subject())
+    return Response(image, headers=result_headers(request, view), media_type=IMAGES[format])
 
 
 @router.post("/plot-links", status_code=201)

@@ -1,9 +1,11 @@
 """A Python client. It speaks only HTTP, and loads none of the server."""
 
 from doubleloop.client.client import Client, Folds
-from doubleloop.client.experiment import Experiment, Plot
+from doubleloop.client.evaluation import Evaluation
+from doubleloop.client.experiment import Experiment
 from doubleloop.client.model import Model
 from doubleloop.client.notices import DoubleloopWarning
+from doubleloop.client.plot import Plot
 from doubleloop.client.transport import ApiError, ClientError, Unreachable
 from doubleloop.client.waiting import ExperimentFailed
 
@@ -12,6 +14,7 @@ __all__ = [
     "Client",
     "ClientError",
     "DoubleloopWarning",
+    "Evaluation",
     "Experiment",
     "ExperimentFailed",
     "Folds",

@@ -2,9 +2,7 @@
 
 import secrets
 import warnings
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -12,28 +10,9 @@ import pandas as pd
 
 from doubleloop.client.model import Model
 from doubleloop.client.notices import DoubleloopWarning, tell
+from doubleloop.client.plot import Plot
 from doubleloop.client.transport import Transport
 from doubleloop.client.waiting import wait_for
-
-
-@dataclass(frozen=True)
-class Plot:
-    """An image of some results, which shows itself in Jupyter."""
-
-    content: bytes = field(repr=False)
-    format: str
-    _fetch: Callable[[str], bytes] = field(repr=False)
-
-    def save(self, path: str | Path) -> None:
-        """Write the plot to a file, in the format of the file's extension."""
-        wanted = Path(path).suffix[1:].lower() or self.format
-        Path(path).write_bytes(self.content if wanted == self.format else self._fetch(wanted))
-
-    def _repr_png_(self) -> bytes | None:
-        return self.content if self.format == "png" else None
-
-    def _repr_svg_(self) -> str | None:
-        return self.content.decode() if self.format == "svg" else None
 
 
 class Experiment:
@@ -79,6 +58,10 @@ class Experiment:
         """Start to tune and fit a method on all rows."""
         body, key = {"method": method, "dataset": dataset}, secrets.token_hex(16)
         return Model(self._transport, self._transport.post(f"{self._path}/models", body, idempotency_key=key)["id"])
+
+    def models(self) -> list[dict[str, Any]]:
+        """The description of each final model that was made from it, oldest first."""
+        return self._transport.items(f"{self._path}/models", {})
 
     def file(self, route: str, **options: Any) -> bytes:
         """Any result as the service sends it, such as `file("report.html")` or `file("scores", format="xlsx")`."""

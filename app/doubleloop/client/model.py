@@ -1,11 +1,13 @@
 """A final model: a method tuned and fitted on all rows."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
 import pandas as pd
 
+from doubleloop.client.evaluation import Evaluation
 from doubleloop.client.frames import as_table
 from doubleloop.client.notices import tell
 from doubleloop.client.transport import Transport
@@ -45,6 +47,19 @@ class Model:
             notices += answer["warnings"]
         tell(notices)
         return pd.DataFrame(items, rows.index, ["predicted", "scores", "score_kind"])
+
+    def evaluate(self, dataset: str | Mapping[str, Any]) -> Evaluation:
+        """Score it on another dataset: a name, an id, or what `Client.upload` returned."""
+        reference = dataset["id"] if isinstance(dataset, Mapping) else dataset
+        if not isinstance(reference, str):
+            raise TypeError("A model is evaluated on an uploaded dataset. Give evaluate(client.upload(data, name)).")
+        info = self._transport.post(f"{self._path}/evaluations", {"dataset": reference})
+        tell(info["warnings"])
+        return Evaluation(self._transport, info)
+
+    def evaluations(self) -> list[Evaluation]:
+        """Its evaluations on other datasets, oldest first."""
+        return [Evaluation(self._transport, info) for info in self._transport.items(f"{self._path}/evaluations", {})]
 
     def save(self, path: str | Path) -> None:
         """Download the fitted scikit-learn model to a skops file."""

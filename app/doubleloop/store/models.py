@@ -2,7 +2,18 @@
 
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, LargeBinary, MetaData, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Text,
+    UniqueConstraint,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 Json = dict[str, Any]
@@ -309,6 +320,25 @@ class FinalFit(Base):
     notes: Mapped[JsonList | None]
     key: Mapped[bytes | None] = mapped_column(index=True)
     file: Mapped[bytes | None] = mapped_column(deferred=True)
+
+
+class Evaluation(Base):
+    """A final model's scores on another dataset. It holds all that its plots need, and so outlasts that dataset."""
+
+    __tablename__ = "evaluations"
+    __table_args__: Any = (UniqueConstraint("job", "key"), {"sqlite_autoincrement": True})
+
+    serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
+    id: Mapped[str] = mapped_column(unique=True)
+    job: Mapped[int] = _of_job(primary_key=False)
+    # Of the dataset's name, bytes and options, to recognise the same one again.
+    key: Mapped[str]
+    owner: Mapped[str | None]
+    created_at: Mapped[float]
+    findings: Mapped[Json]
+    # Both in the form of `tasks/outputs.py`, with the model's class codes.
+    truth: Mapped[bytes] = mapped_column(deferred=True)
+    output: Mapped[bytes] = mapped_column(deferred=True)
 
 
 class Worker(Base):

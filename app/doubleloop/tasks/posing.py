@@ -61,7 +61,7 @@ def pose(table: Table, roles: Roles) -> Problem:
         )
     taken = {*target_names(roles), roles.origin, *(roles.exclude or ())}
     features = [column for column in table.columns if column.feature and column.name not in taken]
-    return replace(problem, origins=_origins(table, roles, problem.rows), features=features, notices=notices)
+    return replace(problem, origins=origins_of(table, roles, problem.rows), features=features, notices=notices)
 
 
 def _infer_task(table: Table, targets: list[Column], roles: Roles) -> tuple[Task, list[Notice]]:
@@ -87,7 +87,8 @@ def _rows_have(count: int) -> str:
     return "1 row has" if count == 1 else f"{count} rows have"
 
 
-def _origins(table: Table, roles: Roles, rows: Ints) -> Coded | None:
+def origins_of(table: Table, roles: Roles, rows: Ints) -> Coded | None:
+    """The origin of each of these rows, if the roles name one. Raises Invalid if a row has none."""
     if roles.origin is None:
         return None
     origins = table.cut(

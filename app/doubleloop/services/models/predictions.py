@@ -1,21 +1,19 @@
 """Predict new rows with a final model, reading them as the dataset's own rows were read."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import sklearn
 from pydantic import BaseModel, Field
 
 from doubleloop.data.values.new_rows import RowReader, Value
-from doubleloop.errors import Conflict, Invalid, quoted, unknown
+from doubleloop.errors import Invalid, quoted, unknown
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition
 from doubleloop.services.experiments.definition import Entry
-from doubleloop.services.models import final_models
-from doubleloop.services.models.warnings import of_aggregation
+from doubleloop.services.models import final_models, fitted
+from doubleloop.services.models.warnings import of_aggregation, of_version
 from doubleloop.spec.base import Notice, Request
 from doubleloop.tasks.problem import Problem
 
@@ -47,28 +45,9 @@ def predict(service: Service, id: str, request: NewRows) -> Predictions:
         job, _ = final_models.find(session, id)
     entry = definition.load(service, job.serial).entries[job.entry]
     x, notices = _frame(request.rows, entry)
-    try:
-        items = _ask(service.final_models.get(id, lambda: _load(service, id)), x, entry.problem)
-    except ValueError as error:
-        cause = str(error)[:300]
-        raise Invalid.at("rows", f"The model cannot take these rows ({cause}). Check their values.") from None
-    except (AttributeError, ImportError, TypeError) as error:
-        raise Conflict(
-            f"The model does not work with what is installed now ({str(error)[:300]}). Create it again; or download "
-            "it, and use it with the versions that it lists."
-        ) from None
-    if (fitted_with := (job.versions or {}).get("scikit-learn")) not in (None, here := sklearn.__version__):
-        message = f"The model was fitted with scikit-learn {fitted_with}, and predicts with {here}."
-        notices.append(Notice(code="other_version", message=f"{message} To be sure of it, create it again."))
-    return Predictions(items=items, warnings=notices + of_aggregation(entry))
-
-
-def _load(service: Service, id: str) -> Any:
-    import skops.io
-
-    # A worker wrote this file. No request can supply one.
-    file = final_models.skops_file(service, id)
-    return skops.io.loads(file, trusted=skops.io.get_untrusted_types(data=file))
+    with fitted.refusing_failures("rows"):
+        items = _ask(fitted.load(service, id), x, entry.problem)
+    return Predictions(items=items, warnings=notices + of_version(job.versions) + of_aggregation(entry))
 
 
 def _ask(model: Any, x: pd.DataFrame, problem: Problem) -> list[Prediction]:
@@ -97,12 +76,5 @@ def _frame(rows: Sequence[dict[str, Value]], entry: Entry) -> tuple[pd.DataFrame
         # Refused rather than imputed, as it is more likely misspelt than missing.
         for name in (column.name for column in entry.problem.features if column.name not in row):
             raise Invalid.at(("rows", index), f"{quoted(name)} is left out. Give null for a missing value.")
-    reader, columns = RowReader(entry.dataset.description["read_as"]), dict[str, Any]()
-    for column in entry.problem.features:
-        values = [row[column.name] for row in rows]
-        if column.type == "numeric":
-            columns[column.name] = reader.numbers(column.name, values)
-        else:
-            named = reader.categories(column.name, values, entry.categories[column.name])
-            columns[column.name] = pd.Series([math.nan if level is None else level for level in named], dtype=object)
-    return pd.DataFrame(columns), reader.notices
+    reader = RowReader(entry.dataset.description["read_as"])
+    return fitted.frame_of(entry, reader, lambda name: [row[name] for row in rows]), reader.notices

@@ -1,0 +1,94 @@
+"""The command for external validation."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from doubleloop.cli.connection import connection_options, open_client, upload_file, upload_options
+
+if TYPE_CHECKING:
+    from doubleloop.client import Client, Model
+
+
+@click.command()
+@click.argument("id")
+@click.argument("dataset")
+@click.option("--method", help="The experiment's method to evaluate, if it has several.")
+@click.option("--trained-on", help="The experiment's dataset to fit on, if it has several.")
+@click.option("--plots", type=click.Path(file_okay=False, path_type=Path), help="Save the plots in this folder.")
+@click.option("--name", help="For a file: the name to upload it under. [the file's name]")
+@upload_options
+@connection_options
+def evaluate(
+    id: str,
+    dataset: str,
+    method: str | None,
+    trained_on: str | None,
+    plots: Path | None,
+    name: str | None,
+    server: str | None,
+    api_key: str | None,
+    as_json: bool,
+    **roles: Any,
+) -> None:
+    """Score a final model on another DATASET: a file, or the name or id of an upload.
+
+    ID is a model's, or an experiment's, whose method is then fitted on all rows unless it has been.
+    """
+    is_file = Path(dataset).is_file()
+    if not is_file and (name or any(roles.values())):
+        raise click.UsageError(f"There is no file {dataset}. For an uploaded dataset, leave out the upload's options.")
+    with open_client(server, api_key) as client:
+        model = _model(client, id, method, trained_on)
+        evaluation = model.evaluate(upload_file(client, Path(dataset), name, **roles) if is_file else dataset)
+        info = evaluation.info()
+        click.echo(json.dumps(info) if as_json else "\n".join(_lines(info)))
+        if plots:
+            plots.mkdir(parents=True, exist_ok=True)
+            for kind in info["plots"]:
+                evaluation.plot(kind).save(plots / f"{kind}.png")
+
+
+def _model(client: "Client", id: str, method: str | None, trained_on: str | None) -> "Model":
+    if id.startswith("mo_"):
+        if method or trained_on:
+            raise click.UsageError("A model has its method and dataset already. Leave out --method and --trained-on.")
+        return client.model(id).wait()
+    experiment = client.experiment(id)
+    spec = experiment.info()["spec"]
+    method, trained_on = (
+        _chosen(method, spec["methods"], "--method"),
+        _chosen(trained_on, spec["datasets"], "--trained-on"),
+    )
+    for model in experiment.models():
+        is_usable = model["status"] not in ("failed", "cancelled") and not model["error"]
+        if is_usable and (model["method"], model["dataset"]) == (method, trained_on):
+            return client.model(model["id"]).wait()
+    return experiment.fit(method, trained_on).wait()
+
+
+def _chosen(given: str | None, choices: list[dict[str, Any]], flag: str) -> str:
+    names: list[str] = [choice["name"] for choice in choices]
+    if given in names or (given is None and len(names) == 1):
+        return given or names[0]
+    raise click.UsageError(f"Give {flag} with one of the experiment's: {', '.join(names)}.")
+
+
+def _lines(info: dict[str, Any]) -> list[str]:
+    scored = f"{info['rows']:,} rows" + f" as {info['origins']} origins" * bool(info["aggregate"])
+    heading = f"{info['method']}, trained on {info['trained_on']}, scored on {info['dataset']}: {scored}"
+    figures = [(row["metric"], row["value"], row["ci_low"], row["ci_high"], row["reason"]) for row in info["scores"]]
+    if found := info["calibration"]:
+        names = {"intercept": "calibration intercept", "slope": "calibration slope", "observed_expected": "O/E ratio"}
+        figures += [
+            (words, found[key], found[f"{key}_low"], found[f"{key}_high"], None) for key, words in names.items()
+        ]
+    width = max(len(figure[0]) for figure in figures)
+    lines = [heading + f", positive class {info['positive']}" * bool(info["positive"])]
+    for name, value, low, high, reason in figures:
+        interval = "" if low is None else f"  (95% CI {low:.4g} to {high:.4g})"
+        lines.append(f"  {name:{width}}  {'-' if value is None else f'{value:.4g}'}{interval}  {reason or ''}".rstrip())
+    lines += [f"  Calibration: {found['reason']}"] if found and found["reason"] else []
+    return [*lines, f"Evaluation {info['id']} of model {info['model']}"]

@@ -1,0 +1,102 @@
+"""Load a fitted final model, and have it answer for new rows."""
+
+import copy
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from doubleloop.arrays import Ints
+from doubleloop.data.values.new_rows import RowReader, Value
+from doubleloop.errors import Conflict, Invalid
+from doubleloop.services.context import Service
+from doubleloop.services.experiments.definition import Entry
+from doubleloop.services.models import final_models
+from doubleloop.tasks.aggregation import combined
+from doubleloop.tasks.outputs import Output
+from doubleloop.tasks.problem import Problem
+
+_ROWS_AT_ONCE = 10_000
+
+
+def load(service: Service, id: str) -> Any:
+    """The scikit-learn model. Raises Conflict if it is not fitted."""
+
+    def read() -> Any:
+        import skops.io
+
+        # A worker wrote this file. No request can supply one.
+        file = final_models.skops_file(service, id)
+        return skops.io.loads(file, trusted=skops.io.get_untrusted_types(data=file))
+
+    return service.final_models.get(id, read)
+
+
+@contextmanager
+def refusing_failures(field: str) -> Iterator[None]:
+    """Turns a model's failure to load or to predict into a refusal. `field` is the one that gave the rows."""
+    try:
+        yield
+    except ValueError as error:
+        cause = str(error)[:300]
+        raise Invalid.at(field, f"The model cannot take these rows ({cause}). Check their values.") from None
+    except (AttributeError, ImportError, TypeError) as error:
+        raise Conflict(
+            f"The model does not work with what is installed now ({str(error)[:300]}). Create it again; or download "
+            "it, and use it with the versions that it lists."
+        ) from None
+
+
+def frame_of(entry: Entry, reader: RowReader, values_of: Callable[[str], Sequence[Value]]) -> pd.DataFrame:
+    """The model's features, typed as in its own dataset, from the values that are given for each by its name."""
+    columns = dict[str, Any]()
+    for column in entry.problem.features:
+        values = values_of(column.name)
+        if column.type == "numeric":
+            columns[column.name] = reader.numbers(column.name, values)
+        else:
+            named = reader.categories(column.name, values, entry.categories[column.name])
+            columns[column.name] = pd.Series([math.nan if level is None else level for level in named], dtype=object)
+    return pd.DataFrame(columns)
+
+
+def scored_output(model: Any, x: pd.DataFrame, problem: Problem) -> Output:
+    """What the model says of the problem's scored positions, put together as in an outer cell."""
+    if "predict_proba" not in vars(model):
+        return _output(model, x, problem)
+    # A calibration of probabilities_only was set over the model's own, which still decide the classes and the ranking.
+    plain = copy.copy(model)
+    del plain.predict_proba
+    own = _output(plain, x, problem)
+    return Output(own.predicted, own.ranking, _output(model, x, problem).probability)
+
+
+def _output(model: Any, x: pd.DataFrame, problem: Problem) -> Output:
+    coded = _InCodes(model, problem.classes) if problem.task.has_one_class_a_row else model
+    parts = [
+        problem.task.output_of(coded, x[start : start + _ROWS_AT_ONCE], problem, with_scores=True)
+        for start in range(0, len(x), _ROWS_AT_ONCE)
+    ]
+    return combined(problem, np.arange(len(x)), Output.joining(parts), getattr(model, "best_threshold_", None))
+
+
+class _InCodes:
+    """A model that knows its classes by name, made to answer with their codes."""
+
+    def __init__(self, model: Any, classes: list[str]) -> None:
+        self._model, self._codes = model, {name: code for code, name in enumerate(classes)}
+        if sorted(map(str, model.classes_)) != sorted(classes):
+            raise Conflict("The model does not tell its classes apart by name. Rename classes such as 007 and 7.")
+        self.classes_ = self._coded(model.classes_)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    def predict(self, x: pd.DataFrame) -> Ints:
+        return self._coded(self._model.predict(x))
+
+    def _coded(self, labels: Any) -> Ints:
+        return np.array([self._codes[str(label)] for label in labels])
