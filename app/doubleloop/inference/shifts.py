@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from doubleloop.arrays import Array, Floats
+from doubleloop.arrays import Array, Floats, Ints
 
 # The chance that each kind of shift is found, in any column, between two random parts of one table.
 _FALSE_ALARMS = 0.001
 # Between two cumulative distributions, as Kolmogorov and Smirnov measure it.
 _NOTABLE_DISTANCE = 0.25
 _NOTABLE_OUTSIDE = 0.05
+_RARE = 5
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,11 @@ def outside(old: Floats, new: Floats) -> Array:
     return np.asarray((new < old.min()) | (new > old.max()))
 
 
-def unseen_by_chance(singles: int, old_rows: int, new_rows: int) -> int:
-    """How many new rows may well have unseen categories, where `singles` categories had one training row each.
+def unseen_by_chance(counts: Ints, new_rows: int) -> int:
+    """How many new rows may well have unseen categories, given the training rows of each category that was seen.
 
     By Good and Turing's estimate, the unseen categories are together about as common as those that were seen once.
+    Counting all the rare ones steadies that.
     """
-    return min(round((singles + 3 * math.sqrt(singles) + 2) * new_rows / old_rows), new_rows // 2)
+    rare = int(np.sum(counts <= _RARE))
+    return min(round((rare + 3 * math.sqrt(rare) + 2) * new_rows / int(counts.sum())), new_rows // 2)

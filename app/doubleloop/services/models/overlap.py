@@ -9,7 +9,9 @@ from doubleloop.errors import listed
 from doubleloop.inference.shifts import Evidence
 from doubleloop.spec.base import Notice
 
+# A column with so many values is a measurement, and such columns alone must tell this share of the rows apart.
 _FEWEST_MEASURED = 20
+_TOLD_APART = 0.95
 
 
 def of_shared_origins(trained: list[str], tested: list[str]) -> list[Notice]:
@@ -64,9 +66,12 @@ def _tells_rows_apart(old: pd.DataFrame, keys: Array) -> bool:
     """Whether the columns are so many or so fine that equal rows are copies."""
     if np.isin(_keys(old, np.random.default_rng(0)), keys).any():
         return False
-    # Coarse columns that go together repeat more often than shuffled ones, but then the training rows show it.
-    distinct = len(np.unique(keys))
-    return distinct == len(keys) or any(old[name].nunique() >= max(distinct / 2, _FEWEST_MEASURED) for name in old)
+    if (distinct := len(np.unique(keys))) == len(keys):
+        return True
+    # Coarse columns that go together repeat more often than shuffled ones. Measured ones repeat only in copies.
+    measured = old.select_dtypes("number")
+    measured = measured.loc[:, measured.nunique() >= _FEWEST_MEASURED]
+    return len(np.unique(_keys(measured))) >= max(_TOLD_APART * distinct, _FEWEST_MEASURED)
 
 
 def _beyond_chance(twins: Array, shared: Array) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from doubleloop.arrays import Floats
@@ -72,7 +71,7 @@ def _of_numbers(evidence: Evidence, old: Floats, new: Floats) -> Iterator[_Shift
 def _of_categories(evidence: Evidence, old: "pd.Series", new: "pd.Series") -> Iterator[_Shift]:
     counts = old.value_counts()
     unseen = new[~new.isin(counts.index)]
-    if len(unseen) > unseen_by_chance(int(np.sum(counts == 1)), len(old), len(new)):
+    if len(unseen) > unseen_by_chance(counts.to_numpy(), len(new)):
         words = f"holds {listed(unseen.value_counts().index, 3)} in {len(unseen):,} of {len(new):,} rows"
         yield "unseen_categories", len(unseen) / len(new), f"{words} (it knows {listed(counts.index, 5)})"
     before = counts / len(old)
