@@ -2,6 +2,7 @@
 
 import html
 import io
+import json
 import re
 import zipfile
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from support.api import refusal
+from support.api import ok, refusal
 from support.data import blobs
 
 METHODS = [{"estimator": "lda"}, {"estimator": "decision_tree"}, {"estimator": "knn"}, {"estimator": "dummy"}]
@@ -96,3 +97,19 @@ def test_the_bundle_has_the_clinical_tables(clinics):
     archive = zipfile.ZipFile(io.BytesIO(clinics.get("bundle.zip").content))
     for name in ("flow", "characteristics", "group-scores", "heterogeneity", "calibration", "decision-curve"):
         assert archive.read(f"results/{name}.csv") == clinics.get(name, format="csv").content
+
+
+def test_an_evaluation_enters_the_report_and_the_bundle(embedded, frame):
+    trained, held = (
+        embedded.upload(frame[(frame.clinic == frame.clinic[0]) == side], target="y", positive="ill")["id"]
+        for side in (False, True)
+    )
+    experiment = embedded.run(datasets=[trained], methods=METHODS[:1], metrics=["roc_auc"])
+    model = ok(embedded.post(f"{experiment.url}/models", json={"method": "lda"}))["id"]
+    ok(embedded.get(f"/v1/models/{model}", params={"wait": 100}))
+    before = experiment.get("report.html").headers["etag"]
+    found = ok(embedded.post(f"/v1/models/{model}/evaluations", json={"dataset": held}))
+    page = embedded.get(f"{experiment.url}/report.html", headers={"If-None-Match": before}).text
+    assert f"{found['scores'][0]['value']:.3f} (" in section(page, "External validation")
+    archive = zipfile.ZipFile(io.BytesIO(experiment.get("bundle.zip").content))
+    assert json.loads(archive.read("evaluations.json")) == [found]

@@ -94,14 +94,14 @@ def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Ca
 @router.get("/report.html", **_file("text/html"))
 def get_report(id: str, query: Annotated[ReportQuery, Query()], request: Request) -> Response:
     """Get the report: one self-contained HTML page that drafts a paper's methods and results."""
-    view = open_view(request, id, FilterQuery())
+    view = open_view(request, id, FilterQuery(), with_additions=True)
     return HTMLResponse(report(view, query.threshold), headers=result_headers(request, view))
 
 
 @router.get("/bundle.zip", **_file("application/zip"))
 def get_bundle(id: str, query: Annotated[BundleQuery, Query()], request: Request) -> Response:
     """The spec, splits, results and versions, and a script that recomputes the scores with scikit-learn alone."""
-    view = open_view(request, id, FilterQuery())
+    view = open_view(request, id, FilterQuery(), with_additions=True)
     chunks = _chunks(bundle.bundle(view, tables=query.tables))
     return StreamingResponse(chunks, headers=result_headers(request, view), media_type="application/zip")
 

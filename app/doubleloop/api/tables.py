@@ -80,9 +80,11 @@ class WideTable(BaseModel):
     complete: bool
 
 
-def open_view(request: Request, id: str, query: FilterQuery) -> View:
+def open_view(request: Request, id: str, query: FilterQuery, *, with_additions: bool = False) -> View:
     """The filtered view of an experiment's results. Raises a 304, before any work, if the client's copy is current."""
     view = View(request.app.state.service, id, query.filters())
+    if with_additions:
+        view.include_additions()
     headers = result_headers(request, view)
     if headers["ETag"].removeprefix("W/") in request.headers.get("if-none-match", ""):
         raise HTTPException(304, headers=headers)

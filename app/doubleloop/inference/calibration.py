@@ -102,7 +102,7 @@ def calibration(risks: Risks) -> Calibration:
     if slope == _NONE:
         reasons.append(f"The risks {'separate the classes' if varies else 'do not vary'}, so there is no slope.")
     if rarer < _FEW_OF_A_CLASS:
-        reasons.append(f"A class has only {rarer} rows, {MAY_NOT_COVER}")
+        reasons.append(f"Only {rarer} of one class were tested, {MAY_NOT_COVER}")
     elif risks.origin_count and risks.origin_count < _FEW_ORIGINS:
         reasons.append(f"There are only {risks.origin_count} origins, {MAY_NOT_COVER}")
     return Calibration(intercept, slope, ratio, " ".join(reasons) or None)

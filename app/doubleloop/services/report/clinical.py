@@ -21,7 +21,8 @@ _POOLED = (
 _CALIBRATED = (
     "Right risks have the intercept 0, the slope 1 and the ratio 1. An intercept above 0 means that the risks are too "
     "low, and a slope under 1 that they are too extreme. The figures of this section are of all test predictions "
-    "together, so a row that more splits test weighs more. Their intervals take the fitted models as given."
+    "together, so a row that more splits test weighs more. Their intervals take the fitted models as given, "
+    "and with few origins hold for those alone."
 )
 
 

@@ -15,6 +15,7 @@ from doubleloop.learners.pipelines import build_pipeline, with_seen_classes
 from doubleloop.reports.csv_files import csv_chunks
 from doubleloop.resampling.wrapper_folds import wrapper_folds
 from doubleloop.services.experiments import lifecycle
+from doubleloop.services.models import evaluations
 from doubleloop.services.report.study import methods_paragraphs
 from doubleloop.services.results.downloads import tables_of
 from doubleloop.services.results.view import TrackView, View
@@ -52,7 +53,13 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
             with archive.open(f"results/{name}.csv", "w", force_zip64=True) as member:
                 member.writelines(csv_chunks(table.file_rows()))
         status = info.model_dump(mode="json", exclude={"spec"}) | {"complete": view.complete}
-        for name, value in {"spec": info.spec, "status": status, "datasets": datasets}.items():
+        evaluated = [each.model_dump(mode="json") for each in evaluations.of_experiment(view.service, view.id)]
+        for name, value in {
+            "spec": info.spec,
+            "status": status,
+            "datasets": datasets,
+            "evaluations": evaluated,
+        }.items():
             archive.writestr(f"{name}.json", json.dumps(value, indent=1))
         archive.writestr("cells.json", json.dumps(cells))
         archive.writestr("methods.txt", "\n\n".join(methods_paragraphs(view, info)) + "\n")

@@ -21,7 +21,7 @@ from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.experiments.records import stored_rounds
 from doubleloop.spec.base import Params
 from doubleloop.stages.track import Track
-from doubleloop.store.models import Experiment, InnerCell, OuterCell, StageProgress
+from doubleloop.store.models import Evaluation, Experiment, FinalModel, InnerCell, OuterCell, StageProgress
 from doubleloop.tasks.aggregation import scored_positions
 from doubleloop.tasks.outputs import Output
 from doubleloop.tuning.base import Proposals
@@ -149,6 +149,14 @@ class View:
             raise NotFound("The experiment was deleted while its results were being read.")
         if not self.complete and _restarts(found) != self.restarts:
             raise Conflict(STARTED_OVER)
+
+    def include_additions(self) -> None:
+        """Makes `state` follow what was added to the experiment too, for a document that shows it."""
+        jobs = select(FinalModel.serial, FinalModel.status, FinalModel.done, Evaluation.id)
+        jobs = jobs.outerjoin(Evaluation, Evaluation.job == FinalModel.serial)
+        with self._reading() as session:
+            found = session.execute(jobs.where(FinalModel.parent == self.experiment.serial)).all()
+        self.state += str(sorted(map(str, found)))
 
     def narrowed_to_one_metric(self) -> "View":
         """The same view, of only each dataset's first metric, or of the one asked for."""
