@@ -55,3 +55,7 @@ def test_a_threshold_keeps_its_positive_class(calibration):
     check(
         ["1", "2+"], "svm", {"class_weight": {"1": 3}}, calibration=calibration, threshold={"metric": "f1", "folds": 2}
     )
+
+
+def test_classes_that_differ_only_as_text_stay_apart():
+    check(["007", "7"], "lda", {})

@@ -23,8 +23,8 @@ _ROWS_CHECKED = 200
 
 def name_classes(model: Any, recipe: Recipe, classes: list[str], x: Any) -> None:
     """Make a fitted model answer with class names, in place, and check on some rows of `x` that no more changed."""
-    # Whole numbers stay numbers, so that scikit-learn orders the classes as the service does.
-    whole = all(re.fullmatch(r"-?\d{1,18}", label) for label in classes)
+    # Whole numbers stay numbers, so that scikit-learn orders the classes as the service does. 007 is text.
+    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in classes)
     labels = np.array([int(label) for label in classes] if whole else classes)
     if labels.tolist() == list(range(len(labels))):
         return
