@@ -4,7 +4,7 @@ READY := .venv/.ready
 LOWEST := .venv/lowest
 TESTS ?= -n 2 --dist loadfile
 
-.PHONY: demo serve test test-lowest lint bench bench-tuners chaos openapi constraints freeze
+.PHONY: demo serve test test-lowest lint bench bench-tuners simulate chaos openapi constraints freeze
 
 demo: $(READY)
 	$(BIN)/doubleloop demo
@@ -35,10 +35,13 @@ bench: $(READY)
 	$(BIN)/python benchmarks/waiting.py
 	$(BIN)/python benchmarks/splitter.py
 	$(BIN)/python benchmarks/reading.py
-	$(BIN)/python benchmarks/false_alarms.py
 
 bench-tuners: $(READY)
 	$(BIN)/python benchmarks/tuners.py
+
+simulate: $(READY)
+	$(BIN)/python benchmarks/few_origins.py
+	$(BIN)/python benchmarks/false_alarms.py
 
 chaos: $(READY)
 	CHAOS_FAULTS=100 $(BIN)/pytest -s --timeout 3000 tests/faults/test_chaos.py

@@ -1,40 +1,40 @@
-"""How often two equally good methods are declared different at 0.05, by the corrected and the plain t-test.
+"""How often two equally good methods are declared different, in the designs that few_origins.py leaves out.
 
-Both are least-squares classifiers, each on its own five of ten features that are drawn alike. Origins differ in how
-much each feature tells, so that on a given set of origins one method is ahead by chance. In time, that strength
-wanders instead, so that one is ahead for a while though neither is better in the long run.
+Both are one learner, least squares or an unpruned tree, each on its own five of ten features that are drawn alike.
+Origins differ in how much each feature tells, so that on a given set of origins one method is ahead by chance. In time,
+that strength wanders instead, so that one is ahead for a while though neither is better in the long run.
 
     python benchmarks/false_alarms.py [DATASETS]
 """
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from sklearn import config_context
 
 from doubleloop.arrays import Floats, Ints
 from doubleloop.data.table import Coded, Column, Table
 from doubleloop.inference.comparing import ALPHA, paired_test, wilcoxon
-from doubleloop.inference.designs import why_no_winner
+from doubleloop.inference.designs import level_for, why_no_winner
 from doubleloop.inference.estimates import estimate
 from doubleloop.resampling.holdout import Holdout
 from doubleloop.resampling.plan import OuterPlan, plan_outer
 from doubleloop.resampling.spec import SplitSpec, load
 from doubleloop.tasks import CLASSIFICATION
 from doubleloop.tasks.problem import Problem
+from few_origins import tree
 
 ROWS = 240
 HOLDOUT: dict[str, Any] = {"kind": "holdout"}
 RESAMPLINGS: list[tuple[str, int | None, dict[str, Any]]] = [
-    ("10 hold-outs", None, HOLDOUT),
-    ("50 hold-outs", None, HOLDOUT | {"repeats": 50}),
-    ("10-fold", None, {"folds": 10}),
-    ("5-fold, 10 repeats", None, {"folds": 5, "repeats": 10}),
-    ("leave one out", None, {"kind": "leave_one_out"}),
-    *(("leave one origin out", origins, {"kind": "leave_one_origin_out"}) for origins in (4, 6, 10)),
-    *(("10 hold-outs", origins, HOLDOUT) for origins in (4, 6, 12, 40)),
+    *((f"{repeats} hold-outs", None, HOLDOUT | {"repeats": repeats}) for repeats in (3, 10, 30)),
+    *((f"{folds}-fold", None, {"folds": folds}) for folds in (3, 5, 10)),
+    ("5-fold, 5 repeats", None, {"folds": 5, "repeats": 5}),
+    *(("10 hold-outs", origins, HOLDOUT) for origins in (12, 40)),
     ("5-fold", 20, {"folds": 5}),
     ("3-fold, 5 repeats", 6, {"folds": 3, "repeats": 5}),
 ]
@@ -52,21 +52,39 @@ def accuracy(x: Floats, y: Ints, train: Ints, test: Ints) -> float:
     return float(np.mean((matrix[test] @ weights > 0) == y[test]))
 
 
-def alarms(seed: int, origins: int | None, fields: dict[str, Any]) -> tuple[bool, bool, bool]:
-    """Of the plain test, of the corrected one, and of the verdict."""
+def tree_accuracy(x: Floats, y: Ints, train: Ints, test: Ints) -> float:
+    """The test accuracy of an unpruned tree."""
+    rows: Any = np.ascontiguousarray(x, np.float32)
+    return float(np.mean(tree(rows[train], y[train])(rows[test]) == y[test]))
+
+
+def p_values(seed: int, origins: int | None, fields: dict[str, Any]) -> list[tuple[float, float, float]]:
+    """For each learner: the plain test's p, the corrected one's, and the level that a winner needs."""
     random = np.random.RandomState(seed)
     y, groups = random.permutation(ROWS) % 2, np.arange(ROWS) % (origins or 1)
     strength = 0.5 + (0.35 * random.normal(size=(origins, 10))[groups] if origins else 0)
     x = random.normal(size=(ROWS, 10)) + strength * (y[:, None] - 0.5)
     named = Coded(groups, list(map(str, range(origins)))) if origins else None
     plan = plan_outer(Problem(CLASSIFICATION, y, ["0", "1"], np.arange(ROWS), 1, named), SplitSpec(**fields), seed)
-    differences = [accuracy(x[:, :5], y, *pair) - accuracy(x[:, 5:], y, *pair) for pair in plan.splits]
-    found = estimate(differences, plan.chosen, origins, load(plan.spec))
-    corrected = (test := paired_test(found, 0)) is not None and test.p < ALPHA
-    plain = bool(stats.ttest_1samp(differences, 0).pvalue < ALPHA)
-    alike = any(notice.code == "one_class_test_sets" for notice in plan.notices)
-    objection = why_no_winner(load(plan.spec), origins, found.distinct_splits, one_class_tests=alike)
-    return plain, corrected, corrected and not objection
+    found, outer = [], load(plan.spec)
+    for learner in (accuracy, tree_accuracy):
+        differences = [learner(x[:, :5], y, *pair) - learner(x[:, 5:], y, *pair) for pair in plan.splits]
+        corrected = estimate(differences, plan.chosen, origins, outer)
+        plain = replace(corrected, standard_error=(corrected.sd or 0) / len(differences) ** 0.5)
+        plain_p, p = (test.p if (test := paired_test(each, 0)) else 1.0 for each in (plain, corrected))
+        found.append(
+            (plain_p, p, 0.0 if why_no_winner(outer, origins, corrected.distinct_splits) else level_for(outer, origins))
+        )
+    return found
+
+
+def design_row(design: tuple[str, int | None, dict[str, Any]], datasets: int) -> str:
+    """Each rate is the higher of the two learners'."""
+    title, origins, fields = design
+    with config_context(skip_parameter_validation=True):
+        plain, corrected, level = np.array([p_values(seed, origins, fields) for seed in range(datasets)]).T
+    rates = (f"{alarms.mean(axis=1).max():.3f}" for alarms in (plain < ALPHA, corrected < ALPHA, corrected < level))
+    return f"| {title} | {origins or 'none'} | {level.max():g} | {' | '.join(rates)} |"
 
 
 def plan_in_time(rows: int, folds: int) -> OuterPlan:
@@ -101,16 +119,15 @@ def rates_in_time(rows: int, folds: int, drift: float, datasets: int) -> list[fl
     ]
 
 
-def main(datasets: str = "200") -> None:
+def main(datasets: str = "2000") -> None:
     """Prints the tables of docs/comparing.md."""
-    print("| Splits | Origins | Plain t-test | Corrected | Winner named |\n|---|---|---|---|---|")
-    for title, origins, fields in RESAMPLINGS:
-        rates = np.mean([alarms(seed, origins, fields) for seed in range(int(datasets))], axis=0)
-        print(f"| {title} | {origins or 'none'} | {' | '.join(f'{rate:.3f}' for rate in rates)} |")
+    print("| Splits | Origins | Level | Plain t-test | Corrected, at 0.05 | Winner named |\n" + "|---" * 6 + "|")
+    with ProcessPoolExecutor() as pool:
+        print(*pool.map(design_row, RESAMPLINGS, [int(datasets)] * len(RESAMPLINGS)), sep="\n", flush=True)
     print("\n| Rows | Folds | Drift | False alarms | Coverage | Across datasets | Sharing their drift |")
     print("|---" * 7 + "|")
     for (rows, folds), (title, drift) in product([(ROWS, 5), (2400, 5), (2400, 10)], DRIFTS.items()):
-        found = rates_in_time(rows, folds, drift, int(datasets))
+        found = rates_in_time(rows, folds, drift, int(datasets) // 10)
         print(f"| {rows} | {folds} | {title} | {' | '.join(f'{rate:.3f}' for rate in found)} |")
 
 

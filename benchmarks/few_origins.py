@@ -1,8 +1,8 @@
 """False alarms, power and the coverage of intervals, in studies with few origins.
 
-Each dataset has three sets of five features. The first two are drawn alike, so methods on them are equally good, and the
-third tells more. Where origins differ, each feature's strength varies from origin to origin. The stable learner is least
-squares, the unstable one is an unpruned tree, and the score is AUC.
+Each dataset has three sets of five features. The first two are drawn alike, so methods on them are equally good, and
+the third tells more. Where origins differ, each feature's strength varies from origin to origin. The stable learner is
+least squares, the unstable one is an unpruned tree, and the score is AUC.
 
     python benchmarks/few_origins.py [DATASETS]
 """
@@ -129,7 +129,8 @@ def trial(study: Study, learner: str) -> Trial:
 
 def from_rows(study: Study, by_origin: list[tuple[Ints, list[Model]]], scores: Floats) -> Trial:
     """Whether each interval holds what the same fitted models score on fresh rows."""
-    problem, effects, covered, errors, true = problem_of(study.origins), [], [], [], []
+    problem, covered, errors, true = problem_of(study.origins), [], [], []
+    effects: list[tuple[float, float]] = []
     for origin, (test, models) in enumerate(by_origin):
         said = [np.repeat(models[each](study.x[test, SETS[each]])[:, None], 2, axis=1) for each in (0, 1)]
         a, b = (Pool(problem, [Tested(0, test, Output(problem.y[test], each), np.zeros(2))]) for each in said)
@@ -177,7 +178,7 @@ def winners(origins: int, kind: str, found: list[Trial], weights: list[int], *, 
     """The share of datasets with a winner: by the verdict, or by the plain t-test."""
     outer, named = load(plan_of(origins, kind, 0).spec), []
     for each in estimates(origins, kind, found, weights):
-        level = designs.level_for(outer, origins, each.distinct_splits)
+        level = designs.level_for(outer, origins)
         if plain:
             each, level = replace(each, standard_error=(each.sd or 0) / each.distinct_splits**0.5), ALPHA
         test = paired_test(each, 0)
@@ -215,9 +216,8 @@ def print_tables(results: dict[tuple[int, str], dict[str, list[Trial]]]) -> None
             return [winners(origins, kind, found, weights, plain=plain) for weights, plain in cases]
 
         print(row(origins, rates, title))
-    print(
-        "\n| Origins | Mean, one origin out | Mean, hold-outs | One origin | Pooled | Prediction | These origins | It excludes 0 |"
-    )
+    print("\n| Origins | Mean, one origin out | Mean, hold-outs | One origin |", end=" ")
+    print("Meta-analysis | Prediction | These origins | It excludes 0 |")
     print("|---" * 8 + "|")
     for origins in ROWS:
         print(row(origins, partial(coverages, origins)))
@@ -231,4 +231,4 @@ def simulate(datasets: int) -> dict[tuple[int, str], dict[str, list[Trial]]]:
 
 
 if __name__ == "__main__":
-    print_tables(simulate(int(sys.argv[1]) if len(sys.argv) > 1 else 1000))
+    print_tables(simulate(int(sys.argv[1]) if len(sys.argv) > 1 else 2000))

@@ -12,7 +12,7 @@ from doubleloop.errors import NotFound
 from doubleloop.services.context import Service
 from doubleloop.services.models import final_models
 from doubleloop.settings import Settings
-from support.api import warnings_of
+from support.api import ok, warnings_of
 from support.data import blobs
 from support.models import FinalModel, assert_same_answers
 from support.servers import Server
@@ -115,3 +115,13 @@ def test_creating_a_model_survives_a_deletion_before_any_of_its_reads(postgres):
                 break
         assert NotFound in outcomes and race["reads_left"] > 0
         service.database.close()
+
+
+def test_a_category_is_the_same_as_1_and_as_1_point_0(embedded):
+    frame = blobs().assign(code=["1", "1.0", "2", "2.00", "007", "7"] * 15)
+    id = embedded.upload(frame, target="y", types='{"code": "categorical"}')["id"]
+    experiment = embedded.run(datasets=[id], methods=[{"estimator": "lda"}], outer={"repeats": 1})
+    url = f"/v1/models/{ok(embedded.post(f'{experiment.url}/models', json={'method': 'lda'}))['id']}"
+    assert ok(embedded.get(url, params={"wait": 100}))["categories"] == {"code": ["1", "2", "007", "7"]}
+    rows = frame.drop(columns="y")[:6].to_dict("records")
+    assert ok(embedded.post(f"{url}/predictions", json={"rows": rows}))["warnings"] == []

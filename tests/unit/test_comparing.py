@@ -61,4 +61,4 @@ def test_too_little_evidence_names_no_winner():
     assert (winner, "cannot fall below 0.25" in verdict) == (None, True)
     assert designs.why_no_winner(HOLDOUT, None, 10) is None
     assert "origins are too few" in designs.why_no_winner(HOLDOUT, 2, 10)
-    assert "splits are too few" in designs.why_no_winner(HOLDOUT, None, 3)
+    assert "splits are too few" in designs.why_no_winner(HOLDOUT, None, 2)

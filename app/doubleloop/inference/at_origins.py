@@ -9,6 +9,9 @@ from doubleloop.inference.estimates import Estimate
 from doubleloop.inference.pooling import Pool
 from doubleloop.inference.row_estimates import paired_error
 
+# docs/comparing.md has the simulation.
+_MAY_NOT_COVER = "The interval may cover under 95%: in a simulation it covered 90 to 93%."
+
 
 def difference_at_origins(a: Mapping[int, Pool], b: Mapping[int, Pool], metric: str) -> tuple[Estimate, int]:
     """The mean over the origins of a's score less b's, and how many origins have one. The pools are by origin."""
@@ -25,4 +28,4 @@ def difference_at_origins(a: Mapping[int, Pool], b: Mapping[int, Pool], metric: 
         return Estimate(mean, reason="The difference is the same in every row, so it has no standard error."), len(
             found
         )
-    return Estimate(mean, standard_error=error, degrees_of_freedom=math.inf), len(found)
+    return Estimate(mean, standard_error=error, degrees_of_freedom=math.inf, reason=_MAY_NOT_COVER), len(found)

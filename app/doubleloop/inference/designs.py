@@ -1,4 +1,4 @@
-"""How much evidence each design of splits needs for a winner, as benchmarks/few_origins.py supports it."""
+"""How much evidence each design of splits needs for a winner, as the simulations in docs/comparing.md support it."""
 
 from itertools import count
 
@@ -8,10 +8,12 @@ from doubleloop.inference.comparing import ALPHA
 from doubleloop.inference.estimates import Estimate
 from doubleloop.resampling.base import Resampling
 
-FEWEST_SPLITS = 5
+FEWEST_SPLITS = 3
 FEWEST_ORIGINS = 3
 MOST_ORIGINS_FORESEEN = 1000
 _POWER = 0.8
+_STRICTER = 0.03
+_MOST_CAPPING = 8
 
 
 def one_class_objection(outer: Resampling) -> str:
@@ -25,14 +27,17 @@ def why_no_winner(
     """Why these splits give too little evidence whatever the scores, if so."""
     if origins is not None and origins < FEWEST_ORIGINS:
         return f"{origins} origins are too few; it takes {FEWEST_ORIGINS}"
-    if distinct_splits < (fewest := FEWEST_SPLITS if origins is None else FEWEST_ORIGINS):
-        return f"{distinct_splits} distinct splits are too few; it takes {fewest}"
+    if distinct_splits < FEWEST_SPLITS:
+        return f"{distinct_splits} distinct splits are too few; it takes {FEWEST_SPLITS}"
     return one_class_objection(outer) if one_class_tests else outer.why_no_winner
 
 
-def level_for(outer: Resampling, origins: int | None, distinct_splits: int) -> float:
-    """What the adjusted p must fall below for a winner."""
-    return ALPHA
+def level_for(outer: Resampling, origins: int | None) -> float:
+    """What the adjusted p must fall below for a winner.
+
+    Splits that test the same origins again make the test too liberal, unless few origins cap its degrees of freedom.
+    """
+    return _STRICTER if outer.tests_rows_again and origins is not None and origins > _MOST_CAPPING else ALPHA
 
 
 def origins_needed(difference: Estimate, origins: int, level: float) -> int | None:

@@ -11,7 +11,11 @@ from doubleloop.arrays import Floats
 from doubleloop.inference.row_estimates import RowEstimate
 from doubleloop.inference.scales import NO_ENDS, Ends, Scale, Z, t_quantile
 
-_FEW_GROUPS = 10
+# docs/comparing.md has the simulation.
+_MAY_NOT_COVER = (
+    "The fitted models share training rows, and the spread between the groups is poorly known, so these intervals may "
+    "cover under 95%: above all the prediction interval, where groups are small."
+)
 # The share of the groups that may be left out for their score.
 _MOST_LEFT_OUT = 0.2
 
@@ -60,8 +64,7 @@ def pooled(estimates: Sequence[RowEstimate], scale: Scale) -> tuple[MetaAnalysis
             "which draws the mean towards the middle."
         )
     notes += ["A prediction interval takes three groups."] * (len(used) < 3)
-    if len(used) < _FEW_GROUPS:
-        notes.append(f"With under {_FEW_GROUPS} groups the spread is poorly known, and intervals may cover under 95%.")
+    notes.append(_MAY_NOT_COVER)
     found = meta_analysis([effect for _, effect in used], scale)
     if found.is_too_narrow:
         notes.append("The groups happen to agree closely, so these intervals are narrower than their rows support.")

@@ -148,6 +148,11 @@ class Resampling(Request, ABC):
         """One for each split, or none if the splits do not follow time."""
         return []
 
+    @property
+    def tests_rows_again(self) -> bool:
+        """Whether it draws its splits more than once, so that a row may be in several test sets."""
+        return bool(getattr(self, "repeats", 1) > 1)
+
     def variance_ratio(self, splits: Sequence[SplitFacts]) -> float:
         """What Nadeau and Bengio's correction adds to 1/J for the overlap of these splits' training sets."""
         return sum(facts.test_rows for facts in splits) / sum(facts.train_rows for facts in splits)

@@ -26,7 +26,7 @@ from doubleloop.data.values.numerals import (
 )
 from doubleloop.data.values.several_answers import several_answers
 from doubleloop.errors import Invalid, TooLarge, listed, quoted, unknown
-from doubleloop.spec.labels import MOST_INFERRED_CLASSES, spelled_apart
+from doubleloop.spec.labels import MOST_INFERRED_CLASSES, spelled_apart, spelling_of
 
 MOST_CATEGORIES = 1000
 _BATCH_CELLS = 200_000
@@ -151,6 +151,9 @@ class Typist:
                 name, kind, coded, self._leave_out(name, "dates" if kind == "date" else "free text or identifiers")
             )
         self._check_for_namibia(name, written, coded)
+        # Files that were joined often write one code as 1 and as 1.0.
+        if len(set(map(spelling_of, coded.levels))) < len(coded.levels):
+            coded = coded.relabel(spelling_of)
         return Typed(name, kind, coded, True)
 
     def _leave_out(self, name: str, holding: str) -> bool:

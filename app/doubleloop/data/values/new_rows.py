@@ -16,7 +16,7 @@ from doubleloop.data.values.notation import MISSING_CODES, as_it_looks
 from doubleloop.data.values.numerals import NumberStyle, censored_notice, read_numerals
 from doubleloop.errors import Invalid, listed, quoted
 from doubleloop.spec.base import Notice
-from doubleloop.spec.labels import label_of
+from doubleloop.spec.labels import label_of, spelling_of
 
 Value = str | float | bool | None
 
@@ -48,8 +48,10 @@ class RowReader:
         spelled = {label_of(level).lower(): level for level in levels} | {level: level for level in levels}
         written = [v if v is None or isinstance(v, str) else spelled.get(label_of(v), label_of(v)) for v in values]
         cells = self._missing.blank_spellings(name, self._missing.blank_text(name, texts(written), set(levels)))
+        known, plainly = set(levels), {spelling_of(level): level for level in levels}
         named = [None if text is None else as_it_looks(text) for text in cells.to_pylist()]
-        if unseen := sorted(set(filter(None, named)) - set(levels)):
+        named = [text and plainly.get(spelling_of(text), text) if text not in known else text for text in named]
+        if unseen := sorted(set(filter(None, named)) - known):
             message = f"{quoted(name)} holds {listed(unseen)}, which the model never saw and takes as no category"
             self.notices.append(Notice(code="unseen_categories", message=f"{message}. It knows {listed(levels)}."))
         return named

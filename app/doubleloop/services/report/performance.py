@@ -68,7 +68,7 @@ def comparison(draft: Draft) -> Section:
         title, first = "Did the fitted models differ at these origins?", view.narrowed_to_one_metric()
         fitted = draft.rows(title, partial(comparisons.comparison, first, None, "these_origins"))
         blocks += [*draft.grid(title, header, list(map(_pair_cells, fitted)), 4), note(_THESE_ORIGINS)]
-        blocks += draft.reasons([row for row in fitted if row["p"] is None], "a", "b")
+        blocks += draft.reasons(fitted, "a", "b")
     if len(view.entries) > 1:
         blocks += [*_across_datasets(draft), *draft.picture("critical-difference", "Ranks across datasets")]
     return Section("Comparison", blocks)

@@ -136,7 +136,7 @@ def _pairs(
             objection if view.complete else UNFINISHED_OBJECTION,
             tests=sum(each is not None for each in tests),
             scale=Scale(*about.range_for(entry.problem)),
-            level=designs.level_for(*design),
+            level=designs.level_for(outer, origins),
             origins=origins,
         )
     return pairs
@@ -194,7 +194,7 @@ def _row(view: View, entry: Entry, pair: Pair, scope: Scope, splits: int, remark
         "positive": entry.positive,
         "winner": pair.winner,
         "verdict": " ".join(remarks),
-        "reason": pair.difference.reason or no_rope,
+        "reason": " ".join(filter(None, (pair.difference.reason, no_rope))) or None,
         "weight": view.filters.weight,
         "scope": scope,
         "se": pair.difference.standard_error,
