@@ -216,7 +216,8 @@ def print_tables(results: dict[tuple[int, str], dict[str, list[Trial]]]) -> None
 
         print(row(origins, rates, title))
     print(
-        "\n| Origins | Mean, one origin out | Mean, hold-outs | One origin | Pooled | Prediction | These origins | It excludes 0 |"
+        "\n| Origins | Mean, one origin out | Mean, hold-outs | One origin | Pooled | Prediction | These origins | It "
+        "excludes 0 |"
     )
     print("|---" * 8 + "|")
     for origins in ROWS:

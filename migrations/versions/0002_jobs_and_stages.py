@@ -31,6 +31,7 @@ def upgrade() -> None:
     ):
         op.add_column("jobs", column)
     op.add_column("units", sa.Column("stage", sa.Text()))
+    op.add_column("outer_cells", sa.Column("terms", sa.LargeBinary()))
     _move_tracks()
     _move_final_models()
 
@@ -115,7 +116,17 @@ def _create_tables() -> None:
         sa.Column("notes", _JSON),
         sa.Column("key", sa.LargeBinary()),
         sa.Column("file", sa.LargeBinary()),
+        sa.Column("terms", sa.LargeBinary()),
     )
+    _create_track_table(
+        "analysis_cells",
+        [sa.Column(name, sa.Integer(), nullable=False) for name in ("item", "part")],
+        sa.Column("scores", _JSON, nullable=False),
+        sa.Column("error", sa.Text()),
+        sa.Column("notes", _JSON),
+        sa.Column("key", sa.LargeBinary()),
+    )
+    op.create_index("ix_analysis_cells_key", "analysis_cells", ["key"])
     op.create_index("ix_final_fits_key", "final_fits", ["key"])
 
 
@@ -128,7 +139,7 @@ def _move_tracks() -> None:
         "WHERE inner_total > 0"
     )
     op.execute(
-        f"INSERT INTO stages ({columns}) SELECT job, entry, method, 'outer', 1, outer_total, tuned_splits, outer_done, "
+        f"INSERT INTO stages ({columns}) SELECT job, entry, method, 'outer', 2, outer_total, tuned_splits, outer_done, "
         "outer_failed, outer_timed, outer_seconds, first_error, notes FROM tracks"
     )
     op.execute("UPDATE units SET stage = CASE WHEN is_outer THEN 'outer' ELSE 'inner' END")

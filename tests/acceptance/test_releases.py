@@ -84,6 +84,15 @@ def test_stored_work_opens_whole_and_goes_on(release, database_url, tmp_path):
         model, predicted = release["model"]
         assert_holds(ok(api.post(f"{model}/predictions", json=releases.NEW_ROWS))["items"], predicted, model)
 
+        (kept,) = release["answers"]["/v1/experiments?tag=kept"]["items"]
+        if kept["versions"]["doubleloop"] == "0.1.0":
+            assert "Submit its spec again" in refusal(Experiment(api, kept["id"]).get("features"), 409)[None]
+            assert "not recorded" in Experiment(api, kept["id"]).items("stability")[0]["reason"]
+        old = Experiment(api, kept["id"])
+        names = {field[:-1]: kept["spec"][field][0]["name"] for field in ("datasets", "methods")}
+        assert old.analyse("importance", **names, repeats=1).results()[0]["splits"] > 0
+        assert old.get("report.html").is_success
+
         id, scores = release["cancelled"]
         ok(api.post(f"/v1/experiments/{id}/resume"))
         assert Experiment(api, id).wait().values() == pytest.approx(scores)

@@ -47,6 +47,33 @@ def test_a_restarted_service_resumes_and_leaves_no_orphans(server, how):
     assert finished(server.api, experiment.id).tables() == server.undisturbed
 
 
+def test_a_killed_analysis_gives_the_same_figures(server):
+    methods = [
+        {"name": "m", "estimator": "troublemaker", "params": {"seconds": 0.02}, "grid": {"var_smoothing": [0.1, 9]}}
+    ]
+    id = server.api.upload(blobs(), target="y")["id"]
+    experiment = server.api.run(datasets=[id], methods=methods, outer={"folds": 2}, inner={"folds": 2})
+    calm = experiment.analyse("permutation_test", permutations=30).wait()
+    expected = calm.items("null"), calm.items("results")
+    server.api.delete(calm.url).raise_for_status()
+    killed = experiment.analyse("permutation_test", permutations=30)
+    eventually(lambda: killed.done)
+    restart(server, signal.SIGKILL)
+    kill_trainers(server)
+    assert (killed.wait().items("null"), killed.items("results"), killed.info["reused_cells"]) == (*expected, 0)
+
+
+def test_the_time_limit_is_for_one_fit_and_not_for_a_permutation(tmp_path):
+    methods = [
+        {"name": "m", "estimator": "troublemaker", "params": {"seconds": 0.3}, "grid": {"var_smoothing": [0.1, 9]}}
+    ]
+    with Server(data_dir=tmp_path, workers=2, fit_timeout_seconds=3) as server:
+        id = server.api.upload(blobs(), target="y")["id"]
+        experiment = server.api.run(datasets=[id], methods=methods, outer={"repeats": 1}, inner={"folds": 5})
+        assert experiment.analyse("permutation_test", permutations=1).wait().info["failed_cells"] == 0
+        assert "time limit" not in server.log
+
+
 def test_a_second_service_cannot_take_the_folder(server):
     command = [sys.executable, "-m", "doubleloop", "serve", "--port", "0", "--data-dir", server.folder]
     assert "Another service" in subprocess.run(command, env=environment(), capture_output=True, text=True).stderr

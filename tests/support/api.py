@@ -65,9 +65,23 @@ class Experiment:
     def values(self, table="scores", **params):
         return [item["value"] for item in self.items(table, **params)]
 
+    def analyse(self, kind, method="m", **options):
+        return Analysis(self.api, ok(self.try_analysis(kind, method, **options))["id"])
+
+    def try_analysis(self, kind, method="m", **options):
+        return self.api.post(f"{self.url}/analyses", json={"kind": kind, "method": method, **options})
+
     def tables(self):
         names = ("scores", "best-params", "cv-scores", "predictions", "summary", "splits")
         return {name: self.get(name, format="csv").raise_for_status().text for name in names}
+
+
+class Analysis(Experiment):
+    def __init__(self, api, id):
+        self.api, self.id, self.url = api, id, f"/v1/analyses/{id}"
+
+    def results(self):
+        return self.wait().items("results")
 
 
 def ok(response):

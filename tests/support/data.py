@@ -6,6 +6,7 @@ import pandas as pd
 from doubleloop.data.table import Coded
 from doubleloop.tasks import TASKS
 from doubleloop.tasks.problem import Problem
+from doubleloop_worker.training.plain import plain_model, row_output, scored_output
 
 
 def blobs(rows=90, columns=4, classes=2, seed=0, origins=None):
@@ -28,3 +29,26 @@ def problem_of(y, groups=None, task="classification", positive=None):
     count = 0 if task == "regression" else y.shape[1] if y.ndim == 2 else y.max() + 1
     origins = None if groups is None else Coded(np.asarray(groups), [f"c{code}" for code in range(max(groups) + 1)])
     return Problem(TASKS[task], y, [str(code) for code in range(count)], np.arange(len(y)), positive, origins)
+
+
+def fit_plainly(fold, recipe):
+    model = plain_model(fold, recipe)
+    return scored_output(fold, model, row_output(fold, model, fold.features.matrix[fold.test]))
+
+
+def subjects(count=20, rows=10, signal=3.0, seed=0):
+    """Near-identical rows of each subject, who has one label."""
+    random = np.random.RandomState(seed)
+    y = np.arange(count) % 2
+    x = np.repeat(random.normal(size=(count, 3)) + signal * y[:, None], rows, axis=0)
+    frame = pd.DataFrame((x + 0.01 * random.normal(size=x.shape)).round(5), columns=["x0", "x1", "x2"])
+    return frame.assign(y=np.repeat(y, rows), who=np.repeat([f"s{each:02}" for each in range(count)], rows))
+
+
+def planted(rows=120, noise=500, count=5, strength=1.3, seed=0):
+    """Columns of noise, and a few whose names start with `real`."""
+    random = np.random.RandomState(seed)
+    y, x = random.permutation(rows) % 2, random.normal(size=(rows, noise + count))
+    x[:, noise:] += strength * y[:, None]
+    names = [f"noise{index}" for index in range(noise)] + [f"real{index}" for index in range(count)]
+    return pd.concat([pd.DataFrame(x.round(4), columns=names), pd.Series(y, name="y")], axis=1)

@@ -14,8 +14,8 @@ from doubleloop.methods.spec import Method
 from doubleloop.tasks import CLASSIFICATION
 from doubleloop.tasks.problem import Features
 from doubleloop_worker.training.final_model import fit_final
-from doubleloop_worker.training.plain import Fold, fit_plainly
-from support.data import blobs, problem_of
+from doubleloop_worker.training.plain import Fold
+from support.data import blobs, fit_plainly, problem_of
 
 CLASSIFIERS = {name: item.classification for name, item in ESTIMATORS.items() if item.classification}
 QUICK = {"n_estimators": 3, "max_iter": 20}
@@ -31,7 +31,7 @@ def check(classes, estimator, params, **wrappers):
     method, _ = resolve_method(Method(estimator=estimator, params=params, **wrappers), [CLASSIFICATION], 0)
     recipe = recipe_of(method, {}, CLASSIFICATION, 0)
     cell = fit_plainly(Fold(problem, features, rows, rows, 0, True, True, 2**30), recipe)
-    file = fit_final(recipe, problem, features, 0, {name: [] for name in x})
+    file, _ = fit_final(recipe, problem, features, 0, {name: [] for name in x})
     model = skops.io.loads(file, trusted=skops.io.get_untrusted_types(data=file))
     assert list(map(str, model.classes_)) == classes
     assert list(map(str, model.predict(x))) == [classes[code] for code in cell.predicted]

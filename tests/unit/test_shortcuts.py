@@ -12,11 +12,11 @@ from doubleloop.methods.spec import Method
 from doubleloop.stages.batches import Batch, FitGroup
 from doubleloop.stages.track import Track
 from doubleloop.tasks.problem import Features
-from doubleloop_worker.training import cells
-from doubleloop_worker.training.plain import Fold, fit_plainly
+from doubleloop_worker.training import cells, fitting
+from doubleloop_worker.training.plain import Fold, plain_model
 from doubleloop_worker.training.shortcuts import shortcut_of
 from doubleloop_worker.training.shortcuts.preprocessing import Prefixes
-from support.data import problem_of
+from support.data import fit_plainly, problem_of
 
 SEEDS = range(30)
 
@@ -128,6 +128,6 @@ def test_shared_preprocessing_gives_the_same_outcomes_failures_and_warnings(seed
     plain = list(cells.compute(batch, fold.problem, features, 2**30))
 
     fitted_plainly = []
-    monkeypatch.setattr(cells, "fit_plainly", lambda *given: fitted_plainly.append(1) or fit_plainly(*given))
+    monkeypatch.setattr(fitting, "plain_model", lambda *given: fitted_plainly.append(1) or plain_model(*given))
     assert list(cells.compute(replace(batch, shortcuts=True), fold.problem, features, 2**30)) == plain
     assert len(fitted_plainly) == sum(outcome.error is not None for _, outcome, _ in plain) == 12

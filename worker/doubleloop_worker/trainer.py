@@ -9,15 +9,11 @@ from typing import BinaryIO
 
 from doubleloop.processes import die_with_parent
 
-# Reports are batched, so that millisecond fits do not keep the supervisor busy.
-_REPORT_SECONDS = 0.1
-
 
 def _serve(instructions: BinaryIO, reports: BinaryIO) -> None:
-    from doubleloop.stages.batches import CellId, Outcome
     from doubleloop.tasks.problem import Features, Problem
     from doubleloop_worker.training.cells import compute
-    from doubleloop_worker.wire import Instruction, Report
+    from doubleloop_worker.wire import Instruction, Report, Reporter
 
     def send(report: Report) -> None:
         pickle.dump(report, reports, pickle.HIGHEST_PROTOCOL)
@@ -36,18 +32,17 @@ def _serve(instructions: BinaryIO, reports: BinaryIO) -> None:
         held = {key: held[key] for key in instruction.keep if key in held}
         if instruction.data is not None:
             held[instruction.problem_key] = instruction.data
-        batch: dict[CellId, Outcome] = {}
-        started = reported = time.perf_counter()
+        reporter = Reporter(send)
+        started = time.perf_counter()
+        problem, features = held[instruction.problem_key]
         for cell, outcome, ends_block in compute(
-            instruction.batch, *held[instruction.problem_key], instruction.memory_bytes
+            instruction.batch, problem, features, instruction.memory_bytes, reporter.if_due
         ):
-            batch[cell], now = outcome, time.perf_counter()
-            if ends_block and now - started > instruction.seconds:
+            reporter.outcomes[cell] = outcome
+            if ends_block and time.perf_counter() - started > instruction.seconds:
                 break
-            if instruction.report_every_cell or now - reported > _REPORT_SECONDS:
-                send(Report(batch, now - reported, last=False))
-                batch, reported = {}, now
-        send(Report(batch, time.perf_counter() - reported, last=True))
+            reporter.now() if instruction.report_every_cell else reporter.if_due()
+        reporter.now(last=True)
 
 
 def main() -> None:

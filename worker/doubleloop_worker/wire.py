@@ -1,9 +1,13 @@
 """What a supervisor and its trainer say to each other. It is pickled: both ends are this package, on a private pipe."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from doubleloop.stages.batches import Batch, CellId, Outcome
 from doubleloop.tasks.problem import Features, Problem
+
+_REPORT_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -29,3 +33,22 @@ class Report:
     outcomes: dict[CellId, Outcome]
     seconds: float
     last: bool
+
+
+class Reporter:
+    """Gathers a trainer's outcomes, so that millisecond fits do not keep the supervisor busy."""
+
+    def __init__(self, send: Callable[[Report], None]) -> None:
+        self._send, self._sent_at = send, time.perf_counter()
+        self.outcomes: dict[CellId, Outcome] = {}
+
+    def now(self, *, last: bool = False) -> None:
+        """Send what has been gathered. Even an empty report shows that no single fit is stuck."""
+        outcomes, self.outcomes, now = self.outcomes, {}, time.perf_counter()
+        self._send(Report(outcomes, now - self._sent_at, last))
+        self._sent_at = now
+
+    def if_due(self) -> None:
+        """Send a report, unless one has just gone."""
+        if time.perf_counter() - self._sent_at > _REPORT_SECONDS:
+            self.now()

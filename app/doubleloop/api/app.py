@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry
 
 from doubleloop import __version__
 from doubleloop.api import (
+    analyses,
     datasets,
     documents,
     evaluations,
@@ -56,7 +57,17 @@ def create_app(service: Service) -> FastAPI:
             expose_headers=["Content-Disposition", "ETag", "Location", "Retry-After", "X-Complete", "X-Request-ID"],
         )
     app.add_middleware(Observer, registry=app.state.registry)
-    for module in (datasets, experiments, results, documents, final_models, evaluations, reference, operations):
+    for module in (
+        datasets,
+        experiments,
+        results,
+        documents,
+        analyses,
+        final_models,
+        evaluations,
+        reference,
+        operations,
+    ):
         app.include_router(module.router, dependencies=[Depends(refuse_ignored_options)])
     generate = app.openapi
     app.openapi = lambda: _completed(generate())  # type: ignore[method-assign]

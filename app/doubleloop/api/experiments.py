@@ -1,16 +1,11 @@
 """/v1/experiments"""
 
-import asyncio
-import time
-from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import StreamingResponse
 from pydantic import Field
-from starlette.concurrency import run_in_threadpool
 
-from doubleloop.api import problems
 from doubleloop.api.access import access
 from doubleloop.api.common import (
     Calling,
@@ -22,8 +17,7 @@ from doubleloop.api.common import (
     page_of,
     page_of_all,
 )
-from doubleloop.api.waiting import Waiting
-from doubleloop.services.context import Service
+from doubleloop.api.waiting import Waiting, event_stream
 from doubleloop.services.experiments import lifecycle, submission
 from doubleloop.services.experiments.spec import ExperimentSpec
 from doubleloop.services.experiments.status import ExperimentInfo, Status
@@ -33,8 +27,6 @@ from doubleloop.spec.base import ColumnName, Name
 from doubleloop.store.models import ACTIVE
 
 router = APIRouter(prefix="/v1/experiments", tags=["experiments"])
-
-_KEEP_ALIVE_SECONDS = 15
 
 
 class ExperimentQuery(Paging):
@@ -92,25 +84,7 @@ async def get_experiment(id: str, query: Waiting, service: Services, request: Re
 @router.get("/{id}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
 async def follow_experiment(id: str, service: Services) -> Response:
     """Server-sent events, each with the status less the spec: `progress` as it changes, and then `end`."""
-    # Once the stream has begun, it is too late for a 404.
-    events = _events(service, await run_in_threadpool(lifecycle.get, service, id))
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(events, headers=headers, media_type="text/event-stream")
-
-
-async def _events(service: Service, info: ExperimentInfo) -> AsyncIterator[str]:
-    sent, sent_at = "", 0.0
-    while info.status in ACTIVE:
-        if (data := info.model_dump_json(exclude={"spec"})) != sent or time.monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
-            yield f"event: progress\ndata: {data}\n\n" if data != sent else ": waiting\n\n"
-            sent, sent_at = data, time.monotonic()
-        await asyncio.sleep(0.25)
-        try:
-            info = await run_in_threadpool(lifecycle.get, service, info.id)
-        except problems.EXPECTED as error:
-            yield f"event: error\ndata: {bytes(problems.refusal(error).body).decode()}\n\n"
-            return
-    yield f"event: end\ndata: {info.model_dump_json(exclude={'spec'})}\n\n"
+    return await event_stream(partial(lifecycle.get, service, id))
 
 
 @router.get("/{id}/deliveries")
@@ -133,5 +107,5 @@ def resume_experiment(id: str, service: Services, caller: Calling) -> Response:
 
 @router.delete("/{id}", status_code=204)
 def delete_experiment(id: str, service: Services, caller: Calling) -> None:
-    """Delete an experiment, with its results and final models."""
+    """Delete an experiment, with its results, analyses and final models."""
     lifecycle.remove(service, id, caller)

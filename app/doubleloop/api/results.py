@@ -1,13 +1,12 @@
 """The tables under /v1/experiments/{id}."""
 
-from collections.abc import Callable
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from doubleloop.api.tables import (
-    FILES,
     UNCHANGED,
     ResultPage,
     Rope,
@@ -16,13 +15,16 @@ from doubleloop.api.tables import (
     WideTable,
     answer,
     open_view,
+    table_route,
 )
-from doubleloop.reports import rows
+from doubleloop.reports import analysis_rows, rows
 from doubleloop.services.results import (
     characteristics,
     comparisons,
+    confounds,
     diagnosis,
     failures,
+    features,
     flow,
     origins,
     predictions,
@@ -93,10 +95,7 @@ Plain = Annotated[TableQuery, Query()]
 Scored = Annotated[ScoreQuery, Query()]
 
 
-def _table(path: str, page: Any) -> Callable[[Callable[..., Response]], object]:
-    return router.get(
-        path, response_model=page, responses={200: {"content": {media: {} for _, media in FILES.values()}}}
-    )
+_table = partial(table_route, router)
 
 
 @_table("/answer", ResultPage[rows.AnswerRow])
@@ -246,3 +245,27 @@ def get_tuning(id: str, query: Plain, request: Request) -> Response:
     """For each tuned method: how stable the choice was, edges of the grid, and the inner score's optimism."""
     view = open_view(request, id, query)
     return answer(request, query, view, diagnosis.diagnosis(view))
+
+
+@_table("/features", ResultPage[analysis_rows.FeatureRow])
+def get_features(id: str, query: Plain, request: Request) -> Response:
+    """For each method and column: the share of the splits that used it, and a linear model's coefficients."""
+    view = open_view(request, id, query)
+    refuse_idle_metric(view)
+    return answer(request, query, view, features.features(view))
+
+
+@_table("/stability", ResultPage[analysis_rows.StabilityRow])
+def get_stability(id: str, query: Plain, request: Request) -> Response:
+    """How alike the splits' choices of columns are, by Nogueira's index, beside what noise would get."""
+    view = open_view(request, id, query)
+    refuse_idle_metric(view)
+    return answer(request, query, view, features.stability(view))
+
+
+@_table("/confounds", ResultPage[analysis_rows.ConfoundRow])
+def get_confounds(id: str, query: Plain, request: Request) -> Response:
+    """For each method with confounds: its score beside that without their removal, and that of the confounds alone."""
+    view = open_view(request, id, query)
+    refuse_idle_metric(view)
+    return answer(request, query, view, confounds.confounds(view))

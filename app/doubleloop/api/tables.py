@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from typing import Annotated, Any, Generic, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Generic, Literal, Protocol
 
-from fastapi import HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from typing_extensions import override
@@ -56,11 +57,24 @@ class WeightedQuery(FilterQuery):
         return Filters(self.dataset, self.method, self.split, self.metric, self.weight == "origin")
 
 
-class TableQuery(FilterQuery, Paging):
-    """The filters, paging, format and layout of a result table."""
+class FormatQuery(Paging):
+    """The paging, format and layout of a table."""
 
     format: Literal["json", "csv", "xlsx", "parquet", "latex", "markdown"] = "json"
     layout: Literal["long", "wide"] = "long"
+
+
+class TableQuery(FilterQuery, FormatQuery):
+    """The filters, paging, format and layout of a result table."""
+
+
+class Served(Protocol):
+    """The results of an experiment or of an analysis, as far as they are finished."""
+
+    complete: bool
+    restarts: int
+    # Changes whenever they do.
+    state: str
 
 
 class ResultPage(Page[T], Generic[T]):
@@ -85,19 +99,24 @@ def open_view(request: Request, id: str, query: FilterQuery, *, with_additions: 
     view = View(request.app.state.service, id, query.filters())
     if with_additions:
         view.include_additions()
-    headers = result_headers(request, view)
-    if headers["ETag"].removeprefix("W/") in request.headers.get("if-none-match", ""):
-        raise HTTPException(304, headers=headers)
+    refuse_if_unchanged(request, view)
     return view
 
 
-def result_headers(request: Request, view: View) -> dict[str, str]:
+def refuse_if_unchanged(request: Request, view: Served) -> None:
+    """Raises a 304 if the client's copy is current."""
+    headers = result_headers(request, view)
+    if headers["ETag"].removeprefix("W/") in request.headers.get("if-none-match", ""):
+        raise HTTPException(304, headers=headers)
+
+
+def result_headers(request: Request, view: Served) -> dict[str, str]:
     """The headers of every result: its ETag, how to cache it, and whether the experiment is complete."""
     tag = hashlib.sha256(f"{__version__} {view.state} {request.url.path}?{request.url.query}".encode()).hexdigest()
     return {"X-Complete": json.dumps(view.complete), "ETag": f'W/"{tag[:32]}"', "Cache-Control": "private, no-cache"}
 
 
-def answer(request: Request, query: TableQuery, view: View, table: ResultTable) -> Response:
+def answer(request: Request, query: FormatQuery, view: Served, table: ResultTable) -> Response:
     """The table in the format and layout that the query asks for."""
     if query.layout == "wide" and table.wide is None:
         raise Invalid.at("layout", "This table has no wide layout. Leave layout out.")
@@ -138,3 +157,9 @@ def _file(format: str, name: str, table: ResultTable, wide: Wide | None, complet
     if table.row_type is not SummaryRow or wide:
         raise Invalid.at("format", f"Only the long /summary comes as {format}. Use csv, xlsx or parquet.")
     return (latex_table if format == "latex" else markdown_table)(table.rows(), complete=complete).encode()
+
+
+def table_route(router: APIRouter, path: str, page: Any) -> Callable[[Callable[..., Response]], object]:
+    """The decorator of a route that answers with a table: a page of this model, or a file."""
+    files: dict[str, Any] = {"content": {media: {} for _, media in FILES.values()}}
+    return router.get(path, response_model=page, responses={200: files, **UNCHANGED})

@@ -1,16 +1,22 @@
-"""Long polling, for experiments and final models."""
+"""Follow a job until it ends: by long polling, or by server-sent events."""
 
 import asyncio
 import time
-from typing import Annotated
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated, Any
 
-from fastapi import Query
+from fastapi import Query, Response
+from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from doubleloop.api import problems
 from doubleloop.api.common import Parameters
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import lifecycle
+from doubleloop.store.models import ACTIVE
+
+_KEEP_ALIVE_SECONDS = 15
 
 
 class WaitQuery(Parameters):
@@ -19,7 +25,7 @@ class WaitQuery(Parameters):
     wait: float = Field(0, ge=0, le=300, description="Hold the answer for up to this many seconds, until it ends.")
 
     async def until_ended(self, service: Service, id: str) -> None:
-        """Return once the experiment or final model has ended, or after `wait` seconds."""
+        """Return once the job has ended, or after `wait` seconds."""
         started = time.monotonic()
         while (waited := time.monotonic() - started) < self.wait:
             if not await run_in_threadpool(lifecycle.is_unfinished, service, id):
@@ -28,3 +34,26 @@ class WaitQuery(Parameters):
 
 
 Waiting = Annotated[WaitQuery, Query()]
+
+
+async def event_stream(status: Callable[[], Any]) -> Response:
+    """Events that each hold a job's status less its spec: `progress` as it changes, and then `end`."""
+    # Once the stream has begun, it is too late for a 404.
+    events = _events(status, await run_in_threadpool(status))
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(events, headers=headers, media_type="text/event-stream")
+
+
+async def _events(status: Callable[[], Any], info: Any) -> AsyncIterator[str]:
+    sent, sent_at = "", 0.0
+    while info.status in ACTIVE:
+        if (data := info.model_dump_json(exclude={"spec"})) != sent or time.monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
+            yield f"event: progress\ndata: {data}\n\n" if data != sent else ": waiting\n\n"
+            sent, sent_at = data, time.monotonic()
+        await asyncio.sleep(0.25)
+        try:
+            info = await run_in_threadpool(status)
+        except problems.EXPECTED as error:
+            yield f"event: error\ndata: {bytes(problems.refusal(error).body).decode()}\n\n"
+            return
+    yield f"event: end\ndata: {info.model_dump_json(exclude={'spec'})}\n\n"

@@ -45,3 +45,11 @@ def open_upgraded(data_dir: Path | None) -> "Service":
 
     upgrade_schema(service := open_service(data_dir=data_dir))
     return service
+
+
+def chosen(given: str | None, choices: list[dict[str, Any]], flag: str) -> str:
+    """The name that a flag gives among an experiment's methods or datasets. If there is one, it may be left out."""
+    names: list[str] = [choice["name"] for choice in choices]
+    if given in names or (given is None and len(names) == 1):
+        return given or names[0]
+    raise click.UsageError(f"Give {flag} with one of the experiment's: {', '.join(names)}.")

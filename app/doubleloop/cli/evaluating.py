@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from doubleloop.cli.common import chosen
 from doubleloop.cli.connection import connection_options, open_client, upload_file, upload_options
 
 if TYPE_CHECKING:
@@ -59,21 +60,14 @@ def _model(client: "Client", id: str, method: str | None, trained_on: str | None
     experiment = client.experiment(id)
     spec = experiment.info()["spec"]
     method, trained_on = (
-        _chosen(method, spec["methods"], "--method"),
-        _chosen(trained_on, spec["datasets"], "--trained-on"),
+        chosen(method, spec["methods"], "--method"),
+        chosen(trained_on, spec["datasets"], "--trained-on"),
     )
     for model in experiment.models():
         is_usable = model["status"] not in ("failed", "cancelled") and not model["error"]
         if is_usable and (model["method"], model["dataset"]) == (method, trained_on):
             return client.model(model["id"]).wait()
     return experiment.fit(method, trained_on).wait()
-
-
-def _chosen(given: str | None, choices: list[dict[str, Any]], flag: str) -> str:
-    names: list[str] = [choice["name"] for choice in choices]
-    if given in names or (given is None and len(names) == 1):
-        return given or names[0]
-    raise click.UsageError(f"Give {flag} with one of the experiment's: {', '.join(names)}.")
 
 
 def _lines(info: dict[str, Any]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,6 +18,9 @@ from doubleloop.cli.connection import (
     warn,
 )
 
+if TYPE_CHECKING:
+    from doubleloop.client import Analysis, Client, Experiment
+
 
 @click.command()
 @click.argument("file", type=FILE)
@@ -32,18 +35,22 @@ def upload(file: Path, name: str | None, server: str | None, api_key: str | None
     click.echo(json.dumps(dataset) if as_json else f"{dataset['id']}  {dataset['name']}  {shape}")
 
 
+def _job(client: "Client", id: str) -> "Experiment | Analysis":
+    return client.analysis(id) if id.startswith("an_") else client.experiment(id)
+
+
 def _status_line(info: dict[str, Any]) -> str:
     cells = f"{info['progress']['done']}/{info['progress']['total']} cells, {info['failed_cells']} failed"
-    return f"{info['id']}  {info['status']:9}  {cells}  {info['name']}"
+    return f"{info['id']}  {info['status']:9}  {cells}  {info.get('name') or info['kind']}"
 
 
 @click.command()
 @click.argument("id", required=False)
 @connection_options
 def status(id: str | None, server: str | None, api_key: str | None, as_json: bool) -> None:
-    """Show one experiment, or list them all."""
+    """Show one experiment or analysis, or list the experiments."""
     with open_client(server, api_key) as client:
-        found = [client.experiment(id).info()] if id else client.experiments()
+        found = [_job(client, id).info()] if id else client.experiments()
     click.echo(json.dumps(found[0] if id else found) if as_json else "\n".join(map(_status_line, found)))
     if id:
         for notice in found[0]["warnings"]:
@@ -101,9 +108,9 @@ def _route_for(table: str, file: Path, options: dict[str, Any]) -> str:
 @click.argument("id")
 @connection_options
 def cancel(id: str, server: str | None, api_key: str | None, as_json: bool) -> None:
-    """Stop an experiment, and keep its finished cells."""
+    """Stop an experiment or an analysis, and keep its finished cells."""
     with open_client(server, api_key) as client:
-        info = client.experiment(id).cancel()
+        info = _job(client, id).cancel()
     click.echo(json.dumps(info) if as_json else _status_line(info))
 
 
@@ -111,9 +118,9 @@ def cancel(id: str, server: str | None, api_key: str | None, as_json: bool) -> N
 @click.argument("id")
 @connection_options
 def resume(id: str, server: str | None, api_key: str | None, as_json: bool) -> None:
-    """Go on with a cancelled experiment."""
+    """Go on with a cancelled experiment or analysis."""
     with open_client(server, api_key) as client:
-        info = client.experiment(id).resume().info()
+        info = _job(client, id).resume().info()
     click.echo(json.dumps(info) if as_json else _status_line(info))
 
 
@@ -122,12 +129,12 @@ def resume(id: str, server: str | None, api_key: str | None, as_json: bool) -> N
 @click.option("--dataset", "is_dataset", is_flag=True, help="ID is a dataset's id or name.")
 @connection_options
 def delete(id: str, is_dataset: bool, server: str | None, api_key: str | None, as_json: bool) -> None:
-    """Delete an experiment with its results, or a dataset that none uses."""
+    """Delete an experiment with its results, an analysis, or a dataset that none uses."""
     with open_client(server, api_key) as client:
         if is_dataset:
             client.delete_dataset(id)
         else:
-            client.experiment(id).delete()
+            _job(client, id).delete()
     click.echo(json.dumps({"deleted": id}) if as_json else f"Deleted {id}.")
 
 

@@ -1,5 +1,6 @@
 """A Python client. It speaks only HTTP, and loads none of the server."""
 
+from doubleloop.client.analysis import Analysis
 from doubleloop.client.client import Client, Folds
 from doubleloop.client.evaluation import Evaluation
 from doubleloop.client.experiment import Experiment
@@ -10,6 +11,7 @@ from doubleloop.client.transport import ApiError, ClientError, Unreachable
 from doubleloop.client.waiting import ExperimentFailed
 
 __all__ = [
+    "Analysis",
     "ApiError",
     "Client",
     "ClientError",

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from doubleloop.client.analysis import Analysis
 from doubleloop.client.experiment import Experiment
 from doubleloop.client.frames import as_parquet
 from doubleloop.client.model import Model
@@ -103,6 +104,10 @@ class Client:
     def model(self, id: str) -> Model:
         """The final model with this id. Nothing is fetched until it is used."""
         return Model(self._transport, id)
+
+    def analysis(self, id: str) -> Analysis:
+        """The analysis with this id. Nothing is fetched until it is used."""
+        return Analysis(self._transport, id)
 
     def folds(self, labels: Iterable[Any], origins: Iterable[Any] | None = None, **options: Any) -> Folds:
         """Stratified folds that keep each origin whole, for scikit-learn's `cv=`.

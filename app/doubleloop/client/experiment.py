@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from doubleloop.client.analysis import Analysis
 from doubleloop.client.model import Model
 from doubleloop.client.notices import DoubleloopWarning, tell
 from doubleloop.client.plot import Plot
@@ -58,6 +59,17 @@ class Experiment:
         """Start to tune and fit a method on all rows."""
         body, key = {"method": method, "dataset": dataset}, secrets.token_hex(16)
         return Model(self._transport, self._transport.post(f"{self._path}/models", body, idempotency_key=key)["id"])
+
+    def analyse(self, kind: str, method: str, dataset: str | None = None, **options: Any) -> Analysis:
+        """Start a "permutation_test", a "learning_curve" or an "importance". `options` are the API's."""
+        body, key = {"kind": kind, "method": method, "dataset": dataset, **options}, secrets.token_hex(16)
+        return Analysis(
+            self._transport, self._transport.post(f"{self._path}/analyses", body, idempotency_key=key)["id"]
+        )
+
+    def analyses(self) -> list[dict[str, Any]]:
+        """The description of each of its analyses, oldest first."""
+        return self._transport.items(f"{self._path}/analyses", {})
 
     def models(self) -> list[dict[str, Any]]:
         """The description of each final model that was made from it, oldest first."""
@@ -162,3 +174,11 @@ class Experiment:
     def operating_point(self, threshold: float, **options: Any) -> pd.DataFrame:
         """Sensitivity, specificity, PPV and NPV, where a risk of `threshold` or more counts as positive."""
         return self.table("operating-point", threshold=threshold, **options)
+
+    def features(self, **options: Any) -> pd.DataFrame:
+        """For each method and column: the share of the splits that used it, and a linear model's coefficients."""
+        return self.table("features", **options)
+
+    def stability(self, **options: Any) -> pd.DataFrame:
+        """How alike the splits' choices of columns are, beside what noise would get."""
+        return self.table("stability", **options)

@@ -18,6 +18,7 @@ from doubleloop.data.options import ReadOptions
 from doubleloop.errors import Fault, Invalid, NotFound
 from doubleloop.methods.defaults import default_method
 from doubleloop.services import catalogue
+from doubleloop.services.analyses import KINDS, jobs
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup, uploads
 from doubleloop.services.datasets.info import DatasetInfo
@@ -124,4 +125,15 @@ def _experiment_page(request: Request, info: ExperimentInfo, view: View, thresho
         chosen=tuning.best_params(view).rows(_MOST_ROWS),
         failures=failures.grouped(view),
         downloads=list(downloads.tables_of(view)),
+        **_analyses(view.service, view.id),
     )
+
+
+@router.get("/experiments/{id}/analyses")
+def analyses(id: str, service: Services, request: Request) -> Response:
+    """The fragment that lists an experiment's analyses, with their progress."""
+    return page(request, "analyses.html", **_analyses(service, id))
+
+
+def _analyses(service: Service, id: str) -> dict[str, Any]:
+    return {"id": id, "analyses": jobs.listing(service, id), "kinds": KINDS}

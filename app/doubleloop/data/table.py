@@ -7,7 +7,7 @@ with NaN for missing. Any other is little-endian int32 codes, -1 for missing, an
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -129,3 +129,12 @@ class Table:
         start = columns[0].offset
         data = memoryview(self.read(start, columns[-1].offset + columns[-1].size - start))
         return replace(self, columns=columns, read=lambda offset, size: data[offset - start : offset - start + size])
+
+    def detached(self, columns: Sequence[Column]) -> "Table":
+        """A copy of these columns that can be sent to another process."""
+        data = {column.offset: bytes(self.read(column.offset, column.size)) for column in columns}
+        return replace(self, columns=columns, read=partial(_whole_column, data))
+
+
+def _whole_column(by_offset: dict[int, bytes], offset: int, size: int) -> bytes:
+    return by_offset[offset]

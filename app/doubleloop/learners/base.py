@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+from doubleloop.arrays import Floats
 from doubleloop.learners.parameters import Parameter, Values
 from doubleloop.spec.base import Params, TaskName
 from doubleloop.tasks import TASKS
@@ -68,6 +69,14 @@ class Learner:
     renumbers_classes: bool = False
     # The arguments of a step's class, from its parameters, the problem and the seed.
     step_arguments: Callable[[Params, Problem, int], Params] = lambda params, problem, seed: params
+
+    # Whether a step looks at the targets; and whether each column that it gives is made from one column alone.
+    uses_targets: bool = True
+    by_column: bool = False
+    # For an affine step: from the fitted step and weights on its output, the weights on its input, if there are any.
+    weights_before: Callable[[Any, Floats], Floats | None] = lambda step, weights: None
+    # Whether an estimator's linear score is the logarithm of the odds.
+    gives_log_odds: bool = False
 
     def variant(self, task: Task | TaskName) -> Variant | None:
         """The variant for a task or a task's name, or None if this learner cannot do that task."""

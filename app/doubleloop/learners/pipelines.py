@@ -5,13 +5,13 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
-from sklearn.impute import SimpleImputer
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import StandardScaler
 
 from doubleloop.arrays import Array
 from doubleloop.learners import catalogue
+from doubleloop.learners.encoding import build_encoder
 from doubleloop.learners.recipes import Part, Recipe
 from doubleloop.spec.base import Params
 from doubleloop.spec.labels import label_among
@@ -32,19 +32,6 @@ def with_seen_classes(training: Problem) -> Problem:
     """
     seen, y = np.unique(training.y, return_inverse=True)
     return replace(training, y=y, classes=[training.classes[code] for code in seen])
-
-
-def build_encoder(features: Features) -> Any | None:
-    """The transformer that imputes numbers and one-hot encodes categories, or None if neither is needed.
-
-    Among categories, missing is a level of its own.
-    """
-    imputer = SimpleImputer(strategy="median") if features.needs_imputing else None
-    if features.numeric == features.matrix.shape[1]:
-        return imputer
-    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    numeric, categorical = np.split(np.arange(features.matrix.shape[1]), [features.numeric])
-    return ColumnTransformer([("numeric", imputer or "passthrough", numeric), ("categorical", one_hot, categorical)])
 
 
 def build_step(step: Part, problem: Problem, seed: int) -> Any:

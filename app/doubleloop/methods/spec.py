@@ -1,14 +1,16 @@
 """A method: a pipeline and the way to tune it."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PrivateAttr
 
 from doubleloop.learners.spec import PipelineSpec, StepSpec
-from doubleloop.spec.base import Name
+from doubleloop.spec.base import ColumnName, Name
 from doubleloop.tuning import Search
 from doubleloop.tuning.base import Tuner
 from doubleloop.tuning.grid import GridSearch
+
+Columns = Annotated[list[ColumnName], Field(min_length=1)]
 
 
 class Method(PipelineSpec):
@@ -18,6 +20,8 @@ class Method(PipelineSpec):
     grid: Any = Field(None, description='An object of lists of values, a list of such objects, or "default".')
     search: Search | None = None
     select: Literal["best", "one_standard_error"] = "best"
+    features: Columns | None = Field(None, description="The only columns that it sees. Default: all the features.")
+    confounds: Columns | None = Field(None, description="Columns that are regressed out of the others, in each fit.")
 
     def grids(self) -> list[dict[str, list[Any]]]:
         """`grid` as a list, however it was written."""

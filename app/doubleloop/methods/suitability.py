@@ -61,7 +61,9 @@ def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer
         raise Invalid(*faults)
     fewest = min(facts.train_rows for facts in outer.chosen)
     # One-hot encoding, and a plug-in's step, make more columns.
-    columns = None if problem.categorical or catalogue.plugins_of(method) else len(problem.features)
+    columns = (
+        None if problem.categorical or catalogue.plugins_of(method) else len(problem.features) - len(problem.confounds)
+    )
     tuner = method.tuner()
     notices = tuner.notices(problem.subset(outer.splits[outer.chosen[0].split][0])) if tuner else []
     for key, limit, what in _limits(method, fewest, columns):

@@ -6,6 +6,7 @@ from doubleloop.data.table import Table
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import changed_params, variant_for
 from doubleloop.methods.spec import Method
+from doubleloop.reports.typeset import in_words
 from doubleloop.resampling.base import Resampling
 from doubleloop.resampling.splits import SplitFacts
 from doubleloop.tasks import aggregation
@@ -56,6 +57,11 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
     text = f"{method.name} was {kind} with {as_settings(changed) or 'default settings'}"
     if problem.task.has_several_targets and component and not component.native_multilabel:
         text += ", one for each label"
+    text += f", on only {in_words(method.features)}" if method.features else ""
+    if method.confounds:
+        text += (
+            f", with {in_words(method.confounds)} regressed out of the features by least squares on the training rows"
+        )
     if method.preprocess:
         text += f", after {' and '.join(f'{item.step} ({as_settings(item.params)})' for item in method.preprocess)}"
     if tuner := method.tuner():

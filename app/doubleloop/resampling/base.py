@@ -105,6 +105,10 @@ class Resampling(Request, ABC):
     def describe(self, problem: Problem) -> str:
         """Words to follow "performance was measured by" in the methods paragraph."""
 
+    def for_fewer_rows(self, training: Problem) -> Self:
+        """This inner loop, with fewer folds if a shrunken training set cannot fill them."""
+        return self
+
     def describe_splits(self, problem: Problem, table: Table, splits: Sequence[SplitFacts]) -> str:
         """Sentences for the methods paragraph on how the outer splits turned out, each followed by a space."""
         return ""

@@ -56,6 +56,11 @@ class KFold(Resampling):
         again = f", repeated {self.repeats} times" * (self.repeats > 1)
         return f"{'stratified ' * self.stratify}{self.folds}-fold cross-validation{again}"
 
+    @override
+    def for_fewer_rows(self, training: Problem) -> Self:
+        most = max(most_folds(training, stratify=self.stratify), 2)
+        return self.model_copy(update={"folds": min(self.folds, most)})
+
     def _divider(self, problem: Problem, *, inner: bool) -> Divider:
         strata = problem.task.strata(problem.y) if self.stratify else None
         if needs_grouping(problem, strata):

@@ -1,12 +1,17 @@
 """The stages of the work. To add one, write a `Stage` in a file of its own, list it here, and give it a table."""
 
 from doubleloop.stages.base import Stage
+from doubleloop.stages.confound_check import ConfoundCheckStage
 from doubleloop.stages.final_fit import FinalFitStage
+from doubleloop.stages.importance import ImportanceStage
 from doubleloop.stages.inner import InnerStage
+from doubleloop.stages.learning_curve import LearningCurveStage
 from doubleloop.stages.outer import OuterStage
+from doubleloop.stages.permutation import PermutationStage
 
-STAGES: dict[str, type[Stage]] = {stage.name: stage for stage in (InnerStage, OuterStage, FinalFitStage)}
-
-# The stages that each kind of job has for each of its tracks, in order.
-OF_EXPERIMENT: tuple[type[Stage], ...] = (InnerStage, OuterStage)
+# The stages that each kind of job has for each of its tracks, in order. An analysis has one of the three.
+OF_EXPERIMENT: tuple[type[Stage], ...] = (InnerStage, ConfoundCheckStage, OuterStage)
 OF_FINAL_MODEL: tuple[type[Stage], ...] = (InnerStage, FinalFitStage)
+_OF_ANALYSES: tuple[type[Stage], ...] = (PermutationStage, LearningCurveStage, ImportanceStage)
+
+STAGES = {stage.name: stage for stage in (*OF_EXPERIMENT, *OF_FINAL_MODEL, *_OF_ANALYSES)}

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
 from doubleloop.arrays import Ints
+from doubleloop.data.table import Table
+from doubleloop.learners import catalogue
+from doubleloop.resampling.spec import SplitSpec
 from doubleloop.resampling.splits import Splits
 from doubleloop.stages.batches import CellId, FitGroup, Outcome, Product, ReversedRanking
 from doubleloop.stages.track import Track
@@ -14,8 +17,8 @@ from doubleloop.tuning.base import Round
 from doubleloop.tuning.selection import InnerScores
 
 
-class Records(Protocol):
-    """What is stored about one track of one job."""
+class SearchRecords(Protocol):
+    """What a search needs to know and to keep, for one track."""
 
     @property
     def problem(self) -> Problem:
@@ -36,8 +39,15 @@ class Records(Protocol):
     def store_round(self, split: int, number: int, proposed: Round) -> Round:
         """Gives the stored round, which is another worker's if that one was first."""
 
+
+class Records(SearchRecords, Protocol):
+    """What is stored about one track of one job."""
+
     def missing_codes(self) -> dict[str, list[str]]:
         """What stands for a missing value in each feature."""
+
+    def loops(self) -> tuple[SplitSpec, SplitSpec, Table]:
+        """The outer and the inner loop, and a table in memory with only the columns that they split by."""
 
 
 @dataclass
@@ -52,6 +62,7 @@ class Work:
     outcomes: dict[CellId, Outcome] = field(default_factory=dict)
     # What else the trainer needs. It is JSON, and part of what makes two cells the same.
     options: dict[str, Any] = field(default_factory=dict)
+    table: Table | None = None
 
 
 class Stage(ABC):
@@ -66,8 +77,9 @@ class Stage(ABC):
     table: ClassVar[str]
     outcome_columns: ClassVar[tuple[str, ...]]
 
-    def __init__(self, track: Track) -> None:
-        self.track = track
+    def __init__(self, track: Track, options: Mapping[str, Any] | None = None) -> None:
+        """`options` are those of an analysis."""
+        self.track, self.options = track, options or {}
 
     @property
     @abstractmethod
@@ -89,6 +101,10 @@ class Stage(ABC):
     @abstractmethod
     def outcome_in(self, row: Mapping[Any, Any]) -> Outcome:
         """The outcome of a stored cell that did not fail, for reuse."""
+
+    def distributions(self) -> set[str]:
+        """Those whose version can change a cell, beyond the ones that every cell needs."""
+        return catalogue.plugins_of(self.track.method)
 
     def group_size(self, position: int) -> int:
         """How many cells there are fitted on the same rows."""

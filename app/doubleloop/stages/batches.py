@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from doubleloop.arrays import Ints
+from doubleloop.data.table import Table
 from doubleloop.learners.recipes import Recipe
 from doubleloop.tasks.metrics.base import Score
 
 # An index into a batch's groups, and a candidate number.
 CellId = tuple[int, int]
-# What a fit leaves behind: its scores alone, its test predictions too, or the fitted model.
-Product = Literal["scores", "predictions", "model"]
+# What a cell leaves behind. A fit leaves its scores alone, its test predictions too, the fitted model, or what the loss
+# of each column costs. The other two are the scores of a search with its winner's fit: on one split, or on several.
+Product = Literal["scores", "predictions", "model", "importance", "tuned_score", "permuted_score"]
 
 
 class ReversedRanking(UserWarning):
@@ -26,6 +28,8 @@ class FitGroup:
     test: Ints
     blocks: list[list[int]]
     recipes: dict[int, Recipe]
+    # By cell, what else sets it apart, for the products that need more than a recipe. It is JSON.
+    details: dict[int, dict[str, Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Batch:
     shortcuts: bool
     # What this product needs besides.
     options: dict[str, Any] = field(default_factory=dict)
+    # For a product whose trainer makes splits: the columns that those follow.
+    table: Table | None = None
 
     def cells(self) -> list[CellId]:
         """The ids of its cells, in the order in which they are fitted."""
@@ -62,3 +68,5 @@ class Outcome:
     # What the fit warned of.
     notes: tuple[str, ...] = ()
     output: bytes | None = None
+    # The columns that the fit kept, and their coefficients.
+    terms: bytes | None = None

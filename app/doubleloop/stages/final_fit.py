@@ -17,10 +17,10 @@ class FinalFitStage(WinnerStage):
     name = "final_fit"
     product = "model"
     table = "final_fits"
-    outcome_columns = ("notes", "file")
+    outcome_columns = ("notes", "file", "terms")
 
     @override
-    def work(self, start: int, stop: int, records: Records) -> Work:
+    def work(self, start: int, stop: int, records: Records) -> Work:  # type: ignore[override]
         work = super().work(start, stop, records)
         work.places = [{name: place[name] for name in ("candidate", "inner_score")} for place in work.places]
         work.options = {"missing_codes": records.missing_codes(), "skops": version("skops")}
@@ -28,8 +28,8 @@ class FinalFitStage(WinnerStage):
 
     @override
     def row_of(self, candidate: int, outcome: Outcome) -> dict[str, Any]:
-        return {"error": outcome.error, "file": outcome.output}
+        return {"error": outcome.error, "file": outcome.output, "terms": outcome.terms}
 
     @override
     def outcome_in(self, row: Mapping[Any, Any]) -> Outcome:
-        return Outcome(notes=tuple(row["notes"] or ()), output=row["file"])
+        return Outcome(notes=tuple(row["notes"] or ()), output=row["file"], terms=row["terms"])

@@ -11,7 +11,7 @@ from typing_extensions import override
 
 from doubleloop.resampling.plan import SplitFacts
 from doubleloop.resampling.subsample import subsample
-from doubleloop.stages.base import Records, Stage, Work
+from doubleloop.stages.base import SearchRecords, Stage, Work
 from doubleloop.stages.batches import FitGroup, Outcome
 from doubleloop.tasks.metrics.base import Score
 from doubleloop.tuning.base import History, Round
@@ -51,7 +51,7 @@ class InnerStage(Stage):
         return [0, *accumulate(map(len, self.track.fixed_blocks.numbers))]
 
     @override
-    def work(self, start: int, stop: int, records: Records) -> Work:
+    def work(self, start: int, stop: int, records: SearchRecords) -> Work:
         track, work = self.track, Work(self.track.metrics[:1])
         for (number, index), of_split in groupby(track.order.between(start, stop), lambda c: (c.round, c.split)):
             facts = track.splits[index]
@@ -76,7 +76,7 @@ class InnerStage(Stage):
                 work.places.append({"split": facts.split, "fold": cells.fold})
         return work
 
-    def _round(self, number: int, facts: SplitFacts, records: Records) -> Round:
+    def _round(self, number: int, facts: SplitFacts, records: SearchRecords) -> Round:
         """The stored round; or else the tuner's proposal, which is stored first."""
         track, rounds = self.track, records.rounds(facts.split)
         if number < len(rounds):

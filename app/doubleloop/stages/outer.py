@@ -16,16 +16,17 @@ class OuterStage(WinnerStage):
     name = "outer"
     product = "predictions"
     table = "outer_cells"
-    outcome_columns = ("scores", "notes", "output")
+    outcome_columns = ("scores", "notes", "output", "terms")
 
     @override
     def row_of(self, candidate: int, outcome: Outcome) -> dict[str, Any]:
         scores = [[score.value, score.reason] for score in outcome.scores]
-        return {"scores": scores or None, "error": outcome.error, "output": outcome.output}
+        return {"scores": scores or None, "error": outcome.error, "output": outcome.output, "terms": outcome.terms}
 
     @override
     def outcome_in(self, row: Mapping[Any, Any]) -> Outcome:
-        return Outcome(tuple(Score(*pair) for pair in row["scores"]), None, tuple(row["notes"] or ()), row["output"])
+        scores = tuple(Score(*pair) for pair in row["scores"])
+        return Outcome(scores, None, tuple(row["notes"] or ()), row["output"], row["terms"])
 
     @override
     def warnings(self, outcome: Outcome) -> Iterator[tuple[str, str]]:

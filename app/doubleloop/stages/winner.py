@@ -6,7 +6,7 @@ from typing_extensions import override
 
 from doubleloop.resampling.plan import SplitFacts
 from doubleloop.spec.base import Params
-from doubleloop.stages.base import Records, Stage, Work
+from doubleloop.stages.base import SearchRecords, Stage, Work
 from doubleloop.stages.batches import FitGroup, Outcome
 from doubleloop.stages.inner import InnerStage
 from doubleloop.tuning.base import Proposals
@@ -26,7 +26,7 @@ class WinnerStage(Stage):
         return self.track.order.tuned_splits(finished.get(InnerStage.name, 0))
 
     @override
-    def work(self, start: int, stop: int, records: Records) -> Work:
+    def work(self, start: int, stop: int, records: SearchRecords) -> Work:
         work = Work(self.track.metrics)
         for index, facts in enumerate(self.track.splits[start:stop]):
             params: Params = {}
@@ -41,7 +41,7 @@ class WinnerStage(Stage):
             work.places.append(place)
         return work
 
-    def _winner(self, facts: SplitFacts, records: Records) -> tuple[Choice, Params]:
+    def _winner(self, facts: SplitFacts, records: SearchRecords) -> tuple[Choice, Params]:
         track, tuner = self.track, self.track.tuner
         assert tuner is not None
         finalists = range(tuner.first_finalist(track.round_sizes), sum(track.round_sizes))

@@ -114,14 +114,20 @@ class Job(Base):
     started_at: Mapped[float | None]
     finished_at: Mapped[float | None]
     warnings: Mapped[JsonList] = mapped_column(deferred=True)
+    # An experiment's spec, or an analysis's options, with every default filled in.
+    spec: Mapped[Json] = mapped_column(deferred=True, nullable=True)
+    # For a job that is made from one track of an experiment: that experiment, and the track.
+    parent: Mapped[int] = mapped_column(
+        _SERIAL, ForeignKey("jobs.serial", ondelete="CASCADE"), index=True, nullable=True
+    )
+    entry: Mapped[int] = mapped_column(nullable=True)
+    method: Mapped[int] = mapped_column(nullable=True)
 
 
 class Experiment(Job):
-    """A job that validates methods on datasets. Its spec has every default filled in."""
+    """A job that validates methods on datasets."""
 
     __mapper_args__: Any = {"polymorphic_identity": "experiment"}
-
-    spec: Mapped[Json] = mapped_column(deferred=True, nullable=True)
 
 
 class FinalModel(Job):
@@ -129,11 +135,12 @@ class FinalModel(Job):
 
     __mapper_args__: Any = {"polymorphic_identity": "model"}
 
-    parent: Mapped[int] = mapped_column(
-        _SERIAL, ForeignKey("jobs.serial", ondelete="CASCADE"), index=True, nullable=True
-    )
-    entry: Mapped[int] = mapped_column(nullable=True)
-    method: Mapped[int] = mapped_column(nullable=True)
+
+class Analysis(Job):
+    """A job that asks a further question of one method of an experiment, on one of its datasets."""
+
+    KIND: ClassVar = "analysis"
+    __mapper_args__: Any = {"polymorphic_identity": KIND}
 
 
 class Marker(Base):
@@ -304,6 +311,25 @@ class OuterCell(Base):
     notes: Mapped[JsonList | None]
     key: Mapped[bytes | None] = mapped_column(index=True)
     output: Mapped[bytes | None] = mapped_column(deferred=True)
+    # In the form of `learners/terms.py`. Null in what release 0.1.0 stored.
+    terms: Mapped[bytes | None] = mapped_column(deferred=True)
+
+
+class AnalysisCell(Base):
+    """The scores of one cell of an analysis. Its stage says what `item` and `part` count."""
+
+    __tablename__ = "analysis_cells"
+
+    job: Mapped[int] = _of_job()
+    entry: Mapped[int] = mapped_column(primary_key=True)
+    method: Mapped[int] = mapped_column(primary_key=True)
+    item: Mapped[int] = mapped_column(primary_key=True)
+    part: Mapped[int] = mapped_column(primary_key=True)
+    # Null stands for a score that is undefined.
+    scores: Mapped[JsonList]
+    error: Mapped[str | None]
+    notes: Mapped[JsonList | None]
+    key: Mapped[bytes | None] = mapped_column(index=True)
 
 
 class FinalFit(Base):
@@ -320,6 +346,7 @@ class FinalFit(Base):
     notes: Mapped[JsonList | None]
     key: Mapped[bytes | None] = mapped_column(index=True)
     file: Mapped[bytes | None] = mapped_column(deferred=True)
+    terms: Mapped[bytes | None]
 
 
 class Evaluation(Base):

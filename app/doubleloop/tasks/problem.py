@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -35,6 +36,8 @@ class Problem:
     notices: list[Notice] = field(default_factory=list)
     # Set where each origin gets one prediction before it is scored.
     aggregate: Aggregate | None = None
+    # The features, by name, that are only regressed out of the others.
+    confounds: frozenset[str] = frozenset()
 
     @property
     def positive_label(self) -> str | None:
@@ -60,6 +63,11 @@ class Problem:
     def categorical(self) -> list[Column]:
         """The feature columns that hold categories."""
         return [column for column in self.features if column.type != "numeric"]
+
+    @property
+    def columns(self) -> list[Column]:
+        """The features in the order of the matrix."""
+        return self.numeric + self.categorical
 
     def fingerprint(self) -> str:
         """A hash of all that gives stored positions and class codes their meaning."""
@@ -111,6 +119,13 @@ class Features:
     numeric: int
     needs_imputing: bool
     levels: list[list[str]] = field(default_factory=list)
+    # The columns of the matrix that are only regressed out of the others.
+    confounds: tuple[int, ...] = ()
+
+    def only(self, columns: Sequence[int]) -> "Features":
+        """These columns, in rising order, with none of them as a confound."""
+        levels = [self.levels[column - self.numeric] for column in columns if column >= self.numeric]
+        return Features(self.matrix[:, columns], len(columns) - len(levels), self.needs_imputing, levels)
 
 
 def features_of(table: Table, problem: Problem) -> Features:
@@ -122,6 +137,6 @@ def features_of(table: Table, problem: Problem) -> Features:
         matrix[:, index] = table.numbers(column)[problem.rows]
     for index, coded in enumerate(categorical, len(numeric)):
         matrix[:, index] = coded.as_numbers()[problem.rows]
-    return Features(
-        matrix, len(numeric), any(column.missing for column in numeric), [coded.levels for coded in categorical]
-    )
+    confounds = tuple(index for index, column in enumerate(problem.columns) if column.name in problem.confounds)
+    levels = [coded.levels for coded in categorical]
+    return Features(matrix, len(numeric), any(column.missing for column in numeric), levels, confounds)

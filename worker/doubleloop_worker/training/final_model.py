@@ -17,19 +17,22 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from doubleloop.data.table import Coded
+from doubleloop.learners.encoding import ConfoundRemover, without_confounds
 from doubleloop.learners.pipelines import build_pipeline
 from doubleloop.learners.recipes import Recipe
+from doubleloop.learners.terms import Terms
 from doubleloop.tasks.multilabel import mean_over_labels
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.training.class_names import name_classes
-from doubleloop_worker.training.raw_columns import category_reader, number_reader
+from doubleloop_worker.training.raw_columns import category_reader, filling_unused, number_reader
+from doubleloop_worker.training.tracing import equation, needed_columns, pipeline_in
 from doubleloop_worker.training.wrappers import fit_wrapped
 
 
 def fit_final(
     recipe: Recipe, problem: Problem, features: Features, seed: int, missing_codes: dict[str, list[str]]
-) -> bytes:
-    """Fit the recipe on all rows, and return the model as a skops file."""
+) -> tuple[bytes, Terms]:
+    """Fit the recipe on all rows. Returns the model as a skops file, and its terms in the columns that it needs."""
     numeric, categorical = ([column.name for column in part] for part in (problem.numeric, problem.categorical))
     x, columns = pd.DataFrame(features.matrix[:, : len(numeric)], columns=numeric), []
     for name, levels, values in zip(categorical, features.levels, features.matrix.T[len(numeric) :], strict=True):
@@ -48,25 +51,38 @@ def fit_final(
             ),
         ]
         steps = build_pipeline(recipe, rows, features, rows.y, seed).steps
-        return Pipeline([("columns", ColumnTransformer(encoders)), *(step for step in steps if step[0] != "columns")])
+        encoder = without_confounds(ColumnTransformer(encoders), features)
+        return Pipeline([("columns", encoder), *(step for step in steps if step[0] != "columns")])
 
     model = fit_wrapped(build, recipe.for_classes, problem, x, seed)
     beside = recipe.for_probabilities and fit_wrapped(build, recipe.for_probabilities, problem, x, seed)
+    pipelines = [pipeline_in(each) for each in (model, beside) if each]
+    needed = set[int]().union(*(needed_columns(each, recipe, problem, features) for each in pipelines))
+    terms = equation(pipelines[0], recipe, problem, features, x)
+    # A frame without columns would not say how many rows it has.
+    needed = (needed & set(terms.columns.tolist())) or set(terms.columns[:1].tolist())
+    terms = terms.take(np.flatnonzero(np.isin(terms.columns, list(needed))))
+    for pipeline in pipelines:
+        if isinstance(pipeline[0], ConfoundRemover):
+            pipeline.steps[0] = "columns", pipeline[0].as_pipeline()
     if problem.task.has_one_class_a_row:
         name_classes(model, recipe, problem.classes, x)
     readers = {}
     if numeric:
         readers["read_numbers"] = number_reader([missing_codes[name] for name in numeric])
     if categorical:
-        readers["read_categories"] = category_reader(columns, [missing_codes[name] for name in categorical])
+        unused = {index for index in range(len(categorical)) if len(numeric) + index not in needed}
+        readers["read_categories"] = category_reader(columns, [missing_codes[name] for name in categorical], unused)
     for part in _parts([model, beside]):
         _make_plain(part)
         if isinstance(part, Pipeline) and part.steps[0][0] in readers:
             part[0].func = readers[part.steps[0][0]].transform
+    for pipeline in pipelines if len(needed) < x.shape[1] else ():
+        pipeline.steps.insert(0, ("needed", filling_unused(list(x.columns), sorted(needed))))
     if beside:
         # No class of scikit-learn takes its classes from one model and its probabilities from another.
         model.predict_proba = beside.predict_proba
-    return bytes(skops.io.dumps(model))
+    return bytes(skops.io.dumps(model)), terms
 
 
 def _after_reading(name: str, encoder: Any) -> Any:

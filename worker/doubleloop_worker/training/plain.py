@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from doubleloop.arrays import Ints
+from doubleloop.arrays import Floats, Ints
 from doubleloop.learners.pipelines import build_pipeline
 from doubleloop.learners.recipes import Recipe
 from doubleloop.tasks.aggregation import combined
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Features, Problem
+from doubleloop_worker.training.kept_work import KeptWork
 from doubleloop_worker.training.wrappers import fit_wrapped
 
 
@@ -25,16 +26,24 @@ class Fold:
     outer: bool
     with_scores: bool
     memory_bytes: int
+    # Set where the same rows may be fitted again with other targets.
+    kept: KeptWork | None = None
 
 
-def fit_plainly(fold: Fold, recipe: Recipe) -> Output:
-    """Fit the recipe's whole pipeline on the fold's training rows, and return its output for what is scored."""
+def plain_model(fold: Fold, recipe: Recipe) -> Any:
+    """The recipe's whole pipeline, within its wrappers, fitted on the fold's training rows."""
 
     def build(rows: Problem) -> Any:
         return build_pipeline(recipe, rows, fold.features, rows.y, fold.seed)
 
-    model = fit_wrapped(build, recipe, fold.problem.subset(fold.train), fold.features.matrix[fold.train], fold.seed)
-    output = fold.problem.task.output_of(
-        model, fold.features.matrix[fold.test], fold.problem, with_scores=fold.with_scores
-    )
-    return combined(fold.problem, fold.test, output, model.best_threshold_ if recipe.threshold else None)
+    return fit_wrapped(build, recipe, fold.problem.subset(fold.train), fold.features.matrix[fold.train], fold.seed)
+
+
+def row_output(fold: Fold, model: Any, x: Floats) -> Output:
+    """What a model says of each of these rows."""
+    return fold.problem.task.output_of(model, x, fold.problem, with_scores=fold.with_scores)
+
+
+def scored_output(fold: Fold, model: Any, of_rows: Output) -> Output:
+    """A model's output for what is scored, from its output for the fold's test rows."""
+    return combined(fold.problem, fold.test, of_rows, getattr(model, "best_threshold_", None))

@@ -3,12 +3,14 @@
 A downloaded model must load without this package, so they are chains of NumPy's functions and hold no code of ours.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from functools import partial
 from itertools import zip_longest
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
@@ -38,9 +40,17 @@ def number_reader(missing_codes: Sequence[Sequence[str]]) -> Any:
     return make_pipeline(*steps)
 
 
-def category_reader(columns: Sequence[Coded], missing_codes: Sequence[Sequence[str]]) -> Any:
+def filling_unused(names: list[str], needed: Sequence[int]) -> Any:
+    """A transformer that takes only the needed columns from a frame, and adds the others as empty ones."""
+    return make_pipeline(_apply(itemgetter([names[index] for index in needed])), _apply(pd.DataFrame, columns=names))
+
+
+def category_reader(columns: Sequence[Coded], missing_codes: Sequence[Sequence[str]], unused: Set[int]) -> Any:
     """A transformer that gives each value as the level that the dataset has for it, or as NaN."""
     lookups = [_lookup(column, codes) for column, codes in zip(columns, missing_codes, strict=True)]
+    for index in (index for index in unused if columns[index].levels):
+        # It arrives empty, and a gap that the encoder never saw would be warned of.
+        lookups[index] = dict.fromkeys(lookups[index], columns[index].levels[0])
     steps = [_cast("object")]
     delicate = [index for index, column in enumerate(columns) if merge_unless_text(column.levels)]
     # Once they are text, a gap and a level such as "None" could not be told apart.

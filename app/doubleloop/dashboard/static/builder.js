@@ -19,6 +19,9 @@ function element(tag, text, className = "") {
 
 function valueOf(field) {
   if (field.value.trim() === "") return undefined;
+  if (field.dataset.kind === "names" && !field.value.trim().startsWith("[")) {
+    return field.value.split(",").map((name) => name.trim()).filter(Boolean);
+  }
   try {
     return field.dataset.kind === "text" ? field.value : parse(field.value);
   } catch {
@@ -78,7 +81,9 @@ function fill() {
   for (const label of form.querySelectorAll("[data-only-for]")) label.hidden = label.dataset.onlyFor !== spec.outer?.kind;
   for (const field of form.querySelectorAll("[data-kind]")) {
     const value = valueIn(spec, field) ?? "";
-    field.value = isText(value) ? value : stringify(value);
+    // Names that hold a comma stay a JSON list.
+    const isList = field.dataset.kind === "names" && Array.isArray(value) && !/[,[]/.test(value.join(""));
+    field.value = isList ? value.join(", ") : isText(value) ? value : stringify(value);
   }
   for (const box of form.querySelectorAll("[name=dataset]")) {
     const [row, entries] = [box.closest(".dataset"), (spec.datasets ?? []).filter((entry) => isOf(box, entry))];

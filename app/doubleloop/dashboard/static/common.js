@@ -24,26 +24,25 @@ export async function act(button, ...request) {
   }
 }
 
-for (const button of document.querySelectorAll("[data-post]")) {
-  button.addEventListener("click", async () => {
-    const response = await act(button, button.dataset.post);
-    if (response && button.dataset.post === "/demo") go(`/experiments/${(await response.json()).id}`);
-    else if (response) location.reload();
-  });
-}
-
-for (const button of document.querySelectorAll("[data-delete]")) {
-  const { delete: path, question, then } = button.dataset;
-  button.addEventListener("click", async () => {
+// On the document, as the live part of a page is replaced with its buttons.
+document.addEventListener("click", async ({ target }) => {
+  const button = target.closest("[data-post], [data-delete]");
+  if (!button) return;
+  const { post, delete: path, question, then } = button.dataset;
+  if (path) {
     if (confirm(question) && (await act(button, path, undefined, "DELETE"))) go(then);
-  });
-}
+    return;
+  }
+  const response = await act(button, post);
+  if (response && post === "/demo") go(`/experiments/${(await response.json()).id}`);
+  else if (response) location.reload();
+});
 
 async function refresh() {
   const live = document.querySelector("#live[data-live]");
   if (!live) return;
   try {
-    const response = await fetch(location.href);
+    const response = await fetch(live.dataset.live || location.href);
     if (response.status < 500) {
       const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("#live[data-live]");
       if (!fresh) return location.reload();

@@ -61,6 +61,7 @@ LOGISTIC_REGRESSION = Learner(
         _logistic_conflict,
     ),
     preprocess=SCALED,
+    gives_log_odds=True,
 )
 
 RIDGE = Learner(

@@ -1,7 +1,11 @@
 """Steps that combine the columns into fewer."""
 
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from doubleloop.arrays import Floats
 from doubleloop.learners.parameters import BOOLEAN, NULL, RANDOM_STATE, Parameter, number, one_of, whole
 from doubleloop.learners.steps.common import transformer
 
@@ -20,4 +24,10 @@ _PCA = transformer(
     ),
     random_state=RANDOM_STATE,
 )
-PCA = replace(_PCA, at_most_rows=("n_components",), at_most_features=("n_components",))
+
+
+def _unprojected(step: Any, weights: Floats) -> Floats:
+    return np.asarray(weights / (np.sqrt(step.explained_variance_) if step.whiten else 1) @ step.components_)
+
+
+PCA = replace(_PCA, at_most_rows=("n_components",), at_most_features=("n_components",), weights_before=_unprojected)

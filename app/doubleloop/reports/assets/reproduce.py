@@ -4,18 +4,21 @@ Each cell in cells.json holds a split's rows, its pipeline with the chosen hyper
 """
 
 import json
+import re
 import sys
 import warnings
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 from sklearn import metrics
-from sklearn.base import is_regressor
+from sklearn.base import BaseEstimator, TransformerMixin, clone, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import TunedThresholdClassifierCV
+from sklearn.preprocessing import FunctionTransformer
 
 HERE = Path(__file__).parent
 TOLERANCE = 1e-9
@@ -27,6 +30,27 @@ def mean_over_labels(function: Any, x: Any, y: Any) -> Any:
     return np.mean([each[0] if isinstance(each, tuple) else each for each in scores], axis=0)
 
 
+class ConfoundRemover(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Encodes all columns, and gives what least squares on the confounds leaves of the others."""
+
+    def __init__(self, encoder: Any, confounds: Any) -> None:
+        self.encoder, self.confounds = encoder, confounds
+
+    def fit(self, x: Any, y: Any = None) -> Any:
+        """Learn the encoding and the regressions."""
+        self.encoder_ = clone(self.encoder or FunctionTransformer(feature_names_out="one-to-one"))
+        encoded, names = self.encoder_.fit_transform(x), self.encoder_.get_feature_names_out()
+        self.mask_ = np.isin([int(re.findall(r"x(\d+)", name)[0]) for name in names], self.confounds)
+        self.regression_, self.left_ = LinearRegression().fit(encoded[:, self.mask_], encoded[:, ~self.mask_]), True
+        self.left_ = self.transform(x).std(axis=0) > 1e-9 * encoded[:, ~self.mask_].std(axis=0)
+        return self
+
+    def transform(self, x: Any) -> Any:
+        """The residuals, or 0 where only rounding is left."""
+        encoded = self.encoder_.transform(x)
+        return (encoded[:, ~self.mask_] - self.regression_.predict(encoded[:, self.mask_])) * self.left_
+
+
 def build(node: Any) -> Any:
     """The object, such as a pipeline, that a node of cells.json describes."""
     if isinstance(node, list):
@@ -35,9 +59,8 @@ def build(node: Any) -> Any:
         return node
     if "items" in node:
         return {"tuple": tuple, "dict": dict}[node["type"]](build(node["items"]))
-    if node["path"] == "mean_over_labels":
-        return mean_over_labels
-    target = resolve_name(node["path"])
+    own = {"mean_over_labels": mean_over_labels, "ConfoundRemover": ConfoundRemover}
+    target: Any = own.get(node["path"]) or resolve_name(node["path"])
     return (
         target(*build(node["args"]), **{k: build(v) for k, v in node["params"].items()}) if "args" in node else target
     )
@@ -183,9 +206,10 @@ def main() -> int:
     datasets, cells = (json.loads((HERE / f"{name}.json").read_text()) for name in ("datasets", "cells"))
     if not (HERE / "tables").is_dir():
         sys.exit("This bundle holds no data. Fetch it again with ?tables=true.")
-    tables, agreeing, differing = {name: dict(np.load(HERE / d["table"])) for name, d in datasets.items()}, 0, 0
+    read, agreeing, differing = cache(lambda path: dict(np.load(HERE / path))), 0, 0
     for cell in cells:
-        dataset, (x, y) = datasets[cell["dataset"]], (tables[cell["dataset"]][name] for name in "xy")
+        dataset = datasets[cell["dataset"]]
+        x, y = (read(cell.get("table", dataset["table"]))[name] for name in "xy")
         model, calibrated = fit_both(cell, x, y, positive_code(dataset))
         truth = y[cell["test"]]
         if dataset["aggregate"]:

@@ -120,7 +120,7 @@ def render(
         heading = [wrapped(look.title, int(11 * (look.width or width)))] if look.title else []
         heading += [remark] if remark else []
         if not complete:
-            heading.append("INCOMPLETE: the experiment has unfinished cells")
+            heading.append("INCOMPLETE: some cells are unfinished")
         if heading:
             figure.suptitle("\n".join(heading), fontsize=11, color="black" if complete else ALERT)
         width = look.width or width

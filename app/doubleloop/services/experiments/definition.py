@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from sqlalchemy import select
 
 from doubleloop.data.table import Table
 from doubleloop.errors import Conflict, NotFound, quoted
+from doubleloop.methods.columns import as_seen_by
 from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.resampling.checks import holds_one_class, too_many_of_one_class
 from doubleloop.resampling.plan import SplitFacts
@@ -21,7 +24,7 @@ from doubleloop.stages import STAGES
 from doubleloop.stages.base import Stage
 from doubleloop.stages.track import Track
 from doubleloop.store.database import Database
-from doubleloop.store.models import Dataset, Experiment, FinalModel, InnerFolds, Plan
+from doubleloop.store.models import Analysis, Dataset, InnerFolds, Job, Plan
 from doubleloop.store.tables import open_table
 from doubleloop.tasks import TASKS
 from doubleloop.tasks.aggregation import aggregated
@@ -48,7 +51,7 @@ class Entry:
             self.spec.outer or spec.outer or SplitSpec(),
             self.spec.inner or spec.inner or SplitSpec(),
         )
-        self._folds = Recent(64)
+        self._folds, self._narrowed = Recent(64), dict[int, Entry]()
 
     @cached_property
     def _plan(self) -> Plan:
@@ -100,10 +103,31 @@ class Entry:
         return {column.name: self.table.coded(column).take(rows).levels for column in self.problem.categorical}
 
     @cached_property
+    def levels(self) -> list[list[str]]:
+        """The levels of each categorical feature in the whole table, as the matrix of features numbers them."""
+        return [self.table.coded(column).levels for column in self.problem.categorical]
+
+    @cached_property
     def problem_key(self) -> str:
         """Equal for entries that pose the same problem, whatever they are called."""
-        parts = [self.dataset.content_hash, self._plan.fingerprint]
+        columns = [column.name for column in self.problem.features]
+        parts = [self.dataset.content_hash, self._plan.fingerprint, columns, sorted(self.problem.confounds)]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+    def seen_by(self, method: int) -> "Entry":
+        """The same entry with only that method's columns."""
+        if method not in self._narrowed:
+            problem = as_seen_by(self._methods[method], self.problem, self.table)
+            self._narrowed[method] = self if problem is self.problem else self.posing(problem)
+        return self._narrowed[method]
+
+    def posing(self, problem: Problem) -> "Entry":
+        """The same entry with a problem that differs in its columns."""
+        other = copy(self)
+        for name in ("categories", "levels", "problem_key"):
+            vars(other).pop(name, None)
+        other.problem = problem
+        return other
 
     @cached_property
     def splits(self) -> Splits:
@@ -140,7 +164,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Definition:
-    """A job's resolved spec. A final model has that of its experiment, but splits of its own for its one entry."""
+    """A job's resolved spec. An analysis has its experiment's. So has a final model, but with splits of its own."""
 
     serial: int
     entries: list[Entry]
@@ -148,12 +172,14 @@ class Definition:
     seed: int
     reuse: bool
     shortcuts: bool
+    # Of an analysis.
+    options: dict[str, Any] = field(default_factory=dict)
     _stages: dict[tuple[int, int, str], Stage] = field(default_factory=dict)
 
     def stage(self, entry: int, method: int, name: str) -> Stage:
         """One stage of one track."""
         if (key := (entry, method, name)) not in self._stages:
-            self._stages[key] = STAGES[name](self.entries[entry].tracks[method])
+            self._stages[key] = STAGES[name](self.entries[entry].tracks[method], self.options)
         return self._stages[key]
 
 
@@ -162,13 +188,17 @@ def load(service: Service, serial: int) -> Definition:
 
     def read() -> Definition:
         with service.database.read() as session:
-            parent = session.scalar(select(FinalModel.parent).filter_by(serial=serial))
-            stored = session.scalar(select(Experiment.spec).filter_by(serial=parent or serial))
-        if stored is None:
+            job = session.execute(select(Job.kind, Job.parent, Job.spec).filter_by(serial=serial)).first()
+            stored = job and session.scalar(select(Job.spec).filter_by(serial=job.parent or serial))
+        if job is None or stored is None:
             raise NotFound(_GONE)
         spec = ExperimentSpec.model_validate(stored | {"methods": None})
         methods = [ResolvedMethod.model_validate(method) for method in stored["methods"]]
-        entries = [Entry(service.database, serial, index, spec, methods) for index in range(len(spec.datasets))]
-        return Definition(serial, entries, methods, spec.seed, spec.reuse, spec.shortcuts)
+        is_analysis = job.kind == Analysis.KIND
+        planned_by = job.parent if is_analysis else serial
+        entries = [Entry(service.database, planned_by, index, spec, methods) for index in range(len(spec.datasets))]
+        options = job.spec if is_analysis else {}
+        # An analysis always takes what an earlier one has computed, so that more permutations keep the first ones.
+        return Definition(serial, entries, methods, spec.seed, spec.reuse or is_analysis, spec.shortcuts, options)
 
     return service.experiments.get(serial, read)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session, undefer
 
-from doubleloop.errors import Conflict
 from doubleloop.services.access.keys import Caller
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import review, webhooks
@@ -14,8 +13,7 @@ from doubleloop.services.experiments.lookup import find as find
 from doubleloop.services.experiments.status import ExperimentInfo, Status, describe
 from doubleloop.services.experiments.submission import marker_hashes
 from doubleloop.services.experiments.webhooks import DeliveryInfo
-from doubleloop.services.queue import ledger
-from doubleloop.services.queue.accepting import check_room
+from doubleloop.services.queue import control
 from doubleloop.spec.base import is_printable
 from doubleloop.store.models import ACTIVE, Experiment, Job, Marker
 
@@ -84,28 +82,14 @@ def listing(service: Service, before: int | None, limit: int, wanted: Wanted) ->
 def cancel(service: Service, id: str, caller: Caller) -> ExperimentInfo:
     """Cancels an unfinished experiment, and returns it. Raises Conflict if it has ended otherwise."""
     with service.database.write() as session:
-        experiment = _to_change(session, id, caller)
-        if experiment.status in ACTIVE:
-            ledger.end(session, experiment, "cancelled")
-        elif experiment.status != "cancelled":
-            raise Conflict(
-                f"The experiment has {experiment.status}, so nothing is left to cancel. To remove it, delete it."
-            )
+        control.cancel(session, _to_change(session, id, caller))
     return get(service, id)
 
 
 def resume(service: Service, id: str, caller: Caller) -> ExperimentInfo:
     """Queues a cancelled experiment again, and returns it. Raises Conflict if it has ended otherwise."""
     with service.database.write() as session:
-        experiment = _to_change(session, id, caller)
-        if experiment.status == "cancelled":
-            check_room(service, session)
-            experiment.status, experiment.finished_at = "queued", None
-        elif experiment.status not in ACTIVE:
-            raise Conflict(
-                f"The experiment has {experiment.status}, so nothing is left to resume. To retry failed cells, submit "
-                "its spec again: the others are reused."
-            )
+        control.resume(service, session, _to_change(session, id, caller))
     service.work_may_be_ready.set()
     return get(service, id)
 

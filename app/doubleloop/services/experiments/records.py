@@ -10,7 +10,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from doubleloop.arrays import Ints
+from doubleloop.data.table import Table
 from doubleloop.data.values.missing import MissingCodes
+from doubleloop.resampling.spec import SplitSpec
 from doubleloop.resampling.splits import Splits
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.store.database import Database
@@ -84,6 +86,16 @@ class TrackRecords:
         """What stands for a missing value in each feature."""
         codes = MissingCodes.of_reading(self.entry.dataset.description["read_as"])
         return {column.name: [*codes.defaults, *codes.of(column.name)] for column in self.problem.features}
+
+    def loops(self) -> tuple[SplitSpec, SplitSpec, Table]:
+        """The outer and the inner loop, and a table in memory with only the columns that they split by."""
+        entry = self.entry
+        names = {entry.outer.column, entry.inner.column}
+        return (
+            entry.outer,
+            entry.inner,
+            entry.table.detached([each for each in entry.table.columns if each.name in names]),
+        )
 
     def _place(self, split: int) -> dict[str, int]:
         return {"job": self.entry.job, "entry": self.entry.index, "method": self.method, "split": split}

@@ -8,6 +8,7 @@ from typing import Any
 from doubleloop.data.table import Table
 from doubleloop.data.warnings import warnings_about, with_whole_remedy
 from doubleloop.errors import Fault, Invalid, NotFound, Path, quoted, within
+from doubleloop.methods.columns import as_seen_by, check_columns
 from doubleloop.methods.defaults import default_methods
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import ResolvedMethod
@@ -117,7 +118,9 @@ def resolve_experiment(service: Service, given: ExperimentSpec) -> Resolved:
             found += outer.notices + inner.notices
         for position, method in enumerate(methods):
             with faults.at("methods", position, about=item.spec.name):
-                found += check_method(method, item.spec.metrics or (), item.problem, outer)
+                check_columns(method, item.problem, item.table, item.spec)
+                seen = as_seen_by(method, item.problem, item.table)
+                found += check_method(method, item.spec.metrics or (), seen, outer)
         notices += [notice.about(f"Dataset {quoted(item.spec.name)}") for notice in found]
     faults.raise_any()
 

@@ -12,6 +12,7 @@ from doubleloop.errors import DoubleloopError, quoted
 from doubleloop.services.context import Service
 from doubleloop.services.experiments.lookup import find
 from doubleloop.services.experiments.status import REVIEWED
+from doubleloop.services.results.confounds import confound_warnings
 from doubleloop.services.results.diagnosis import poor_choice
 from doubleloop.services.results.view import Filters, View
 from doubleloop.spec.base import Notice
@@ -20,12 +21,13 @@ from doubleloop.tasks import METRICS
 
 
 def is_due(experiment: Experiment) -> bool:
-    """Whether it has succeeded, may have been tuned on a ranking metric, and has not been reviewed."""
+    """Whether it has succeeded, has confounds or may have been tuned on a ranking metric, and is not reviewed."""
     if experiment.status != "succeeded" or REVIEWED in experiment.warnings:
         return False
     spec = experiment.spec
     first = (name for entry in spec["datasets"] for name in (entry.get("metrics") or spec.get("metrics") or [])[:1])
-    return any(name in METRICS and METRICS[name].is_ranking for name in first)
+    has_confounds = any(method.get("confounds") for method in spec["methods"])
+    return has_confounds or any(name in METRICS and METRICS[name].is_ranking for name in first)
 
 
 def reviewed_warnings(service: Service, experiment: Experiment) -> list[Any]:
@@ -35,9 +37,9 @@ def reviewed_warnings(service: Service, experiment: Experiment) -> list[Any]:
     with suppress(DoubleloopError, OperationalError):
         view, found = View(service, experiment.id, Filters()), []
         for track in view.tracks():
-            if message := poor_choice(view, track):
-                subject = f"Method {quoted(track.names['method'])} on dataset {quoted(track.entry.name)}"
-                found.append(Notice(code="poor_choice", message=message).about(subject).model_dump())
+            poor = [Notice(code="poor_choice", message=message)] if (message := poor_choice(view, track)) else []
+            subject = f"Method {quoted(track.names['method'])} on dataset {quoted(track.entry.name)}"
+            found += [notice.about(subject).model_dump() for notice in poor + confound_warnings(view, track)]
         warnings = [*found, *warnings, REVIEWED]
         with service.database.write() as session:
             find(session, experiment.id, lock=True).warnings = warnings

@@ -16,7 +16,7 @@ from doubleloop.services.context import moment
 from doubleloop.services.queue.sizing import seconds_left
 from doubleloop.services.queue.workers import LIVE_SLOTS, live_workers
 from doubleloop.spec.base import Notice
-from doubleloop.store.models import ACTIVE, Experiment, Job, StageProgress
+from doubleloop.store.models import ACTIVE, Analysis, Experiment, Job, StageProgress
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 WORKER_REMEDY = "Start one with `doubleloop worker`, or look at the log of one that should be running."
@@ -125,6 +125,7 @@ def _standing(job: Job, spec: dict[str, Any], stages: Sequence[StageProgress], s
             counts = (
                 f"{sum(stage.failed for stage in earlier)} inner cells and {last.failed} of {last.total} splits failed"
             )
+            counts = f"{last.failed} of {last.total} cells failed" if job.kind == Analysis.KIND else counts
             urgent.append(Notice(code="failed_cells", message=f"{subject}: {counts}. {error}"))
         for note, cells in sorted(sum((Counter(stage.notes) for stage in own), Counter[str]()).items()):
             code, _, message = note.partition(":")

@@ -16,6 +16,7 @@ from doubleloop.services.experiments.spec import ExperimentSpec
 from doubleloop.services.queue.accepting import NewJob, accept_once, digest
 from doubleloop.spec.base import Notice
 from doubleloop.stages import OF_EXPERIMENT
+from doubleloop.stages.confound_check import RIVALS
 from doubleloop.store.models import Experiment, Marker
 from doubleloop.tasks import METRICS
 
@@ -33,10 +34,14 @@ def validate(service: Service, given: ExperimentSpec) -> Validation:
     """Checks a spec as a submission would, and stores nothing."""
     resolved, fits = resolve_experiment(service, given), 0
     for track in resolved.tracks.values():
+        before = fits
         fits += track.order.cells * _fits_of_a_cell(
             track.method, probabilities=METRICS[track.metrics[0]].needs == "probabilities"
         )
         fits += len(track.splits) * _fits_of_a_cell(track.method, probabilities=True)
+        if track.method.confounds:
+            # One rival is the method again without them, with a search of its own.
+            fits += fits - before + len(track.splits) * (len(RIVALS) - 1)
     return Validation(spec=resolved.spec, cells=resolved.cells, fits=fits, warnings=resolved.notices)
 
 

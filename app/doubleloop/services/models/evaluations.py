@@ -47,7 +47,7 @@ class EvaluationInfo(Findings):
 def create(service: Service, model: str, request: EvaluationRequest, owner: str | None) -> EvaluationInfo:
     """Scores the model on the dataset, or gives the evaluation that there is of these two already."""
     with service.database.read() as session:
-        job, _ = final_models.find(session, model)
+        job, cell = final_models.find(session, model)
         try:
             dataset = datasets.find(session, request.dataset)
         except NotFound as error:
@@ -58,7 +58,7 @@ def create(service: Service, model: str, request: EvaluationRequest, owner: str 
         return found[0][1]
     with fitted.refusing_failures("dataset"):
         loaded = fitted.load(service, model)
-    entry = definition.load(service, job.serial).entries[job.entry]
+    entry = final_models.entry_of(service, job, cell)
     findings, pool = evaluate(loaded, entry, dataset, open_table(service.database, dataset))
     findings.warnings += of_version(job.versions)
     evaluation = Evaluation(

@@ -5,20 +5,23 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, undefer
 
 from doubleloop.errors import Conflict, Invalid, NotFound, quoted
+from doubleloop.learners.terms import Terms
 from doubleloop.reports.rows import SummaryRow
 from doubleloop.resampling.plan import OuterPlan, SplitFacts, plan_inner
 from doubleloop.resampling.splits import Splits
 from doubleloop.services.access.keys import Caller
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition, lookup
+from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.experiments.plans import PlannedEntry, plan_rows
 from doubleloop.services.experiments.records import stored_rounds
 from doubleloop.services.experiments.status import Progress, Status, standings
+from doubleloop.services.models.equation import Equation, equation_of
 from doubleloop.services.models.warnings import of_aggregation, of_external_rows, of_reading
 from doubleloop.services.queue.accepting import NewJob, accept_once
 from doubleloop.services.results import scores
@@ -37,7 +40,7 @@ class ModelRequest(Request):
     dataset: Name | None = Field(None, description="Needed if the experiment has several.")
 
 
-class ModelInfo(BaseModel):
+class ModelInfo(Equation):
     """A final model: its status, chosen parameters, features and estimated performance."""
 
     id: str
@@ -48,7 +51,7 @@ class ModelInfo(BaseModel):
     progress: Progress
     error: str | None
     params: dict[str, Any] | None
-    features: dict[str, str]
+    features: dict[str, str] = Field(description="The columns that it needs, with their types.")
     categories: dict[str, list[str]] = Field(description="For each categorical feature, as the model spells them.")
     classes: list[str]
     aggregate: Aggregate | None = Field(description="If set, `performance` is by origin. Predictions are by row.")
@@ -115,8 +118,12 @@ def get(service: Service, id: str) -> ModelInfo:
         (status,) = standings(session, [(job, parent.spec)])
         entry = definition.load(service, job.serial).entries[job.entry]
         proposals = entry.tracks[job.method].fixed_proposals or Proposals(stored_rounds(session, entry, job.method, 0))
-    view = View(service, parent.id, Filters(entry.name, job.name))
+    view, seen = View(service, parent.id, Filters(entry.name, job.name)), entry.seen_by(job.method)
+    terms, is_fitted = _terms(cell), cell is not None and not cell.error
+    equation = equation_of(terms, seen, entry.tracks[job.method].method) if is_fitted else Equation()
+    entry = _needing(seen, terms)
     return ModelInfo(
+        **dict(equation),
         id=id,
         experiment=parent.id,
         dataset=entry.name,
@@ -138,6 +145,23 @@ def get(service: Service, id: str) -> ModelInfo:
             *of_reading(entry),
         ],
     )
+
+
+def entry_of(service: Service, job: FinalModel, cell: FinalFit | None) -> Entry:
+    """The dataset that the model was fitted on, with only the columns that it needs."""
+    return _needing(definition.load(service, job.serial).entries[job.entry].seen_by(job.method), _terms(cell))
+
+
+def _terms(cell: FinalFit | None) -> Terms | None:
+    return Terms.from_bytes(cell.terms) if cell and cell.terms else None
+
+
+def _needing(entry: Entry, terms: Terms | None) -> Entry:
+    if terms is None:
+        return entry
+    columns = entry.problem.columns
+    needed = {columns[place].name for place in terms.columns.tolist()}
+    return entry.posing(replace(entry.problem, features=[c for c in entry.problem.features if c.name in needed]))
 
 
 def remove(service: Service, id: str, caller: Caller) -> None:

@@ -10,7 +10,6 @@ from pydantic import BaseModel, Field
 from doubleloop.data.values.new_rows import RowReader, Value
 from doubleloop.errors import Invalid, quoted, unknown
 from doubleloop.services.context import Service
-from doubleloop.services.experiments import definition
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.models import final_models, fitted
 from doubleloop.services.models.warnings import of_aggregation, of_version
@@ -42,8 +41,8 @@ class Predictions(BaseModel):
 def predict(service: Service, id: str, request: NewRows) -> Predictions:
     """The final model's predictions for new rows."""
     with service.database.read() as session:
-        job, _ = final_models.find(session, id)
-    entry = definition.load(service, job.serial).entries[job.entry]
+        job, cell = final_models.find(session, id)
+    entry = final_models.entry_of(service, job, cell)
     x, notices = _frame(request.rows, entry)
     with fitted.refusing_failures("rows"):
         items = _ask(fitted.load(service, id), x, entry.problem)

@@ -4,7 +4,6 @@ import hashlib
 import json
 from dataclasses import dataclass
 
-from doubleloop.learners import catalogue
 from doubleloop.resampling.splits import digest
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition
@@ -61,11 +60,12 @@ class Assignment:
 def prepare(service: Service, claimed: Claim, versions: Versions) -> Assignment:
     """Has the stage lay out the unit's fits, and looks up the cells that need none."""
     job = definition.load(service, claimed.job.serial)
-    entry, stage = job.entries[claimed.entry], job.stage(claimed.entry, claimed.method, claimed.stage)
+    entry = job.entries[claimed.entry].seen_by(claimed.method)
+    stage = job.stage(claimed.entry, claimed.method, claimed.stage)
     records = TrackRecords(service.database, entry, claimed.method, lambda: ledger.holding(service, claimed))
     work = stage.work(claimed.start, claimed.stop, records)
-    batch = Batch(work.groups, stage.product, work.metrics, job.seed, job.shortcuts, work.options)
-    keys = _cell_keys(batch, entry.problem_key, relevant(versions, catalogue.plugins_of(stage.track.method)))
+    batch = Batch(work.groups, stage.product, work.metrics, job.seed, job.shortcuts, work.options, work.table)
+    keys = _cell_keys(batch, entry.problem_key, relevant(versions, stage.distributions()))
     wanted = {cell: key for cell, key in keys.items() if cell not in work.outcomes}
     reused = reuse.find(service, stage, wanted) if job.reuse else {}
     work.outcomes |= reused
@@ -82,5 +82,6 @@ def _cell_keys(batch: Batch, problem_key: str, versions: Versions) -> dict[CellI
     for index, group in enumerate(batch.groups):
         rows = prefix + digest(group.train, group.test)
         for cell, recipe in group.recipes.items():
-            keys[index, cell] = hashlib.blake2b(rows + recipe.key.encode(), digest_size=16).digest()
+            own = recipe.key + (json.dumps(group.details[cell], sort_keys=True) if group.details else "")
+            keys[index, cell] = hashlib.blake2b(rows + own.encode(), digest_size=16).digest()
     return keys

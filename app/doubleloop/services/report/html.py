@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader
 from doubleloop.reports import tripod
 from doubleloop.reports.document import Section, Text
 from doubleloop.services.experiments import lifecycle
-from doubleloop.services.report import clinical, external, performance, study
+from doubleloop.services.report import clinical, explanation, external, performance, study
 from doubleloop.services.report.draft import Draft
 from doubleloop.services.results.view import View
 
@@ -23,6 +23,9 @@ def results(draft: Draft) -> list[Section]:
         performance.predictions(draft),
         clinical.predicted_risks(draft),
         external.external_validation(draft),
+        explanation.used_features(draft),
+        explanation.confounding(draft),
+        *explanation.analyses(draft),
         performance.tuning(draft),
     ]
 

@@ -11,10 +11,13 @@ from typing import IO, Any
 import numpy as np
 
 from doubleloop.arrays import Ints
+from doubleloop.learners.encoding import ConfoundRemover
 from doubleloop.learners.pipelines import build_pipeline, with_seen_classes
 from doubleloop.reports.csv_files import csv_chunks
 from doubleloop.resampling.wrapper_folds import wrapper_folds
+from doubleloop.services.analyses import jobs
 from doubleloop.services.experiments import lifecycle
+from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.models import evaluations
 from doubleloop.services.report.study import methods_paragraphs
 from doubleloop.services.results.downloads import tables_of
@@ -31,26 +34,23 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
     versions, datasets, cells = info.versions or {}, {}, list[Any]()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for entry in view.entries:
-            problem, features, path = (
-                entry.problem,
-                features_of(entry.table, entry.problem),
-                f"tables/{entry.index}.npz",
-            )
-            datasets[entry.name] = {
-                "content_hash": entry.dataset.content_hash,
-                "table": path,
-                "columns": [column.name for column in problem.numeric + problem.categorical],
-                "levels": dict(zip((column.name for column in problem.categorical), features.levels, strict=True)),
-                "classes": problem.classes,
-                "positive": problem.positive_label,
-                "aggregate": problem.aggregate,
+            datasets[entry.name] = _about(entry, f"tables/{entry.index}.npz", archive if tables else None)
+        for track in view.tracks():
+            seen, own = track.entry.seen_by(track.method), {}
+            if seen is not track.entry:
+                # A method with columns of its own has a table of its own.
+                own["table"] = path = f"tables/{seen.index}-{track.method}.npz"
+                described = _about(seen, path, archive if tables else None)
+                datasets[seen.name].setdefault("methods", {})[track.names["method"]] = described
+            cells += [cell | own for cell in _cells(view, track, features_of(seen.table, seen.problem))]
+        analyses = jobs.listing(view.service, view.id)
+        files_wanted = {f"results/{name}": table for name, table in tables_of(view).items()}
+        for each in analyses:
+            files_wanted |= {
+                f"analyses/{each.id}/{n}": t for n, t in jobs.results(view.service, each.id).tables().items()
             }
-            if tables:
-                with archive.open(path, "w", force_zip64=True) as member:
-                    np.savez(member, x=features.matrix, y=problem.y, rows=problem.rows)
-            cells += [cell for track in view.tracks() if track.entry is entry for cell in _cells(view, track, features)]
-        for name, table in tables_of(view).items():
-            with archive.open(f"results/{name}.csv", "w", force_zip64=True) as member:
+        for name, table in files_wanted.items():
+            with archive.open(f"{name}.csv", "w", force_zip64=True) as member:
                 member.writelines(csv_chunks(table.file_rows()))
         status = info.model_dump(mode="json", exclude={"spec"}) | {"complete": view.complete}
         evaluated = [each.model_dump(mode="json") for each in evaluations.of_experiment(view.service, view.id)]
@@ -61,6 +61,7 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
             "evaluations": evaluated,
         }.items():
             archive.writestr(f"{name}.json", json.dumps(value, indent=1))
+        archive.writestr("analyses.json", json.dumps([each.model_dump(mode="json") for each in analyses], indent=1))
         archive.writestr("cells.json", json.dumps(cells))
         archive.writestr("methods.txt", "\n\n".join(methods_paragraphs(view, info)) + "\n")
         needed = (f"{name}=={version}\n" for name, version in versions.items() if name not in OWN)
@@ -68,6 +69,23 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
         archive.writestr("reproduce.py", files("doubleloop.reports.assets").joinpath("reproduce.py").read_bytes())
     file.seek(0)
     return file
+
+
+def _about(entry: Entry, path: str, archive: zipfile.ZipFile | None) -> dict[str, Any]:
+    """What reproduce.py needs to know of a table. With an archive, the table itself is written there."""
+    problem = entry.problem
+    if archive:
+        with archive.open(path, "w", force_zip64=True) as member:
+            np.savez(member, x=features_of(entry.table, problem).matrix, y=problem.y, rows=problem.rows)
+    return {
+        "content_hash": entry.dataset.content_hash,
+        "table": path,
+        "columns": [column.name for column in problem.columns],
+        "levels": dict(zip((column.name for column in problem.categorical), entry.levels, strict=True)),
+        "classes": problem.classes,
+        "positive": problem.positive_label,
+        "aggregate": problem.aggregate,
+    }
 
 
 def _cells(view: View, track: TrackView, features: Features) -> Iterator[dict[str, Any]]:
@@ -136,4 +154,6 @@ def _described(value: Any) -> Any:
 
 
 def _described_by_name(thing: Any) -> dict[str, str]:
-    return {"path": "mean_over_labels" if thing is mean_over_labels else f"{thing.__module__}:{thing.__qualname__}"}
+    """The script has its own copy of what is not scikit-learn's."""
+    is_own = thing in (mean_over_labels, ConfoundRemover)
+    return {"path": thing.__name__ if is_own else f"{thing.__module__}:{thing.__qualname__}"}

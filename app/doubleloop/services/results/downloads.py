@@ -4,11 +4,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from doubleloop.errors import Invalid
+from doubleloop.errors import Conflict, Invalid
 from doubleloop.services.results import (
     characteristics,
     comparisons,
+    confounds,
     failures,
+    features,
     flow,
     origins,
     predictions,
@@ -34,6 +36,9 @@ _TABLES: dict[str, Callable[[View], ResultTable]] = {
     "heterogeneity": partial(origins.heterogeneity, by=None),
     "calibration": partial(risks.calibration_table, label=None, by=None),
     "decision-curve": partial(risks.decision_curve, label=None),
+    "features": features.features,
+    "stability": features.stability,
+    "confounds": confounds.confounds,
 }
 
 
@@ -41,6 +46,6 @@ def tables_of(view: View) -> dict[str, ResultTable]:
     """Those that apply to this experiment, by the names of their routes."""
     found = {}
     for name, table in _TABLES.items():
-        with suppress(Invalid):
+        with suppress(Invalid, Conflict):
             found[name] = table(view)
     return found

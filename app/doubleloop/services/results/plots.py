@@ -10,6 +10,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from doubleloop.errors import Invalid, NotFound, listed, quoted, unknown
+from doubleloop.reports.plots.analyses import MOST_SHOWN, draw_features
 from doubleloop.reports.plots.boxplot import Panel, draw_boxplot
 from doubleloop.reports.plots.confusion import draw_confusion
 from doubleloop.reports.plots.curves import draw_curves
@@ -20,7 +21,7 @@ from doubleloop.reports.plots.origins import draw_origins, draw_splits
 from doubleloop.reports.plots.risks import draw_calibration, draw_decision_curves
 from doubleloop.reports.plots.tuning import draw_tuning
 from doubleloop.resampling.spec import load
-from doubleloop.services.results import comparisons, origins, predictions, ranks, scores, splits, tuning
+from doubleloop.services.results import comparisons, features, origins, predictions, ranks, scores, splits, tuning
 from doubleloop.services.results.curves import CURVE_METRICS, curve_panels, risk_panels, shown_classes
 from doubleloop.services.results.options import Subject, check_plot_options
 from doubleloop.services.results.ranking import ranking
@@ -167,6 +168,16 @@ def _forest(view: View, subject: Subject) -> Drawing:
     return Drawing(partial(draw_forests, forests=forests), left_out + _absent(view, by_dataset, "for lack of groups"))
 
 
+def _features(view: View, _: Subject) -> Drawing:
+    if not view.records_terms():
+        raise Invalid.at("kind", features.NOT_RECORDED)
+    found = {f"{t.entry.name}: {t.names['method']}": features.leading_rows(view, t, MOST_SHOWN) for t in view.tracks()}
+    if not (shown := {title: rows for title, rows in found.items() if rows}):
+        raise Invalid.at("kind", "No method selects columns, or has coefficients. An importance analysis suits any.")
+    _limit(len(shown), _MOST_PANELS, "methods on datasets")
+    return Drawing(partial(draw_features, by_title=shown))
+
+
 def _splits(view: View, _: Subject) -> Drawing:
     found = _by_dataset(view, splits.splits(view, inner=False).items(()), "splits")
     return Drawing(partial(draw_splits, by_dataset=found))
@@ -181,5 +192,6 @@ PLOTS: dict[str, Callable[[View, Subject], Drawing]] = {
     **{kind: partial(_curves, kind) for kind in CURVE_METRICS},
     "origins": _origins,
     "forest": _forest,
+    "features": _features,
     "splits": _splits,
 }

@@ -20,8 +20,9 @@ from doubleloop.services.experiments import definition, lookup
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.experiments.records import stored_rounds
 from doubleloop.spec.base import Params
+from doubleloop.stages.confound_check import ConfoundCheckStage
 from doubleloop.stages.track import Track
-from doubleloop.store.models import Evaluation, Experiment, FinalModel, InnerCell, OuterCell, StageProgress
+from doubleloop.store.models import AnalysisCell, Evaluation, Experiment, InnerCell, Job, OuterCell, StageProgress
 from doubleloop.tasks.aggregation import scored_positions
 from doubleloop.tasks.outputs import Output
 from doubleloop.tuning.base import Proposals
@@ -107,7 +108,7 @@ class View:
             experiment = lookup.find(session, id)
         # Read before any cell, so that a part never passes for the whole.
         self.complete = experiment.done == experiment.total
-        self.restarts = _restarts(experiment.warnings)
+        self.restarts = restarts_in(experiment.warnings)
         # Cells never change, so a result changes only if this does.
         self.state = f"{experiment.id} {experiment.done} {experiment.versions} {self.restarts}"
         self.experiment = definition.load(service, experiment.serial)
@@ -147,15 +148,15 @@ class View:
             found: Any = session.scalar(select(wanted).where(Experiment.serial == self.experiment.serial))
         if found is None:
             raise NotFound("The experiment was deleted while its results were being read.")
-        if not self.complete and _restarts(found) != self.restarts:
+        if not self.complete and restarts_in(found) != self.restarts:
             raise Conflict(STARTED_OVER)
 
     def include_additions(self) -> None:
         """Makes `state` follow what was added to the experiment too, for a document that shows it."""
-        jobs = select(FinalModel.serial, FinalModel.status, FinalModel.done, Evaluation.id)
-        jobs = jobs.outerjoin(Evaluation, Evaluation.job == FinalModel.serial)
+        jobs = select(Job.serial, Job.status, Job.done, Evaluation.id)
+        jobs = jobs.outerjoin(Evaluation, Evaluation.job == Job.serial)
         with self._reading() as session:
-            found = session.execute(jobs.where(FinalModel.parent == self.experiment.serial)).all()
+            found = session.execute(jobs.where(Job.parent == self.experiment.serial)).all()
         self.state += str(sorted(map(str, found)))
 
     def narrowed_to_one_metric(self) -> "View":
@@ -188,7 +189,7 @@ class View:
 
     def has_failures(self, track: TrackView) -> bool:
         """Whether any of its cells failed."""
-        return any(stage.failed for stage in self.stages(track))
+        return any(stage.failed for stage in self.stages(track) if stage.stage != ConfoundCheckStage.name)
 
     def proposals(self, track: TrackView, split: int, candidate: int = 0) -> Proposals:
         """The candidates of a split, at least up to this number. Those of the latest split are kept."""
@@ -207,13 +208,16 @@ class View:
         """The tuned parameters that won the cell's split, if any did."""
         return None if cell.candidate is None else self.params(track, cell.split, cell.candidate)
 
-    def outer_cells(self, track: TrackView, after: Key = (), *, outputs: bool = False) -> Iterator[OuterCell]:
+    def outer_cells(
+        self, track: TrackView, after: Key = (), *, outputs: bool = False, terms: bool = False
+    ) -> Iterator[OuterCell]:
         """A few at a time, so that no transaction stays open while a client reads."""
         query = select(OuterCell).filter_by(job=self.experiment.serial, entry=track.entry.index, method=track.method)
         if self.filters.split is not None:
             query = query.filter_by(split=self.filters.split)
         size = max(min(1_000_000 // track.entry.facts[0].test_rows, 1000), 1) if outputs else 1000
-        query = (query.options(undefer(OuterCell.output)) if outputs else query).order_by(OuterCell.split).limit(size)
+        wanted = [OuterCell.output] * outputs + [OuterCell.terms] * terms
+        query = query.options(*map(undefer, wanted)).order_by(OuterCell.split).limit(size)
         start = after[2] if len(after) > 2 and after[:2] == track.key else 0
         while True:
             with self._reading() as session:
@@ -222,6 +226,19 @@ class View:
             if len(cells) < size:
                 return
             start = cells[-1].split + 1
+
+    def records_terms(self) -> bool:
+        """Whether the outer fits say which columns they kept, as those of release 0.1.0 do not."""
+        lacking = select(OuterCell.split).filter_by(job=self.experiment.serial, error=None, terms=None)
+        with self._reading() as session:
+            return session.scalar(lacking.limit(1)) is None
+
+    def analysis_cells(self, track: TrackView, job: int | None = None) -> Sequence[Row[int, int, list[Any], Any]]:
+        """The item, part, scores and error of each such cell of the track: in this job, or in the experiment itself."""
+        query = select(AnalysisCell.item, AnalysisCell.part, AnalysisCell.scores, AnalysisCell.error)
+        query = query.filter_by(job=job or self.experiment.serial, entry=track.entry.index, method=track.method)
+        with self._reading() as session:
+            return session.execute(query.order_by(AnalysisCell.item, AnalysisCell.part)).all()
 
     def inner_cells(
         self, track: TrackView, after: Key = (), *, only_failed: bool = False
@@ -266,7 +283,8 @@ class View:
                 yield tested_of(track, cell)
 
 
-def _restarts(warnings: list[Any]) -> int:
+def restarts_in(warnings: list[Any]) -> int:
+    """How often a job with these warnings has started over."""
     return sum(warning["code"] == "started_over" for warning in warnings)
 
 

@@ -1,6 +1,6 @@
 """What a shortcut is given, and what it gives back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar, cast
@@ -28,6 +28,10 @@ class Prepared:
     test: Floats
     # What those steps warned of.
     notes: tuple[str, ...] = ()
+    # The fitted encoder, or None, and those fitted steps.
+    fitted: tuple[Any, ...] = ()
+    # Equal for equal rows and steps. None once a step has seen the targets, or where no work is kept.
+    key: tuple[Hashable, ...] | None = None
     _shared: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
@@ -48,6 +52,10 @@ class Prepared:
         if name not in self._shared:
             self._shared[name] = make()
         return cast(T, self._shared[name])
+
+    def kept(self, name: Hashable, make: Callable[[], T]) -> T:
+        """A value that does not depend on the targets, made only once for these rows if there is room."""
+        return make() if self.key is None or self.fold.kept is None else self.fold.kept.get((*self.key, name), make)
 
 
 # The output of a recipe in the block, or None to leave that cell to the plain fit.

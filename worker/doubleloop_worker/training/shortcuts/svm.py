@@ -51,24 +51,30 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
         fold.outer
         or params["kernel"] not in ("rbf", "linear")
         or (len(recipes) == 1 and columns < _WIDE)
-        or 16 * rows * (rows + len(data.test)) > fold.memory_bytes / 3
+        or 24 * rows * (rows + len(data.test)) > fold.memory_bytes / 3
         or (isinstance(weights, dict) and 0 in weights.values())
     ):
         return None
     # libsvm sorts the rows by class itself. Handed them so, it finds the same solution and reads memory in order.
     classifies = fold.problem.task.has_one_class_a_row
     order = np.argsort(data.y, kind="stable") if classifies else np.arange(rows)
-    x, y = data.shared("sorted", lambda: (np.ascontiguousarray(data.train[order]), data.y[order]))
-    products = data.shared("products", lambda: _products(x, data.test))
+    x, y = np.ascontiguousarray(data.train), data.y[order]
     gamma = params["gamma"]
     if isinstance(gamma, str):
         variance = np.ascontiguousarray(data.train).var() if gamma == "scale" else 1.0
         gamma = 1.0 / (columns * variance) if variance else 1.0
     if params["kernel"] == "linear":
         gamma = None
-    if (kernel := _training_kernel(x, products, gamma)) is None:
+
+    def kernels() -> tuple[Floats | None, Floats, Ints]:
+        products = data.shared("products", lambda: data.kept("products", lambda: _products(x, data.test)))
+        of_test = _kernel(products.test, products.test_squares, products.train_squares, gamma)
+        return _training_kernel(x, products, gamma), of_test, products.test_rows
+
+    unsorted, of_distinct, test_rows = data.kept(("kernels", gamma), kernels)
+    if unsorted is None:
         return None
-    test = _kernel(products.test, products.test_squares, products.train_squares, gamma)[products.test_rows]
+    kernel, test = unsorted[order].take(order, axis=1), of_distinct.take(order, axis=1)[test_rows]
     model = (SVC if classifies else SVR)(**params | {"kernel": "precomputed"})
     vote = bare_svm(kernel, y, test, params) if classifies and not fold.with_scores else None
 

@@ -1,0 +1,53 @@
+"""The command that runs an analysis."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from doubleloop.cli.common import chosen
+from doubleloop.cli.connection import NEW_FILE, connection_options, open_client
+
+_MOST_ROWS = 25
+
+
+@click.command()
+@click.argument("id")
+@click.argument("kind", type=click.Choice(["permutation_test", "learning_curve", "importance"]))
+@click.option("--method", help="The experiment's method to analyse, if it has several.")
+@click.option("--dataset", help="The experiment's dataset, if it has several.")
+@click.option("--metric", help="One of the experiment's. [the first]")
+@click.option("--permutations", type=int, help="For permutation_test. [999]")
+@click.option("--fraction", type=float, multiple=True, help="For learning_curve: a share of each training set.")
+@click.option("--repeats", type=int, help="For importance: the shuffles of each column. [5]")
+@click.option("--group", multiple=True, metavar="NAME=A,B", help="For importance: columns to shuffle together too.")
+@click.option("--plot", type=NEW_FILE, help="Save its plot as .png, .svg or .pdf.")
+@connection_options
+def analyse(
+    id: str, kind: str, method: str | None, fraction: tuple[float, ...], group: tuple[str, ...], plot: Path | None,
+    server: str | None, api_key: str | None, as_json: bool, **options: Any,
+) -> None:  # fmt: skip
+    """Ask of the finished experiment ID whether it beats chance, whether more data would help, or what matters."""
+    from doubleloop.cli.printing import show
+
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise click.BadParameter("Give it the extension .png, .svg or .pdf.", param_hint="--plot")
+    groups = {
+        name: [each.strip() for each in members.split(",")] for name, _, members in (g.partition("=") for g in group)
+    }
+    with open_client(server, api_key) as client:
+        experiment = client.experiment(id)
+        method = chosen(method, experiment.info()["spec"]["methods"], "--method")
+        analysis = experiment.analyse(kind, method, fractions=list(fraction) or None, groups=groups or None, **options)
+        click.echo(f"Submitted {analysis.id}. `doubleloop cancel {analysis.id}` stops it.", err=True)
+        info, table = analysis.wait().info(), analysis.results()
+        if plot:
+            analysis.plot().save(plot)
+    if as_json:
+        items = table.astype(object).where(table.notna(), None).to_dict("records")
+        click.echo(json.dumps({"analysis": info, "items": items}))
+    else:
+        title = f"{info['method']} on {info['dataset']}" + f", the first {_MOST_ROWS}" * (len(table) > _MOST_ROWS)
+        show(title, table.head(_MOST_ROWS).drop(columns="reason").dropna(axis="columns", how="all"))
+        click.echo(f"\n{info['verdict']}")

@@ -1,0 +1,42 @@
+"""The terms of a fitted model: the columns and categories that it uses, with their coefficients if it is linear."""
+
+import io
+import zlib
+from dataclasses import dataclass, field, fields
+
+import numpy as np
+
+from doubleloop.arrays import Floats, Ints
+
+# In place of a level.
+NUMBER, MISSING = -1, -2
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Each term's column, as a position in the method's matrix, and its level among that column's."""
+
+    columns: Ints
+    levels: Ints
+    # A row for each linear score: one for a number or for two classes, and otherwise one for each class or label.
+    coefficients: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    # Only a final model has them.
+    intercepts: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def take(self, kept: Ints) -> "Terms":
+        """Only these terms."""
+        coefficients = self.coefficients[:, kept] if len(self.coefficients) else self.coefficients
+        return Terms(self.columns[kept], self.levels[kept], coefficients, self.intercepts)
+
+    def to_bytes(self) -> bytes:
+        """The stored form: the four fields as .npy arrays in a zlib stream."""
+        buffer = io.BytesIO()
+        for each in fields(self):
+            np.save(buffer, getattr(self, each.name), allow_pickle=False)
+        return zlib.compress(buffer.getvalue(), 1)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Terms":
+        """The terms that `to_bytes` stored."""
+        buffer = io.BytesIO(zlib.decompress(data))
+        return cls(*(np.load(buffer, allow_pickle=False) for _ in fields(cls)))

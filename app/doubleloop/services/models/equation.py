@@ -1,0 +1,75 @@
+"""A linear final model as an equation, in the columns' own units."""
+
+import math
+from collections.abc import Iterator
+
+from pydantic import BaseModel, Field
+
+from doubleloop.learners import catalogue
+from doubleloop.learners.terms import NUMBER, Terms
+from doubleloop.methods.spec import Method
+from doubleloop.services.experiments.definition import Entry
+from doubleloop.services.results.features import level_name, score_labels
+
+
+class Coefficient(BaseModel):
+    """What one unit of a column, or one category, adds to the linear score."""
+
+    feature: str
+    level: str | None
+    label: str | None = Field(description="The class that the score speaks for. Null in regression.")
+    coefficient: float
+    odds_ratio: float | None = Field(description="Logistic regression: for one unit, or against `reference`.")
+    reference: str | None = Field(description="The category that this one's odds are compared with.")
+
+
+class Equation(BaseModel):
+    """The coefficients and intercept of a linear model. A missing number stands for the training median."""
+
+    coefficients: list[Coefficient] | None = None
+    intercept: float | dict[str, float] | None = Field(None, description="By class, where there are several scores.")
+    coefficients_reason: str | None = Field(None, description="Why they, or the odds ratios, are not given.")
+
+
+def equation_of(terms: Terms | None, entry: Entry, method: Method) -> Equation:
+    """Of a fitted model. `entry` has the method's columns, and `terms` is None if release 0.1.0 fitted it."""
+    if terms is None:
+        return Equation(coefficients_reason="Release 0.1.0 did not record them. Create the model again.")
+    if not len(terms.coefficients):
+        return Equation(coefficients_reason="The model is not one linear score for each class of its columns.")
+    labels, learner = score_labels(entry.problem), catalogue.estimators().get(method.estimator)
+    reason = None
+    if method.calibration:
+        reason = "They give the score before its calibration, so they are no odds ratios."
+    elif learner and learner.gives_log_odds and entry.task.has_one_class_a_row and not entry.problem.is_binary:
+        reason = (
+            "With over two classes, an odds ratio is the exponential of the difference of two classes' coefficients."
+        )
+    has_odds = bool(learner and learner.gives_log_odds and not reason)
+    intercepts = terms.intercepts.tolist()
+    return Equation(
+        coefficients=[each for row in range(len(labels)) for each in _of_score(terms, entry, row, has_odds=has_odds)],
+        intercept=intercepts[0] if len(labels) == 1 else dict(zip(map(str, labels), intercepts, strict=True)),
+        coefficients_reason=reason,
+    )
+
+
+def _of_score(terms: Terms, entry: Entry, row: int, *, has_odds: bool) -> Iterator[Coefficient]:
+    columns, label = entry.problem.columns, score_labels(entry.problem)[row]
+    # Every category has a coefficient, so odds are compared with those of the column's first.
+    firsts: dict[int, tuple[str | None, float]] = {}
+    for column, level, value in zip(
+        *(a.tolist() for a in (terms.columns, terms.levels, terms.coefficients[row])), strict=True
+    ):
+        name = level_name(entry, column, level)
+        reference, base = (None, 0.0) if level == NUMBER else firsts.setdefault(column, (name, value))
+        # A confound's coefficient only undoes its share in the other columns, and is no effect of its own.
+        is_ratio = has_odds and columns[column].name not in entry.problem.confounds
+        yield Coefficient(
+            feature=columns[column].name,
+            level=name,
+            label=label,
+            coefficient=value,
+            odds_ratio=math.exp(value - base) if is_ratio and value - base < 700 else None,
+            reference=reference if is_ratio else None,
+        )

@@ -1,0 +1,48 @@
+"""What a method with confounds is held against, on each of its splits."""
+
+from typing import Any
+
+from typing_extensions import override
+
+from doubleloop.methods.resolve import resolve_method
+from doubleloop.methods.spec import Method
+from doubleloop.stages.analysis import AnalysisStage
+from doubleloop.stages.base import Records, Work
+from doubleloop.stages.batches import FitGroup
+
+RIVALS = ("not_removed", "confounds_alone", "dummy")
+
+
+class ConfoundCheckStage(AnalysisStage):
+    """An item is a split, and a part is one of RIVALS. A method without confounds has no such cells."""
+
+    name = "confound_check"
+    product = "tuned_score"
+
+    @property
+    @override
+    def shape(self) -> tuple[int, int]:
+        return len(self.track.splits) if self.track.method.confounds else 0, len(RIVALS)
+
+    @override
+    def work(self, start: int, stop: int, records: Records) -> Work:
+        work, method, problem = self.searching(records), self.track.method, records.problem
+        is_confound = [column.name in problem.confounds for column in problem.columns]
+        confounds, others = ([i for i, each in enumerate(is_confound) if each == wanted] for wanted in (True, False))
+        # The method's steps and grid were chosen for many columns, so a few confounds get the estimator's defaults.
+        untuned = Method(estimator=method.estimator, calibration=method.calibration, scale_target=method.scale_target)
+        plain, dummy = (
+            resolve_method(each, [self.track.task], self.track.seed)[0].model_dump(exclude={"name"})
+            for each in (untuned, Method(estimator="dummy"))
+        )
+        rivals: list[dict[str, Any]] = [
+            {"columns": others},
+            {"columns": confounds, "method": plain},
+            {"columns": confounds, "method": dummy},
+        ]
+        for item, part in self.between(start, stop):
+            split = self.track.splits[item].split
+            details = {part: {"split": split, "is_shrunk": False, **rivals[part]}}
+            work.groups.append(FitGroup(*records.sides(split), [[part]], {part: self.track.recipe({})}, details))
+            work.places.append({"item": item})
+        return work

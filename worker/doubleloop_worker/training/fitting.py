@@ -1,0 +1,90 @@
+"""Fit recipes on one fold: by a shortcut where one applies, and otherwise by the plain fit."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from sklearn import config_context
+
+from doubleloop.learners import catalogue
+from doubleloop.learners.pipelines import build_estimator
+from doubleloop.learners.recipes import Recipe
+from doubleloop.tasks.aggregation import combined
+from doubleloop.tasks.outputs import Output
+from doubleloop_worker.training.messages import noting
+from doubleloop_worker.training.plain import Fold, plain_model, row_output, scored_output
+from doubleloop_worker.training.shortcuts import shortcut_of
+from doubleloop_worker.training.shortcuts.preprocessing import Prefixes
+from doubleloop_worker.training.tracing import Parts, parts_of, pipeline_in
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A fit's output for what is scored, what was warned of on the way, and its fitted parts."""
+
+    output: Output
+    notes: tuple[str, ...]
+    parts: Parts
+
+
+class Fitter:
+    """Fits the blocks of one fold, which must come sorted by their steps."""
+
+    def __init__(self, fold: Fold, *, shortcuts: bool, with_probabilities: bool) -> None:
+        self._fold, self._with_probabilities = fold, with_probabilities
+        self._prefixes = Prefixes(fold) if shortcuts else None
+
+    def block(self, recipes: Sequence[Recipe]) -> Callable[[Recipe], Fit]:
+        """Does the work that these recipes share, and gives the function that fits each."""
+        shared = None
+        # Whatever goes wrong in shared work, the plain fit decides whether the cell fails, and with what message.
+        with suppress(Exception):
+            shared = _share(self._prefixes, [each.for_classes for each in recipes]) if self._prefixes else None
+
+        def fit(recipe: Recipe) -> Fit:
+            own = self._fit(recipe.for_classes, shared)
+            if not self._with_probabilities or not (beside := recipe.for_probabilities):
+                return own
+            calibrated = self._fit(beside, None)
+            output = Output(own.output.predicted, own.output.ranking, calibrated.output.probability)
+            return replace(own, output=output, notes=own.notes + calibrated.notes)
+
+        return fit
+
+    def _fit(self, recipe: Recipe, shared: Callable[[Recipe], Fit] | None) -> Fit:
+        if shared is not None:
+            with suppress(Exception):
+                return shared(recipe)
+        fold = self._fold
+        with noting() as notes:
+            model = plain_model(fold, recipe)
+            output = scored_output(fold, model, row_output(fold, model, fold.features.matrix[fold.test]))
+        return Fit(output, tuple(notes), parts_of(pipeline_in(model)))
+
+
+def _share(prefixes: Prefixes, recipes: Sequence[Recipe]) -> Callable[[Recipe], Fit] | None:
+    first = recipes[0]
+    if first.calibration or first.threshold:
+        return None  # They fit the steps again on folds of their own.
+    data = prefixes.prepare(first)
+    fold, built_in = data.fold, catalogue.estimators()[first.estimator.name].provider is None
+    # The catalogue has checked the parameters, and the rows are checked once for the whole fold.
+    checked = built_in and data.is_ordinary
+    shortcut, answer = shortcut_of(first.estimator.name), None
+    with noting() as shared_notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
+        if shortcut and checked and not fold.problem.task.has_several_targets and not first.scale_target:
+            answer = shortcut(data, recipes)
+
+    def fit(recipe: Recipe) -> Fit:
+        model = None
+        with noting() as notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
+            if answer is None or (output := answer(recipe)) is None:
+                # A plug-in may write into its input.
+                train, test = (data.train, data.test) if built_in else (data.train.copy(), data.test.copy())
+                model = build_estimator(recipe, fold.problem, data.y).fit(train, data.y)
+                output = row_output(fold, model, test)
+        return Fit(
+            combined(fold.problem, fold.test, output), (*data.notes, *shared_notes, *notes), (*data.fitted, model)
+        )
+
+    return fit

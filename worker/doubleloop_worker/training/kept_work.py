@@ -1,0 +1,31 @@
+"""Work that does not depend on the targets, kept for when the same rows come again with others."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import is_dataclass
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+class KeptWork:
+    """Keeps what is made first, until it is full. Folds come in a cycle, so evicting the oldest would keep none."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self._room, self._values = most_bytes, dict[Hashable, Any]()
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The value of this key, which is made unless it is kept."""
+        if key in self._values:
+            return cast(T, self._values[key])
+        value = make()
+        if (size := _bytes_in(value) + 1000) <= self._room:
+            self._room, self._values[key] = self._room - size, value
+        return value
+
+
+def _bytes_in(value: Any) -> int:
+    if isinstance(value, np.ndarray):
+        return value.nbytes
+    return sum(map(_bytes_in, vars(value).values() if is_dataclass(value) else value if type(value) is tuple else ()))

@@ -1,0 +1,32 @@
+"""The cells of the inner and the outer loop: one fit each, with its scores."""
+
+from doubleloop.stages.batches import Batch, Outcome
+from doubleloop.tasks.aggregation import scored_positions
+from doubleloop.tasks.scoring import score
+from doubleloop_worker.training.fitting import Fitter
+from doubleloop_worker.training.messages import describe_error, naming_columns
+from doubleloop_worker.training.tracing import kept_terms
+from doubleloop_worker.training.workspace import Cells, Workspace, needs_probabilities
+
+
+def scored_fits(batch: Batch, space: Workspace) -> Cells:
+    """An outer cell keeps its predictions and its terms too."""
+    problem, is_outer = space.problem, batch.product == "predictions"
+    with_probabilities = is_outer or needs_probabilities(batch.metrics)
+    for index, group in enumerate(batch.groups):
+        fold = space.fold(batch, group.train, group.test, outer=is_outer)
+        fitter = Fitter(fold, shortcuts=batch.shortcuts, with_probabilities=with_probabilities)
+        truth = problem.y[scored_positions(problem, group.test)]
+        for block in group.blocks:
+            fit = fitter.block([group.recipes[cell] for cell in block])
+            for cell in block:
+                try:
+                    found, output, terms = fit(group.recipes[cell]), None, None
+                    scores = tuple(score(metric, problem, truth, found.output) for metric in batch.metrics)
+                    if is_outer:
+                        output = found.output.to_bytes()
+                        terms = kept_terms(found.parts, group.recipes[cell], problem, space.features).to_bytes()
+                    outcome = Outcome(scores, None, naming_columns(found.notes, problem), output, terms)
+                except Exception as error:
+                    outcome = Outcome(error=describe_error(error))
+                yield (index, cell), outcome, cell == block[-1]

@@ -1,0 +1,66 @@
+"""One split's whole search in one process. The stages lay it out as they do for an experiment, so the two agree."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from doubleloop.arrays import Ints
+from doubleloop.learners.recipes import Recipe
+from doubleloop.resampling.splits import Splits
+from doubleloop.stages.batches import Batch
+from doubleloop.stages.inner import InnerStage
+from doubleloop.stages.outer import OuterStage
+from doubleloop.stages.track import Track
+from doubleloop.tasks.problem import Problem
+from doubleloop.tuning.base import Round
+from doubleloop.tuning.selection import InnerScores, NoWinner
+from doubleloop_worker.training.scored_fits import scored_fits
+from doubleloop_worker.training.workspace import Workspace
+
+
+@dataclass
+class _InMemory:
+    """The `SearchRecords` of one split."""
+
+    problem: Problem
+    train_and_test: tuple[Ints, Ints]
+    inner_folds: Splits
+    scores: InnerScores
+    proposed: list[Round] = field(default_factory=list)
+
+    def sides(self, split: int) -> tuple[Ints, Ints]:
+        return self.train_and_test
+
+    def folds(self, split: int) -> Splits:
+        return self.inner_folds
+
+    def inner_scores(self, split: int, candidates: range, folds: int) -> InnerScores:
+        own = slice(candidates.start, candidates.stop)
+        return InnerScores(self.scores.metric, self.scores.values[own], self.scores.failed[own], candidates.start)
+
+    def rounds(self, split: int) -> list[Round]:
+        return self.proposed
+
+    def store_round(self, split: int, number: int, proposed: Round) -> Round:
+        self.proposed.append(proposed)
+        return proposed
+
+
+def search(track: Track, sides: tuple[Ints, Ints], folds: Splits, space: Workspace, *, shortcuts: bool) -> Recipe:
+    """The winner on a track of one split. Raises NoWinner."""
+    shape = track.order.firsts[-1], len(folds)
+    scores = InnerScores(track.metrics[0], np.full(shape, np.nan), np.ones(shape, bool))
+    records, inner, error = _InMemory(space.problem, sides, folds, scores), InnerStage(track), ""
+    for first, stop in pairwise(track.order.firsts):
+        work = inner.work(first * len(folds), stop * len(folds), records)
+        batch = Batch(work.groups, inner.product, work.metrics, track.seed, shortcuts)
+        for (group, candidate), outcome, _ in scored_fits(batch, space):
+            place, error = (candidate, work.places[group]["fold"]), error or outcome.error or ""
+            if outcome.error is None:
+                scores.values[place], scores.failed[place] = outcome.scores[0].value, False
+            space.alive()
+    outer = OuterStage(track).work(0, 1, records)
+    for outcome in outer.outcomes.values():
+        raise NoWinner(f"{outcome.error} {error}".strip())
+    return outer.groups[0].recipes[0]
