@@ -35,6 +35,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/waiting.py
 	$(BIN)/python benchmarks/splitter.py
 	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/permutations.py speed
 
 bench-tuners: $(READY)
 	$(BIN)/python benchmarks/tuners.py
@@ -42,6 +43,7 @@ bench-tuners: $(READY)
 simulate: $(READY)
 	$(BIN)/python benchmarks/few_origins.py
 	$(BIN)/python benchmarks/false_alarms.py
+	$(BIN)/python benchmarks/permutations.py null
 
 chaos: $(READY)
 	CHAOS_FAULTS=100 $(BIN)/pytest -s --timeout 3000 tests/faults/test_chaos.py

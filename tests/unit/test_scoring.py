@@ -133,3 +133,12 @@ def test_rounding_noise_is_no_variance():
     result = estimate([0.8 - 0.7, 0.7 - 0.6, 0.9 - 0.8], facts(3, 7, 3), None, HOLDOUT)
     assert result.interval() == (None, None)
     assert "no variance" in result.reason
+
+
+def test_the_auc_of_two_classes_is_scikit_learns_to_the_last_bit_with_ties_too():
+    for seed in range(200):
+        random = np.random.RandomState(seed)
+        y = np.append([0, 1], random.uniform(size=random.randint(0, 300)) < random.uniform())
+        scores = (random.normal(size=len(y)) + y).round(seed % 4) * (seed % 50 > 0)
+        output = Output(y, np.column_stack([-scores, scores]))
+        assert score("roc_auc", problem_of(y), y, output).value == sk.roc_auc_score(y, scores)

@@ -27,8 +27,23 @@ def _against_the_rest(rows: Predictions, scores: Floats, positive: int = 1) -> t
     return rows.truth if rows.truth.ndim == 2 else rows.truth[:, None] == np.arange(scores.shape[1]), scores
 
 
+def _area(is_positive: Array, scores: Floats) -> float:
+    """The AUC of two classes, in scikit-learn's order of operations. Its checks take longer than many fits."""
+    order = np.argsort(-scores)
+    ends = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
+    found = np.cumsum(is_positive[order], dtype=float)[ends]
+    false = 1 + ends - found
+    # Only the corners of the curve are summed.
+    kept = np.ones(len(ends), bool)
+    kept[1:-1] = (np.diff(false, 2) != 0) | (np.diff(found, 2) != 0)
+    x, y = np.append(0, false[kept] / false[-1]), np.append(0, found[kept] / found[-1])
+    return float(np.sum((x[1:] - x[:-1]) * (y[1:] + y[:-1]) / 2))
+
+
 def _roc_auc(rows: Predictions, needs: str = "ranking", average: str = "macro") -> float:
     truth, scores = _against_the_rest(rows, rows.output.class_scores(needs))
+    if rows.weights is None and truth.ndim == 1:
+        return _area(truth, scores)
     return float(scikit_learn("roc_auc_score")(truth, scores, average=average, sample_weight=rows.weights))
 
 
