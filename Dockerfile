@@ -4,9 +4,11 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY app app
 COPY worker worker
 COPY migrations migrations
-RUN python -m venv /opt/doubleloop && /opt/doubleloop/bin/pip install --no-cache-dir --constraint constraints.txt .
+RUN python -m venv /opt/doubleloop && /opt/doubleloop/bin/pip install --no-cache-dir --constraint constraints.txt '.[boosting,survival]'
 
 FROM python:3.11-slim
+# LightGBM needs OpenMP.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/doubleloop /opt/doubleloop
 RUN useradd --create-home --uid 10001 doubleloop && install -d -o doubleloop /data
 ENV PATH=/opt/doubleloop/bin:$PATH DOUBLELOOP_DATA_DIR=/data

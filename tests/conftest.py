@@ -1,8 +1,23 @@
+import signal
+
 import pytest
+from threadpoolctl import threadpool_limits
 
 pytest.register_assert_rewrite("support")
 
 from support.servers import Postgres, Redis, Server, Worker  # noqa: E402
+
+# A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """On busy cores, threads that wait for each other make a small fit a hundred times slower."""
+    import sklearn.ensemble  # noqa: F401  It loads OpenMP.
+
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -31,7 +31,7 @@ def test_the_readmes_compare_needs_no_server(tmp_path):
         [*DOUBLELOOP, *shlex.split(line)], cwd=tmp_path, env=environment(), capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert "data: svm is better than dummy" in done.stdout
+    assert "svm is better than dummy" in done.stdout
     assert "6 origins (clinic)" in (tmp_path / "report.html").read_text()
 
 
@@ -134,7 +134,7 @@ def test_a_bad_setting_is_named(tmp_path):
 def test_compare_in_time(run, tmp_path):
     dates = [f"{day}/{month}/2021" for month in range(1, 13) for day in range(1, 13)]
     blobs(144).assign(visit=dates).to_csv(tmp_path / "visits.csv", index=False)
-    line = ["compare", "visits.csv", "--target", "y", "--method", "lda", "--time", "visit", "--json"]
+    line = ["compare", "visits.csv", "--target", "y", "--method", "lda", "--in-time", "visit", "--json"]
     assert "day-first or month-first" in run(*line).stderr
     spec = json.loads(run(*line, "--date-order", "day_first").stdout)["experiment"]["spec"]
     assert (spec["outer"]["kind"], spec["inner"]["date_order"]) == ("time_series", "day_first")

@@ -5,8 +5,12 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import version
+
+from sklearn.tree import DecisionTreeClassifier
 
 from support.api import refusal, warnings_of
+from support.by_hand import SMALL, assert_cells
 from support.data import blobs
 from support.needs import ROOT
 from support.servers import Server, eventually
@@ -60,3 +64,18 @@ def test_a_plug_in_is_used_and_then_upgraded_or_removed(tmp_path):
         new.api.get(f"/experiments/{finished.id}").raise_for_status()
         assert "Install it again" in refusal(finished.get("bundle.zip"), 409)[None]
         assert new.tracebacks == []
+
+
+def test_a_plug_in_takes_free_keywords_and_names_its_libraries(embedded):
+    frame, method = blobs(), {"estimator": "open_ended", "params": {"criterion": "entropy"}}
+    spec = {"datasets": [embedded.upload(frame, target="y")["id"]], "metrics": ["accuracy"], **SMALL}
+    experiment = embedded.run(**spec, methods=[method | {"grid": {"max_depth": [1, 5]}}])
+
+    def score(params, train, test):
+        tree = DecisionTreeClassifier(random_state=0, criterion="entropy", **params)
+        return tree.fit(train.drop(columns="y"), train.y).score(test.drop(columns="y"), test.y)
+
+    assert_cells(experiment, "open_ended", frame, score)
+    assert experiment.info["versions"]["tqdm"] == version("tqdm")
+    found = refusal(embedded.post("/v1/experiments", json=spec | {"methods": [{"estimator": "lacking"}]}))
+    assert "pip install no-such-library" in found["/methods/0/estimator"]

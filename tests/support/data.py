@@ -52,3 +52,20 @@ def planted(rows=120, noise=500, count=5, strength=1.3, seed=0):
     x[:, noise:] += strength * y[:, None]
     names = [f"noise{index}" for index in range(noise)] + [f"real{index}" for index in range(count)]
     return pd.concat([pd.DataFrame(x.round(4), columns=names), pd.Series(y, name="y")], axis=1)
+
+
+def patients(rows=140, seed=0):
+    """Clinics, a category, gaps, weights, a rare class, a number, and a censored time that all follow the features."""
+    frame, random = blobs(rows, 3, origins=12, seed=seed), np.random.RandomState(seed + 1)
+    frame["stage"] = random.choice(["early", "late", "middle"], rows)
+    risk = frame.x0 + frame.x1 / 2 + (frame.stage == "late")
+    ends, leaves = np.ceil(random.exponential(30 * np.exp(-risk / 2))), random.randint(1, 90, rows)
+    frame = frame.assign(
+        y=(risk + random.normal(size=rows) > np.quantile(risk, 0.7)).astype(int),
+        amount=(10 * risk + random.normal(size=rows)).round(3),
+        days=np.minimum(ends, leaves),
+        died=(ends <= leaves).astype(int),
+        w=random.choice([0.5, 1, 3], rows),
+    )
+    frame.loc[random.choice(rows, rows // 10), "x1"] = np.nan
+    return frame

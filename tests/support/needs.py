@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from doubleloop.learners.libraries import installed_version
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -24,3 +26,9 @@ def reference(relative):
     if not folder or not Path(folder).is_dir():
         lacking("DOUBLELOOP_REFERENCE_DATA does not name the folder of reference data")
     return Path(folder, relative)
+
+
+def libraries(*names):
+    for name in names:
+        if not installed_version(name):
+            lacking(f"{name} is not installed")

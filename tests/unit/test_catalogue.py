@@ -8,13 +8,21 @@ from doubleloop.learners.steps import STEPS
 from doubleloop.methods.spec import Method
 from doubleloop.spec.labels import infer_positive, label_of, ordered
 from doubleloop.tuning.base import History
+from support.needs import libraries
 
-VARIANTS = {v.path: v for c in (ESTIMATORS | STEPS).values() for v in (c.classification, c.regression) if v}
+# Those with a title are fitted by other means, and the boosters have no checks of their own to compare with.
+VARIANTS = {
+    variant.path: variant
+    for learner in (ESTIMATORS | STEPS).values()
+    for variant in learner.variants()
+    if not (variant.title or learner.takes_raw_columns or variant.path.endswith("RFE"))
+}
 PROBES = [None, True, -1, 0, 1, 2, 300, 0.0, 0.3, 0.7, 1.0, 2.5, "auto", "balanced", "sqrt", "all", [1, 2]]
 
 
 @pytest.mark.parametrize("path", VARIANTS)
 def test_defaults_and_accepted_values_are_scikit_learns(path):
+    libraries(*VARIANTS[path].libraries)
     cls = resolve_name(path)
     for name, parameter in VARIANTS[path].parameters.items():
         if name == "score_func":

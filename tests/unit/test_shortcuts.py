@@ -17,6 +17,7 @@ from doubleloop_worker.training.plain import Fold, plain_model
 from doubleloop_worker.training.shortcuts import shortcut_of
 from doubleloop_worker.training.shortcuts.preprocessing import Prefixes
 from support.data import fit_plainly, problem_of
+from support.needs import libraries
 
 SEEDS = range(30)
 
@@ -61,6 +62,12 @@ def method_for(estimator, fold, random):
         params |= {"early_stopping": pick(random, True, False), "n_iter_no_change": 1, "validation_fraction": 0.3}
         params |= {"min_samples_leaf": 3, "max_features": pick(random, 1, 0.5), "learning_rate": 0.4, "max_bins": 16}
         grid = {"max_iter": [1, 3, 6]}
+    elif estimator == "elastic_net":
+        grid = {"alpha": [0.2, 0.01, 0.05], "l1_ratio": [pick(random, 0, 0.5, 1)]}
+        return Method(estimator=estimator, params=params, grid=grid)
+    elif ESTIMATORS[estimator].libraries:
+        params |= {"learning_rate": 0.3, "max_depth": 2}
+        grid = {"n_estimators": [1, 3, 6]}
     else:
         params |= {"max_features": pick(random, "sqrt", "log2", 1, 0.5, None), "max_depth": pick(random, None, 3)}
         params |= {"min_samples_leaf": pick(random, 1, 1, 3, 0.1), "bootstrap": pick(random, True, False)}
@@ -73,19 +80,20 @@ def method_for(estimator, fold, random):
 
 def blocks_of(method, fold):
     task = fold.problem.task
-    return Track(resolve_method(method, [task], fold.seed)[0], task, [], fold.seed, []).fixed_blocks
+    return Track(resolve_method(method, [task], fold.seed, 1)[0], task, [], fold.seed, []).fixed_blocks
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("estimator", [name for name, learner in ESTIMATORS.items() if learner.shortcut])
 def test_a_shortcut_predicts_what_the_plain_fit_does(estimator):
-    taken = Counter()
-    for seed in SEEDS:
+    taken, learner = Counter(), ESTIMATORS[estimator]
+    libraries(*learner.libraries)
+    for seed in SEEDS[:10] if learner.libraries else SEEDS:
         fold, random = awkward_fold(seed)
         blocks, prefixes = blocks_of(method_for(estimator, fold, random), fold), Prefixes(fold)
         for block in blocks.numbers:
             recipes = [blocks.recipes[cell] for cell in block]
-            answer = shortcut_of(estimator)(prefixes.prepare(recipes[0]), recipes)
+            answer = shortcut_of(ESTIMATORS[estimator])(prefixes.prepare(recipes[0]), recipes)
             for recipe in recipes:
                 quick = answer and answer(recipe)
                 taken[quick is not None] += 1
@@ -100,14 +108,17 @@ def test_a_shortcut_predicts_what_the_plain_fit_does(estimator):
                         tolerance = 1e-6 * (1 + np.nanmax(np.abs(expected))) * (estimator in ("svm", "knn"))
                         np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance, err_msg=f"{seed} {recipe}")
     assert taken[True] > taken[False]
-    assert (taken[False] > 0) == (estimator in ("svm", "knn"))
+    assert (taken[False] > 0) == (estimator in ("svm", "knn", "elastic_net"))
 
 
 def test_a_kernel_that_would_not_fit_is_left_to_the_plain_fit():
     fold, _ = awkward_fold(0)
     recipes = list(blocks_of(Method(estimator="svm", grid={"C": [1, 2]}), fold).recipes.values())
-    assert shortcut_of("svm")(Prefixes(fold).prepare(recipes[0]), recipes) is not None
-    assert shortcut_of("svm")(Prefixes(replace(fold, memory_bytes=10_000)).prepare(recipes[0]), recipes) is None
+    assert shortcut_of(ESTIMATORS["svm"])(Prefixes(fold).prepare(recipes[0]), recipes) is not None
+    assert (
+        shortcut_of(ESTIMATORS["svm"])(Prefixes(replace(fold, memory_bytes=10_000)).prepare(recipes[0]), recipes)
+        is None
+    )
 
 
 @pytest.mark.parametrize("seed", range(10))

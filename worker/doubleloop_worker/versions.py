@@ -12,7 +12,10 @@ from packaging.utils import canonicalize_name
 import doubleloop
 import doubleloop_worker
 from doubleloop.learners import catalogue
+from doubleloop.learners.libraries import LIBRARIES as OPTIONAL
+from doubleloop.learners.libraries import installed_version
 from doubleloop.stages.versions import LIBRARIES
+from doubleloop.tasks import TASKS
 from doubleloop.tuning import STRATEGIES
 
 
@@ -21,6 +24,7 @@ def versions() -> dict[str, str]:
     """The versions of this package, its libraries and its plug-ins, and a hash of its source."""
     of_tuners = (name for tuner in STRATEGIES.values() for name in tuner.libraries)
     libraries = {name: version(name) for name in (*LIBRARIES, *of_tuners)}
+    libraries |= {name: found for name in OPTIONAL if (found := installed_version(name))}
     return {"doubleloop": doubleloop.__version__, "training_code": _source_hash(), **libraries, **_plugin_versions()}
 
 
@@ -34,19 +38,22 @@ def _source_hash() -> str:
 
 
 def _plugin_versions() -> dict[str, str]:
-    """Each plug-in's, and as `plug-in/library` those of what it requires and of whatever holds its classes."""
+    """Each plug-in's, and as `plug-in/library` those of what it names, what it requires, and what holds its classes."""
     modules: dict[tuple[str, str], set[str]] = {}
+    named: dict[str, list[str]] = {}
     for item in (*catalogue.estimators().values(), *catalogue.steps().values()):
         if item.provider:
-            paths = (variant.path for variant in (item.classification, item.regression) if variant)
+            paths = (variant.path for variant in item.variants())
+            named.setdefault(item.provider[0], []).extend(n for t in TASKS.values() for n in item.libraries_for(t))
             modules.setdefault(item.provider, set()).update(path.replace(":", ".").split(".")[0] for path in paths)
     found, owners = {}, packages_distributions() if modules else {}
     for (plugin, own_version), used in sorted(modules.items()):
         found[plugin] = own_version
         # Its extras count too, if installed: that is how a plug-in offers a library that it wraps.
-        direct = _requirements(distribution(plugin), extras=True)
+        direct = [*_requirements(distribution(plugin), extras=True), *named[plugin]]
         wrapped = _with_requirements([*direct, *(name for module in used for name in owners.get(module, ()))])
         found |= {f"{plugin}/{name}": number for name, number in sorted(wrapped.items()) if name != plugin}
+        found |= {f"{plugin}/{name}": number for name in named[plugin] if (number := installed_version(name))}
     return found
 
 

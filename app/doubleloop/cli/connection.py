@@ -54,8 +54,11 @@ upload_options = _options(
     click.option("--target-separator", help="Cut the class from the target at the last of these."),
     click.option("--target-parts", type=int, help="Keep only so many parts of the target."),
     click.option("--exclude", multiple=True, help="A column that is no feature."),
-    click.option("--positive", help="The positive class."),
-    click.option("--task", type=click.Choice(["classification", "regression", "multilabel"])),
+    click.option("--positive", help="The positive class; or for survival, the value that marks an event."),
+    click.option("--task", type=click.Choice(["classification", "regression", "multilabel", "survival"])),
+    click.option("--time", help="Survival: the column with the time to the event, or to the end of follow-up."),
+    click.option("--horizon", type=float, help="Survival: the time up to which predictions are judged."),
+    click.option("--row-weight", help="The column that tells how much each row counts."),
     click.option("--read", multiple=True, metavar="FIELD=VALUE", help="How to read the file, as in decimal=,"),
 )
 

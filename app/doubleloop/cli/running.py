@@ -54,12 +54,17 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
 @click.argument("file", type=FILE)
 @upload_options
 @click.option("--method", multiple=True, help="An estimator, tuned on its default grid. [svm, random_forest]")
+@click.option(
+    "--methods",
+    type=click.Choice(["standard"]),
+    help="A dummy, a penalised linear model, an SVM, a forest and a booster.",
+)
 @click.option("--metric", multiple=True, help="The first one tunes.")
-@click.option("--time", metavar="COLUMN", help="Split in time by these dates or numbers: train earlier, test later.")
+@click.option("--in-time", metavar="COLUMN", help="Split in time by these dates or numbers: train earlier, test later.")
 @click.option(
     "--date-order",
     type=click.Choice(["day_first", "month_first", "year_first"]),
-    help="With --time: how to read dates such as 03/04/2021.",
+    help="With --in-time: how to read dates such as 03/04/2021.",
 )
 @click.option(
     "--aggregate",
@@ -70,16 +75,20 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
 @click.option("--report", type=NEW_FILE, default="report.html", show_default=True)
 @connection_options
 def compare(
-    file: Path, method: tuple[str, ...], metric: tuple[str, ...], time: str | None, date_order: str | None, seed: int,
-    aggregate: str | None, report: Path, server: str | None, api_key: str | None, as_json: bool, **roles: Any,
+    file: Path, method: tuple[str, ...], metric: tuple[str, ...], in_time: str | None, date_order: str | None,
+    methods: str | None, seed: int, aggregate: str | None, report: Path, server: str | None, api_key: str | None,
+    as_json: bool, **roles: Any,
 ) -> None:  # fmt: skip
     """Compare methods on FILE, beside a dummy, and write a report. With no server set, a private service runs it."""
-    from doubleloop.methods.defaults import default_method
+    from doubleloop.methods.defaults import default_method, usual_estimators
+    from doubleloop.tasks import TASKS
 
     if not roles["target"]:
         raise click.UsageError("Name the column to predict with --target.")
-    if date_order and time is None:
-        raise click.UsageError("--date-order is for splits in time. Name their column with --time.")
+    if method and methods:
+        raise click.UsageError("Give --methods standard, or name each with --method, but not both.")
+    if date_order and in_time is None:
+        raise click.UsageError("--date-order is for splits in time. Name their column with --in-time.")
     with file.open("rb") as content:
         # A dataset never changes, so an edited file or other options need another name on a shared server.
         given = {name: value for name, value in roles.items() if value}
@@ -88,18 +97,17 @@ def compare(
         click.echo(f"Uploading {file.name} to {server}.", err=True)
     with open_client(server, api_key, embedded=True) as client:
         dataset = upload_file(client, file, f"{file.stem[:150]} {fingerprint[:8]}", **roles)
-        names = dict.fromkeys([*(method or ("svm", "random_forest")), "dummy"])
-        methods = [default_method(name, metric) for name in names]
+        names = dict.fromkeys([*(method or usual_estimators(TASKS[dataset["task"]])), "dummy"])
         entry = {"dataset": dataset["id"], "name": file.stem} | ({"aggregate": aggregate} if aggregate else {})
         spec: dict[str, Any] = {
             "name": file.stem,
             "datasets": [entry],
-            "methods": methods,
+            "methods": methods or [default_method(name, metric) for name in names],
             "metrics": list(metric) or None,
             "seed": seed,
         }
-        if time is not None:
-            spec["outer"] = {"kind": "time_series", "column": time, "date_order": date_order}
+        if in_time is not None:
+            spec["outer"] = {"kind": "time_series", "column": in_time, "date_order": date_order}
         _follow(client.submit(spec), report, as_json=as_json, private=not server)
 
 

@@ -77,11 +77,13 @@ def preview(form: Uploaded, service: Services, request: Request) -> Response:
 @router.get("/new")
 def new(service: Services, request: Request, dataset: str | None = None, like: str | None = None) -> Response:
     """The page that builds an experiment: from the defaults, or from the spec of the experiment `like`."""
+    datasets = _datasets(service)
+    task = next((each.task for each in datasets if dataset in (each.id, each.name)), None)
     try:
-        spec = drafts.as_written(lifecycle.get(service, like).spec) if like else drafts.starting_spec(dataset)
+        spec = drafts.as_written(lifecycle.get(service, like).spec) if like else drafts.starting_spec(dataset, task)
     except NotFound:
         return page(request, "missing.html", 404, id=like)
-    choices = {"datasets": _datasets(service), "estimators": catalogue.estimators(), "metrics": catalogue.metrics()}
+    choices = {"datasets": datasets, "estimators": catalogue.estimators(), "metrics": catalogue.metrics()}
     return page(request, "new.html", spec=spec, default_method=default_method, **choices)
 
 

@@ -21,7 +21,7 @@ from doubleloop.data.warnings import warnings_about
 from doubleloop.errors import NO_ROOM, DoubleloopError, TooLarge, Unavailable
 from doubleloop.processes import Watchdog
 from doubleloop.spec.base import Notice
-from doubleloop.spec.roles import Roles, target_names
+from doubleloop.spec.roles import Roles, role_names
 from doubleloop.tasks.posing import check_columns, pose
 
 _SMALL_BYTES = 200_000
@@ -78,7 +78,7 @@ def _inspect(source: Source, roles: Roles) -> Inspection:
     with reading.table() as table:
         check_columns(table, roles)
         problem = pose(table, roles) if roles.target else None
-        named = [table.by_name[name] for name in (*target_names(roles), roles.origin) if name]
+        named = [table.by_name[name] for name in role_names(roles)]
         shown = list(dict.fromkeys([*table.columns[:_COLUMNS_SHOWN], *named[:_COLUMNS_SHOWN]]))
         findings: dict[str, Any] = {"classes": None, "origins": None, "preview": preview_of(table, shown).model_dump()}
         findings["profile"] = [profile_of(table, column).model_dump() for column in shown]

@@ -37,36 +37,52 @@ class Risks:
     risk: Floats
     outcome: Array
     positions: Ints
-    # Set where whole origins are the units of evidence.
-    origins: Ints | None = None
+    # Set where the errors are robust ones: each prediction's origin; or with row weights, at least its row.
+    clusters: Ints | None = None
     # False where each fit gives one risk to all its rows, as the dummy does.
     varies: bool = True
+    row_weights: Floats | None = None
 
     @classmethod
     def of(cls, pool: Pool, code: int, *, by_origin: bool = False) -> "Risks | None":
         """The pool's risks of the class with this code, or None if it has no probabilities."""
         if not pool.parts or pool.output.probability is None:
             return None
-        y, groups = pool.problem.y[pool.positions], pool.problem.groups
+        y, groups, weights = (
+            pool.problem.y[pool.positions],
+            pool.problem.groups,
+            pool.problem.weights_at(pool.positions),
+        )
+        of_rows = None if weights is None else pool.positions
         risks = [part.output.class_scores("probabilities")[:, code] for part in pool.parts if len(part.positions) > 1]
         return cls(
             # A sum of probabilities can pass 1 by rounding, and then has no logit.
             np.clip(pool.output.probability[:, code].astype(float), 0, 1),
             y[:, code] == 1 if y.ndim == 2 else y == code,
             pool.positions,
-            groups[pool.positions] if by_origin and groups is not None else None,
+            groups[pool.positions] if by_origin and groups is not None else of_rows,
             any(np.ptp(each) > 0 for each in risks or [pool.output.probability[:, code]]),
+            weights,
         )
+
+    @cached_property
+    def weights(self) -> Floats:
+        """How much each prediction counts, with a mean of 1."""
+        return np.ones(len(self.risk)) if self.row_weights is None else self.row_weights / self.row_weights.mean()
+
+    def mean(self, values: Array) -> float:
+        """The weighted mean of a value for each prediction."""
+        return float(np.mean(self.weights * values))
 
     @cached_property
     def rows(self) -> float:
         """How many independent rows the predictions are worth."""
-        return effective_rows(self.positions)
+        return effective_rows(self.positions, self.row_weights)
 
     @cached_property
-    def origin_count(self) -> int | None:
-        """The number of origins, where those are the units of evidence."""
-        return None if self.origins is None else len(np.unique(self.origins))
+    def cluster_count(self) -> int | None:
+        """The number of clusters, if there are any."""
+        return None if self.clusters is None else len(np.unique(self.clusters))
 
 
 @dataclass(frozen=True)
@@ -103,15 +119,17 @@ def calibration(risks: Risks) -> Calibration:
         reasons.append(f"The risks {'separate the classes' if varies else 'do not vary'}, so there is no slope.")
     if rarer < _FEW_OF_A_CLASS:
         reasons.append(f"Only {rarer} of one class were tested, {MAY_NOT_COVER}")
-    elif risks.origin_count and risks.origin_count < _FEW_ORIGINS:
-        reasons.append(f"There are only {risks.origin_count} origins, {MAY_NOT_COVER}")
+    elif risks.row_weights is not None and risks.rows < _FEW_ORIGINS:
+        reasons.append(f"With their weights, the rows are worth only {risks.rows:.0f}, {MAY_NOT_COVER}")
+    elif risks.cluster_count and risks.cluster_count < _FEW_ORIGINS:
+        reasons.append(f"There are only {risks.cluster_count} origins, {MAY_NOT_COVER}")
     return Calibration(intercept, slope, ratio, " ".join(reasons) or None)
 
 
 def _intercept(risks: Risks, logits: Floats) -> Figure:
     # From afar, Newton's method can leap to where every risk is 0 or 1, and find no way back.
-    reach, observed = np.abs(logits).max() + 40, risks.outcome.mean()
-    start = optimize.brentq(lambda shift: special.expit(logits + shift).mean() - observed, -reach, reach)
+    reach, observed = np.abs(logits).max() + 40, risks.mean(risks.outcome)
+    start = optimize.brentq(lambda shift: risks.mean(special.expit(logits + shift)) - observed, -reach, reach)
     return _last_coefficient(risks, np.ones((len(logits), 1)), logits, start)
 
 
@@ -124,27 +142,29 @@ def _slope(risks: Risks, logits: Floats) -> Figure:
 
 
 def _observed_expected(risks: Risks) -> Figure:
-    observed, expected = float(risks.outcome.mean()), float(risks.risk.mean())
+    observed, expected = risks.mean(risks.outcome), risks.mean(risks.risk)
     if expected < 1e-100:
         return _NONE
     ratio = observed / expected
-    if risks.origins is None:
+    if risks.clusters is None:
         low, high = wilson(observed, risks.rows)
         return ratio, low / expected, high / expected
     if not observed:
         return ratio, None, None
     influence = (risks.outcome / observed - risks.risk / expected) / len(risks.risk)
-    if (half := _half_width_by_origin(risks, influence)) is None:
+    if (half := _robust_half_width(risks, influence)) is None:
         return ratio, None, None
     return ratio, ratio * math.exp(-half), ratio * math.exp(half)
 
 
-def _half_width_by_origin(risks: Risks, influence: Floats) -> float | None:
+def _robust_half_width(risks: Risks, influence: Floats) -> float | None:
     """From the sandwich variance, given what each prediction adds to the estimate's error."""
-    assert risks.origins is not None and risks.origin_count is not None
-    if (count := risks.origin_count) < 3:
+    assert risks.clusters is not None and risks.cluster_count is not None
+    if (count := risks.cluster_count) < 3:
         return None
-    return t_quantile(count - 1) * math.sqrt(np.sum(np.bincount(risks.origins, influence) ** 2) * count / (count - 1))
+    return t_quantile(count - 1) * math.sqrt(
+        np.sum(np.bincount(risks.clusters, risks.weights * influence) ** 2) * count / (count - 1)
+    )
 
 
 def _last_coefficient(risks: Risks, design: Floats, offset: Floats | float, start: float) -> Figure:
@@ -152,16 +172,16 @@ def _last_coefficient(risks: Risks, design: Floats, offset: Floats | float, star
 
     def deviance(coefficients: Floats) -> float:
         linear = design @ coefficients + offset
-        return float(np.sum(np.logaddexp(0, linear) - risks.outcome * linear))
+        return risks.mean(np.logaddexp(0, linear) - risks.outcome * linear)
 
     coefficients = np.full(design.shape[1], float(start))
     for _ in range(100):
         fitted = special.expit(design @ coefficients + offset)
-        information = design.T @ (design * (fitted * (1 - fitted))[:, None])
+        information = design.T @ (design * (risks.weights * fitted * (1 - fitted))[:, None])
         if np.linalg.eigvalsh(information)[0] < 1e-8:
             return _NONE
         inverse = np.linalg.inv(information)
-        step = inverse @ design.T @ (risks.outcome - fitted)
+        step = inverse @ design.T @ (risks.weights * (risks.outcome - fitted))
         if np.abs(step).max() < 1e-8:
             break
         while deviance(coefficients + step) > deviance(coefficients) * (1 + 1e-12):
@@ -171,7 +191,7 @@ def _last_coefficient(risks: Risks, design: Floats, offset: Floats | float, star
         return _NONE
     value, half = float(coefficients[-1]), Z * math.sqrt(inverse[-1, -1] * len(design) / risks.rows)
     reach = (
-        half if risks.origins is None else _half_width_by_origin(risks, design @ inverse[-1] * (risks.outcome - fitted))
+        half if risks.clusters is None else _robust_half_width(risks, design @ inverse[-1] * (risks.outcome - fitted))
     )
     return (value, None, None) if reach is None else (value, value - reach, value + reach)
 
@@ -189,7 +209,7 @@ def smooth_curve(risks: Risks) -> tuple[Floats, Floats] | None:
     for point in grid:
         distance = np.abs(x - point)
         reach = max(float(np.quantile(distance, _SPAN)), 0.1) * 1.0001
-        root = np.clip(1 - (distance / reach) ** 3, 0, 1) ** 1.5
+        root = np.clip(1 - (distance / reach) ** 3, 0, 1) ** 1.5 * np.sqrt(risks.weights[order])
         curve.append(np.linalg.lstsq(np.column_stack([root, root * (x - point)]), root * y)[0][0])
     return grid, np.clip(curve, 0, 1)
 
@@ -197,22 +217,23 @@ def smooth_curve(risks: Risks) -> tuple[Floats, Floats] | None:
 def binned_curve(risks: Risks) -> tuple[Floats, Floats]:
     """The mean risk and the observed share in groups of equal size, or at each risk if there are few."""
     levels, which, counts = np.unique(risks.risk, return_inverse=True, return_counts=True)
-    shares = np.bincount(which, risks.outcome) / counts
+    totals = np.bincount(which, risks.weights)
+    shares = np.bincount(which, risks.weights * risks.outcome) / totals
     # A group that straddled two such risks would stand at one that no row has.
     if risks.varies and len(levels) < _FEWEST_LEVELS:
         return levels, shares
-    rows = np.repeat(np.column_stack([levels, shares]), counts, axis=0)
+    rows = np.repeat(np.column_stack([levels, shares, totals / counts]), counts, axis=0)
     bins = min(max(int(risks.rows) // _ROWS_A_BIN, 2), 10, len(rows)) if risks.varies else 1
-    x, y = np.transpose([part.mean(axis=0) for part in np.array_split(rows, bins)])
+    x, y = np.transpose([np.average(part[:, :2], 0, part[:, 2]) for part in np.array_split(rows, bins)])
     return x, y
 
 
 def net_benefit(risks: Risks) -> tuple[Floats, Floats]:
     """At each of THRESHOLDS: the net benefit of treating where the risk reaches it, and of treating all."""
-    odds, count = THRESHOLDS / (1 - THRESHOLDS), len(risks.risk)
+    odds, reached = THRESHOLDS / (1 - THRESHOLDS), np.searchsorted(THRESHOLDS, risks.risk, side="right")
     true, false = (
-        (own.sum() - np.searchsorted(np.sort(risks.risk[own]), THRESHOLDS)) / count
+        np.cumsum(np.bincount(reached, risks.weights * own, len(THRESHOLDS) + 1)[:0:-1])[::-1] / len(reached)
         for own in (risks.outcome, ~risks.outcome)
     )
-    share = risks.outcome.mean()
+    share = risks.mean(risks.outcome)
     return true - false * odds, share - (1 - share) * odds

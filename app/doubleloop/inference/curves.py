@@ -13,8 +13,8 @@ from doubleloop.arrays import Array, Floats
 
 # The x and the y of its points.
 Line = tuple[Floats, Floats]
-# Whether each row of a test set has the class, and its score for it.
-Scored = tuple[Array, Floats]
+# Whether each row of a test set has the class, its score for it, and any weights.
+Scored = tuple[Array, Floats, Floats | None]
 
 _GRID = np.linspace(0, 1, 501)
 
@@ -34,22 +34,23 @@ class Curves:
 
 def curves(kind: str, tests: Sequence[Scored]) -> Curves | None:
     """None where the rows, even all together, have one class."""
-    pooled = np.concatenate([truth for truth, _ in tests]), np.concatenate([scores for _, scores in tests])
+    truths, scores, weights = zip(*tests, strict=True)
+    pooled = np.concatenate(truths), np.concatenate(scores), None if weights[0] is None else np.concatenate(weights)
     both = [test for test in tests if 0 < test[0].sum() < len(test[0])]
     if not 0 < pooled[0].sum() < len(pooled[0]):
         return None
     used = both or [pooled]
     if kind == "roc":
-        lines: list[Line] = [metrics.roc_curve(*test)[:2] for test in used]
+        lines: list[Line] = [metrics.roc_curve(*test, sample_weight=own)[:2] for *test, own in used]
         mean = np.append(0, _GRID), np.append(0, np.mean([np.interp(_GRID, *line) for line in lines], axis=0))
         values = [metrics.auc(*line) for line in lines]
     else:
-        points = (metrics.precision_recall_curve(*test) for test in used)
+        points = (metrics.precision_recall_curve(*test, sample_weight=own) for *test, own in used)
         lines = [(recall[::-1], precision[::-1]) for precision, recall, _ in points]
         # Steps, since a straight line between two points would overstate the precision.
         mean = _GRID, np.mean([y[np.maximum(np.searchsorted(x, _GRID), 1)] for x, y in lines], axis=0)
         values = [np.diff(x) @ y[1:] for x, y in lines]
-    share, value = float(np.mean([truth.mean() for truth, _ in used])), float(np.mean(values))
+    share, value = float(np.mean([np.average(truth, weights=own) for truth, _, own in used])), float(np.mean(values))
     if len(lines) == 1:
         return Curves([], lines[0], value, len(both), share)
     return Curves(lines, mean, value, len(both), share)

@@ -16,12 +16,13 @@ def why_dependent(problem: Problem, positions: Ints | None = None) -> str | None
     if rows.groups is None or rows.independent_count() == len(rows.y):
         return None
     _, first, origin, sizes = np.unique(rows.groups, return_index=True, return_inverse=True, return_counts=True)
-    if rows.task.has_classes:
-        differs = (rows.y != rows.y[first][origin]).reshape(len(origin), -1).any(axis=1)
-        alike = np.mean(np.bincount(origin, differs)[sizes > 1] == 0) > 0.5
-    else:
-        alike = np.var((np.bincount(origin, rows.y) / sizes)[origin]) > _MOST_BETWEEN_ORIGINS * np.var(rows.y)
-    if alike:
+    differs, is_between = np.zeros(len(origin), bool), True
+    for values, are_codes in rows.task.outcomes(rows.y):
+        if are_codes:
+            differs |= values != values[first][origin]
+        else:
+            is_between &= np.var((np.bincount(origin, values) / sizes)[origin]) > _MOST_BETWEEN_ORIGINS * np.var(values)
+    if is_between and np.mean(np.bincount(origin, differs)[sizes > 1] == 0) > 0.5:
         return "the rows of an origin mostly share their target, as one patient's recordings do"
     if np.median(sizes) < _FEWEST_ROWS:
         return f"most origins have under {_FEWEST_ROWS} rows, as a patient's visits do"

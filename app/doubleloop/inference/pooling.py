@@ -11,7 +11,7 @@ from doubleloop.tasks import METRICS
 from doubleloop.tasks.metrics.base import Score
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Problem
-from doubleloop.tasks.scoring import origin_weights, score, why_undefined
+from doubleloop.tasks.scoring import score, why_undefined
 
 _FAR_BELOW_CHANCE = 0.35
 _NOTABLE_GAP = 0.01
@@ -64,9 +64,8 @@ class Pool:
         """The metric over all the predictions, with a reason where pooling biases it."""
         if not self.parts:
             return Score(None, "No split has predictions.")
-        problem = self.problem
-        truth, groups = problem.y[self.positions], problem.groups
-        weights = origin_weights(groups[self.positions]) if origins_once and groups is not None else None
+        problem, truth = self.problem, self.problem.y[self.positions]
+        weights = problem.weights_at(self.positions, origins_once=origins_once)
         result = score(metric, problem, truth, self.output, weights)
         if result.value is None or not self._prior_points_away:
             return result
@@ -108,7 +107,7 @@ class Pool:
         return auc is not None and auc < _FAR_BELOW_CHANCE
 
 
-def effective_rows(positions: Ints) -> float:
+def effective_rows(positions: Ints, weights: Floats | None = None) -> float:
     """Kish's count: the distinct rows where all were tested equally often, and fewer where some weigh more."""
-    repeats = np.unique(positions, return_counts=True)[1]
-    return len(positions) ** 2 / float(repeats @ repeats) if len(positions) else 0.0
+    totals = np.bincount(np.unique(positions, return_inverse=True)[1], weights)
+    return float(totals.sum() ** 2 / (totals @ totals)) if len(positions) else 0.0

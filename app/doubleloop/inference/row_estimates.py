@@ -1,6 +1,7 @@
 """How sure a score is, from the rows that were tested: by DeLong's method, by Wilson's, or by a bootstrap.
 
-These take the fitted models as given. A row that several splits test counts once, so repeats narrow nothing.
+These take the fitted models as given. A row that several splits test counts once, so repeats narrow nothing. Row
+weights are taken as sampling weights: a row that weighs 10 is still one row of evidence.
 """
 
 import math
@@ -16,7 +17,7 @@ from doubleloop.inference.independence import why_dependent
 from doubleloop.inference.pooling import Pool, effective_rows
 from doubleloop.inference.scales import Scale, Z, t_quantile, wilson
 from doubleloop.tasks.metrics.base import Predictions
-from doubleloop.tasks.scoring import origin_weights, score
+from doubleloop.tasks.scoring import score
 
 IntervalMethod = Literal["corrected_t", "delong", "wilson", "bootstrap"]
 
@@ -70,7 +71,7 @@ def row_estimate(
         return RowEstimate(None)
     about, scale = pool.problem.task.metrics[metric], scale_of(pool, metric)
     weighted = origins_once and len(set(np.bincount(_units(pool, by_origin=True)).tolist())) > 1
-    if not by_origin and not weighted:
+    if not by_origin and not weighted and pool.problem.weights is None:
         if about.is_auc and pool.problem.is_binary:
             return _delong(pool, metric, value)
         if about.is_proportion and (values := _row_values(pool, metric)) is not None:
@@ -85,21 +86,22 @@ def row_estimate(
         return at_the_bound
     if error <= 1e-12 * abs(value) or not scale.holds(value):
         return RowEstimate(value, 0.0, reason="Every resample gives the same score, so there is no interval.")
-    doubt = (
-        f"Only {count} {units} were resampled, {MAY_NOT_COVER}"
-        if count < _FEW_UNITS
-        else _doubt_of_classes(pool, by_origin)
-    )
+    doubt = _doubt_of_classes(pool, by_origin)
+    if count < _FEW_UNITS:
+        doubt = f"Only {count} {units} were resampled, {MAY_NOT_COVER}"
+    elif (worth := count * _evenness(pool)) < _FEW_UNITS:
+        doubt = f"With their uneven weights, these {units} are worth only {worth:.0f}, {MAY_NOT_COVER}"
     low, high = scale.interval(value, t_quantile(count - 1) * error)
     return RowEstimate(value, error, low, high, "bootstrap", reason=doubt)
 
 
 def paired_error(a: Pool, b: Pool, metric: str, *, by_origin: bool = False) -> float | None:
     """The standard error of a's score less b's. Both hold predictions of the same rows, in the same order."""
-    if not by_origin and a.problem.task.metrics[metric].is_auc and a.problem.is_binary:
+    is_plain = not by_origin and a.problem.weights is None
+    if is_plain and a.problem.task.metrics[metric].is_auc and a.problem.is_binary:
         return _error_of_means(_placements(a, metric) - _placements(b, metric), a.positions, a.problem.y[a.positions])
     one, other = _row_values(a, metric), _row_values(b, metric)
-    if not by_origin and one is not None and other is not None and np.array_equal(np.isnan(one), np.isnan(other)):
+    if is_plain and one is not None and other is not None and np.array_equal(np.isnan(one), np.isnan(other)):
         kept = ~np.isnan(one)
         return _error_of_means((one - other)[kept], a.positions[kept], np.zeros(kept.sum(), int))
     one, other = (_resampled(pool, metric, by_origin=by_origin) for pool in (a, b))
@@ -111,7 +113,8 @@ def error_of_constant_difference(a: Pool, b: Pool, metric: str) -> float | None:
     by_origin, about, scale = resamples_origins(a), a.problem.task.metrics[metric], scale_of(a, metric)
     tested = a.problem.subset(np.unique(a.positions))
     tested = tested if by_origin else replace(tested, origins=None)
-    units = int(tested.independent_class_counts().min()) if about.is_ranking else tested.independent_count()
+    counts = tested.independent_class_counts() if about.is_ranking and tested.classes else [tested.independent_count()]
+    units = min(counts) * _evenness(a)
     # Agresti and Coull's error of a score that no unit has yet spoilt.
     floor = 0 if math.isinf(width := scale.high - scale.low) else width * math.sqrt(2) / (units + 4)
     # The variance is doubled for the training sets, as the correction does for k-fold.
@@ -147,8 +150,15 @@ def _at_the_bound(pool: Pool, metric: str, value: float, by_origin: bool) -> Row
         members = (pool.problem.task.memberships(each) for each in labels)
         counts = (len(np.unique(units[rows[of == code]])) for rows, of in members for code in np.unique(of))
         trials = min(counts, default=1)
-    low, high = (scale.low + width * end for end in wilson(share, trials))
-    return RowEstimate(value, 0.0, low, high, "wilson", trials)
+    worth = trials * _evenness(pool)
+    low, high = (scale.low + width * end for end in wilson(share, worth))
+    return RowEstimate(value, 0.0, low, high, "wilson", worth)
+
+
+def _evenness(pool: Pool) -> float:
+    """What a row is worth as evidence: 1, or less where the rows' weights differ."""
+    rows = np.unique(pool.positions)
+    return effective_rows(rows, pool.problem.weights_at(rows)) / len(rows)
 
 
 def _doubt_of_classes(pool: Pool, by_origin: bool = False) -> str | None:
@@ -216,7 +226,8 @@ def _bootstrap(pool: Pool, metric: str, by_origin: bool, origins_once: bool) -> 
     units = _units(pool, by_origin=by_origin)[order[starts]]
     if (count := int(units.max()) + 1) < (_FEWEST_ORIGINS if by_origin else _FEWEST_ROWS):
         return None
-    weights = repeats * (origin_weights(_units(pool, by_origin=True))[order[starts]] if origins_once else 1.0)
+    given = pool.problem.weights_at(pool.positions, origins_once=origins_once)
+    weights = repeats * (1.0 if given is None else given[order[starts]])
     draws, scored = min(count, max(count * _MOST_DRAWN // len(units), 100)), _scorer(pool, metric)
     found = np.empty(_QUICK_RESAMPLES if pool.problem.task.metrics[metric].row_values else _RESAMPLES)
     for index in range(len(found)):

@@ -22,6 +22,26 @@ class Variant:
     # Why a combination of valid values cannot be fitted, if it cannot.
     conflict: Callable[[Params], str | None] = lambda params: None
 
+    _: KW_ONLY
+    # If set, users may give the class keywords that `parameters` does not list, with these values.
+    other_keywords: Values | None = None
+    # The distributions that it needs beyond the learner's.
+    libraries: tuple[str, ...] = ()
+    # For a built-in one, what in `portable` fits the class: a function for an estimator, and a wrapper for a step.
+    # Some parameters may go to that function instead.
+    fit_with: str | None = None
+    fit_parameters: tuple[str, ...] = ()
+    # What a paper calls it, where the class's name would mislead.
+    title: str | None = None
+    # None: if the class's `fit` has sample_weight.
+    takes_weights: bool | None = None
+
+    def parameter(self, name: str) -> Parameter | None:
+        """The parameter of this name, or None if the class takes no such."""
+        if name not in self.parameters and self.other_keywords and name.isidentifier():
+            return Parameter(None, self.other_keywords, "")
+        return self.parameters.get(name)
+
 
 @dataclass(frozen=True)
 class Learner:
@@ -47,7 +67,17 @@ class Learner:
     provider: tuple[str, str] | None = None
 
     _: KW_ONLY
-    # The worker's function that does that shared work, as module:function. Only built-in estimators' are used.
+    survival: Variant | None = None
+    # The distributions that it wraps. Their versions go into results, and into what makes two cells the same.
+    libraries: tuple[str, ...] = ()
+    # Why it does not suit a problem with these parameters, if it does not.
+    why_unsuitable: Callable[[Params, Problem], str | None] = lambda params, problem: None
+    # Whether it takes gaps and the codes of categories as they are.
+    takes_raw_columns: bool = False
+    # Whether a step changes the training rows, and no column; and whether it may give more columns than it gets.
+    resamples: bool = False
+    adds_columns: bool = False
+    # The worker's function that does that shared work, as module:function. Only built-in learners' are used.
     shortcut: str | None = None
     # Whether it ignores the features, so that a verdict should say which methods do not beat it.
     baseline: bool = False
@@ -75,10 +105,19 @@ class Learner:
     by_column: bool = False
     # For an affine step: from the fitted step and weights on its output, the weights on its input, if there are any.
     weights_before: Callable[[Any, Floats], Floats | None] = lambda step, weights: None
-    # Whether an estimator's linear score is the logarithm of the odds.
+    # Whether an estimator's linear score is the logarithm of a class's odds; or of the hazard, up to a constant.
     gives_log_odds: bool = False
+    gives_log_hazard: bool = False
 
     def variant(self, task: Task | TaskName) -> Variant | None:
         """The variant for a task or a task's name, or None if this learner cannot do that task."""
         variant: Variant | None = getattr(self, (TASKS[task] if isinstance(task, str) else task).variant)
         return variant
+
+    def variants(self) -> list[Variant]:
+        """Those of all the tasks that it can do."""
+        return [variant for task in TASKS.values() if (variant := self.variant(task))]
+
+    def libraries_for(self, task: Task) -> tuple[str, ...]:
+        """The distributions that it needs for a task."""
+        return (*self.libraries, *(variant.libraries if (variant := self.variant(task)) else ()))

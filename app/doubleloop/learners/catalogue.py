@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import entry_points
+from inspect import signature
 from typing import Any
 
 from doubleloop.errors import Conflict, quoted
@@ -13,8 +14,12 @@ from doubleloop.learners.estimators import ESTIMATORS
 from doubleloop.learners.parameters import ANY, RANDOM_STATE, Parameter
 from doubleloop.learners.spec import PipelineSpec
 from doubleloop.learners.steps import STEPS
+from doubleloop.tasks.base import Task
 
 log = logging.getLogger(__name__)
+
+# Plug-ins for release 0.1.0 could have these names, so such a plug-in takes the built-in learner's place.
+_REPLACEABLE = {"xgboost", "lightgbm", "catboost", "pls", "cox", "smote", "oversample", "undersample", "splines", "rfe"}
 
 
 @cache
@@ -31,8 +36,18 @@ def steps() -> Mapping[str, Learner]:
 
 def plugins_of(method: PipelineSpec) -> set[str]:
     """The names of the plug-in distributions that provide the method's estimator and steps."""
-    used = [estimators()[method.estimator], *(steps()[item.step] for item in method.preprocess or ())]
-    return {learner.provider[0] for learner in used if learner.provider}
+    return {learner.provider[0] for learner in learners_of(method) if learner.provider}
+
+
+def distributions_of(method: PipelineSpec, task: Task) -> set[str]:
+    """The plug-ins and the optional libraries that the method needs. A plug-in's libraries go with the plug-in."""
+    built_in = (learner for learner in learners_of(method) if not learner.provider)
+    return plugins_of(method) | {name for learner in built_in for name in learner.libraries_for(task)}
+
+
+def learners_of(method: PipelineSpec) -> list[Learner]:
+    """The method's steps, and then its estimator."""
+    return [*(steps()[item.step] for item in method.preprocess or ()), estimators()[method.estimator]]
 
 
 def is_installed(method: PipelineSpec) -> bool:
@@ -54,7 +69,8 @@ class _Learners(dict[str, Learner]):
 def _with_plugins(built_in: Mapping[str, Learner], group: str) -> dict[str, Learner]:
     found = _Learners(built_in)
     for point in sorted(entry_points(group=group), key=lambda point: point.name):
-        if point.name in found or "." in point.name:
+        is_free = point.name not in found or (point.name in _REPLACEABLE and not found[point.name].provider)
+        if not is_free or "." in point.name:
             log.error("The plug-in %s is ignored: its name is taken or has a dot. Rename it.", point.name)
             continue
         try:
@@ -78,7 +94,8 @@ def _describe(cls: Any) -> Learner:
         for name, default in instance.get_params(deep=False).items()
         if ANY.holds(default)
     }
-    variant = Variant(f"{cls.__module__}:{cls.__qualname__}", parameters)
+    is_open = any(each.kind is each.VAR_KEYWORD for each in signature(cls).parameters.values())
+    variant = Variant(f"{cls.__module__}:{cls.__qualname__}", parameters, other_keywords=ANY if is_open else None)
     return Learner(
         (cls.__doc__ or cls.__name__).strip().splitlines()[0],
         classification=None if is_regressor(instance) else variant,

@@ -1,18 +1,20 @@
 """Build the scikit-learn pipeline of a recipe."""
 
 from dataclasses import replace
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from doubleloop.arrays import Array
+from doubleloop.errors import listed
 from doubleloop.learners import catalogue
 from doubleloop.learners.encoding import build_encoder
 from doubleloop.learners.recipes import Part, Recipe
+from doubleloop.portable.pipeline import ENCODER, Fit, TrainingPipeline
 from doubleloop.spec.base import Params
 from doubleloop.spec.labels import label_among
 from doubleloop.tasks.problem import Features, Problem
@@ -20,9 +22,10 @@ from doubleloop.tasks.problem import Features, Problem
 
 def build_pipeline(recipe: Recipe, problem: Problem, features: Features, y: Array, seed: int) -> Any:
     """The unfitted pipeline of a recipe: encoder, steps and estimator. `y` is the target of the rows to be fitted."""
-    steps = [("columns", encoder)] if (encoder := build_encoder(features)) is not None else []
+    steps = [(ENCODER, encoder)] if (encoder := build_encoder(recipe, features, seed)) is not None else []
     steps += [(f"step_{step.name}", build_step(step, problem, seed)) for step in recipe.steps]
-    return Pipeline([*steps, ("estimator", build_estimator(recipe, problem, y))])
+    steps.append(("estimator", build_estimator(recipe, problem, y)))
+    return TrainingPipeline(steps, fit_with=fit_function(recipe, problem, y))
 
 
 def with_seen_classes(training: Problem) -> Problem:
@@ -36,16 +39,33 @@ def with_seen_classes(training: Problem) -> Problem:
 
 def build_step(step: Part, problem: Problem, seed: int) -> Any:
     """The unfitted transformer of one preprocessing step."""
-    arguments = catalogue.steps()[step.name].step_arguments(step.params, problem, seed)
-    return resolve_name(step.path)(**arguments)
+    transformer = resolve_name(step.path)(**catalogue.steps()[step.name].step_arguments(step.params, problem, seed))
+    return resolve_name(step.fit_with)(transformer) if step.fit_with else transformer
 
 
 def build_estimator(recipe: Recipe, problem: Problem, y: Array) -> Any:
     """The recipe's unfitted estimator, wrapped where it must take several targets or a standardised one."""
-    estimator = resolve_name(recipe.estimator.path)(**estimator_params(recipe.estimator, problem, y))
-    native = catalogue.estimators()[recipe.estimator.name].native_multilabel
-    estimator = problem.task.for_target(estimator, takes_several_targets=native)
-    return TransformedTargetRegressor(estimator, transformer=StandardScaler()) if recipe.scale_target else estimator
+    part, learner = recipe.estimator, catalogue.estimators()[recipe.estimator.name]
+    params = {k: v for k, v in estimator_params(part, problem, y).items() if k not in part.fit_parameters}
+    estimator = resolve_name(part.path)(**params)
+    model = problem.task.for_target(estimator, takes_several_targets=learner.native_multilabel)
+    model = TransformedTargetRegressor(model, transformer=StandardScaler()) if recipe.scale_target else model
+    is_cloned = model is not estimator or recipe.calibration or recipe.threshold
+    if learner.provider and is_cloned and (lost := params.keys() - estimator.get_params().keys()):
+        raise ValueError(
+            f"{part.name} leaves {listed(sorted(lost))} out of get_params, so a copy of it would lack that."
+        )
+    return model
+
+
+def fit_function(recipe: Recipe, problem: Problem, y: Array) -> Fit | None:
+    """What fits the recipe's estimator, where its own `fit` does not."""
+    if (part := recipe.estimator).fit_with is None:
+        return None
+    options = {k: v for k, v in estimator_params(part, problem, y).items() if k in part.fit_parameters}
+    if catalogue.estimators()[part.name].takes_raw_columns:
+        options["coded"] = len(problem.categorical) * recipe.keeps_categories
+    return partial(resolve_name(part.fit_with), **options)
 
 
 def estimator_params(part: Part, problem: Problem, y: Array) -> Params:

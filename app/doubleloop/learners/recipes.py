@@ -9,7 +9,7 @@ from typing import Any
 from doubleloop.learners import catalogue
 from doubleloop.learners.base import Learner, Variant
 from doubleloop.learners.parameters import Parameter
-from doubleloop.learners.spec import Calibration, PipelineSpec, Threshold
+from doubleloop.learners.spec import Calibration, Imputation, PipelineSpec, Threshold
 from doubleloop.spec.base import Params
 from doubleloop.tasks.base import Task
 
@@ -21,6 +21,9 @@ class Part:
     name: str
     path: str
     params: Params
+    # As in its `Variant`.
+    fit_with: str | None = None
+    fit_parameters: tuple[str, ...] = ()
 
     def key(self, *, without: tuple[str, ...] = ()) -> str:
         """Text that is equal for equal parts, leaving aside the parameters in `without`."""
@@ -36,6 +39,9 @@ class Recipe:
     calibration: Calibration | None
     threshold: Threshold | None
     scale_target: bool
+    impute: Imputation
+    # Whether the estimator gets each category as one column of codes.
+    keeps_categories: bool
 
     @cached_property
     def step_keys(self) -> tuple[str, ...]:
@@ -45,8 +51,8 @@ class Recipe:
     @cached_property
     def key(self) -> str:
         """Text that is equal for equal recipes."""
-        wrappers = [item and item.model_dump() for item in (self.calibration, self.threshold)]
-        return json.dumps([self.step_keys, self.estimator.key(), wrappers, self.scale_target])
+        options = [item and item.model_dump() for item in (self.calibration, self.threshold, self.impute)]
+        return json.dumps([self.step_keys, self.estimator.key(), options, self.scale_target])
 
     @property
     def for_classes(self) -> "Recipe":
@@ -76,7 +82,20 @@ def variant_for(component: Learner, task: Task) -> Variant:
 def parameter_at(method: PipelineSpec, key: str, task: Task) -> Parameter:
     """The parameter, of the estimator or of a step, that a grid key names."""
     _, component, name = locate(method, key)
-    return variant_for(component, task).parameters[name]
+    parameter = variant_for(component, task).parameter(name)
+    assert parameter is not None, "checked at submission"
+    return parameter
+
+
+def passes_raw_columns(method: PipelineSpec) -> bool:
+    """Whether its estimator takes gaps and categories as they are, and nothing before it needs them otherwise."""
+    *steps, estimator = catalogue.learners_of(method)
+    return estimator.takes_raw_columns and all(step.takes_raw_columns for step in steps) and not method.confounds
+
+
+def default_imputation(method: PipelineSpec) -> Imputation:
+    """The median, unless the gaps can be left to the estimator."""
+    return Imputation(strategy="none" if passes_raw_columns(method) else "median")
 
 
 def default_of(name: str, parameter: Parameter, seed: int) -> Any:
@@ -112,7 +131,9 @@ def recipe_of(method: PipelineSpec, candidate: Params, task: Task, seed: int) ->
         params = {}
         for key, parameter in variant.parameters.items():
             params[key] = parameter.accepts.convert(given.get(key, default_of(key, parameter, seed)))
-        return Part(name, variant.path, params)
+        if variant.other_keywords:
+            params |= {key: variant.other_keywords.convert(given[key]) for key in given if key not in params}
+        return Part(name, variant.path, params, variant.fit_with, variant.fit_parameters)
 
     return Recipe(
         steps=tuple(
@@ -123,4 +144,7 @@ def recipe_of(method: PipelineSpec, candidate: Params, task: Task, seed: int) ->
         calibration=method.calibration,
         threshold=method.threshold,
         scale_target=method.scale_target and task.has_units,
+        # Specs from release 0.1.0 have none.
+        impute=method.impute or Imputation(),
+        keeps_categories=passes_raw_columns(method),
     )

@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from doubleloop.spec.base import Name, Params, Request, name_stands_for
+from doubleloop.spec.base import ColumnName, Name, Params, Request, name_stands_for
+
+Columns = Annotated[list[ColumnName], Field(min_length=1)]
 
 
 class StepSpec(Request):
@@ -31,6 +33,13 @@ class Threshold(Request):
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
 
 
+class Imputation(Request):
+    """How missing numbers are filled in, from the training rows."""
+
+    strategy: Literal["median", "mean", "knn", "iterative", "none"] = "median"
+    indicator: bool = Field(False, description="Whether each column with gaps gets a 0/1 column that marks them.")
+
+
 class PipelineSpec(Request):
     """Steps, an estimator and what wraps them, with their fixed parameters."""
 
@@ -39,6 +48,10 @@ class PipelineSpec(Request):
     preprocess: Annotated[list[Annotated[StepSpec, name_stands_for("step", StepSpec)]], Field(max_length=20)] | None = (
         None
     )
+    impute: Annotated[Imputation, name_stands_for("strategy", Imputation)] | None = Field(
+        None, description='Default: "median"; but "none" for XGBoost, LightGBM and CatBoost where no step needs it.'
+    )
     calibration: Annotated[Calibration, name_stands_for("method", Calibration)] | None = None
     threshold: Annotated[Threshold, name_stands_for("metric", Threshold)] | None = None
     scale_target: bool = Field(False, description="Regression: fit to the standardised target.")
+    confounds: Columns | None = Field(None, description="Columns that are regressed out of the others, in each fit.")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from doubleloop.data.table import Table
 from doubleloop.errors import Fault, Invalid, quoted, unknown
 from doubleloop.methods.spec import Method
-from doubleloop.spec.roles import Roles, target_names
+from doubleloop.spec.roles import Roles, outcome_names
 from doubleloop.tasks.problem import Problem
 
 _MOST_FAULTS = 10
@@ -47,8 +47,10 @@ def _faults(method: Method, problem: Problem, table: Table, roles: Roles) -> Ite
 
 def _why_unusable(name: str, table: Table, roles: Roles, *, is_confound: bool) -> str | None:
     column = table.by_name[name]
-    if name in target_names(roles):
+    if name in outcome_names(roles):
         return "is the target. Leave it out."
+    if name == roles.row_weight:
+        return "holds the rows' weights. Leave it out."
     if name == roles.origin:
         return "is the origin. No fit has seen the origin that it is tested on, so it cannot use it. Leave it out."
     if not column.feature:

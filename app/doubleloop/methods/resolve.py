@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from doubleloop.errors import Fault, Invalid, Path, quoted, unknown, within
 from doubleloop.learners import catalogue
 from doubleloop.learners.base import Learner
-from doubleloop.learners.recipes import default_of, locate, parameter_at, recipe_of, variant_for
+from doubleloop.learners.libraries import how_to_install, installed_version
+from doubleloop.learners.recipes import default_imputation, default_of, locate, parameter_at, recipe_of, variant_for
 from doubleloop.learners.spec import StepSpec
 from doubleloop.methods.spec import Method, ResolvedMethod
 from doubleloop.spec.base import Notice, Params
@@ -25,11 +26,17 @@ _REMEDIES = {
     "probability": 'For probabilities, give the method "calibration": {"probabilities_only": true}.',
     "penalty": "scikit-learn 1.9 replaces it with l1_ratio: 0 is L2, and 1 is L1.",
     "n_jobs": "The service spreads the fits over the cores itself. Leave it out.",
+    "scale_pos_weight": 'Give class_weight instead: "balanced", or a weight for each class.',
 }
 
 
-def resolve_method(given: Method, tasks: Sequence[Task], seed: int) -> tuple[ResolvedMethod, list[Notice]]:
-    """The method with its defaults, and its warnings. Raises Invalid if it does not suit the catalogue or the tasks."""
+def resolve_method(
+    given: Method, tasks: Sequence[Task], seed: int, features: int
+) -> tuple[ResolvedMethod, list[Notice]]:
+    """The method with its defaults, and its warnings. Raises Invalid if it does not suit the catalogue or the tasks.
+
+    `features` is the fewest that it will see.
+    """
     method = given.model_copy(deep=True)
     method.name = method.name or method.estimator
     estimator = _component("estimator", catalogue.estimators(), method.estimator, tasks, ("estimator",))
@@ -43,9 +50,13 @@ def resolve_method(given: Method, tasks: Sequence[Task], seed: int) -> tuple[Res
         step = _component("step", catalogue.steps(), item.step, tasks, (*path, "step"))
         parts[item.step] = (step, item.params, (*path, "params"))
 
+    method.impute = method.impute or default_imputation(method)
+    if method.impute.indicator and method.impute.strategy == "none":
+        raise Invalid.at(("impute", "indicator"), "Gaps that are left need no indicator. Choose a strategy.")
+
     faults = [fault for part in parts.values() for fault in _fixed_faults(*part, tasks)]
     if method.grid == "default":
-        method.grid = _default_grid(method, estimator, tasks)
+        method.grid = _default_grid(method, estimator, tasks, len(method.features or ()) or features)
     faults += _search_faults(method, tasks) if method.search else _grid_faults(method, tasks)
     if faults:
         raise Invalid(*faults)
@@ -78,24 +89,28 @@ def _component(what: str, known: Mapping[str, Learner], name: str, tasks: Sequen
         if known[name].variant(task) is None:
             able = ", ".join(other for other, component in known.items() if component.variant(task))
             raise Invalid.at(path, f"{name} cannot do {task.name}. Set the dataset's task, or choose from {able}.")
+        for library in known[name].libraries_for(task):
+            if installed_version(library) is None:
+                remedy = f"Run {how_to_install(library)} for the service and its workers, and restart them."
+                raise Invalid.at(path, f"{name} needs {library}, which is not installed. {remedy}")
     return known[name]
 
 
 def _name_fault(component: Learner, name: str, tasks: Sequence[Task]) -> str | None:
     for task in tasks:
-        known = [*variant_for(component, task).parameters, *component.aliases]
-        if name not in known:
+        variant = variant_for(component, task)
+        if variant.parameter(component.aliases.get(name, name)) is None:
             if name in _REMEDIES:
                 return f"Unknown parameter {name!r}. {_REMEDIES[name]}"
-            return unknown("parameter", name, known)
+            return unknown("parameter", name, [*variant.parameters, *component.aliases])
     return None
 
 
 def _value_fault(component: Learner, name: str, value: Any, tasks: Sequence[Task]) -> str | None:
     for task in tasks:
-        accepts = variant_for(component, task).parameters[component.aliases.get(name, name)].accepts
-        if not accepts.holds(value):
-            return f"{name} cannot be {quoted(value)}. Give {accepts.words}."
+        parameter = variant_for(component, task).parameter(component.aliases.get(name, name))
+        if parameter and not parameter.accepts.holds(value):
+            return f"{name} cannot be {quoted(value)}. Give {parameter.accepts.words}."
     return None
 
 
@@ -188,11 +203,15 @@ def _range_faults(method: Method, key: str, space: Params, path: Path, tasks: Se
             yield Fault(path, f"For {name}, a whole number is a count and a decimal is a share. Use one kind.")
 
 
-def _default_grid(method: Method, estimator: Learner, tasks: Sequence[Task]) -> Params:
-    """A parameter that the user fixed stays fixed."""
+def _default_grid(method: Method, estimator: Learner, tasks: Sequence[Task], features: int) -> Params:
+    """A parameter that the user fixed stays fixed, and a value that needs more features is left out."""
     fixed = {estimator.aliases.get(name, name) for name in method.params}
     fixed.update(estimator.unused(method.params))
-    return {key: list(values) for key, values in variant_for(estimator, tasks[0]).grid.items() if key not in fixed}
+    return {
+        key: [value for value in values if key not in estimator.at_most_features or value <= features] or values[:1]
+        for key, values in variant_for(estimator, tasks[0]).grid.items()
+        if key not in fixed
+    }
 
 
 def _conflicts(method: Method, estimator: Learner, tasks: Sequence[Task], seed: int) -> list[Notice]:

@@ -1,16 +1,14 @@
 """A method: a pipeline and the way to tune it."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field, PrivateAttr
 
-from doubleloop.learners.spec import PipelineSpec, StepSpec
-from doubleloop.spec.base import ColumnName, Name
+from doubleloop.learners.spec import Columns, PipelineSpec, StepSpec
+from doubleloop.spec.base import Name
 from doubleloop.tuning import Search
 from doubleloop.tuning.base import Tuner
 from doubleloop.tuning.grid import GridSearch
-
-Columns = Annotated[list[ColumnName], Field(min_length=1)]
 
 
 class Method(PipelineSpec):
@@ -21,7 +19,6 @@ class Method(PipelineSpec):
     search: Search | None = None
     select: Literal["best", "one_standard_error"] = "best"
     features: Columns | None = Field(None, description="The only columns that it sees. Default: all the features.")
-    confounds: Columns | None = Field(None, description="Columns that are regressed out of the others, in each fit.")
 
     def grids(self) -> list[dict[str, list[Any]]]:
         """`grid` as a list, however it was written."""

@@ -8,6 +8,7 @@ import numpy as np
 from doubleloop.data.lines import Lines
 from doubleloop.errors import Fault, Invalid, Path, listed, quoted, unknown
 from doubleloop.learners import catalogue
+from doubleloop.methods.abilities import ability_faults, resampling_notices
 from doubleloop.methods.spec import Method
 from doubleloop.resampling.plan import OuterPlan
 from doubleloop.spec.base import Notice
@@ -43,7 +44,7 @@ def check_tunable_on_single_rows(metric: str, problem: Problem) -> None:
 
 def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer: OuterPlan) -> list[Notice]:
     """Raises Invalid if the method does not suit the problem or the metrics; otherwise returns its warnings."""
-    faults = [*_wrapper_faults(method, problem, outer)]
+    faults = [*_wrapper_faults(method, problem, outer), *ability_faults(method, problem)]
     faults += [Fault(path, d) for path, value in _values(method, "class_weight") if (d := _weights(value, problem))]
     estimator = catalogue.estimators()[method.estimator]
     for name in estimator.class_parameters if problem.task.has_one_class_a_row else ():
@@ -56,16 +57,19 @@ def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer
             f"{needy[0]} needs probabilities, and {method.estimator} gives none. "
             'Add "calibration": {"probabilities_only": true}, which changes no other score.'
         )
-        faults.append(Fault(("calibration",), detail))
+        if not problem.task.has_classes:
+            detail = f"{needy[0]} needs probabilities, and {method.estimator} gives none. Leave one of them out."
+        faults.append(Fault(("calibration" if problem.task.has_classes else "estimator",), detail))
     if faults:
         raise Invalid(*faults)
     fewest = min(facts.train_rows for facts in outer.chosen)
-    # One-hot encoding, and a plug-in's step, make more columns.
-    columns = (
-        None if problem.categorical or catalogue.plugins_of(method) else len(problem.features) - len(problem.confounds)
-    )
+    # One-hot encoding, indicators, splines and a plug-in's step make more columns.
+    widens = any(learner.provider or learner.adds_columns for learner in catalogue.learners_of(method))
+    widens |= bool(problem.categorical or (method.impute and method.impute.indicator))
+    columns = None if widens else len(problem.features) - len(problem.confounds)
     tuner = method.tuner()
     notices = tuner.notices(problem.subset(outer.splits[outer.chosen[0].split][0])) if tuner else []
+    notices += resampling_notices(method)
     for key, limit, what in _limits(method, fewest, columns):
         if too_many := [value for _, value in _values(method, key) if type(value) is int and limit and value > limit]:
             message = f"{key} {listed(too_many)} exceeds the {limit} {what}, so those fits will fail."

@@ -1,24 +1,35 @@
 """A paragraph for a paper's methods section, written from what ran."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from doubleloop.data.table import Table
 from doubleloop.learners import catalogue
-from doubleloop.learners.recipes import changed_params, variant_for
+from doubleloop.learners.recipes import changed_params, passes_raw_columns, variant_for
+from doubleloop.learners.spec import Imputation
 from doubleloop.methods.spec import Method
 from doubleloop.reports.typeset import in_words
 from doubleloop.resampling.base import Resampling
 from doubleloop.resampling.splits import SplitFacts
+from doubleloop.spec.roles import Roles
 from doubleloop.tasks import aggregation
 from doubleloop.tasks.problem import Problem
 from doubleloop.tuning.base import as_settings
+
+_IMPUTED = {
+    "median": "replaced by the training median",
+    "mean": "replaced by the training mean",
+    "knn": "replaced by the mean of the 5 nearest training rows",
+    "iterative": "imputed once, by chained regressions on the training rows",
+    "none": "left to the estimator",
+}
 
 
 def describe_dataset(
     name: str,
     problem: Problem,
     table: Table,
-    origin: str | None,
+    roles: Roles,
     outer: Resampling,
     splits: Sequence[SplitFacts],
     inner: Resampling | None,
@@ -36,7 +47,7 @@ def describe_dataset(
         else ". "
     )
     if problem.origins:
-        text += f"The rows of each of its {len(problem.origins.levels)} origins ({origin}) "
+        text += f"The rows of each of its {len(problem.origins.levels)} origins ({roles.origin}) "
         text += "were kept on one side of every split and fold. "
     if problem.aggregate:
         text += "Models were fitted to rows, but origins were scored, in tuning too: "
@@ -44,16 +55,41 @@ def describe_dataset(
     text += outer.describe_splits(problem, table, splits)
     distinct = len({facts.same_as for facts in splits})
     text += f"Only {distinct} of the {len(splits)} splits were distinct. " * (distinct < len(splits))
-    if any(column.missing for column in problem.features if column.type == "numeric"):
-        text += "Missing numbers were replaced by the training median. "
-    return text + "Categories were one-hot encoded. " * any(column.type != "numeric" for column in problem.features)
+    if roles.row_weight:
+        text += f"Rows were weighted by {roles.row_weight} in fitting the estimator (but not the preprocessing), in "
+        text += "tuning, in scoring and in the statistics, where the weights were taken as sampling weights. "
+    return text + problem.task.describe_problem(problem)
+
+
+def describe_encoding(methods: Sequence[Method], problems: Sequence[Problem]) -> str:
+    """The sentences on missing numbers and on categories, naming the methods where they differ."""
+    has_gaps = any(column.missing for problem in problems for column in problem.numeric)
+    ways = [_of_gaps] * has_gaps + [_of_categories] * any(problem.categorical for problem in problems)
+    text = ""
+    for way in ways:
+        named = defaultdict(list)
+        for method in methods:
+            named[way(method)].append(method.name or "")
+        text += "".join(f"{how}{f' for {in_words(names)}' * (len(named) > 1)}. " for how, names in named.items())
+    return text
+
+
+def _of_gaps(method: Method) -> str:
+    impute = method.impute or Imputation()
+    return f"Missing numbers were {'marked by indicators and ' * impute.indicator}{_IMPUTED[impute.strategy]}"
+
+
+def _of_categories(method: Method) -> str:
+    is_native = catalogue.is_installed(method) and passes_raw_columns(method)
+    return f"Categories were {'handled natively' if is_native else 'one-hot encoded'}"
 
 
 def describe_method(method: Method, problem: Problem, seed: int) -> str:
     """The methods paragraph's description of one method: its estimator, preprocessing and tuning."""
     component = catalogue.estimators().get(method.estimator)
     changed = changed_params(component, method.params, [problem.task], seed)
-    kind = variant_for(component, problem.task).path.partition(":")[2] if component else method.estimator
+    variant = component and variant_for(component, problem.task)
+    kind = (variant.title or variant.path.partition(":")[2]) if variant else method.estimator
     text = f"{method.name} was {kind} with {as_settings(changed) or 'default settings'}"
     if problem.task.has_several_targets and component and not component.native_multilabel:
         text += ", one for each label"

@@ -194,6 +194,9 @@ class SplitRow(TypedDict):
     left_out: NotRequired[int]
 
 
+Counted = Literal["predictions", "origins", "weights"]
+
+
 class ConfusionRow(OfMethod):
     """A confusion matrix of the test predictions, added up over the outer splits."""
 
@@ -207,7 +210,7 @@ class ConfusionRow(OfMethod):
     positive: str | None
     weight: Weight
     # What the matrix adds up to: a row that two splits test is two predictions.
-    counts: Literal["predictions", "origins"]
+    counts: Counted
     distinct_origins: int | None
 
 
@@ -222,6 +225,9 @@ class PredictionRow(OfMethod):
     scores: dict[str, float | None] | None
     score_kind: Literal["probability", "decision"] | None
     reason: str | None
+    # Survival: `truth` is 1 for an event at this time or 0 for censoring, and `predicted` is a risk.
+    time: float | None
+    row_weight: float | None
 
 
 class FailureRow(OfMethod):
@@ -329,7 +335,7 @@ class FlowRow(TypedDict):
     """How many of a dataset's rows reached one step on the way from the file to a test set, or were lost at it."""
 
     dataset: str
-    step: Literal["read", "no_target", "used", "in_no_split", "only_trained", "tested"]
+    step: Literal["read", "no_target", "no_weight", "used", "in_no_split", "only_trained", "tested"]
     rows: int
     origins: int | None
     # The rows of each class, and the origins that have any.

@@ -1,12 +1,13 @@
 """Put the targets in another order, in the way that the origins allow."""
 
 import math
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from scipy import special
 
-from doubleloop.arrays import Array, Ints
+from doubleloop.arrays import Ints
 from doubleloop.tasks.aggregation import mixed_origins
 from doubleloop.tasks.problem import Problem
 
@@ -26,14 +27,21 @@ def scheme_of(problem: Problem) -> Scheme:
     return "within_origins" if mixed_origins(problem, problem.y) else "origins"
 
 
-def permuted(problem: Problem, scheme: Scheme, seed: int, number: int) -> Array:
-    """The targets of one permutation. They depend on the seed and its number alone."""
+def permuted(problem: Problem, scheme: Scheme, seed: int, number: int) -> Problem:
+    """The problem with the targets of one permutation. They depend on the seed and its number alone.
+
+    Weights go with the targets, since they often follow from them, as in a case-control study.
+    """
     random, (firsts, origin) = np.random.RandomState([seed, number, 1]), _origins(problem)
-    if scheme != "within_origins":
-        return problem.y[firsts[random.permutation(len(firsts))][origin]]
-    shuffled, y = random.permutation(len(origin)), np.empty_like(problem.y)
-    y[np.argsort(origin, kind="stable")] = problem.y[shuffled[np.argsort(origin[shuffled], kind="stable")]]
-    return y
+    if scheme == "within_origins":
+        shuffled, donors = random.permutation(len(origin)), np.empty_like(origin)
+        donors[np.argsort(origin, kind="stable")] = shuffled[np.argsort(origin[shuffled], kind="stable")]
+        return replace(problem, y=problem.y[donors], weights=problem.weights_at(donors))
+    donors, weights = firsts[random.permutation(len(firsts))][origin], problem.weights
+    if weights is not None:
+        means = (np.bincount(origin, weights) / np.bincount(origin))[origin]
+        weights = weights / means * means[donors]
+    return replace(problem, y=problem.y[donors], weights=weights)
 
 
 def distinct_permutations(problem: Problem, scheme: Scheme) -> int | None:

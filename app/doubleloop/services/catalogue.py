@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from doubleloop.learners import catalogue
 from doubleloop.learners.base import Learner
+from doubleloop.learners.libraries import how_to_install, installed_version
 from doubleloop.spec.base import TaskName
 from doubleloop.tasks import METRICS, TASKS
 
@@ -26,6 +27,7 @@ class VariantInfo(BaseModel):
     implementation: str
     parameters: list[ParameterInfo]
     default_grid: dict[str, list[Any]]
+    install: str | None = Field(description="The command that installs a library that it needs, if one is lacking.")
 
 
 class ComponentInfo(VariantInfo):
@@ -39,6 +41,7 @@ class ComponentInfo(VariantInfo):
     probabilities: bool
     plugin: str | None
     regression: VariantInfo | None
+    survival: VariantInfo | None
 
 
 class MetricInfo(BaseModel):
@@ -86,6 +89,9 @@ def _described(learners: Mapping[str, Learner]) -> list[ComponentInfo]:
                     for key, p in variant.parameters.items()
                 ],
                 default_grid=dict(variant.grid),
+                install=next(
+                    (how_to_install(n) for n in learner.libraries_for(task) if not installed_version(n)), None
+                ),
             )
             for task in TASKS.values()
             if (variant := learner.variant(task))
@@ -101,6 +107,7 @@ def _described(learners: Mapping[str, Learner]) -> list[ComponentInfo]:
                 probabilities=learner.probabilities,
                 plugin=" ".join(learner.provider) if learner.provider else None,
                 regression=variants.get("regression"),
+                survival=variants.get("survival"),
             )
         )
     return found

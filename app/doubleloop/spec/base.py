@@ -19,7 +19,7 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 from doubleloop.errors import Invalid, quoted, unknown
 from doubleloop.spec.labels import label_of, spelling_of
 
-TaskName = Literal["classification", "regression", "multilabel"]
+TaskName = Literal["classification", "regression", "multilabel", "survival"]
 Params = dict[str, Any]
 
 

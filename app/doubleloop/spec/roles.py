@@ -25,11 +25,24 @@ class Roles(Request):
     exclude: list[ColumnName] | None = None
     positive: SpelledLabel | None = None
     task: TaskName | None = None
+    time: ColumnName | None = Field(None, description="Survival: the time to the event, or to the end of follow-up.")
+    horizon: float | None = Field(None, gt=0, description="Survival: the time up to which predictions are judged.")
+    row_weight: ColumnName | None = Field(None, description="How much each row counts, in fitting and in scoring.")
 
 
 def target_names(roles: Roles) -> list[str]:
     """The names of the target columns, as a list even for one or none."""
     return [roles.target] if isinstance(roles.target, str) else roles.target or []
+
+
+def outcome_names(roles: Roles) -> list[str]:
+    """The columns that the encoded target is made of: the targets, and then any time."""
+    return [*target_names(roles), *filter(None, [roles.time])]
+
+
+def role_names(roles: Roles) -> list[str]:
+    """The columns that have a role, and so are no features."""
+    return [*outcome_names(roles), *filter(None, [roles.origin, roles.row_weight])]
 
 
 def front_of(name: str, separator: str, parts: int | None) -> str:

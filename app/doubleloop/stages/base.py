@@ -104,7 +104,7 @@ class Stage(ABC):
 
     def distributions(self) -> set[str]:
         """Those whose version can change a cell, beyond the ones that every cell needs."""
-        return catalogue.plugins_of(self.track.method)
+        return catalogue.distributions_of(self.track.method, self.track.task)
 
     def group_size(self, position: int) -> int:
         """How many cells there are fitted on the same rows."""

@@ -4,6 +4,7 @@ from typing import Any
 
 from typing_extensions import override
 
+from doubleloop.learners import catalogue
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import Method
 from doubleloop.stages.analysis import AnalysisStage
@@ -31,8 +32,9 @@ class ConfoundCheckStage(AnalysisStage):
         confounds, others = ([i for i, each in enumerate(is_confound) if each == wanted] for wanted in (True, False))
         # The method's steps and grid were chosen for many columns, so a few confounds get the estimator's defaults.
         untuned = Method(estimator=method.estimator, calibration=method.calibration, scale_target=method.scale_target)
+        untuned.params = dict.fromkeys(catalogue.estimators()[method.estimator].at_most_features, 1)
         plain, dummy = (
-            resolve_method(each, [self.track.task], self.track.seed)[0].model_dump(exclude={"name"})
+            resolve_method(each, [self.track.task], self.track.seed, len(confounds))[0].model_dump(exclude={"name"})
             for each in (untuned, Method(estimator="dummy"))
         )
         rivals: list[dict[str, Any]] = [

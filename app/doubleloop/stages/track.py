@@ -62,8 +62,8 @@ class Track:
         return self.blocks(self.fixed_proposals.candidates, 0) if self.fixed_proposals else None
 
     def distributions(self) -> set[str]:
-        """The plug-ins and the tuner's libraries that a worker needs for it."""
-        return catalogue.plugins_of(self.method) | set(self.tuner.libraries if self.tuner else ())
+        """The plug-ins and the optional libraries that a worker needs for it."""
+        return catalogue.distributions_of(self.method, self.task) | set(self.tuner.libraries if self.tuner else ())
 
     def recipe(self, candidate: Params) -> Recipe:
         """The pipeline with these tuned parameters."""

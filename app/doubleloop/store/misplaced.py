@@ -22,7 +22,7 @@ def recover_misplaced(file: Path) -> None:
     try:
         with FileLock(f"{file}.migrating"), closing(sqlite3.connect(former, timeout=60)) as source:
             tables = {name for (name,) in source.execute("SELECT name FROM sqlite_master")}
-            if file.exists() or not {"alembic_version", "experiments", "outer_cells"} <= tables:
+            if file.exists() or not {"alembic_version", "datasets", "outer_cells"} <= tables:
                 return
             (partial := file.with_suffix(".partial")).unlink(missing_ok=True)
             source.execute("VACUUM INTO ?", (str(partial),))

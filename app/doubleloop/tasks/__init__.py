@@ -6,10 +6,15 @@ from doubleloop.tasks.classification import Classification
 from doubleloop.tasks.metrics.base import Metric
 from doubleloop.tasks.multilabel import Multilabel
 from doubleloop.tasks.regression import Regression
+from doubleloop.tasks.survival import Survival
 
-CLASSIFICATION, MULTILABEL, REGRESSION = Classification(), Multilabel(), Regression()
+CLASSIFICATION, MULTILABEL, REGRESSION, SURVIVAL = Classification(), Multilabel(), Regression(), Survival()
 
-TASKS: dict[TaskName, Task] = {task.name: task for task in (CLASSIFICATION, MULTILABEL, REGRESSION)}
+TASKS: dict[TaskName, Task] = {task.name: task for task in (CLASSIFICATION, MULTILABEL, REGRESSION, SURVIVAL)}
 
 # For a metric's description, range and direction, which all tasks that have it share. `scoring.score` computes one.
-METRICS: dict[str, Metric] = {name: metric for task in TASKS.values() for name, metric in task.metrics.items()}
+METRICS: dict[str, Metric] = {
+    name: next(task.metrics[name] for task in TASKS.values() if name in task.metrics)
+    for each in TASKS.values()
+    for name in each.metrics
+}

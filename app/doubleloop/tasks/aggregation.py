@@ -23,6 +23,11 @@ def aggregated(problem: Problem, how: Aggregate | None) -> Problem:
             "aggregate gives each origin one prediction, and there are no origins. Name the column that tells whose "
             "row it is in origin, or leave aggregate out.",
         )
+    if problem.task.has_times:
+        raise Invalid.at("aggregate", "Survival curves are not combined. Leave aggregate out, or give one row each.")
+    if problem.weights is not None and (mixed := mixed_origins(problem, problem.weights)):
+        cause = f"An origin with one prediction has one weight, but the weights differ within {listed(mixed, 5)}."
+        raise Invalid.at("aggregate", f"{cause} Give its rows the same, or leave row_weight out.")
     if how == "vote" and not problem.task.has_classes:
         raise Invalid.at("aggregate", 'A vote is among classes, and the target is a number. Use "mean".')
     if mixed := mixed_origins(problem, problem.y):

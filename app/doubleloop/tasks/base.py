@@ -10,13 +10,16 @@ import numpy as np
 from doubleloop.arrays import Array, Ints
 from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, quoted
-from doubleloop.spec.base import TaskName
+from doubleloop.spec.base import Notice, TaskName
 from doubleloop.spec.roles import Roles
 from doubleloop.tasks.outputs import Output
 
 if TYPE_CHECKING:
     from doubleloop.tasks.metrics.base import Metric
     from doubleloop.tasks.problem import Problem
+
+
+CLASS_PLOTS = {"roc": "ROC curves", "confusion": "Confusion matrices"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,13 @@ class Task(ABC):
     has_several_targets: ClassVar[bool] = False
     # Whether the target is a quantity in units, which a method may standardise.
     has_units: ClassVar[bool] = False
+    # Whether the target comes with a time, at which it happened or was last known not to have.
+    has_times: ClassVar[bool] = False
     stratifies_by_default: ClassVar[bool] = True
+    # Whether the estimators' shortcuts suit its targets.
+    takes_shortcuts: ClassVar[bool] = True
+    # The kind and title of each plot of its predictions that a report shows.
+    plots: ClassVar[Mapping[str, str]] = {}
 
     @abstractmethod
     def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> "Problem":
@@ -66,6 +75,34 @@ class Task(ABC):
     @abstractmethod
     def output_of(self, model: Any, x: Any, problem: "Problem", *, with_scores: bool) -> Output:
         """What a fitted scikit-learn model says of these rows."""
+
+    def outcomes(self, y: Array) -> list[tuple[Array, bool]]:
+        """For each column that the target is made of: its values, and whether they are codes rather than quantities."""
+        return [(column, self.has_classes) for column in y.reshape(len(y), -1).T]
+
+    def why_invalid(self, y: Array) -> tuple[str, Ints] | None:
+        """What is wrong with some of these targets, as a clause, and their positions."""
+        return None
+
+    def for_fitting(self, y: Array) -> Array:
+        """The targets as estimators take them."""
+        return y
+
+    def with_row_terms(self, output: Output, model: Any, x: Any, truth: Array, training: "Problem") -> Output:
+        """The output, with whatever the metrics need of the model and its training rows."""
+        return output
+
+    def shown_truth(self, classes: Sequence[str], value: Any) -> tuple[str | float | list[str], float | None]:
+        """One row's true target as results show it, and its time if it has one."""
+        return self.named(classes, value), None
+
+    def describe_problem(self, problem: "Problem") -> str:
+        """What a paper's methods must say of the target and its metrics, beyond `describe`."""
+        return ""
+
+    def shift_notices(self, trained: "Problem", tested: "Problem") -> list[Notice]:
+        """Warnings that its metrics mislead on these rows of another dataset."""
+        return []
 
     def memberships(self, y: Array) -> tuple[Ints, Ints]:
         """A position and a class code, for each class that each row has."""

@@ -11,7 +11,7 @@ from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, quoted, unknown
 from doubleloop.spec.labels import infer_positive, label_among
 from doubleloop.spec.roles import Roles
-from doubleloop.tasks.base import ClassQuestion, Task, refuse_infinite
+from doubleloop.tasks.base import CLASS_PLOTS, ClassQuestion, Task, refuse_infinite
 from doubleloop.tasks.metrics import counts, probabilities, ranking
 from doubleloop.tasks.outputs import Output, finite, widen
 from doubleloop.tasks.problem import Problem
@@ -27,6 +27,7 @@ class Classification(Task):
     default_metric = "accuracy"
     variant = "classification"
     has_classes = has_one_class_a_row = True
+    plots = CLASS_PLOTS
 
     @override
     def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:

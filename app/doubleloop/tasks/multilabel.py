@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from typing_extensions import override
 
-from doubleloop.arrays import Array, Floats, Ints
+from doubleloop.arrays import Array, Ints
 from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, listed, quoted
+from doubleloop.portable.feature_scores import mean_over_labels
 from doubleloop.spec.labels import infer_positive, label_among
 from doubleloop.spec.roles import Roles
-from doubleloop.tasks.base import ClassQuestion, Task
+from doubleloop.tasks.base import CLASS_PLOTS, ClassQuestion, Task
 from doubleloop.tasks.metrics import counts, ranking
 from doubleloop.tasks.outputs import Output, finite, widen
 from doubleloop.tasks.problem import Problem
@@ -26,6 +27,8 @@ class Multilabel(Task):
     default_metric = "f1_macro"
     variant = "classification"
     has_classes = has_several_targets = True
+    plots = CLASS_PLOTS
+    takes_shortcuts = False
 
     @override
     def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:
@@ -94,9 +97,3 @@ class Multilabel(Task):
     @override
     def feature_score(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return partial(mean_over_labels, function)
-
-
-def mean_over_labels(function: Any, x: Floats, y: Array) -> Floats:
-    """Each feature's score, averaged over the labels that vary."""
-    scores = [function(x, label) for label in y.T if np.ptp(label)]
-    return np.asarray(np.mean([each[0] if isinstance(each, tuple) else each for each in scores], axis=0))

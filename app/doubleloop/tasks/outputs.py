@@ -22,6 +22,12 @@ class Output:
     predicted: Array
     decision: Floats | None = None
     probability: Floats | None = None
+    # What a task's metrics need of each row and only its fit can work out, such as the weight for censoring.
+    row_terms: Floats | None = None
+
+    @property
+    def _extras(self) -> tuple[Floats | None, ...]:
+        return self.decision, self.probability, self.row_terms
 
     @property
     def ranking(self) -> Floats | None:
@@ -36,36 +42,33 @@ class Output:
 
     def take(self, positions: Ints) -> "Output":
         """The output for only the rows at these positions."""
-        decision, probability = (None if s is None else s[positions] for s in (self.decision, self.probability))
-        return Output(self.predicted[positions], decision, probability)
+        return Output(self.predicted[positions], *(None if each is None else each[positions] for each in self._extras))
 
     @classmethod
     def joining(cls, outputs: Sequence["Output"]) -> "Output":
         """The outputs end to end. A kind of score is kept only if all of them have it."""
 
-        def join(parts: list[Floats | None]) -> Floats | None:
+        def join(parts: Sequence[Floats | None]) -> Floats | None:
             present = [part for part in parts if part is not None]
             return np.concatenate(present) if len(present) == len(parts) else None
 
-        return cls(
-            np.concatenate([output.predicted for output in outputs]),
-            join([output.decision for output in outputs]),
-            join([output.probability for output in outputs]),
-        )
+        extras = map(join, zip(*(output._extras for output in outputs), strict=True))
+        return cls(np.concatenate([output.predicted for output in outputs]), *extras)
 
     def to_bytes(self) -> bytes:
-        """The stored form: three .npy arrays in a zlib stream, where an empty one stands for None."""
+        """The stored form: .npy arrays in a zlib stream. An empty one stands for None, and so does a missing fourth."""
         buffer = io.BytesIO()
-        for array in (self.predicted, self.decision, self.probability):
+        for array in (self.predicted, *self._extras[: 2 if self.row_terms is None else 3]):
             np.save(buffer, np.zeros(0) if array is None else array, allow_pickle=False)
         return zlib.compress(buffer.getvalue(), 1)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Output":
         """The output that `to_bytes` stored."""
-        buffer = io.BytesIO(zlib.decompress(data))
-        predicted, *scores = (np.load(buffer, allow_pickle=False) for _ in range(3))
-        return cls(predicted, *(array if array.size else None for array in scores))
+        buffer, arrays = io.BytesIO(data := zlib.decompress(data)), []
+        while buffer.tell() < len(data):
+            arrays.append(np.load(buffer, allow_pickle=False))
+        return cls(arrays[0], *(array if array.size else None for array in arrays[1:]))
 
 
 def widen(scores: Floats, seen: Ints, width: int, filler: float) -> Floats:

@@ -9,10 +9,11 @@ from doubleloop.data.table import Coded, Column, Table
 from doubleloop.errors import Invalid, Path, quoted
 from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import MOST_INFERRED_CLASSES
-from doubleloop.spec.roles import Roles, target_names
-from doubleloop.tasks import CLASSIFICATION, MULTILABEL, REGRESSION, TASKS
+from doubleloop.spec.roles import Roles, role_names, target_names
+from doubleloop.tasks import CLASSIFICATION, MULTILABEL, REGRESSION, SURVIVAL, TASKS
 from doubleloop.tasks.base import Task
 from doubleloop.tasks.problem import Problem
+from doubleloop.tasks.weights import weighted
 
 _REAL_CODE = 'If a code such as NA is a real name there, upload with not_missing="NA".'
 
@@ -31,13 +32,23 @@ def check_columns(table: Table, roles: Roles) -> None:
         table.column(roles.origin, "origin")
         if roles.origin in targets:
             raise Invalid.at("origin", "The origin cannot be the target. Name the column that tells whose row it is.")
+    for role in ("time", "row_weight"):
+        if (named := getattr(roles, role)) is not None:
+            table.column(named, role)
+            if role_names(roles).count(named) > 1:
+                raise Invalid.at(role, f"{quoted(named)} has another role already. Name a column of its own.")
+        if role == "time" and named is None and roles.horizon is not None:
+            raise Invalid.at("horizon", "A horizon is for survival. Name the column of times in time, or leave it out.")
+    if roles.time is not None and roles.task and not TASKS[roles.task].has_times:
+        raise Invalid.at("time", f'{roles.task} takes no time. Leave it out, or set task to "survival".')
     for role in ("origin", "target"):
         separator = getattr(roles, f"{role}_separator")
         if separator is not None and not isinstance(getattr(roles, role), str):
             raise Invalid.at(f"{role}_separator", f"There is no one {role} to cut. Name its column in {role}.")
         if separator is None and getattr(roles, f"{role}_parts") is not None:
             raise Invalid.at(f"{role}_parts", f"Nothing says where the parts end. Give {role}_separator too.")
-    if roles.target_separator is not None and roles.task and not TASKS[roles.task].has_one_class_a_row:
+    has_no_classes = roles.time or (roles.task and not TASKS[roles.task].has_one_class_a_row)
+    if roles.target_separator is not None and has_no_classes:
         raise Invalid.at("target_separator", "Only classes can be cut from a name. Leave task out.")
 
 
@@ -55,16 +66,20 @@ def pose(table: Table, roles: Roles) -> Problem:
     problem = task.encode(table, targets, roles)
     if len(problem.rows) < table.rows:
         dropped = np.setdiff1d(np.arange(table.rows), problem.rows)
-        message = f"{_rows_have(len(dropped))} no target, and so no part in any split: {table.lines.place(dropped, 8)}."
+        lack = f"{_rows_have(len(dropped))} no target{' or no time' * task.has_times}"
+        message = f"{lack}, and so no part in any split: {table.lines.place(dropped, 8)}."
         notices.append(
             Notice(code="missing_target", message=message + f" {_REAL_CODE}" * (targets[0].type != "numeric"))
         )
-    taken = {*target_names(roles), roles.origin, *(roles.exclude or ())}
+    problem, taken = weighted(problem, table, roles.row_weight), {*role_names(roles), *(roles.exclude or ())}
     features = [column for column in table.columns if column.feature and column.name not in taken]
-    return replace(problem, origins=origins_of(table, roles, problem.rows), features=features, notices=notices)
+    origins = origins_of(table, roles, problem.rows)
+    return replace(problem, origins=origins, features=features, notices=notices + problem.notices)
 
 
 def _infer_task(table: Table, targets: list[Column], roles: Roles) -> tuple[Task, list[Notice]]:
+    if roles.time is not None:
+        return SURVIVAL, []
     if len(targets) > 1:
         return MULTILABEL, []
     if targets[0].type != "numeric" or roles.target_separator:

@@ -38,6 +38,10 @@ class Problem:
     aggregate: Aggregate | None = None
     # The features, by name, that are only regressed out of the others.
     confounds: frozenset[str] = frozenset()
+    # How much each row counts, if they differ. All are above 0.
+    weights: Floats | None = None
+    # For a target with times: the time up to which predictions are judged.
+    horizon: float | None = None
 
     @property
     def positive_label(self) -> str | None:
@@ -73,9 +77,9 @@ class Problem:
         """A hash of all that gives stored positions and class codes their meaning."""
         names: list[object] = [self.task.name, self.classes, self.positive, self.origins and self.origins.levels]
         # Only where it is set, so that the fingerprints of earlier releases stand.
-        names += [self.aggregate] if self.aggregate else []
+        names += filter(None, [self.aggregate, self.horizon])
         hasher = hashlib.sha256(json.dumps([*names, [column.name for column in self.features]]).encode())
-        for array in (self.rows, self.y, self.groups):
+        for array in (self.rows, self.y, self.groups, self.weights):
             hasher.update(b"" if array is None else array.astype("<f8").tobytes())
         return hasher.hexdigest()
 
@@ -86,7 +90,16 @@ class Problem:
     def subset(self, positions: Ints) -> "Problem":
         """The problem of only the rows at these positions. Class and origin codes keep their meaning."""
         origins = self.origins and Coded(self.origins.codes[positions], self.origins.levels)
-        return replace(self, y=self.y[positions], rows=self.rows[positions], origins=origins)
+        weights = self.weights_at(positions)
+        return replace(self, y=self.y[positions], rows=self.rows[positions], origins=origins, weights=weights)
+
+    def weights_at(self, positions: Ints, *, origins_once: bool = False) -> Floats | None:
+        """The weights of these rows, or None if all count alike. With `origins_once`, each origin's sum to 1."""
+        weights = None if self.weights is None else self.weights[positions]
+        if not origins_once or self.groups is None:
+            return weights
+        origin = np.unique(self.groups[positions], return_inverse=True)[1]
+        return np.asarray((1 if weights is None else weights) / np.bincount(origin, weights)[origin])
 
     def class_counts(self, positions: Ints | slice = slice(None)) -> Ints:
         """For each class or label, the number of rows at these positions that have it."""

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.errors import Fault, Invalid, listed, unknown
 from doubleloop.tasks import METRICS
@@ -24,16 +22,16 @@ def score(metric: str, problem: Problem, truth: Array, output: Output, weights: 
     return result
 
 
+def score_at(metric: str, problem: Problem, positions: Ints, output: Output, *, origins_once: bool = False) -> Score:
+    """The metric's value on the rows at these positions, with their weights."""
+    weights = problem.weights_at(positions, origins_once=origins_once)
+    return score(metric, problem, problem.y[positions], output, weights)
+
+
 def why_undefined(metric: str, problem: Problem, truth: Array) -> str | None:
     """Why the metric has no value for these true targets, if it has none. That holds for every candidate alike."""
     where = problem.task.metrics[metric].undefined_where(problem, truth)
     return where and f"{metric} is undefined where {where}."
-
-
-def origin_weights(groups: Ints) -> Floats:
-    """Weights under which each origin counts once, however many rows it has."""
-    _, inverse, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    return 1 / sizes[inverse]
 
 
 def check_metrics(metrics: Sequence[str], problem: Problem) -> None:
@@ -56,6 +54,8 @@ def why_unsuitable(name: str, problem: Problem) -> str | None:
     metric = suitable[name]
     if metric.for_many_classes and not problem.is_binary:
         return f"{name} is for two classes, and there are {len(problem.classes)}. Use {metric.for_many_classes}."
+    if metric.needs_horizon and problem.horizon is None:
+        return f"{name} is judged at one time. Give horizon for the dataset, in the units of its time column."
     if metric.needs_positive and problem.is_binary and problem.positive is None:
         return needs_positive(name, problem)
     return None

@@ -30,21 +30,21 @@ def name_classes(model: Any, recipe: Recipe, classes: list[str], x: Any) -> None
         return
     rows = x[:: max(len(x) // _ROWS_CHECKED, 1)]
     expected = labels[np.asarray(model.predict(rows), dtype=np.intp)]
-    is_plugin = catalogue.estimators()[recipe.estimator.name].provider is not None
-    _rename(model, labels, is_plugin=is_plugin)
+    learner = catalogue.estimators()[recipe.estimator.name]
+    _rename(model, labels, is_foreign=bool(learner.provider or learner.libraries))
     # A plug-in may answer at random.
-    if not np.array_equal(model.predict(rows), expected) and not is_plugin:
+    if not np.array_equal(model.predict(rows), expected) and not learner.provider:
         raise RuntimeError("This release of scikit-learn does not let the classes be named. Please report this.")
 
 
-def _rename(model: Any, labels: Array, *, is_plugin: bool) -> None:
+def _rename(model: Any, labels: Array, *, is_foreign: bool) -> None:
     if isinstance(model, TunedThresholdClassifierCV):
         options = model._curve_scorer._kwargs
         options["pos_label"] = labels[options["pos_label"]].item()
-        _rename(model.estimator_, labels, is_plugin=is_plugin)
+        _rename(model.estimator_, labels, is_foreign=is_foreign)
     elif isinstance(model, CalibratedClassifierCV):
         model.classes_ = labels
-    elif is_plugin:
+    elif is_foreign:
         model.steps[-1] = ("estimator", _translator(model[-1], labels))
     else:
         estimator = model[-1]

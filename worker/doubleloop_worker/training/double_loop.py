@@ -19,7 +19,7 @@ from doubleloop.stages.track import Track
 from doubleloop.tasks.aggregation import scored_positions
 from doubleloop.tasks.metrics.base import Score
 from doubleloop.tasks.outputs import Output
-from doubleloop.tasks.scoring import score
+from doubleloop.tasks.scoring import score_at
 from doubleloop_worker.training.fitting import Fit, Fitter
 from doubleloop_worker.training.kept_work import KeptWork
 from doubleloop_worker.training.messages import describe_error, naming_columns
@@ -56,8 +56,8 @@ class _Loop:
 
 
 def _score(batch: Batch, space: Workspace, tested: list[Ints], outputs: list[Output]) -> Score:
-    truth = np.concatenate([space.problem.y[scored_positions(space.problem, test)] for test in tested])
-    return Score(score(batch.metrics[0], space.problem, truth, Output.joining(outputs)).value)
+    scored = np.concatenate([scored_positions(space.problem, test) for test in tested])
+    return Score(score_at(batch.metrics[0], space.problem, scored, Output.joining(outputs)).value)
 
 
 def tuned_scores(batch: Batch, whole: Workspace) -> Cells:
@@ -87,7 +87,7 @@ def permuted_scores(batch: Batch, space: Workspace) -> Cells:
 
     @lru_cache(maxsize=1)
     def permutation(number: int) -> tuple[Workspace, Splits]:
-        problem = replace(space.problem, y=permuted(space.problem, batch.options["scheme"], batch.seed, number))
+        problem = permuted(space.problem, batch.options["scheme"], batch.seed, number)
         return replace(space, problem=problem, kept=kept), outer_splits(problem, outer, batch.seed, batch.table)
 
     for index, cell in batch.cells():

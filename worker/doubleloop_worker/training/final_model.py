@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import skops.io
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import f_classif
@@ -14,14 +14,15 @@ from sklearn.impute import SimpleImputer
 from sklearn.metrics import f1_score
 from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer
 
 from doubleloop.data.table import Coded
-from doubleloop.learners.encoding import ConfoundRemover, without_confounds
+from doubleloop.learners.encoding import build_imputer, category_encoder, without_confounds
 from doubleloop.learners.pipelines import build_pipeline
 from doubleloop.learners.recipes import Recipe
 from doubleloop.learners.terms import Terms
-from doubleloop.tasks.multilabel import mean_over_labels
+from doubleloop.portable.columns import ConfoundRemover
+from doubleloop.portable.pipeline import ENCODER, TrainingPipeline
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.training.class_names import name_classes
 from doubleloop_worker.training.raw_columns import category_reader, filling_unused, number_reader
@@ -41,18 +42,16 @@ def fit_final(
         columns.append(Coded(codes, levels).take(np.arange(len(codes))))
 
     def build(rows: Problem) -> Any:
-        # Always with an imputer, as new rows may have gaps where these had none.
+        # New rows may have gaps where these had none.
+        fills = features.needs_imputing or recipe.impute.strategy in ("mean", "none")
+        imputer = build_imputer(recipe, seed) if fills else SimpleImputer(strategy="median")
         encoders = [
-            ("numeric", _after_reading("read_numbers", SimpleImputer(strategy="median")), numeric),
-            (
-                "categorical",
-                _after_reading("read_categories", OneHotEncoder(handle_unknown="warn", sparse_output=False)),
-                categorical,
-            ),
+            ("numeric", _after_reading("read_numbers", imputer or FunctionTransformer()), numeric),
+            ("categorical", _after_reading("read_categories", category_encoder(recipe, "warn")), categorical),
         ]
-        steps = build_pipeline(recipe, rows, features, rows.y, seed).steps
+        pipeline = build_pipeline(recipe, rows, features, rows.y, seed)
         encoder = without_confounds(ColumnTransformer(encoders), features)
-        return Pipeline([("columns", encoder), *(step for step in steps if step[0] != "columns")])
+        return pipeline.set_params(steps=[(ENCODER, encoder), *(each for each in pipeline.steps if each[0] != ENCODER)])
 
     model = fit_wrapped(build, recipe.for_classes, problem, x, seed)
     beside = recipe.for_probabilities and fit_wrapped(build, recipe.for_probabilities, problem, x, seed)
@@ -64,7 +63,9 @@ def fit_final(
     terms = terms.take(np.flatnonzero(np.isin(terms.columns, list(needed))))
     for pipeline in pipelines:
         if isinstance(pipeline[0], ConfoundRemover):
-            pipeline.steps[0] = "columns", pipeline[0].as_pipeline()
+            pipeline.steps[0] = ENCODER, pipeline[0].as_pipeline()
+    for each in (model, beside):
+        _forget_training(each)
     if problem.task.has_one_class_a_row:
         name_classes(model, recipe, problem.classes, x)
     readers = {}
@@ -74,7 +75,8 @@ def fit_final(
         unused = {index for index in range(len(categorical)) if len(numeric) + index not in needed}
         readers["read_categories"] = category_reader(columns, [missing_codes[name] for name in categorical], unused)
     for part in _parts([model, beside]):
-        _make_plain(part)
+        if _is_ours(getattr(part, "score_func", None)):
+            part.score_func = f_classif
         if isinstance(part, Pipeline) and part.steps[0][0] in readers:
             part[0].func = readers[part.steps[0][0]].transform
     for pipeline in pipelines if len(needed) < x.shape[1] else ():
@@ -97,12 +99,21 @@ def _parts(thing: Any) -> Iterator[Any]:
         yield from _parts(part)
 
 
-def _make_plain(thing: Any) -> None:
-    """Swap this package's helpers for scikit-learn's own. They served in fitting, and play no part in predicting."""
-    if isinstance(thing, CalibratedClassifierCV):
-        thing.__class__, thing.cv = CalibratedClassifierCV, None
-    if isinstance(thing, TunedThresholdClassifierCV):
-        thing.cv, thing.scoring, thing._curve_scorer._score_func = None, "f1", f1_score
-        thing._curve_scorer._metadata_request = None
-    if getattr(getattr(thing, "score_func", None), "func", None) is mean_over_labels:
-        thing.score_func = f_classif
+def _forget_training(model: Any) -> None:
+    """Swap the wrappers' and the pipeline's classes for scikit-learn's own. The difference lies in fitting alone."""
+    if isinstance(model, TrainingPipeline):
+        del model.fit_with
+        model.__class__ = Pipeline
+    if isinstance(model, CalibratedClassifierCV):
+        fitted = model.calibrated_classifiers_[0].estimator
+        _forget_training(fitted)
+        model.__class__, model.cv, model.estimator = CalibratedClassifierCV, None, clone(fitted)
+        vars(model).pop("_metadata_request", None)
+    if isinstance(model, TunedThresholdClassifierCV):
+        _forget_training(model.estimator_)
+        model.cv, model.scoring, model.estimator = None, "f1", clone(model.estimator_)
+        model._curve_scorer._score_func, model._curve_scorer._metadata_request = f1_score, None
+
+
+def _is_ours(function: Any) -> bool:
+    return str(getattr(getattr(function, "func", function), "__module__", "")).startswith("doubleloop.")

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from sklearn import config_context
 
 from doubleloop.learners import catalogue
-from doubleloop.learners.pipelines import build_estimator
 from doubleloop.learners.recipes import Recipe
 from doubleloop.tasks.aggregation import combined
 from doubleloop.tasks.outputs import Output
@@ -67,22 +66,22 @@ def _share(prefixes: Prefixes, recipes: Sequence[Recipe]) -> Callable[[Recipe], 
     if first.calibration or first.threshold:
         return None  # They fit the steps again on folds of their own.
     data = prefixes.prepare(first)
-    fold, built_in = data.fold, catalogue.estimators()[first.estimator.name].provider is None
+    fold, learner = data.fold, catalogue.estimators()[first.estimator.name]
     # The catalogue has checked the parameters, and the rows are checked once for the whole fold.
-    checked = built_in and data.is_ordinary
-    shortcut, answer = shortcut_of(first.estimator.name), None
+    checked = learner.provider is None and data.is_ordinary
+    shortcut, answer = shortcut_of(learner), None
     with noting() as shared_notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
-        if shortcut and checked and not fold.problem.task.has_several_targets and not first.scale_target:
+        suits = (checked or learner.takes_raw_columns) and fold.problem.task.takes_shortcuts and not first.scale_target
+        if shortcut and suits:
             answer = shortcut(data, recipes)
 
     def fit(recipe: Recipe) -> Fit:
         model = None
         with noting() as notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
             if answer is None or (output := answer(recipe)) is None:
-                # A plug-in may write into its input.
-                train, test = (data.train, data.test) if built_in else (data.train.copy(), data.test.copy())
-                model = build_estimator(recipe, fold.problem, data.y).fit(train, data.y)
-                output = row_output(fold, model, test)
+                own = data.copied() if learner.provider else data
+                model = own.fit(recipe)
+                output = row_output(fold, model, own.test)
         return Fit(
             combined(fold.problem, fold.test, output), (*data.notes, *shared_notes, *notes), (*data.fitted, model)
         )

@@ -12,7 +12,7 @@ from doubleloop.tasks import METRICS
 from doubleloop.tasks.aggregation import scored_positions
 from doubleloop.tasks.metrics.base import Score
 from doubleloop.tasks.outputs import Output
-from doubleloop.tasks.scoring import score
+from doubleloop.tasks.scoring import score_at
 from doubleloop_worker.training.messages import describe_error, noting
 from doubleloop_worker.training.plain import plain_model, row_output, scored_output
 from doubleloop_worker.training.tracing import needed_columns, pipeline_in
@@ -48,7 +48,7 @@ class _Shuffler:
         self._fold = space.fold(batch, group.train, group.test, outer=True)
         self._model = plain_model(self._fold, recipe)
         self._needed = needed_columns(pipeline_in(self._model), recipe, space.problem, space.features)
-        self._truth = space.problem.y[scored_positions(space.problem, group.test)]
+        self._scored = scored_positions(space.problem, group.test)
         self._unshuffled = self._score(row_output(self._fold, self._model, self._x))
         random = np.random.RandomState([batch.seed, split, 2])
         self._orders = [random.permutation(len(group.test)) for _ in range(batch.options["repeats"])]
@@ -79,4 +79,4 @@ class _Shuffler:
 
     def _score(self, of_rows: Output) -> float | None:
         output = scored_output(self._fold, self._model, of_rows)
-        return score(self._metric, self._space.problem, self._truth, output).value
+        return score_at(self._metric, self._space.problem, self._scored, output).value

@@ -1,7 +1,10 @@
 """Fit one cell exactly as scikit-learn would."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from doubleloop.arrays import Floats, Ints
 from doubleloop.learners.pipelines import build_pipeline
@@ -29,6 +32,11 @@ class Fold:
     # Set where the same rows may be fitted again with other targets.
     kept: KeptWork | None = None
 
+    @cached_property
+    def training(self) -> Problem:
+        """The problem of the training rows."""
+        return self.problem.subset(self.train)
+
 
 def plain_model(fold: Fold, recipe: Recipe) -> Any:
     """The recipe's whole pipeline, within its wrappers, fitted on the fold's training rows."""
@@ -36,12 +44,15 @@ def plain_model(fold: Fold, recipe: Recipe) -> Any:
     def build(rows: Problem) -> Any:
         return build_pipeline(recipe, rows, fold.features, rows.y, fold.seed)
 
-    return fit_wrapped(build, recipe, fold.problem.subset(fold.train), fold.features.matrix[fold.train], fold.seed)
+    return fit_wrapped(build, recipe, fold.training, fold.features.matrix[fold.train], fold.seed)
 
 
 def row_output(fold: Fold, model: Any, x: Floats) -> Output:
-    """What a model says of each of these rows."""
-    return fold.problem.task.output_of(model, x, fold.problem, with_scores=fold.with_scores)
+    """What a model says of each of the fold's test rows, which `x` holds once or several times over."""
+    task, output = fold.problem.task, fold.problem.task.output_of(model, x, fold.problem, with_scores=fold.with_scores)
+    if not fold.with_scores:
+        return output
+    return task.with_row_terms(output, model, x, fold.problem.y[np.resize(fold.test, len(x))], fold.training)
 
 
 def scored_output(fold: Fold, model: Any, of_rows: Output) -> Output:

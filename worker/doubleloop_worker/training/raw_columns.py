@@ -6,11 +6,11 @@ A downloaded model must load without this package, so they are chains of NumPy's
 from collections.abc import Callable, Sequence, Set
 from functools import partial
 from itertools import zip_longest
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
@@ -42,7 +42,11 @@ def number_reader(missing_codes: Sequence[Sequence[str]]) -> Any:
 
 def filling_unused(names: list[str], needed: Sequence[int]) -> Any:
     """A transformer that takes only the needed columns from a frame, and adds the others as empty ones."""
-    return make_pipeline(_apply(itemgetter([names[index] for index in needed])), _apply(pd.DataFrame, columns=names))
+    row, unused = pd.DataFrame(np.zeros((1, len(names))), columns=names), np.setdiff1d(range(len(names)), needed)
+    taking = ColumnTransformer([("needed", _cast("object"), [names[index] for index in needed])])
+    filling = _apply(np.insert, obj=unused - np.arange(len(unused)), values=np.nan, axis=1)
+    naming = FunctionTransformer(feature_names_out="one-to-one").set_output(transform="pandas")
+    return make_pipeline(taking.fit(row.iloc[:, list(needed)]), filling, naming.fit(row))
 
 
 def category_reader(columns: Sequence[Coded], missing_codes: Sequence[Sequence[str]], unused: Set[int]) -> Any:

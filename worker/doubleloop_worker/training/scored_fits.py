@@ -2,7 +2,7 @@
 
 from doubleloop.stages.batches import Batch, Outcome
 from doubleloop.tasks.aggregation import scored_positions
-from doubleloop.tasks.scoring import score
+from doubleloop.tasks.scoring import score_at
 from doubleloop_worker.training.fitting import Fitter
 from doubleloop_worker.training.messages import describe_error, naming_columns
 from doubleloop_worker.training.tracing import kept_terms
@@ -16,13 +16,13 @@ def scored_fits(batch: Batch, space: Workspace) -> Cells:
     for index, group in enumerate(batch.groups):
         fold = space.fold(batch, group.train, group.test, outer=is_outer)
         fitter = Fitter(fold, shortcuts=batch.shortcuts, with_probabilities=with_probabilities)
-        truth = problem.y[scored_positions(problem, group.test)]
+        scored = scored_positions(problem, group.test)
         for block in group.blocks:
             fit = fitter.block([group.recipes[cell] for cell in block])
             for cell in block:
                 try:
                     found, output, terms = fit(group.recipes[cell]), None, None
-                    scores = tuple(score(metric, problem, truth, found.output) for metric in batch.metrics)
+                    scores = tuple(score_at(metric, problem, scored, found.output) for metric in batch.metrics)
                     if is_outer:
                         output = found.output.to_bytes()
                         terms = kept_terms(found.parts, group.recipes[cell], problem, space.features).to_bytes()

@@ -14,9 +14,10 @@ from sklearn.pipeline import Pipeline
 
 from doubleloop.arrays import Floats
 from doubleloop.learners import catalogue
-from doubleloop.learners.encoding import ConfoundRemover, sources
 from doubleloop.learners.recipes import Recipe
 from doubleloop.learners.terms import MISSING, NUMBER, Terms
+from doubleloop.portable.columns import ConfoundRemover, sources
+from doubleloop.portable.pipeline import ENCODER
 from doubleloop.tasks.problem import Features, Problem
 
 _ROWS_CHECKED = 200
@@ -33,7 +34,7 @@ def pipeline_in(model: Any) -> Any:
 
 def parts_of(pipeline: Pipeline) -> Parts:
     """Those of a pipeline from `build_pipeline`."""
-    return [None] * ("columns" not in pipeline.named_steps) + [step for _, step in pipeline.steps]
+    return [None] * (ENCODER not in pipeline.named_steps) + [step for _, step in pipeline.steps]
 
 
 def kept_terms(parts: Parts, recipe: Recipe, problem: Problem, features: Features) -> Terms:
@@ -45,7 +46,7 @@ def kept_terms(parts: Parts, recipe: Recipe, problem: Problem, features: Feature
     for step, part in zip(steps, recipe.steps, strict=True):
         if isinstance(step, SelectorMixin):
             terms = terms.take(step.get_support(indices=True))
-        elif not catalogue.steps()[part.name].by_column:
+        elif not ((learner := catalogue.steps()[part.name]).by_column or learner.resamples):
             return terms
     if (weights := _coefficients(estimator, problem)) is None or weights.shape[1] != len(terms.columns):
         return terms
@@ -54,7 +55,9 @@ def kept_terms(parts: Parts, recipe: Recipe, problem: Problem, features: Feature
 
 def needed_columns(pipeline: Pipeline, recipe: Recipe, problem: Problem, features: Features) -> set[int]:
     """The columns whose values can change a prediction."""
-    return {*kept_terms(parts_of(pipeline), recipe, problem, features).columns.tolist(), *features.confounds}
+    used = {*kept_terms(parts_of(pipeline), recipe, problem, features).columns.tolist(), *features.confounds}
+    fills_from_others = features.needs_imputing and recipe.impute.strategy in ("knn", "iterative")
+    return used.union(range(features.numeric)) if fills_from_others else used
 
 
 def equation(pipeline: Pipeline, recipe: Recipe, problem: Problem, features: Features, x: Any) -> Terms:
@@ -109,6 +112,8 @@ def _coefficients(estimator: Any, problem: Problem) -> Floats | None:
     if not all(isinstance(getattr(model, "coef_", None), np.ndarray) for model in models):
         return None
     weights, classes = np.vstack([model.coef_ for model in models]).astype(float), len(problem.classes)
+    # A model of a path has a column for each penalty.
+    weights = weights.T if hasattr(estimator, "alphas_") and weights.shape[1] == 1 else weights
     if problem.task.has_one_class_a_row:
         # An SVM has a row for each pair of classes, and three classes make three pairs.
         is_pairwise = classes > 2 and hasattr(estimator, "decision_function_shape")

@@ -44,41 +44,47 @@ class OriginFolds(BaseCrossValidator):  # type: ignore[misc]
 
 
 class _Calibrated(CalibratedClassifierCV):  # type: ignore[misc]
-    def fit(self, X: Floats, y: Ints, sample_weight: None = None, **params: Ints) -> Any:
+    def fit(self, X: Floats, y: Ints, sample_weight: Floats | None = None, **params: Ints) -> Any:
         # With ensemble=False, scikit-learn 1.9 accepts groups and then makes the folds without them.
         splitter: OriginFolds = self.get_params(deep=False)["cv"]
         self.set_params(cv=list(splitter.split(X, y, params.get("groups"))))
         try:
-            return super().fit(X, y)
+            return super().fit(X, y, sample_weight, **params)
         finally:
             self.set_params(cv=splitter)
 
 
 def fit_wrapped(build: Callable[[Problem], Any], recipe: Recipe, training: Problem, x: Any, seed: int) -> Any:
     """The pipeline that `build` makes for some rows, fitted inside whichever wrappers the recipe has."""
+    known = {"sample_weight": training.weights, "groups": training.groups}
+    known = {name: values for name, values in known.items() if values is not None}
     if not (recipe.calibration or recipe.threshold):
-        return build(training).fit(x, training.y)
+        return build(training).fit(x, training.task.for_fitting(training.y), **known).plain()
     rows = with_seen_classes(training) if recipe.calibration else training
     model, grouped = build(rows), training.groups is not None
-    if recipe.calibration:
-        folds = OriginFolds(recipe.calibration.folds, seed, grouped)
-        model = _Calibrated(model, method=recipe.calibration.method, cv=folds, ensemble=False)
-    if recipe.threshold:
-        metric = recipe.threshold.metric
-
-        def merit(truth: Array, predicted: Array, pos_label: object) -> float:
-            # A fold where the metric is undefined scores the same at every threshold, and so has no say.
-            return score(metric, training, truth, Output(predicted)).value or 0.0
-
-        scorer = make_scorer(merit, pos_label=1 if training.positive is None else training.positive)
-        model = TunedThresholdClassifierCV(model, scoring=scorer, cv=OriginFolds(recipe.threshold.folds, seed, grouped))
     with config_context(enable_metadata_routing=True):
-        model.fit(x, rows.y, **({"groups": training.groups} if grouped else {}))
+        if recipe.calibration:
+            folds = OriginFolds(recipe.calibration.folds, seed, grouped)
+            model = _Calibrated(model, method=recipe.calibration.method, cv=folds, ensemble=False)
+            model.set_fit_request(sample_weight=True)
+        if recipe.threshold:
+            folds = OriginFolds(recipe.threshold.folds, seed, grouped)
+            model = TunedThresholdClassifierCV(model, scoring=_scorer(recipe.threshold.metric, training), cv=folds)
+        model.fit(x, rows.y, **known)
     if recipe.calibration:
         calibrated = model.estimator_ if recipe.threshold else model
         calibrated.classes_ = np.unique(training.y)
         _warn_if_reversed(calibrated, recipe.calibration, x[:: max(len(x) // _ROWS_PROBED, 1)])
     return model
+
+
+def _scorer(metric: str, training: Problem) -> Any:
+    def merit(truth: Array, predicted: Array, pos_label: object, sample_weight: Floats | None = None) -> float:
+        # A fold where the metric is undefined scores the same at every threshold, and so has no say.
+        return score(metric, training, truth, Output(predicted), sample_weight).value or 0.0
+
+    scorer = make_scorer(merit, pos_label=1 if training.positive is None else training.positive)
+    return scorer.set_score_request(sample_weight=True)
 
 
 def _warn_if_reversed(calibrated: Any, calibration: Calibration, x: Any) -> None:

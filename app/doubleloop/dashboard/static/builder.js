@@ -12,6 +12,7 @@ const valueIn = (whole, field) => keysOf(field).reduce((part, key) => part?.[key
 // After Back, the page's entry in the history has the spec as it was left. The boxes named dataset hide form.dataset.
 let spec = parse(history.state?.spec ?? form.getAttribute("data-spec"));
 let latest = 0;
+let ownMethods; // What the standard set replaced.
 
 function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
@@ -61,8 +62,9 @@ function store(field) {
 }
 
 function layOut() {
+  form.elements.standard.checked = document.getElementById("add").hidden = spec.methods === "standard";
   methods.replaceChildren(
-    ...(spec.methods ?? []).map((_, index) => {
+    ...(Array.isArray(spec.methods) ? spec.methods : []).map((_, index) => {
       const row = document.getElementById("method").content.firstElementChild.cloneNode(true);
       for (const field of row.querySelectorAll("[data-path]")) field.dataset.path = `/methods/${index}/${field.dataset.path}`;
       row.querySelector("button").addEventListener("click", () => {
@@ -82,7 +84,7 @@ function fill() {
   for (const field of form.querySelectorAll("[data-kind]")) {
     const value = valueIn(spec, field) ?? "";
     // Names that hold a comma stay a JSON list.
-    const isList = field.dataset.kind === "names" && Array.isArray(value) && !/[,[]/.test(value.join(""));
+    const isList = field.dataset.kind === "names" && Array.isArray(value) && value.length && value.every(isText) && !/[,[]/.test(value.join(""));
     field.value = isList ? value.join(", ") : isText(value) ? value : stringify(value);
   }
   for (const box of form.querySelectorAll("[name=dataset]")) {
@@ -159,6 +161,9 @@ form.addEventListener("input", ({ target }) => {
     const others = (spec.datasets ?? []).filter((entry) => !isOf(target, entry));
     spec.datasets = target.checked ? [...others, target.value] : others;
     fill();
+  } else if (target.name === "standard") {
+    [spec.methods, ownMethods] = target.checked ? ["standard", spec.methods] : [ownMethods, undefined];
+    layOut();
   } else if (["positive", "aggregate"].includes(target.name)) {
     const box = target.closest(".dataset").querySelector("[name=dataset]");
     const changed = (entry) => ({ ...(isText(entry) ? { dataset: entry } : entry), [target.name]: target.value || undefined });

@@ -151,8 +151,8 @@ class Typist:
                 name, kind, coded, self._leave_out(name, "dates" if kind == "date" else "free text or identifiers")
             )
         self._check_for_namibia(name, written, coded)
-        # Files that were joined often write one code as 1 and as 1.0.
-        if len(set(map(spelling_of, coded.levels))) < len(coded.levels):
+        # Files that were joined often write one code as 1 and as 1.0. Labels are merged when they are used.
+        if name not in self._source.labelled and len(set(map(spelling_of, coded.levels))) < len(coded.levels):
             coded = coded.relabel(spelling_of)
         return Typed(name, kind, coded, True)
 

@@ -6,13 +6,13 @@ from typing import Any
 from doubleloop.data.table import Table
 from doubleloop.data.warnings import labels, origins, values
 from doubleloop.spec.base import Notice
-from doubleloop.spec.roles import Roles, target_names
+from doubleloop.spec.roles import Roles, role_names
 from doubleloop.tasks.problem import Problem
 
 
 def warnings_about(table: Table, roles: Roles, problem: Problem | None) -> list[Notice]:
     """Those that depend on the roles of the columns. `problem` is None where no target is named."""
-    taken = {*target_names(roles), roles.origin, *(roles.exclude or ())}
+    taken = {*role_names(roles), *(roles.exclude or ())}
     free = [column for column in table.columns if column.name not in taken]
     return [
         *values.of_values(table, roles, free, problem),

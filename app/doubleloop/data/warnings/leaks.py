@@ -23,10 +23,11 @@ def giving_away(values: Floats, categorical: Array, problem: Problem, columns_tr
     order = np.argsort(values, axis=1, kind="stable")
     ordered = np.take_along_axis(values, order, axis=1)
     steps = (ordered[:, 1:] != ordered[:, :-1]) & ~np.isnan(ordered[:, :-1])
-    if not problem.task.has_classes:
-        ranks = np.argsort(np.argsort(problem.y, kind="stable")) - (len(problem.y) - 1) / 2
-        return np.asarray((np.abs(ranks[order] @ np.sort(ranks)) / (ranks @ ranks) > 0.999) & ~categorical)
-    for y in problem.y.T[:_MOST_LABELS] if problem.task.has_several_targets else [problem.y]:
+    for y, are_codes in problem.task.outcomes(problem.y)[:_MOST_LABELS]:
+        if not are_codes:
+            ranks = np.argsort(np.argsort(y, kind="stable")) - (len(y) - 1) / 2
+            found |= (np.abs(ranks[order] @ np.sort(ranks)) / (ranks @ ranks) > 0.999) & ~categorical
+            continue
         counts = np.bincount(y)
         counts = counts[counts > 0]
         allowed = int(_ERRORS_ALLOWED * (len(y) - counts.max()))

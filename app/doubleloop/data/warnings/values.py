@@ -28,7 +28,8 @@ def of_values(table: Table, roles: Roles, columns: Sequence[Column], problem: Pr
     sample = None if problem is None else np.random.RandomState(0).permutation(len(problem.rows))[:_SAMPLE_ROWS]
     gaps = OriginGaps(problem.origins, len(columns)) if problem and problem.origins else None
     duplicates, constant, leaking = Duplicates(table, problem), list[str](), list[Column]()
-    targets = [column for column in map(table.by_name.__getitem__, target_names(roles)[:1]) if column.type == "numeric"]
+    named = [*target_names(roles)[:1], *filter(None, [roles.time])]
+    targets = [column for column in map(table.by_name.__getitem__, named) if column.type == "numeric"]
     codes = {column.name: codes_in(table.numbers(column), 1) for column in targets}
 
     for block, values in _blocks(table, [column for column in columns if column.feature or column.type == "numeric"]):

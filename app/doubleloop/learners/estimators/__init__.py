@@ -1,10 +1,22 @@
 """The built-in estimators, one file a family. To add one, write a `Learner` and list it here.
 
-Defaults are scikit-learn 1.9's, written out so that an upgrade cannot change them.
+Defaults are scikit-learn 1.9's or the other library's, written out so that an upgrade cannot change them.
 """
 
 from doubleloop.learners.base import Learner
-from doubleloop.learners.estimators import boosting, dummy, gaussian, linear, neighbours, neural, svm, trees
+from doubleloop.learners.estimators import (
+    boosters,
+    boosting,
+    dummy,
+    gaussian,
+    linear,
+    neighbours,
+    neural,
+    projection,
+    survival,
+    svm,
+    trees,
+)
 
 ESTIMATORS: dict[str, Learner] = {
     "svm": svm.SVM,
@@ -22,4 +34,9 @@ ESTIMATORS: dict[str, Learner] = {
     "lda": gaussian.LDA,
     "mlp": neural.MLP,
     "dummy": dummy.DUMMY,
+    "xgboost": boosters.XGBOOST,
+    "lightgbm": boosters.LIGHTGBM,
+    "catboost": boosters.CATBOOST,
+    "pls": projection.PLS,
+    "cox": survival.COX,
 }

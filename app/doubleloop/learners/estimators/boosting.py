@@ -3,6 +3,7 @@
 from typing import Any
 
 from doubleloop.learners.base import Learner, Variant
+from doubleloop.learners.estimators import survival
 from doubleloop.learners.estimators.common import CLASS_WEIGHT, FRACTION, MAX_DEPTH, MAX_LEAF_NODES, TOL
 from doubleloop.learners.parameters import (
     BOOLEAN,
@@ -26,10 +27,14 @@ _BOOSTING = {
     "max_features": Parameter(1.0, FRACTION, "The share of the columns tried at each node."),
     "max_bins": Parameter(255, whole(2, 255), "The most bins that a column is cut into."),
     "early_stopping": Parameter(
-        "auto", BOOLEAN | one_of("auto"), 'Stop when held-back training rows stop improving. "auto": past 10,000 rows.'
+        "auto",
+        BOOLEAN | one_of("auto"),
+        'Stop when held-back origins or rows stop improving. "auto": past 10,000 rows.',
     ),
     "validation_fraction": Parameter(
-        0.1, whole(1) | number(above=0, below=1) | NULL, "The training rows held back for early stopping."
+        0.1,
+        whole(1) | number(above=0, below=1) | NULL,
+        "The share of the origins, or the rows, held back to stop early.",
     ),
     "n_iter_no_change": Parameter(10, whole(1), "The rounds without improvement that end the fit early."),
     "tol": TOL.defaulting_to(1e-7),
@@ -40,6 +45,7 @@ _BOOSTING_GRID: dict[str, list[Any]] = {
     "max_iter": [50, 100, 200],
     "max_leaf_nodes": [7, 31],
 }
+_FIT = "doubleloop.portable.early_stopping:fit_boosting"
 
 GRADIENT_BOOSTING = Learner(
     "Histogram-based gradient boosting of trees.",
@@ -47,6 +53,7 @@ GRADIENT_BOOSTING = Learner(
         "sklearn.ensemble:HistGradientBoostingClassifier",
         _BOOSTING | {"class_weight": CLASS_WEIGHT},
         _BOOSTING_GRID,
+        fit_with=_FIT,
     ),
     Variant(
         "sklearn.ensemble:HistGradientBoostingRegressor",
@@ -59,7 +66,9 @@ GRADIENT_BOOSTING = Learner(
             )
         },
         _BOOSTING_GRID,
+        fit_with=_FIT,
     ),
+    survival=survival.BOOSTING,
     shared_axes=("max_iter",),
     shortcut="doubleloop_worker.training.shortcuts.boosting:staged_boosting",
     renumbers_classes=True,

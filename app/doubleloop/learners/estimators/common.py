@@ -7,6 +7,7 @@ from doubleloop.learners.parameters import (
     NOT_NEGATIVE,
     NULL,
     POSITIVE,
+    RANDOM_STATE,
     SHARE,
     WEIGHT_BY_LABEL,
     Parameter,
@@ -34,3 +35,19 @@ CLASS_WEIGHT = Parameter(
     one_of("balanced", "inverse_positive") | WEIGHT_BY_LABEL | NULL,
     'How much each class counts. "inverse_positive" gives the positive class 1 / its share, and the other 1.',
 )
+L1_RATIO = Parameter(0.0, SHARE, "The penalty's mix: 0 is ridge (L2), and 1 is lasso (L1).", "high")
+TREE = {
+    "max_depth": MAX_DEPTH,
+    "min_samples_split": Parameter(2, whole(2) | FRACTION, "The fewest rows in a node that is split.", "high"),
+    "min_samples_leaf": Parameter(1, whole(1) | number(above=0, below=1), "The fewest rows in a leaf.", "high"),
+    "min_weight_fraction_leaf": Parameter(0.0, number(least=0, most=0.5), "The least weight in a leaf.", "high"),
+    "max_features": Parameter(
+        None,
+        whole(1) | FRACTION | one_of("sqrt", "log2") | NULL,
+        "The columns tried at each node: 1 is one column, and 1.0 is all of them.",
+    ),
+    "max_leaf_nodes": MAX_LEAF_NODES,
+    "min_impurity_decrease": Parameter(0.0, NOT_NEGATIVE, "The least gain that justifies a split.", "high"),
+    "ccp_alpha": Parameter(0.0, NOT_NEGATIVE, "The strength of cost-complexity pruning.", "high"),
+    "random_state": RANDOM_STATE,
+}

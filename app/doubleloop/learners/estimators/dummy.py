@@ -1,6 +1,7 @@
 """The baseline that ignores the features."""
 
 from doubleloop.learners.base import Learner, Variant
+from doubleloop.learners.estimators import survival
 from doubleloop.learners.parameters import NULL, RANDOM_STATE, SHARE, TEXT, Parameter, number, one_of
 from doubleloop.spec.base import Params
 
@@ -35,6 +36,7 @@ DUMMY = Learner(
         conflict=_dummy_conflict,
     ),
     native_multilabel=True,
+    survival=survival.DUMMY,
     baseline=True,
     class_parameters=("constant",),
     constant_scores={"strategy": one_of("prior", "most_frequent", "uniform", "constant")},

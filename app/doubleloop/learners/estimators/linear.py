@@ -9,12 +9,13 @@ from doubleloop.learners.estimators.common import (
     CLASS_WEIGHT,
     INTERCEPT,
     INTERCEPT_SCALING,
+    L1_RATIO,
     MAX_ITER,
     SCALED,
     TOL,
     C,
 )
-from doubleloop.learners.parameters import BOOLEAN, RANDOM_STATE, SHARE, Parameter, one_of
+from doubleloop.learners.parameters import BOOLEAN, NULL, POSITIVE, RANDOM_STATE, Parameter, one_of
 from doubleloop.spec.base import Params
 
 _POSITIVE_WEIGHTS = Parameter(False, BOOLEAN, "Whether the weights must be positive.")
@@ -43,7 +44,7 @@ LOGISTIC_REGRESSION = Learner(
         "sklearn.linear_model:LogisticRegression",
         {
             "C": C,
-            "l1_ratio": Parameter(0.0, SHARE, "The penalty's mix: 0 is ridge (L2), and 1 is lasso (L1).", "high"),
+            "l1_ratio": L1_RATIO,
             "solver": Parameter(
                 "lbfgs",
                 one_of("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"),
@@ -73,12 +74,29 @@ RIDGE = Learner(
 )
 
 ELASTIC_NET = Learner(
-    "Least squares with L1 and L2 penalties. With l1_ratio 1 it is the lasso.",
-    regression=Variant(
+    "Logistic regression or least squares, with L1 and L2 penalties. With l1_ratio 1 it is the lasso.",
+    Variant(
+        "sklearn.linear_model:LogisticRegression",
+        {
+            "alpha": Parameter(
+                0.01, POSITIVE, "The strength of the penalty beside the mean loss: glmnet's lambda.", "high"
+            ),
+            "C": Parameter(None, POSITIVE | NULL, "If given, alpha is 1 / (C times the training rows).", "low"),
+            "l1_ratio": L1_RATIO.defaulting_to(0.5),
+            "class_weight": CLASS_WEIGHT,
+            "tol": Parameter(1e-6, POSITIVE, "The solver stops when no gradient, in standard units, is larger."),
+            "max_iter": MAX_ITER.defaulting_to(5000),
+        },
+        {"alpha": [0.3, 0.1, 0.03, 0.01, 0.003, 0.001], "l1_ratio": [0.2, 0.5, 1]},
+        fit_with="doubleloop.portable.elastic_net:fit_elastic_net",
+        fit_parameters=("alpha", "C"),
+        title="logistic regression with an elastic net penalty",
+    ),
+    Variant(
         "sklearn.linear_model:ElasticNet",
         {
             "alpha": ALPHA,
-            "l1_ratio": Parameter(0.5, SHARE, "The penalty's mix: 0 is ridge (L2), and 1 is lasso (L1).", "high"),
+            "l1_ratio": L1_RATIO.defaulting_to(0.5),
             "fit_intercept": INTERCEPT,
             "positive": _POSITIVE_WEIGHTS,
             "tol": TOL,
@@ -87,7 +105,11 @@ ELASTIC_NET = Learner(
         {"alpha": [0.001, 0.01, 0.1, 1, 10], "l1_ratio": [0.2, 0.5, 1]},
     ),
     preprocess=SCALED,
+    shared_axes=("alpha", "C"),
+    shortcut="doubleloop_worker.training.shortcuts.elastic_net:one_path",
     scale_target=True,
+    unused=lambda fixed: ["alpha"] if fixed.get("C") else [],
+    gives_log_odds=True,
 )
 
 LINEAR_REGRESSION = Learner(

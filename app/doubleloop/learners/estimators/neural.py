@@ -32,8 +32,8 @@ _MLP = {
     "tol": TOL,
     "momentum": Parameter(0.9, SHARE, "sgd: the share of the last step that is kept."),
     "nesterovs_momentum": Parameter(True, BOOLEAN, "sgd: whether the momentum looks ahead."),
-    "early_stopping": Parameter(False, BOOLEAN, "Stop when held-back training rows stop improving."),
-    "validation_fraction": Parameter(0.1, _BELOW_ONE, "The training rows held back for early stopping."),
+    "early_stopping": Parameter(False, BOOLEAN, "Stop when held-back origins or rows stop improving."),
+    "validation_fraction": Parameter(0.1, _BELOW_ONE, "The share of the origins, or rows, held back to stop early."),
     "beta_1": Parameter(0.9, _BELOW_ONE, "adam: the decay of the mean gradient."),
     "beta_2": Parameter(0.999, _BELOW_ONE, "adam: the decay of the mean squared gradient."),
     "epsilon": Parameter(1e-8, POSITIVE, "adam: guards against division by zero."),
@@ -42,11 +42,12 @@ _MLP = {
     "random_state": RANDOM_STATE,
 }
 _MLP_GRID: dict[str, list[Any]] = {"alpha": [0.0001, 0.01, 1], "hidden_layer_sizes": [[30], [100]]}
+_FIT = "doubleloop.portable.early_stopping:fit_network"
 
 MLP = Learner(
     "A neural network: the multi-layer perceptron.",
-    Variant("sklearn.neural_network:MLPClassifier", _MLP, _MLP_GRID),
-    Variant("sklearn.neural_network:MLPRegressor", _MLP, _MLP_GRID),
+    Variant("sklearn.neural_network:MLPClassifier", _MLP, _MLP_GRID, fit_with=_FIT),
+    Variant("sklearn.neural_network:MLPRegressor", _MLP, _MLP_GRID, fit_with=_FIT),
     preprocess=SCALED,
     native_multilabel=True,
     scale_target=True,

@@ -3,6 +3,7 @@
 from typing import Any
 
 from doubleloop.learners.base import Learner, Variant
+from doubleloop.learners.estimators import survival
 from doubleloop.learners.estimators.common import (
     C_GRID,
     CLASS_WEIGHT,
@@ -92,6 +93,7 @@ LINEAR_SVM = Learner(
         C_GRID,
         _linear_svm_conflict,
     ),
+    survival=survival.SVM,
     preprocess=SCALED,
     probabilities=False,
 )

@@ -3,35 +3,18 @@
 from typing import Any
 
 from doubleloop.learners.base import Learner, Variant
-from doubleloop.learners.estimators.common import CLASS_WEIGHT, FRACTION, MAX_DEPTH, MAX_LEAF_NODES
+from doubleloop.learners.estimators import survival
+from doubleloop.learners.estimators.common import CLASS_WEIGHT, TREE
 from doubleloop.learners.parameters import (
     BOOLEAN,
-    NOT_NEGATIVE,
     NULL,
     POSITIVE,
-    RANDOM_STATE,
     Parameter,
-    number,
     one_of,
     whole,
 )
 from doubleloop.spec.base import Params
 
-_TREE = {
-    "max_depth": MAX_DEPTH,
-    "min_samples_split": Parameter(2, whole(2) | FRACTION, "The fewest rows in a node that is split.", "high"),
-    "min_samples_leaf": Parameter(1, whole(1) | number(above=0, below=1), "The fewest rows in a leaf.", "high"),
-    "min_weight_fraction_leaf": Parameter(0.0, number(least=0, most=0.5), "The least weight in a leaf.", "high"),
-    "max_features": Parameter(
-        None,
-        whole(1) | FRACTION | one_of("sqrt", "log2") | NULL,
-        "The columns tried at each node: 1 is one column, and 1.0 is all of them.",
-    ),
-    "max_leaf_nodes": MAX_LEAF_NODES,
-    "min_impurity_decrease": Parameter(0.0, NOT_NEGATIVE, "The least gain that justifies a split.", "high"),
-    "ccp_alpha": Parameter(0.0, NOT_NEGATIVE, "The strength of cost-complexity pruning.", "high"),
-    "random_state": RANDOM_STATE,
-}
 _CLASS_CRITERION = Parameter("gini", one_of("gini", "entropy", "log_loss"), "How a split's quality is measured.")
 _VALUE_CRITERION = Parameter(
     "squared_error", one_of("squared_error", "absolute_error", "poisson"), _CLASS_CRITERION.description
@@ -43,12 +26,12 @@ DECISION_TREE = Learner(
     "One decision tree.",
     Variant(
         "sklearn.tree:DecisionTreeClassifier",
-        _TREE | {"criterion": _CLASS_CRITERION, "splitter": _SPLITTER, "class_weight": CLASS_WEIGHT},
+        TREE | {"criterion": _CLASS_CRITERION, "splitter": _SPLITTER, "class_weight": CLASS_WEIGHT},
         _TREE_GRID,
     ),
     Variant(
         "sklearn.tree:DecisionTreeRegressor",
-        _TREE | {"criterion": _VALUE_CRITERION, "splitter": _SPLITTER},
+        TREE | {"criterion": _VALUE_CRITERION, "splitter": _SPLITTER},
         _TREE_GRID,
     ),
     native_multilabel=True,
@@ -61,29 +44,32 @@ def _forest_conflict(params: Params) -> str | None:
     return None
 
 
-def _forest(description: str, stem: str, *, bootstrap: bool) -> Learner:
-    common = _TREE | {
+def _forest(description: str, stem: str, *, bootstrap: bool, for_survival: Variant | None = None) -> Learner:
+    common = TREE | {
         "n_estimators": Parameter(100, whole(1), "The number of trees.", "low"),
         "bootstrap": Parameter(bootstrap, BOOLEAN, "Whether each tree sees a resample of the rows."),
         "max_samples": Parameter(None, whole(1) | POSITIVE | NULL, "The size of a resample, or its share of the rows."),
     }
     classes = {
         "criterion": _CLASS_CRITERION,
-        "max_features": _TREE["max_features"].defaulting_to("sqrt"),
+        "max_features": TREE["max_features"].defaulting_to("sqrt"),
         "class_weight": Parameter(None, one_of("balanced_subsample") | CLASS_WEIGHT.accepts, CLASS_WEIGHT.description),
     }
-    values = {"criterion": _VALUE_CRITERION, "max_features": _TREE["max_features"].defaulting_to(1.0)}
+    values = {"criterion": _VALUE_CRITERION, "max_features": TREE["max_features"].defaulting_to(1.0)}
     grid: dict[str, list[Any]] = {"max_features": ["sqrt", 0.5], "min_samples_leaf": [1, 3, 10]}
     return Learner(
         description,
         Variant(f"sklearn.ensemble:{stem}Classifier", common | classes, grid, _forest_conflict),
         Variant(f"sklearn.ensemble:{stem}Regressor", common | values, grid, _forest_conflict),
         native_multilabel=True,
+        survival=for_survival,
         shared_axes=("n_estimators",),
         shortcut="doubleloop_worker.training.shortcuts.forest:one_forest",
     )
 
 
-RANDOM_FOREST = _forest("Decision trees on resampled rows, averaged.", "RandomForest", bootstrap=True)
+RANDOM_FOREST = _forest(
+    "Decision trees on resampled rows, averaged.", "RandomForest", bootstrap=True, for_survival=survival.FOREST
+)
 
 EXTRA_TREES = _forest("Decision trees with random cut points, averaged.", "ExtraTrees", bootstrap=False)

@@ -1,7 +1,7 @@
 """The built-in preprocessing steps, with scikit-learn 1.9's defaults. To add one, list its `Learner` here."""
 
 from doubleloop.learners.base import Learner
-from doubleloop.learners.steps import projection, scaling, selection
+from doubleloop.learners.steps import elimination, imbalance, projection, scaling, selection, splines
 
 STEPS: dict[str, Learner] = {
     "standardize": scaling.STANDARDIZE,
@@ -13,4 +13,9 @@ STEPS: dict[str, Learner] = {
     "select_k_best": selection.SELECT_K_BEST,
     "select_percentile": selection.SELECT_PERCENTILE,
     "pca": projection.PCA,
+    "rfe": elimination.RFE,
+    "splines": splines.SPLINES,
+    "smote": imbalance.SMOTE,
+    "oversample": imbalance.OVERSAMPLE,
+    "undersample": imbalance.UNDERSAMPLE,
 }

@@ -12,7 +12,7 @@ from doubleloop.learners.parameters import Parameter
 def transformer(description: str, path: str, **parameters: Parameter) -> Learner:
     """A step that is one class for every task, and ignores the targets. `path` is within scikit-learn."""
     variant = Variant(f"sklearn.{path}", parameters)
-    return Learner(description, variant, variant, uses_targets=False)
+    return Learner(description, variant, variant, survival=variant, uses_targets=False)
 
 
 def by_column(step: Learner, weights_before: Callable[[Any, Floats], Floats | None] = lambda *_: None) -> Learner:

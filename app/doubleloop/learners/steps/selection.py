@@ -15,9 +15,11 @@ from doubleloop.learners.steps.common import transformer
 from doubleloop.spec.base import Params
 from doubleloop.tasks.problem import Problem
 
+_OWN_SCORES = {"cox_score": "doubleloop.portable.feature_scores:cox_score"}
+
 
 def _with_score_function(params: Params, problem: Problem, seed: int) -> Params:
-    function = resolve_name(f"sklearn.feature_selection:{params['score_func']}")
+    function = resolve_name(_OWN_SCORES.get(params["score_func"], f"sklearn.feature_selection:{params['score_func']}"))
     if params["score_func"].startswith("mutual_info"):
         function = partial(function, random_state=seed)
     return params | {"score_func": problem.task.feature_score(function)}
@@ -32,6 +34,8 @@ def _selector(description: str, name: str, **size: Parameter) -> Learner:
         description,
         variant("f_classif", "mutual_info_classif", "chi2"),
         variant("f_regression", "mutual_info_regression"),
+        survival=variant("cox_score"),
+        shortcut="doubleloop_worker.training.shortcuts.selection:one_scoring",
         step_arguments=_with_score_function,
     )
 

@@ -1,54 +1,30 @@
-"""Recompute this bundle's test scores with scikit-learn alone, and compare them: python reproduce.py
+"""Recompute this bundle's test scores without doubleloop, and compare them: python reproduce.py
 
 Each cell in cells.json holds a split's rows, its pipeline with the chosen hyperparameters, and the reported scores.
+The folder `portable` holds the little that fitting needs beyond the libraries in requirements.txt.
 """
 
 import json
-import re
 import sys
 import warnings
-from functools import cache, partial
+from functools import cache
+from itertools import combinations
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
-from sklearn.base import BaseEstimator, TransformerMixin, clone, is_regressor
+from sklearn import config_context, metrics
+from sklearn.base import is_regressor
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import TunedThresholdClassifierCV
-from sklearn.preprocessing import FunctionTransformer
+from threadpoolctl import threadpool_limits
 
 HERE = Path(__file__).parent
 TOLERANCE = 1e-9
 
-
-def mean_over_labels(function: Any, x: Any, y: Any) -> Any:
-    """Each feature's score, averaged over the labels that vary."""
-    scores = [function(x, label) for label in y.T if np.ptp(label)]
-    return np.mean([each[0] if isinstance(each, tuple) else each for each in scores], axis=0)
-
-
-class ConfoundRemover(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Encodes all columns, and gives what least squares on the confounds leaves of the others."""
-
-    def __init__(self, encoder: Any, confounds: Any) -> None:
-        self.encoder, self.confounds = encoder, confounds
-
-    def fit(self, x: Any, y: Any = None) -> Any:
-        """Learn the encoding and the regressions."""
-        self.encoder_ = clone(self.encoder or FunctionTransformer(feature_names_out="one-to-one"))
-        encoded, names = self.encoder_.fit_transform(x), self.encoder_.get_feature_names_out()
-        self.mask_ = np.isin([int(re.findall(r"x(\d+)", name)[0]) for name in names], self.confounds)
-        self.regression_, self.left_ = LinearRegression().fit(encoded[:, self.mask_], encoded[:, ~self.mask_]), True
-        self.left_ = self.transform(x).std(axis=0) > 1e-9 * encoded[:, ~self.mask_].std(axis=0)
-        return self
-
-    def transform(self, x: Any) -> Any:
-        """The residuals, or 0 where only rounding is left."""
-        encoded = self.encoder_.transform(x)
-        return (encoded[:, ~self.mask_] - self.regression_.predict(encoded[:, self.mask_])) * self.left_
+# Some rows' x and y, and any sample_weight and groups.
+Rows = dict[str, Any]
 
 
 def build(node: Any) -> Any:
@@ -59,8 +35,7 @@ def build(node: Any) -> Any:
         return node
     if "items" in node:
         return {"tuple": tuple, "dict": dict}[node["type"]](build(node["items"]))
-    own = {"mean_over_labels": mean_over_labels, "ConfoundRemover": ConfoundRemover}
-    target: Any = own.get(node["path"]) or resolve_name(node["path"])
+    target: Any = resolve_name(node["path"])
     return (
         target(*build(node["args"]), **{k: build(v) for k, v in node["params"].items()}) if "args" in node else target
     )
@@ -69,8 +44,9 @@ def build(node: Any) -> Any:
 class ListedFolds:
     """Gives the folds that were used on these very rows."""
 
-    def __init__(self, x: Any, listed: list[dict[str, Any]]) -> None:
-        self.folds = {x[item["rows"]].tobytes(): item["folds"] for item in listed}
+    def __init__(self, cell: dict[str, Any], x: Any, listed: list[dict[str, Any]]) -> None:
+        place = {row: index for index, row in enumerate(cell["train"])}
+        self.folds = {x[[place[row] for row in item["rows"]]].tobytes(): item["folds"] for item in listed}
 
     def split(self, x: Any, y: Any = None, groups: Any = None) -> Any:
         """The training and test positions of each fold of these rows."""
@@ -132,15 +108,16 @@ def as_matrix(scores: Any, model: Any) -> Any:
     return scores
 
 
-def of_predictions(name: str, positive: int | None, y: Any, said: Any, **_: Any) -> Any:
+def of_predictions(name: str, positive: int | None, y: Any, said: Any, weights: Any) -> Any:
     """The value of a metric that needs only the true targets and the predicted ones."""
     rate, _underscore, average = name.partition("_")
+    weighing = {} if weights is None else {"sample_weight": weights}
     if name == "specificity":
-        return metrics.recall_score(y, said, pos_label=1 - (positive or 0))
+        return metrics.recall_score(y, said, pos_label=1 - (positive or 0), **weighing)
     if rate in ("precision", "recall", "f1"):
         options = {"average": average} if average else {"pos_label": positive}
-        return getattr(metrics, f"{rate}_score")(y, said, **options)
-    return (getattr(metrics, f"{name}_score", None) or getattr(metrics, name))(y, said)
+        return getattr(metrics, f"{rate}_score")(y, said, **options, **weighing)
+    return (getattr(metrics, f"{name}_score", None) or getattr(metrics, name))(y, said, **weighing)
 
 
 def positive_code(dataset: dict[str, Any]) -> int | None:
@@ -153,72 +130,114 @@ def needs_probabilities(name: str) -> bool:
     return name.startswith("roc_auc_") or name in ("log_loss", "brier_score")
 
 
-def measure(name: str, model: Any, x: Any, y: Any, dataset: dict[str, Any]) -> Any:
-    """A fitted model's score on these rows, by the metric of this name."""
+def measure(name: str, model: Any, test: Rows, dataset: dict[str, Any]) -> Any:
+    """A fitted model's score on the test rows, by the metric of this name."""
+    x, y, weights = test["x"], test["y"], test.get("sample_weight")
     ranks, count, positive = name in ("roc_auc", "average_precision"), len(dataset["classes"]), positive_code(dataset)
     if not (ranks or needs_probabilities(name)):
-        return of_predictions(name, positive, y, model.predict(x))
+        return of_predictions(name, positive, y, model.predict(x), weights)
     decides = ranks and hasattr(model, "decision_function")
-    scores = as_matrix(model.decision_function(x) if decides else model.predict_proba(x), model)
+    scores = as_matrix(model.decision_function(x) if decides else model.predict_proba(x), model).astype(float)
     if y.ndim == 1:
         seen = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         scores = np.full((len(y), count), seen.min() - 1 if decides else 0.0)
         scores[:, model.classes_] = seen
     if name in ("log_loss", "brier_score"):
-        return (metrics.log_loss if name == "log_loss" else metrics.brier_score_loss)(y, scores, labels=range(count))
+        loss = metrics.log_loss if name == "log_loss" else metrics.brier_score_loss
+        return loss(y, scores, labels=range(count), sample_weight=weights)
     if y.ndim == 1 and count == 2:
         y, scores = y == (1 if positive is None else positive), scores[:, 1 if positive is None else positive]
     if name == "average_precision":
-        return metrics.average_precision_score(y, scores)
+        return metrics.average_precision_score(y, scores, sample_weight=weights)
     average = "weighted" if name.endswith("weighted") else "macro"
-    return metrics.roc_auc_score(y, scores, multi_class="ovo" if "ovo" in name else "ovr", average=average)
+    if "ovo" in name and scores.ndim == 2:
+        return one_against_one(y, scores, np.ones(len(y)) if weights is None else weights, average)
+    return metrics.roc_auc_score(y, scores, multi_class="ovr", average=average, sample_weight=weights)
 
 
-def fit(cell: dict[str, Any], x: Any, y: Any, positive: int | None, *, calibrate: bool, threshold: bool) -> Any:
+def one_against_one(y: Any, scores: Any, weights: Any, average: str) -> Any:
+    """The mean AUC over the pairs of classes. scikit-learn's own takes no weights."""
+    values, sizes = [], []
+    for pair in combinations(np.unique(y), 2):
+        own = weights * np.isin(y, pair)
+        values.append(np.mean([metrics.roc_auc_score(y == code, scores[:, code], sample_weight=own) for code in pair]))
+        sizes.append(own.sum())
+    return np.average(values, weights=sizes if average == "weighted" else None)
+
+
+def of_classes_or_numbers(cell: dict[str, Any], train: Rows, test: Rows, dataset: dict[str, Any]) -> dict[str, Any]:
+    """A cell's scores, by name."""
+    apart, positive = cell.get("calibration", {}).get("probabilities_only", False), positive_code(dataset)
+    model = fit(cell, train, positive, calibrate="calibration" in cell and not apart, threshold="threshold" in cell)
+    calibrated = fit(cell, train, positive, calibrate=True, threshold=False) if apart else model
+    if dataset["aggregate"]:
+        model, calibrated = (ByOrigin(each, test["groups"], dataset) for each in (model, calibrated))
+        firsts = np.unique(test["groups"], return_index=True)[1]
+        test = {name: values if name == "x" else values[firsts] for name, values in test.items()}
+    return {n: measure(n, calibrated if needs_probabilities(n) else model, test, dataset) for n in cell["scores"]}
+
+
+def of_survival(cell: dict[str, Any], train: Rows, test: Rows, dataset: dict[str, Any]) -> dict[str, Any]:
+    """A cell's scores, by name."""
+    survival, horizon = resolve_name("portable.survival_scores"), dataset["horizon"]
+    model = build(cell["pipeline"]).fit(train["x"], survival.structured(train["y"]), **known_of(train))
+    y, risk, weights = test["y"], model.predict(test["x"]), test.get("sample_weight", np.ones(len(test["y"])))
+    ipcw, brier, _ = survival.censoring_terms(model, test["x"], y, train["y"], train.get("sample_weight"), horizon).T
+    return {
+        "concordance": survival.concordance(y, risk, weights, y[:, 0]),
+        "concordance_ipcw": survival.concordance(y, risk, weights, survival.uno_weights(y, ipcw, horizon)),
+        "integrated_brier_score": np.average(brier, weights=weights),
+        "roc_auc": horizon and survival.auc_at(horizon, y, risk, weights, ipcw),
+    }
+
+
+def known_of(rows: Rows) -> Rows:
+    """The weights and origins that these rows have, as `fit` takes them."""
+    return {name: rows[name] for name in ("sample_weight", "groups") if name in rows}
+
+
+def fit(cell: dict[str, Any], train: Rows, positive: int | None, *, calibrate: bool, threshold: bool) -> Any:
     """A cell's pipeline fitted on its training rows, inside the wrappers that are asked for."""
-    model, labels = build(cell["pipeline"]), y[cell["train"]]
-    if calibrate:
-        # Calibration numbers the classes of the training rows afresh, and its pipeline names weights likewise.
-        found, (seen, labels) = cell["calibration"], np.unique(labels, return_inverse=True)
-        folds = ListedFolds(x, found["folds"])
-        model = CalibratedClassifierCV(build(found["pipeline"]), method=found["method"], cv=folds, ensemble=False)
-    if threshold:
-        found = cell["threshold"]
-        merit = partial(of_predictions, found["metric"], positive)
-        scorer = metrics.make_scorer(lambda *pair, **_: merit(*pair), pos_label=1 if positive is None else positive)
-        model = TunedThresholdClassifierCV(model, scoring=scorer, cv=ListedFolds(x, found["folds"]))
-    model.fit(x[cell["train"]], labels)
+    model, labels = build(cell["pipeline"]), train["y"]
+    if not (calibrate or threshold):
+        return model.fit(train["x"], labels, **known_of(train))
+
+    def merit(y: Any, said: Any, pos_label: Any, sample_weight: Any = None) -> Any:
+        return of_predictions(cell["threshold"]["metric"], positive, y, said, sample_weight)
+
+    with config_context(enable_metadata_routing=True):
+        if calibrate:
+            # Calibration numbers the classes of the training rows afresh, and its pipeline names weights likewise.
+            found, (seen, labels) = cell["calibration"], np.unique(labels, return_inverse=True)
+            folds = ListedFolds(cell, train["x"], found["folds"])
+            model = CalibratedClassifierCV(build(found["pipeline"]), method=found["method"], cv=folds, ensemble=False)
+            model.set_fit_request(sample_weight=True)
+        if threshold:
+            scorer = metrics.make_scorer(merit, pos_label=1 if positive is None else positive)
+            folds = ListedFolds(cell, train["x"], cell["threshold"]["folds"])
+            model = TunedThresholdClassifierCV(model, scoring=scorer.set_score_request(sample_weight=True), cv=folds)
+        model.fit(train["x"], labels, **known_of(train))
     if calibrate and not threshold:
         model.classes_ = seen
     return model
 
 
-def fit_both(cell: dict[str, Any], x: Any, y: Any, positive: int | None) -> tuple[Any, Any]:
-    """The model that gives the classes and the ranking, and the one that gives the probabilities."""
-    apart = cell.get("calibration", {}).get("probabilities_only", False)
-    model = fit(cell, x, y, positive, calibrate="calibration" in cell and not apart, threshold="threshold" in cell)
-    return model, fit(cell, x, y, positive, calibrate=True, threshold=False) if apart else model
-
-
 def main() -> int:
     """Refit every cell, print the scores that differ, and return the exit status: 0 if all agree."""
     warnings.simplefilter("ignore")
+    sys.path.insert(0, str(HERE))
+    threadpool_limits(1)  # As in the service. Sums in another order could round otherwise.
     datasets, cells = (json.loads((HERE / f"{name}.json").read_text()) for name in ("datasets", "cells"))
     if not (HERE / "tables").is_dir():
         sys.exit("This bundle holds no data. Fetch it again with ?tables=true.")
     read, agreeing, differing = cache(lambda path: dict(np.load(HERE / path))), 0, 0
     for cell in cells:
         dataset = datasets[cell["dataset"]]
-        x, y = (read(cell.get("table", dataset["table"]))[name] for name in "xy")
-        model, calibrated = fit_both(cell, x, y, positive_code(dataset))
-        truth = y[cell["test"]]
-        if dataset["aggregate"]:
-            origins = np.array(cell["test_origins"])
-            model, calibrated = ByOrigin(model, origins, dataset), ByOrigin(calibrated, origins, dataset)
-            truth = truth[np.unique(origins, return_index=True)[1]]
+        table = read(cell.get("table", dataset["table"]))
+        train, test = ({name: values[cell[side]] for name, values in table.items()} for side in ("train", "test"))
+        found = (of_survival if dataset["task"] == "survival" else of_classes_or_numbers)(cell, train, test, dataset)
         for name, reported in cell["scores"].items():
-            value = measure(name, calibrated if needs_probabilities(name) else model, x[cell["test"]], truth, dataset)
-            if abs(value - reported) <= TOLERANCE * max(1, abs(reported)):
+            if abs((value := found[name]) - reported) <= TOLERANCE * max(1, abs(reported)):
                 agreeing += 1
             else:
                 differing += 1

@@ -9,6 +9,11 @@ from doubleloop.reports.plots.figures import ALERT, label_ticks, panel_grid
 from doubleloop.reports.rows import ConfusionRow
 
 _MOST_WRITTEN = 150
+_COUNTED = {
+    "predictions": "Counts test predictions: a row that two splits test counts twice.",
+    "origins": "Counts origins: each is shared out among its test predictions.",
+    "weights": "Adds up the weights of the test predictions.",
+}
 
 
 def draw_confusion(figure: Figure, rows: Sequence[ConfusionRow]) -> None:
@@ -32,7 +37,5 @@ def draw_confusion(figure: Figure, rows: Sequence[ConfusionRow]) -> None:
         axes.set(xlabel="predicted", ylabel="true")
         if 0 < row["splits"] < row["planned_splits"]:
             axes.set_xlabel(f"predicted ({row['splits']} of {row['planned_splits']} splits)", color=ALERT)
-    counted = "Counts test predictions: a row that two splits test counts twice."
-    if rows[0]["counts"] == "origins":
-        counted = "Counts origins: each is shared out among its test predictions."
+    counted = "\n".join(dict.fromkeys(_COUNTED[row["counts"]] for row in rows))
     figure.supxlabel(f"{counted}\nShade: share of the true class.", fontsize=8)

@@ -34,7 +34,7 @@ def draw_calibration(figure: Figure, panels: Sequence[RiskPanel]) -> None:
             if curve := smooth_curve(risks):
                 (shown,) = axes.plot(*curve, color=colour, linestyle=dashes, linewidth=1.8)
             shown.set_label(legend_label(name) + (f" ({panel.notes[name]})" if name in panel.notes else ""))
-            counts, edges = np.histogram(risks.risk, 40, (0, 1))
+            counts, edges = np.histogram(risks.risk, 40, (0, 1), weights=risks.weights)
             floor = -0.03 - strip * _STRIP
             axes.stairs(floor + 0.9 * _STRIP * counts / counts.max(), edges, baseline=floor, fill=True, color=colour)
         axes.plot([0, 1], [0, 1], color="#AAAAAA", linewidth=0.8, zorder=0)
@@ -52,7 +52,7 @@ def draw_decision_curves(figure: Figure, panels: Sequence[RiskPanel]) -> None:
         of_all, top = None, 0.01
         for name, risks, colour, dashes in _with_risks(axes, panel):
             own, of_all = net_benefit(risks)
-            top = max(top, float(risks.outcome.mean()))
+            top = max(top, risks.mean(risks.outcome))
             axes.plot(THRESHOLDS, own, color=colour, linestyle=dashes, linewidth=1.8, label=legend_label(name))
         if of_all is not None:
             axes.plot(THRESHOLDS, of_all, color="#999999", linewidth=1, label="treat all", zorder=1)

@@ -24,7 +24,7 @@ from doubleloop.services.results.view import ResultTable, TrackView, View
 from doubleloop.spec.base import Notice
 from doubleloop.stages.permutation import PermutationStage
 from doubleloop.tasks import METRICS
-from doubleloop.tasks.scoring import score
+from doubleloop.tasks.scoring import score_at
 
 _PERMUTATIONS = 999
 _FEW_DISTINCT = 1000
@@ -147,7 +147,7 @@ def _observed(view: View, track: TrackView, metric: str) -> tuple[str, float]:
     if 2 * len(values) > len(cells):
         return "mean", fmean(values)
     pool = view.pool(track)
-    pooled = score(metric, pool.problem, pool.problem.y[pool.positions], pool.output)
+    pooled = score_at(metric, pool.problem, pool.positions, pool.output)
     if pooled.value is None:
         raise Invalid.at("metric", f"There is no score to test: {pooled.reason} Choose another metric.")
     return "pooled", pooled.value

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from doubleloop.methods.spec import Columns
+from doubleloop.learners.spec import Columns
 from doubleloop.spec.base import Name, Request
 
 KindName = Literal["permutation_test", "learning_curve", "importance"]

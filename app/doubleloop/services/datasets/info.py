@@ -33,6 +33,9 @@ class TableInfo(BaseModel):
     origin_parts: int | None = None
     target_separator: str | None = None
     target_parts: int | None = None
+    time: str | None = None
+    horizon: float | None = None
+    row_weight: str | None = None
     exclude: list[str]
     task: TaskName | None
     positive: str | None

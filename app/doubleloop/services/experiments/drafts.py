@@ -4,14 +4,17 @@ from copy import deepcopy
 from typing import Any
 
 from doubleloop.learners import catalogue
-from doubleloop.learners.recipes import changed_params
-from doubleloop.methods.defaults import default_method
+from doubleloop.learners.recipes import changed_params, default_imputation
+from doubleloop.methods.defaults import default_method, usual_estimators
+from doubleloop.methods.spec import Method
+from doubleloop.spec.base import TaskName
 from doubleloop.tasks import TASKS
 
 
-def starting_spec(dataset: str | None) -> dict[str, Any]:
-    """A spec to start editing from: an SVM, a random forest and a dummy baseline."""
-    methods = [default_method("svm"), {"estimator": "random_forest"}, {"estimator": "dummy"}]
+def starting_spec(dataset: str | None, task: TaskName | None) -> dict[str, Any]:
+    """A spec to start editing from: the usual estimators for the dataset's task, and a dummy baseline."""
+    tuned, plain = usual_estimators(TASKS[task or "classification"])
+    methods = [default_method(tuned), {"estimator": plain}, {"estimator": "dummy"}]
     return {"datasets": [dataset] if dataset else [], "methods": methods}
 
 
@@ -20,6 +23,8 @@ def as_written(stored: dict[str, Any]) -> dict[str, Any]:
     spec = deepcopy(stored)
     tasks, seed = {TASKS[entry["task"]] for entry in spec["datasets"]}, spec["seed"]
     for method in spec["methods"]:
+        if catalogue.is_installed(whole := Method(**method)) and whole.impute == default_imputation(whole):
+            del method["impute"]
         estimator = catalogue.estimators().get(method["estimator"])
         method["params"] = changed_params(estimator, method["params"], tasks, seed)
         for index, item in enumerate(method["preprocess"]):

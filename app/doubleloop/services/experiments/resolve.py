@@ -9,9 +9,10 @@ from doubleloop.data.table import Table
 from doubleloop.data.warnings import warnings_about, with_whole_remedy
 from doubleloop.errors import Fault, Invalid, NotFound, Path, quoted, within
 from doubleloop.methods.columns import as_seen_by, check_columns
-from doubleloop.methods.defaults import default_methods
+from doubleloop.methods.defaults import default_methods, needs_probabilities
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import ResolvedMethod
+from doubleloop.methods.standard import standard_methods
 from doubleloop.methods.suitability import check_method, check_trainable, check_tunable_on_single_rows
 from doubleloop.resampling.plan import plan_inner, plan_outer
 from doubleloop.resampling.spec import load
@@ -19,13 +20,13 @@ from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup
 from doubleloop.services.experiments import webhooks
 from doubleloop.services.experiments.plans import PlannedEntry
+from doubleloop.services.experiments.roles import overridden
 from doubleloop.services.experiments.spec import DatasetEntry, ExperimentSpec
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles, target_names
 from doubleloop.stages import OF_EXPERIMENT
 from doubleloop.stages.track import Track
 from doubleloop.store.tables import open_table
-from doubleloop.tasks import METRICS, TASKS
 from doubleloop.tasks.aggregation import aggregated
 from doubleloop.tasks.posing import pose
 from doubleloop.tasks.problem import Problem
@@ -149,7 +150,7 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
         except NotFound as error:
             raise Invalid.at("dataset", str(error)) from None
     table, uploaded = open_table(service.database, dataset), Roles(**dataset.roles)
-    roles = _overridden(uploaded, entry)
+    roles = overridden(uploaded, entry)
     loops = (entry.outer or whole.outer, entry.inner or whole.inner)
     splitting = [loop.column for loop in loops if loop and loop.column and loop.column in table.by_name]
     roles.exclude = list(dict.fromkeys([*(roles.exclude or ()), *splitting]))
@@ -161,7 +162,7 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
     problem = aggregated(problem, spec.aggregate)
     spec.task, spec.positive = problem.task.name, problem.positive_label or spec.positive
     found = [Notice(**warning) for warning in dataset.description["warnings"]]
-    if roles != _overridden(uploaded, DatasetEntry(dataset=dataset.id)):
+    if roles != overridden(uploaded, DatasetEntry(dataset=dataset.id)):
         given, anew = dataset.description["read_as"] | roles.model_dump(), warnings_about(table, spec, problem)
         found[dataset.description["warnings_of_reading"] :] = [
             with_whole_remedy(n, given) for n in problem.notices + anew
@@ -174,43 +175,21 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
     return _PosedEntry(spec, dataset.serial, table, problem)
 
 
-def _overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
-    given = {name: getattr(entry, name) for name in Roles.model_fields if name in entry.model_fields_set}
-    roles = uploaded.model_copy(
-        update={k: v for k, v in given.items() if v is not None or k.startswith(("origin", "target_"))}
-    )
-    # What was said of one column does not carry over to another.
-    if target_names(roles) != target_names(uploaded) and uploaded.target is not None:
-        roles.task, roles.positive = entry.task, entry.positive
-        roles.target_separator, roles.target_parts = entry.target_separator, entry.target_parts
-    elif roles.task and not TASKS[roles.task].has_classes:
-        roles.positive = entry.positive
-    if roles.origin != uploaded.origin:
-        roles.origin_separator, roles.origin_parts = entry.origin_separator, entry.origin_parts
-    elif roles.origin_separator != uploaded.origin_separator:
-        roles.origin_parts = entry.origin_parts
-    if roles.target_separator != uploaded.target_separator:
-        roles.target_parts = entry.target_parts
-    roles.exclude = list(roles.exclude or ())
-    if uploaded.origin is not None and uploaded.origin not in (roles.origin, *target_names(roles), *roles.exclude):
-        roles.exclude.append(uploaded.origin)
-    return roles
-
-
 def _resolve_methods(
     given: ExperimentSpec, posed: list[_PosedEntry], faults: _Faults, notices: list[Notice]
 ) -> list[ResolvedMethod]:
     tasks = list(dict.fromkeys(item.problem.task for item in posed))
-    wanted = [METRICS[name] for item in posed for name in item.spec.metrics or () if name in METRICS]
-    written = given.methods or default_methods(
-        min(len(item.problem.features) for item in posed),
-        tasks,
-        probabilities=any(metric.needs == "probabilities" for metric in wanted),
-    )
+    metrics = [name for item in posed for name in item.spec.metrics or ()]
+    features = min(len(item.problem.features) for item in posed)
+    if given.methods == "standard":
+        written, found = standard_methods([item.problem for item in posed], metrics)
+        notices += found
+    else:
+        written = given.methods or default_methods(features, tasks, probabilities=needs_probabilities(metrics))
     methods: list[ResolvedMethod] = []
     for index, each in enumerate(written):
         with faults.at("methods", index):
-            method, found = resolve_method(each, tasks, given.seed)
+            method, found = resolve_method(each, tasks, given.seed, features)
             if method.name in [other.name for other in methods]:
                 raise Invalid.at("name", f"Two methods are called {quoted(method.name)}. Give each its own name.")
             methods.append(method)

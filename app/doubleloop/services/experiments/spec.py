@@ -3,9 +3,9 @@
 import base64
 import json
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter
 
 from doubleloop.methods.spec import Method
 from doubleloop.resampling.spec import SplitSpec
@@ -21,6 +21,8 @@ from doubleloop.spec.roles import Roles
 from doubleloop.tasks.problem import Aggregate
 
 MetricNames = Annotated[list[Name], Field(min_length=1, max_length=40)]
+_Methods = Annotated[list[Method], Field(min_length=1, max_length=100)]
+_METHODS: TypeAdapter[list[Method]] = TypeAdapter(_Methods)
 
 
 class DatasetEntry(Roles):
@@ -34,6 +36,13 @@ class DatasetEntry(Roles):
     outer: SplitSpec | None = None
     inner: SplitSpec | None = None
     metrics: MetricNames | None = None
+
+
+def _list_or_preset(value: object) -> object:
+    """A list is checked by itself, as a union would report each fault once for every member, under its name."""
+    if isinstance(value, str) and value != "standard":
+        raise ValueError('The only preset is "standard". Otherwise give a list, such as [{"estimator": "svm"}].')
+    return value if value in (None, "standard") else _METHODS.validate_python(value)
 
 
 def _storable(metadata: Params) -> Params:
@@ -82,7 +91,9 @@ class ExperimentSpec(Request):
     datasets: list[Annotated[DatasetEntry, name_stands_for("dataset", DatasetEntry)]] = Field(
         min_length=1, max_length=200
     )
-    methods: Annotated[list[Method], Field(min_length=1, max_length=100)] | None = None
+    methods: Annotated[_Methods | Literal["standard"] | None, BeforeValidator(_list_or_preset)] = Field(
+        None, description='"standard": a dummy, a penalised linear model, an SVM, a forest and a booster.'
+    )
     outer: SplitSpec | None = None
     inner: SplitSpec | None = None
     metrics: MetricNames | None = None

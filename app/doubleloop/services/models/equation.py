@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel, Field
 
 from doubleloop.learners import catalogue
-from doubleloop.learners.terms import NUMBER, Terms
+from doubleloop.learners.terms import Terms
 from doubleloop.methods.spec import Method
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.features import level_name, score_labels
@@ -20,11 +20,12 @@ class Coefficient(BaseModel):
     label: str | None = Field(description="The class that the score speaks for. Null in regression.")
     coefficient: float
     odds_ratio: float | None = Field(description="Logistic regression: for one unit, or against `reference`.")
-    reference: str | None = Field(description="The category that this one's odds are compared with.")
+    hazard_ratio: float | None = Field(description="The same for a Cox model.")
+    reference: str | None = Field(description="The category that this one's ratio compares it with.")
 
 
 class Equation(BaseModel):
-    """The coefficients and intercept of a linear model. A missing number stands for the training median."""
+    """The coefficients and intercept of a linear model. A missing number stands for its imputed value."""
 
     coefficients: list[Coefficient] | None = None
     intercept: float | dict[str, float] | None = Field(None, description="By class, where there are several scores.")
@@ -45,16 +46,17 @@ def equation_of(terms: Terms | None, entry: Entry, method: Method) -> Equation:
         reason = (
             "With over two classes, an odds ratio is the exponential of the difference of two classes' coefficients."
         )
-    has_odds = bool(learner and learner.gives_log_odds and not reason)
+    has_odds = learner and learner.gives_log_odds and entry.task.has_classes and not reason
+    ratio = "odds_ratio" if has_odds else "hazard_ratio" if learner and learner.gives_log_hazard else None
     intercepts = terms.intercepts.tolist()
     return Equation(
-        coefficients=[each for row in range(len(labels)) for each in _of_score(terms, entry, row, has_odds=has_odds)],
+        coefficients=[each for row in range(len(labels)) for each in _of_score(terms, entry, row, ratio)],
         intercept=intercepts[0] if len(labels) == 1 else dict(zip(map(str, labels), intercepts, strict=True)),
         coefficients_reason=reason,
     )
 
 
-def _of_score(terms: Terms, entry: Entry, row: int, *, has_odds: bool) -> Iterator[Coefficient]:
+def _of_score(terms: Terms, entry: Entry, row: int, ratio: str | None) -> Iterator[Coefficient]:
     columns, label = entry.problem.columns, score_labels(entry.problem)[row]
     # Every category has a coefficient, so odds are compared with those of the column's first.
     firsts: dict[int, tuple[str | None, float]] = {}
@@ -62,14 +64,16 @@ def _of_score(terms: Terms, entry: Entry, row: int, *, has_odds: bool) -> Iterat
         *(a.tolist() for a in (terms.columns, terms.levels, terms.coefficients[row])), strict=True
     ):
         name = level_name(entry, column, level)
-        reference, base = (None, 0.0) if level == NUMBER else firsts.setdefault(column, (name, value))
+        reference, base = (None, 0.0) if columns[column].type == "numeric" else firsts.setdefault(column, (name, value))
         # A confound's coefficient only undoes its share in the other columns, and is no effect of its own.
-        is_ratio = has_odds and columns[column].name not in entry.problem.confounds
+        is_ratio = ratio and columns[column].name not in entry.problem.confounds
+        factor = math.exp(value - base) if is_ratio and value - base < 700 else None
         yield Coefficient(
             feature=columns[column].name,
             level=name,
             label=label,
             coefficient=value,
-            odds_ratio=math.exp(value - base) if is_ratio and value - base < 700 else None,
+            odds_ratio=factor if ratio == "odds_ratio" else None,
+            hazard_ratio=factor if ratio == "hazard_ratio" else None,
             reference=reference if is_ratio else None,
         )

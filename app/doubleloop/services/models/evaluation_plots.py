@@ -11,21 +11,24 @@ from doubleloop.errors import Invalid, NotFound, listed, quoted, unknown
 from doubleloop.inference.calibration import Risks
 from doubleloop.inference.curves import curves
 from doubleloop.inference.pooling import Pool, Tested
+from doubleloop.inference.risk_groups import risk_groups
 from doubleloop.reports.plots.confusion import draw_confusion
 from doubleloop.reports.plots.curves import CurvePanel, draw_curves
 from doubleloop.reports.plots.figures import ImageFormat, Look, render
+from doubleloop.reports.plots.kaplan_meier import draw_kaplan_meier
 from doubleloop.reports.plots.risks import RiskPanel, draw_calibration, draw_decision_curves
 from doubleloop.reports.rows import ConfusionRow
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition
 from doubleloop.services.models import evaluations
 from doubleloop.services.models.evaluations import EvaluationInfo
+from doubleloop.services.results.predictions import counted_in
 from doubleloop.spec.labels import label_among
 from doubleloop.tasks.metrics.counts import confusion_matrix
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Problem
 
-KINDS = ("roc", "precision-recall", "calibration", "decision-curve", "confusion")
+KINDS = ("roc", "precision-recall", "calibration", "decision-curve", "confusion", "kaplan-meier")
 _OF_RISKS = {"calibration": draw_calibration, "decision-curve": draw_decision_curves}
 _MOST_PANELS = 60
 # A picture travels without its warnings, and these change what it means.
@@ -52,21 +55,28 @@ def plot(
     with service.database.read() as session:
         job, stored = evaluations.find(session, model, id, whole=True)
     info, known = evaluations.describe(service, job, stored), definition.load(service, job.serial).entries[job.entry]
-    truth, output = Output.from_bytes(stored.truth).predicted, Output.from_bytes(stored.output)
-    problem = replace(known.problem, y=truth, rows=np.arange(len(truth)), origins=None)
+    truth, output = Output.from_bytes(stored.truth), Output.from_bytes(stored.output)
+    problem = replace(
+        known.problem, y=truth.predicted, rows=np.arange(len(truth.predicted)), origins=None, weights=truth.decision
+    )
     pool = Pool(problem, [Tested(0, problem.rows, output, np.zeros(len(problem.classes)))])
     if kind not in info.plots:
         raise Invalid.at("kind", _why_not(pool, kind))
-    draw = _confusion(pool, info, label) if kind == "confusion" else _curves(pool, info, kind, label)
+    if kind == "kaplan-meier":
+        panels = {(f"{info.dataset}: {info.method}", known.spec.time or ""): risk_groups(pool)}
+        draw: _Draw = partial(draw_kaplan_meier, panels=panels)
+    else:
+        draw = _confusion(pool, info, label) if kind == "confusion" else _curves(pool, info, kind, label)
+    weighted = f", weighted by {info.row_weight}" * bool(info.row_weight)
     scored = f"{info.origins:,} origins, with one prediction each" if info.aggregate else f"{info.rows:,} rows"
-    notes = [f"Trained on {info.trained_on}. Scored on {scored}."]
+    notes = [f"Trained on {info.trained_on}. Scored on {scored}{weighted}."]
     notes += [_NOTES[notice.code] for notice in info.warnings if notice.code in _NOTES]
     return render(draw, format, look or Look(), complete=True, remark=None, notes=notes)
 
 
 def _why_not(pool: Pool, kind: str) -> str:
-    if not pool.problem.task.has_classes:
-        return "These plots are of classes, and a regression has none. Ask for the model's predictions."
+    if not pool.problem.task.has_classes or kind == "kaplan-meier":
+        return f"This plot is not for {pool.problem.task.name}. The evaluation's plots lists those that are."
     if kind in _OF_RISKS or pool.output.ranking is None:
         return "The model gives no probabilities. Add calibration to its method."
     return "All rows have one class, so there is no curve. Plot confusion."
@@ -93,7 +103,7 @@ def _curves(pool: Pool, info: EvaluationInfo, kind: str, label: str | None) -> _
         return partial(_OF_RISKS[kind], panels=risks)
     y, scores, panels = problem.y, pool.output.class_scores("ranking"), []
     for code, title in titles.items():
-        found = curves(kind, [(y[:, code] == 1 if y.ndim == 2 else y == code, scores[:, code])])
+        found = curves(kind, [(y[:, code] == 1 if y.ndim == 2 else y == code, scores[:, code], problem.weights)])
         if found is None and label is not None:
             raise Invalid.at("label", f"{quoted(label)} is in all rows or in none, so it has no curve. Name another.")
         panels.append(CurvePanel(title, {info.method: found or "in all rows or in none"}, 1))
@@ -113,13 +123,13 @@ def _confusion(pool: Pool, info: EvaluationInfo, label: str | None) -> _Draw:
             "method": info.method,
             "label": asked.label,
             "labels": asked.classes,
-            "matrix": confusion_matrix(len(asked.classes), asked.truth, asked.predicted).tolist(),
+            "matrix": confusion_matrix(len(asked.classes), asked.truth, asked.predicted, problem.weights).tolist(),
             "distinct_rows": len(problem.y),
             "splits": 1,
             "planned_splits": 1,
             "positive": asked.positive,
             "weight": "row",
-            "counts": "origins" if info.aggregate else "predictions",
+            "counts": counted_in(problem),
             "distinct_origins": info.origins,
         }
         for asked in questions

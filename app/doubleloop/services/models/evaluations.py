@@ -6,7 +6,6 @@ import secrets
 from contextlib import suppress
 from datetime import datetime
 
-import numpy as np
 from pydantic import Field
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.exc import IntegrityError
@@ -68,7 +67,8 @@ def create(service: Service, model: str, request: EvaluationRequest, owner: str 
         owner=owner,
         created_at=Now(),
         findings=findings.model_dump(mode="json"),
-        truth=Output(np.asarray(pool.problem.y[pool.positions])).to_bytes(),
+        # Any weights stand in the place of decision values.
+        truth=Output(pool.problem.y[pool.positions], pool.problem.weights_at(pool.positions)).to_bytes(),
         output=pool.output.to_bytes(),
     )
     # Another request may have stored the same meanwhile, or deleted the model.

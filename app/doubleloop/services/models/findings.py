@@ -54,7 +54,8 @@ class Findings(BaseModel):
 
     dataset: str = Field(description="The name of the dataset that the model was scored on.")
     rows: int = Field(description="Those that were scored.")
-    rows_left_out: int = Field(description="For lack of a target.")
+    rows_left_out: int = Field(description="For lack of a target, or with a weight of 0.")
+    row_weight: str | None = Field(None, description="The column by which the rows are weighted.")
     origins: int | None
     aggregate: Aggregate | None = Field(description="If set, the scores are of one prediction for each origin.")
     classes: dict[str, int] = Field(description="For each class or label of the model, the rows that have it.")
@@ -70,8 +71,8 @@ def evaluate(model: Any, entry: Entry, dataset: Dataset, table: Table) -> tuple[
     """The findings for a model that was fitted on the entry, and the predictions that they rest on."""
     matched, trained = match(entry, dataset, table), entry.problem
     problem, old = matched.problem, _training_rows(entry)
-    with fitted.refusing_failures("dataset"):
-        output = fitted.scored_output(model, matched.x, problem)
+    with fitted.refusing_failures("dataset"), fitted.one_thread():
+        output = fitted.scored_output(model, matched.x, problem, trained)
     positions = scored_positions(problem, np.arange(len(problem.y)))
     pool = Pool(problem, [Tested(0, positions, output, trained.class_counts() / len(trained.y))])
     codes = [1 if problem.positive is None else problem.positive] if problem.is_binary else range(len(problem.classes))
@@ -80,6 +81,7 @@ def evaluate(model: Any, entry: Entry, dataset: Dataset, table: Table) -> tuple[
         dataset=dataset.name or "",
         rows=len(problem.y),
         rows_left_out=table.rows - len(problem.y),
+        row_weight=matched.row_weight,
         origins=problem.independent_count() if problem.origins else None,
         aggregate=problem.aggregate,
         classes=dict(zip(problem.classes, problem.class_counts().tolist(), strict=True)),
@@ -92,6 +94,7 @@ def evaluate(model: Any, entry: Entry, dataset: Dataset, table: Table) -> tuple[
             *of_shared_rows(old, matched.x, problem.rows, table.lines),
             *of_shared_origins(trained.origin_names(), matched.origin_names),
             *matched.notices,
+            *problem.task.shift_notices(trained, problem),
             *of_shifts(trained, old, problem, matched.x),
         ],
     )
@@ -135,7 +138,7 @@ def _score(pool: Pool, metric: str) -> EvaluationScore:
 
 def _plots(pool: Pool) -> list[str]:
     if not pool.problem.task.has_classes:
-        return []
+        return list(pool.problem.task.plots)
     counts = pool.problem.class_counts()
     ranks = pool.output.ranking is not None and bool(np.any((counts > 0) & (counts < len(pool.problem.y))))
     has_risks = pool.output.probability is not None

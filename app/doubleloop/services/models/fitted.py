@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from doubleloop.arrays import Ints
 from doubleloop.data.values.new_rows import RowReader, Value
@@ -33,6 +34,11 @@ def load(service: Service, id: str) -> Any:
         return skops.io.loads(file, trusted=skops.io.get_untrusted_types(data=file))
 
     return service.final_models.get(id, read)
+
+
+def one_thread() -> Any:
+    """A context for predicting. While every core trains, OpenMP's threads would mostly wait for each other."""
+    return threadpool_limits(1, "openmp")
 
 
 @contextmanager
@@ -63,23 +69,23 @@ def frame_of(entry: Entry, reader: RowReader, values_of: Callable[[str], Sequenc
     return pd.DataFrame(columns)
 
 
-def scored_output(model: Any, x: pd.DataFrame, problem: Problem) -> Output:
+def scored_output(model: Any, x: pd.DataFrame, problem: Problem, trained: Problem) -> Output:
     """What the model says of the problem's scored positions, put together as in an outer cell."""
     if "predict_proba" not in vars(model):
-        return _output(model, x, problem)
+        return _output(model, x, problem, trained)
     # A calibration of probabilities_only was set over the model's own, which still decide the classes and the ranking.
     plain = copy.copy(model)
     del plain.predict_proba
-    own = _output(plain, x, problem)
-    return Output(own.predicted, own.ranking, _output(model, x, problem).probability)
+    own = _output(plain, x, problem, trained)
+    return Output(own.predicted, own.ranking, _output(model, x, problem, trained).probability)
 
 
-def _output(model: Any, x: pd.DataFrame, problem: Problem) -> Output:
+def _output(model: Any, x: pd.DataFrame, problem: Problem, trained: Problem) -> Output:
     coded = _InCodes(model, problem.classes) if problem.task.has_one_class_a_row else model
-    parts = [
-        problem.task.output_of(coded, x[start : start + _ROWS_AT_ONCE], problem, with_scores=True)
-        for start in range(0, len(x), _ROWS_AT_ONCE)
-    ]
+    task, parts = problem.task, []
+    for rows in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(x), _ROWS_AT_ONCE)):
+        output = task.output_of(coded, x[rows], problem, with_scores=True)
+        parts.append(task.with_row_terms(output, coded, x[rows], problem.y[rows], trained))
     return combined(problem, np.arange(len(x)), Output.joining(parts), getattr(model, "best_threshold_", None))
 
 

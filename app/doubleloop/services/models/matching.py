@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,12 @@ from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.models.fitted import frame_of
 from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import spelling_of
-from doubleloop.spec.roles import Roles, target_names
+from doubleloop.spec.roles import Roles, outcome_names, target_names
 from doubleloop.store.models import Dataset
 from doubleloop.tasks.aggregation import mixed_origins
 from doubleloop.tasks.posing import origins_of
 from doubleloop.tasks.problem import Problem
+from doubleloop.tasks.weights import weighted
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Matched:
     # The origins that can be compared by name with those of the training rows.
     origin_names: list[str]
     notices: list[Notice]
+    row_weight: str | None
 
 
 def match(entry: Entry, dataset: Dataset, table: Table) -> Matched:
@@ -66,17 +69,20 @@ class _Matcher:
                 "A column may be empty, and is then filled in from the training rows."
             )
         targets = self._targets()
-        values = np.column_stack([self._target(index, name) for index, name in enumerate(targets)])
+        values = np.column_stack([self._target(index, name) for index, name in enumerate(targets + self._time())])
+        if fault := known.task.why_invalid(values):
+            raise _refusal(f"In {table.lines.place(fault[1])}, {fault[0]}. Correct that, or leave the cell empty.")
         rows = self._with_target(values)
         y = values[rows].reshape(len(rows), *known.y.shape[1:]).astype(known.y.dtype)
         # Intervals follow the upload's own origin, but rows are combined by the experiment's.
         own, inherited = self._origins(self._uploaded, rows), self._origins(entry.spec, rows)
         origins = (inherited or own) if known.aggregate else (own or inherited)
-        problem = replace(known, y=y, rows=rows, origins=origins, notices=[])
+        problem = replace(known, y=y, rows=rows, origins=origins, weights=None, notices=[])
+        problem = weighted(problem, table, self._row_weight)
         if known.aggregate:
             self._check_aggregate(problem)
         x = frame_of(entry, self._reader, lambda name: self._values(name, entry.categories.get(name)))
-        x = x.iloc[rows].reset_index(drop=True)
+        x = x.iloc[problem.rows].reset_index(drop=True)
         if infinite := [column.name for column in known.numeric if np.isinf(x[column.name]).any()]:
             raise _refusal(f"There are infinite values in {listed(infinite)}. Correct them, or leave the cells empty.")
         self._note_classes(problem)
@@ -84,7 +90,9 @@ class _Matcher:
         # Unseen categories are judged with the other shifts, which count the rows.
         read = [notice for notice in self._reader.notices if notice.code != "unseen_categories"]
         named = inherited or own
-        return Matched(problem, x, named.levels if named else [], self._notices + read)
+        return Matched(
+            problem, x, named.levels if named else [], self._notices + problem.notices + read, self._row_weight
+        )
 
     def _targets(self) -> list[str]:
         """The columns that hold the model's targets, in its order."""
@@ -107,11 +115,30 @@ class _Matcher:
         )
         return own
 
+    def _time(self) -> list[str]:
+        """The column that holds the target's time, if it has one."""
+        wanted, own = self._entry.spec.time, self._uploaded.time
+        if wanted is None or wanted in self._table.by_name:
+            return [wanted] if wanted else []
+        if own is None:
+            raise _refusal(f"The dataset lacks the times, {quoted(wanted)}. Upload it with their column in time.")
+        self._warn("other_target", f"The upload's time {quoted(own)} is taken for {quoted(wanted)}, in its units.")
+        return [own]
+
+    @cached_property
+    def _row_weight(self) -> str | None:
+        """The upload's column of weights, or else the experiment's."""
+        name = self._uploaded.row_weight or self._entry.spec.row_weight
+        if name is None or name in self._table.by_name:
+            return name
+        self._warn("unweighted", f"The dataset lacks the weights, {quoted(name)}, so its rows count alike.")
+        return None
+
     def _target(self, index: int, name: str) -> Floats:
         """One target column as the model's task encodes it, with NaN for missing."""
         entry, spec, known = self._entry, self._entry.spec, self._entry.problem
-        trained = target_names(spec)[index]
-        if not entry.task.has_classes:
+        trained, (codes, are_codes) = outcome_names(spec)[index], known.task.outcomes(known.y)[index]
+        if not are_codes:
             if np.isinf(values := self._reader.numbers(trained, self._values(name))).any():
                 raise _refusal(
                     f"The target {quoted(name)} has infinite values. Correct them, or leave the cells empty."
@@ -119,7 +146,7 @@ class _Matcher:
             return values
         old = entry.table.cut(entry.table.by_name[trained], spec.target_separator, spec.target_parts, "", known.rows)
         encoded = np.empty(len(old.levels))
-        encoded[old.codes] = known.y.reshape(len(known.y), -1)[:, index]
+        encoded[old.codes] = codes
         cutting = self._uploaded if self._uploaded.target == name and self._uploaded.target_separator else spec
         new = self._table.labels(column := self._table.by_name[name])
         if not set(new.levels) <= set(old.levels) and _holds(new, cutting.target_separator):
@@ -165,6 +192,8 @@ class _Matcher:
             )
         if mixed := mixed_origins(problem, problem.y):
             raise _refusal(f"{cause}, but the target differs within {listed(mixed, 5)}. Correct those rows.")
+        if problem.weights is not None and (mixed := mixed_origins(problem, problem.weights)):
+            raise _refusal(f"{cause}, but the weights differ within {listed(mixed, 5)}. Give its rows the same.")
 
     def _values(self, name: str, categories: Sequence[str] | None = None) -> list[Value]:
         """A column's cells, as a request for predictions would give them."""

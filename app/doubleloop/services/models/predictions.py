@@ -45,7 +45,9 @@ def predict(service: Service, id: str, request: NewRows) -> Predictions:
     entry = final_models.entry_of(service, job, cell)
     x, notices = _frame(request.rows, entry)
     with fitted.refusing_failures("rows"):
-        items = _ask(fitted.load(service, id), x, entry.problem)
+        model = fitted.load(service, id)
+        with fitted.one_thread():
+            items = _ask(model, x, entry.problem)
     return Predictions(items=items, warnings=notices + of_version(job.versions) + of_aggregation(entry))
 
 

@@ -11,7 +11,12 @@ from doubleloop.services.models.evaluations import EvaluationInfo
 from doubleloop.services.report.clinical import CALIBRATION, figures
 from doubleloop.services.report.draft import Draft
 
-_PLOTS = {"roc": "ROC curve", "calibration": "Calibration plot", "decision-curve": "Decision curve"}
+_PLOTS = {
+    "roc": "ROC curve",
+    "calibration": "Calibration plot",
+    "decision-curve": "Decision curve",
+    "kaplan-meier": "Kaplan-Meier curves",
+}
 _MOST_CLASSES_DRAWN = 8
 
 
@@ -25,9 +30,15 @@ def _blocks(service: Service, found: EvaluationInfo) -> Iterator[Block]:
     subject = f"{found.method} on {found.dataset}"
     text = f"It was fitted on all rows of {found.trained_on}, and applied unchanged to {found.rows:,} rows"
     text += f" of {found.origins:,} origins" if (found.origins or 0) > 1 else ""
+    text += f", weighted by {found.row_weight}" * bool(found.row_weight)
     text += ", with one prediction for each origin" * bool(found.aggregate)
     text += f", of which {found.classes[found.positive]:,} have the class {found.positive}." if found.positive else "."
-    yield Text(text + f" {found.rows_left_out:,} more rows have no target." * bool(found.rows_left_out), subject)
+    yield Text(
+        text
+        + f" {found.rows_left_out:,} more rows have no target{' or weight' * bool(found.row_weight)}."
+        * bool(found.rows_left_out),
+        subject,
+    )
     for warning in found.warnings:
         yield Text(warning.message, tone="error" if warning.code.startswith("trained_on") else "")
     rows = [[score.metric, with_interval(score.value, score.ci_low, score.ci_high)] for score in found.scores]

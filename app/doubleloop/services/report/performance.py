@@ -103,10 +103,9 @@ def _across_datasets(draft: Draft) -> Iterator[Block]:
 
 
 def predictions(draft: Draft) -> Section:
-    """The ROC curves and the confusion matrices."""
-    if not any(entry.task.has_classes for entry in draft.view.entries):
-        return Section("Predictions", [])
-    return Section("Predictions", draft.picture("roc", "ROC curves") + draft.picture("confusion", "Confusion matrices"))
+    """The plots of the test predictions that each task has."""
+    plots = {kind: title for entry in draft.view.entries for kind, title in entry.task.plots.items()}
+    return Section("Predictions", [block for kind, title in plots.items() for block in draft.picture(kind, title)])
 
 
 def tuning(draft: Draft) -> Section:

@@ -14,11 +14,12 @@ from doubleloop.services.experiments.status import ExperimentInfo
 from doubleloop.services.report.draft import Draft
 from doubleloop.services.results import characteristics, flow
 from doubleloop.services.results.view import View
-from doubleloop.spec.roles import target_names
+from doubleloop.spec.roles import outcome_names, role_names
 
 _STEPS = {
     "read": "Read from the file",
     "no_target": "Left out, as they have no target",
+    "no_weight": "Left out, as their weight is 0",
     "used": "Used",
     "in_no_split": "In no split that was run",
     "only_trained": "Trained on, but never tested",
@@ -53,7 +54,7 @@ def _flow(entry: Entry, steps: Sequence[FlowRow]) -> Iterator[Block]:
     for warning in entry.dataset.description["warnings"]:
         if warning["code"] == "lines_skipped":
             yield note(warning["message"])
-    used = {*target_names(entry.spec), entry.spec.origin, *(column.name for column in problem.features)}
+    used = {*role_names(entry.spec), *(column.name for column in problem.features)}
     if unused := [column.name for column in entry.table.columns if column.name not in used]:
         yield note(f"Columns that are no features: {in_words(unused)}.")
 
@@ -76,8 +77,9 @@ def _characteristics(entry: Entry) -> Iterator[Block]:
     yield Grid(f"Characteristics of {entry.name}{by}", header, [line for rows in shown for line in _lines(rows)])
     text = "Numbers are given as the median (quartiles), and categories as the count (share of the known values)."
     text += " They are of rows, and an origin has several." * bool(why_dependent(entry.problem))
+    text += " They are not weighted." * (entry.problem.weights is not None)
     text += " No feature has a missing value." * (not any(column.missing for column in entry.problem.features))
-    if (total := len(entry.problem.features) + len(target_names(entry.spec))) > _MOST_VARIABLES:
+    if (total := len(entry.problem.features) + len(outcome_names(entry.spec))) > _MOST_VARIABLES:
         text += f" These are the first {_MOST_VARIABLES} of {total:,} columns. /characteristics has all."
     yield note(text)
 
@@ -127,14 +129,16 @@ def methods_paragraphs(view: View, info: ExperimentInfo) -> list[str]:
             entry.name,
             entry.problem,
             entry.table,
-            entry.spec.origin,
+            entry.spec,
             load(entry.outer),
             entry.facts,
             load(entry.inner) if tuned else None,
             entry.metrics[0],
         )
     described = (methods_text.describe_method(each, entry.problem, seed) for each in methods for entry in view.entries)
-    fitting = "".join(dict.fromkeys(described)) + methods_text.describe_fitting(methods, info.failed_cells)
+    fitting = "".join(dict.fromkeys(described))
+    fitting += methods_text.describe_encoding(methods, [entry.problem for entry in view.entries])
+    fitting += methods_text.describe_fitting(methods, info.failed_cells)
     statistics = methods_text.describe_statistics(
         {entry.name: load(entry.outer) for entry in view.entries},
         has_clinics=any(has_large_origins(entry.problem) for entry in view.entries),

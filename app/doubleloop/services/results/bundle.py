@@ -11,7 +11,6 @@ from typing import IO, Any
 import numpy as np
 
 from doubleloop.arrays import Ints
-from doubleloop.learners.encoding import ConfoundRemover
 from doubleloop.learners.pipelines import build_pipeline, with_seen_classes
 from doubleloop.reports.csv_files import csv_chunks
 from doubleloop.resampling.wrapper_folds import wrapper_folds
@@ -24,7 +23,6 @@ from doubleloop.services.results.downloads import tables_of
 from doubleloop.services.results.view import TrackView, View
 from doubleloop.stages.versions import OWN
 from doubleloop.tasks import METRICS
-from doubleloop.tasks.multilabel import mean_over_labels
 from doubleloop.tasks.problem import Features, Problem, features_of
 
 
@@ -67,6 +65,9 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
         needed = (f"{name}=={version}\n" for name, version in versions.items() if name not in OWN)
         archive.writestr("requirements.txt", "".join(needed))
         archive.writestr("reproduce.py", files("doubleloop.reports.assets").joinpath("reproduce.py").read_bytes())
+        for module in sorted(files("doubleloop.portable").iterdir(), key=str):
+            if module.name.endswith(".py"):
+                archive.writestr(f"portable/{module.name}", module.read_bytes())
     file.seek(0)
     return file
 
@@ -76,7 +77,9 @@ def _about(entry: Entry, path: str, archive: zipfile.ZipFile | None) -> dict[str
     problem = entry.problem
     if archive:
         with archive.open(path, "w", force_zip64=True) as member:
-            np.savez(member, x=features_of(entry.table, problem).matrix, y=problem.y, rows=problem.rows)
+            arrays = {"y": problem.y, "rows": problem.rows, "sample_weight": problem.weights, "groups": problem.groups}
+            given: dict[str, Any] = {name: array for name, array in arrays.items() if array is not None}
+            np.savez(member, x=features_of(entry.table, problem).matrix, **given)
     return {
         "content_hash": entry.dataset.content_hash,
         "table": path,
@@ -85,6 +88,8 @@ def _about(entry: Entry, path: str, archive: zipfile.ZipFile | None) -> dict[str
         "classes": problem.classes,
         "positive": problem.positive_label,
         "aggregate": problem.aggregate,
+        "task": problem.task.name,
+        "horizon": problem.horizon,
     }
 
 
@@ -106,8 +111,6 @@ def _cells(view: View, track: TrackView, features: Features) -> Iterator[dict[st
                 if v is not None
             },
         }
-        if problem.aggregate and problem.groups is not None:
-            found["test_origins"] = problem.groups[test].tolist()
         fitted_on = [train]
         if recipe.threshold:
             folds = _folds(problem, train, recipe.threshold.folds, seed)
@@ -145,15 +148,14 @@ def _described(value: Any) -> Any:
         items = [list(pair) for pair in value.items()] if isinstance(value, dict) else list(value)
         return {"type": type(value).__name__, "items": _described(items)}
     if isinstance(value, partial):
-        arguments = {"args": _described([value.func, *value.args]), "params": value.keywords}
-        return {"path": "functools:partial", **arguments}
-    if hasattr(value, "get_params"):
+        params = {name: _described(item) for name, item in value.keywords.items()}
+        return {"path": "functools:partial", "args": _described([value.func, *value.args]), "params": params}
+    if hasattr(value, "get_params") and not isinstance(value, type):
         params = {name: _described(item) for name, item in value.get_params(deep=False).items()}
         return {**_described_by_name(type(value)), "args": [], "params": params}
     return _described_by_name(value) if callable(value) else value
 
 
 def _described_by_name(thing: Any) -> dict[str, str]:
-    """The script has its own copy of what is not scikit-learn's."""
-    is_own = thing in (mean_over_labels, ConfoundRemover)
-    return {"path": thing.__name__ if is_own else f"{thing.__module__}:{thing.__qualname__}"}
+    """The bundle has its own copy of `portable`."""
+    return {"path": f"{thing.__module__.replace('doubleloop.portable', 'portable')}:{thing.__qualname__}"}

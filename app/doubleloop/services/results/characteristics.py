@@ -14,7 +14,7 @@ from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.flow import refuse_method_and_split
 from doubleloop.services.results.grouping import Grouping, groupings
 from doubleloop.services.results.view import Key, ResultTable, View
-from doubleloop.spec.roles import target_names
+from doubleloop.spec.roles import outcome_names, target_names
 
 _MOST_GROUPS = 100
 # A number with so few values, such as sex as 0 and 1, is counted like a category.
@@ -55,7 +55,7 @@ def by_variable(entry: Entry, grouping: Grouping | None) -> Iterator[Iterator[An
         codes = grouping.groups.codes % (len(grouping.groups.levels) + 1)
         for code in np.unique(codes).tolist():
             groups.append(({"column": grouping.column, "group": grouping.name_of(code)}, np.flatnonzero(codes == code)))
-    for column in [*map(entry.table.by_name.__getitem__, target_names(entry.spec)), *entry.problem.features]:
+    for column in [*map(entry.table.by_name.__getitem__, outcome_names(entry.spec)), *entry.problem.features]:
         yield _rows(entry, column, groups)
 
 

@@ -30,7 +30,7 @@ def shown_classes(view: View, kind: str, label: str | None) -> tuple[dict[Entry,
     shown, left_out = {}, []
     for entry in view.entries:
         if not entry.task.has_classes:
-            left_out.append(f"{quoted(entry.name)} is left out: a regression has no classes.")
+            left_out.append(f"{quoted(entry.name)} is left out: {entry.task.name} has no classes.")
         elif (found := _shown_class(entry, kind, label)) is None:
             classes = f"a curve shows one class against the rest, and it has {listed(entry.problem.classes)}"
             left_out.append(f"{quoted(entry.name)} is left out: {classes}. Name one in label.")
@@ -68,7 +68,7 @@ def risk_panels(view: View, shown: dict[Entry, str], by: str | None) -> Iterator
 def _brier(risks: Risks, pool: Pool) -> str:
     """The mean over the splits, as in the summary."""
     split = np.repeat(np.arange(len(pool.parts)), [len(part.positions) for part in pool.parts])
-    by_split = np.bincount(split, (risks.risk - risks.outcome) ** 2) / np.bincount(split)
+    by_split = np.bincount(split, risks.weights * (risks.risk - risks.outcome) ** 2) / np.bincount(split, risks.weights)
     return f"{'mean ' * (len(by_split) > 1)}Brier {by_split.mean():.3f}"
 
 
@@ -97,7 +97,7 @@ def _curves(kind: str, pool: Pool, code: int) -> Curves | str:
         y = pool.problem.y[part.positions]
         # A class that the model never saw ranks last.
         scores = np.nan_to_num(found[:, code], nan=np.nanmin(found) - 1)
-        tests.append((y[:, code] == 1 if y.ndim == 2 else y == code, scores))
+        tests.append((y[:, code] == 1 if y.ndim == 2 else y == code, scores, pool.problem.weights_at(part.positions)))
     if not tests:
         return "no results"
     if (drawn := curves(kind, tests)) is None:

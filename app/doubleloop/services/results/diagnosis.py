@@ -43,6 +43,9 @@ def poor_choice(view: View, track: TrackView) -> str | None:
     metric, method = track.entry.metrics[0], track.track.method
     if sum(track.track.round_sizes) < 2 or not METRICS[metric].is_ranking:
         return None
+    # The flaws are judged from counts of classes.
+    if not track.entry.task.has_classes or track.entry.problem.weights is not None:
+        return None
     parts, choices, numbers, size = [], [], dict[str, int](), 0
     for cell in (cell for cell in view.outer_cells(track, outputs=True) if cell.output is not None):
         parts.append(tested_of(track, cell))

@@ -9,6 +9,7 @@ from doubleloop.errors import Invalid
 from doubleloop.reports.rows import FlowRow
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.view import Key, ResultTable, View
+from doubleloop.tasks.posing import pose
 
 
 def refuse_method_and_split(view: View) -> None:
@@ -36,7 +37,13 @@ def _steps(entry: Entry) -> Iterator[dict[str, Any]]:
     for facts in entry.facts:
         train, test = entry.splits[facts.split]
         trained[train], tested[test] = True, True
-    for step, rows in ("read", entry.table.rows), ("no_target", entry.table.rows - len(problem.y)):
+    lost = {"read": entry.table.rows, "no_target": entry.table.rows - len(problem.y)}
+    if problem.weights is not None:
+        lost["no_weight"] = len(pose(entry.table, entry.spec.model_copy(update={"row_weight": None})).y) - len(
+            problem.y
+        )
+        lost["no_target"] -= lost["no_weight"]
+    for step, rows in lost.items():
         yield {"step": step, "rows": rows, "origins": None, "classes": None, "origins_by_class": None}
     parts = {"used": np.ones_like(tested), "in_no_split": ~(trained | tested), "only_trained": trained & ~tested}
     for step, chosen in (parts | {"tested": tested}).items():

@@ -49,7 +49,13 @@ def check_plot_options(view: View, kind: str, subject: Subject) -> None:
         refuse_one_split(view)
     if kind == "tuning":
         check_tuning_metric(view)
-    if kind in ("confusion", "splits", "features", *CURVE_METRICS) and filters.metric != CURVE_METRICS.get(kind):
+    if kind in (
+        "confusion",
+        "splits",
+        "features",
+        "kaplan-meier",
+        *CURVE_METRICS,
+    ) and filters.metric != CURVE_METRICS.get(kind):
         refuse_idle_metric(view)
     if subject.by is not None:
         groupings(view, subject.by)

@@ -10,6 +10,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from doubleloop.errors import Invalid, NotFound, listed, quoted, unknown
+from doubleloop.inference.risk_groups import risk_groups
+from doubleloop.learners.catalogue import is_baseline
 from doubleloop.reports.plots.analyses import MOST_SHOWN, draw_features
 from doubleloop.reports.plots.boxplot import Panel, draw_boxplot
 from doubleloop.reports.plots.confusion import draw_confusion
@@ -17,6 +19,7 @@ from doubleloop.reports.plots.curves import draw_curves
 from doubleloop.reports.plots.differences import draw_critical_difference, draw_differences
 from doubleloop.reports.plots.figures import ImageFormat, Look, metric_label, render
 from doubleloop.reports.plots.forest import Forest, draw_forests
+from doubleloop.reports.plots.kaplan_meier import draw_kaplan_meier
 from doubleloop.reports.plots.origins import draw_origins, draw_splits
 from doubleloop.reports.plots.risks import draw_calibration, draw_decision_curves
 from doubleloop.reports.plots.tuning import draw_tuning
@@ -57,7 +60,9 @@ def plot(view: View, kind: str, format: ImageFormat, look: Look, subject: Subjec
 def image(view: View, found: Drawing, format: ImageFormat, look: Look) -> bytes:
     """The drawing as a file."""
     remark = "Each origin counts once." if view.filters.origins_once else None
-    return render(found.draw, format, look, complete=view.complete, remark=remark, notes=found.left_out)
+    weighted = dict.fromkeys(entry.spec.row_weight for entry in view.entries if entry.spec.row_weight)
+    notes = [*[f"Rows are weighted by {listed(weighted)}."] * bool(weighted), *found.left_out]
+    return render(found.draw, format, look, complete=view.complete, remark=remark, notes=notes)
 
 
 def drawing(view: View, kind: str, subject: Subject) -> Drawing:
@@ -125,7 +130,7 @@ def _tuning(view: View, _: Subject) -> Drawing:
 def _confusion(view: View, subject: Subject) -> Drawing:
     rows: list[Any] = [row for _, row in predictions.confusion(view).items(()) if subject.label in (None, row["label"])]
     _limit(len(rows), _MOST_PANELS, "matrices")
-    cause = "as a regression has no classes" if subject.label is None else "for lack of this label"
+    cause = "for lack of classes" if subject.label is None else "for lack of this label"
     return Drawing(partial(draw_confusion, rows=rows), _absent(view, {row["dataset"] for row in rows}, cause))
 
 
@@ -143,6 +148,18 @@ def _curves(kind: str, view: View, subject: Subject) -> Drawing:
         having = {entry.name for entry in view.entries if subject.by in entry.table.by_name}
         left_out += _absent(view, having, f"for lack of the column {quoted(subject.by)}")
     return Drawing(partial(_OF_RISKS.get(kind) or partial(draw_curves, kind=kind), panels=panels), left_out)
+
+
+def _kaplan_meier(view: View, _: Subject) -> Drawing:
+    tracks = [track for track in view.tracks() if track.entry.spec.time and not is_baseline(track.track.method)]
+    _limit(len(tracks), _MOST_PANELS, "methods that predict a time to an event")
+    pools = {(f"{t.entry.name}: {t.names['method']}", t.entry.spec.time or ""): view.pool(t) for t in tracks}
+    panels = {titles: risk_groups(pool) for titles, pool in pools.items() if pool.parts}
+    _limit(len(panels), _MOST_PANELS, "test predictions")
+    lacking = [title for (title, _), pool in pools.items() if not pool.parts]
+    left_out = [f"Left out, for lack of results: {listed(lacking)}."] * bool(lacking)
+    left_out += _absent(view, {track.entry.name for track in tracks}, "for lack of times")
+    return Drawing(partial(draw_kaplan_meier, panels=panels), left_out)
 
 
 def _origins(view: View, subject: Subject) -> Drawing:
@@ -190,6 +207,7 @@ PLOTS: dict[str, Callable[[View, Subject], Drawing]] = {
     "tuning": _tuning,
     "confusion": _confusion,
     **{kind: partial(_curves, kind) for kind in CURVE_METRICS},
+    "kaplan-meier": _kaplan_meier,
     "origins": _origins,
     "forest": _forest,
     "features": _features,

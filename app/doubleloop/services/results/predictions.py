@@ -7,10 +7,10 @@ import numpy as np
 
 from doubleloop.errors import Invalid
 from doubleloop.inference.pooling import Pool, Tested
-from doubleloop.reports.rows import ConfusionRow, PredictionRow
+from doubleloop.reports.rows import ConfusionRow, Counted, PredictionRow
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
 from doubleloop.tasks.metrics.counts import confusion_matrix
-from doubleloop.tasks.scoring import origin_weights
+from doubleloop.tasks.problem import Problem
 
 
 def predictions(view: View) -> ResultTable:
@@ -35,23 +35,26 @@ def _prediction(track: TrackView, tested: Tested, index: int) -> PredictionRow:
         values = (None if math.isnan(value) else value for value in shown[index].tolist())
         scores = dict(zip(problem.classes, values, strict=True))
     unseen = scores is not None and None in scores.values()
+    truth, time = problem.task.shown_truth(problem.classes, problem.y[position])
     return {
         **track.names,
         "split": tested.split,
         "row": int(problem.rows[position]),
         "origin": problem.origins.levels[problem.origins.codes[position]] if problem.origins else None,
-        "truth": problem.named(problem.y[position]),
+        "truth": truth,
         "predicted": problem.named(output.predicted[index]),
         "scores": scores,
         "score_kind": None if shown is None else "decision" if output.probability is None else "probability",
         "reason": "A class that is absent from the training rows has no decision value." if unseen else None,
+        "time": time,
+        "row_weight": None if problem.weights is None else float(problem.weights[position]),
     }
 
 
 def confusion(view: View) -> ResultTable:
     """The table of confusion matrices. Raises Invalid if no dataset has classes."""
     if all(not entry.task.has_classes for entry in view.entries):
-        raise Invalid.at("dataset", "Regression has no classes to confuse. /predictions gives each row's error.")
+        raise Invalid.at("dataset", "There are no classes to confuse. /predictions gives each row's prediction.")
 
     def items(after: Key) -> Iterator[tuple[Key, ConfusionRow]]:
         for track in view.tracks(after):
@@ -63,8 +66,9 @@ def confusion(view: View) -> ResultTable:
             truth, origins = problem.y[positions], None if problem.groups is None else problem.groups[positions]
             # An aggregated origin that several splits test is still one person.
             repeated = problem.aggregate and origins is not None and len(np.unique(origins)) < len(origins)
-            shared_out = view.filters.origins_once or repeated
-            weights = origin_weights(origins) if shared_out and origins is not None else None
+            weights = problem.weights_at(positions, origins_once=bool(view.filters.origins_once or repeated))
+            if repeated and weights is not None and problem.weights is not None and not view.filters.origins_once:
+                weights *= problem.weights[positions]
             predicted = pool.output.predicted if pool.parts else truth
             for index, asked in enumerate(problem.task.questions(problem, truth, predicted)):
                 row: ConfusionRow = {
@@ -79,7 +83,7 @@ def confusion(view: View) -> ResultTable:
                     "planned_splits": view.planned_splits(track.entry),
                     "positive": asked.positive,
                     "weight": view.filters.weight,
-                    "counts": "origins" if view.filters.origins_once or problem.aggregate else "predictions",
+                    "counts": "origins" if view.filters.origins_once else counted_in(problem),
                     "distinct_origins": None if origins is None else len(np.unique(origins)),
                 }
                 yield (*track.key, index), row
@@ -94,3 +98,8 @@ def confusion(view: View) -> ResultTable:
                     yield [*about, truth, predicted, count, *map(row.get, totals)]
 
     return ResultTable(ConfusionRow, items, flat=flat)
+
+
+def counted_in(problem: Problem) -> Counted:
+    """What a confusion matrix of this problem adds up."""
+    return "weights" if problem.weights is not None else "origins" if problem.aggregate else "predictions"

@@ -109,7 +109,7 @@ def _rate(pool: Pool, code: int, threshold: float, metric: str, side: int) -> Ro
         return RowEstimate(None, reason=f"No row {verb} {'positive' if side else 'negative'}.")
     problem = replace(pool.problem, task=CLASSIFICATION, y=y, classes=["other", "positive"], positive=side)
     decided = Pool(problem, [Tested(0, pool.positions, Output(said), np.zeros(2))])
-    value = float(np.mean((said == risks.outcome)[counted]))
+    value = risks.mean((said == risks.outcome) & counted) / risks.mean(counted)
     return row_estimate(decided, metric, value, by_origin=resamples_origins(pool))
 
 
@@ -120,7 +120,7 @@ def _why_no_risks(pool: Pool) -> str:
 def _classes(view: View, kind: str, label: str | None) -> dict[int, int]:
     """The code of the class whose risks are judged, by the index of each dataset that has one."""
     if not any(entry.task.has_classes for entry in view.entries):
-        raise Invalid.at("dataset", "Regression has no risks to judge. /predictions gives each row's error.")
+        raise Invalid.at("dataset", "This is for the risks of classes, and there are none. See /predictions.")
     shown, _ = shown_classes(view, kind, label)
     return {entry.index: entry.problem.classes.index(name) for entry, name in shown.items()}
 

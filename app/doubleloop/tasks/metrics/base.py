@@ -51,6 +51,7 @@ class Metric:
     # Set for a metric of two classes: what serves for more.
     for_many_classes: str | None = None
     needs_positive: bool = False
+    needs_horizon: bool = False
     # Set for a short name: the name that it stands for.
     short_for: str | None = None
     # Set for a mean over the rows: each row's own value, or NaN where it does not count.

@@ -3,24 +3,14 @@
 import numpy as np
 
 from doubleloop.arrays import Floats
-from doubleloop.tasks.metrics.base import UNBOUNDED, Metric, Predictions, scikit_learn
+from doubleloop.tasks.metrics.base import UNBOUNDED, Metric, Predictions
 
-
-def _log_loss(rows: Predictions) -> float:
-    labels, scores = np.arange(len(rows.problem.classes)), rows.output.class_scores("probabilities")
-    return float(scikit_learn("log_loss")(rows.truth, scores, labels=labels, sample_weight=rows.weights))
-
-
-def _brier_score(rows: Predictions) -> float:
-    brier, scores = scikit_learn("brier_score_loss"), rows.output.class_scores("probabilities")
-    if rows.problem.is_binary:
-        return float(brier(rows.truth == 1, scores[:, 1], sample_weight=rows.weights))
-    return float(brier(rows.truth, scores, labels=np.arange(scores.shape[1]), sample_weight=rows.weights))
+_EPSILON = np.finfo(float).eps
 
 
 def _log_losses(rows: Predictions) -> Floats:
     of_truth = rows.output.class_scores("probabilities")[np.arange(len(rows.truth)), rows.truth]
-    losses: Floats = -np.log(np.maximum(of_truth, np.finfo(float).eps))
+    losses: Floats = -np.log(np.clip(of_truth, _EPSILON, 1 - _EPSILON))
     return losses
 
 
@@ -33,7 +23,7 @@ def _squared_errors(rows: Predictions) -> Floats:
 METRICS = {
     "log_loss": Metric(
         "The mean negative log probability of the true class.",
-        _log_loss,
+        lambda rows: float(np.average(_log_losses(rows), weights=rows.weights)),
         UNBOUNDED,
         loss=True,
         needs="probabilities",
@@ -42,7 +32,7 @@ METRICS = {
     # Summed over more than two classes, it reaches 2.
     "brier_score": Metric(
         "The mean squared error of the probabilities.",
-        _brier_score,
+        lambda rows: float(np.average(_squared_errors(rows), weights=rows.weights)),
         (0, 2),
         loss=True,
         needs="probabilities",

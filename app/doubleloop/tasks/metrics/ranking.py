@@ -71,7 +71,7 @@ _ranking = partial(Metric, needs="ranking", is_ranking=True, undefined_where=_an
 
 OF_CLASSES = {
     "roc_auc": _ranking(
-        "The area under the ROC curve (multi-label: averaged over the labels).",
+        "The area under the ROC curve (multi-label: averaged over the labels; survival: at the horizon).",
         _roc_auc,
         for_many_classes="roc_auc_ovr",
         is_auc=True,

@@ -4,16 +4,16 @@ A learner names its own in `Learner.shortcut`.
 """
 
 from pkgutil import resolve_name
+from typing import Any
 
+from doubleloop.learners.base import Learner
 from doubleloop.learners.estimators import ESTIMATORS
-from doubleloop_worker.training.shortcuts.interface import Shortcut
+from doubleloop.learners.steps import STEPS
 
 # Imported as the trainer starts, so that no fit's time includes an import, and a wrong name cannot go unnoticed.
-_FUNCTIONS: dict[str, Shortcut] = {
-    name: resolve_name(learner.shortcut) for name, learner in ESTIMATORS.items() if learner.shortcut
-}
+_FUNCTIONS = {each.shortcut: resolve_name(each.shortcut) for each in (ESTIMATORS | STEPS).values() if each.shortcut}
 
 
-def shortcut_of(estimator: str) -> Shortcut | None:
-    """The function that a built-in estimator names as its shortcut, if it names one."""
-    return _FUNCTIONS.get(estimator)
+def shortcut_of(learner: Learner) -> Any:
+    """A built-in estimator's `Shortcut` or a built-in step's `StepShortcut`, or None."""
+    return _FUNCTIONS[learner.shortcut] if learner.shortcut and not learner.provider else None

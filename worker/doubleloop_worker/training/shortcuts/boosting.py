@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import repeat
 
-from doubleloop.learners.pipelines import build_estimator
 from doubleloop.learners.recipes import Recipe
 from doubleloop.tasks.classification import class_output
 from doubleloop.tasks.outputs import Output
@@ -15,7 +14,7 @@ def staged_boosting(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     if len(recipes) == 1:
         return None
     problem, sizes = data.fold.problem, {recipe.estimator.params["max_iter"] for recipe in recipes}
-    model = build_estimator(recipes[0], problem, data.y).set_params(max_iter=max(sizes)).fit(data.train, data.y)
+    model = data.fit(recipes[0], max_iter=max(sizes))
     # Early stopping ends every longer run at the same round.
     wanted, outputs = {min(size, model.n_iter_) for size in sizes}, {}
     if not problem.task.has_classes:

@@ -5,7 +5,6 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from doubleloop.learners.pipelines import estimator_params
 from doubleloop.learners.recipes import Recipe
 from doubleloop.tasks.classification import class_output
 from doubleloop.tasks.outputs import Output
@@ -17,10 +16,9 @@ def one_forest(data: Prepared, recipes: Sequence[Recipe]) -> Answer:
     """The shortcut for forests: one fit answers for every number of trees. It always applies."""
     problem, part = data.fold.problem, recipes[0].estimator
     sizes = {recipe.estimator.params["n_estimators"] for recipe in recipes}
-    forest = resolve_name(part.path)(**estimator_params(part, problem, data.y) | {"n_estimators": max(sizes)})
-    trees = bare_trees(forest, data.train, data.y) or (
-        tree.tree_ for tree in forest.fit(data.train, data.y).estimators_
-    )
+    forest = resolve_name(part.path)(**data.arguments(recipes[0]) | {"n_estimators": max(sizes)})
+    trees = bare_trees(forest, data.train, data.y) if data.rows.weights is None else None
+    trees = trees or (tree.tree_ for tree in forest.fit(data.train, data.y, **data.rows.weighing).estimators_)
     test, seen = np.ascontiguousarray(data.test, np.float32), np.unique(data.y)
     outputs, total = {}, np.zeros((len(test), 1 if not problem.task.has_classes else len(seen)))
     for size, tree in enumerate(trees, 1):

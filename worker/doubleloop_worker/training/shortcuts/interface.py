@@ -1,7 +1,7 @@
 """What a shortcut is given, and what it gives back."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
@@ -9,7 +9,11 @@ import numpy as np
 import sklearn
 
 from doubleloop.arrays import Array, Floats
-from doubleloop.learners.recipes import Recipe
+from doubleloop.learners.pipelines import build_estimator, estimator_params, fit_function
+from doubleloop.learners.recipes import Part, Recipe
+from doubleloop.portable.pipeline import fit_estimator
+from doubleloop.portable.rows import Rows
+from doubleloop.spec.base import Params
 from doubleloop.tasks.outputs import Output
 from doubleloop_worker.training.plain import Fold
 
@@ -24,7 +28,7 @@ class Prepared:
     """A fold's rows after some preprocessing steps."""
 
     fold: Fold
-    train: Floats
+    rows: Rows
     test: Floats
     # What those steps warned of.
     notes: tuple[str, ...] = ()
@@ -34,10 +38,30 @@ class Prepared:
     key: tuple[Hashable, ...] | None = None
     _shared: dict[str, Any] = field(default_factory=dict)
 
-    @cached_property
+    @property
+    def train(self) -> Floats:
+        """The features of the training rows."""
+        return cast(Floats, self.rows.x)
+
+    @property
     def y(self) -> Array:
-        """The targets of the training rows."""
-        return self.fold.problem.y[self.fold.train]
+        """Their targets."""
+        return self.rows.y
+
+    def copied(self) -> "Prepared":
+        """For a plug-in, which may write into its input."""
+        return replace(self, rows=replace(self.rows, x=self.train.copy()), test=self.test.copy())
+
+    def fit(self, recipe: Recipe, **changes: Any) -> Any:
+        """The recipe's estimator with any changed parameters, fitted as in the plain fit."""
+        if changes:
+            recipe = replace(recipe, estimator=replace(recipe.estimator, params=recipe.estimator.params | changes))
+        problem, y = self.fold.problem, self.fold.training.y
+        return fit_estimator(build_estimator(recipe, problem, y), self.rows, fit_function(recipe, problem, y))
+
+    def arguments(self, recipe: Recipe) -> Params:
+        """Those of the recipe's estimator. Class weights follow the rows as they were before any resampling."""
+        return estimator_params(recipe.estimator, self.fold.problem, self.fold.training.y)
 
     @cached_property
     def is_ordinary(self) -> bool:
@@ -62,5 +86,8 @@ class Prepared:
 Answer = Callable[[Recipe], Output | None]
 
 # Does the work that a block shares; or gives None where it does not apply. The recipes differ only in their
-# estimator's `shared_axes`. The rows are ordinary, and the task has one target.
+# estimator's `shared_axes`. The rows are ordinary, unless the estimator takes raw columns.
 Shortcut = Callable[[Prepared, Sequence[Recipe]], Answer | None]
+
+# From a step's unfitted transformer to one that fits with shared work, and what that work warned of.
+StepShortcut = Callable[[Prepared, Part, Any], tuple[Any, Sequence[str]]]

@@ -1,8 +1,7 @@
-"""Fit each distinct prefix of steps once a fold, and score the features once for every number of them kept."""
+"""Fit each distinct prefix of steps once a fold."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from doubleloop.arrays import Floats
@@ -10,13 +9,16 @@ from doubleloop.learners import catalogue
 from doubleloop.learners.encoding import build_encoder
 from doubleloop.learners.pipelines import build_step
 from doubleloop.learners.recipes import Part, Recipe
+from doubleloop.portable.pipeline import fit_encoder, fit_step
+from doubleloop.portable.rows import Rows
 from doubleloop.resampling.splits import digest
 from doubleloop_worker.training.messages import noting
 from doubleloop_worker.training.plain import Fold
-from doubleloop_worker.training.shortcuts.interface import Prepared
+from doubleloop_worker.training.shortcuts import shortcut_of
+from doubleloop_worker.training.shortcuts.interface import Prepared, StepShortcut
 
 # The training and test rows after a step, what it warned of, and the fitted step.
-_Applied = tuple[Floats, Floats, tuple[str, ...], Any]
+_Applied = tuple[Rows, Floats, tuple[str, ...], Any]
 
 
 class Prefixes:
@@ -30,7 +32,7 @@ class Prefixes:
     def prepare(self, recipe: Recipe) -> Prepared:
         """The fold's rows after the recipe's steps, fitting only those that differ from the last recipe's."""
         if not self._chain:
-            self._chain = [_encoded(self._fold)]
+            self._chain = [_encoded(recipe, self._fold)]
         for depth, (step, key) in enumerate(zip(recipe.steps, recipe.step_keys, strict=True)):
             if self._keys[depth : depth + 1] != [key]:
                 del self._keys[depth:], self._chain[depth + 1 :]
@@ -39,45 +41,39 @@ class Prefixes:
         return self._chain[len(recipe.steps)]
 
 
-def _encoded(fold: Fold) -> Prepared:
-    key, matrix = (digest(fold.train, fold.test),) if fold.kept else None, fold.features.matrix
-    raw = Prepared(fold, matrix[fold.train], matrix[fold.test], key=key)
-    if (encoder := build_encoder(fold.features)) is None:
+def _encoded(recipe: Recipe, fold: Fold) -> Prepared:
+    key, matrix, own = (digest(fold.train, fold.test),) if fold.kept else None, fold.features.matrix, fold.training
+    rows = Rows(matrix[fold.train], own.task.for_fitting(own.y), own.weights, own.groups)
+    raw = Prepared(fold, rows, matrix[fold.test], key=key)
+    if (encoder := build_encoder(recipe, fold.features, fold.seed)) is None:
         return replace(raw, fitted=(None,))
-    return _after(raw, "encoder", lambda: _applied(encoder, raw))
+    return _after(raw, "encoder", lambda: _applied(fit_encoder, encoder, raw))
 
 
 def _next(step: Part, before: Prepared) -> Prepared:
     learner = catalogue.steps()[step.name]
+    shortcut: StepShortcut | None = shortcut_of(learner)
 
     def apply() -> _Applied:
         transformer = build_step(step, before.fold.problem, before.fold.seed)
-        if learner.provider:
-            # A plug-in may write into its input.
-            return _applied(transformer, replace(before, train=before.train.copy(), test=before.test.copy()))
-        if "score_func" not in step.params:
-            return _applied(transformer, before)
-        scores, notes = before.shared(step.params["score_func"], partial(_scored, transformer.score_func, before))
-        return _applied(transformer.set_params(score_func=lambda *_: scores), before, *notes)
+        transformer, notes = shortcut(before, step, transformer) if shortcut else (transformer, ())
+        return _applied(fit_step, transformer, before.copied() if learner.provider else before, *notes)
 
     return _after(before, None if learner.uses_targets else step.key(), apply)
 
 
-def _scored(function: Callable[..., Any], data: Prepared) -> tuple[Any, list[str]]:
+def _applied(fit: Callable[[Any, Rows], tuple[Any, Rows]], step: Any, before: Prepared, *earlier: str) -> _Applied:
     with noting() as notes:
-        return function(data.train, data.y), notes
-
-
-def _applied(transformer: Any, before: Prepared, *earlier: str) -> _Applied:
-    with noting() as notes:
-        # As in a Pipeline: for some steps fit_transform rounds differently from fit and then transform.
-        train = transformer.fit_transform(before.train, before.y)
-        test = transformer.transform(before.test)
-    return train, test, (*earlier, *notes), transformer
+        fitted, rows = fit(step, before.rows)
+        test = fitted.transform(before.test)
+    return rows, test, (*earlier, *notes), fitted
 
 
 def _after(before: Prepared, name: str | None, apply: Callable[[], _Applied]) -> Prepared:
     """`name` is None for a step that looks at the targets."""
-    train, test, notes, transformer = apply() if name is None else before.kept(name, apply)
+    rows, test, notes, fitted = apply() if name is None else before.kept(name, apply)
+    if name is not None:
+        # Rows that were kept have another permutation's targets.
+        rows = replace(before.rows, x=rows.x, categories=rows.categories)
     key = None if name is None or before.key is None else (*before.key, name)
-    return Prepared(before.fold, train, test, (*before.notes, *notes), (*before.fitted, transformer), key)
+    return Prepared(before.fold, rows, test, (*before.notes, *notes), (*before.fitted, fitted), key)

@@ -14,9 +14,9 @@ from scipy.linalg.blas import ddot
 from sklearn.svm import SVC, SVR
 
 from doubleloop.arrays import Floats, Ints
-from doubleloop.learners.pipelines import estimator_params
 from doubleloop.learners.recipes import Recipe
 from doubleloop.tasks.outputs import Output
+from doubleloop_worker.training.plain import row_output
 from doubleloop_worker.training.shortcuts.bare_svm import bare_svm
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 
@@ -44,7 +44,7 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     It applies to inner cells with an RBF or linear kernel that fits in memory and is not swamped by rounding.
     """
     fold, first = data.fold, recipes[0]
-    params = estimator_params(first.estimator, fold.problem, data.y)
+    params = data.arguments(first)
     rows, columns = data.train.shape
     weights = params.get("class_weight")
     if (
@@ -76,13 +76,14 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
         return None
     kernel, test = unsorted[order].take(order, axis=1), of_distinct.take(order, axis=1)[test_rows]
     model = (SVC if classifies else SVR)(**params | {"kernel": "precomputed"})
-    vote = bare_svm(kernel, y, test, params) if classifies and not fold.with_scores else None
+    weighing = {name: values[order] for name, values in data.rows.weighing.items()}
+    vote = bare_svm(kernel, y, test, params) if classifies and not (fold.with_scores or weighing) else None
 
     def answer(recipe: Recipe) -> Output:
         model.C = recipe.estimator.params["C"]
         if vote is not None and (predicted := vote(model.C)) is not None:
             return Output(predicted)
-        return fold.problem.task.output_of(model.fit(kernel, y), test, fold.problem, with_scores=fold.with_scores)
+        return row_output(fold, model.fit(kernel, y, **weighing), test)
 
     return answer
 

@@ -1,0 +1,117 @@
+"""XGBoost, LightGBM and CatBoost, with their own names for parameters and their own defaults."""
+
+from typing import Any
+
+from doubleloop.learners.base import Learner, Variant
+from doubleloop.learners.estimators.common import CLASS_WEIGHT, FRACTION
+from doubleloop.learners.parameters import (
+    NOT_NEGATIVE,
+    NULL,
+    POSITIVE,
+    RANDOM_STATE,
+    Parameter,
+    number,
+    whole,
+)
+
+_TREES = Parameter(100, whole(1), "The number of boosting rounds.", "low")
+_RATE = Parameter(0.1, POSITIVE, "How much each tree contributes.", "low")
+_DEPTH = "The most levels in a tree."
+_ROWS = Parameter(1.0, FRACTION, "The share of the rows that each tree sees.")
+_COLUMNS = Parameter(1.0, FRACTION, "The share of the columns that each tree sees.")
+_L1 = Parameter(0.0, NOT_NEGATIVE, "The L1 penalty on leaf values.", "high")
+_L2 = Parameter(1.0, NOT_NEGATIVE, "The L2 penalty on leaf values.", "high")
+_GAIN = Parameter(0.0, NOT_NEGATIVE, "The least gain that justifies a split.", "high")
+_LEAF_WEIGHT = Parameter(1.0, NOT_NEGATIVE, "The least sum of second derivatives in a leaf.", "high")
+_BINS = "The most bins that a column is cut into."
+_STOPPING = {
+    "early_stopping_rounds": Parameter(
+        None, whole(1) | NULL, "Stop after so many rounds without improvement on held-back training origins."
+    ),
+    "validation_fraction": Parameter(0.1, number(above=0, below=1), "The share of the origins, or rows, held back."),
+}
+
+
+def _booster(
+    description: str, stem: str, parameters: dict[str, Parameter], grid: dict[str, list[Any]], **fields: Any
+) -> Learner:
+    """`stem` is the start of the classes' paths. The first parameter is the number of trees."""
+    library = stem.partition(":")[0]
+
+    def variant(kind: str, own: dict[str, Parameter]) -> Variant:
+        return Variant(
+            stem + kind,
+            parameters | own | {"random_state": RANDOM_STATE},
+            grid,
+            fit_with=f"doubleloop.portable.boosters:fit_{library}",
+            fit_parameters=tuple(own),
+            takes_weights=True,
+        )
+
+    return Learner(
+        description,
+        variant("Classifier", _STOPPING | {"class_weight": CLASS_WEIGHT}),
+        variant("Regressor", _STOPPING),
+        libraries=(library,),
+        takes_raw_columns=True,
+        shared_axes=tuple(parameters)[:1],
+        shortcut=f"doubleloop_worker.training.shortcuts.boosters:staged_{library}",
+        **fields,
+    )
+
+
+XGBOOST = _booster(
+    "XGBoost's gradient boosting of trees.",
+    "xgboost:XGB",
+    {
+        "n_estimators": _TREES,
+        "learning_rate": _RATE.defaulting_to(0.3),
+        "max_depth": Parameter(6, whole(1), _DEPTH, "low"),
+        "min_child_weight": _LEAF_WEIGHT,
+        "gamma": _GAIN,
+        "subsample": _ROWS,
+        "colsample_bytree": _COLUMNS,
+        "reg_alpha": _L1,
+        "reg_lambda": _L2,
+        "max_bin": Parameter(256, whole(2), _BINS),
+    },
+    {"learning_rate": [0.03, 0.1], "max_depth": [2, 4], "n_estimators": [50, 100, 200]},
+)
+
+LIGHTGBM = _booster(
+    "LightGBM's gradient boosting of trees.",
+    "lightgbm:LGBM",
+    {
+        "n_estimators": _TREES,
+        "learning_rate": _RATE,
+        "num_leaves": Parameter(31, whole(2, 131072), "The most leaves in a tree.", "low"),
+        "max_depth": Parameter(-1, whole(-1), f"{_DEPTH} -1 for no limit."),
+        "min_child_samples": Parameter(20, whole(1), "The fewest rows in a leaf.", "high"),
+        "min_child_weight": _LEAF_WEIGHT.defaulting_to(1e-3),
+        "min_split_gain": _GAIN,
+        "subsample": _ROWS,
+        "colsample_bytree": _COLUMNS,
+        "reg_alpha": _L1,
+        "reg_lambda": _L2.defaulting_to(0.0),
+    },
+    {"min_child_samples": [5, 20], "n_estimators": [25, 50, 100, 200], "num_leaves": [4, 15]},
+)
+
+CATBOOST = _booster(
+    "CatBoost's gradient boosting of symmetric trees.",
+    "catboost:CatBoost",
+    {
+        "iterations": _TREES.defaulting_to(1000),
+        "learning_rate": Parameter(
+            None, FRACTION | NULL, f"{_RATE.description} Null: chosen from the rounds and the rows.", "low"
+        ),
+        "depth": Parameter(6, whole(1, 16), _DEPTH, "low"),
+        # Once this is given, CatBoost no longer chooses a learning rate.
+        "l2_leaf_reg": Parameter(None, POSITIVE | NULL, f"{_L2.description} Null: 3.", "high"),
+        "random_strength": Parameter(1.0, NOT_NEGATIVE, "The noise that is added to the splits' scores."),
+        "rsm": Parameter(1.0, FRACTION, "The share of the columns tried at each level."),
+        "border_count": Parameter(254, whole(1, 65535), _BINS),
+    },
+    {"depth": [3, 5], "iterations": [50, 100, 150], "learning_rate": [0.03, 0.1]},
+    aliases={"n_estimators": "iterations", "max_depth": "depth"},
+)

@@ -1,0 +1,66 @@
+"""Whether a method's estimator and steps can take a problem's weights and gaps, and what resampling costs."""
+
+from collections.abc import Iterator
+from inspect import signature
+from pkgutil import resolve_name
+
+from doubleloop.errors import Fault, Path, quoted
+from doubleloop.learners import catalogue
+from doubleloop.learners.base import Variant
+from doubleloop.learners.recipes import Recipe, recipe_of, variant_for
+from doubleloop.methods.spec import Method
+from doubleloop.spec.base import Notice
+from doubleloop.tasks.problem import Problem
+
+
+def takes_weights(variant: Variant) -> bool:
+    """Whether it can be fitted with row weights."""
+    if variant.takes_weights is not None:
+        return variant.takes_weights
+    return "sample_weight" in signature(resolve_name(variant.path).fit).parameters
+
+
+def ability_faults(method: Method, problem: Problem) -> Iterator[Fault]:
+    """What in the method cannot take this problem."""
+    recipe, (*steps, estimator) = recipe_of(method, {}, problem.task, 0), catalogue.learners_of(method)
+    paths: list[Path] = [*(("preprocess", index) for index in range(len(steps))), ("estimator",)]
+    for path, learner, part in zip(paths, [*steps, estimator], [*recipe.steps, recipe.estimator], strict=True):
+        if why := learner.why_unsuitable(part.params, problem):
+            yield Fault(path, why)
+    if problem.weights is not None and not takes_weights(variant_for(estimator, problem.task)):
+        remedy = 'Choose another estimator, or give the dataset "row_weight": null.'
+        yield Fault(("estimator",), f"{method.estimator} cannot be fitted with row weights. {remedy}")
+    has_gaps = recipe.impute.strategy == "none" and any(column.missing for column in problem.numeric)
+    # A plug-in's step may fill them.
+    if has_gaps and not catalogue.plugins_of(method) and (unable := _stumbles_on_gaps(method, recipe, problem)):
+        yield Fault(("impute",), f'{unable} cannot take missing values. Choose an imputation, such as "median".')
+
+
+def resampling_notices(method: Method) -> list[Notice]:
+    """The warning that resampling distorts probabilities."""
+    used = [item.step for item in method.preprocess or () if catalogue.steps()[item.step].resamples]
+    message = (
+        f"{quoted(method.name)} uses {' and '.join(used)}. Resampling distorts probabilities: it overstates the "
+        "risk of the rarer classes, and seldom improves a ranking. "
+    )
+    message += (
+        "The method's calibration, on rows that are not resampled, is there to correct that."
+        if method.calibration
+        else "Add calibration if you report risks; or leave it out, and tune a threshold instead."
+    )
+    return [Notice(code="resampling_distorts_probabilities", message=message)] * bool(used)
+
+
+def _stumbles_on_gaps(method: Method, recipe: Recipe, problem: Problem) -> str | None:
+    from sklearn.utils import get_tags
+
+    from doubleloop.learners.pipelines import build_step
+
+    if method.confounds:
+        return "The removal of confounds"
+    for part, learner in zip([*recipe.steps, recipe.estimator], catalogue.learners_of(method), strict=True):
+        if not (learner.takes_raw_columns or learner.baseline):
+            built = resolve_name(part.path)() if part is recipe.estimator else build_step(part, problem, 0)
+            if not get_tags(built).input_tags.allow_nan:
+                return part.name
+    return None

@@ -1,0 +1,75 @@
+"""Early stopping on whole origins. Among rows of the origins that it trains on, a model seems to improve for ever."""
+
+import warnings
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GroupShuffleSplit
+
+from .pipeline import with_weights
+from .rows import SYNTHETIC, Rows
+
+_DRAWS = 20
+# scikit-learn's boosting stops early by default past this.
+_MANY_ROWS = 10_000
+
+
+def hold_back(rows: Rows, fraction: float, estimator: Any, seed: int) -> tuple[Rows, Rows] | None:
+    """The rows to train on, and this share of the origins, or else of the rows, to judge by.
+
+    Of a few draws it takes the first that leaves every class in training and holds back the most classes. It warns and
+    gives None if there is none.
+    """
+    origins = np.arange(len(rows.y)) if rows.origins is None else rows.origins
+    classes = rows.y if is_classifier(estimator) and rows.y.ndim == 1 else np.zeros(len(rows.y))
+    count, draws = len(np.unique(origins)), []
+    if count > 1 and SYNTHETIC not in origins:
+        size = int(np.clip(np.ceil(fraction * count), 1, count - 1))
+        draws = list(GroupShuffleSplit(_DRAWS, test_size=size, random_state=seed).split(origins, groups=origins))
+    if not (draws := [draw for draw in draws if np.array_equal(np.unique(classes[draw[0]]), np.unique(classes))]):
+        warnings.warn("No whole origins can be held back here, so these fits did not stop early.", stacklevel=1)
+        return None
+    train, held = max(draws, key=lambda draw: len(np.unique(classes[draw[1]])))
+    return rows.take(train), rows.take(held)
+
+
+def fit_boosting(model: Any, rows: Rows) -> Any:
+    """scikit-learn's histogram boosting, fitted. Without origins, it holds back rows in its own way."""
+    stops = len(rows.y) > _MANY_ROWS if model.early_stopping == "auto" else model.early_stopping
+    if not stops or rows.origins is None or (size := model.validation_fraction) is None:
+        return with_weights(model, rows)
+    parts = hold_back(rows, size / len(rows.y) if isinstance(size, int) else size, model, model.random_state)
+    if parts is None:
+        return with_weights(model.set_params(early_stopping=False), rows)
+    train, held = parts
+    judged = {"X_val": held.x, "y_val": held.y, "sample_weight_val": held.weights}
+    return model.set_params(early_stopping=True).fit(train.x, train.y, train.weights, **judged)
+
+
+def fit_network(model: Any, rows: Rows) -> Any:
+    """A multi-layer perceptron, fitted. It takes no validation rows, so with origins it is run pass by pass."""
+    if not model.early_stopping or rows.origins is None or model.solver == "lbfgs":
+        return with_weights(model, rows)
+    seed = model.random_state
+    if (parts := hold_back(rows, model.validation_fraction, model, seed)) is None:
+        return with_weights(model.set_params(early_stopping=False), rows)
+    (train, held), best, best_score, idle = parts, None, -np.inf, 0
+    classes = np.unique(rows.y) if rows.y.ndim == 1 else np.arange(rows.y.shape[1])
+    # Given a number, each pass would shuffle the rows alike.
+    model.set_params(early_stopping=False, random_state=np.random.RandomState(seed))
+    for _ in range(model.max_iter):
+        model.partial_fit(train.x, train.y, train.weights, **({"classes": classes} if is_classifier(model) else {}))
+        score = model.score(held.x, held.y, **held.weighing)
+        idle = 0 if score >= best_score + model.tol else idle + 1
+        if best is None or score > best_score:
+            best, best_score = deepcopy((model.coefs_, model.intercepts_)), score
+        if idle > model.n_iter_no_change:
+            break
+    else:
+        warnings.warn("The network was still improving after max_iter passes.", ConvergenceWarning, stacklevel=1)
+    assert best is not None
+    model.coefs_, model.intercepts_ = best
+    return model.set_params(random_state=seed)

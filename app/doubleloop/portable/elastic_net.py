@@ -1,0 +1,108 @@
+"""Logistic regression with glmnet's penalty, along a path of penalties.
+
+The objective is the mean log loss + alpha * (l1_ratio * |w| + (1 - l1_ratio) / 2 * w²). scikit-learn's only solver for
+it, saga, does not converge on wide tables. This one runs L-BFGS-B on the few coefficients that are not 0.
+"""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import optimize, special
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array
+from sklearn.utils.class_weight import compute_sample_weight
+
+from .rows import Array, Rows
+
+# Every fit descends the same rungs, so sharing them among penalties changes no bit of any.
+_RUNGS = [1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 3e-4, 1e-4, 1e-5]
+_ROUGH = 1e-3
+_FEWEST_ADDED = 30
+_MOST_ROUNDS = 100
+
+
+def fit_elastic_net(model: Any, rows: Rows, alpha: float, C: float | None) -> Any:
+    """The LogisticRegression `model`, with the coefficients for this penalty."""
+    return Path(model, rows).fit(model, alpha, C)
+
+
+class Path:
+    """The solutions on some rows, for a LogisticRegression's l1_ratio, class_weight, tol and max_iter."""
+
+    def __init__(self, model: Any, rows: Rows) -> None:
+        x, (self._classes, codes) = check_array(rows.x), np.unique(rows.y, return_inverse=True)
+        if len(self._classes) < 2:
+            raise ValueError("The training rows hold only one class.")
+        weights = np.ones(len(x)) if rows.weights is None else rows.weights
+        if isinstance(model.class_weight, str):
+            weights = weights * (weights.sum() / len(self._classes) / np.bincount(codes, weights))[codes]
+        else:
+            weights = weights * compute_sample_weight(model.class_weight, rows.y)
+        self._total, self._shares = weights.sum(), weights[:, None] / weights.sum()
+        self._ratio, self._tol, self._max_iter = model.l1_ratio, model.tol, model.max_iter
+        # The solver works in standard units, with the intercept as a first column that has no penalty.
+        self._mean, self._scale = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+        self._z = np.asfortranarray(np.column_stack([np.ones(len(x)), (x - self._mean) / self._scale]))
+        self._truth = np.eye(len(self._classes))[codes][:, int(len(self._classes) == 2) :]
+        self._on_rungs = [np.zeros((self._z.shape[1], self._truth.shape[1]))]
+
+    def fit(self, model: Any, alpha: float, C: float | None) -> Any:
+        """The model, with the solution for `alpha`; or for `C`, as scikit-learn means it, if that is given."""
+        alpha = alpha if C is None else 1 / (C * self._total)
+        above = sum(rung >= alpha for rung in _RUNGS)
+        for rung in _RUNGS[len(self._on_rungs) - 1 : above]:
+            self._on_rungs.append(self._solve(self._on_rungs[-1], rung, _ROUGH)[0])
+        solution, converged = self._solve(self._on_rungs[above], alpha, self._tol)
+        if not converged:
+            warnings.warn("The elastic net did not converge. Raise max_iter or tol.", ConvergenceWarning, stacklevel=1)
+        model.coef_ = solution[1:].T / self._scale
+        model.intercept_ = solution[0] - model.coef_ @ self._mean
+        model.classes_, model.n_features_in_ = self._classes, len(self._mean)
+        return model
+
+    def _loss(self, scores: Array) -> tuple[float, Array]:
+        """The mean log loss, and its gradient in the rows' scores."""
+        if scores.shape[1] == 1:
+            normaliser, probability = np.logaddexp(0, scores), special.expit(scores)
+        else:
+            largest = scores.max(axis=1, keepdims=True)
+            total = (odds := np.exp(scores - largest)).sum(axis=1, keepdims=True)
+            normaliser, probability = largest + np.log(total), odds / total
+        loss = np.sum(self._shares * normaliser) - np.sum(self._shares * self._truth * scores)
+        return float(loss), self._shares * (probability - self._truth)
+
+    def _solve(self, start: Array, alpha: float, tol: float) -> tuple[Array, bool]:
+        """Optimises the coefficients in use, adds those whose gradient outweighs their penalty, and so on."""
+        inverse = np.append(0, 1 / self._scale)[:, None] * np.ones_like(start)
+        l1, l2, solution = alpha * self._ratio * inverse, alpha * (1 - self._ratio) * inverse**2, start.copy()
+        for _ in range(_MOST_ROUNDS):
+            gradient, used = self._z.T @ self._loss(self._z @ solution)[1] + l2 * solution, solution != 0
+            excess = np.where(used, np.abs(gradient + l1 * np.sign(solution)), np.abs(gradient) - l1)
+            if excess.max() <= tol:
+                return solution, True
+            waiting = np.where(used, 0, excess).ravel()
+            last = np.sort(waiting)[-min(max(_FEWEST_ADDED, int(used.sum())), len(waiting))]
+            chosen = used | (l1 == 0) | (excess >= max(last, tol))
+            signs = np.where(used, np.sign(solution), np.where(gradient > 0, -1.0, 1.0))
+            found = self._minimise(np.abs(solution[chosen]), chosen, signs[chosen], l1[chosen], l2[chosen], tol)
+            solution[chosen] = found.x * signs[chosen]
+            if not found.nit or found.nit >= self._max_iter:
+                break
+        return solution, False
+
+    def _minimise(self, start: Array, chosen: Array, signs: Array, l1: Array, l2: Array, tol: float) -> Any:
+        """Over the sizes of the chosen coefficients. With their signs fixed, the penalty is smooth."""
+        columns = chosen.any(axis=1)
+        z, places = self._z[:, columns], np.flatnonzero(chosen[columns])
+        coefficients = np.zeros((z.shape[1], chosen.shape[1]))
+
+        def objective(sizes: Array) -> tuple[float, Array]:
+            coefficients.put(places, sizes * signs)
+            loss, gradient = self._loss(z @ coefficients)
+            ridge = l2 * sizes
+            return loss + sizes @ (l1 + ridge / 2), (z.T @ gradient).take(places) * signs + l1 + ridge
+
+        bounds = optimize.Bounds(np.where(l1 > 0, 0, -np.inf), np.inf)
+        options: Any = {"gtol": tol / 2, "ftol": 0, "maxiter": self._max_iter, "maxfun": 10 * self._max_iter}
+        return optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)

@@ -1,0 +1,33 @@
+"""The training rows of one fit, with all that is known of them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+# The origin of a row that was made up from others.
+SYNTHETIC = -1
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Features and targets, and each row's weight and origin if it has them."""
+
+    x: Any
+    y: Array
+    weights: Array | None = None
+    origins: Array | None = None
+    # For each column: a number that it shares with the other columns of its category, or -1 for a quantity.
+    categories: Array | None = None
+
+    def take(self, positions: Array) -> Self:
+        """Only these rows."""
+        weights, origins = (None if each is None else each[positions] for each in (self.weights, self.origins))
+        return replace(self, x=self.x[positions], y=self.y[positions], weights=weights, origins=origins)
+
+    @property
+    def weighing(self) -> dict[str, Array]:
+        """The keyword that gives `fit` or `score` the weights, if there are any."""
+        return {} if self.weights is None else {"sample_weight": self.weights}

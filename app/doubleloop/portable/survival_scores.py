@@ -1,0 +1,112 @@
+"""Measures of predicted risks where some times are censored. `y` holds each row's event, as 0 or 1, and its time.
+
+They are scikit-survival's, with a weight for each row, which the intervals need and that library does not take.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .rows import Array
+
+# Risks that are closer than this tie.
+_TIED = 1e-8
+_BLOCK = 256
+_TIMES = 100
+# The columns that `censoring_terms` gives.
+IPCW, BRIER, LAST_TIME = range(3)
+
+
+def structured(y: Array) -> Array:
+    """The targets as scikit-survival takes them."""
+    found = np.empty(len(y), [("event", bool), ("time", float)])
+    found["event"], found["time"] = y.T
+    return found
+
+
+def kaplan_meier(y: Array, weights: Array | None = None, *, of_censoring: bool = False) -> tuple[Array, Array]:
+    """The distinct times, and the chance of lasting past each: without an event, or else without being censored."""
+    times, which = np.unique(y[:, 1], return_inverse=True)
+    weights = np.ones(len(y)) if weights is None else weights
+    leaving, events = np.bincount(which, weights), np.bincount(which, weights * y[:, 0])
+    at_risk = np.cumsum(leaving[::-1])[::-1]
+    # At one time, the events come before the censoring.
+    ended, at_risk = (leaving - events, at_risk - events) if of_censoring else (events, at_risk)
+    return times, np.cumprod(1 - np.divide(ended, at_risk, out=np.zeros(len(times)), where=at_risk > 0).clip(0, 1))
+
+
+def censoring_terms(
+    model: Any, x: Any, y: Array, training: Array, training_weights: Array | None, horizon: float | None
+) -> Array:
+    """For each test row, what the metrics need of a fit and of the censoring among its training rows.
+
+    IPCW is 1 / the chance of being followed to the row's event, and 0 without one. BRIER is the row's integrated Brier
+    score, or NaN if the model gives no survival curves. LAST_TIME is where that integral ends.
+    """
+    known, followed = kaplan_meier(training, training_weights, of_censoring=True)
+    inverse = np.append(1, np.divide(1, followed, out=np.zeros(len(known)), where=followed > 0))
+    ipcw = y[:, 0] * (y[:, 1] <= known[-1]) * inverse[np.searchsorted(known, y[:, 1], side="right")]
+    first, last = np.quantile(training[:, 1], [0.1, 0.9])
+    last = last if horizon is None else min(horizon, known[-1])
+    times, brier = np.linspace(min(first, last / 2), last, _TIMES), np.full(len(y), np.nan)
+    if last > 0 and (surviving := _survival_at(times, model, x)) is not None:
+        of_controls = (1 - surviving) ** 2 * inverse[np.searchsorted(known, times, side="right")]
+        losses = np.where(y[:, 1:] > times, of_controls, surviving**2 * ipcw[:, None])
+        brier = np.trapezoid(losses, times) / np.ptp(times)
+    return np.column_stack([ipcw, brier, np.full(len(y), last)])
+
+
+def _survival_at(times: Array, model: Any, x: Any) -> Array | None:
+    *steps, estimator = [step for _, step in getattr(model, "steps", [("", model)])]
+    if not hasattr(estimator, "predict_survival_function"):
+        return None
+    for step in steps:
+        x = step.transform(x)
+    curves = estimator.predict_survival_function(x)
+    places = np.searchsorted(curves[0].x, times, side="right")
+    return np.array([np.append(1, curve.y)[places] for curve in curves])
+
+
+def concordance(y: Array, risk: Array, weights: Array, of_events: Array) -> float | None:
+    """The share of pairs in which the row with the earlier event has the higher risk. None if no pair is comparable.
+
+    A pair weighs the product of its rows' `weights` and the earlier row's `of_events`.
+    """
+    # A row that is censored at the time of an event outlasted it.
+    key = 2 * np.unique(y[:, 1], return_inverse=True)[1] + (y[:, 0] == 0)
+    order = np.argsort(key, kind="stable")
+    key, risk, weights, of_events = key[order], risk[order], weights[order], (weights * of_events)[order]
+    events = np.flatnonzero(of_events)
+    starts, right = np.searchsorted(key, key[events], side="right"), 0.0
+    # The later rows of an event's block are compared one by one, and those after it through their sorted risks.
+    for block in np.unique(starts // _BLOCK).tolist():
+        own, end = starts // _BLOCK == block, min((block + 1) * _BLOCK, len(y))
+        near, risks = np.arange(block * _BLOCK, end), risk[events[own]]
+        gaps = risks[:, None] - risk[near]
+        credit = ((gaps > _TIED) + (np.abs(gaps) <= _TIED) / 2) * (near >= starts[own, None])
+        right += of_events[events[own]] @ (credit @ weights[near] + _below(risks, risk[end:], weights[end:]))
+    pairs = of_events[events] @ np.append(np.cumsum(weights[::-1])[::-1], 0)[starts]
+    return min(float(right / pairs), 1.0) if pairs else None
+
+
+def uno_weights(y: Array, ipcw: Array, horizon: float | None) -> Array:
+    """`of_events` for Uno's concordance."""
+    return np.where(y[:, 1] < (horizon or np.inf), ipcw**2, 0)
+
+
+def auc_at(horizon: float, y: Array, risk: Array, weights: Array, ipcw: Array) -> float | None:
+    """The cumulative/dynamic AUC: of rows with an event by the horizon, against those that outlast it."""
+    controls = y[:, 1] > horizon
+    of_cases = (weights * ipcw)[~controls]
+    pairs = of_cases.sum() * weights[controls].sum()
+    right = of_cases @ _below(risk[~controls], risk[controls], weights[controls])
+    return min(float(right / pairs), 1.0) if pairs else None
+
+
+def _below(risks: Array, others: Array, weights: Array) -> Array:
+    """For each of the risks, the weight of the others that are lower. Ties count half."""
+    order = np.argsort(others)
+    others, totals = others[order], np.append(0, np.cumsum(weights[order]))
+    lower, not_higher = np.searchsorted(others, risks - _TIED), np.searchsorted(others, risks + _TIED, side="right")
+    found: Array = (totals[lower] + totals[not_higher]) / 2
+    return found

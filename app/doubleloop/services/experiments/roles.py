@@ -1,0 +1,34 @@
+"""The roles of a dataset's columns in one experiment: the upload's, with what the entry changes."""
+
+from doubleloop.services.experiments.spec import DatasetEntry
+from doubleloop.spec.roles import Roles, role_names, target_names
+from doubleloop.tasks import TASKS
+
+# The starts of the roles that null takes away. For the others, it leaves the upload's.
+_REMOVABLE = ("origin", "target_", "row_weight", "horizon")
+
+
+def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
+    """What was said of one column does not carry over to another, and a column that loses its role is no feature."""
+    given = {name: getattr(entry, name) for name in Roles.model_fields if name in entry.model_fields_set}
+    roles = uploaded.model_copy(update={k: v for k, v in given.items() if v is not None or k.startswith(_REMOVABLE)})
+    task = TASKS[roles.task] if roles.task else None
+    if target_names(roles) != target_names(uploaded) and uploaded.target is not None:
+        roles.task, roles.positive, roles.time = entry.task, entry.positive, entry.time
+        roles.target_separator, roles.target_parts = entry.target_separator, entry.target_parts
+    elif entry.time and not uploaded.time:
+        roles.task = entry.task
+    elif task and not task.has_times:
+        roles.time, roles.positive = entry.time, roles.positive if task.has_classes else entry.positive
+    if roles.time != uploaded.time:
+        roles.horizon = entry.horizon
+    if roles.origin != uploaded.origin:
+        roles.origin_separator, roles.origin_parts = entry.origin_separator, entry.origin_parts
+    elif roles.origin_separator != uploaded.origin_separator:
+        roles.origin_parts = entry.origin_parts
+    if roles.target_separator != uploaded.target_separator:
+        roles.target_parts = entry.target_parts
+    former = filter(None, (uploaded.origin, uploaded.time, uploaded.row_weight))
+    excluded = roles.exclude or []
+    roles.exclude = excluded + [name for name in former if name not in (*role_names(roles), *excluded)]
+    return roles

@@ -1,0 +1,86 @@
+"""Metrics of predicted risks, where some times are censored."""
+
+from functools import partial
+
+import numpy as np
+
+from doubleloop.arrays import Array, Floats
+from doubleloop.portable.survival_scores import BRIER, IPCW, LAST_TIME, auc_at, concordance, uno_weights
+from doubleloop.tasks.metrics.base import UNBOUNDED, Metric, Predictions, Score
+from doubleloop.tasks.problem import Problem
+
+_UNFOLLOWED = "No event here lies within the follow-up of the training rows, or before the horizon."
+
+
+def _weights(rows: Predictions) -> Floats:
+    return np.ones(len(rows.truth)) if rows.weights is None else rows.weights
+
+
+def _term(rows: Predictions, column: int) -> Floats:
+    assert rows.output.row_terms is not None, "every fit for these metrics has them"
+    return rows.output.row_terms[:, column]
+
+
+def _found(value: float | None) -> Score:
+    return Score(value, _UNFOLLOWED if value is None else None)
+
+
+def _harrell(rows: Predictions) -> Score:
+    return _found(concordance(rows.truth, rows.output.predicted, _weights(rows), rows.truth[:, 0]))
+
+
+def _uno(rows: Predictions) -> Score:
+    of_events = uno_weights(rows.truth, _term(rows, IPCW), rows.problem.horizon)
+    return _found(concordance(rows.truth, rows.output.predicted, _weights(rows), of_events))
+
+
+def _auc(rows: Predictions) -> Score:
+    assert rows.problem.horizon is not None
+    return _found(auc_at(rows.problem.horizon, rows.truth, rows.output.predicted, _weights(rows), _term(rows, IPCW)))
+
+
+def _brier(rows: Predictions) -> Score:
+    if np.isnan(losses := _term(rows, BRIER)).any():
+        raise ValueError("The model gives no survival curves, which integrated_brier_score needs.")
+    is_short = rows.truth[:, 1].max() < _term(rows, LAST_TIME).min()
+    doubt = (
+        "Some test rows' follow-up ends before the Brier score's integral does, which can flatter it. Lower horizon."
+    )
+    return Score(float(np.average(losses, weights=rows.weights)), doubt if is_short else None)
+
+
+def _no_pairs(_: Problem, truth: Array) -> str | None:
+    event, time = truth.T
+    first = time[event == 1].min(initial=np.inf)
+    return None if np.any((time > first) | ((time == first) & (event == 0))) else "no row outlasts another's event"
+
+
+def _one_sided(problem: Problem, truth: Array) -> str | None:
+    outlasts = truth[:, 1] > (problem.horizon or 0)
+    if not outlasts.any():
+        return "no row is followed past the horizon"
+    return None if truth[~outlasts, 0].any() else "no row has an event by the horizon"
+
+
+_ranking = partial(Metric, is_ranking=True, undefined_where=_no_pairs)
+
+METRICS = {
+    "concordance": _ranking(
+        "Harrell's C: the share of pairs in which the earlier event has the higher risk.", _harrell
+    ),
+    "concordance_ipcw": _ranking(
+        "Uno's C: concordance weighted for censoring, up to any horizon.", _uno, needs="ranking"
+    ),
+    # The weights for censoring can take it past 1.
+    "integrated_brier_score": Metric(
+        "The squared error of the survival curves, weighted for censoring and averaged over time.",
+        _brier,
+        UNBOUNDED,
+        loss=True,
+        needs="probabilities",
+        row_values=lambda rows: _term(rows, BRIER),
+    ),
+    "roc_auc": _ranking(
+        "The AUC for an event by the horizon.", _auc, needs="ranking", undefined_where=_one_sided, needs_horizon=True
+    ),
+}

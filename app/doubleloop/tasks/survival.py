@@ -1,0 +1,149 @@
+"""Survival: `y` holds each row's event, as 1 or as 0 for censored, and its time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from typing_extensions import override
+
+from doubleloop.arrays import Array, Floats, Ints
+from doubleloop.data.table import Column, Table
+from doubleloop.errors import Invalid, listed, quoted
+from doubleloop.portable.survival_scores import censoring_terms, kaplan_meier, structured
+from doubleloop.spec.base import Notice
+from doubleloop.spec.labels import infer_positive, label_among
+from doubleloop.spec.roles import Roles
+from doubleloop.tasks.base import Task
+from doubleloop.tasks.metrics import survival
+from doubleloop.tasks.outputs import Output, finite
+from doubleloop.tasks.problem import Problem
+
+_HAPPENED, _CENSORED = ("1", "true", "yes"), ("0", "false", "no")
+_NOTABLE_CENSORING = 0.15
+
+
+class Survival(Task):
+    """A time to an event, which for some rows had not happened when their follow-up ended."""
+
+    name = "survival"
+    metrics = survival.METRICS
+    default_metric = "concordance"
+    variant = "survival"
+    has_times = True
+    takes_shortcuts = False
+    plots = {"kaplan-meier": "Kaplan-Meier curves by predicted risk"}
+
+    @override
+    def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:
+        labels = table.labels(targets[0])
+        event, notices = _event_among(labels.levels, targets[0].name, roles)
+        happened = np.array([*(level == event for level in labels.levels), np.nan])[labels.codes]
+        y = np.column_stack([happened, _times(table, roles)])
+        if fault := self.why_invalid(y):
+            where = f"In {quoted(roles.time)}, {fault[0]}: {table.lines.place(fault[1])}."
+            raise Invalid.at("time", f"{where} Correct that; or if it is a code for unknown, list it in missing.")
+        rows = np.flatnonzero(~np.isnan(y).any(axis=1))
+        if not y[rows, 0].any():
+            cause = f"No row has an event: {quoted(targets[0].name)} is never {quoted(event)} where there is a time."
+            raise Invalid.at("target", f"{cause} Name the value that marks an event in positive.")
+        _check_horizon(y[rows], roles.horizon)
+        return Problem(self, y[rows], [], rows, notices=notices, horizon=roles.horizon)
+
+    @override
+    def why_invalid(self, y: Array) -> tuple[str, Ints] | None:
+        wrong = np.flatnonzero((y[:, 1] < 0) | np.isinf(y[:, 1]))
+        return ("a time is negative or infinite", wrong) if len(wrong) else None
+
+    @override
+    def named(self, classes: Sequence[str], value: Any) -> float:
+        """A predicted risk; or of a true target, its event."""
+        return float(np.ravel(value)[0])
+
+    @override
+    def shown_truth(self, classes: Sequence[str], value: Any) -> tuple[float, float]:
+        return float(value[0]), float(value[1])
+
+    @override
+    def describe(self, classes: Sequence[str]) -> str:
+        return "a time to an event"
+
+    @override
+    def describe_problem(self, problem: Problem) -> str:
+        event, time = problem.y.T
+        text = f"There were {event.sum():,.0f} events, and the times reached {time.max():g}. "
+        text += f"The horizon was {problem.horizon:g}. " if problem.horizon else ""
+        return text + "Weights for censoring came from the Kaplan-Meier estimate on each fit's training rows. "
+
+    @override
+    def shift_notices(self, trained: Problem, tested: Problem) -> list[Notice]:
+        time = trained.horizon or float(np.median(trained.y[:, 1]))
+        curves = (kaplan_meier(each.y, each.weights, of_censoring=True) for each in (trained, tested))
+        before, now = (np.append(1, shares)[np.searchsorted(times, time, side="right")] for times, shares in curves)
+        message = (
+            f"The chance of being followed to the time {time:g} is {now:.0%} here, and was {before:.0%} in training. "
+            "Every metric but concordance is weighted for the training rows' censoring, and so is biased here."
+        )
+        return [Notice(code="shifted_censoring", message=message)] if abs(now - before) > _NOTABLE_CENSORING else []
+
+    @override
+    def strata(self, y: Array) -> Ints:
+        return y[:, 0].astype(np.intp)
+
+    @override
+    def outcomes(self, y: Array) -> list[tuple[Array, bool]]:
+        return [(self.strata(y), True), (y[:, 1], False)]
+
+    @override
+    def for_fitting(self, y: Array) -> Array:
+        return structured(y)
+
+    @override
+    def output_of(self, model: Any, x: Any, problem: Problem, *, with_scores: bool) -> Output:
+        return Output(finite(model.predict(x), "risks").ravel())
+
+    @override
+    def with_row_terms(self, output: Output, model: Any, x: Any, truth: Array, training: Problem) -> Output:
+        terms = censoring_terms(model, x, truth, training.y, training.weights, training.horizon)
+        return replace(output, row_terms=terms)
+
+
+def _times(table: Table, roles: Roles) -> Floats:
+    if roles.time is None:
+        raise Invalid.at("time", "Survival needs a time beside the event. Name its column in time.")
+    if (column := table.by_name[roles.time]).type != "numeric":
+        raise Invalid.at("time", f"{quoted(roles.time)} holds text or dates. Give the time since entry as a number.")
+    return table.numbers(column)
+
+
+def _event_among(levels: list[str], column: str, roles: Roles) -> tuple[str, list[Notice]]:
+    """The value that marks an event. Reading it the wrong way round would go unnoticed, so a guess is stated."""
+    if roles.positive is not None:
+        event: str | None = label_among(roles.positive, levels)
+    elif len(levels) == 1 and levels[0].lower() in (*_HAPPENED, *_CENSORED):
+        event = levels[0] if levels[0].lower() in _HAPPENED else "1"
+    else:
+        event = infer_positive(levels)
+    if event is None:
+        raise Invalid.at(
+            "positive",
+            f"The target marks which rows had the event, and {quoted(column)} holds {listed(levels) or 'nothing'}. "
+            "Name the value that means an event in positive. All others count as censored.",
+        )
+    others = [level for level in levels if level != event]
+    text = f"In {quoted(column)}, {quoted(event)} is taken as the event, and {listed(others)} as censored."
+    if len(others) > 1:
+        message = f"{text} If those are competing events, the risks are of a world without them, and are too high."
+        return event, [Notice(code="competing_events", message=message)]
+    is_plain = event.lower() in _HAPPENED and not any(word in column.lower() for word in ("cens", "alive", "surviv"))
+    if roles.positive is not None or is_plain or not others:
+        return event, []
+    message = f"{text} Give positive to confirm that, or to turn it round."
+    return event, [Notice(code="event_coding", message=message, remedy={"positive": event})]
+
+
+def _check_horizon(y: Array, horizon: float | None) -> None:
+    first, last = y[y[:, 0] == 1, 1].min(), y[:, 1].max()
+    if horizon is not None and not first <= horizon < last:
+        cause = "is past the follow-up" if horizon >= last else "lies before the first event"
+        raise Invalid.at("horizon", f"The horizon {horizon:g} {cause}. Give one from {first:g} to under {last:g}.")
