@@ -16,6 +16,7 @@ from doubleloop.tasks.problem import Problem
 # A kernel's cost grows with the square of the rows.
 _MOST_ROWS_FOR_A_KERNEL = 20_000
 _MOST_BOOSTED_COLUMNS = 200
+_FEW_ROWS = 400
 
 
 def standard_methods(problems: Sequence[Problem], metrics: Sequence[str]) -> tuple[list[Method], list[Notice]]:
@@ -25,7 +26,12 @@ def standard_methods(problems: Sequence[Problem], metrics: Sequence[str]) -> tup
     svms = ("linear_svm", "svm") if max(rows) > _MOST_ROWS_FOR_A_KERNEL else ("svm", "linear_svm")
     names = ["dummy", first_able(("elastic_net", "cox"), tasks), first_able(svms, tasks)]
     methods = {name: default_method(name, metrics) for name in (*names, "random_forest", "gradient_boosting")}
-    methods["gradient_boosting"]["params"] = {"min_samples_leaf": min(max(min(rows) // 20, 2), 20)}
+    if min(rows) < _FEW_ROWS:
+        small = {"min_samples_leaf": max(min(rows) // 20, 2), "max_leaf_nodes": 7, "learning_rate": 0.1, "max_bins": 32}
+        variants = [variant_for(catalogue.estimators()["gradient_boosting"], task) for task in tasks]
+        methods["gradient_boosting"]["params"] = {
+            k: v for k, v in small.items() if all(e.parameter(k) for e in variants)
+        }
     if is_wide:
         methods[names[1]]["grid"] = {"alpha": [0.3, 0.1, 0.03, 0.01], "l1_ratio": [0.2, 0.5, 1]}
         methods["random_forest"]["params"] = {"max_features": "sqrt", "n_estimators": 300}

@@ -95,8 +95,8 @@ def _against_the_rest(view: View, entry: Entry, metric: str, order: Sequence[int
     elif fitted:
         led = [name for name, pair in fitted.items() if pair.leader == leader and pair.is_beyond_chance]
         sentences.append(
-            f"At these {entry.origin_count} origins, the fitted models of {leader} led those of "
-            f"{in_words(led) or 'none of them'} by more than chance among the rows explains. {ONLY_HERE}"
+            f"At these {entry.origin_count} origins, the fitted models of {leader} "
+            f"{f'led those of {in_words(led)}' if led else 'led no others'} by more than chance among the rows explains. {ONLY_HERE}"
         )
     return all(beats.values()), sentences
 
