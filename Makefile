@@ -62,4 +62,5 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev,boosting,survival]'
 	@# On every core, where pip would use one. Some packages ship files that are not meant to compile.
 	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib app worker || true
+	$(BIN)/python -m doubleloop_worker.training.shortcuts
 	touch $@

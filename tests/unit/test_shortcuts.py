@@ -62,6 +62,8 @@ def method_for(estimator, fold, random):
         params |= {"early_stopping": pick(random, True, False), "n_iter_no_change": 1, "validation_fraction": 0.3}
         params |= {"min_samples_leaf": 3, "max_features": pick(random, 1, 0.5), "learning_rate": 0.4, "max_bins": 16}
         grid = {"max_iter": [1, 3, 6]}
+    elif estimator == "logistic_regression":
+        grid = {"C": [0.01, 1, 300]}
     elif estimator == "elastic_net":
         grid = {"alpha": [0.2, 0.01, 0.05], "l1_ratio": [pick(random, 0, 0.5, 1)]}
         return Method(estimator=estimator, params=params, grid=grid)
@@ -90,6 +92,8 @@ def test_a_shortcut_predicts_what_the_plain_fit_does(estimator):
     libraries(*learner.libraries)
     for seed in SEEDS[:10] if learner.libraries else SEEDS:
         fold, random = awkward_fold(seed)
+        if not learner.variant(fold.problem.task):
+            continue
         blocks, prefixes = blocks_of(method_for(estimator, fold, random), fold), Prefixes(fold)
         for block in blocks.numbers:
             recipes = [blocks.recipes[cell] for cell in block]
@@ -108,7 +112,7 @@ def test_a_shortcut_predicts_what_the_plain_fit_does(estimator):
                         tolerance = 1e-6 * (1 + np.nanmax(np.abs(expected))) * (estimator in ("svm", "knn"))
                         np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance, err_msg=f"{seed} {recipe}")
     assert taken[True] > taken[False]
-    assert (taken[False] > 0) == (estimator in ("svm", "knn", "elastic_net"))
+    assert (taken[False] > 0) == (estimator in ("knn", "elastic_net"))
 
 
 def test_a_kernel_that_would_not_fit_is_left_to_the_plain_fit():

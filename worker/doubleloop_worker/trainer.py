@@ -13,12 +13,14 @@ from doubleloop.processes import die_with_parent
 def _serve(instructions: BinaryIO, reports: BinaryIO) -> None:
     from doubleloop.tasks.problem import Features, Problem
     from doubleloop_worker.training.cells import compute
+    from doubleloop_worker.training.shortcuts.guards import warm_kernels
     from doubleloop_worker.wire import Instruction, Report, Reporter
 
     def send(report: Report) -> None:
         pickle.dump(report, reports, pickle.HIGHEST_PROTOCOL)
         reports.flush()
 
+    warm_kernels()
     gc.freeze()
     if hasattr(os, "nice"):
         os.nice(10)  # The API answers promptly while every core trains.

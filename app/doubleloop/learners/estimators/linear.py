@@ -62,6 +62,7 @@ LOGISTIC_REGRESSION = Learner(
         _logistic_conflict,
     ),
     preprocess=SCALED,
+    shortcut="doubleloop_worker.training.shortcuts.logistic:same_steps",
     gives_log_odds=True,
 )
 

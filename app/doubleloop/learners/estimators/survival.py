@@ -51,7 +51,7 @@ FOREST = _variant(
         "n_estimators": Parameter(100, whole(1), "The number of trees.", "low"),
         "max_features": TREE["max_features"].defaulting_to("sqrt"),
         "min_samples_split": replace(TREE["min_samples_split"], default=6, accepts=whole(2) | number(above=0, below=1)),
-        "min_samples_leaf": TREE["min_samples_leaf"].defaulting_to(3),
+        "min_samples_leaf": replace(TREE["min_samples_leaf"], default=3, accepts=whole(1) | number(above=0, most=0.5)),
         "bootstrap": Parameter(True, BOOLEAN, "Whether each tree sees a resample of the rows."),
     },
     {"min_samples_leaf": [20, 5]},

@@ -9,10 +9,10 @@ from doubleloop.learners.base import Learner, Variant
 from doubleloop.learners.parameters import Parameter
 
 
-def transformer(description: str, path: str, **parameters: Parameter) -> Learner:
+def transformer(description: str, path: str, shortcut: str | None = None, /, **parameters: Parameter) -> Learner:
     """A step that is one class for every task, and ignores the targets. `path` is within scikit-learn."""
     variant = Variant(f"sklearn.{path}", parameters)
-    return Learner(description, variant, variant, survival=variant, uses_targets=False)
+    return Learner(description, variant, variant, survival=variant, uses_targets=False, shortcut=shortcut)
 
 
 def by_column(step: Learner, weights_before: Callable[[Any, Floats], Floats | None] = lambda *_: None) -> Learner:

@@ -17,6 +17,7 @@ STANDARDIZE = by_column(
     transformer(
         "Give each column mean 0 and standard deviation 1.",
         "preprocessing:StandardScaler",
+        "doubleloop_worker.training.shortcuts.standardize:few_passes",
         with_mean=Parameter(True, BOOLEAN, "Whether to subtract the mean."),
         with_std=Parameter(True, BOOLEAN, "Whether to divide by the standard deviation."),
     ),

@@ -10,10 +10,9 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from doubleloop.arrays import Array, Floats
-from doubleloop_worker.training.shortcuts.interface import PRIVATE_PARTS_ARE_TESTED
+from doubleloop_worker.training.shortcuts.guards import RELEASE_IS_TESTED
 
 _SUPPORTED_OPTIONS = {
-    "class_weight": None,
     "max_samples": None,
     "max_leaf_nodes": None,
     "min_weight_fraction_leaf": 0,
@@ -23,11 +22,14 @@ _SUPPORTED_OPTIONS = {
 
 def bare_trees(forest: Any, x: Floats, y: Array) -> Iterator[Any] | None:
     """The fitted trees that this forest would grow, one by one; or None unless its options are the supported ones."""
-    supported = all(getattr(forest, name, value) == value for name, value in _SUPPORTED_OPTIONS.items())
+    is_plain = has_plain_options(forest) and forest.class_weight is None and forest.criterion != "poisson"
+    return _grow(forest, x, y) if RELEASE_IS_TESTED and is_plain else None
+
+
+def has_plain_options(forest: Any) -> bool:
+    """Whether its trees grow depth first, unpruned, on full resamples, and with limits that are counts."""
     counted = isinstance(forest.min_samples_leaf, int) and isinstance(forest.min_samples_split, int)
-    if not (PRIVATE_PARTS_ARE_TESTED and supported and counted and forest.criterion != "poisson"):
-        return None
-    return _grow(forest, x, y)
+    return counted and all(getattr(forest, name) == value for name, value in _SUPPORTED_OPTIONS.items())
 
 
 def _grow(forest: Any, x: Floats, y: Array) -> Iterator[Any]:
@@ -44,7 +46,7 @@ def _grow(forest: Any, x: Floats, y: Array) -> Iterator[Any]:
     else:
         criterion = CRITERIA_REG[forest.criterion](1, rows)
     targets, leaf = np.ascontiguousarray(y[:, None], np.float64), forest.min_samples_leaf
-    tried, largest = _features_tried(forest.max_features, columns), np.iinfo(np.int32).max
+    tried, largest = features_tried(forest.max_features, columns), np.iinfo(np.int32).max
     limits = (max(forest.min_samples_split, 2 * leaf), leaf, 0.0, forest.max_depth or largest)
     seeds, random = np.random.RandomState(forest.random_state), np.random.RandomState(0)
     for _ in range(forest.n_estimators):
@@ -59,7 +61,8 @@ def _grow(forest: Any, x: Floats, y: Array) -> Iterator[Any]:
         yield tree
 
 
-def _features_tried(setting: str | float | None, columns: int) -> int:
+def features_tried(setting: str | float | None, columns: int) -> int:
+    """The number of columns that `max_features` stands for."""
     if setting is None or isinstance(setting, int):
         return setting or columns
     if isinstance(setting, str):

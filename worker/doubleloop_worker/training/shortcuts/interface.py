@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
-import sklearn
 
 from doubleloop.arrays import Array, Floats
 from doubleloop.learners.pipelines import build_estimator, estimator_params, fit_function
@@ -18,9 +17,6 @@ from doubleloop.tasks.outputs import Output
 from doubleloop_worker.training.plain import Fold
 
 T = TypeVar("T")
-
-# With another release, the shortcuts keep to its public interface. Change this once the tests pass with that one.
-PRIVATE_PARTS_ARE_TESTED: bool = sklearn.__version__.startswith("1.9.")
 
 
 @dataclass

@@ -1,19 +1,23 @@
 """One query for the most neighbours that any candidate wants."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
+from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 from doubleloop.arrays import Floats, Ints
 from doubleloop.learners.recipes import Recipe
 from doubleloop.spec.base import Params
 from doubleloop.tasks.outputs import Output
+from doubleloop_worker.training.shortcuts.guards import probe_rows, trusted
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
+from doubleloop_worker.training.shortcuts.neighbours_kernel import ambiguous_edges, keep_nearest, majorities
 
 _SEARCH = ("metric", "p", "algorithm", "leaf_size")
-# Up to this many distances, one matrix product is quicker than any search.
-_SMALL_SEARCH = 2_000_000
+# The kernel's time grows with the square of the neighbours, and a tree beats it on a table this narrow and long.
+_MOST_BY_KERNEL, _NARROW, _LONG = 256, 6, 10_000
+_PRODUCTS_IN_CACHE = 80_000
 
 
 def one_query(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
@@ -26,34 +30,33 @@ def one_query(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     exact = classes and all(recipe.estimator.params["weights"] == "uniform" for recipe in recipes)
     if (fold.outer and not exact) or 8 * len(data.test) * most * (classes + 8) > fold.memory_bytes / 3:
         return None
-    distances, found = _nearest(data, most, params)
-    if not np.isfinite(distances).all():
+    squares, found = data.kept(
+        ("nearest", most, *(params[name] for name in _SEARCH)), lambda: _nearest(data, most, params)
+    )
+    if not np.isfinite(squares).all():
         return None
-    targets, squares = data.y[found], np.square(distances)
+    targets = data.y[found]
     # Brute force subtracts squared norms, so its rounding grows with them. Another k may mean another algorithm.
-    noise = 1e-13 * max(np.square(data.train).sum(axis=1).max(), np.square(data.test).sum(axis=1).max(), squares.max())
-    tied = np.diff(squares, axis=1) <= noise
-    # A run of ties is harmless if it has one target throughout, and is seen to end.
-    run = np.cumsum(np.column_stack([np.ones(len(tied), bool), ~tied])).reshape(squares.shape)
-    mixed = [*run[:, 1:][tied & (targets[:, 1:] != targets[:, :-1])], *(run[:, -1] if most < len(data.train) else ())]
-    ambiguous = (tied & np.isin(run[:, 1:], mixed)).any(axis=0)
-    votes = targets[:, :, None] == np.arange(classes)
-    counts = np.cumsum(votes, axis=1)
+    noise = 1e-13 * max(_squares(data.train).max(), _squares(data.test).max(), squares.max())
+    ambiguous = ambiguous_edges(squares, targets.astype(float), noise, most == len(data.train))
+    winners = majorities(targets, classes) if classes else targets
+    votes = cache(lambda: targets[:, :, None] == np.arange(classes))
+    counts = cache(lambda: np.cumsum(votes(), axis=1))
 
     def answer(recipe: Recipe) -> Output | None:
         k, by_distance = recipe.estimator.params["n_neighbors"], recipe.estimator.params["weights"] == "distance"
-        if k > most or (k < most and ambiguous[k - 1]):
+        if k > most or ambiguous[k - 1]:
             return None
         if not by_distance:
             if not classes:
                 return Output(np.mean(targets[:, :k], axis=1))
-            return Output(counts[:, k - 1].argmax(axis=1), None, counts[:, k - 1] / k if fold.with_scores else None)
+            return Output(winners[k - 1], None, counts()[:, k - 1] / k if fold.with_scores else None)
         if squares[:, 0].min() <= 1e6 * noise:
             return None  # 1 / distance would magnify the rounding.
-        weights = 1 / distances[:, :k]
+        weights = 1 / np.sqrt(squares[:, :k])
         if not classes:
             return Output(np.sum(targets[:, :k] * weights, axis=1) / np.sum(weights, axis=1))
-        totals = np.cumsum(votes[:, :k] * weights[:, :, None], axis=1)[:, -1]
+        totals = np.cumsum(votes()[:, :k] * weights[:, :, None], axis=1)[:, -1]
         shares = totals / totals.sum(axis=1, keepdims=True)
         top = np.sort(shares, axis=1)[:, -2:]
         return None if np.min(top[:, 1] - top[:, 0]) < 1e-6 else Output(shares.argmax(axis=1), None, shares)
@@ -61,15 +64,34 @@ def one_query(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     return answer
 
 
+def _squares(x: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", x, x))
+
+
 def _nearest(data: Prepared, count: int, params: Params) -> tuple[Floats, Ints]:
+    """The squared distances of each test row's nearest training rows, and their positions."""
     euclidean = params["metric"] == "euclidean" or (params["metric"], params["p"]) == ("minkowski", 2)
-    if not euclidean or len(data.train) * len(data.test) > _SMALL_SEARCH:
-        search = NearestNeighbors(n_neighbors=count, **{name: params[name] for name in _SEARCH}).fit(data.train)
-        distances, found = search.kneighbors(data.test)
-        return distances, found
-    squares = (-2 * data.test) @ data.train.T
-    squares += np.square(data.train).sum(axis=1)
-    found = np.argpartition(squares, count - 1, axis=1)[:, :count]
-    squares = np.take_along_axis(squares, found, axis=1) + np.square(data.test).sum(axis=1)[:, None]
-    order = np.argsort(squares, axis=1)
-    return np.sqrt(np.take_along_axis(squares, order, axis=1).clip(0)), np.take_along_axis(found, order, axis=1)
+    rows, columns = data.train.shape
+    if euclidean and count <= _MOST_BY_KERNEL and (columns > _NARROW or rows <= _LONG) and kernel_is_trusted():
+        return _by_products(data.train, data.test, count)
+    search = NearestNeighbors(n_neighbors=count, **{name: params[name] for name in _SEARCH}).fit(data.train)
+    distances, found = search.kneighbors(data.test)
+    return np.square(distances), found
+
+
+def _by_products(train: Floats, test: Floats, count: int) -> tuple[Floats, Ints]:
+    nearest, found = np.empty((len(test), count)), np.empty((len(test), count), np.intp)
+    squares, step = _squares(train), max(_PRODUCTS_IN_CACHE // len(train), 32)
+    for start in range(0, len(test), step):
+        own = slice(start, start + step)
+        keep_nearest((-2 * test[own]) @ train.T, squares, nearest[own], found[own])
+    return (nearest + _squares(test)[:, None]).clip(0), found
+
+
+@trusted
+def kernel_is_trusted() -> bool:
+    """Whether the kernels give the installed scikit-learn's vote."""
+    rows, test = probe_rows()
+    squares, found = _by_products(rows.x, test, 5)
+    ambiguous_edges(squares, rows.y[found].astype(float), 0.0, False)
+    return np.array_equal(majorities(rows.y[found], 3)[3], KNeighborsClassifier(4).fit(rows.x, rows.y).predict(test))

@@ -1,129 +1,169 @@
-"""One matrix of products a fold, one kernel a gamma, and every C on that kernel.
-
-libsvm rounds kernel values to float32 as it trains, and one that rounds the other way can send the solver down another
-path. So the few values that lie near a rounding boundary are computed again in libsvm's own way, and the solver then
-sees the very same numbers as in the plain fit.
-"""
+"""One matrix of products a fold, one kernel a gamma, and every C on that kernel."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from scipy.linalg.blas import ddot
 from sklearn.svm import SVC, SVR
+from sklearn.utils.class_weight import compute_class_weight
 
-from doubleloop.arrays import Floats, Ints
+from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.learners.recipes import Recipe
+from doubleloop.portable.rows import Rows
+from doubleloop.spec.base import Params
+from doubleloop.tasks.classification import class_output
 from doubleloop.tasks.outputs import Output
-from doubleloop_worker.training.plain import row_output
-from doubleloop_worker.training.shortcuts.bare_svm import bare_svm
+from doubleloop_worker.training.plain import Fold, row_output
+from doubleloop_worker.training.shortcuts.gram_kernel import LINEAR, exact_test_kernel, squares_of, training_kernel
+from doubleloop_worker.training.shortcuts.guards import probe_rows, trusted
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
+from doubleloop_worker.training.shortcuts.pairwise_svm import Machines, fit_pairs, votes_of
 
 _EPSILON = float(np.finfo(float).eps)
-# With fewer columns, one fit is quicker on libsvm's own kernel, which it computes only in part.
+# One fit on more rows than this is quicker in libsvm, which computes only part of the kernel, unless they are wide.
+_MOST_ROWS_ALONE = 1500
 _WIDE = 50
-_DOUBTFUL_A_ROW = 10
-# Passes over this many values stay in the processor's cache.
-_CHUNK = 32_768
+# Past this relative error, the test rows' kernel is computed in libsvm's own way.
+_MOST_NOISE = 1e-9
 
 
 @dataclass(frozen=True)
 class _Products:
-    train: Floats
-    train_squares: Floats
-    # Equal test rows are computed once, so that they tie exactly, as in the plain fit.
-    test: Floats
-    test_squares: Floats
-    test_rows: Ints
+    x: Floats
+    among: Floats
+    squares: Floats
+    # How far two orders of summing one product can differ.
+    noise: float
+
+    @classmethod
+    def of(cls, train: Floats) -> "_Products":
+        squares = squares_of(x := np.ascontiguousarray(train))
+        return cls(x, x @ x.T, squares, (2 * math.sqrt(x.shape[1]) + 8) * _EPSILON * squares.max())
+
+    def kernel(self, gamma: float) -> tuple[Array, Floats]:
+        """In float32, and its diagonal in full."""
+        diagonal = self.squares if gamma == LINEAR else np.ones(len(self.x))
+        return training_kernel(self.x, self.among, self.squares, gamma, self.noise), diagonal
 
 
 def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
-    """The shortcut for SVMs: one kernel serves every C.
-
-    It applies to inner cells with an RBF or linear kernel that fits in memory and is not swamped by rounding.
-    """
-    fold, first = data.fold, recipes[0]
-    params = data.arguments(first)
-    rows, columns = data.train.shape
-    weights = params.get("class_weight")
+    """The shortcut for SVMs with an RBF or linear kernel that fits in memory."""
+    fold, params, (rows, columns) = data.fold, data.arguments(recipes[0]), data.train.shape
+    weights, classifies = params.get("class_weight"), fold.problem.task.has_one_class_a_row
+    solves = classifies and params["max_iter"] == -1 and not params["break_ties"] and kernel_is_trusted()
     if (
-        fold.outer
-        or params["kernel"] not in ("rbf", "linear")
-        or (len(recipes) == 1 and columns < _WIDE)
-        or 24 * rows * (rows + len(data.test)) > fold.memory_bytes / 3
+        params["kernel"] not in ("rbf", "linear")
+        # An outer fit with a linear kernel must leave its coefficients.
+        or (fold.outer and not (solves and params["kernel"] == "rbf"))
+        or (len(recipes) == 1 and columns < _WIDE and (rows > _MOST_ROWS_ALONE or not solves))
+        or (16 if solves else 24) * rows * (rows + len(data.test)) > fold.memory_bytes / 3
         or (isinstance(weights, dict) and 0 in weights.values())
+        or np.ptp(data.y) == 0
     ):
         return None
-    # libsvm sorts the rows by class itself. Handed them so, it finds the same solution and reads memory in order.
-    classifies = fold.problem.task.has_one_class_a_row
-    order = np.argsort(data.y, kind="stable") if classifies else np.arange(rows)
-    x, y = np.ascontiguousarray(data.train), data.y[order]
-    gamma = params["gamma"]
-    if isinstance(gamma, str):
-        variance = np.ascontiguousarray(data.train).var() if gamma == "scale" else 1.0
-        gamma = 1.0 / (columns * variance) if variance else 1.0
-    if params["kernel"] == "linear":
-        gamma = None
-
-    def kernels() -> tuple[Floats | None, Floats, Ints]:
-        products = data.shared("products", lambda: data.kept("products", lambda: _products(x, data.test)))
-        of_test = _kernel(products.test, products.test_squares, products.train_squares, gamma)
-        return _training_kernel(x, products, gamma), of_test, products.test_rows
-
-    unsorted, of_distinct, test_rows = data.kept(("kernels", gamma), kernels)
-    if unsorted is None:
-        return None
-    kernel, test = unsorted[order].take(order, axis=1), of_distinct.take(order, axis=1)[test_rows]
-    model = (SVC if classifies else SVR)(**params | {"kernel": "precomputed"})
-    weighing = {name: values[order] for name, values in data.rows.weighing.items()}
-    vote = bare_svm(kernel, y, test, params) if classifies and not (fold.with_scores or weighing) else None
+    products = data.shared("products", lambda: data.kept("products", lambda: _Products.of(data.train)))
+    gamma = LINEAR if params["kernel"] == "linear" else _gamma(params["gamma"], products.x)
+    kernel, diagonal = data.kept(("kernel", gamma), lambda: products.kernel(gamma))
+    if not solves:
+        return _by_libsvm(data, params, kernel, diagonal, _test_kernel(data, products, gamma))
+    seen, costs = np.unique(data.y), sorted({recipe.estimator.params["C"] for recipe in recipes})
+    machines = _fit(data.rows, params, costs, kernel, diagonal)
+    exact = cache(lambda: _exact_decisions(machines, products.x, data.test, gamma))
+    if fold.outer or gamma * products.noise > _MOST_NOISE:
+        return lambda recipe: _output(exact()[costs.index(recipe.estimator.params["C"])], seen, fold)
+    decisions = machines.decisions(_test_kernel(data, products, gamma), np.arange(rows))
+    error = products.noise if gamma == LINEAR else 4 * gamma * products.noise + rows * _EPSILON
+    doubts = 8 * error * np.abs(machines.coefficients).sum(axis=2).max(axis=1)
 
     def answer(recipe: Recipe) -> Output:
-        model.C = recipe.estimator.params["C"]
-        if vote is not None and (predicted := vote(model.C)) is not None:
-            return Output(predicted)
-        return row_output(fold, model.fit(kernel, y, **weighing), test)
+        index = costs.index(recipe.estimator.params["C"])
+        output, doubt = _output(decisions[index], seen, fold), doubts[index]
+        # Rounding must decide neither a row's side nor its place among the others.
+        is_sure = np.abs(decisions[index]).min() > doubt
+        if is_sure and output.decision is not None:
+            gaps = np.diff(np.sort(output.decision[np.unique(_first_equal(data))], axis=0), axis=0)
+            is_sure = not (gaps <= len(seen) * doubt).any()
+        return output if is_sure else _output(exact()[index], seen, fold)
 
     return answer
 
 
-def _products(train: Floats, test: Floats) -> _Products:
-    first_equal: dict[bytes, int] = {}
-    firsts = [first_equal.setdefault(row.tobytes(), index) for index, row in enumerate(test)]
-    distinct, test_rows = np.unique(firsts, return_inverse=True)
-    test = test[distinct]
-    squares, among = np.array([ddot(row, row) for row in train]), train @ train.T
-    np.fill_diagonal(among, squares)
-    return _Products(among, squares, test @ train.T, np.square(test).sum(axis=1), test_rows)
+def _output(decisions: Floats, seen: Ints, fold: Fold) -> Output:
+    """From the decisions of each pair of classes."""
+    if len(seen) == 2:
+        predicted, scores = seen[(decisions[0] <= 0).astype(np.intp)], -decisions[0]
+    else:
+        votes, sums = votes_of(decisions, len(seen))
+        predicted = seen[votes.argmax(axis=0)]
+        if fold.with_scores and not decisions.all():
+            # scikit-learn's scores give a tied pair to its first class, though its prediction does not.
+            votes = len(seen) - 1 - votes_of(-decisions, len(seen))[0]
+        scores = (votes + sums / (3 * (np.abs(sums) + 1))).T if fold.with_scores else sums
+    return class_output(predicted, scores, None, seen, fold.problem) if fold.with_scores else Output(predicted)
 
 
-def _kernel(products: Floats, row_squares: Floats, column_squares: Floats, gamma: float | None) -> Floats:
-    if gamma is None:
-        return products
-    values = row_squares[:, None] + column_squares
-    values -= products
-    values -= products
-    values *= -gamma
-    return np.exp(values, out=values)
+def _first_equal(data: Prepared) -> Ints:
+    """For each test row, the first that equals it."""
+
+    def found() -> Ints:
+        firsts: dict[bytes, int] = {}
+        return np.array([firsts.setdefault(row.tobytes(), index) for index, row in enumerate(data.test)])
+
+    return data.shared("equal rows", lambda: data.kept("equal rows", found))
 
 
-def _training_kernel(x: Floats, products: _Products, gamma: float | None) -> Floats | None:
-    squares = products.train_squares
-    # How far two orders of summing one product can differ.
-    noise = (2 * math.sqrt(x.shape[1]) + 8) * _EPSILON * squares.max()
-    if gamma is not None and gamma * noise > 1e-9:
-        return None
-    kernel, allowed, step = np.empty_like(products.train), _DOUBTFUL_A_ROW * len(x), max(_CHUNK // len(x), 1)
-    for start in range(0, len(x), step):
-        part = slice(start, start + step)
-        values = kernel[part] = _kernel(products.train[part], squares[part], squares, gamma)
-        margin = noise if gamma is None else values * (2 * gamma * noise + 4 * _EPSILON)
-        doubtful = (values - margin).astype(np.float32) != (values + margin).astype(np.float32)
-        if (allowed := allowed - int(np.count_nonzero(doubtful))) < 0:
-            return None
-        for index in np.flatnonzero(doubtful).tolist():
-            i, j = divmod(start * len(x) + index, len(x))
-            product = ddot(x[i], x[j])
-            kernel[i, j] = product if gamma is None else math.exp(-gamma * (squares[i] + squares[j] - 2 * product))
-    return kernel
+def _gamma(given: str | float, x: Floats) -> float:
+    if not isinstance(given, str):
+        return given
+    variance = x.var() if given == "scale" else 1.0
+    return float(1.0 / (x.shape[1] * variance) if variance else 1.0)
+
+
+def _fit(rows: Rows, params: Params, costs: Sequence[float], kernel: Array, diagonal: Floats) -> Machines:
+    (classes, codes), given = np.unique(rows.y, return_inverse=True), params["class_weight"]
+    of_class = np.ones(len(classes)) if given is None else compute_class_weight(given, classes=classes, y=rows.y)
+    of_rows = [(cost * of_class)[codes] * (1.0 if rows.weights is None else rows.weights) for cost in costs]
+    return fit_pairs(kernel, diagonal, codes, of_rows, params["tol"], shrinks=params["shrinking"])
+
+
+def _exact_decisions(machines: Machines, x: Floats, test: Floats, gamma: float) -> Floats:
+    used = machines.support()
+    return machines.decisions(exact_test_kernel(x[used], np.ascontiguousarray(test), gamma), np.cumsum(used) - 1)
+
+
+def _test_kernel(data: Prepared, products: _Products, gamma: float) -> Floats:
+    """Training rows by test rows."""
+
+    def distances() -> tuple[Floats, Floats]:
+        # Equal test rows are computed once, so that they tie exactly, as in the plain fit.
+        across = (products.x @ data.test.T).take(_first_equal(data), axis=1)
+        return across, products.squares[:, None] + np.square(data.test).sum(axis=1) - 2 * across
+
+    if gamma * products.noise > _MOST_NOISE:
+        return exact_test_kernel(products.x, np.ascontiguousarray(data.test), gamma)
+    across, squared = data.shared("distances", lambda: data.kept("distances", distances))
+    return across if gamma == LINEAR else data.kept(("test kernel", gamma), lambda: np.exp(-gamma * squared))
+
+
+def _by_libsvm(data: Prepared, params: Params, rounded: Array, diagonal: Floats, of_test: Floats) -> Answer:
+    model = (SVC if data.fold.problem.task.has_classes else SVR)(**params | {"kernel": "precomputed"})
+    kernel, test = rounded.astype(float), np.ascontiguousarray(of_test.T)
+    np.fill_diagonal(kernel, diagonal)
+
+    def answer(recipe: Recipe) -> Output:
+        model.C = recipe.estimator.params["C"]
+        return row_output(data.fold, model.fit(kernel, data.y, **data.rows.weighing), test)
+
+    return answer
+
+
+@trusted
+def kernel_is_trusted() -> bool:
+    """Whether the compiled solver gives the installed libsvm's decision values to the last bit."""
+    (rows, test), model = probe_rows(), SVC(C=300, gamma=0.05, decision_function_shape="ovo")
+    machines = _fit(rows, model.get_params(), [model.C], *_Products.of(rows.x).kernel(model.gamma))
+    (found,) = _exact_decisions(machines, rows.x, test, model.gamma)
+    votes_of(found, 3)
+    return np.array_equal(found.T, model.fit(rows.x, rows.y).decision_function(test))

@@ -1,0 +1,7 @@
+"""`python -m doubleloop_worker.training.shortcuts` compiles the kernels, so that the first start need not."""
+
+from doubleloop_worker.training.shortcuts.guards import warm_kernels
+
+if __name__ == "__main__":
+    trusted = warm_kernels()
+    print(f"{sum(trusted)} of {len(trusted)} kernels agree with scikit-learn here, and will be used.")

@@ -1,0 +1,35 @@
+"""SciPy's L-BFGS-B without `minimize`, which takes longer over each step than a small problem does.
+
+This calls a private routine, so use it only behind a check against the public one.
+"""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+
+import numpy as np
+
+from doubleloop.arrays import Floats
+
+_PAIRS, _MOST_CALLS, _LINE_STEPS, _FLAT_IN_EPSILONS = 10, 15_000, 50, 64.0
+_STEPPED, _WANTS_VALUE, _CONVERGED = 1, 3, 4
+
+
+def minimise(loss: Callable[[Floats, Floats], float], size: int, tol: float, max_iter: int) -> tuple[Floats, bool]:
+    """The point that is reached from 0, and whether it converged in `max_iter` steps. `loss` writes its gradient.
+
+    Raises ArithmeticError if it ends for any other reason.
+    """
+    setulb = resolve_name("scipy.optimize._lbfgsb:setulb")
+    point, gradient, unbounded, value, steps = np.zeros(size), np.zeros(size), np.zeros(size), 0.0, 0
+    kinds, task, whole, flags, saved, line = (np.zeros(count, np.int32) for count in (size, 2, 3 * size, 4, 44, 2))
+    work = np.zeros((2 * _PAIRS + 5) * size + 11 * _PAIRS**2 + 8 * _PAIRS)
+    state = (_FLAT_IN_EPSILONS, tol, work, whole, task, flags, saved, np.zeros(29), _LINE_STEPS, line)
+    for _ in range(_MOST_CALLS):
+        setulb(_PAIRS, point, unbounded, unbounded, kinds, value, gradient, *state)
+        if (wanted := task[0]) == _WANTS_VALUE:
+            value = loss(point, gradient)
+        elif wanted not in (_STEPPED, _CONVERGED):
+            break
+        elif wanted == _CONVERGED or (steps := steps + 1) >= max_iter:
+            return point, wanted == _CONVERGED
+    raise ArithmeticError("The line search failed.")

@@ -1,0 +1,185 @@
+"""Grow the very trees of scikit-learn's random forest with Gini's criterion, and send the test rows down them.
+
+Each column is sorted once, so a node orders its rows by ticking off their ranks in a set of bits. The rows' weights
+are whole numbers, so no sum depends on its order. The columns are drawn from scikit-learn's random stream.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from doubleloop.arrays import Array, Floats, Ints
+from doubleloop_worker.training.shortcuts.compiling import compiled, lowest_bit
+
+# scikit-learn does not cut between values that are this close.
+_SAME = np.float32(1e-7)
+_EPSILON = np.finfo(float).eps
+
+
+class Sorted(NamedTuple):
+    """The training rows, column by column: each row's rank, and by rank the row and its float32 value."""
+
+    ranks: Array
+    rows: Array
+    values: Array
+    y: Ints
+
+
+class Limits(NamedTuple):
+    """The columns tried at a node, the fewest rows to split and in a leaf, and the most levels."""
+
+    tried: int
+    split: int
+    leaf: int
+    depth: int
+
+
+def sort_columns(x: Floats, y: Ints) -> Sorted:
+    """`y` holds class codes without gaps."""
+    columns = np.ascontiguousarray(x.T, np.float32)
+    rows, ranks = np.argsort(columns, axis=1), np.empty(columns.shape, np.uint32)
+    np.put_along_axis(ranks, rows, np.arange(len(x), dtype=np.uint32), axis=1)
+    return Sorted(ranks, rows.astype(np.uint32), np.take_along_axis(columns, rows, axis=1), y)
+
+
+@compiled
+def add_trees(
+    data: Sorted, limits: Limits, seeds: Ints, bootstrap: bool, cdf: Floats, test: Array, total: Floats
+) -> None:
+    """Adds each tree's class shares to `total`. Rows are drawn by their cumulative weights, unless `cdf` is empty."""
+    count = len(data.y)
+    weights = np.ones(count, np.int64)
+    for seed in seeds:
+        if bootstrap:
+            np.random.seed(seed)
+            weights[:] = 0
+            for _ in range(count):
+                weights[_draw_by(cdf) if len(cdf) else np.random.randint(0, count)] += 1
+        np.random.seed(seed)
+        _add_tree(data, limits, weights, np.random.randint(0, 2**31 - 1), test, total)
+
+
+@compiled
+def _draw_by(cdf: Floats) -> int:
+    low, high, draw = 0, len(cdf), np.random.random()
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if cdf[middle] <= draw else (low, middle)
+    return low
+
+
+@compiled
+def _add_tree(data: Sorted, limits: Limits, weights: Ints, state: int, test: Array, total: Floats) -> None:
+    width, count = data.ranks.shape
+    rows, tested, drawn = np.empty(count, np.uint32), np.empty(len(total), np.uint32), 0
+    for row in range(count):
+        rows[drawn] = row
+        drawn += weights[row] > 0
+    for row in range(len(tested)):
+        tested[row] = row
+    # The columns that are constant in a node come first, and `constant` keeps their order for its descendants.
+    columns, constant = np.arange(width), np.empty(width, np.int64)
+    ranks, ticks = np.empty(count, np.uint32), np.zeros(count // 64 + 1, np.int64)
+    counts, left = np.empty(total.shape[1], np.int64), np.empty(total.shape[1], np.int64)
+    waiting = [(0, drawn, 0, len(tested), 0, 0)]
+    while waiting:
+        start, stop, first, last, depth, known = waiting.pop()
+        counts[:], weight, squares = 0, np.int64(0), np.int64(0)
+        for place in range(start, stop):
+            counts[data.y[rows[place]]] += weights[rows[place]]
+        for each in counts:
+            weight, squares = weight + each, squares + each * each
+        best, best_column, threshold, found = -np.inf, -1, 0.0, known
+        if depth < limits.depth and stop - start >= limits.split and squares < weight * weight:
+            unseen, visited, skipped = width, 0, 0
+            while unseen > found and (visited < limits.tried or visited <= found - known + skipped):
+                state, visited = _next_state(state), visited + 1
+                place = skipped + (state & 0x7FFFFFFF) % (unseen - (found - known) - skipped)
+                if place < known:
+                    columns[skipped], columns[place], skipped = columns[place], columns[skipped], skipped + 1
+                    continue
+                place += found - known
+                column = columns[place]
+                _put_in_order(data.ranks, column, rows, start, stop, ticks, ranks)
+                if data.values[column, ranks[stop - start - 1]] <= data.values[column, ranks[0]] + _SAME:
+                    columns[place], columns[found], found = columns[found], column, found + 1
+                    continue
+                unseen -= 1
+                columns[place], columns[unseen] = columns[unseen], column
+                merit, cut = _best_cut(data, column, ranks, stop - start, weights, counts, left, limits.leaf, best)
+                if merit > best:
+                    best, best_column, threshold = merit, column, cut
+            for place in range(found):
+                columns[place] = constant[place] = constant[place] if place < known else columns[place]
+        if best_column < 0:
+            for place in range(first, last):
+                for code in range(len(counts)):
+                    total[tested[place], code] += counts[code] / weight
+            continue
+        middle, divide = start, first
+        for place in range(start, stop):
+            row = rows[place]
+            rows[place], rows[middle] = rows[middle], row
+            middle += data.values[best_column, data.ranks[best_column, row]] <= threshold
+        for place in range(first, last):
+            row = tested[place]
+            tested[place], tested[divide] = tested[divide], row
+            divide += test[best_column, row] <= threshold
+        waiting.append((middle, stop, divide, last, depth + 1, found))
+        waiting.append((start, middle, first, divide, depth + 1, found))
+
+
+@compiled
+def _next_state(state: int) -> int:
+    """Marsaglia's xorshift of 32 bits."""
+    state = state or 1
+    state ^= (state << 13) & 0xFFFFFFFF
+    state ^= state >> 17
+    return state ^ ((state << 5) & 0xFFFFFFFF)
+
+
+@compiled
+def _put_in_order(of_rows: Array, column: int, rows: Array, start: int, stop: int, ticks: Ints, ranks: Array) -> None:
+    """Writes the ranks of a node's rows to the front of `ranks`, rising. `ticks` is left as it was found: all 0."""
+    if (stop - start) ** 2 < 2 * len(ticks):
+        for done in range(stop - start):
+            rank, place = of_rows[column, rows[start + done]], done
+            while place and ranks[place - 1] > rank:
+                ranks[place], place = ranks[place - 1], place - 1
+            ranks[place] = rank
+        return
+    for place in range(start, stop):
+        rank = of_rows[column, rows[np.uint64(place)]]
+        ticks[rank >> 6] |= 1 << (np.int64(rank) & 63)
+    done = 0
+    for word in range(len(ticks)):
+        bits, ticks[word] = ticks[word], 0
+        while bits:
+            ranks[np.uint64(done)], done = 64 * word + lowest_bit(bits), done + 1
+            bits &= bits - 1
+
+
+@compiled
+def _best_cut(
+    data: Sorted, column: int, ranks: Array, size: int, weights: Ints, counts: Ints, left: Ints, leaf: int, best: float
+) -> tuple[float, float]:
+    """The merit and the threshold of the column's first cut that beats `best` and every later one."""
+    weight, on_left, left_squares, right_squares, threshold = 0, 0, 0, 0, 0.0
+    for code in range(len(counts)):
+        left[code], weight, right_squares = 0, weight + counts[code], right_squares + counts[code] ** 2
+    for place in range(size - leaf):
+        row = data.rows[column, ranks[place]]
+        moved, own = weights[row], np.uint64(data.y[row])
+        left_squares += moved * (2 * left[own] + moved)
+        right_squares -= moved * (2 * (counts[own] - left[own]) - moved)
+        left[own] += moved
+        on_left += moved
+        a, b = float(on_left), float(weight - on_left)
+        # Most cuts are plainly worse, which can be seen without dividing.
+        if left_squares * b + right_squares * a < (best + weight * (1 - 64 * _EPSILON)) * a * b or place + 1 < leaf:
+            continue
+        below, above = data.values[column, ranks[place]], data.values[column, ranks[place + 1]]
+        merit = -b * (1 - right_squares / (b * b)) - a * (1 - left_squares / (a * a))
+        if above > below + _SAME and merit > best:
+            best, threshold = merit, np.float64(below) / 2 + np.float64(above) / 2
+    return best, threshold

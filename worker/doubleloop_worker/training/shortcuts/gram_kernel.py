@@ -1,0 +1,78 @@
+"""An SVM's kernel matrix from one matrix of products, with the very float32 values that libsvm trains on.
+
+A value that rounds the other way can send the solver down another path. So the few that lie near a rounding boundary
+are computed again, one by one, in libsvm's own way.
+"""
+
+import math
+
+import numpy as np
+
+from doubleloop.arrays import Array, Floats
+from doubleloop_worker.training.shortcuts.compiling import bits_of, compiled, compiled_loosely, float_of
+
+LINEAR = -1.0
+# Adding this leaves a small number's nearest integer in the lowest bits.
+_ROUNDER = 1.5 * 2.0**52
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
+_EXP_ERROR = 1e-13
+
+
+@compiled
+def squares_of(x: Floats) -> Floats:
+    """Each row's product with itself, by the BLAS routine that libsvm calls."""
+    found = np.empty(len(x))
+    for row in range(len(x)):
+        found[row] = np.dot(x[row], x[row])
+    return found
+
+
+@compiled
+def training_kernel(x: Floats, products: Floats, squares: Floats, gamma: float, noise: float) -> Array:
+    """`noise` bounds the error of a product. `gamma` is LINEAR, or that of the RBF kernel."""
+    kernel, values = np.empty(products.shape, np.float32), np.empty(len(x))
+    absolute, relative = (noise, 0.0) if gamma == LINEAR else (0.0, 2 * gamma * noise + _EXP_ERROR)
+    for i in range(len(x)):
+        for j in range(len(x)):
+            values[j] = products[i, j] if gamma == LINEAR else -gamma * (squares[i] + squares[j] - 2 * products[i, j])
+        if gamma != LINEAR:
+            _exponentiate(values)
+        doubtful = 0
+        for j in range(len(x)):
+            margin = absolute + relative * values[j]
+            kernel[i, j] = values[j] - margin
+            doubtful += kernel[i, j] != np.float32(values[j] + margin)
+        for j in range(len(x) if doubtful else 0):
+            if kernel[i, j] != np.float32(values[j] + (absolute + relative * values[j])):
+                product = np.dot(x[i], x[j])
+                kernel[i, j] = (
+                    product if gamma == LINEAR else math.exp(-gamma * (squares[i] + squares[j] - 2 * product))
+                )
+    return kernel
+
+
+@compiled_loosely
+def _exponentiate(values: Floats) -> None:
+    """In place, and vectorised as the library's is not. What float32 would take for 0 is only roughly so."""
+    for index in range(len(values)):
+        value = values[index] if values[index] > -120.0 else -120.0
+        twos = np.rint(value * (1 / math.log(2)))
+        rest, total = value - twos * math.log(2), 0.0
+        for coefficient in _TAYLOR:
+            total = total * rest + coefficient
+        values[index] = total * float_of((bits_of(twos + _ROUNDER) + 1023) << 52)
+
+
+@compiled
+def exact_test_kernel(x: Floats, test: Floats, gamma: float) -> Floats:
+    """Training rows by test rows, to the last bit as libsvm has it when it predicts."""
+    kernel, gap = np.empty((len(x), len(test))), np.empty(x.shape[1])
+    for i in range(len(x)):
+        for j in range(len(test)):
+            if gamma == LINEAR:
+                kernel[i, j] = np.dot(test[j], x[i])
+                continue
+            for column in range(len(gap)):
+                gap[column] = test[j, column] - x[i, column]
+            kernel[i, j] = math.exp(-gamma * np.dot(gap, gap))
+    return kernel

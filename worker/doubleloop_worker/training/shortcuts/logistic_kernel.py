@@ -1,0 +1,48 @@
+"""Each row's logistic loss and its slope, rounded as scikit-learn rounds them."""
+
+import math
+
+import numpy as np
+
+from doubleloop.arrays import Floats, Ints
+from doubleloop_worker.training.shortcuts.compiling import compiled
+
+
+@compiled
+def row_losses(raw: Floats, intercepts: Floats, y: Ints, weights: Floats, total: float) -> Floats:
+    """The weighted losses. `raw` has one column for two classes, and is overwritten with the mean loss's slopes."""
+    losses = np.empty(len(y))
+    for row in range(len(y)):
+        for column in range(len(intercepts)):
+            raw[row, column] += intercepts[column]
+        if len(intercepts) == 1:
+            loss, raw[row, 0] = _of_two(raw[row, 0], y[row])
+        else:
+            loss = _of_many(raw, row, y[row])
+        losses[row] = loss * weights[row]
+        for column in range(len(intercepts)):
+            raw[row, column] = raw[row, column] * weights[row] / total
+    return losses
+
+
+@compiled
+def _of_two(raw: float, y: int) -> tuple[float, float]:
+    """By Mächler's (2012) four ranges for log(1 + exp(x))."""
+    small = math.exp(raw if raw <= -2 else -raw)
+    soft = math.log1p(small) if -37 < raw <= 18 else small
+    if raw <= -2:
+        return soft - y * raw, ((1 - y) * small - y) / (1 + small)
+    return soft + (1 - y) * raw, ((1 - y) - y * small) / (1 + small)
+
+
+@compiled
+def _of_many(raw: Floats, row: int, y: int) -> float:
+    own, highest, total = raw[row, y], -np.inf, 0.0
+    for column in range(raw.shape[1]):
+        highest = max(highest, raw[row, column])
+    for column in range(raw.shape[1]):
+        raw[row, column] = math.exp(raw[row, column] - highest)
+        total += raw[row, column]
+    for column in range(raw.shape[1]):
+        raw[row, column] = raw[row, column] / total - (column == y)
+    return float(math.log(total) + highest - own)

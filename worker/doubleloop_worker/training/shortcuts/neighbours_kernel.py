@@ -1,0 +1,79 @@
+"""The nearest rows from a matrix of products, their ties, and their vote for every k at once."""
+
+import numpy as np
+
+from doubleloop.arrays import Array, Floats, Ints
+from doubleloop_worker.training.shortcuts.compiling import compiled
+
+
+@compiled
+def keep_nearest(products: Floats, squares: Floats, nearest: Floats, found: Ints) -> None:
+    """Writes each line's least values of `products + squares` to `nearest`, rising, and their columns to `found`."""
+    count, width = nearest.shape[1], len(squares)
+    values, least = np.empty(width), np.empty(min(16 * (count // 8 + 1), width))
+    for line in range(len(products)):
+        for column in range(width):
+            values[column] = products[line, column] + squares[column]
+        bound, size = _bound(values, least, count), 0
+        for column in range(width):
+            value = values[column]
+            if value <= bound:
+                size = min(size + 1, count)
+                place = size - 1
+                while place and nearest[line, place - 1] > value:
+                    nearest[line, place], found[line, place] = nearest[line, place - 1], found[line, place - 1]
+                    place -= 1
+                nearest[line, place], found[line, place] = value, column
+                if size == count:
+                    bound = nearest[line, count - 1]
+
+
+@compiled
+def _bound(values: Floats, least: Floats, count: int) -> float:
+    """A number that at least `count` values do not pass, and few more: from the least of each of some lanes."""
+    lanes, bound = len(least), -np.inf
+    least[:] = np.inf
+    for start in range(0, len(values) - lanes + 1, lanes):
+        for lane in range(lanes):
+            value = values[np.uint64(start + lane)]
+            least[lane] = value if value < least[lane] else least[lane]
+    for own in least:
+        below = 0
+        for lane in range(lanes):
+            below += least[lane] < own
+        bound = max(bound, own if below < count else bound)
+    return bound
+
+
+@compiled
+def ambiguous_edges(squares: Floats, targets: Floats, noise: float, sees_all: bool) -> Array:
+    """For each k - 1, whether any row's k-th neighbour ties with the next in a way that could change its vote.
+
+    A run of ties is harmless if it has one target throughout, and is seen to end.
+    """
+    count = squares.shape[1]
+    ambiguous = np.zeros(count, np.bool_)
+    for row in range(len(squares)):
+        start, is_mixed = 0, False
+        for place in range(1, count + 1):
+            if place < count and squares[row, place] - squares[row, place - 1] <= noise:
+                is_mixed |= targets[row, place] != targets[row, start]
+                continue
+            for edge in range(start, place - 1):
+                ambiguous[edge] |= is_mixed or (place == count and not sees_all)
+            start, is_mixed = place, False
+    return ambiguous
+
+
+@compiled
+def majorities(targets: Ints, classes: int) -> Ints:
+    """By k - 1 and row: the commonest class among the first k neighbours, and the lowest of several."""
+    winners, votes = np.empty(targets.shape[::-1], np.intp), np.empty(classes, np.intp)
+    for row in range(len(targets)):
+        votes[:], best = 0, 0
+        for place in range(targets.shape[1]):
+            code = targets[row, place]
+            votes[code] += 1
+            best = max(best, votes[code] * classes + classes - 1 - code)
+            winners[place, row] = classes - 1 - best % classes
+    return winners

@@ -1,0 +1,170 @@
+"""Sequential minimal optimisation of an SVM's dual (Fan, Chen and Lin 2005), step for step as libsvm takes it.
+
+The same steps in the same arithmetic give the same coefficients to the last bit, so no tolerance comes into it. The
+gain is from passes without branches, which the processor vectorises.
+"""
+
+import numpy as np
+
+from doubleloop.arrays import Array, Floats, Ints
+from doubleloop_worker.training.shortcuts.compiling import bits_of, compiled, float_of
+
+# The lines of the state, which has a column for each row. A pull is minus the gradient, times the row's sign. RISE and
+# FALL are 0 where sign * alpha may move that way, and otherwise an infinity that hides the row from the search.
+_PULL, _ALPHA, _SIGN, _COST, _DIAGONAL, _RISE, _FALL, _GAIN = range(8)
+_FLAT = 1e-12
+
+
+@compiled
+def solve(
+    kernel: Array, diagonal: Floats, signs: Floats, costs: Floats, tol: float, shrinks: bool
+) -> tuple[Floats, float, bool]:
+    """Each row's sign * alpha, the intercept, and whether any alpha ever reached its cost. `kernel` is float32."""
+    count = active = len(signs)
+    state, order, lines = np.zeros((8, count)), np.arange(count), np.zeros((2, count), np.float32)
+    for row in range(count):
+        state[_PULL, row] = state[_SIGN, row] = signs[row]
+        state[_COST, row], state[_DIAGONAL, row] = costs[row], diagonal[row]
+        _set_alpha(state, row, 0.0)
+    # What the rows at their cost add to each pull, by the rows' own numbers.
+    of_bounded, was_bounded, is_shuffled, was_restored = np.zeros(count), False, False, False
+    until_shrinking, (highest, lowest) = min(count, 1000) + 1, _extremes(state, active)
+    while True:
+        until_shrinking -= 1
+        if until_shrinking == 0 and shrinks:
+            until_shrinking, is_shuffled = min(count, 1000), True
+            if not was_restored and highest - lowest <= 10 * tol:
+                was_restored, active = True, _restore(state, order, active, kernel, of_bounded)
+            active = _shrink(state, order, active, highest, lowest)
+            highest, lowest = _extremes(state, active)
+        if highest - lowest < tol:
+            active, until_shrinking = _restore(state, order, active, kernel, of_bounded), 1
+            highest, lowest = _extremes(state, active)
+            if highest - lowest < tol:
+                break
+        i = _last_with(state, _PULL, _RISE, highest, active)
+        of_i = _gathered(kernel, order, i, active, lines[0]) if is_shuffled else kernel[i]
+        j = _last_with(state, _GAIN, _FALL, _gains(state, of_i, i, highest, active), active)
+        of_j = _gathered(kernel, order, j, active, lines[1]) if is_shuffled else kernel[j]
+        old_i, old_j = state[_ALPHA, i], state[_ALPHA, j]
+        _step(state, i, j, of_i[j])
+        moved_i, moved_j = state[_SIGN, i] * (state[_ALPHA, i] - old_i), state[_SIGN, j] * (state[_ALPHA, j] - old_j)
+        for row in range(active):
+            state[_PULL, row] -= of_i[row] * moved_i + of_j[row] * moved_j
+        highest, lowest = _extremes(state, active)
+        for row, old in ((i, old_i), (j, old_j)):
+            cost = state[_COST, row]
+            if (old >= cost) != (state[_ALPHA, row] >= cost):
+                was_bounded, change, own = True, state[_SIGN, row] * (cost if old >= cost else -cost), order[row]
+                for other in range(count):
+                    of_bounded[other] += change * kernel[own, other]
+    coefficients, total, free = np.empty(count), 0.0, 0
+    for row in range(count):
+        coefficients[order[row]] = state[_SIGN, row] * state[_ALPHA, row]
+        if state[_RISE, row] == state[_FALL, row]:
+            total, free = total + state[_PULL, row], free + 1
+    return coefficients, total / free if free else (highest + lowest) / 2, was_bounded
+
+
+@compiled
+def _set_alpha(state: Floats, row: int, alpha: float) -> None:
+    can_grow, can_shrink, is_positive = alpha < state[_COST, row], alpha > 0, state[_SIGN, row] > 0
+    state[_ALPHA, row] = alpha
+    state[_RISE, row] = 0.0 if (can_grow if is_positive else can_shrink) else -np.inf
+    state[_FALL, row] = 0.0 if (can_shrink if is_positive else can_grow) else np.inf
+
+
+@compiled
+def _in_order(bits: int) -> int:
+    """From a float's bits to an integer that sorts as the float does, and back."""
+    return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
+
+
+@compiled
+def _extremes(state: Floats, active: int) -> tuple[float, float]:
+    """The highest pull of a row that can rise, and the lowest of one that can fall. At the optimum they meet."""
+    highest, lowest = _in_order(bits_of(-np.inf)), bits_of(np.inf)
+    for row in range(active):
+        highest = max(highest, _in_order(bits_of(state[_PULL, row] + state[_RISE, row])))
+        lowest = min(lowest, _in_order(bits_of(state[_PULL, row] + state[_FALL, row])))
+    return float_of(_in_order(highest)), float_of(_in_order(lowest))
+
+
+@compiled
+def _last_with(state: Floats, line: int, hidden_by: int, value: float, active: int) -> int:
+    last = 0
+    for row in range(active):
+        last = max(last, row * (state[line, row] + state[hidden_by, row] == value))
+    return last
+
+
+@compiled
+def _gains(state: Floats, of_i: Array, i: int, highest: float, active: int) -> float:
+    """Writes what a step with each row as the partner of i would gain, and gives the most."""
+    most, own = 0, state[_DIAGONAL, i]
+    for row in range(active):
+        gap = highest - (state[_PULL, row] + state[_FALL, row])
+        curvature = own + state[_DIAGONAL, row] - 2.0 * of_i[row]
+        gain = state[_GAIN, row] = (gap * gap if gap > 0 else 0.0) / (curvature if curvature > 0 else _FLAT)
+        most = max(most, bits_of(gain))
+    return float(float_of(most))
+
+
+@compiled
+def _step(state: Floats, i: int, j: int, between: float) -> None:
+    """Moves two alphas to their joint optimum, and then back into their box, keeping the sum of sign * alpha."""
+    curvature = state[_DIAGONAL, i] + state[_DIAGONAL, j] - 2.0 * between
+    length = (state[_PULL, i] - state[_PULL, j]) / (curvature if curvature > 0 else _FLAT)
+    a, b, most_a, most_b = state[_ALPHA, i], state[_ALPHA, j], state[_COST, i], state[_COST, j]
+    are_alike = state[_SIGN, i] == state[_SIGN, j]
+    fixed, a, b = a + b if are_alike else a - b, a + state[_SIGN, i] * length, b - state[_SIGN, j] * length
+    if are_alike:
+        if a > most_a if fixed > most_a else b < 0:
+            a, b = (most_a, fixed - most_a) if fixed > most_a else (fixed, 0.0)
+        if b > most_b if fixed > most_b else a < 0:
+            a, b = (fixed - most_b, most_b) if fixed > most_b else (0.0, fixed)
+    else:
+        if b < 0 if fixed > 0 else a < 0:
+            a, b = (fixed, 0.0) if fixed > 0 else (0.0, -fixed)
+        if a > most_a if fixed > most_a - most_b else b > most_b:
+            a, b = (most_a, most_a - fixed) if fixed > most_a - most_b else (most_b + fixed, most_b)
+    _set_alpha(state, i, a)
+    _set_alpha(state, j, b)
+
+
+@compiled
+def _gathered(kernel: Array, order: Ints, row: int, active: int, line: Array) -> Array:
+    own = order[row]
+    for other in range(active):
+        line[other] = kernel[own, np.uint64(order[other])]
+    return line
+
+
+@compiled
+def _shrink(state: Floats, order: Ints, active: int, highest: float, lowest: float) -> int:
+    """Moves the rows that are pulled hard against their bound behind the others, and gives the number of those."""
+    row = 0
+    while row < active:
+        pull = state[_PULL, row]
+        if (state[_RISE, row] < 0 and pull > highest) or (state[_FALL, row] > 0 and pull < lowest):
+            active -= 1
+            last = state[_PULL, active]
+            if (state[_RISE, active] < 0 and last > highest) or (state[_FALL, active] > 0 and last < lowest):
+                continue
+            order[row], order[active] = order[active], order[row]
+            for line in range(len(state)):
+                state[line, row], state[line, active] = state[line, active], state[line, row]
+        row += 1
+    return active
+
+
+@compiled
+def _restore(state: Floats, order: Ints, active: int, kernel: Array, of_bounded: Floats) -> int:
+    """Works out the pulls of the rows that were set aside, and gives the number of all rows."""
+    for row in range(active, len(order)):
+        state[_PULL, row] = of_bounded[order[row]] + state[_SIGN, row]
+    for free in range(active):
+        if state[_RISE, free] == state[_FALL, free]:
+            for row in range(active, len(order)):
+                state[_PULL, row] -= state[_SIGN, free] * state[_ALPHA, free] * kernel[order[free], order[row]]
+    return len(order)
