@@ -69,7 +69,7 @@ def main(*names: str) -> None:
     """Time the named workloads, or all, both ways, and print a Markdown table of the gains."""
     warnings.simplefilter("ignore")
     gains = {}
-    print(f"{CORES} cores\n| Workload | Cells | doubleloop | scikit-learn, n_jobs outside | inside | Gain | Target |")
+    print(f"{CORES} cores\n| Workload | Cells | doubleloop | scikit-learn, n_jobs outside | inside | Gain |")
     with embedded(CORES) as server:
         for key, workload in workloads().items():
             if names and key not in names:
@@ -88,11 +88,9 @@ def main(*names: str) -> None:
             ours, (outside, inside) = statistics.median(runs), theirs
             gains[key] = min(outside, inside) / ours
             times = f"{ours:.2f} s | {outside:.1f} s | {inside:.1f} s"
-            print(f"| {workload.title} | {experiment.done} | {times} | {gains[key]:.2f}x | {workload.target}x |")
+            print(f"| {workload.title} | {experiment.done} | {times} | {gains[key]:.2f}x |")
     if shared := [gain for key, gain in gains.items() if key not in ("mlp", "neighbours-large")]:
-        print(
-            f"Geometric mean of the {len(shared)} with shortcuts: {statistics.geometric_mean(shared):.1f}x (target 5x)"
-        )
+        print(f"Geometric mean of the {len(shared)} with shortcuts: {statistics.geometric_mean(shared):.1f}x")
 
 
 if __name__ == "__main__":

@@ -23,10 +23,9 @@ from doubleloop.arrays import Array
 
 @dataclass(frozen=True)
 class Workload:
-    """One timed experiment: its data, its spec, the same in scikit-learn, and the gain in speed that it aims for."""
+    """One timed experiment: its data, its spec, and the same in scikit-learn."""
 
     title: str
-    target: float
     # By name, each with the label in the column y.
     tables: dict[str, pd.DataFrame]
     # Without its datasets.
@@ -52,14 +51,14 @@ def _generated(rows: int, columns: int) -> pd.DataFrame:
     return _frame(*datasets.make_classification(rows, columns, n_informative=min(columns - 2, 20), random_state=0))
 
 
-def _one(title: str, target: float, table: pd.DataFrame, repeats: int, method: dict[str, Any], *steps: Any) -> Workload:
+def _one(title: str, table: pd.DataFrame, repeats: int, method: dict[str, Any], *steps: Any) -> Workload:
     *before, estimator = steps
     names = {StandardScaler: "standardize", SelectKBest: "select_k_best"}
     # "_" sorts before the steps' names, as the estimator's own parameters do in the spec.
     pipeline = Pipeline([*((names[type(step)], step) for step in before), ("_model", estimator)])
     grid = {key.replace(".", "__") if "." in key else f"_model__{key}": v for key, v in method["grid"].items()}
     spec = {"methods": [method | {"preprocess": [names[type(step)] for step in before]}], "outer": {"repeats": repeats}}
-    return Workload(title, target, {title: table}, spec, [(pipeline, grid)])
+    return Workload(title, {title: table}, spec, [(pipeline, grid)])
 
 
 def _notebook() -> Workload:
@@ -73,12 +72,12 @@ def _notebook() -> Workload:
         spec = json.loads((folder / "experiment.json").read_text())
         files = {name: pd.read_csv(folder / f"{name}.csv.gz", header=None) for name in spec.pop("datasets")}
         tables = {name: table.add_prefix("x").rename(columns={"x0": "y"}) for name, table in files.items()}
-        return Workload("The notebook experiment", 2, tables, spec, models)
+        return Workload("The notebook experiment", tables, spec, models)
     shapes = [(345, 6), (351, 34), (768, 8)]
     tables = {f"{n} x {p}": _generated(n, p).replace({"y": {0: -1}}) for n, p in shapes}
     svm = {"estimator": "svm", "preprocess": [], "params": {"class_weight": "inverse_positive"}, "grid": grid}
     spec = {"methods": [{"estimator": "random_forest"}, svm]}
-    return Workload("The notebook experiment, on generated data of its shapes", 2, tables, spec, models)
+    return Workload("The notebook experiment, on generated data of its shapes", tables, spec, models)
 
 
 def workloads() -> dict[str, Workload]:
@@ -92,17 +91,17 @@ def workloads() -> dict[str, Workload]:
     mlp = {"estimator": "mlp", "grid": {"alpha": [0.0001, 0.01, 1]}}
     return {
         "notebook": _notebook(),
-        "digits": _one("SVM, 6 x 8 grid, digits", 3, digits, 2, svm, scaler, SVC()),
-        "wide": _one("SVM, 6 x 8 grid, 200 x 5,000", 20, wide, 4, svm, scaler, SVC()),
+        "digits": _one("SVM, 6 x 8 grid, digits", digits, 2, svm, scaler, SVC()),
+        "wide": _one("SVM, 6 x 8 grid, 200 x 5,000", wide, 4, svm, scaler, SVC()),
         "neighbours": _one(
-            "Neighbours, k from 1 to 30, 2,000 rows", 20, _generated(2000, 30), 10, knn, scaler, KNeighborsClassifier()
+            "Neighbours, k from 1 to 30, 2,000 rows", _generated(2000, 30), 10, knn, scaler, KNeighborsClassifier()
         ),
-        "forest": _one("Forest, 50 to 400 trees", 2.5, cancer, 4, forest, RandomForestClassifier(random_state=0)),
+        "forest": _one("Forest, 50 to 400 trees", cancer, 4, forest, RandomForestClassifier(random_state=0)),
         "selection": _one(
-            "Feature selection x logistic C", 4, wide, 6, logistic, scaler, SelectKBest(), LogisticRegression()
+            "Feature selection x logistic C", wide, 6, logistic, scaler, SelectKBest(), LogisticRegression()
         ),
         "neighbours-large": _one(
-            "Neighbours, 8,000 rows", 20, _generated(8000, 30), 4, knn, scaler, KNeighborsClassifier()
+            "Neighbours, 8,000 rows", _generated(8000, 30), 4, knn, scaler, KNeighborsClassifier()
         ),
-        "mlp": _one("A grid with no shortcut (MLP)", 0.95, cancer, 4, mlp, scaler, MLPClassifier(random_state=0)),
+        "mlp": _one("A grid with no shortcut (MLP)", cancer, 4, mlp, scaler, MLPClassifier(random_state=0)),
     }

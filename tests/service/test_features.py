@@ -120,7 +120,7 @@ def test_a_model_asks_only_for_what_it_uses_whatever_wraps_it(embedded, frame):
     needed = frame[list(model.info["features"])]
     assert (len(needed.columns), model.info["coefficients"]) == (2, None)
     assert_same_answers(model.download(), needed, model.served(frame.drop(columns="y")))
-    with pytest.raises(KeyError):
+    with pytest.raises(ValueError, match="columns are missing"):
         model.download().predict(needed.iloc[:, :1])
     other = embedded.upload(needed.assign(y=frame.y))["id"]
     assert embedded.post(f"{model.url}/evaluations", json={"dataset": other}).status_code == 201

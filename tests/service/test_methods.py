@@ -22,10 +22,14 @@ def table_for(task):
 def test_everything_in_the_catalogue_runs_with_its_default_grid(embedded, task):
     frame, target = table_for(task)
     quick = {"mlp": {"max_iter": 5}, "gradient_boosting": {"max_iter": 3}}
-    quick |= {name: {"n_estimators": 3} for name in ("random_forest", "extra_trees")}
-    names = [item["name"] for item in embedded.items("/v1/estimators") if task in item["tasks"]]
+    ensembles = ("random_forest", "extra_trees", "xgboost", "lightgbm", "catboost")
+    quick |= {name: {"n_estimators": 3} for name in ensembles}
+    names, steps = (
+        [item["name"] for item in embedded.items(f"/v1/{kind}") if task in item["tasks"] and not item["install"]]
+        for kind in ("estimators", "steps")
+    )
     methods = [{"estimator": name, "grid": "default", "params": quick.get(name, {})} for name in names]
-    methods += [{"name": s["name"], "estimator": "knn", "preprocess": [s["name"]]} for s in embedded.items("/v1/steps")]
+    methods += [{"name": step, "estimator": "knn", "preprocess": [step]} for step in steps]
     metrics = ["r2"] if task == "regression" else ["accuracy", "roc_auc"]
     id = embedded.upload(frame, target=target)["id"]
     experiment = embedded.run(datasets=[id], methods=methods, outer={"repeats": 1}, inner={"folds": 2}, metrics=metrics)

@@ -24,7 +24,7 @@ def assert_null_is_that_of_experiments(api, frame, method, scheme, origin=None, 
     assert test.results()[0]["scheme"] == scheme
     groups = origin and np.unique(frame[origin], return_inverse=True)[1]
     problem = problem_of(frame.y, groups, "regression" if frame.y.dtype == float else "classification")
-    again = run(api, frame.assign(y=permuted(problem, scheme, 0, 2)), method, origin, shortcuts=False, **spec)
+    again = run(api, frame.assign(y=permuted(problem, scheme, 0, 2).y), method, origin, shortcuts=False, **spec)
     assert test.values("null")[2] == pytest.approx(again.items("summary")[0]["mean"], abs=1e-12)
 
 
@@ -108,7 +108,7 @@ def test_few_distinct_permutations_are_pointed_out(embedded):
 def test_labels_stay_within_their_origin():
     groups = np.random.RandomState(0).randint(0, 4, 60)
     problem = problem_of(np.arange(60), groups, "regression")
-    y = permuted(problem, "within_origins", 0, 0)
+    y = permuted(problem, "within_origins", 0, 0).y
     assert (sorted(y), groups[y].tolist(), np.mean(y == problem.y) < 0.3) == (list(range(60)), groups.tolist(), True)
 
 

@@ -37,7 +37,7 @@ def method(**fields):
     [
         (method(estimator="svn"), "/methods/1/estimator", "Did you mean 'svm'"),
         (method(estimator="os:system"), "/methods/1/estimator", "Unknown estimator"),
-        (method(estimator="elastic_net"), "/methods/1/estimator", "cannot do classification"),
+        (method(estimator="linear_regression"), "/methods/1/estimator", "cannot do classification"),
         (method(name="ok"), "/methods/1/name", "own name"),
         (method(params={"kernal": "rbf"}), "/methods/1/params/kernal", "Did you mean 'kernel'"),
         (method(params={"probability": True}), "/methods/1/params/probability", "calibration"),

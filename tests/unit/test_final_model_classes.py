@@ -28,7 +28,7 @@ def check(classes, estimator, params, **wrappers):
     problem = problem_of(frame.y, positive=0 if len(classes) == 2 else None)
     problem, features = replace(problem, classes=classes, features=columns), Features(x.to_numpy(), 4, False)
     params = {name: value for name, value in QUICK.items() if name in CLASSIFIERS[estimator].parameters} | params
-    method, _ = resolve_method(Method(estimator=estimator, params=params, **wrappers), [CLASSIFICATION], 0)
+    method, _ = resolve_method(Method(estimator=estimator, params=params, **wrappers), [CLASSIFICATION], 0, 4)
     recipe = recipe_of(method, {}, CLASSIFICATION, 0)
     cell = fit_plainly(Fold(problem, features, rows, rows, 0, True, True, 2**30), recipe)
     file, _ = fit_final(recipe, problem, features, 0, {name: [] for name in x})

@@ -9,6 +9,7 @@ from doubleloop.methods.spec import Method
 from doubleloop.resampling.holdout import Holdout
 from doubleloop.resampling.plan import SplitFacts
 from doubleloop.tasks import CLASSIFICATION, METRICS
+from doubleloop.tasks.metrics.base import Predictions, Resamples
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.scoring import score
 from doubleloop.tuning.selection import InnerScores, NoWinner, choose, complexity_of
@@ -62,7 +63,8 @@ def test_every_metric_equals_scikit_learns(seed):
             with warnings.catch_warnings(action="ignore"):
                 expected = by_scikit_learn((METRICS[name].short_for or name), problem, output, weights)
             # To the last bit where it can decide a tie between candidates.
-            exact = weights is None and metric.needs == "predictions"
+            ranks_alike = metric.is_ranking and problem.positive != 0 and "ovo" not in name
+            exact = weights is None and (metric.needs == "predictions" or ranks_alike)
             found = score(name, problem, problem.y, output, weights).value
             assert found == (expected if exact else pytest.approx(expected, abs=1e-12)), name
             assert metric.range[0] <= found <= metric.range[1], name
@@ -142,3 +144,23 @@ def test_the_auc_of_two_classes_is_scikit_learns_to_the_last_bit_with_ties_too()
         scores = (random.normal(size=len(y)) + y).round(seed % 4) * (seed % 50 > 0)
         output = Output(y, np.column_stack([-scores, scores]))
         assert score("roc_auc", problem_of(y), y, output).value == sk.roc_auc_score(y, scores)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_resamples_scored_at_once_have_the_scores_of_each_alone(seed):
+    random, kind = np.random.RandomState(seed), seed % 4
+    draw = [lambda: random.permutation(12) % 2, lambda: random.permutation(12) % 4, lambda: random.normal(size=12)]
+    draw.append(lambda: random.randint(0, 2, (12, 3)))
+    task = ["classification", "classification", "regression", "multilabel"][kind]
+    problem, output = (
+        problem_of(draw[kind](), task=task, positive=None if kind else seed % 8 // 4),
+        Output(draw[kind]()),
+    )
+    drawn = random.uniform(0.5, 3, (40, 12)) * (random.uniform(size=(40, 12)) < 0.25)
+    drawn = drawn[drawn.any(axis=1)]
+    for name, metric in problem.task.metrics.items():
+        if metric.of_resamples and (kind == 0 or not metric.for_many_classes):
+            with np.errstate(all="ignore"):
+                found = metric.of_resamples(Predictions(problem, problem.y, output, None), Resamples(drawn))
+            expected = [score(name, problem, problem.y[w > 0], output.take(w > 0), w[w > 0]).value for w in drawn]
+            np.testing.assert_allclose(found, np.array(expected, float), atol=1e-9, rtol=1e-6, err_msg=name)

@@ -17,6 +17,7 @@ from doubleloop.api.tables import (
     result_headers,
     table_route,
 )
+from doubleloop.api.turns import in_turn
 from doubleloop.api.waiting import Waiting, event_stream
 from doubleloop.errors import NotFound
 from doubleloop.reports.analysis_rows import ImportanceRow, LearningCurveRow, NullRow, PermutationRow
@@ -90,6 +91,7 @@ def _table(service: Service, id: str, name: str, query: FormatQuery, request: Re
 
 @router.get(
     "/analyses/{analysis}/plot.{format}",
+    dependencies=[in_turn("plots")],
     response_class=Response,
     responses={200: {"content": {media_type: {} for media_type in IMAGES.values()}}, **UNCHANGED},
 )

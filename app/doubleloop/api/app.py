@@ -25,6 +25,7 @@ from doubleloop.api.coalescing import SharedLoads
 from doubleloop.api.gate import PUBLIC, Gate
 from doubleloop.api.observing import Observer
 from doubleloop.api.strictness import refuse_ignored_options
+from doubleloop.api.turns import new_turns
 from doubleloop.services.context import Service
 
 
@@ -43,7 +44,7 @@ def create_app(service: Service) -> FastAPI:
         },
     )
     app.state.service, app.state.registry = service, CollectorRegistry()
-    app.state.statuses = SharedLoads()
+    app.state.statuses, app.state.turns = SharedLoads(), new_turns()
     problems.install(app)
     # From the innermost out.
     app.add_middleware(BodyLimit, settings=settings)

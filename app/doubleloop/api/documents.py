@@ -1,19 +1,21 @@
 """Plots, the report and the bundle, under /v1/experiments/{id}."""
 
 import time
-from collections.abc import Iterator
 from datetime import datetime
-from typing import IO, Annotated, Any
+from functools import partial
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import HTMLResponse, StreamingResponse
+from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
 from doubleloop.api.access import access
 from doubleloop.api.common import Calling, Parameters, Services
 from doubleloop.api.images import IMAGES, ImageQuery
 from doubleloop.api.links import signed_query
+from doubleloop.api.streaming import spooled_response
 from doubleloop.api.tables import UNCHANGED, FilterQuery, Rope, WeightedQuery, open_view, result_headers
+from doubleloop.api.turns import in_turn
 from doubleloop.reports.plots.figures import ImageFormat
 from doubleloop.reports.rows import Scope
 from doubleloop.services.context import moment
@@ -66,11 +68,14 @@ class BundleQuery(Parameters):
     tables: bool = Field(False, description="Whether to include the typed data, which the script needs.")
 
 
-def _file(*media_types: str) -> dict[str, Any]:
-    return {"response_class": Response, "responses": {200: {"content": {each: {} for each in media_types}}}}
+def _file(queue: str, *media_types: str) -> dict[str, Any]:
+    content: dict[str, Any] = {each: {} for each in media_types}
+    return {"response_class": Response, "responses": {200: {"content": content}}, "dependencies": [in_turn(queue)]}
 
 
-@router.get("/plots/{kind}.{format}", description=f"The kinds: {', '.join(plots.PLOTS)}.", **_file(*IMAGES.values()))
+@router.get(
+    "/plots/{kind}.{format}", description=f"The kinds: {', '.join(plots.PLOTS)}.", **_file("plots", *IMAGES.values())
+)
 def get_plot(
     id: str, kind: str, format: ImageFormat, query: Annotated[PlotQuery, Query()], request: Request
 ) -> Response:
@@ -91,21 +96,16 @@ def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Ca
     return Link(url=f"{url}?{signed_query(caller, path, options, expires)}", expires_at=moment(expires))
 
 
-@router.get("/report.html", **_file("text/html"))
+@router.get("/report.html", **_file("documents", "text/html"))
 def get_report(id: str, query: Annotated[ReportQuery, Query()], request: Request) -> Response:
     """Get the report: one self-contained HTML page that drafts a paper's methods and results."""
     view = open_view(request, id, FilterQuery(), with_additions=True)
     return HTMLResponse(report(view, query.threshold), headers=result_headers(request, view))
 
 
-@router.get("/bundle.zip", **_file("application/zip"))
+@router.get("/bundle.zip", **_file("documents", "application/zip"))
 def get_bundle(id: str, query: Annotated[BundleQuery, Query()], request: Request) -> Response:
     """The spec, splits, results and versions, and a script that recomputes the scores with scikit-learn alone."""
     view = open_view(request, id, FilterQuery(), with_additions=True)
-    chunks = _chunks(bundle.bundle(view, tables=query.tables))
-    return StreamingResponse(chunks, headers=result_headers(request, view), media_type="application/zip")
-
-
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        yield from iter(lambda: file.read(1 << 20), b"")
+    write = partial(bundle.write_bundle, view=view, tables=query.tables)
+    return spooled_response(write, result_headers(request, view), "application/zip")

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from doubleloop.api.common import Calling, Page, Paged, Services, page_of
 from doubleloop.api.images import IMAGES, ImageQuery
+from doubleloop.api.turns import in_turn
 from doubleloop.reports.plots.figures import ImageFormat
 from doubleloop.services.models import evaluation_plots, evaluations
 from doubleloop.services.models.evaluations import EvaluationInfo, EvaluationRequest
@@ -52,6 +53,7 @@ def delete_evaluation(model: str, evaluation: str, service: Services, caller: Ca
 
 @router.get(
     "/{evaluation}/plots/{kind}.{format}",
+    dependencies=[in_turn("plots")],
     description=f"The kinds: {', '.join(evaluation_plots.KINDS)}.",
     response_class=Response,
     responses={200: {"content": {media_type: {} for media_type in IMAGES.values()}}},

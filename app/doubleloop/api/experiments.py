@@ -17,6 +17,7 @@ from doubleloop.api.common import (
     page_of,
     page_of_all,
 )
+from doubleloop.api.turns import in_turn
 from doubleloop.api.waiting import Waiting, event_stream
 from doubleloop.services.experiments import lifecycle, submission
 from doubleloop.services.experiments.spec import ExperimentSpec
@@ -57,7 +58,7 @@ def submit_experiment(
     return _answer(lifecycle.get(service, id), 201, Location=request.url_for("get_experiment", id=id).path)
 
 
-@router.post("/validate")
+@router.post("/validate", dependencies=[in_turn("checks")])
 @access("read")
 def validate_experiment(spec: ExperimentSpec, service: Services) -> Validation:
     """Check a spec and fill in its defaults, as a submission would, and store nothing."""

@@ -16,6 +16,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 
 from doubleloop import errors
+from doubleloop.abandonment import Abandoned
 from doubleloop.errors import Fault, Invalid
 
 log = logging.getLogger(__name__)
@@ -157,11 +158,17 @@ async def _unexpected(_: Request, __: Exception) -> Response:
     return problem(500, "The service met a fault of its own, which its log describes. Please report it.")
 
 
+async def _abandoned(_: Request, __: Exception) -> Response:
+    # Only the log sees it. The number is nginx's for a client that has closed its connection.
+    return Response(status_code=499)
+
+
 def install(app: FastAPI) -> None:
     """Make the application answer every error as problem+json."""
     app.add_exception_handler(Invalid, invalid)
     app.add_exception_handler(RequestValidationError, _malformed)
     app.add_exception_handler(HTTPException, _http)
+    app.add_exception_handler(Abandoned, _abandoned)
     app.add_exception_handler(Exception, _unexpected)
     for expected in (*EXPECTED, OSError):
         app.add_exception_handler(expected, _refused)

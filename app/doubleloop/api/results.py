@@ -22,6 +22,7 @@ from doubleloop.services.results import (
     characteristics,
     comparisons,
     confounds,
+    confusion,
     diagnosis,
     failures,
     features,
@@ -208,7 +209,7 @@ def get_confusion(id: str, query: Scored, request: Request) -> Response:
     """`matrix[i][j]` counts class `labels[i]` predicted as `labels[j]`: in test predictions, or in origins."""
     view = open_view(request, id, query)
     refuse_idle_metric(view)
-    return answer(request, query, view, predictions.confusion(view))
+    return answer(request, query, view, confusion.confusion(view))
 
 
 @_table("/predictions", ResultPage[rows.PredictionRow])

@@ -1,10 +1,12 @@
-"""A CSV download that is whole or visibly broken."""
+"""Downloads that are whole or visibly broken."""
 
 import logging
-from collections.abc import Iterator, Mapping
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
+from typing import IO
 
-from fastapi.responses import StreamingResponse
+from fastapi.responses import Response, StreamingResponse
 from starlette.types import Send
 from typing_extensions import override
 
@@ -30,3 +32,16 @@ class CsvResponse(StreamingResponse):
         except problems.EXPECTED as error:
             log.warning("A download was broken off: %s", getattr(error, "orig", error))
             await send({"type": "http.response.body", "body": _LAST_LINE, "more_body": True})
+
+
+def spooled_response(write: Callable[[IO[bytes]], None], headers: Mapping[str, str], media_type: str) -> Response:
+    """A file that is written to disk in whole before it is sent, so that a failure has its own status."""
+
+    def chunks() -> Iterator[bytes]:
+        with tempfile.TemporaryFile() as file:
+            write(file)
+            file.seek(0)
+            yield from iter(lambda: file.read(1 << 20), b"")
+
+    pieces = chunks()
+    return StreamingResponse(chain([next(pieces)], pieces), headers=headers, media_type=media_type)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Generic, Literal, Protocol
 
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -12,8 +13,10 @@ from typing_extensions import override
 
 from doubleloop import __version__
 from doubleloop.api.common import Page, Paging, Parameters, T, take_page
-from doubleloop.api.streaming import CsvResponse
+from doubleloop.api.streaming import CsvResponse, spooled_response
+from doubleloop.api.turns import in_turn
 from doubleloop.errors import Conflict, Invalid
+from doubleloop.reports.batches import write_parquet
 from doubleloop.reports.binary_files import excel_file, parquet_file
 from doubleloop.reports.csv_files import csv_chunks
 from doubleloop.reports.rows import SummaryRow, Weight
@@ -129,7 +132,10 @@ def answer(request: Request, query: FormatQuery, view: Served, table: ResultTabl
         suffix, media_type = FILES[query.format]
         headers["Content-Disposition"] = f'attachment; filename="{name}.{suffix}"'
         if query.format == "csv":
-            return CsvResponse(csv_chunks(wide.rows() if wide else table.file_rows()), headers)
+            return CsvResponse(csv_chunks(wide.rows()) if wide else table.csv(), headers)
+        if query.format == "parquet" and table.batches and not wide:
+            write = partial(write_parquet, batches=table.batches(), complete=view.complete)
+            return spooled_response(write, headers, media_type)
         return Response(_file(query.format, name, table, wide, view.complete), 200, headers, media_type)
     if wide:
         return JSONResponse(wide.tight() | {"complete": view.complete}, headers=headers)
@@ -162,4 +168,4 @@ def _file(format: str, name: str, table: ResultTable, wide: Wide | None, complet
 def table_route(router: APIRouter, path: str, page: Any) -> Callable[[Callable[..., Response]], object]:
     """The decorator of a route that answers with a table: a page of this model, or a file."""
     files: dict[str, Any] = {"content": {media: {} for _, media in FILES.values()}}
-    return router.get(path, response_model=page, responses={200: files, **UNCHANGED})
+    return router.get(path, response_model=page, responses={200: files, **UNCHANGED}, dependencies=[in_turn("tables")])

@@ -13,6 +13,7 @@ from doubleloop.api import problems
 from doubleloop.api.access import access
 from doubleloop.api.common import Calling, Services
 from doubleloop.api.datasets import Uploaded
+from doubleloop.api.turns import in_turn
 from doubleloop.dashboard.rendering import page
 from doubleloop.data.options import ReadOptions
 from doubleloop.errors import Fault, Invalid, NotFound
@@ -87,7 +88,7 @@ def new(service: Services, request: Request, dataset: str | None = None, like: s
     return page(request, "new.html", spec=spec, default_method=default_method, **choices)
 
 
-@router.post("/new/check")
+@router.post("/new/check", dependencies=[in_turn("checks")])
 @access("read")
 async def check(service: Services, request: Request, spec: Annotated[dict[str, Any], Body()]) -> Response:
     """As /v1/experiments/validate, but always 200: a form that is being filled in is no error."""
@@ -101,7 +102,7 @@ async def check(service: Services, request: Request, spec: Annotated[dict[str, A
     return Response((await problems.invalid(request, refusal)).body, media_type="application/json")
 
 
-@router.get("/experiments/{id}")
+@router.get("/experiments/{id}", dependencies=[in_turn("tables")])
 def experiment(
     id: str, service: Services, request: Request, threshold: Annotated[float | None, Query(ge=0, le=1)] = None
 ) -> Response:

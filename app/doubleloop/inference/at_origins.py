@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from statistics import fmean
 
+from doubleloop.abandonment import stop_if_abandoned
 from doubleloop.inference.comparing import gap
 from doubleloop.inference.estimates import Estimate
 from doubleloop.inference.pooling import Pool
@@ -15,6 +16,7 @@ _MAY_NOT_COVER = "The interval may cover under 95%: in a simulation it covered 9
 
 def difference_at_origins(a: Mapping[int, Pool], b: Mapping[int, Pool], metric: str) -> tuple[Estimate, int]:
     """The mean over the origins of a's score less b's, and how many origins have one. The pools are by origin."""
+    stop_if_abandoned()
     found = []
     for origin in sorted(a.keys() & b.keys()):
         one, other = a[origin].shared_with(b[origin]), b[origin].shared_with(a[origin])

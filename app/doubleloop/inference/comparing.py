@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from doubleloop.arrays import Floats
 from doubleloop.inference.estimates import Estimate
@@ -47,11 +47,9 @@ def paired_test(difference: Estimate, rope: float) -> PairedTest | None:
     """The two-sided t-test of a mean difference, or None if it has no standard error."""
     if difference.mean is None or not difference.standard_error:
         return None
-    t = difference.mean / difference.standard_error
-    posterior = stats.t(difference.degrees_of_freedom, difference.mean, difference.standard_error)
-    below, above = float(posterior.cdf(-rope)), float(posterior.sf(rope))
-    p = float(2 * stats.t.sf(abs(t), difference.degrees_of_freedom))
-    return PairedTest(t, p, below, max(1 - below - above, 0), above)
+    t, margin = difference.mean / difference.standard_error, rope / difference.standard_error
+    below, above, tail = special.stdtr(difference.degrees_of_freedom, [-margin - t, t - margin, -abs(t)]).tolist()
+    return PairedTest(t, 2 * tail, below, max(1 - below - above, 0), above)
 
 
 def holm(values: Sequence[float | None]) -> list[float | None]:

@@ -1,17 +1,18 @@
 """Score the test predictions of several splits together."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from doubleloop.arrays import Floats, Ints
 from doubleloop.tasks import METRICS
-from doubleloop.tasks.metrics.base import Score
+from doubleloop.tasks.metrics.base import Predictions, Score
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Problem
-from doubleloop.tasks.scoring import score, why_undefined
+from doubleloop.tasks.scoring import score, score_at, why_undefined
 
 _FAR_BELOW_CHANCE = 0.35
 _NOTABLE_GAP = 0.01
@@ -47,11 +48,34 @@ class Pool:
         """What the models said of `positions`."""
         return Output.joining([part.output for part in self.parts])
 
+    @cached_property
+    def rows(self) -> Ints:
+        """The distinct positions, rising."""
+        return np.unique(self.positions)
+
+    @cached_property
+    def _part_of(self) -> Ints:
+        return np.repeat(np.arange(len(self.parts)), [len(part.positions) for part in self.parts])
+
+    def units(self, *, by_origin: bool) -> Ints:
+        """For each prediction, the number of its origin or its row, from 0."""
+        if by_origin and self.problem.groups is not None:
+            return np.unique(self.problem.groups[self.positions], return_inverse=True)[1]
+        return self.rows.searchsorted(self.positions)
+
+    def row_values(self, metric: str) -> Floats | None:
+        """Each prediction's own value, for a metric that is the mean of such."""
+        of_rows = self.problem.task.metrics[metric].row_values
+        return (
+            of_rows(Predictions(self.problem, self.problem.y[self.positions], self.output, None)) if of_rows else None
+        )
+
     def within(self, wanted: Ints) -> "Pool":
-        """Only these rows of the pool."""
-        part_of = np.searchsorted(np.cumsum([len(part.positions) for part in self.parts]), wanted, side="right")
-        pieces = ((self.parts[index], wanted[part_of == index]) for index in np.unique(part_of))
-        parts = [replace(part, positions=self.positions[rows], output=self.output.take(rows)) for part, rows in pieces]
+        """Only these rows of the pool, which must rise."""
+        parts, start = [], 0
+        for index, count in Counter(self._part_of[wanted].tolist()).items():
+            part, rows, start = self.parts[index], wanted[start : start + count], start + count
+            parts.append(Tested(part.split, self.positions[rows], self.output.take(rows), part.priors))
         return Pool(self.problem, parts)
 
     def shared_with(self, other: "Pool") -> "Pool":
@@ -82,7 +106,7 @@ class Pool:
 
     def split_scores(self, metric: str, *, origins_once: bool = False) -> list[float]:
         """The score of each split for which it is defined."""
-        found = (Pool(self.problem, [part]).score(metric, origins_once=origins_once) for part in self.parts)
+        found = (score_at(metric, self.problem, p.positions, p.output, origins_once=origins_once) for p in self.parts)
         return [each.value for each in found if each.value is not None]
 
     def score_beside(self, metric: str, mean: float | None, *, origins_once: bool = False) -> Score:
@@ -102,8 +126,10 @@ class Pool:
         problem, truth = self.problem, self.problem.y[self.positions]
         if not problem.task.has_classes or len(self.parts) < 2 or why_undefined("roc_auc", problem, truth):
             return False
-        priors = np.repeat([part.priors for part in self.parts], [len(part.positions) for part in self.parts], axis=0)
-        auc = score("roc_auc", problem, truth, Output(truth, priors)).value
+        priors = np.array([part.priors for part in self.parts])
+        if not np.ptp(priors, axis=0).any():
+            return False
+        auc = score("roc_auc", problem, truth, Output(truth, priors[self._part_of])).value
         return auc is not None and auc < _FAR_BELOW_CHANCE
 
 

@@ -5,19 +5,16 @@ weights are taken as sampling weights: a row that weighs 10 is still one row of 
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy import stats
 
 from doubleloop.arrays import Floats, Ints
+from doubleloop.inference.bootstrap import resampled, spread
 from doubleloop.inference.independence import why_dependent
 from doubleloop.inference.pooling import Pool, effective_rows
 from doubleloop.inference.scales import Scale, Z, t_quantile, wilson
-from doubleloop.tasks.metrics.base import Predictions
-from doubleloop.tasks.scoring import score
 
 IntervalMethod = Literal["corrected_t", "delong", "wilson", "bootstrap"]
 
@@ -26,12 +23,6 @@ _MANY_ORIGINS = 10
 # Under these counts, benchmarks/few_origins.py finds intervals that cover less than 93%.
 _FEW_OF_A_CLASS = 10
 _FEW_UNITS = 30
-_FEWEST_ROWS = 10
-_FEWEST_ORIGINS = 5
-_RESAMPLES = 200
-_QUICK_RESAMPLES = 1000
-# Of more rows than this, a resample draws only a share, and its spread is scaled to match.
-_MOST_DRAWN = 5000
 MAY_NOT_COVER = "so the interval may cover less than 95%."
 
 
@@ -57,10 +48,9 @@ def scale_of(pool: Pool, metric: str) -> Scale:
 
 def resamples_origins(pool: Pool) -> bool:
     """Whether whole origins are the units of evidence in this pool, and not its rows."""
-    tested = pool.problem.subset(np.unique(pool.positions))
-    if (origins := tested.independent_count()) == len(tested.y):
+    if pool.problem.groups is None or (origins := len(np.unique(pool.problem.groups[pool.rows]))) == len(pool.rows):
         return False
-    return origins >= _MANY_ORIGINS or why_dependent(pool.problem) is not None
+    return origins >= _MANY_ORIGINS or pool.problem.remembered(why_dependent) is not None
 
 
 def row_estimate(
@@ -70,17 +60,17 @@ def row_estimate(
     if value is None:
         return RowEstimate(None)
     about, scale = pool.problem.task.metrics[metric], scale_of(pool, metric)
-    weighted = origins_once and len(set(np.bincount(_units(pool, by_origin=True)).tolist())) > 1
+    weighted = origins_once and len(set(np.bincount(pool.units(by_origin=True)).tolist())) > 1
     if not by_origin and not weighted and pool.problem.weights is None:
         if about.is_auc and pool.problem.is_binary:
             return _delong(pool, metric, value)
-        if about.is_proportion and (values := _row_values(pool, metric)) is not None:
+        if about.is_proportion and (values := pool.row_values(metric)) is not None:
             if not (trials := effective_rows(pool.positions[~np.isnan(values)])):
                 return RowEstimate(value, reason="No row counts towards this score, so it has no interval.")
             return RowEstimate(value, math.sqrt(value * (1 - value) / trials), *wilson(value, trials), "wilson", trials)
-    count = int(_units(pool, by_origin=by_origin).max()) + 1
+    count = int(pool.units(by_origin=by_origin).max()) + 1
     units = "origins" if by_origin else "rows"
-    if (error := _spread(_resampled(pool, metric, by_origin=by_origin, origins_once=weighted))) is None:
+    if (error := spread(resampled(pool, metric, by_origin=by_origin, origins_once=weighted))) is None:
         return RowEstimate(value, reason=f"Too few {units} to resample, so there is no interval.")
     if at_the_bound := _at_the_bound(pool, metric, value, by_origin):
         return at_the_bound
@@ -100,18 +90,18 @@ def paired_error(a: Pool, b: Pool, metric: str, *, by_origin: bool = False) -> f
     is_plain = not by_origin and a.problem.weights is None
     if is_plain and a.problem.task.metrics[metric].is_auc and a.problem.is_binary:
         return _error_of_means(_placements(a, metric) - _placements(b, metric), a.positions, a.problem.y[a.positions])
-    one, other = _row_values(a, metric), _row_values(b, metric)
+    one, other = a.row_values(metric), b.row_values(metric)
     if is_plain and one is not None and other is not None and np.array_equal(np.isnan(one), np.isnan(other)):
         kept = ~np.isnan(one)
         return _error_of_means((one - other)[kept], a.positions[kept], np.zeros(kept.sum(), int))
-    one, other = (_resampled(pool, metric, by_origin=by_origin) for pool in (a, b))
-    return None if one is None or other is None else _spread(one - other)
+    one, other = (resampled(pool, metric, by_origin=by_origin) for pool in (a, b))
+    return None if one is None or other is None else spread(one - other)
 
 
 def error_of_constant_difference(a: Pool, b: Pool, metric: str) -> float | None:
     """For a difference that every split shares, where the splits' spread of 0 would claim certainty."""
     by_origin, about, scale = resamples_origins(a), a.problem.task.metrics[metric], scale_of(a, metric)
-    tested = a.problem.subset(np.unique(a.positions))
+    tested = a.problem.subset(a.rows)
     tested = tested if by_origin else replace(tested, origins=None)
     counts = tested.independent_class_counts() if about.is_ranking and tested.classes else [tested.independent_count()]
     units = min(counts) * _evenness(a)
@@ -123,7 +113,7 @@ def error_of_constant_difference(a: Pool, b: Pool, metric: str) -> float | None:
 
 def _delong(pool: Pool, metric: str, value: float) -> RowEstimate:
     truth = pool.problem.y[pool.positions]
-    rarer = int(pool.problem.class_counts(np.unique(pool.positions)).min())
+    rarer = int(pool.problem.class_counts(pool.rows).min())
     if (error := _error_of_means(_placements(pool, metric), pool.positions, truth)) is None:
         return RowEstimate(value, reason="A class has one row, so there is no interval.")
     if not Scale(0, 1).holds(value):
@@ -140,10 +130,10 @@ def _at_the_bound(pool: Pool, metric: str, value: float, by_origin: bool) -> Row
     about, scale = pool.problem.task.metrics[metric], scale_of(pool, metric)
     if math.isinf(width := scale.high - scale.low) or scale.holds(value):
         return None
-    share, units = round((value - scale.low) / width), _units(pool, by_origin=by_origin)
+    share, units = round((value - scale.low) / width), pool.units(by_origin=by_origin)
     if share == about.loss and not about.is_proportion:
         return None
-    if (values := _row_values(pool, metric)) is not None:
+    if (values := pool.row_values(metric)) is not None:
         trials = len(np.unique(units[~np.isnan(values)]))
     else:
         labels = [pool.problem.y[pool.positions], *[pool.output.predicted] * (not about.is_ranking)]
@@ -157,15 +147,15 @@ def _at_the_bound(pool: Pool, metric: str, value: float, by_origin: bool) -> Row
 
 def _evenness(pool: Pool) -> float:
     """What a row is worth as evidence: 1, or less where the rows' weights differ."""
-    rows = np.unique(pool.positions)
-    return effective_rows(rows, pool.problem.weights_at(rows)) / len(rows)
+    weights = pool.problem.weights_at(pool.rows)
+    return 1.0 if weights is None else effective_rows(pool.rows, weights) / len(pool.rows)
 
 
 def _doubt_of_classes(pool: Pool, by_origin: bool = False) -> str | None:
     if not pool.problem.task.has_classes:
         return None
-    tested = pool.problem.subset(np.unique(pool.positions))
-    counts = tested.independent_class_counts() if by_origin else tested.class_counts()
+    problem = pool.problem
+    counts = problem.subset(pool.rows).independent_class_counts() if by_origin else problem.class_counts(pool.rows)
     rarest = int(counts[counts > 0].min(initial=_FEW_OF_A_CLASS))
     units = "origins" if by_origin else "rows"
     return f"A class has only {rarest} {units}, {MAY_NOT_COVER}" if rarest < _FEW_OF_A_CLASS else None
@@ -174,10 +164,16 @@ def _doubt_of_classes(pool: Pool, by_origin: bool = False) -> str | None:
 def _placements(pool: Pool, metric: str) -> Floats:
     """For each prediction, the share of the other class's that it is rightly ordered against. Ties count half."""
     scores = pool.output.class_scores(pool.problem.task.metrics[metric].needs)[:, 1]
-    positive, ranks, found = pool.problem.y[pool.positions] == 1, stats.rankdata(scores), np.empty(len(scores))
+    positive, ranks, found = pool.problem.y[pool.positions] == 1, _ranks(scores), np.empty(len(scores))
     for own in (positive, ~positive):
-        found[own] = (ranks[own] - stats.rankdata(scores[own])) / max(np.sum(~own), 1)
+        found[own] = (ranks[own] - _ranks(scores[own])) / max(np.sum(~own), 1)
     return np.where(positive, found, 1 - found)
+
+
+def _ranks(values: Floats) -> Floats:
+    """From 0, and the mean of their places for equal values. SciPy's checks take ten times as long."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values) + ordered.searchsorted(values, side="right") - 1) / 2
 
 
 def _error_of_means(values: Floats, positions: Ints, strata: Ints) -> float | None:
@@ -186,61 +182,3 @@ def _error_of_means(values: Floats, positions: Ints, strata: Ints) -> float | No
     if not parts or min(rows for _, rows in parts) <= 1:
         return None
     return math.sqrt(sum(own.var() / (rows - 1) for own, rows in parts))
-
-
-def _row_values(pool: Pool, metric: str) -> Floats | None:
-    of_rows = pool.problem.task.metrics[metric].row_values
-    return of_rows(Predictions(pool.problem, pool.problem.y[pool.positions], pool.output, None)) if of_rows else None
-
-
-def _units(pool: Pool, *, by_origin: bool) -> Ints:
-    """For each prediction, the number of its origin or its row, from 0."""
-    groups = pool.problem.groups if by_origin else None
-    return np.unique(pool.positions if groups is None else groups[pool.positions], return_inverse=True)[1]
-
-
-def _scorer(pool: Pool, metric: str) -> Callable[[Ints, Floats], float]:
-    """Scores some of the pool's predictions with these weights, and gives NaN where that is undefined."""
-    values, truth = _row_values(pool, metric), pool.problem.y[pool.positions]
-
-    def scored(taken: Ints, weights: Floats) -> float:
-        if values is None:
-            found = score(metric, pool.problem, truth[taken], pool.output.take(taken), weights).value
-            return math.nan if found is None else found
-        total = weights @ ~np.isnan(values[taken])
-        return float(weights @ np.nan_to_num(values[taken]) / total) if total else math.nan
-
-    return scored
-
-
-def _resampled(pool: Pool, metric: str, *, by_origin: bool, origins_once: bool = False) -> Floats | None:
-    """The scores of seeded resamples, which are the same for any pool of the same rows. None if the units are few."""
-    if (key := (metric, by_origin, origins_once)) not in pool.resampled:
-        pool.resampled[key] = _bootstrap(pool, *key)
-    return pool.resampled[key]
-
-
-def _bootstrap(pool: Pool, metric: str, by_origin: bool, origins_once: bool) -> Floats | None:
-    order, random = np.argsort(pool.positions, kind="stable"), np.random.default_rng(0)
-    _, starts, repeats = np.unique(pool.positions[order], return_index=True, return_counts=True)
-    units = _units(pool, by_origin=by_origin)[order[starts]]
-    if (count := int(units.max()) + 1) < (_FEWEST_ORIGINS if by_origin else _FEWEST_ROWS):
-        return None
-    given = pool.problem.weights_at(pool.positions, origins_once=origins_once)
-    weights = repeats * (1.0 if given is None else given[order[starts]])
-    draws, scored = min(count, max(count * _MOST_DRAWN // len(units), 100)), _scorer(pool, metric)
-    found = np.empty(_QUICK_RESAMPLES if pool.problem.task.metrics[metric].row_values else _RESAMPLES)
-    for index in range(len(found)):
-        times = np.bincount(random.integers(count, size=draws), minlength=count)[units]
-        rows = np.flatnonzero(times)
-        # One of each row's predictions, as an average over its repeats would look surer than any one model is.
-        taken = order[starts[rows] + (random.random(len(rows)) * repeats[rows]).astype(int)]
-        found[index] = scored(taken, times[rows] * weights[rows])
-    # Scaled, so that their spread is that of the score of all the units.
-    return found * math.sqrt(draws / (count - 1))
-
-
-def _spread(resampled: Floats | None) -> float | None:
-    if resampled is None or np.isnan(resampled).mean() > 0.5:
-        return None
-    return float(np.nanstd(resampled, ddof=1))

@@ -5,6 +5,7 @@ far below 2**53, so the arithmetic is exact and a seed gives the same parts on e
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from operator import itemgetter
 
 import numpy as np
@@ -44,7 +45,7 @@ class GroupedSplitter:
             return self._repeat()
         starts = _STARTS if len(self._items) <= _SAMPLE else 1
         found = sorted((self._improve(self._start(random), random) for _ in range(starts)), key=self._cost)
-        best = min([found[0], *list(self._drawn.values())[:1]], key=self._cost)
+        best = min([found[0], *islice(self._drawn.values(), 1)], key=self._cost)
         for parts in self._options(found, random):
             if (numbered := parts.tobytes()) in self._known:
                 continue

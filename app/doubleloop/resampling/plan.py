@@ -22,6 +22,7 @@ MAX_ROWS_TIMES_SPLITS = 200_000_000
 # Past either of these, inner folds would delay the answer to a submission, so workers build them.
 _PROMPT_DRAWS = 200
 _PROMPT_ROWS = 2_000_000
+_PREVIEWED = 100
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class OuterPlan:
     splits: Splits
     chosen: list[SplitFacts]
     notices: list[Notice]
+    # The further splits that a preview has not made.
+    unmade: int = 0
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,17 @@ class InnerPlan:
     notices: list[Notice]
 
 
-def plan_outer(problem: Problem, given: SplitSpec | None, seed: int, table: Table | None = None) -> OuterPlan:
-    """The outer splits, made and checked. Raises Invalid if they cannot be used."""
+def plan_outer(
+    problem: Problem, given: SplitSpec | None, seed: int, table: Table | None = None, *, preview: bool = False
+) -> OuterPlan:
+    """The outer splits, made and checked; for a `preview`, only the first repeats. Raises Invalid if they are unfit."""
     resampling = resolve(given, loop := Loop(problem, table))
     resampling.check_feasible(problem, table, "The data")
-    _refuse_huge(len(problem.y), resampling.count(problem, table))
-    splits = outer_splits(problem, spec := dump(resampling), seed, table)
+    _refuse_huge(len(problem.y), count := resampling.count(problem, table))
+    made = spec = dump(resampling)
+    if preview and spec.repeats and not spec.only and count > _PREVIEWED:
+        made = spec.model_copy(update={"repeats": max(spec.repeats * _PREVIEWED // count, 1)})
+    splits = outer_splits(problem, made, seed, table)
     for index, split in enumerate(resampling.only or ()):
         if split >= len(splits):
             raise Invalid.at(("only", index), f"There is no split {split}. Splits run from 0 to {len(splits) - 1}.")
@@ -64,7 +72,10 @@ def plan_outer(problem: Problem, given: SplitSpec | None, seed: int, table: Tabl
         rows = digest(np.sort(test)) if trains_on_the_rest else digest(np.sort(test), np.sort(train))
         chosen.append(SplitFacts(split, len(train), len(test), first_with.setdefault(rows, split)))
     notices = single_origin_classes(problem) + checker.notices() + repeated_splits(len(first_with), len(chosen))
-    return OuterPlan(spec, splits, chosen, loop.notices + notices)
+    if unmade := 0 if made is spec else count - len(splits):
+        message = f"This check made the first {len(splits)} of the {count:,} splits. Submitting makes and checks all."
+        notices.append(Notice(code="splits_previewed", message=message))
+    return OuterPlan(spec, splits, chosen, loop.notices + notices, unmade)
 
 
 def plan_inner(
@@ -83,7 +94,7 @@ def plan_inner(
         spec = dump(resampling)
         if not tuned:
             return InnerPlan(spec, [0] * len(outer.chosen), {}, [])
-        draws = len(outer.chosen) * (spec.repeats or 1)
+        draws = (len(outer.chosen) + outer.unmade) * (spec.repeats or 1)
         prompt = draws <= _PROMPT_DRAWS and draws * len(problem.y) <= _PROMPT_ROWS
         checker = SplitChecker(problem, resampling, inner=True)
         fold_counts, built = [], {}

@@ -10,6 +10,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from doubleloop.abandonment import stop_if_abandoned
 from doubleloop.arrays import Ints
 
 NEVER_TESTED = -1
@@ -63,6 +64,7 @@ class Splits:
         """The splits of these divisions, one after another."""
         counts, packed = [], []
         for draw in draws:
+            stop_if_abandoned()
             counts.append(int(draw.side.max()) + 1)
             # Differences turn rows in file order, and leave-one-out, into runs that compress to almost nothing.
             steps = np.diff(np.stack([draw.order, draw.side]), prepend=0)

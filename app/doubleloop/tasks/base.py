@@ -92,9 +92,9 @@ class Task(ABC):
         """The output, with whatever the metrics need of the model and its training rows."""
         return output
 
-    def shown_truth(self, classes: Sequence[str], value: Any) -> tuple[str | float | list[str], float | None]:
-        """One row's true target as results show it, and its time if it has one."""
-        return self.named(classes, value), None
+    def truth_and_times(self, y: Array) -> tuple[Array, Array | None]:
+        """Some rows' true targets as `named` takes them, and their times if they have any."""
+        return y, None
 
     def describe_problem(self, problem: "Problem") -> str:
         """What a paper's methods must say of the target and its metrics, beyond `describe`."""

@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from doubleloop.spec.base import Notice
 if TYPE_CHECKING:
     from doubleloop.tasks.base import Task
 
+T = TypeVar("T")
 Aggregate = Literal["mean", "vote"]
 
 
@@ -42,6 +43,7 @@ class Problem:
     weights: Floats | None = None
     # For a target with times: the time up to which predictions are judged.
     horizon: float | None = None
+    _answers: dict[object, object] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
     def positive_label(self) -> str | None:
@@ -72,6 +74,12 @@ class Problem:
     def columns(self) -> list[Column]:
         """The features in the order of the matrix."""
         return self.numeric + self.categorical
+
+    def remembered(self, function: Callable[["Problem"], T]) -> T:
+        """The function's value for this very problem, worked out only once."""
+        if function not in self._answers:
+            self._answers[function] = function(self)
+        return cast(T, self._answers[function])
 
     def fingerprint(self) -> str:
         """A hash of all that gives stored positions and class codes their meaning."""

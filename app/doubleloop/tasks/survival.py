@@ -61,8 +61,8 @@ class Survival(Task):
         return float(np.ravel(value)[0])
 
     @override
-    def shown_truth(self, classes: Sequence[str], value: Any) -> tuple[float, float]:
-        return float(value[0]), float(value[1])
+    def truth_and_times(self, y: Array) -> tuple[Array, Array]:
+        return y[:, 0], y[:, 1]
 
     @override
     def describe(self, classes: Sequence[str]) -> str:

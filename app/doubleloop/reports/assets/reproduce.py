@@ -235,7 +235,7 @@ def main() -> int:
         dataset = datasets[cell["dataset"]]
         table = read(cell.get("table", dataset["table"]))
         train, test = ({name: values[cell[side]] for name, values in table.items()} for side in ("train", "test"))
-        found = (of_survival if dataset["task"] == "survival" else of_classes_or_numbers)(cell, train, test, dataset)
+        found = (of_survival if dataset["has_times"] else of_classes_or_numbers)(cell, train, test, dataset)
         for name, reported in cell["scores"].items():
             if abs((value := found[name]) - reported) <= TOLERANCE * max(1, abs(reported)):
                 agreeing += 1

@@ -13,6 +13,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from doubleloop.abandonment import stop_if_abandoned
 from doubleloop.errors import Invalid
 from doubleloop.tasks import METRICS
 
@@ -114,6 +115,7 @@ def render(
 ) -> bytes:
     """The image file of what `draw` draws, with its title and notes, and a mark if the results are incomplete."""
     with _LOCK, matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
+        stop_if_abandoned()
         figure = Figure(layout="constrained")
         draw(figure)
         width, height = figure.get_size_inches()

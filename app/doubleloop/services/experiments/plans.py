@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
+from itertools import cycle, islice
 from typing import Any
 
 from doubleloop.resampling.plan import InnerPlan, OuterPlan, SplitFacts
@@ -21,8 +22,9 @@ class PlannedEntry:
 
     @cached_property
     def facts(self) -> list[SplitFacts]:
-        """Of the splits that are run, each with its number of folds."""
-        return [replace(facts, folds=n) for facts, n in zip(self.outer.chosen, self.inner.fold_counts, strict=True)]
+        """Of the splits that are run, each with its number of folds. Those of a preview stand in for the rest."""
+        made = [replace(facts, folds=n) for facts, n in zip(self.outer.chosen, self.inner.fold_counts, strict=True)]
+        return list(islice(cycle(made), len(made) + self.outer.unmade))
 
 
 def plan_rows(entries: Mapping[int, PlannedEntry]) -> dict[type[Base], list[dict[str, Any]]]:

@@ -79,8 +79,8 @@ class _Faults:
             raise Invalid(*self._found)
 
 
-def resolve_experiment(service: Service, given: ExperimentSpec) -> Resolved:
-    """Raises Invalid with every field that is at fault."""
+def resolve_experiment(service: Service, given: ExperimentSpec, *, preview: bool = False) -> Resolved:
+    """Raises Invalid with every field that is at fault. A `preview` makes only some splits, and cannot be run."""
     faults, notices = _Faults(), list[Notice]()
     if given.webhook:
         with faults.at():
@@ -104,7 +104,7 @@ def resolve_experiment(service: Service, given: ExperimentSpec) -> Resolved:
         found: list[Notice] = []
         outer = None
         with faults.at(*_owner(entry, index, "outer"), "outer", about=item.spec.name):
-            outer = plan_outer(item.problem, entry.outer or given.outer, given.seed, item.table)
+            outer = plan_outer(item.problem, entry.outer or given.outer, given.seed, item.table, preview=preview)
         if outer is None:
             continue
         with faults.at(*_owner(entry, index, "inner"), about=item.spec.name):

@@ -32,7 +32,7 @@ class Validation(BaseModel):
 
 def validate(service: Service, given: ExperimentSpec) -> Validation:
     """Checks a spec as a submission would, and stores nothing."""
-    resolved, fits = resolve_experiment(service, given), 0
+    resolved, fits = resolve_experiment(service, given, preview=True), 0
     for track in resolved.tracks.values():
         before = fits
         fits += track.order.cells * _fits_of_a_cell(

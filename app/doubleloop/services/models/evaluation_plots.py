@@ -22,7 +22,7 @@ from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition
 from doubleloop.services.models import evaluations
 from doubleloop.services.models.evaluations import EvaluationInfo
-from doubleloop.services.results.predictions import counted_in
+from doubleloop.services.results.confusion import counted_in
 from doubleloop.spec.labels import label_among
 from doubleloop.tasks.metrics.counts import confusion_matrix
 from doubleloop.tasks.outputs import Output

@@ -64,7 +64,8 @@ def comparison(draft: Draft) -> Section:
     overruled = [text for text, row in zip(said, rows, strict=True) if _is_overruled(row)]
     blocks += [*overruled[:1], Details("The verdict on each pair, in words", said)]
     blocks += draft.picture("differences", "Paired differences")
-    if any(not why_not_at_origins(entry) for entry in view.entries):
+    are_few = len(view.experiment.methods) <= comparisons.MOST_METHODS_TOLD
+    if are_few and any(not why_not_at_origins(entry) for entry in view.entries):
         title, first = "Did the fitted models differ at these origins?", view.narrowed_to_one_metric()
         fitted = draft.rows(title, partial(comparisons.comparison, first, None, "these_origins"))
         blocks += [*draft.grid(title, header, list(map(_pair_cells, fitted)), 4), note(_THESE_ORIGINS)]

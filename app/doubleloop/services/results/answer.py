@@ -84,7 +84,7 @@ def _on_one_dataset(view: View, entry: Entry, summary: Sequence[SummaryRow]) -> 
 def _against_the_rest(view: View, entry: Entry, metric: str, order: Sequence[int]) -> tuple[bool, list[str]]:
     """Whether the leader beats them all; and the verdict on it and the runner-up, with a few words on the others."""
     rope, names = METRICS[metric].default_rope, [track.method.name for track in entry.tracks]
-    found = comparisons.ForNewData(view, entry, entry.metrics.index(metric), rope, AtOrigins(view, entry))
+    found = comparisons.ForNewData.of(view, entry, entry.metrics.index(metric), rope, AtOrigins(view, entry))
     leader, rivals = names[order[0]], {names[each]: (min(order[0], each), max(order[0], each)) for each in order[1:]}
     closest = rivals[names[order[1]]]
     beats = {name: found.pairs[methods].winner == leader for name, methods in rivals.items()}
@@ -94,9 +94,10 @@ def _against_the_rest(view: View, entry: Entry, metric: str, order: Sequence[int
         sentences += [pair.verdict() for pair in fitted.values()]
     elif fitted:
         led = [name for name, pair in fitted.items() if pair.leader == leader and pair.is_beyond_chance]
+        outcome = f"led those of {in_words(led)}" if led else "led no others"
         sentences.append(
-            f"At these {entry.origin_count} origins, the fitted models of {leader} "
-            f"{f'led those of {in_words(led)}' if led else 'led no others'} by more than chance among the rows explains. {ONLY_HERE}"
+            f"At these {entry.origin_count} origins, the fitted models of {leader} {outcome} by more than chance "
+            f"among the rows explains. {ONLY_HERE}"
         )
     return all(beats.values()), sentences
 

@@ -1,18 +1,17 @@
 """A zip with all that it takes to check an experiment without this service."""
 
 import json
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from functools import partial
 from importlib.resources import files
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
 
 from doubleloop.arrays import Ints
 from doubleloop.learners.pipelines import build_pipeline, with_seen_classes
-from doubleloop.reports.csv_files import csv_chunks
 from doubleloop.resampling.wrapper_folds import wrapper_folds
 from doubleloop.services.analyses import jobs
 from doubleloop.services.experiments import lifecycle
@@ -23,13 +22,13 @@ from doubleloop.services.results.downloads import tables_of
 from doubleloop.services.results.view import TrackView, View
 from doubleloop.stages.versions import OWN
 from doubleloop.tasks import METRICS
-from doubleloop.tasks.problem import Features, Problem, features_of
+from doubleloop.tasks.problem import Problem, features_of
 
 
-def bundle(view: View, *, tables: bool) -> IO[bytes]:
-    """A temporary zip file for reproducing the experiment. With `tables`, it holds the data too."""
-    info, file = lifecycle.get(view.service, view.id), tempfile.TemporaryFile()  # noqa: SIM115
-    versions, datasets, cells = info.versions or {}, {}, list[Any]()
+def write_bundle(file: IO[bytes], view: View, *, tables: bool) -> None:
+    """Write the zip for reproducing the experiment. With `tables`, it holds the data too."""
+    info = lifecycle.get(view.service, view.id)
+    versions, datasets, cells = info.versions or {}, {}, list[Iterator[dict[str, Any]]]()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for entry in view.entries:
             datasets[entry.name] = _about(entry, f"tables/{entry.index}.npz", archive if tables else None)
@@ -40,7 +39,7 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
                 own["table"] = path = f"tables/{seen.index}-{track.method}.npz"
                 described = _about(seen, path, archive if tables else None)
                 datasets[seen.name].setdefault("methods", {})[track.names["method"]] = described
-            cells += [cell | own for cell in _cells(view, track, features_of(seen.table, seen.problem))]
+            cells.append(_cells(view, track, own))
         analyses = jobs.listing(view.service, view.id)
         files_wanted = {f"results/{name}": table for name, table in tables_of(view).items()}
         for each in analyses:
@@ -49,7 +48,7 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
             }
         for name, table in files_wanted.items():
             with archive.open(f"{name}.csv", "w", force_zip64=True) as member:
-                member.writelines(csv_chunks(table.file_rows()))
+                member.writelines(table.csv())
         status = info.model_dump(mode="json", exclude={"spec"}) | {"complete": view.complete}
         evaluated = [each.model_dump(mode="json") for each in evaluations.of_experiment(view.service, view.id)]
         for name, value in {
@@ -60,7 +59,10 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
         }.items():
             archive.writestr(f"{name}.json", json.dumps(value, indent=1))
         archive.writestr("analyses.json", json.dumps([each.model_dump(mode="json") for each in analyses], indent=1))
-        archive.writestr("cells.json", json.dumps(cells))
+        # One at a time, as each lists its rows.
+        with archive.open("cells.json", "w", force_zip64=True) as member:
+            texts = (b"," * (index > 0) + json.dumps(cell).encode() for index, cell in enumerate(chain(*cells)))
+            member.writelines(chain([b"["], texts, [b"]"]))
         archive.writestr("methods.txt", "\n\n".join(methods_paragraphs(view, info)) + "\n")
         needed = (f"{name}=={version}\n" for name, version in versions.items() if name not in OWN)
         archive.writestr("requirements.txt", "".join(needed))
@@ -68,8 +70,6 @@ def bundle(view: View, *, tables: bool) -> IO[bytes]:
         for module in sorted(files("doubleloop.portable").iterdir(), key=str):
             if module.name.endswith(".py"):
                 archive.writestr(f"portable/{module.name}", module.read_bytes())
-    file.seek(0)
-    return file
 
 
 def _about(entry: Entry, path: str, archive: zipfile.ZipFile | None) -> dict[str, Any]:
@@ -89,12 +89,14 @@ def _about(entry: Entry, path: str, archive: zipfile.ZipFile | None) -> dict[str
         "positive": problem.positive_label,
         "aggregate": problem.aggregate,
         "task": problem.task.name,
+        "has_times": problem.task.has_times,
         "horizon": problem.horizon,
     }
 
 
-def _cells(view: View, track: TrackView, features: Features) -> Iterator[dict[str, Any]]:
+def _cells(view: View, track: TrackView, own_table: dict[str, str]) -> Iterator[dict[str, Any]]:
     entry, seed, problem = track.entry, view.experiment.seed, track.entry.problem
+    features = features_of(entry.table, entry.seen_by(track.method).problem)
     for cell in view.outer_cells(track):
         if cell.scores is None:
             continue
@@ -129,7 +131,7 @@ def _cells(view: View, track: TrackView, features: Features) -> Iterator[dict[st
                     _folds(problem, r, recipe.calibration.folds, seed) for r in ([train] if apart else fitted_on)
                 ],
             }
-        yield found
+        yield found | own_table
 
 
 def _folds(problem: Problem, rows: Ints, count: int | None, seed: int) -> dict[str, Any]:

@@ -1,18 +1,21 @@
 """Which method is better on each dataset, pair by pair."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
 
 from doubleloop.errors import Invalid
 from doubleloop.inference import comparing, designs
 from doubleloop.inference.estimates import Estimate, estimate
+from doubleloop.inference.pooling import Pool
 from doubleloop.inference.row_estimates import error_of_constant_difference
 from doubleloop.inference.scales import Scale
 from doubleloop.inference.verdicts import UNFINISHED_OBJECTION, Pair
 from doubleloop.learners import catalogue
 from doubleloop.reports.rows import ComparisonRow, Scope
+from doubleloop.resampling.base import Resampling
 from doubleloop.resampling.spec import load
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.scores import split_score
@@ -24,6 +27,8 @@ from doubleloop.tasks import METRICS
 Methods = tuple[int, int]
 # With more, the default comparison has evidence enough of its own, and the other would make it slow.
 _MOST_ORIGINS_TOLD = 30
+# That one takes every pair at every origin, so among more methods it is made only on request.
+MOST_METHODS_TOLD = 12
 
 
 @dataclass(frozen=True)
@@ -87,10 +92,16 @@ class ForNewData:
         self._view, self._entry, self._scores = view, entry, scores_of_all_methods(view, entry, metric)
         self.pairs = _pairs(view, entry, entry.metrics[metric], rope, self._scores)
         undecided = view.complete and any(pair.test and not pair.winner for pair in self.pairs.values())
-        is_told = undecided and not why_not_at_origins(entry) and (entry.origin_count or 0) <= _MOST_ORIGINS_TOLD
+        is_small = len(entry.tracks) <= MOST_METHODS_TOLD and (entry.origin_count or 0) <= _MOST_ORIGINS_TOLD
+        is_told = undecided and is_small and not why_not_at_origins(entry)
         fitted = at_origins.pairs(entry.metrics[metric], rope) if is_told else ()
         # For the pairs without a winner: whether their fitted models differed.
         self.fitted = {methods: pair for methods, pair in fitted if pair.test and not self.pairs[methods].winner}
+
+    @classmethod
+    def of(cls, view: View, entry: Entry, metric: int, rope: float | None, at_origins: AtOrigins) -> "ForNewData":
+        """Made once for a view, as a report needs it for its verdict, its table and its plot."""
+        return view.kept.get(("pairs", entry.index, metric, rope), lambda: cls(view, entry, metric, rope, at_origins))
 
     def splits(self, methods: Methods) -> int:
         """How many splits both methods have a score for."""
@@ -107,7 +118,7 @@ class ForNewData:
 def _for_new_data(
     view: View, entry: Entry, metric: int, rope: float | None, at_origins: AtOrigins
 ) -> Iterator[tuple[Methods, ComparisonRow]]:
-    found = ForNewData(view, entry, metric, rope, at_origins)
+    found = ForNewData.of(view, entry, metric, rope, at_origins)
     for methods, pair in found.pairs.items():
         said = [each.verdict() for each in (pair, found.fitted.get(methods)) if each] + found.remarks(methods)
         said += _against_the_dummy(view, found.pairs, methods) if found.splits(methods) else []
@@ -118,7 +129,8 @@ def _pairs(
     view: View, entry: Entry, metric: str, rope: float | None, scores: list[MethodScores]
 ) -> dict[Methods, Pair]:
     indices, outer, origins = list(combinations(range(len(scores)), 2)), load(entry.outer), entry.origin_count
-    differences = [_difference(view, entry, metric, methods, scores) for methods in indices]
+    pool_of = cache(lambda method: view.pool(TrackView(entry, method)))
+    differences = [_difference(entry, outer, metric, methods, scores, pool_of) for methods in indices]
     tests = [comparing.paired_test(difference, rope or 0) for difference in differences]
     adjusted, about, pairs = comparing.holm([test.p if test else None for test in tests]), METRICS[metric], {}
     for (a, b), difference, test, p_holm in zip(indices, differences, tests, adjusted, strict=True):
@@ -142,14 +154,21 @@ def _pairs(
     return pairs
 
 
-def _difference(view: View, entry: Entry, metric: str, methods: Methods, scores: list[MethodScores]) -> Estimate:
+def _difference(
+    entry: Entry,
+    outer: Resampling,
+    metric: str,
+    methods: Methods,
+    scores: list[MethodScores],
+    pool_of: Callable[[int], Pool],
+) -> Estimate:
     a, b = (scores[method].by_split for method in methods)
     common = [facts for facts in entry.facts if facts.split in a and facts.split in b]
     gaps = [comparing.gap(a[facts.split], b[facts.split]) for facts in common]
-    found = estimate(gaps, common, entry.origin_count, load(entry.outer))
+    found = estimate(gaps, common, entry.origin_count, outer)
     if found.standard_error or not found.degrees_of_freedom or not found.mean:
         return found
-    one, other = (view.pool(TrackView(entry, method)) for method in methods)
+    one, other = map(pool_of, methods)
     error = error_of_constant_difference(one.shared_with(other), other.shared_with(one), metric)
     reason = "Every split gives the same difference, so its standard error is from the test rows."
     return replace(found, standard_error=error, reason=reason) if error else found

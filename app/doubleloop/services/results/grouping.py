@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
+from doubleloop.abandonment import stop_if_abandoned
 from doubleloop.data.table import Coded
 from doubleloop.errors import Invalid, listed, quoted
 from doubleloop.inference.pooling import Pool
@@ -59,7 +59,9 @@ def pools_by_group(pool: Pool, groups: Coded, first: int = 0) -> Iterator[tuple[
     """Each tested group's code and predictions, from the code `first` on. Missing values make the last group."""
     if not pool.parts:
         return
-    codes = groups.codes[pool.positions] % (len(groups.levels) + 1)
-    for code, members in groupby(np.argsort(codes, kind="stable").tolist(), codes.tolist().__getitem__):
-        if code >= first:
-            yield code, pool.within(np.fromiter(members, int))
+    first, codes = max(first, 0), groups.codes[pool.positions] % (len(groups.levels) + 1)
+    order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+    for code, end in enumerate(np.cumsum(sizes).tolist()[first:], first):
+        if sizes[code]:
+            stop_if_abandoned()
+            yield code, pool.within(order[end - sizes[code] : end])

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-import numpy as np
-
 from doubleloop.inference.independence import why_dependent
 from doubleloop.inference.meta_analysis import pooled
 from doubleloop.inference.pooling import Pool
@@ -68,19 +66,18 @@ def heterogeneity(view: View, by: str | None) -> ResultTable:
 
 
 def _why_no_intervals(track: TrackView, by: str | None) -> str | None:
-    if by in (None, track.entry.spec.origin) and (cause := why_dependent(track.entry.problem)):
+    if by in (None, track.entry.spec.origin) and (cause := track.entry.problem.remembered(why_dependent)):
         return f"One origin gives no interval, because {cause}."
     return load(track.entry.outer).why_no_interval
 
 
 def _estimate(view: View, group: Pool, metric: str, value: float | None) -> RowEstimate:
-    return row_estimate(
-        group, metric, value, by_origin=resamples_origins(group), origins_once=view.filters.origins_once
-    )
+    by_origin = resamples_origins(group)
+    return row_estimate(group, metric, value, by_origin=by_origin, origins_once=view.filters.origins_once)
 
 
 def _group_row(view: View, track: TrackView, grouping: Grouping, code: int, group: Pool, metric: str) -> GroupScoreRow:
-    once, problem, rows = view.filters.origins_once, group.problem, np.unique(group.positions)
+    once, problem, rows = view.filters.origins_once, group.problem, group.rows
     values = group.split_scores(metric, origins_once=once)
     mean = fmean(values) if values else None
     score = group.score_beside(metric, mean, origins_once=once)
@@ -111,7 +108,7 @@ def _heterogeneity_row(
 ) -> HeterogeneityRow:
     problem, once = track.entry.problem, view.filters.origins_once
     scale = Scale(*problem.task.metrics[metric].range_for(problem))
-    large = [group for group in groups if len(np.unique(group.positions)) >= _FEWEST_ROWS]
+    large = [group for group in groups if len(group.rows) >= _FEWEST_ROWS]
     estimates = [_estimate(view, group, metric, group.score(metric, origins_once=once).value) for group in large]
     found, notes = pooled(estimates, scale)
     used = sum(each.low is not None for each in estimates)

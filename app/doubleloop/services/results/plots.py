@@ -24,7 +24,16 @@ from doubleloop.reports.plots.origins import draw_origins, draw_splits
 from doubleloop.reports.plots.risks import draw_calibration, draw_decision_curves
 from doubleloop.reports.plots.tuning import draw_tuning
 from doubleloop.resampling.spec import load
-from doubleloop.services.results import comparisons, features, origins, predictions, ranks, scores, splits, tuning
+from doubleloop.services.results import (
+    comparisons,
+    confusion,
+    features,
+    origins,
+    ranks,
+    scores,
+    splits,
+    tuning,
+)
 from doubleloop.services.results.curves import CURVE_METRICS, curve_panels, risk_panels, shown_classes
 from doubleloop.services.results.options import Subject, check_plot_options
 from doubleloop.services.results.ranking import ranking
@@ -128,7 +137,7 @@ def _tuning(view: View, _: Subject) -> Drawing:
 
 
 def _confusion(view: View, subject: Subject) -> Drawing:
-    rows: list[Any] = [row for _, row in predictions.confusion(view).items(()) if subject.label in (None, row["label"])]
+    rows: list[Any] = [row for _, row in confusion.confusion(view).items(()) if subject.label in (None, row["label"])]
     _limit(len(rows), _MOST_PANELS, "matrices")
     cause = "for lack of classes" if subject.label is None else "for lack of this label"
     return Drawing(partial(draw_confusion, rows=rows), _absent(view, {row["dataset"] for row in rows}, cause))

@@ -1,105 +1,83 @@
-"""What the outer models said of each test row, and the confusion matrices of that."""
+"""What the outer models said of each test row."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from doubleloop.errors import Invalid
-from doubleloop.inference.pooling import Pool, Tested
-from doubleloop.reports.rows import ConfusionRow, Counted, PredictionRow
+from doubleloop.arrays import Array, Ints
+from doubleloop.reports.batches import Batch, Column, flat_batch
+from doubleloop.reports.rows import PredictionRow
 from doubleloop.services.results.view import Key, ResultTable, TrackView, View
-from doubleloop.tasks.metrics.counts import confusion_matrix
-from doubleloop.tasks.problem import Problem
+from doubleloop.tasks.outputs import Output
+
+_VALUES_A_BATCH = 200_000
+_UNSEEN = "A class that is absent from the training rows has no decision value."
 
 
 def predictions(view: View) -> ResultTable:
     """The table of predictions, one for each test row of each outer split; or with `aggregate`, each origin."""
+    spread = {"scores": list(dict.fromkeys(label for entry in view.entries for label in entry.problem.classes))}
+    width = len(PredictionRow.__annotations__) + len(spread["scores"])
+    as_text = ("truth", "predicted") if any(entry.task.has_classes for entry in view.entries) else ()
 
-    def items(after: Key) -> Iterator[tuple[Key, PredictionRow]]:
+    def pieces(after: Key, rows: int) -> Iterator[tuple[Key, int, dict[str, Column]]]:
         for track in view.tracks(after):
             for tested in view.tested(track, after):
-                first = after[3] if len(after) > 3 and after[:3] == (*track.key, tested.split) else 0
-                for index in range(first, len(tested.positions)):
-                    yield (*track.key, tested.split, index), _prediction(track, tested, index)
+                key = (*track.key, tested.split)
+                for start in range(after[3] if len(after) > 3 and after[:3] == key else 0, len(tested.positions), rows):
+                    own = np.arange(start, min(start + rows, len(tested.positions)))
+                    yield key, start, _columns(track, tested.split, tested.positions[own], tested.output.take(own))
 
-    labels = list(dict.fromkeys(label for entry in view.entries for label in entry.problem.classes))
-    return ResultTable(PredictionRow, items, {"scores": labels}, most_per_page=max(500_000 // (len(labels) + 1), 1))
+    def items(after: Key) -> Iterator[tuple[Key, PredictionRow]]:
+        for key, start, columns in pieces(after, 1000):
+            yield from (((*key, index), row) for index, row in enumerate(pa.table(columns).to_pylist(), start))
+
+    def batches() -> Iterator[Batch]:
+        # An empty one first, so that a table without rows has its columns too.
+        track, nothing = next(view.tracks()), np.zeros(0, int)
+        yield flat_batch(_columns(track, 0, nothing, Output(nothing)), spread, as_text)
+        yield from (flat_batch(each, spread, as_text) for *_, each in pieces((), max(_VALUES_A_BATCH // width, 1)))
+
+    return ResultTable(PredictionRow, items, spread, batches=batches, most_per_page=max(500_000 // width, 1))
 
 
-def _prediction(track: TrackView, tested: Tested, index: int) -> PredictionRow:
-    problem, output, position = track.entry.problem, tested.output, tested.positions[index]
+def _columns(track: TrackView, split: int, positions: Ints, output: Output) -> dict[str, Column]:
+    problem, count = track.entry.problem, len(positions)
     shown = output.decision if output.probability is None else output.probability
-    scores = None
-    if shown is not None:
-        values = (None if math.isnan(value) else value for value in shown[index].tolist())
-        scores = dict(zip(problem.classes, values, strict=True))
-    unseen = scores is not None and None in scores.values()
-    truth, time = problem.task.shown_truth(problem.classes, problem.y[position])
+    kind = None if shown is None else "decision" if output.probability is None else "probability"
+    origins, (truth, times) = problem.origins, problem.task.truth_and_times(problem.y[positions])
+
+    def same(text: str | None) -> Column:
+        return pa.repeat(pa.scalar(text, pa.string()), count)
+
+    def named(values: Array) -> Column:
+        return _each_distinct(values, problem.named) if problem.task.has_classes else pa.array(values, pa.float64())
+
+    if shown is None:
+        scores, reason = pa.nulls(count, pa.struct([])), same(None)
+    else:
+        scores = pa.StructArray.from_arrays([pa.array(each, from_pandas=True) for each in shown.T], problem.classes)
+        reason = same(_UNSEEN if np.isnan(shown).any() else None)
     return {
-        **track.names,
-        "split": tested.split,
-        "row": int(problem.rows[position]),
-        "origin": problem.origins.levels[problem.origins.codes[position]] if problem.origins else None,
-        "truth": truth,
-        "predicted": problem.named(output.predicted[index]),
+        **{field: same(str(name)) for field, name in track.names.items()},
+        "split": pa.repeat(split, count),
+        "row": pa.array(problem.rows[positions], pa.int64()),
+        "origin": _each_distinct(origins.codes[positions], origins.levels.__getitem__) if origins else same(None),
+        "truth": named(truth),
+        "predicted": named(output.predicted),
         "scores": scores,
-        "score_kind": None if shown is None else "decision" if output.probability is None else "probability",
-        "reason": "A class that is absent from the training rows has no decision value." if unseen else None,
-        "time": time,
-        "row_weight": None if problem.weights is None else float(problem.weights[position]),
+        "score_kind": same(kind),
+        "reason": reason,
+        "time": pa.nulls(count, pa.float64()) if times is None else pa.array(times),
+        "row_weight": pa.nulls(count, pa.float64())
+        if problem.weights is None
+        else pa.array(problem.weights[positions]),
     }
 
 
-def confusion(view: View) -> ResultTable:
-    """The table of confusion matrices. Raises Invalid if no dataset has classes."""
-    if all(not entry.task.has_classes for entry in view.entries):
-        raise Invalid.at("dataset", "There are no classes to confuse. /predictions gives each row's prediction.")
-
-    def items(after: Key) -> Iterator[tuple[Key, ConfusionRow]]:
-        for track in view.tracks(after):
-            problem = track.entry.problem
-            if not problem.task.has_classes:
-                continue
-            pool = Pool(problem, list(view.tested(track)))
-            positions = pool.positions if pool.parts else np.zeros(0, int)
-            truth, origins = problem.y[positions], None if problem.groups is None else problem.groups[positions]
-            # An aggregated origin that several splits test is still one person.
-            repeated = problem.aggregate and origins is not None and len(np.unique(origins)) < len(origins)
-            weights = problem.weights_at(positions, origins_once=bool(view.filters.origins_once or repeated))
-            if repeated and weights is not None and problem.weights is not None and not view.filters.origins_once:
-                weights *= problem.weights[positions]
-            predicted = pool.output.predicted if pool.parts else truth
-            for index, asked in enumerate(problem.task.questions(problem, truth, predicted)):
-                row: ConfusionRow = {
-                    **track.names,
-                    "label": asked.label,
-                    "labels": asked.classes,
-                    "matrix": confusion_matrix(len(asked.classes), asked.truth, asked.predicted, weights)
-                    .round(9)
-                    .tolist(),
-                    "distinct_rows": len(np.unique(positions)),
-                    "splits": len(pool.parts),
-                    "planned_splits": view.planned_splits(track.entry),
-                    "positive": asked.positive,
-                    "weight": view.filters.weight,
-                    "counts": "origins" if view.filters.origins_once else counted_in(problem),
-                    "distinct_origins": None if origins is None else len(np.unique(origins)),
-                }
-                yield (*track.key, index), row
-
-    def flat() -> Iterator[list[object]]:
-        totals = ("distinct_rows", "splits", "weight", "counts", "distinct_origins")
-        yield ["dataset", "method", "label", "truth", "predicted", "count", *totals]
-        for _, row in items(()):
-            for truth, counts in zip(row["labels"], row["matrix"], strict=True):
-                for predicted, count in zip(row["labels"], counts, strict=True):
-                    about = [row["dataset"], row["method"], row["label"]]
-                    yield [*about, truth, predicted, count, *map(row.get, totals)]
-
-    return ResultTable(ConfusionRow, items, flat=flat)
-
-
-def counted_in(problem: Problem) -> Counted:
-    """What a confusion matrix of this problem adds up."""
-    return "weights" if problem.weights is not None else "origins" if problem.aggregate else "predictions"
+def _each_distinct(values: Array, name: Callable[[Any], Any]) -> Column:
+    """The names of codes, or the lists of names of rows of labels."""
+    distinct, which = np.unique(values, return_inverse=True, axis=0 if values.ndim == 2 else None)
+    return pa.array(map(name, distinct), pa.string() if values.ndim == 1 else pa.list_(pa.string())).take(which.ravel())

@@ -10,12 +10,14 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, func, literal, select, tuple_
 from sqlalchemy.orm import Session, undefer
 
+from doubleloop.abandonment import stop_if_abandoned
 from doubleloop.errors import Conflict, Invalid, NotFound, quoted, unknown
 from doubleloop.inference.pooling import Pool, Tested
-from doubleloop.reports.csv_files import long_rows
+from doubleloop.reports.batches import Batch, csv_of_batches
+from doubleloop.reports.csv_files import csv_chunks, long_rows
 from doubleloop.reports.rows import OfMethod, Weight
 from doubleloop.reports.wide import Wide
-from doubleloop.services.context import Service
+from doubleloop.services.context import Recent, Service
 from doubleloop.services.experiments import definition, lookup
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.experiments.records import stored_rounds
@@ -63,6 +65,8 @@ class ResultTable:
     wide: Callable[[], Wide] | None = None
     # The rows of a file, where they are not one an item.
     flat: Callable[[], Iterator[list[object]]] | None = None
+    # The same as flat Arrow batches, for a table that can be very long.
+    batches: Callable[[], Iterator[Batch]] | None = None
     # Keeps a page of large items to a reasonable size.
     most_per_page: int | None = None
 
@@ -74,6 +78,10 @@ class ResultTable:
         """The header, and then every row."""
         items = (item for _, item in self.items(()))
         return self.flat() if self.flat else long_rows(list(self.row_type.__annotations__), self.spread, items)
+
+    def csv(self) -> Iterator[bytes]:
+        """The whole table, in pieces."""
+        return csv_of_batches(self.batches()) if self.batches else csv_chunks(self.file_rows())
 
 
 @dataclass(frozen=True)
@@ -118,6 +126,8 @@ class View:
         names = [method.name for method in self.experiment.methods]
         if filters.method not in (None, *names):
             raise Invalid.at("method", unknown("method", filters.method or "", names))
+        # For what several parts of one answer need.
+        self.kept = Recent(16)
         self._most_metrics: int | None = None
         self._latest: tuple[Key, Proposals] = (), Proposals([])
         self._methods = [index for index, name in enumerate(names) if filters.method in (None, name)]
@@ -141,6 +151,7 @@ class View:
     @contextmanager
     def _reading(self) -> Iterator[Session]:
         """Cells that were removed would look like the end of the cells, so every read ends by ruling that out."""
+        stop_if_abandoned()
         with self.service.database.read() as session:
             yield session
             # A finished experiment never starts over.

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from pkgutil import resolve_name
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -36,6 +35,18 @@ class Predictions:
 
 
 @dataclass(frozen=True)
+class Resamples:
+    """Some resamples of the same predictions. A line holds each prediction's weight in one, or 0 if it is not drawn."""
+
+    weights: Floats
+
+    def means(self, values: Floats) -> Floats:
+        """Each resample's mean of a value for each prediction. A NaN does not count."""
+        counts = ~np.isnan(values)
+        return np.asarray(self.weights @ np.where(counts, values, 0) / (self.weights @ counts))
+
+
+@dataclass(frozen=True)
 class Metric:
     """A measure of predictions, with its function, range and direction."""
 
@@ -58,6 +69,8 @@ class Metric:
     row_values: Callable[[Predictions], Floats] | None = None
     # Whether those values are 0 or 1.
     is_proportion: bool = False
+    # Set where it is no such mean, and yet all of a bootstrap can be scored at once. NaN is undefined.
+    of_resamples: Callable[[Predictions, Resamples], Floats] | None = None
     # Whether, for two classes, it is the area under the ROC curve.
     is_auc: bool = False
     # Set where two classes have a narrower range.
@@ -78,13 +91,8 @@ def short_names(metrics: Mapping[str, Metric], **names: str) -> dict[str, Metric
     return {short: replace(metrics[name], short_for=name) for short, name in names.items()}
 
 
-def scikit_learn(function: str) -> Any:
-    """The function of this name in sklearn.metrics, imported only now so that commands start quickly."""
-    return resolve_name(f"sklearn.metrics:{function}")
-
-
 def absent_classes(problem: Problem, truth: Array, needed: Iterable[int]) -> str | None:
     """For `undefined_where`: the needed classes that no row has."""
     counts = np.bincount(truth, minlength=len(problem.classes))
-    names = listed(problem.classes[code] for code in needed if counts[code] == 0)
-    return f"no row has the class {names}" if names else None
+    names = [problem.classes[code] for code in needed if counts[code] == 0]
+    return f"no row has the class {listed(names)}" if names else None

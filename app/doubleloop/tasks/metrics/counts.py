@@ -10,7 +10,8 @@ from functools import partial
 import numpy as np
 
 from doubleloop.arrays import Array, Floats, Ints
-from doubleloop.tasks.metrics.base import Metric, Predictions, Score, absent_classes, scikit_learn, short_names
+from doubleloop.tasks.metrics import resampled_counts as resampled
+from doubleloop.tasks.metrics.base import Metric, Predictions, Score, absent_classes, short_names
 from doubleloop.tasks.problem import Problem
 
 # For each class or label: the rows that are right, that have it, and that are said to have it.
@@ -55,7 +56,8 @@ def _label_counts(rows: Predictions) -> _Counts:
 
 def _rate(rate: str, right: Floats, true: Floats, said: Floats, weights: Floats | None = None) -> Score:
     above, below = {"precision": (right, said), "recall": (right, true), "f1": (2 * right, true + said)}[rate]
-    value = float(np.average(above / np.where(below == 0, 1, below), weights=weights))
+    rates = above / np.where(below == 0, 1, below)
+    value = float(rates.sum() / len(rates) if weights is None else np.average(rates, weights=weights))
     if below.all():
         return Score(value)
     cause = {"precision": "never predicted", "recall": "absent", "f1": "absent and never predicted"}[rate]
@@ -87,6 +89,7 @@ def _of_one_class(rate: str, description: str, *, positive: bool = True) -> Metr
         needs_positive=True,
         row_values=None if rate == "f1" else row_values,
         is_proportion=rate != "f1",
+        of_resamples=partial(resampled.rate, rate, "") if rate == "f1" else None,
     )
 
 
@@ -98,7 +101,9 @@ def _averaged_rates(count: Callable[[Predictions], _Counts]) -> dict[str, Metric
         return _rate(rate, right, true, said, true if average == "weighted" and true.any() else None)
 
     return {
-        f"{rate}_{average}": Metric(f"{words}, {how}.", partial(compute, rate, average))
+        f"{rate}_{average}": Metric(
+            f"{words}, {how}.", partial(compute, rate, average), of_resamples=partial(resampled.rate, rate, average)
+        )
         for rate, words in _RATES.items()
         for average, how in _AVERAGES.items()
     }
@@ -146,7 +151,11 @@ def _kappa(rows: Predictions) -> float:
 
 
 def _hamming_loss(rows: Predictions) -> float:
-    return float(scikit_learn("hamming_loss")(rows.truth, rows.output.predicted, sample_weight=rows.weights))
+    wrong, weights = (
+        rows.truth != rows.output.predicted,
+        np.ones(len(rows.truth)) if rows.weights is None else rows.weights,
+    )
+    return float(weights @ wrong.sum(axis=1) / (wrong.size * weights.mean()))
 
 
 def _one_class(_: Problem, truth: Array) -> str | None:
@@ -162,14 +171,28 @@ _ACCURACY = Metric(
 
 OF_CLASSES = {
     "accuracy": _ACCURACY,
-    "balanced_accuracy": Metric("Recall averaged over the classes among the test rows.", _balanced_accuracy),
+    "balanced_accuracy": Metric(
+        "Recall averaged over the classes among the test rows.",
+        _balanced_accuracy,
+        of_resamples=resampled.balanced_accuracy,
+    ),
     **{rate: _of_one_class(rate, f"{words}.") for rate, words in _RATES.items()},
     **_averaged_rates(_occurring_counts),
     "specificity": _of_one_class("recall", "The share of true negatives that are found.", positive=False),
     "matthews_corrcoef": Metric(
-        "Matthews' correlation coefficient (MCC).", _matthews, (-1, 1), undefined_where=_one_class
+        "Matthews' correlation coefficient (MCC).",
+        _matthews,
+        (-1, 1),
+        undefined_where=_one_class,
+        of_resamples=partial(resampled.agreement, as_correlation=True),
     ),
-    "cohen_kappa": Metric("Cohen's kappa: agreement beyond chance.", _kappa, (-1, 1), undefined_where=_one_class),
+    "cohen_kappa": Metric(
+        "Cohen's kappa: agreement beyond chance.",
+        _kappa,
+        (-1, 1),
+        undefined_where=_one_class,
+        of_resamples=partial(resampled.agreement, as_correlation=False),
+    ),
 }
 OF_CLASSES |= short_names(OF_CLASSES, mcc="matthews_corrcoef", kappa="cohen_kappa", sensitivity="recall")
 

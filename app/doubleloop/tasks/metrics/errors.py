@@ -1,16 +1,36 @@
-"""Metrics of the errors in a numeric target."""
+"""Metrics of the errors in a numeric target, in scikit-learn's order of operations."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from doubleloop.tasks.metrics.base import UNBOUNDED, Metric, Predictions, scikit_learn, short_names
+from doubleloop.arrays import Floats
+from doubleloop.tasks.metrics.base import UNBOUNDED, Metric, Predictions, Resamples, short_names
 
 
-def _computed_by(function: str) -> Callable[[Predictions], float]:
-    return lambda rows: float(scikit_learn(function)(rows.truth, rows.output.predicted, sample_weight=rows.weights))
+def _squares(rows: Predictions) -> Floats:
+    return np.asarray((rows.truth - rows.output.predicted) ** 2)
+
+
+def _distances(rows: Predictions) -> Floats:
+    return np.asarray(np.abs(rows.truth - rows.output.predicted))
+
+
+def _mean_square(rows: Predictions) -> float:
+    return float(np.average(_squares(rows), weights=rows.weights))
+
+
+def _r2(rows: Predictions) -> float:
+    weights, mean = 1.0 if rows.weights is None else rows.weights, np.average(rows.truth, weights=rows.weights)
+    return float(1 - np.sum(weights * _squares(rows)) / np.sum(weights * (rows.truth - mean) ** 2))
+
+
+def _resampled_r2(rows: Predictions, drawn: Resamples) -> Floats:
+    centred = rows.truth - rows.truth.mean()
+    mean_square = drawn.means(centred**2)
+    variance = mean_square - drawn.means(centred) ** 2
+    return 1 - drawn.means(_squares(rows)) / np.where(variance > 1e-12 * mean_square, variance, np.nan)
 
 
 _loss = partial(Metric, range=UNBOUNDED, loss=True)
@@ -18,20 +38,21 @@ _loss = partial(Metric, range=UNBOUNDED, loss=True)
 METRICS = {
     "r2": Metric(
         "The share of the variance that is explained.",
-        _computed_by("r2_score"),
+        _r2,
         (-math.inf, 1),
         undefined_where=lambda _, truth: "the true values do not vary" if np.ptp(truth) == 0 else None,
+        of_resamples=_resampled_r2,
     ),
-    "root_mean_squared_error": _loss("RMSE, in the target's units.", _computed_by("root_mean_squared_error")),
-    "mean_squared_error": _loss(
-        "The mean squared error.",
-        _computed_by("mean_squared_error"),
-        row_values=lambda rows: (rows.truth - rows.output.predicted) ** 2,
+    "root_mean_squared_error": _loss(
+        "RMSE, in the target's units.",
+        lambda rows: math.sqrt(_mean_square(rows)),
+        of_resamples=lambda rows, drawn: np.sqrt(drawn.means(_squares(rows))),
     ),
+    "mean_squared_error": _loss("The mean squared error.", _mean_square, row_values=_squares),
     "mean_absolute_error": _loss(
         "MAE, in the target's units.",
-        _computed_by("mean_absolute_error"),
-        row_values=lambda rows: np.abs(rows.truth - rows.output.predicted),
+        lambda rows: float(np.average(_distances(rows), weights=rows.weights)),
+        row_values=_distances,
     ),
 }
 METRICS |= short_names(METRICS, rmse="root_mean_squared_error", mae="mean_absolute_error")

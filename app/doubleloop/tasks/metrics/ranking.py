@@ -1,14 +1,21 @@
-"""Metrics of the order in which a model puts the rows: the areas under the ROC and precision-recall curves."""
+"""Metrics of the order in which a model puts the rows: the areas under the ROC and precision-recall curves.
 
+They are computed here, in scikit-learn's order of operations, as its input checks take longer than many of the fits.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 
 from doubleloop.arrays import Array, Floats
 from doubleloop.errors import listed
-from doubleloop.tasks.metrics.base import Metric, Predictions, absent_classes, scikit_learn
+from doubleloop.tasks.metrics.base import Metric, Predictions, absent_classes
 from doubleloop.tasks.problem import Problem
+
+_Area = Callable[[Array, Floats, Floats | None], float]
 
 
 def _any_class_absent(problem: Problem, truth: Array) -> str | None:
@@ -27,36 +34,50 @@ def _against_the_rest(rows: Predictions, scores: Floats, positive: int = 1) -> t
     return rows.truth if rows.truth.ndim == 2 else rows.truth[:, None] == np.arange(scores.shape[1]), scores
 
 
-def _area(is_positive: Array, scores: Floats) -> float:
-    """The AUC of two classes, in scikit-learn's order of operations. Its checks take longer than many fits."""
-    order = np.argsort(-scores)
-    ends = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
-    found = np.cumsum(is_positive[order], dtype=float)[ends]
-    false = 1 + ends - found
+def _found_and_false(is_positive: Array, scores: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    """The true and the false positives at each distinct score, from the highest down."""
+    order = np.argsort(-scores, kind=None if weights is None else "stable")
+    scores, is_positive = scores[order], is_positive[order] == 1
+    ends = np.append(np.flatnonzero(scores[1:] != scores[:-1]), len(scores) - 1)
+    each = 1.0 if weights is None else weights[order]
+    return np.cumsum(is_positive * each)[ends], np.cumsum(~is_positive * each)[ends]
+
+
+def _roc_area(is_positive: Array, scores: Floats, weights: Floats | None) -> float:
+    found, false = _found_and_false(is_positive, scores, weights)
     # Only the corners of the curve are summed.
-    kept = np.ones(len(ends), bool)
+    kept = np.ones(len(found), bool)
     kept[1:-1] = (np.diff(false, 2) != 0) | (np.diff(found, 2) != 0)
     x, y = np.append(0, false[kept] / false[-1]), np.append(0, found[kept] / found[-1])
     return float(np.sum((x[1:] - x[:-1]) * (y[1:] + y[:-1]) / 2))
 
 
+def _precision_area(is_positive: Array, scores: Floats, weights: Floats | None) -> float:
+    found, false = (each[::-1] for each in _found_and_false(is_positive, scores, weights))
+    return float(-np.sum(np.diff(np.append(found / found[0], 0)) * (found / (found + false))))
+
+
+def _averaged(area: _Area, truth: Array, scores: Floats, weights: Floats | None, *, by_size: bool = False) -> float:
+    if truth.ndim == 1:
+        return area(truth, scores, weights)
+    sizes = np.sum(truth * (1.0 if weights is None else weights[:, None]), axis=0) if by_size else None
+    return float(np.average([area(*own, weights) for own in zip(truth.T, scores.T, strict=True)], weights=sizes))
+
+
 def _roc_auc(rows: Predictions, needs: str = "ranking", average: str = "macro") -> float:
     truth, scores = _against_the_rest(rows, rows.output.class_scores(needs))
-    if rows.weights is None and truth.ndim == 1:
-        return _area(truth, scores)
-    return float(scikit_learn("roc_auc_score")(truth, scores, average=average, sample_weight=rows.weights))
+    return _averaged(_roc_area, truth, scores, rows.weights, by_size=average == "weighted")
 
 
 def _pairwise_auc(rows: Predictions, needs: str, average: str) -> float:
-    """Hand and Till's measure. scikit-learn's takes no row weights."""
+    """Hand and Till's measure."""
     if rows.problem.is_binary:
         return _roc_auc(rows, needs)
-    truth, scores, auc = rows.truth, rows.output.class_scores(needs), scikit_learn("roc_auc_score")
-    values, shares = [], []
-    for pair in zip(*np.triu_indices(scores.shape[1], 1), strict=True):
-        own = np.isin(truth, pair)
+    truth, scores, values, shares = rows.truth, rows.output.class_scores(needs), [], []
+    for pair in combinations(range(scores.shape[1]), 2):
+        own = (truth == pair[0]) | (truth == pair[1])
         weights = None if rows.weights is None else rows.weights[own]
-        values.append(sum(auc(truth[own] == code, scores[own, code], sample_weight=weights) for code in pair) / 2)
+        values.append(sum(_roc_area(truth[own] == code, scores[own, code], weights) for code in pair) / 2)
         shares.append(np.average(own, weights=rows.weights))
     return float(np.average(values, weights=shares if average == "weighted" else None))
 
@@ -64,7 +85,7 @@ def _pairwise_auc(rows: Predictions, needs: str, average: str) -> float:
 def _average_precision(rows: Predictions) -> float:
     positive = 1 if rows.problem.positive is None else rows.problem.positive
     truth, scores = _against_the_rest(rows, rows.output.class_scores("ranking"), positive)
-    return float(scikit_learn("average_precision_score")(truth, scores, sample_weight=rows.weights))
+    return _averaged(_precision_area, truth, scores, rows.weights)
 
 
 _ranking = partial(Metric, needs="ranking", is_ranking=True, undefined_where=_any_class_absent)

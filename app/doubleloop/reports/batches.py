@@ -1,0 +1,76 @@
+"""Long tables as Arrow batches, whose files are written a column at a time and in flat memory."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import parquet
+
+from doubleloop.reports.csv_files import cell_text, csv_chunks
+
+Column = Any
+Batch = Any
+
+
+def flat_batch(columns: Mapping[str, Column], spread: Mapping[str, Sequence[str]], as_text: Iterable[str]) -> Batch:
+    """As `long_rows` has them: a struct or a list as JSON, and then a column for each key that `spread` names."""
+    flat = {
+        name: _text(each) if name in as_text or pa.types.is_nested(each.type) else each
+        for name, each in columns.items()
+    }
+    for name, keys in spread.items():
+        own = dict(zip(columns[name].type.names, columns[name].flatten(), strict=True))
+        flat |= {f"{name}.{key}": own.get(key, pa.nulls(len(columns[name]), pa.float64())) for key in keys}
+    return pa.record_batch(flat)
+
+
+def csv_of_batches(batches: Iterable[Batch]) -> Iterator[bytes]:
+    """As `csv_chunks` would write their rows, after a header."""
+    for index, batch in enumerate(batches):
+        yield from csv_chunks([batch.schema.names] * (index == 0))
+        lines = _joined(_joined(*map(_cells, batch.columns), between=","), "\r\n")
+        yield pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer().to_pybytes()
+
+
+def write_parquet(file: IO[bytes], batches: Iterator[Batch], *, complete: bool) -> None:
+    """There must be a first batch, which may be empty."""
+    first = next(batches)
+    with parquet.ParquetWriter(file, first.schema.with_metadata({"complete": json.dumps(complete)})) as writer:
+        writer.write_batch(first)
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def _joined(*parts: Column | str, between: str = "") -> Column:
+    return pc.binary_join_element_wise(*parts, between)
+
+
+def _text(column: Column) -> Column:
+    if pa.types.is_struct(column.type):
+        keys = (json.dumps(name, ensure_ascii=False) + ": " for name in column.type.names)
+        items = [_joined(key, _text(each).fill_null("null")) for key, each in zip(keys, column.flatten(), strict=True)]
+        return pc.if_else(column.is_valid(), _joined("{", _joined(*items or [""], between=", "), "}"), None)
+    if pa.types.is_list(column.type):
+        items = _mapped(column.flatten(), lambda item: json.dumps(item, ensure_ascii=False))
+        return _joined("[", pc.binary_join(pa.ListArray.from_arrays(column.offsets, items), ", "), "]")
+    text = column.cast(pa.string())
+    if not pa.types.is_floating(column.type):
+        return text
+    # Arrow writes 1.0 as 1, which a reader would take for a whole number.
+    return pc.if_else(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")), _joined(text, ".0"), text)
+
+
+def _mapped(texts: Column, function: Any) -> Column:
+    coded = texts.dictionary_encode()
+    return pa.array(map(function, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+
+
+def _cells(column: Column) -> Column:
+    if not pa.types.is_string(column.type):
+        return _text(column).fill_null("")
+    if pc.any(pc.match_substring_regex(column, r"^[^\pL\pN{\[]")).as_py():
+        column = _mapped(column, cell_text)
+    quoted = _joined('"', pc.replace_substring(column, '"', '""'), '"')
+    return pc.if_else(pc.match_substring_regex(column, r'[",\r\n]'), quoted, column).fill_null("")
