@@ -32,6 +32,9 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/larger.py 9ed042c
+	$(BIN)/python benchmarks/slots.py
+	$(BIN)/python benchmarks/serving.py
 	$(BIN)/python benchmarks/waiting.py
 	$(BIN)/python benchmarks/splitter.py
 	$(BIN)/python benchmarks/reading.py

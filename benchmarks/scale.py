@@ -54,10 +54,14 @@ def cells() -> None:
                 "inner": {"folds": 10},
                 "reuse": False,
             }
-            for repeats in (10, 100):
+            for repeats in (100, 999):
                 start = time.perf_counter()
                 experiment = api.submit(**spec, outer={"repeats": repeats})
                 accepted = time.perf_counter() - start
+                waits = []
+                while (status := api.get(experiment.url)).json()["status"] in ("queued", "running"):
+                    waits.append(1000 * status.elapsed.total_seconds())
+                    time.sleep(0.05)
                 count = experiment.wait().done
                 each = (time.perf_counter() - start) / count
                 before, peak, lines = process.memory_info().rss, 0, 0
@@ -66,6 +70,7 @@ def cells() -> None:
                         peak, lines = max(peak, process.memory_info().rss), lines + chunk.count(b"\n")
                 print(
                     f"{mode.__name__}, {count:,} cells: accepted in {accepted:.2f} s; {each * 1e6:.0f} µs a cell; "
+                    f"99th percentile of status polls {np.percentile(waits, 99):.0f} ms; "
                     f"{lines - 1:,} rows of CSV add {(peak - before) / 1e6:.1f} MB"
                 )
 

@@ -19,11 +19,11 @@ _UNLIMITED = {"max_requests_per_second": 100_000}
 
 
 @contextmanager
-def embedded(workers: int) -> Iterator[Any]:
+def embedded(workers: int, **settings: Any) -> Iterator[Any]:
     """A running, warmed-up service on a temporary SQLite database, with so many training processes."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        servers.Server(data_dir=folder, workers=workers, **_UNLIMITED) as server,
+        servers.Server(data_dir=folder, workers=workers, **_UNLIMITED, **settings) as server,
     ):
         _warm(server.api)
         yield server

@@ -8,16 +8,19 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from joblib import cpu_count
 from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
 from doubleloop.arrays import Array
 from services import embedded, timed
-from workloads import Workload, workloads
+from workloads import InversePositive, Workload, workloads
 
 CORES = cpu_count()
 
@@ -43,14 +46,29 @@ class ExportedFolds:
         return len(self.folds[x[:, :4].tobytes()])
 
 
-def with_scikit_learn(workload: Workload, experiment: Any, outer_jobs: int, inner_jobs: int) -> float:
-    """The seconds that scikit-learn takes for the workload. Every test score and every inner cell must agree."""
-    seconds = 0.0
+def accelerated(pipeline: Any) -> Any:
+    """The pipeline with scikit-learn-intelex's estimator in place of scikit-learn's, where it has one."""
+    *steps, (name, model) = pipeline.steps
+    for module in ("svm", "ensemble", "neighbors", "linear_model"):
+        if cls := getattr(
+            import_module(f"sklearnex.{module}"), type(model).__name__.removeprefix("InversePositive"), None
+        ):
+            cls = type(cls.__name__, (InversePositive, cls), {}) if isinstance(model, InversePositive) else cls
+            return Pipeline([*steps, (name, cls(**model.get_params()))])
+    return pipeline
+
+
+def with_scikit_learn(
+    workload: Workload, experiment: Any, outer_jobs: int, inner_jobs: int, *, intel: bool = False
+) -> tuple[float, int]:
+    """The seconds that scikit-learn takes for the workload, and in how many cells it differs from the service."""
+    seconds, differing = 0.0, 0
     for name, table in workload.tables.items():
         x, y = np.ascontiguousarray(table.drop(columns="y"), float), table.y.to_numpy()
         splits = experiment.items("splits", dataset=name)
         outer = [(np.array(item["train"]), np.array(item["test"])) for item in splits if item["fold"] is None]
         for method, (pipeline, grid) in zip(experiment.info["spec"]["methods"], workload.models, strict=True):
+            pipeline = accelerated(pipeline) if intel else pipeline
             model = GridSearchCV(pipeline, grid, cv=ExportedFolds(x, splits), n_jobs=inner_jobs) if grid else pipeline
             start = time.perf_counter()
             done = cross_validate(
@@ -58,11 +76,11 @@ def with_scikit_learn(workload: Workload, experiment: Any, outer_jobs: int, inne
             )
             seconds += time.perf_counter() - start
             where = {"dataset": name, "method": method["name"]}
-            assert done["test_score"].tolist() == experiment.values(**where), where
             results = [search.cv_results_ for search in done.get("estimator", ())]
             cells = [value for each in results for fold in range(5) for value in each[f"split{fold}_test_score"]]
-            assert cells == experiment.values("cv-scores", **where), where
-    return seconds
+            ours = experiment.values(**where) + experiment.values("cv-scores", **where)
+            differing += sum(a != b for a, b in zip([*done["test_score"], *cells], ours, strict=True))
+    return seconds, differing
 
 
 def main(*names: str) -> None:
@@ -83,12 +101,17 @@ def main(*names: str) -> None:
             # In turns, because a machine's speed drifts.
             runs, theirs = [first], []
             for jobs in ((CORES, 1), (1, CORES)):
-                theirs.append(with_scikit_learn(workload, experiment, *jobs))
+                seconds, differing = with_scikit_learn(workload, experiment, *jobs)
+                assert differing == 0, key
+                theirs.append(seconds)
                 runs.append(timed(server.api, spec)[0])
             ours, (outside, inside) = statistics.median(runs), theirs
             gains[key] = min(outside, inside) / ours
             times = f"{ours:.2f} s | {outside:.1f} s | {inside:.1f} s"
             print(f"| {workload.title} | {experiment.done} | {times} | {gains[key]:.2f}x |")
+            if find_spec("sklearnex") and key != "mlp":
+                tried = [with_scikit_learn(workload, experiment, *jobs, intel=True) for jobs in ((CORES, 1), (1, 1))]
+                print("  scikit-learn-intelex: {:.1f} s, and {} cells differ".format(*min(tried)))
     if shared := [gain for key, gain in gains.items() if key not in ("mlp", "neighbours-large")]:
         print(f"Geometric mean of the {len(shared)} with shortcuts: {statistics.geometric_mean(shared):.1f}x")
 

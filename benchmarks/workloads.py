@@ -34,13 +34,17 @@ class Workload:
     models: list[tuple[Any, dict[str, Any]]]
 
 
-class InversePositiveSVC(SVC):  # type: ignore[misc]
-    """An SVC with the service's `"class_weight": "inverse_positive"`, for the labels 1 and -1."""
+class InversePositive:
+    """Gives a classifier the service's `"class_weight": "inverse_positive"`, for the labels 1 and -1."""
 
     def fit(self, X: Array, y: Array) -> Any:
         """Weight the positive class by 1 / its share of these rows, and fit."""
         self.class_weight = {1: 1 / np.mean(y == 1), -1: 1.0}
-        return super().fit(X, y)
+        return super().fit(X, y)  # type: ignore[misc]
+
+
+class InversePositiveSVC(InversePositive, SVC):  # type: ignore[misc]
+    """The notebook's SVM."""
 
 
 def _frame(x: Array, y: Array) -> pd.DataFrame:

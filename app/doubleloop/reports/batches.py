@@ -37,7 +37,10 @@ def csv_of_batches(batches: Iterable[Batch]) -> Iterator[bytes]:
 def write_parquet(file: IO[bytes], batches: Iterator[Batch], *, complete: bool) -> None:
     """There must be a first batch, which may be empty."""
     first = next(batches)
-    with parquet.ParquetWriter(file, first.schema.with_metadata({"complete": json.dumps(complete)})) as writer:
+    schema = first.schema.with_metadata({"complete": json.dumps(complete)})
+    # Scores hardly repeat, so trying a dictionary on them only takes time.
+    repeating = [name for name in schema.names if not name.startswith("scores")]
+    with parquet.ParquetWriter(file, schema, use_dictionary=repeating) as writer:
         writer.write_batch(first)
         for batch in batches:
             writer.write_batch(batch)
@@ -50,13 +53,15 @@ def _joined(*parts: Column | str, between: str = "") -> Column:
 def _text(column: Column) -> Column:
     if pa.types.is_struct(column.type):
         keys = (json.dumps(name, ensure_ascii=False) + ": " for name in column.type.names)
-        items = [_joined(key, _text(each).fill_null("null")) for key, each in zip(keys, column.flatten(), strict=True)]
-        return pc.if_else(column.is_valid(), _joined("{", _joined(*items or [""], between=", "), "}"), None)
+        values = (_text(each).fill_null("null") for each in column.flatten())
+        parts = [part for key, value in zip(keys, values, strict=True) for part in (", ", key, value)]
+        whole = _joined("{", *parts[1:], "}")
+        return pc.if_else(column.is_valid(), whole, None) if column.null_count or not parts else whole
     if pa.types.is_list(column.type):
         items = _mapped(column.flatten(), lambda item: json.dumps(item, ensure_ascii=False))
         return _joined("[", pc.binary_join(pa.ListArray.from_arrays(column.offsets, items), ", "), "]")
     text = column.cast(pa.string())
-    if not pa.types.is_floating(column.type):
+    if not pa.types.is_floating(column.type) or not pc.any(pc.equal(pc.floor(column), column)).as_py():
         return text
     # Arrow writes 1.0 as 1, which a reader would take for a whole number.
     return pc.if_else(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")), _joined(text, ".0"), text)

@@ -65,7 +65,7 @@ class Dataset(Base):
     roles: Mapped[Json]
     description: Mapped[Json]
     created_at: Mapped[float]
-    columns: Mapped[JsonList]
+    columns: Mapped[JsonList] = mapped_column(deferred=True)
 
 
 class DatasetChunk(Base):

@@ -1,5 +1,6 @@
 """Keep a typed table in the database, in chunks, so that a worker needs no shared disk."""
 
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -52,4 +53,13 @@ def open_table(database: Database, dataset: Dataset) -> Table:
 
     # Release 0.1.0 stored neither of these.
     lines, keeps_spellings = Lines(**dataset.description.get("lines", {})), dataset.description.get("keeps_spellings")
-    return Table(dataset.rows, [Column(*row) for row in dataset.columns], read, lines, not keeps_spellings)
+    return Table(dataset.rows, _columns(database, dataset.id), read, lines, not keeps_spellings)
+
+
+@lru_cache(4)
+def _columns(database: Database, id: str) -> tuple[Column, ...]:
+    """Kept, since with thousands of them this takes longer than a small experiment."""
+    with database.read() as session:
+        if (rows := session.scalar(select(Dataset.columns).filter_by(id=id))) is None:
+            raise NotFound("The dataset was deleted. Upload it again.")
+    return tuple(Column(*row) for row in rows)

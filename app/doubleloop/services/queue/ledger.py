@@ -19,7 +19,7 @@ from doubleloop.errors import NotFound
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition, webhooks
 from doubleloop.services.queue.fair_share import FairShare, Waiting
-from doubleloop.services.queue.sizing import unit_stop
+from doubleloop.services.queue.sizing import LONGEST_SECONDS, unit_stop
 from doubleloop.services.queue.workers import LIVE_SLOTS, Identity
 from doubleloop.stages import STAGES
 from doubleloop.stages.versions import relevant
@@ -39,12 +39,13 @@ _WAITING = select(Job.serial, Job.owner, Job.seconds, Job.versions, Job.plugins)
     Job.status.in_(ACTIVE), exists().where(Unit.job == Job.serial, _ITS_STAGE, _READY)
 )
 _LOCKED = select(Job).where(Job.serial == bindparam("serial")).with_for_update()
-# Untimed stages first, for an early estimate of the time left; then later stages, for early scores.
+# Untried stages first, for an early estimate of the time left. Then later stages, for early scores; but earlier ones
+# while the job is young, so that a quick one is not cut into many small units.
 _NEXT_UNIT = (
     select(Unit, Now(), LIVE_SLOTS)
     .join(StageProgress, _ITS_STAGE)
     .where(Unit.job == bindparam("serial"), _READY)
-    .order_by(StageProgress.done > 0, StageProgress.position.desc(), Unit.entry, Unit.method, Unit.start)
+    .order_by(Unit.start > 0, StageProgress.position * bindparam("sign"), Unit.entry, Unit.method, Unit.start)
     .limit(1)
 )
 _STAGES = select(StageProgress).where(StageProgress.job == bindparam("serial")).order_by(*StageProgress.ORDER)
@@ -118,7 +119,8 @@ def _claim_from(service: Service, session: Session, waiting: Waiting, worker: Id
     job = lock_job(session, waiting.serial)
     if job is None or job.status not in ACTIVE or not worker.can_run(job.versions, job.plugins):
         return None
-    if (found := session.execute(_NEXT_UNIT, {"serial": job.serial}).first()) is None:
+    sign = 1 if job.seconds < LONGEST_SECONDS else -1
+    if (found := session.execute(_NEXT_UNIT, {"serial": job.serial, "sign": sign}).first()) is None:
         return None
     unit, now, slots = found
     stage = definition.load(service, job.serial).stage(unit.entry, unit.method, unit.stage)

@@ -7,7 +7,7 @@ from doubleloop.store.models import StageProgress, Unit
 
 # Long enough that commits cost little, and short enough that another job soon gets its turn.
 LONGEST_SECONDS = 2.0
-_SHORTEST_SECONDS = 0.08
+_SHORTEST_SECONDS = 0.12
 # Cells that are fitted on the same rows share work, so a group this cheap is never parted.
 _CHEAP_GROUP_SECONDS = 0.5
 _MOST_CELLS = 5000
