@@ -8,8 +8,8 @@ RUN python -m venv /opt/doubleloop && /opt/doubleloop/bin/pip install --no-cache
 RUN /opt/doubleloop/bin/python -m doubleloop_worker.training.shortcuts
 
 FROM python:3.11-slim
-# LightGBM needs OpenMP.
-RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
+# LightGBM needs OpenMP, and the font is for Chinese, Japanese and Korean names in plots.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 fonts-wqy-microhei && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/doubleloop /opt/doubleloop
 RUN useradd --create-home --uid 10001 doubleloop && install -d -o doubleloop /data
 ENV PATH=/opt/doubleloop/bin:$PATH DOUBLELOOP_DATA_DIR=/data

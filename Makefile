@@ -20,7 +20,7 @@ test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet uv
 	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST)/bin/python --resolution lowest-direct pyproject.toml --output-file $(LOWEST)/lowest.txt
-	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python --constraint $(LOWEST)/lowest.txt --editable '.[dev,boosting,survival]'
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python --constraint $(LOWEST)/lowest.txt --editable '.[dev,boosting,mlflow,survival]'
 	$(LOWEST)/bin/pytest $(TESTS)
 
 lint: $(READY)
@@ -62,7 +62,7 @@ freeze: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev,boosting,survival]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev,boosting,mlflow,survival]'
 	@# On every core, where pip would use one. Some packages ship files that are not meant to compile.
 	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib app worker || true
 	$(BIN)/python -m doubleloop_worker.training.shortcuts

@@ -14,6 +14,7 @@ from doubleloop.api import (
     documents,
     evaluations,
     experiments,
+    external,
     final_models,
     operations,
     problems,
@@ -53,7 +54,7 @@ def create_app(service: Service) -> FastAPI:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.cors_origins,
-            allow_methods=["GET", "POST", "DELETE"],
+            allow_methods=["GET", "POST", "PUT", "DELETE"],
             allow_headers=["Authorization", "Content-Type", "Idempotency-Key", "If-None-Match", "X-Request-ID"],
             expose_headers=["Content-Disposition", "ETag", "Location", "Retry-After", "X-Complete", "X-Request-ID"],
         )
@@ -61,6 +62,7 @@ def create_app(service: Service) -> FastAPI:
     for module in (
         datasets,
         experiments,
+        external,
         results,
         documents,
         analyses,

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from doubleloop.errors import Invalid
 from doubleloop.services.access.keys import Caller
 from doubleloop.services.context import Service
-from doubleloop.services.results.view import Key
+from doubleloop.services.results.table import Key
 from doubleloop.spec.base import Request as StrictRequest
 
 T = TypeVar("T")

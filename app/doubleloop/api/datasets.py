@@ -22,14 +22,12 @@ from doubleloop.spec.roles import Roles
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 
-class UploadForm(Roles, ReadOptions):
-    """A data file, the roles of its columns, and options for reading it. What is left out is guessed."""
+class FileForm(ReadOptions):
+    """A data file, and options for reading it. What is left out is guessed."""
 
     model_config = Parameters.model_config
 
     file: UploadFile
-    name: Name | None = Field(None, description="Default: the file's name without its extensions.")
-    target: list[ColumnName] | None = Field(None, description="The column to predict. Repeat it for multi-label.")
     types: Json[dict[ColumnName, ColumnType]] | None = Field(None, description='JSON, as {"zip": "categorical"}.')
     missing: Json[dict[ColumnName, list[Label]]] | None = Field(
         None, description='More codes for a missing value, in JSON, as {"chol": [0]}. "*" stands for every column.'
@@ -39,6 +37,19 @@ class UploadForm(Roles, ReadOptions):
     @classmethod
     def _blank_is_left_out(cls, fields: Any) -> Any:
         return {name: value for name, value in fields.items() if value not in ("", [""], [])}
+
+    def read_options(self) -> ReadOptions:
+        """Those of the form."""
+        return ReadOptions(**{field: getattr(self, field) for field in ReadOptions.model_fields})
+
+
+class UploadForm(Roles, FileForm):
+    """A data file, the roles of its columns, and options for reading it. What is left out is guessed."""
+
+    model_config = Parameters.model_config
+
+    name: Name | None = Field(None, description="Default: the file's name without its extensions.")
+    target: list[ColumnName] | None = Field(None, description="The column to predict. Repeat it for multi-label.")
 
     def upload(self) -> Upload:
         """The form as the upload service takes it, with the name defaulting to the file's."""
@@ -51,8 +62,7 @@ class UploadForm(Roles, ReadOptions):
         roles = Roles(**{field: getattr(self, field) for field in Roles.model_fields})
         if self.target and len(self.target) == 1:
             roles.target = self.target[0]
-        options = ReadOptions(**{field: getattr(self, field) for field in ReadOptions.model_fields})
-        return Upload(self.file.file, name, roles, options)
+        return Upload(self.file.file, name, roles, self.read_options())
 
 
 Uploaded = Annotated[UploadForm, Form(media_type="multipart/form-data")]

@@ -14,7 +14,7 @@ from doubleloop.api.common import Calling, Parameters, Services
 from doubleloop.api.images import IMAGES, ImageQuery
 from doubleloop.api.links import signed_query
 from doubleloop.api.streaming import spooled_response
-from doubleloop.api.tables import UNCHANGED, FilterQuery, Rope, WeightedQuery, open_view, result_headers
+from doubleloop.api.tables import UNCHANGED, FilterQuery, Rope, WeightedQuery, named_file, open_view, result_headers
 from doubleloop.api.turns import in_turn
 from doubleloop.reports.plots.figures import ImageFormat
 from doubleloop.reports.rows import Scope
@@ -82,7 +82,11 @@ def get_plot(
     """Draw one plot of an experiment's results."""
     view = open_view(request, id, query)
     image = plots.plot(view, kind, format, query.look(), query.subject())
-    return Response(image, headers=result_headers(request, view), media_type=IMAGES[format])
+    return Response(
+        image,
+        headers=result_headers(request, view) | named_file(view, f"{kind}.{format}", "inline"),
+        media_type=IMAGES[format],
+    )
 
 
 @router.post("/plot-links", status_code=201)
@@ -100,7 +104,9 @@ def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Ca
 def get_report(id: str, query: Annotated[ReportQuery, Query()], request: Request) -> Response:
     """Get the report: one self-contained HTML page that drafts a paper's methods and results."""
     view = open_view(request, id, FilterQuery(), with_additions=True)
-    return HTMLResponse(report(view, query.threshold), headers=result_headers(request, view))
+    return HTMLResponse(
+        report(view, query.threshold), headers=result_headers(request, view) | named_file(view, "report.html", "inline")
+    )
 
 
 @router.get("/bundle.zip", **_file("documents", "application/zip"))
@@ -108,4 +114,4 @@ def get_bundle(id: str, query: Annotated[BundleQuery, Query()], request: Request
     """The spec, splits, results and versions, and a script that recomputes the scores with scikit-learn alone."""
     view = open_view(request, id, FilterQuery(), with_additions=True)
     write = partial(bundle.write_bundle, view=view, tables=query.tables)
-    return spooled_response(write, result_headers(request, view), "application/zip")
+    return spooled_response(write, result_headers(request, view) | named_file(view, "bundle.zip"), "application/zip")

@@ -37,6 +37,8 @@ class ExperimentQuery(Paging):
     name: Name | None = None
     tag: list[Name] = Field([], max_length=20, description="All must be present.")
     metadata: list[ColumnName] = Field([], max_length=20, description="As `key=value`. All must match.")
+    search: Name | None = Field(None, description="A part of its name, its id or a dataset's name; or a tag.")
+    dataset: Name | None = Field(None, description="The id or the name of a dataset that it uses.")
 
 
 def _answer(info: ExperimentInfo, status: int = 200, **headers: str) -> Response:
@@ -70,7 +72,7 @@ def list_experiments(
     query: Annotated[ExperimentQuery, Query()], service: Services, request: Request
 ) -> Page[ExperimentInfo]:
     """List the experiments that match the filters, newest first."""
-    wanted = lifecycle.Wanted(query.status, query.name, query.tag, query.metadata)
+    wanted = lifecycle.Wanted(query.status, query.name, query.tag, query.metadata, query.search, query.dataset)
     found = lifecycle.listing(service, next(iter(query.after()), None), query.limit + 1, wanted)
     return page_of(request, found, query.limit)
 

@@ -1,14 +1,22 @@
 """The model to use afterwards."""
 
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from doubleloop.api.access import access
 from doubleloop.api.common import Calling, IdempotencyKey, Page, Paged, Services, page_of_all
+from doubleloop.api.datasets import FileForm
 from doubleloop.api.waiting import Waiting
+from doubleloop.services.context import Service
+from doubleloop.services.datasets.uploads import Upload
 from doubleloop.services.models import final_models, predictions
 from doubleloop.services.models.final_models import ModelInfo, ModelRequest
-from doubleloop.services.models.predictions import NewRows, Predictions
+from doubleloop.services.models.predictions import FilePredictions, NewRows, Predictions
+from doubleloop.spec.base import ColumnName
+from doubleloop.spec.roles import Roles
 
 router = APIRouter(prefix="/v1", tags=["models"])
 
@@ -47,7 +55,7 @@ async def get_model(model: str, query: Waiting, service: Services) -> ModelInfo:
 )
 def download_model(model: str, service: Services) -> Response:
     """Download a skops file: a plain scikit-learn model that takes a DataFrame with the dataset's column names."""
-    headers = {"Content-Disposition": 'attachment; filename="model.skops"'}
+    headers = {"Content-Disposition": f'attachment; filename="{model}.skops"'}
     return Response(final_models.skops_file(service, model), headers=headers, media_type="application/zip")
 
 
@@ -62,3 +70,24 @@ def delete_model(model: str, service: Services, caller: Calling) -> None:
 def predict(model: str, rows: NewRows, service: Services) -> Predictions:
     """Predict the target of new rows, each given as an object of values by column name."""
     return predictions.predict(service, model, rows)
+
+
+class NewRowsForm(FileForm):
+    """A file of rows to predict."""
+
+    sample_id: ColumnName | None = Field(None, description="A column of identifiers, which the answer then carries.")
+
+    def predictions(self, service: Service, model: str) -> FilePredictions:
+        """What the model says of them."""
+        upload = Upload(self.file.file, "new rows", Roles(sample_id=self.sample_id), self.read_options())
+        return predictions.predict_file(service, model, upload)
+
+
+NewFile = Annotated[NewRowsForm, Form(media_type="multipart/form-data")]
+
+
+@router.post("/models/{model}/file-predictions")
+@access("read", upload=True)
+def predict_file(model: str, form: NewFile, service: Services) -> FilePredictions:
+    """Predict the target of every row of a file, in any format that an upload takes. The file is not stored."""
+    return form.predictions(service, model)

@@ -18,6 +18,7 @@ from starlette.exceptions import HTTPException
 from doubleloop import errors
 from doubleloop.abandonment import Abandoned
 from doubleloop.errors import Fault, Invalid
+from doubleloop.spec.wording import in_plain_words
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +111,8 @@ async def _malformed(request: Request, error: Exception) -> Response:
     assert isinstance(error, RequestValidationError)
     faults = []
     for item in error.errors()[:_MOST_FAULTS]:
-        path, message = tuple(item["loc"][1:]), item["msg"].removeprefix("Value error, ")
+        path = tuple(item["loc"][1:])
+        message = in_plain_words(item | {"loc": path or ("The body",)})
         if item["type"] == "json_invalid":
             path, message = (), f"The body is not JSON: {item['ctx']['error']} at character {item['loc'][1]}."
         elif not path and isinstance(item.get("input"), bytes):

@@ -196,12 +196,13 @@ def get_failures(id: str, query: Plain, request: Request) -> Response:
     return answer(request, query, view, failures.failures(view))
 
 
-@_table("/splits", ResultPage[rows.SplitRow])
+@_table("/splits", ResultPage[rows.SplitRow] | ResultPage[rows.SplitMemberRow])
 def get_splits(id: str, query: Annotated[SplitQuery, Query()], request: Request) -> Response:
-    """The rows, origins and class counts on each side of each split and fold."""
+    """The rows, origins and class counts on each side of each split and fold. With `layout=long`, an item a row."""
     view = open_view(request, id, query)
     refuse_idle_metric(view)
-    return answer(request, query, view, splits.splits(view, inner=query.inner))
+    table = splits.long_splits if request.query_params.get("layout") == "long" else splits.splits
+    return answer(request, query, view, table(view, inner=query.inner))
 
 
 @_table("/confusion", ResultPage[rows.ConfusionRow])

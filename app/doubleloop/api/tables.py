@@ -2,9 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated, Any, Generic, Literal, Protocol
+from unicodedata import normalize
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
@@ -22,7 +24,8 @@ from doubleloop.reports.csv_files import csv_chunks
 from doubleloop.reports.rows import SummaryRow, Weight
 from doubleloop.reports.typeset import latex_table, markdown_table
 from doubleloop.reports.wide import Wide
-from doubleloop.services.results.view import STARTED_OVER, Filters, ResultTable, View
+from doubleloop.services.results.table import ResultTable
+from doubleloop.services.results.view import STARTED_OVER, Filters, View
 
 FILES = {
     "csv": ("csv", "text/csv"),
@@ -74,10 +77,19 @@ class TableQuery(FilterQuery, FormatQuery):
 class Served(Protocol):
     """The results of an experiment or of an analysis, as far as they are finished."""
 
-    complete: bool
+    id: str
+    name: str
     restarts: int
     # Changes whenever they do.
     state: str
+
+    @property
+    def complete(self) -> bool:
+        """Whether nothing is still to come."""
+
+    @property
+    def external(self) -> Sequence[str]:
+        """The methods that were trained elsewhere."""
 
 
 class ResultPage(Page[T], Generic[T]):
@@ -119,6 +131,14 @@ def result_headers(request: Request, view: Served) -> dict[str, str]:
     return {"X-Complete": json.dumps(view.complete), "ETag": f'W/"{tag[:32]}"', "Cache-Control": "private, no-cache"}
 
 
+def named_file(view: Served, file: str, how: str = "attachment") -> dict[str, str]:
+    """The header that names a download after its experiment, so that those of two never have one name."""
+    words = re.findall(r"[a-z0-9]+", normalize("NFKD", view.name).encode("ascii", "ignore").decode().lower())
+    stem, _, suffix = file.partition(".")
+    parts = ["-".join(words)[:60], view.id[:11], stem, "incomplete" * (not view.complete)]
+    return {"Content-Disposition": f'{how}; filename="{"-".join(filter(None, parts))}.{suffix}"'}
+
+
 def answer(request: Request, query: FormatQuery, view: Served, table: ResultTable) -> Response:
     """The table in the format and layout that the query asks for."""
     if query.layout == "wide" and table.wide is None:
@@ -126,17 +146,21 @@ def answer(request: Request, query: FormatQuery, view: Served, table: ResultTabl
     if query.cursor is not None and (query.format != "json" or query.layout == "wide"):
         raise Invalid.at("cursor", "A file or a wide table comes whole, and has no pages. Leave cursor out.")
     wide = table.wide() if query.layout == "wide" and table.wide else None
-    headers = result_headers(request, view)
+    headers, table = result_headers(request, view), table.marking(view.external)
     if query.format != "json":
-        name = request.url.path.rpartition("/")[2] + ("" if view.complete else "-incomplete")
-        suffix, media_type = FILES[query.format]
-        headers["Content-Disposition"] = f'attachment; filename="{name}.{suffix}"'
+        name, (suffix, media_type) = request.url.path.rpartition("/")[2], FILES[query.format]
+        headers |= named_file(view, f"{name}.{suffix}")
         if query.format == "csv":
             return CsvResponse(csv_chunks(wide.rows()) if wide else table.csv(), headers)
         if query.format == "parquet" and table.batches and not wide:
             write = partial(write_parquet, batches=table.batches(), complete=view.complete)
             return spooled_response(write, headers, media_type)
-        return Response(_file(query.format, name, table, wide, view.complete), 200, headers, media_type)
+        return Response(
+            _file(query.format, name + "-incomplete" * (not view.complete), table, wide, view.complete),
+            200,
+            headers,
+            media_type,
+        )
     if wide:
         return JSONResponse(wide.tight() | {"complete": view.complete}, headers=headers)
     # Cells that finish while a client pages may fall behind its cursor, so the cursor carries the first page's answer.

@@ -59,6 +59,7 @@ upload_options = _options(
     click.option("--time", help="Survival: the column with the time to the event, or to the end of follow-up."),
     click.option("--horizon", type=float, help="Survival: the time up to which predictions are judged."),
     click.option("--row-weight", help="The column that tells how much each row counts."),
+    click.option("--sample-id", help="The column of identifiers, which predictions and splits then carry."),
     click.option("--read", multiple=True, metavar="FIELD=VALUE", help="How to read the file, as in decimal=,"),
 )
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from doubleloop import __version__
-from doubleloop.cli import analysing, evaluating, keys, remote, running
+from doubleloop.cli import analysing, evaluating, exchanging, keys, remote, running
 from doubleloop.cli.common import data_dir_option, open_service, open_upgraded
 from doubleloop.errors import DoubleloopError
 
@@ -25,7 +25,14 @@ def main() -> None:
     """Which classifier is really better on my data? Double loop (nested) validation as a web service."""
 
 
-for command in (keys.group, *running.COMMANDS, *remote.COMMANDS, analysing.analyse, evaluating.evaluate):
+for command in (
+    keys.group,
+    *running.COMMANDS,
+    *remote.COMMANDS,
+    *exchanging.COMMANDS,
+    analysing.analyse,
+    evaluating.evaluate,
+):
     main.add_command(command)
 
 

@@ -36,7 +36,6 @@ def run_server(service: Service, host: str, port: int) -> None:
     """Serve the API and the dashboard, schedule work and send webhooks, until a signal stops it."""
     from doubleloop.api.gate import is_loopback
     from doubleloop.services.access import keys
-    from doubleloop.services.experiments import webhooks
 
     upgrade_schema(service)
     if not is_loopback(host) and not keys.listing(service):
@@ -49,12 +48,13 @@ def run_server(service: Service, host: str, port: int) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     # uvicorn raises the signal again once it has stopped. This lets the workers hand back their work then.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with _delivery(service), webhooks.sending(service):
+    with _delivery(service):
         # Imported here, so that the trainers warm up meanwhile.
         import uvicorn
 
         from doubleloop.api.app import create_app
         from doubleloop.dashboard.app import install
+        from doubleloop.services.webhook_sender import sending
 
         install(app := create_app(service))
         config = uvicorn.Config(
@@ -66,8 +66,11 @@ def run_server(service: Service, host: str, port: int) -> None:
             forwarded_allow_ips=service.settings.trusted_proxies,
         )
         gc.freeze()
+        # A request takes the interpreter's lock many times, and by default waits 5 ms each time for a busy thread.
+        sys.setswitchinterval(0.001)
         log.info("Serving on http://%s:%d (the dashboard; /docs describes the API)", host, listener.getsockname()[1])
-        uvicorn.Server(config).run([listener])
+        with sending(service):
+            uvicorn.Server(config).run([listener])
 
 
 def _delivery(service: Service) -> AbstractContextManager[None]:

@@ -90,7 +90,7 @@ class Client:
         return Experiment(self._transport, id)
 
     def experiments(self, **filters: Any) -> list[dict[str, Any]]:
-        """The status of each experiment, newest first. The filters are `status`, `name`, `tag` and `metadata`."""
+        """The status of each experiment, newest first. The filters are the API's, such as `tag` and `search`."""
         return self._transport.items("/v1/experiments", filters)
 
     def datasets(self) -> list[dict[str, Any]]:

@@ -2,18 +2,30 @@
 
 import secrets
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from doubleloop.client.analysis import Analysis
+from doubleloop.client.external import as_body, as_items
+from doubleloop.client.labels import with_typed_labels
 from doubleloop.client.model import Model
 from doubleloop.client.notices import DoubleloopWarning, tell
 from doubleloop.client.plot import Plot
 from doubleloop.client.transport import Transport
 from doubleloop.client.waiting import wait_for
+
+# From the training and the test rows of a split to what a model says of the test rows.
+FitPredict = Callable[[NDArray[np.intp], NDArray[np.intp]], Any]
+
+
+def _given(**options: object) -> dict[str, object]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 class Experiment:
@@ -54,6 +66,47 @@ class Experiment:
     def delete(self) -> None:
         """Delete it from the service, with its results and final models."""
         self._transport.request("DELETE", self._path)
+
+    def evaluate(
+        self, name: str, fit_predict: FitPredict, dataset: str | None = None, *, replace: bool = False
+    ) -> dict[str, Any]:
+        """Train the external method `name` on each outer split, and send its predictions.
+
+        `fit_predict(train, test)` gets two arrays of rows, as `iloc` takes them. It returns the test rows' predictions,
+        or a DataFrame of their scores with a column for each label, or both as a pair.
+        """
+        spec, items = self.info()["spec"], list[dict[str, Any]]()
+        external = [method["name"] for method in spec["methods"] if method["estimator"] == "external"]
+        if name not in external:
+            raise ValueError(f'{name!r} is not among the methods with "estimator": "external", which are {external}.')
+        if dataset is None and len(spec["datasets"]) > 1:
+            raise ValueError("The experiment has several datasets. Name one in dataset.")
+        splits = self._transport.items(f"{self._path}/splits", {"inner": False} | _given(dataset=dataset))
+        for index, split in enumerate(splits, 1):
+            items += as_items(
+                split["split"], split["test"], fit_predict(*map(np.array, (split["train"], split["test"])))
+            )
+            # Each is sent at once, so that a fault shows early and a crash loses little. A replacement is sent whole.
+            if not replace or index == len(splits):
+                answer, items = self.send_predictions(name, items, dataset, replace=replace), []
+        return answer | {"splits": len(splits)}
+
+    def send_predictions(
+        self,
+        method: str,
+        rows: pd.DataFrame | list[dict[str, Any]] | str | Path,
+        dataset: str | None = None,
+        *,
+        replace: bool = False,
+    ) -> dict[str, Any]:
+        """Send an external method's predictions for whole splits: a table, or a CSV or JSON file, as the API takes."""
+        params, (content, media_type) = {"method": method, "replace": replace} | _given(dataset=dataset), as_body(rows)
+        headers = {"Content-Type": media_type}
+        answer = self._transport.json(
+            "PUT", f"{self._path}/predictions", content=content, params=params, headers=headers
+        )
+        self._told |= set(tell(answer["warnings"], self._told))
+        return answer
 
     def fit(self, method: str, dataset: str | None = None) -> Model:
         """Start to tune and fit a method on all rows."""
@@ -139,9 +192,14 @@ class Experiment:
         """The inner score of each candidate, by outer split and inner fold."""
         return self.table("cv-scores", **options)
 
-    def predictions(self, **options: Any) -> pd.DataFrame:
-        """Each test row's truth, prediction and class scores."""
-        return self.table("predictions", **options)
+    def predictions(self, *, as_text: bool = False, **options: Any) -> pd.DataFrame:
+        """Each test row's truth, prediction and class scores. Labels have the target's type, unless `as_text`."""
+        frame = self.table("predictions", **options)
+        if as_text or frame.empty:
+            return frame
+        entries = {entry["name"]: entry for entry in self.info()["spec"]["datasets"]}
+        parts = frame.groupby("dataset", sort=False)
+        return pd.concat(with_typed_labels(part, self._transport, entries[name]) for name, part in parts)
 
     def confusion(self, **options: Any) -> pd.DataFrame:
         """The confusion matrices of the test predictions."""

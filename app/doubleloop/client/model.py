@@ -9,6 +9,7 @@ import pandas as pd
 
 from doubleloop.client.evaluation import Evaluation
 from doubleloop.client.frames import as_table
+from doubleloop.client.labels import with_typed_labels
 from doubleloop.client.notices import tell
 from doubleloop.client.transport import Transport
 from doubleloop.client.waiting import wait_for
@@ -34,9 +35,27 @@ class Model:
         tell(wait_for(self._transport, self._path, timeout, progress)["warnings"])
         return self
 
-    def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """`predicted`, `scores` and `score_kind`, with the index of `rows`. Columns that are no feature are ignored."""
-        features, named = self.info()["features"], as_table(rows)
+    def predict(self, rows: pd.DataFrame | str | Path, *, as_text: bool = False) -> pd.DataFrame:
+        """`predicted`, `scores` and `score_kind`, for a file or with the index of a DataFrame.
+
+        Columns that are no feature are ignored. Labels have the target's type, unless `as_text`.
+        """
+        info = self.info()
+        frame = self._of_file(Path(rows)) if isinstance(rows, str | Path) else self._of_frame(rows, info["features"])
+        if as_text:
+            return frame
+        entries = self._transport.json("GET", f"/v1/experiments/{info['experiment']}")["spec"]["datasets"]
+        return with_typed_labels(frame, self._transport, next(e for e in entries if e["name"] == info["dataset"]))
+
+    def _of_file(self, file: Path) -> pd.DataFrame:
+        answer = self._transport.json(
+            "POST", f"{self._path}/file-predictions", files={"file": (file.name, file.read_bytes())}
+        )
+        tell(answer["warnings"])
+        return pd.DataFrame(answer["items"])
+
+    def _of_frame(self, rows: pd.DataFrame, features: Mapping[str, str]) -> pd.DataFrame:
+        named = as_table(rows)
         used = named[[name for name in features if name in named]].astype(object)
         # Not to_json, which rounds.
         records = used.where(used.notna(), None).to_dict("records") or [{}] * len(rows)

@@ -96,7 +96,7 @@ class Transport:
         headers = {"Content-Type": "application/json"} | (
             {"Idempotency-Key": idempotency_key} if idempotency_key else {}
         )
-        return self.json("POST", path, content=json.dumps(dict(body), default=_plain), headers=headers)
+        return self.json("POST", path, content=as_json(dict(body)), headers=headers)
 
     def items(self, path: str, params: dict[str, Any]) -> list[dict[str, Any]]:
         """The items of all the pages of a list."""
@@ -112,6 +112,11 @@ class Transport:
 
 def _may_pass(error: BaseException) -> bool:
     return isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status in _PASSING)
+
+
+def as_json(value: Any) -> str:
+    """JSON of a value that may hold NumPy's types and ranges."""
+    return json.dumps(value, default=_plain)
 
 
 def _plain(value: Any) -> Any:

@@ -32,6 +32,8 @@ class Source:
     # The target and origin columns that the user named.
     labelled: Sequence[str] = ()
     excluded: Collection[str] = ()
+    # The column of identifiers, which stay as they are written.
+    sample_id: str | None = None
     read_as: dict[str, Any] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     # The header is one name short, and is taken to leave out the first.

@@ -81,6 +81,8 @@ class Learner:
     shortcut: str | None = None
     # Whether it ignores the features, so that a verdict should say which methods do not beat it.
     baseline: bool = False
+    # Whether it is trained elsewhere, and only its predictions are sent here.
+    external: bool = False
 
     # Whether its default grid suits only a standardised target.
     scale_target: bool = False

@@ -11,6 +11,7 @@ from typing import Any
 from doubleloop.errors import Conflict, quoted
 from doubleloop.learners.base import Learner, Variant
 from doubleloop.learners.estimators import ESTIMATORS
+from doubleloop.learners.estimators.external import EXTERNAL
 from doubleloop.learners.parameters import ANY, RANDOM_STATE, Parameter
 from doubleloop.learners.spec import PipelineSpec
 from doubleloop.learners.steps import STEPS
@@ -19,13 +20,25 @@ from doubleloop.tasks.base import Task
 log = logging.getLogger(__name__)
 
 # Plug-ins for release 0.1.0 could have these names, so such a plug-in takes the built-in learner's place.
-_REPLACEABLE = {"xgboost", "lightgbm", "catboost", "pls", "cox", "smote", "oversample", "undersample", "splines", "rfe"}
+_REPLACEABLE = {
+    "xgboost",
+    "lightgbm",
+    "catboost",
+    "pls",
+    "cox",
+    "smote",
+    "oversample",
+    "undersample",
+    "splines",
+    "rfe",
+    "external",
+}
 
 
 @cache
 def estimators() -> Mapping[str, Learner]:
     """The built-in and installed estimators, by name. Indexing with an unknown name raises Conflict."""
-    return _with_plugins(ESTIMATORS, "doubleloop.estimators")
+    return _with_plugins(ESTIMATORS | {"external": EXTERNAL}, "doubleloop.estimators")
 
 
 @cache
@@ -58,6 +71,12 @@ def is_installed(method: PipelineSpec) -> bool:
 def is_baseline(method: PipelineSpec) -> bool:
     """Whether its estimator ignores the features. False for a plug-in that is gone."""
     return method.estimator in estimators() and estimators()[method.estimator].baseline
+
+
+def is_external(method: PipelineSpec | str) -> bool:
+    """Whether this method, or an estimator of this name, is trained elsewhere."""
+    found = estimators().get(method if isinstance(method, str) else method.estimator)
+    return found is not None and found.external
 
 
 class _Learners(dict[str, Learner]):

@@ -30,6 +30,8 @@ def default_method(estimator: str, metrics: Iterable[str] = ()) -> dict[str, Any
     """The spec of an estimator with its default grid, and the target scaling or calibration that it needs."""
     method: dict[str, Any] = {"estimator": estimator, "grid": "default"}
     component = catalogue.estimators().get(estimator)
+    if component and component.external:
+        del method["grid"]
     if component and component.scale_target:
         method["scale_target"] = True
     if needs_probabilities(metrics) and component and not component.probabilities:

@@ -40,6 +40,8 @@ def resolve_method(
     method = given.model_copy(deep=True)
     method.name = method.name or method.estimator
     estimator = _component("estimator", catalogue.estimators(), method.estimator, tasks, ("estimator",))
+    if estimator.external and (faults := _options_of_training(method)):
+        raise Invalid(*faults)
     if method.preprocess is None:
         method.preprocess = [StepSpec(step=name) for name in estimator.preprocess]
     parts: dict[str | None, tuple[Learner, Params, Path]] = {None: (estimator, method.params, ("params",))}
@@ -80,6 +82,13 @@ def resolve_method(
     for step_name, (component, params, _) in parts.items():
         notices += _fill_defaults(component, params, _always_tuned(method, step_name), tasks, seed)
     return ResolvedMethod.model_validate(dict(method)), notices
+
+
+def _options_of_training(method: Method) -> list[Fault]:
+    idle = ["grid", "search", "preprocess", "calibration", "threshold", "scale_target", "features", "confounds"]
+    idle += ["impute"] * bool(method.impute and method.impute.strategy != "none")
+    detail = "An external method is not trained here, so {} would do nothing. Leave it out."
+    return [Fault((name,), detail.format(name)) for name in idle if getattr(method, name)]
 
 
 def _component(what: str, known: Mapping[str, Learner], name: str, tasks: Sequence[Task], path: Path) -> Learner:

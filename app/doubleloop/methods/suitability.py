@@ -51,7 +51,8 @@ def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer
         for path, value in _values(method, name):
             if value is not None and label_among(str(value), problem.classes) not in problem.classes:
                 faults.append(Fault(path, unknown("class", label_of(value), problem.classes)))
-    probable = estimator.probabilities or method.calibration
+    # Survival curves cannot be sent.
+    probable = (estimator.probabilities and not (estimator.external and problem.task.has_times)) or method.calibration
     if not probable and (needy := [name for name in metrics if METRICS[name].needs == "probabilities"]):
         detail = (
             f"{needy[0]} needs probabilities, and {method.estimator} gives none. "

@@ -1,13 +1,15 @@
 """Long tables as Arrow batches, whose files are written a column at a time and in flat memory."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
+from doubleloop.arrays import Array
 from doubleloop.reports.csv_files import cell_text, csv_chunks
 
 Column = Any
@@ -24,6 +26,34 @@ def flat_batch(columns: Mapping[str, Column], spread: Mapping[str, Sequence[str]
         own = dict(zip(columns[name].type.names, columns[name].flatten(), strict=True))
         flat |= {f"{name}.{key}": own.get(key, pa.nulls(len(columns[name]), pa.float64())) for key in keys}
     return pa.record_batch(flat)
+
+
+def repeated(value: str | int | None, count: int, kind: str = "string") -> Column:
+    """A column of one value."""
+    return pa.repeat(pa.scalar(value, pa.type_for_alias(kind)), count)
+
+
+def named_codes(codes: Array, name: Callable[[Any], Any]) -> Column:
+    """The names of codes, or the lists of names of rows of labels."""
+    distinct, which = np.unique(codes, return_inverse=True, axis=0 if codes.ndim == 2 else None)
+    return pa.array(map(name, distinct), pa.string() if codes.ndim == 1 else pa.list_(pa.string())).take(which.ravel())
+
+
+def without_json(columns: Mapping[str, Column]) -> dict[str, Column]:
+    """With the items of each list parted by semicolons."""
+    return {name: pc.binary_join(each, ";") if pa.types.is_list(each.type) else each for name, each in columns.items()}
+
+
+def marked_batch(batch: Batch, external: Iterable[str]) -> Batch:
+    """With a last column that says whether each row's method is one of these."""
+    return batch.append_column("external", pc.is_in(batch["method"], pa.array(external)))
+
+
+def rows_of_batches(batches: Iterable[Batch]) -> Iterator[list[object]]:
+    """A header, and then their rows."""
+    for index, batch in enumerate(batches):
+        yield from [batch.schema.names] * (index == 0)
+        yield from map(list, zip(*(column.to_pylist() for column in batch.columns), strict=True))
 
 
 def csv_of_batches(batches: Iterable[Batch]) -> Iterator[bytes]:
@@ -67,7 +97,7 @@ def _text(column: Column) -> Column:
     return pc.if_else(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")), _joined(text, ".0"), text)
 
 
-def _mapped(texts: Column, function: Any) -> Column:
+def _mapped(texts: Column, function: Callable[[str], str]) -> Column:
     coded = texts.dictionary_encode()
     return pa.array(map(function, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 
 from doubleloop.data.table import Table
 from doubleloop.learners import catalogue
@@ -68,9 +69,11 @@ def describe_encoding(methods: Sequence[Method], problems: Sequence[Problem]) ->
     text = ""
     for way in ways:
         named = defaultdict(list)
-        for method in methods:
+        for method in filterfalse(catalogue.is_external, methods):
             named[way(method)].append(method.name or "")
-        text += "".join(f"{how}{f' for {in_words(names)}' * (len(named) > 1)}. " for how, names in named.items())
+        text += "".join(
+            f"{how}{f' for {in_words(names)}' * (len(names) < len(methods))}. " for how, names in named.items()
+        )
     return text
 
 
@@ -88,6 +91,12 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
     """The methods paragraph's description of one method: its estimator, preprocessing and tuning."""
     component = catalogue.estimators().get(method.estimator)
     changed = changed_params(component, method.params, [problem.task], seed)
+    if catalogue.is_external(method):
+        return (
+            f"{method.name}{f' ({as_settings(changed)})' * bool(changed)} was external: it was trained elsewhere, and "
+            "its predictions for the test rows of the same splits were scored here. How it was trained and tuned "
+            "could not be checked. "
+        )
     variant = component and variant_for(component, problem.task)
     kind = (variant.title or variant.path.partition(":")[2]) if variant else method.estimator
     text = f"{method.name} was {kind} with {as_settings(changed) or 'default settings'}"
@@ -114,7 +123,8 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
 
 def describe_fitting(methods: Sequence[Method], failed: int) -> str:
     """What holds for the fits of all the methods."""
-    text = "All preprocessing was fitted on training rows only, and every method had the same splits. "
+    here = " done here" * any(map(catalogue.is_external, methods))
+    text = f"All preprocessing{here} was fitted on training rows only, and every method had the same splits. "
     if any(method.calibration or method.threshold for method in methods):
         text += "Calibrations and thresholds were fitted on stratified random folds of each fit's training rows. "
     return text + f"{failed} cells failed, and are left out. " * bool(failed)

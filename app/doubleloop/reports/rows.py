@@ -1,5 +1,6 @@
 """One item of each result table. A value that is not defined is None, beside a `reason`."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
@@ -14,7 +15,14 @@ Scope = Literal["new_data", "these_origins"]
 Weight = Literal["row", "origin"]
 
 
-class OfMethod(TypedDict):
+class Marked(TypedDict):
+    """A row about one method or two."""
+
+    # Whether one was trained elsewhere. Only experiments that have such a method give it.
+    external: NotRequired[bool]
+
+
+class OfMethod(Marked):
     """The dataset and the method that a result row is about."""
 
     dataset: str
@@ -228,6 +236,18 @@ class PredictionRow(OfMethod):
     # Survival: `truth` is 1 for an event at this time or 0 for censoring, and `predicted` is a risk.
     time: float | None
     row_weight: float | None
+    sample_id: str | None
+
+
+class SplitMemberRow(TypedDict):
+    """One row's side in one outer split, or in one of its folds."""
+
+    dataset: str
+    split: int
+    fold: int | None
+    row: int
+    sample_id: str | None
+    role: Literal["train", "test"]
 
 
 class FailureRow(OfMethod):
@@ -239,7 +259,7 @@ class FailureRow(OfMethod):
     error: str
 
 
-class ComparisonRow(TypedDict):
+class ComparisonRow(Marked):
     """The difference between two methods on one dataset, with its interval and tests."""
 
     dataset: str
@@ -269,7 +289,7 @@ class ComparisonRow(TypedDict):
     level: float
 
 
-class RankRow(TypedDict):
+class RankRow(Marked):
     """One method's mean rank over the datasets, with the test of whether the methods' ranks differ."""
 
     method: str
@@ -286,7 +306,7 @@ class RankRow(TypedDict):
     p_method: PMethod
 
 
-class RankTestRow(TypedDict):
+class RankTestRow(Marked):
     """A test of whether two methods differ across the datasets."""
 
     metric: str
@@ -359,3 +379,13 @@ class CharacteristicRow(TypedDict):
     median: float | None
     q1: float | None
     q3: float | None
+
+
+def fields_of(row_type: type) -> list[str]:
+    """The fields of a kind of row, less the mark that only some experiments add."""
+    return [name for name in row_type.__annotations__ if name not in Marked.__annotations__]
+
+
+def external_note(names: Sequence[str]) -> str:
+    """The sentence that goes with the results of methods that were trained elsewhere."""
+    return f"External: {', '.join(names)}. Trained elsewhere, so nothing here shows that the test rows went unseen."

@@ -3,22 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from doubleloop.reports.rows import FROM_ROWS_NOTE, ONE_CLASS_NOTE, SummaryRow
+from doubleloop.reports.latex import as_latex
+from doubleloop.reports.rows import FROM_ROWS_NOTE, ONE_CLASS_NOTE, SummaryRow, external_note
 from doubleloop.resampling import RESAMPLINGS
 from doubleloop.tasks import METRICS
 
 HEADER = ("Dataset", "Method", "Metric", "Mean", "SD", "95% interval", "Splits")
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-}
-INCOMPLETE = "Incomplete: the experiment has unfinished cells."
+INCOMPLETE = "Incomplete: the experiment has unfinished cells, or awaits predictions."
 
 
 def figure(value: float | None, beside: float = 0) -> str:
@@ -56,7 +47,15 @@ def summary_cells(rows: Sequence[SummaryRow]) -> Iterator[list[str]]:
         interval, is_pooled = span(row["ci_low"], row["ci_high"]), row["mean"] is None and row["pooled"] is not None
         mean = f"{figure(row['pooled'])} (pooled)" if is_pooled else figure(row["mean"])
         splits = f"{row['splits']}" + f" of {row['planned_splits']}" * (row["splits"] < row["planned_splits"])
-        yield [row["dataset"], row["method"], row["metric"], mean, figure(row["sd"]), interval, splits]
+        yield [
+            row["dataset"],
+            row["method"] + " (external)" * row.get("external", False),
+            row["metric"],
+            mean,
+            figure(row["sd"]),
+            interval,
+            splits,
+        ]
 
 
 def summary_notes(rows: Sequence[SummaryRow], *, complete: bool) -> list[str]:
@@ -67,30 +66,24 @@ def summary_notes(rows: Sequence[SummaryRow], *, complete: bool) -> list[str]:
     withheld = filter(None, (each.why_no_interval for each in RESAMPLINGS.values()))
     notes += [why for why in withheld if any(why in (row["reason"] or "") for row in rows)]
     notes += ["Each origin counts once, however many rows it has."] * any(row["weight"] == "origin" for row in rows)
+    external = list(dict.fromkeys(row["method"] for row in rows if row.get("external")))
+    notes += [external_note(external)] * bool(external)
     sided = [row for row in rows if METRICS[row["metric"]].needs_positive and row["positive"] is not None]
     return notes + list(dict.fromkeys(f"The positive class of {row['dataset']} is {row['positive']}." for row in sided))
 
 
-def _latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in _one_line(text))
-
-
 def _markdown(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&$~!])", r"\\\1", _one_line(text))
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.splitlines())
+    return re.sub(r"([\\`*_\[\]<>|&$~!])", r"\\\1", " ".join(text.splitlines()))
 
 
 def latex_table(rows: Sequence[SummaryRow], *, complete: bool) -> str:
     """The summary and its notes as a LaTeX tabular, which needs booktabs."""
 
     def line(cells: Sequence[str]) -> str:
-        escaped = list(map(_latex, cells))
+        escaped = list(map(as_latex, cells))
         return " & ".join(escaped[:3] + [cell.replace("-", "$-$") for cell in escaped[3:]]) + r" \\"
 
-    notes = [rf"\multicolumn{{7}}{{l}}{{{_latex(text)}}} \\" for text in summary_notes(rows, complete=complete)]
+    notes = [rf"\multicolumn{{7}}{{l}}{{{as_latex(text)}}} \\" for text in summary_notes(rows, complete=complete)]
     body = [line(HEADER), r"\midrule", *map(line, summary_cells(rows)), r"\bottomrule"]
     body += [r"\addlinespace", *notes] if notes else []
     return "\n".join(

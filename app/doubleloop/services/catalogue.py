@@ -56,7 +56,7 @@ class MetricInfo(BaseModel):
 
 def estimators() -> list[ComponentInfo]:
     """A description of each estimator, plug-ins' included."""
-    return _described(catalogue.estimators())
+    return _described({name: each for name, each in catalogue.estimators().items() if not each.external})
 
 
 def steps() -> list[ComponentInfo]:

@@ -16,8 +16,9 @@ from pydantic import (
 )
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from doubleloop.errors import Invalid, quoted, unknown
+from doubleloop.errors import Invalid, quoted
 from doubleloop.spec.labels import label_of, spelling_of
+from doubleloop.spec.wording import in_plain_words
 
 TaskName = Literal["classification", "regression", "multilabel", "survival"]
 Params = dict[str, Any]
@@ -73,9 +74,7 @@ class Request(BaseModel):
         except ValidationError as error:
             details: list[InitErrorDetails] = []
             for item in error.errors():
-                message = item["msg"].removeprefix("Value error, ")
-                if item["type"] == "extra_forbidden":
-                    message = unknown("field", str(item["loc"][-1]), cls.model_fields)
+                message = in_plain_words(item, cls.model_fields)
                 reworded = PydanticCustomError("invalid", "{message}", {"message": message})
                 details.append({"type": reworded, "loc": item["loc"], "input": item["input"]})
             raise ValidationError.from_exception_data(cls.__name__, details) from None

@@ -28,6 +28,9 @@ class Roles(Request):
     time: ColumnName | None = Field(None, description="Survival: the time to the event, or to the end of follow-up.")
     horizon: float | None = Field(None, gt=0, description="Survival: the time up to which predictions are judged.")
     row_weight: ColumnName | None = Field(None, description="How much each row counts, in fitting and in scoring.")
+    sample_id: ColumnName | None = Field(
+        None, description="The lab's own identifier of each row, for exports to carry."
+    )
 
 
 def target_names(roles: Roles) -> list[str]:
@@ -42,7 +45,7 @@ def outcome_names(roles: Roles) -> list[str]:
 
 def role_names(roles: Roles) -> list[str]:
     """The columns that have a role, and so are no features."""
-    return [*outcome_names(roles), *filter(None, [roles.origin, roles.row_weight])]
+    return [*outcome_names(roles), *filter(None, [roles.origin, roles.row_weight, roles.sample_id])]
 
 
 def front_of(name: str, separator: str, parts: int | None) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from typing_extensions import override
 
+from doubleloop.learners.catalogue import is_external
 from doubleloop.resampling.plan import SplitFacts
 from doubleloop.spec.base import Params
 from doubleloop.stages.base import SearchRecords, Stage, Work
@@ -19,7 +20,7 @@ class WinnerStage(Stage):
     @property
     @override
     def cells(self) -> int:
-        return len(self.track.splits)
+        return 0 if is_external(self.track.method) else len(self.track.splits)
 
     @override
     def ready(self, finished: Mapping[str, int]) -> int:

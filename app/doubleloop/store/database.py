@@ -53,7 +53,8 @@ class Database:
             self.engine = create_engine(
                 parsed.set(drivername="postgresql+psycopg"),
                 pool_pre_ping=True,
-                max_overflow=40,
+                # Small enough that several workers of many slots stay within PostgreSQL's default of 100.
+                max_overflow=15,
                 connect_args=_postgresql_options(parsed, lease_seconds),
             )
             self._writer = nullcontext()

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from doubleloop.tasks.problem import Problem
 
 
-CLASS_PLOTS = {"roc": "ROC curves", "confusion": "Confusion matrices"}
+CLASS_PLOTS = {"roc": "ROC curves", "precision-recall": "Precision-recall curves", "confusion": "Confusion matrices"}
 
 
 @dataclass(frozen=True)

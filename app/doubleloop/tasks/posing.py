@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from doubleloop.arrays import Ints
+from doubleloop.data.sample_ids import sample_ids
 from doubleloop.data.table import Coded, Column, Table
 from doubleloop.errors import Invalid, Path, quoted
 from doubleloop.spec.base import Notice
@@ -32,6 +33,10 @@ def check_columns(table: Table, roles: Roles) -> None:
         table.column(roles.origin, "origin")
         if roles.origin in targets:
             raise Invalid.at("origin", "The origin cannot be the target. Name the column that tells whose row it is.")
+    if roles.sample_id is not None:
+        if roles.sample_id in targets:
+            raise Invalid.at("sample_id", "The identifier cannot be the target. Name the column that names each row.")
+        sample_ids(table, roles.sample_id)
     for role in ("time", "row_weight"):
         if (named := getattr(roles, role)) is not None:
             table.column(named, role)

@@ -105,7 +105,10 @@ class Typist:
             yield self._single(positions[0])
 
     def _stated(self, position: int) -> ColumnType | None:
-        return self._types.get(self._sheet.names[position]) or self._sheet.declared.get(position)
+        name = self._sheet.names[position]
+        return self._types.get(name) or (
+            "text" if name == self._source.sample_id else self._sheet.declared.get(position)
+        )
 
     def _plain(self, positions: range) -> Floats | None:
         columns = self._sheet.columns[positions.start : positions.stop]

@@ -14,10 +14,12 @@ def warnings_about(table: Table, roles: Roles, problem: Problem | None) -> list[
     """Those that depend on the roles of the columns. `problem` is None where no target is named."""
     taken = {*role_names(roles), *(roles.exclude or ())}
     free = [column for column in table.columns if column.name not in taken]
+    # Their fronts may still name the subjects.
+    identifiers = [table.by_name[roles.sample_id]] if roles.sample_id and roles.sample_id != roles.origin else []
     return [
         *values.of_values(table, roles, free, problem),
         *labels.of_categories(table, free),
-        *origins.of_origins(table, roles, free, problem),
+        *origins.of_origins(table, roles, free + identifiers, problem),
         *(labels.of_labels(roles, problem) if problem else ()),
     ]
 

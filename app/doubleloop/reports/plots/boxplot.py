@@ -20,16 +20,17 @@ class Panel:
     planned_splits: int
     # By method, the same in every panel.
     scores: dict[str, list[float]]
+    # Panels share their axis if this is equal.
+    scale: str
 
 
 def draw_boxplot(figure: Figure, panels: Sequence[Panel]) -> None:
-    """Draw a panel for each dataset, with a box for each method. Panels of one metric share their axis."""
+    """Draw a panel for each dataset, with a box for each method."""
     names = [wrapped(name, 24, 2) for name in panels[0].scores]
     grid = panel_grid(figure, [panel.dataset for panel in panels], 2.4, 1.0 + 0.48 * len(names), names)
     first_with: dict[str, Axes] = {}
     for axes, panel in zip(grid, panels, strict=True):
-        # Only scores of one metric can share an axis.
-        if (first := first_with.setdefault(panel.axis_label.partition("\n")[0], axes)) is not axes:
+        if (first := first_with.setdefault(panel.scale, axes)) is not axes:
             axes.sharex(first)
         _draw_panel(axes, panel)
 

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from doubleloop.reports.plots.figures import ALERT, COLOURS, metric_label, panel_grid, wrapped
 from doubleloop.reports.rows import ComparisonRow, RankRow
+from doubleloop.tasks import METRICS
 
 
 def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[ComparisonRow]]) -> None:
@@ -13,7 +14,7 @@ def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[Compariso
     pairs = [
         f"{wrapped(row['a'], 24, 1)}\n\u2212 {wrapped(row['b'], 24, 1)}" for row in next(iter(by_dataset.values()))
     ]
-    grid = panel_grid(figure, list(by_dataset), 2.7, 1.3 + 0.45 * len(pairs), labels=pairs)
+    grid = panel_grid(figure, list(by_dataset), 3.1, 1.45 + 0.45 * len(pairs), labels=pairs)
     for axes, rows in zip(grid, by_dataset.values(), strict=True):
         if rope := rows[0]["rope"]:
             axes.axvspan(-rope, rope, color="#DDDDDD", zorder=0)
@@ -29,7 +30,9 @@ def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[Compariso
                 axes.plot(
                     row["difference"], y, "o", color=COLOURS[0], markerfacecolor=None if row["winner"] else "white"
                 )
-        axes.set_xlabel(f"difference in {metric_label(rows[0]['metric'], rows[0]['positive'])}")
+        label = metric_label(rows[0]["metric"], rows[0]["positive"]).removesuffix("\nlower is better")
+        left, right = ("first", "second") if METRICS[rows[0]["metric"]].loss else ("second", "first")
+        axes.set_xlabel(f"difference in {label}\n\u2190 {left} is better   {right} is better \u2192")
         axes.locator_params(axis="x", nbins=4)
     caption = "Corrected 95% intervals. Filled: a winner is named.\nGrey: practically equivalent."
     caption += "\nA winner needs p adjusted over all pairs; the intervals are not."

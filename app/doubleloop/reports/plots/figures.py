@@ -7,9 +7,11 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 import matplotlib
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -38,6 +40,11 @@ _STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
     "svg.hashsalt": "doubleloop",
 }
+_EAST_ASIAN_FONTS = (
+    *("WenQuanYi Micro Hei", "WenQuanYi Zen Hei", "Noto Sans CJK JP", "Noto Sans CJK SC", "Source Han Sans"),
+    *("Droid Sans Fallback", "IPAGothic", "NanumGothic", "Arial Unicode MS", "PingFang SC", "Hiragino Sans"),
+    *("Apple SD Gothic Neo", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),
+)
 _NO_DATE: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _MOST_NOTES = 4
 _MOST_PIXELS = 40_000_000
@@ -53,6 +60,13 @@ class Look:
     width: float | None = None
     height: float | None = None
     dpi: int = DEFAULT_DPI
+
+
+@cache
+def _fonts() -> list[str]:
+    """A character that one lacks is taken from the next."""
+    installed = set(font_manager.get_font_names())
+    return ["DejaVu Sans", *(name for name in _EAST_ASIAN_FONTS if name in installed)]
 
 
 def wrapped(text: str, width: int, lines: int = 3) -> str:
@@ -114,7 +128,11 @@ def render(
     notes: Sequence[str] = (),
 ) -> bytes:
     """The image file of what `draw` draws, with its title and notes, and a mark if the results are incomplete."""
-    with _LOCK, matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
+    with (
+        _LOCK,
+        matplotlib.rc_context(_STYLE | {"font.family": _fonts()}),
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+    ):
         stop_if_abandoned()
         figure = Figure(layout="constrained")
         draw(figure)
@@ -137,10 +155,11 @@ def render(
         return file.getvalue()
 
 
-def label_ticks(axes: Axes, which: str, labels: Sequence[str]) -> None:
-    """Names the positions along the x or y axis, leaving some out where they would crowd."""
-    step = 1 + len(labels) // 16
-    shown = [wrapped(label, 14, 2) for label in labels[::step]]
-    crowded = which == "x" and sum(map(len, shown)) + len(shown) > 34
-    style: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    getattr(axes, f"set_{which}ticks")(range(0, len(labels), step), shown, fontsize=8, **style)
+def label_ticks(axes: Axes, which: str, labels: Sequence[str], most: int = 16) -> None:
+    """Names the positions along the x or y axis, leaving some out where there are over `most`."""
+    step = 1 + (len(labels) - 1) // most
+    # Names of two lines would run into each other where many stand side by side.
+    shown = [wrapped(label, *(14, 2) if len(labels) <= 3 else (22, 1)) for label in labels[::step]]
+    crowded = which == "x" and max(map(len, shown)) * len(shown) > 28
+    style: dict[str, Any] = {"rotation": 45 if len(shown) <= 16 else 90, "ha": "right", "rotation_mode": "anchor"}
+    getattr(axes, f"set_{which}ticks")(range(0, len(labels), step), shown, fontsize=8, **style if crowded else {})

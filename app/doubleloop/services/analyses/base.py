@@ -12,7 +12,8 @@ from doubleloop.inference.scales import Scale
 from doubleloop.reports.document import Block
 from doubleloop.resampling.spec import load
 from doubleloop.services.analyses.spec import AnalysisRequest
-from doubleloop.services.results.view import Key, ResultTable, TrackView, View, restarts_in
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import TrackView, View, restarts_in
 from doubleloop.spec.base import Notice
 from doubleloop.stages.analysis import AnalysisStage
 from doubleloop.store.models import Analysis
@@ -35,6 +36,7 @@ class Kind(ABC):
         self.job, self.view, self.options, self.track = job, view, job.spec, next(view.tracks())
         self.entry, self.metric = self.track.entry.seen_by(job.method), str(job.spec["metric"])
         # As a View has them, for serving a table.
+        self.id, self.name, self.external = job.id, f"{view.name} {job.name}", list[str]()
         self.complete, self.restarts = job.done == job.total, restarts_in(job.warnings)
         self.state = f"{job.id} {job.done} {job.versions} {self.restarts}"
 

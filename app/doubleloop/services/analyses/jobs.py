@@ -65,6 +65,8 @@ def _new_job(view: View, request: AnalysisRequest) -> NewJob:
     track, *others = view.tracks()
     if others:
         raise Invalid.at("dataset", "The experiment has several datasets. Name the one to analyse.")
+    if track.is_external:
+        raise Invalid.at("method", "This takes new fits, and the method is trained elsewhere. Name another.")
     if not view.complete or all(cell.error for cell in view.outer_cells(track)):
         raise Conflict("An analysis needs the method's results. Wait for the experiment, or choose a method with some.")
     metric = view.metrics(track.entry)[0][1]

@@ -20,7 +20,8 @@ from doubleloop.resampling.permutations import IN_WORDS, distinct_permutations, 
 from doubleloop.resampling.spec import load
 from doubleloop.services.analyses.base import Kind, table_of
 from doubleloop.services.analyses.spec import AnalysisRequest
-from doubleloop.services.results.view import ResultTable, TrackView, View
+from doubleloop.services.results.table import ResultTable
+from doubleloop.services.results.view import TrackView, View
 from doubleloop.spec.base import Notice
 from doubleloop.stages.permutation import PermutationStage
 from doubleloop.tasks import METRICS

@@ -36,6 +36,7 @@ class TableInfo(BaseModel):
     time: str | None = None
     horizon: float | None = None
     row_weight: str | None = None
+    sample_id: str | None = None
     exclude: list[str]
     task: TaskName | None
     positive: str | None

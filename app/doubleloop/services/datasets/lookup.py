@@ -52,8 +52,8 @@ def remove(service: Service, reference: str, caller: Caller) -> None:
         with service.database.write() as session:
             dataset = find(session, reference)
             caller.require_owner(dataset.owner, "dataset")
-            using = select(Experiment.id).join(Plan).where(Plan.dataset == dataset.serial).distinct()
-            if users := session.scalars(using).all():
+            using = select(Experiment.name, Experiment.id).join(Plan).where(Plan.dataset == dataset.serial).distinct()
+            if users := [f"{name[:50]} ({id})" for name, id in session.execute(using)]:
                 raise Conflict(f"The dataset is used by the experiments {listed(users)}. Delete them first.")
             session.execute(delete(Dataset).where(Dataset.serial == dataset.serial))
     except IntegrityError:

@@ -15,7 +15,9 @@ from sqlalchemy.exc import IntegrityError
 from doubleloop.data.inspection import Inspection, inspect
 from doubleloop.data.options import Limits, ReadOptions
 from doubleloop.data.readers.unpack import is_packed
+from doubleloop.data.reading import Reading
 from doubleloop.data.sheet import Source
+from doubleloop.data.table import Table
 from doubleloop.data.warnings import with_whole_remedy
 from doubleloop.errors import Conflict, Invalid, TooLarge, listed, quoted
 from doubleloop.services.context import Service
@@ -45,6 +47,15 @@ def preview(service: Service, upload: Upload) -> TableInfo:
     """Read and describe an upload, and store nothing."""
     with _received(service, upload) as (source, _):
         return _table_info(_inspect(service, source, upload.roles), upload)
+
+
+@contextmanager
+def opened(service: Service, upload: Upload) -> Iterator[tuple[Table, Reading]]:
+    """An upload's table, for as long as the block lasts. Nothing is stored."""
+    with _received(service, upload) as (source, _):
+        reading = _inspect(service, source, upload.roles).reading
+        with reading.table() as table:
+            yield table, reading
 
 
 def create(service: Service, upload: Upload, owner: str | None) -> tuple[DatasetInfo, bool]:
@@ -118,10 +129,9 @@ def _received(service: Service, upload: Upload) -> Iterator[tuple[Source, str]]:
                 hasher.update(chunk)
                 copy.write(chunk)
         labelled = [*target_names(upload.roles), *filter(None, [upload.roles.origin])]
-        yield (
-            Source(path, Path(folder), upload.options, limits, labelled, set(upload.roles.exclude or ())),
-            hasher.hexdigest(),
-        )
+        unused = {*(upload.roles.exclude or ()), *filter(None, [upload.roles.sample_id])}
+        source = Source(path, Path(folder), upload.options, limits, labelled, unused, upload.roles.sample_id)
+        yield source, hasher.hexdigest()
 
 
 def _same_upload(service: Service, name: str, upload_hash: str) -> DatasetInfo | None:

@@ -9,7 +9,8 @@ from typing import Any
 
 from sqlalchemy import select
 
-from doubleloop.data.table import Table
+from doubleloop.data.sample_ids import sample_ids
+from doubleloop.data.table import Coded, Table
 from doubleloop.errors import Conflict, NotFound, quoted
 from doubleloop.methods.columns import as_seen_by
 from doubleloop.methods.spec import ResolvedMethod
@@ -85,6 +86,11 @@ class Entry:
                 "ran it, or restore the database, and please report this."
             )
         return problem
+
+    @cached_property
+    def sample_ids(self) -> Coded | None:
+        """The lab's identifier of each row of the table, if it has named their column."""
+        return None if self.spec.sample_id is None else sample_ids(self.table, self.spec.sample_id)
 
     @property
     def origin_count(self) -> int | None:

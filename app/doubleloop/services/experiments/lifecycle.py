@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import bindparam, delete, literal, or_, select
 from sqlalchemy.orm import Session, undefer
 
 from doubleloop.services.access.keys import Caller
@@ -15,7 +15,7 @@ from doubleloop.services.experiments.submission import marker_hashes
 from doubleloop.services.experiments.webhooks import DeliveryInfo
 from doubleloop.services.queue import control
 from doubleloop.spec.base import is_printable
-from doubleloop.store.models import ACTIVE, Experiment, Job, Marker
+from doubleloop.store.models import ACTIVE, Dataset, Experiment, Job, Marker, Plan
 
 _STATUS = select(Job.status).where(Job.id == bindparam("id"))
 
@@ -63,6 +63,10 @@ class Wanted:
     name: str | None = None
     tags: Sequence[str] = ()
     metadata: Sequence[str] = ()
+    # Any part of the name or the id of the experiment or of a dataset of it; or a whole tag.
+    search: str | None = None
+    # The id or the name of a dataset that it uses.
+    dataset: str | None = None
 
 
 def listing(service: Service, before: int | None, limit: int, wanted: Wanted) -> Iterator[tuple[int, ExperimentInfo]]:
@@ -73,6 +77,14 @@ def listing(service: Service, before: int | None, limit: int, wanted: Wanted) ->
     query = query.filter_by(**{name: value for name in ("status", "name") if (value := getattr(wanted, name))})
     for each in marker_hashes(wanted.tags, wanted.metadata):
         query = query.where(Experiment.serial.in_(select(Marker.job).where(Marker.hash == each)))
+    using = select(Plan.job).join(Dataset)
+    if wanted.dataset:
+        query = query.where(Experiment.serial.in_(using.where(literal(wanted.dataset).in_([Dataset.id, Dataset.name]))))
+    if text := wanted.search:
+        named = [each.icontains(text, autoescape=True) for each in (Experiment.name, Experiment.id)]
+        of_data = using.where(Dataset.name.icontains(text, autoescape=True))
+        tagged = select(Marker.job).where(Marker.hash.in_(marker_hashes([text], [])))
+        query = query.where(or_(*named, Experiment.serial.in_(of_data), Experiment.serial.in_(tagged)))
     with service.database.read() as session:
         found = session.scalars(query).all()
         infos = None if any(map(review.is_due, found)) else describe(session, found)

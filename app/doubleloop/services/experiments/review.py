@@ -42,5 +42,7 @@ def reviewed_warnings(service: Service, experiment: Experiment) -> list[Any]:
             found += [notice.about(subject).model_dump() for notice in poor + confound_warnings(view, track)]
         warnings = [*found, *warnings, REVIEWED]
         with service.database.write() as session:
-            find(session, experiment.id, lock=True).warnings = warnings
+            # As they are now, since another request may have added to them.
+            if REVIEWED not in (locked := find(session, experiment.id, lock=True)).warnings:
+                locked.warnings = [*found, *locked.warnings, REVIEWED]
     return warnings

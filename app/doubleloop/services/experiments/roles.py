@@ -5,7 +5,7 @@ from doubleloop.spec.roles import Roles, role_names, target_names
 from doubleloop.tasks import TASKS
 
 # The starts of the roles that null takes away. For the others, it leaves the upload's.
-_REMOVABLE = ("origin", "target_", "row_weight", "horizon")
+_REMOVABLE = ("origin", "target_", "row_weight", "horizon", "sample_id")
 
 
 def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
@@ -28,7 +28,7 @@ def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
         roles.origin_parts = entry.origin_parts
     if roles.target_separator != uploaded.target_separator:
         roles.target_parts = entry.target_parts
-    former = filter(None, (uploaded.origin, uploaded.time, uploaded.row_weight))
+    former = filter(None, (uploaded.origin, uploaded.time, uploaded.row_weight, uploaded.sample_id))
     excluded = roles.exclude or []
     roles.exclude = excluded + [name for name in former if name not in (*role_names(roles), *excluded)]
     return roles

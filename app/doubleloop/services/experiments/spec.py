@@ -103,5 +103,5 @@ class ExperimentSpec(Request):
     tags: list[Name] = Field([], max_length=50)
     metadata: Annotated[Params, AfterValidator(_storable)] = {}
     webhook: Webhook | None = Field(
-        None, description="Told when the experiment ends. It is left out of the stored spec."
+        None, description="Told when it, an analysis or a final model ends. It is left out of the stored spec."
     )

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from doubleloop.errors import listed, quoted
 from doubleloop.services.context import moment
+from doubleloop.services.experiments.awaiting import awaited
 from doubleloop.services.queue.sizing import seconds_left
 from doubleloop.services.queue.workers import LIVE_SLOTS, live_workers
 from doubleloop.spec.base import Notice
@@ -56,6 +57,7 @@ class ExperimentInfo(BaseModel):
     reused_cells: int
     seconds_left: float | None = Field(description="An estimate. Null until each method has been timed.")
     without_results: list[MissingResult] = Field(description="Methods that failed on every split of a dataset.")
+    awaiting: list[str] = Field([], description="External methods whose predictions lack some splits.")
     warnings: list[Notice]
     error: str | None
     created_at: datetime
@@ -77,10 +79,12 @@ class Standing:
 
 def describe(session: Session, experiments: Sequence[Experiment]) -> list[ExperimentInfo]:
     """The status of each."""
+    lacking = {each.serial: list(awaited(session, each)) for each in experiments}
     return [
         ExperimentInfo(
             **{name: getattr(each, name) for name in ("id", "name", "status", "owner", "error", "versions", "spec")},
-            **vars(standing),
+            **vars(standing) | {"warnings": standing.warnings + [notice for _, notice in lacking[each.serial]]},
+            awaiting=list(dict.fromkeys(name for name, _ in lacking[each.serial])),
             tags=each.spec["tags"],
             metadata=each.spec["metadata"],
             failed_cells=each.failed,
@@ -135,7 +139,10 @@ def _standing(job: Job, spec: dict[str, Any], stages: Sequence[StageProgress], s
         urgent.append(
             Notice(code="no_workers", message=f"No worker{able} is alive, so the {job.kind} waits. {WORKER_REMEDY}")
         )
-    stored = [Notice(**warning) for warning in job.warnings if warning != REVIEWED]
+    stored = [
+        notice.model_copy(update={"message": f"{notice.message} That happened {times} times."}) if times > 1 else notice
+        for notice, times in Counter(Notice(**warning) for warning in job.warnings if warning != REVIEWED).items()
+    ]
     work = seconds_left(stages) if job.status == "running" and slots else None
     return Standing(
         Progress(done=max(job.done, job.done_before_restart), total=job.total),

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from doubleloop.learners.catalogue import is_external
 from doubleloop.methods.spec import Method
 from doubleloop.resampling.base import INNER_FOLDS
 from doubleloop.services.context import Service
@@ -33,7 +34,7 @@ class Validation(BaseModel):
 def validate(service: Service, given: ExperimentSpec) -> Validation:
     """Checks a spec as a submission would, and stores nothing."""
     resolved, fits = resolve_experiment(service, given, preview=True), 0
-    for track in resolved.tracks.values():
+    for track in (each for each in resolved.tracks.values() if not is_external(each.method)):
         before = fits
         fits += track.order.cells * _fits_of_a_cell(
             track.method, probabilities=METRICS[track.metrics[0]].needs == "probabilities"

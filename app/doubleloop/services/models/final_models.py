@@ -48,6 +48,7 @@ class ModelInfo(Equation):
     dataset: str
     method: str
     status: Status
+    owner: str | None
     progress: Progress
     error: str | None
     params: dict[str, Any] | None
@@ -73,6 +74,8 @@ def _new_job(view: View) -> NewJob:
     validated, *others = view.tracks()
     if others:
         raise Invalid.at("dataset", "The experiment has several datasets. Name the one to fit on.")
+    if validated.is_external:
+        raise Invalid.at("method", "This takes new fits, and the method is trained elsewhere. Name another.")
     if not view.complete or all(cell.error for cell in view.outer_cells(validated)):
         raise Conflict("A model needs its outer estimate. Wait for the experiment, or choose a method with results.")
     entry, track, rows = validated.entry, validated.track, len(validated.entry.problem.y)
@@ -129,6 +132,7 @@ def get(service: Service, id: str) -> ModelInfo:
         dataset=entry.name,
         method=job.name,
         status=job.status,
+        owner=job.owner,
         progress=status.progress,
         error=cell.error if cell else job.error,
         params=None if cell is None or cell.candidate is None else proposals.candidates[cell.candidate],

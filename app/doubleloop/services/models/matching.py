@@ -1,7 +1,8 @@
 """Pose another dataset as a final model's own was posed. Columns, classes and categories are matched by name."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -41,8 +42,22 @@ class Matched:
 
 def match(entry: Entry, dataset: Dataset, table: Table) -> Matched:
     """Raises Invalid, at `dataset`, if the table lacks what the model needs or holds a class that it never saw."""
-    try:
+    with _naming_lines(table):
         return _Matcher(entry, dataset, table).matched()
+
+
+def features_in(entry: Entry, table: Table, decimal: str) -> tuple[pd.DataFrame, list[Notice]]:
+    """Every row of a table as the model takes it, and the warnings. The table needs no target."""
+    _require_features(entry, table)
+    reader = RowReader(entry.dataset.description["read_as"] | {"decimal": decimal})
+    with _naming_lines(table):
+        return frame_of(entry, reader, lambda name: _values(table, name, entry.categories.get(name))), reader.notices
+
+
+@contextmanager
+def _naming_lines(table: Table) -> Iterator[None]:
+    try:
+        yield
     except Invalid as error:
         match error.faults[0].path:
             case ("rows", int(row), name):
@@ -63,11 +78,7 @@ class _Matcher:
 
     def matched(self) -> Matched:
         entry, table, known = self._entry, self._table, self._entry.problem
-        if lacking := [column.name for column in known.features if column.name not in table.by_name]:
-            raise _refusal(
-                f"The model needs columns that the dataset lacks: {listed(lacking, 30)}. Rename them, or add them. "
-                "A column may be empty, and is then filled in from the training rows."
-            )
+        _require_features(entry, table)
         targets = self._targets()
         values = np.column_stack([self._target(index, name) for index, name in enumerate(targets + self._time())])
         if fault := known.task.why_invalid(values):
@@ -81,7 +92,7 @@ class _Matcher:
         problem = weighted(problem, table, self._row_weight)
         if known.aggregate:
             self._check_aggregate(problem)
-        x = frame_of(entry, self._reader, lambda name: self._values(name, entry.categories.get(name)))
+        x = frame_of(entry, self._reader, lambda name: _values(table, name, entry.categories.get(name)))
         x = x.iloc[problem.rows].reset_index(drop=True)
         if infinite := [column.name for column in known.numeric if np.isinf(x[column.name]).any()]:
             raise _refusal(f"There are infinite values in {listed(infinite)}. Correct them, or leave the cells empty.")
@@ -139,7 +150,7 @@ class _Matcher:
         entry, spec, known = self._entry, self._entry.spec, self._entry.problem
         trained, (codes, are_codes) = outcome_names(spec)[index], known.task.outcomes(known.y)[index]
         if not are_codes:
-            if np.isinf(values := self._reader.numbers(trained, self._values(name))).any():
+            if np.isinf(values := self._reader.numbers(trained, _values(self._table, name))).any():
                 raise _refusal(
                     f"The target {quoted(name)} has infinite values. Correct them, or leave the cells empty."
                 )
@@ -195,21 +206,6 @@ class _Matcher:
         if problem.weights is not None and (mixed := mixed_origins(problem, problem.weights)):
             raise _refusal(f"{cause}, but the weights differ within {listed(mixed, 5)}. Give its rows the same.")
 
-    def _values(self, name: str, categories: Sequence[str] | None = None) -> list[Value]:
-        """A column's cells, as a request for predictions would give them."""
-        column = self._table.by_name[name]
-        if column.type != "numeric":
-            coded = self._table.coded(column)
-            levels: list[Value] = [*_respelled(coded.levels, categories or ()), None]
-            return [levels[code] for code in coded.codes.tolist()]
-        values = self._table.numbers(column)
-        if categories and (merge_unless_text(categories) or np.isinf(values).any()) and not np.isnan(values).all():
-            raise _refusal(
-                f"{quoted(name)} was read as numbers, which do not tell the model's categories apart: "
-                f'{listed(categories)}. Upload the file with its type as "categorical" in types.'
-            )
-        return list(np.where(np.isnan(values), np.array(None), values).tolist())
-
     def _note_classes(self, problem: Problem) -> None:
         given, positive = self._uploaded.positive, problem.positive_label or self._entry.spec.positive
         if given and positive and _respelled([given], [positive]) != [positive]:
@@ -236,6 +232,30 @@ class _Matcher:
 
     def _warn(self, code: str, message: str, **remedy: object) -> None:
         self._notices.append(Notice(code=code, message=message, remedy=remedy or None))
+
+
+def _require_features(entry: Entry, table: Table) -> None:
+    if lacking := [column.name for column in entry.problem.features if column.name not in table.by_name]:
+        raise _refusal(
+            f"The model needs columns that the dataset lacks: {listed(lacking, 30)}. Rename them, or add them. "
+            "A column may be empty, and is then filled in from the training rows."
+        )
+
+
+def _values(table: Table, name: str, categories: Sequence[str] | None = None) -> list[Value]:
+    """A column's cells, as a request for predictions would give them."""
+    column = table.by_name[name]
+    if column.type != "numeric":
+        coded = table.coded(column)
+        levels: list[Value] = [*_respelled(coded.levels, categories or ()), None]
+        return [levels[code] for code in coded.codes.tolist()]
+    values = table.numbers(column)
+    if categories and (merge_unless_text(categories) or np.isinf(values).any()) and not np.isnan(values).all():
+        raise _refusal(
+            f"{quoted(name)} was read as numbers, which do not tell the model's categories apart: "
+            f'{listed(categories)}. Upload the file with its type as "categorical" in types.'
+        )
+    return list(np.where(np.isnan(values), np.array(None), values).tolist())
 
 
 def _refusal(detail: str) -> Invalid:

@@ -1,19 +1,26 @@
 """Predict new rows with a final model, reading them as the dataset's own rows were read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
+from doubleloop.data.sample_ids import sample_ids
 from doubleloop.data.values.new_rows import RowReader, Value
+from doubleloop.data.values.notation import MISSING_CODES
 from doubleloop.errors import Invalid, quoted, unknown
 from doubleloop.services.context import Service
+from doubleloop.services.datasets import uploads
+from doubleloop.services.datasets.uploads import Upload
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.models import final_models, fitted
+from doubleloop.services.models.matching import features_in
 from doubleloop.services.models.warnings import of_aggregation, of_version
 from doubleloop.spec.base import Notice, Request
+from doubleloop.store.models import FinalModel
 from doubleloop.tasks.problem import Problem
 
 
@@ -38,14 +45,57 @@ class Predictions(BaseModel):
     warnings: list[Notice]
 
 
+class FilePredictions(Predictions):
+    """The same for the rows of a file."""
+
+    sample_ids: list[str] | None
+
+    def rows(self) -> Iterator[list[object]]:
+        """As a table with a header, and no JSON in its cells."""
+        labels, named = list(self.items[0].scores or ()), self.sample_ids or []
+        yield ["row", *["sample_id"] * bool(named), "predicted", *(f"scores.{label}" for label in labels)]
+        for row, item in enumerate(self.items):
+            said = ";".join(item.predicted) if isinstance(item.predicted, list) else item.predicted
+            yield [row, *named[row : row + 1], said, *(item.scores or {}).values()]
+
+
 def predict(service: Service, id: str, request: NewRows) -> Predictions:
     """The final model's predictions for new rows."""
+    job, entry = _model(service, id)
+    return _predictions(service, job, entry, *_frame(request.rows, entry), "rows")
+
+
+def predict_file(service: Service, id: str, upload: Upload) -> FilePredictions:
+    """The same for every row of a file, which is not stored. By default it is read as the model's own was."""
+    job, entry = _model(service, id)
+    read_as = entry.dataset.description["read_as"]
+    real = [code for code in MISSING_CODES if code not in read_as["missing_codes"]]
+    inherited = {"censored": read_as.get("censored"), "not_missing": real or None}
+    options = upload.options.model_copy(
+        update={k: v for k, v in inherited.items() if getattr(upload.options, k) is None}
+    )
+    with uploads.opened(service, replace(upload, options=options)) as (table, reading):
+        try:
+            x, notices = features_in(entry, table, reading.read_as["decimal"])
+        except Invalid as error:
+            raise Invalid.at("file", str(error)) from None
+        ids = sample_ids(table, upload.roles.sample_id) if upload.roles.sample_id else None
+    of_file = [notice for notice in reading.notices if notice.code != "columns_left_out"]
+    found = _predictions(service, job, entry, x, of_file + notices, "file")
+    return FilePredictions(**dict(found), sample_ids=ids and [ids.levels[code] for code in ids.codes.tolist()])
+
+
+def _model(service: Service, id: str) -> tuple[FinalModel, Entry]:
     with service.database.read() as session:
         job, cell = final_models.find(session, id)
-    entry = final_models.entry_of(service, job, cell)
-    x, notices = _frame(request.rows, entry)
-    with fitted.refusing_failures("rows"):
-        model = fitted.load(service, id)
+    return job, final_models.entry_of(service, job, cell)
+
+
+def _predictions(
+    service: Service, job: FinalModel, entry: Entry, x: pd.DataFrame, notices: list[Notice], field: str
+) -> Predictions:
+    with fitted.refusing_failures(field):
+        model = fitted.load(service, job.id)
         with fitted.one_thread():
             items = _ask(model, x, entry.problem)
     return Predictions(items=items, warnings=notices + of_version(job.versions) + of_aggregation(entry))

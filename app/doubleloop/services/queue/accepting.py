@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from doubleloop.errors import Conflict, Invalid, TooMany
 from doubleloop.services.context import Service
+from doubleloop.services.queue.ledger import end
 from doubleloop.stages.base import Stage
 from doubleloop.store.database import Now
 from doubleloop.store.models import ACTIVE, Base, Job, StageProgress, Unit
@@ -79,7 +80,10 @@ def _store(service: Service, new: NewJob) -> None:
         for table, rows in new.rows.items():
             if rows:
                 session.execute(insert(table), [row | {"job": job.serial} for row in rows])
-        open_stages(session, job.serial, stages)
+        if stages:
+            open_stages(session, job.serial, stages)
+        else:
+            end(session, job, "succeeded")
 
 
 def check_room(service: Service, session: Session) -> None:

@@ -11,7 +11,8 @@ from doubleloop.reports.plots.figures import Look
 from doubleloop.services.experiments.status import ExperimentInfo
 from doubleloop.services.results import plots
 from doubleloop.services.results.options import Subject
-from doubleloop.services.results.view import ResultTable, View
+from doubleloop.services.results.table import ResultTable
+from doubleloop.services.results.view import View
 
 
 @dataclass

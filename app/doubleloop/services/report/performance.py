@@ -40,7 +40,7 @@ def verdict(draft: Draft) -> Section:
 
 def test_scores(draft: Draft) -> Section:
     """The summary, and the scores by split."""
-    rows = scores.summary(draft.view).rows(draft.most_rows)
+    rows = scores.summary(draft.view).marking(draft.view.external).rows(draft.most_rows)
     blocks = draft.grid("Means over the splits", typeset.HEADER, list(typeset.summary_cells(rows)), 3, "scores")
     blocks += map(note, typeset.summary_notes(rows, complete=draft.view.complete))
     blocks.append(note(_MEANS))

@@ -9,6 +9,7 @@ from doubleloop.reports.document import Block, Details, Grid, Section, Text, not
 from doubleloop.reports.rows import CharacteristicRow, FlowRow
 from doubleloop.reports.typeset import in_words
 from doubleloop.resampling.spec import load
+from doubleloop.services.experiments.awaiting import REPLACED
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.experiments.status import ExperimentInfo
 from doubleloop.services.report.draft import Draft
@@ -139,6 +140,7 @@ def methods_paragraphs(view: View, info: ExperimentInfo) -> list[str]:
     fitting = "".join(dict.fromkeys(described))
     fitting += methods_text.describe_encoding(methods, [entry.problem for entry in view.entries])
     fitting += methods_text.describe_fitting(methods, info.failed_cells)
+    fitting += " ".join(each.message for each in info.warnings if each.code == REPLACED)
     statistics = methods_text.describe_statistics(
         {entry.name: load(entry.outer) for entry in view.entries},
         has_clinics=any(has_large_origins(entry.problem) for entry in view.entries),

@@ -4,19 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from doubleloop.errors import Invalid
 from doubleloop.inference.verdicts import FEWEST_DATASETS, ONLY_HERE
-from doubleloop.reports.rows import AnswerRow, SummaryRow
+from doubleloop.reports.rows import AnswerRow, SummaryRow, external_note
 from doubleloop.reports.typeset import figure, in_words, span
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results import comparisons, ranks, scores
 from doubleloop.services.results.ranking import ranking
+from doubleloop.services.results.table import Key, ResultTable
 from doubleloop.services.results.these_origins import AtOrigins
-from doubleloop.services.results.view import Key, ResultTable, View
+from doubleloop.services.results.view import View
 from doubleloop.tasks import METRICS
 
 
 def answer(view: View) -> ResultTable:
     """One item across the datasets where they are enough to rank the methods, and otherwise one for each."""
-    comparisons.refuse_one_split(view)
+    comparisons.compare_whole(view)
     if view.filters.method is not None:
         raise Invalid.at("method", "The answer is about all the methods. Leave method out, or use /comparison.")
 
@@ -76,7 +77,7 @@ def _on_one_dataset(view: View, entry: Entry, summary: Sequence[SummaryRow]) -> 
         "metric": metric,
         "leader": leader,
         "winner": leader if is_winner else None,
-        "verdict": " ".join(sentences),
+        "verdict": " ".join(sentences + [external_note(view.external)] * bool(view.external)),
         "weight": view.filters.weight,
     }
 

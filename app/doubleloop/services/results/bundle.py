@@ -39,7 +39,7 @@ def write_bundle(file: IO[bytes], view: View, *, tables: bool) -> None:
                 own["table"] = path = f"tables/{seen.index}-{track.method}.npz"
                 described = _about(seen, path, archive if tables else None)
                 datasets[seen.name].setdefault("methods", {})[track.names["method"]] = described
-            cells.append(_cells(view, track, own))
+            cells += [] if track.is_external else [_cells(view, track, own)]
         analyses = jobs.listing(view.service, view.id)
         files_wanted = {f"results/{name}": table for name, table in tables_of(view).items()}
         for each in analyses:

@@ -13,7 +13,8 @@ from doubleloop.reports.rows import CharacteristicRow
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.flow import refuse_method_and_split
 from doubleloop.services.results.grouping import Grouping, groupings
-from doubleloop.services.results.view import Key, ResultTable, View
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import View
 from doubleloop.spec.roles import outcome_names, target_names
 
 _MOST_GROUPS = 100

@@ -14,13 +14,14 @@ from doubleloop.inference.row_estimates import error_of_constant_difference
 from doubleloop.inference.scales import Scale
 from doubleloop.inference.verdicts import UNFINISHED_OBJECTION, Pair
 from doubleloop.learners import catalogue
-from doubleloop.reports.rows import ComparisonRow, Scope
+from doubleloop.reports.rows import ComparisonRow, Scope, external_note
 from doubleloop.resampling.base import Resampling
 from doubleloop.resampling.spec import load
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.results.scores import split_score
+from doubleloop.services.results.table import Key, ResultTable
 from doubleloop.services.results.these_origins import AtOrigins, entries_with_origins, why_not_at_origins
-from doubleloop.services.results.view import Key, ResultTable, TrackView, View
+from doubleloop.services.results.view import TrackView, View
 from doubleloop.tasks import METRICS
 
 # The positions of two methods.
@@ -39,8 +40,9 @@ class MethodScores:
     has_failures: bool
 
 
-def refuse_one_split(view: View) -> None:
-    """Raises Invalid if the request filters by split."""
+def compare_whole(view: View) -> None:
+    """A comparison rests on all the methods and all the splits. Raises Invalid if the request filters by split."""
+    view.rest_on_all_methods()
     if view.filters.split is not None:
         raise Invalid.at("split", "Methods are compared over all splits. Leave split out.")
 
@@ -59,7 +61,7 @@ def scores_of_all_methods(view: View, entry: Entry, metric: int) -> list[MethodS
 
 def comparison(view: View, rope: float | None, scope: Scope = "new_data") -> ResultTable:
     """The table of paired comparisons on each dataset."""
-    refuse_one_split(view)
+    compare_whole(view)
     entries, rows = (view.entries, _for_new_data) if scope == "new_data" else (entries_with_origins(view), _at_origins)
 
     def items(after: Key) -> Iterator[tuple[Key, ComparisonRow]]:
@@ -192,6 +194,7 @@ def _against_the_dummy(view: View, pairs: dict[Methods, Pair], compared: Methods
 
 def _row(view: View, entry: Entry, pair: Pair, scope: Scope, splits: int, remarks: list[str]) -> ComparisonRow:
     test, (low, high), degrees = pair.test, pair.interval, pair.difference.degrees_of_freedom
+    external = [name for name in (pair.a, pair.b) if name in view.external]
     no_rope = f"{pair.metric} has no natural scale. Give rope." if pair.rope is None else None
     return {
         "dataset": entry.name,
@@ -212,7 +215,7 @@ def _row(view: View, entry: Entry, pair: Pair, scope: Scope, splits: int, remark
         "splits": splits,
         "positive": entry.positive,
         "winner": pair.winner,
-        "verdict": " ".join(remarks),
+        "verdict": " ".join(remarks + [external_note(external)] * bool(external)),
         "reason": " ".join(filter(None, (pair.difference.reason, no_rope))) or None,
         "weight": view.filters.weight,
         "scope": scope,

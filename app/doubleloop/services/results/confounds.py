@@ -10,8 +10,8 @@ from doubleloop.reports.analysis_rows import ConfoundRow
 from doubleloop.reports.typeset import figure, in_words
 from doubleloop.resampling.spec import load
 from doubleloop.services.experiments.definition import Entry
-from doubleloop.services.results.comparisons import refuse_one_split
-from doubleloop.services.results.view import Key, ResultTable, TrackView, View
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import TrackView, View
 from doubleloop.spec.base import Notice
 from doubleloop.stages.confound_check import RIVALS
 from doubleloop.tasks import METRICS
@@ -27,7 +27,8 @@ Scores = Mapping[int, float]
 
 def confounds(view: View) -> ResultTable:
     """For each method that has confounds: its first metric beside that of three rivals."""
-    refuse_one_split(view)
+    if view.filters.split is not None:
+        raise Invalid.at("split", "Methods are compared over all splits. Leave split out.")
     if not any(track.track.method.confounds for track in view.tracks()):
         raise Invalid.at("method", "No method here has confounds. Name them in a method's confounds.")
 

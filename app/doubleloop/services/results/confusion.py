@@ -6,7 +6,8 @@ import numpy as np
 
 from doubleloop.errors import Invalid
 from doubleloop.reports.rows import ConfusionRow, Counted
-from doubleloop.services.results.view import Key, ResultTable, View
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import View
 from doubleloop.tasks.metrics.counts import confusion_matrix
 from doubleloop.tasks.problem import Problem
 

@@ -10,8 +10,9 @@ from doubleloop.inference import comparing
 from doubleloop.inference.pooling import Pool
 from doubleloop.inference.soundness import flaws
 from doubleloop.reports.rows import TuningRow
+from doubleloop.services.results.table import Key, ResultTable
 from doubleloop.services.results.tuning import check_tuning_metric, tuned_tracks
-from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
+from doubleloop.services.results.view import TrackView, View, tested_of
 from doubleloop.spec.base import Params
 from doubleloop.store.models import OuterCell
 from doubleloop.tasks import METRICS

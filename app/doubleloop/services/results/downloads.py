@@ -19,7 +19,8 @@ from doubleloop.services.results import (
     splits,
     tuning,
 )
-from doubleloop.services.results.view import ResultTable, View
+from doubleloop.services.results.table import ResultTable
+from doubleloop.services.results.view import View
 
 _TABLES: dict[str, Callable[[View], ResultTable]] = {
     "summary": scores.summary,
@@ -47,5 +48,5 @@ def tables_of(view: View) -> dict[str, ResultTable]:
     found = {}
     for name, table in _TABLES.items():
         with suppress(Invalid, Conflict):
-            found[name] = table(view)
+            found[name] = table(view).marking(view.external)
     return found

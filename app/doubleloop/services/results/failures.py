@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from doubleloop.reports.rows import FailureRow
-from doubleloop.services.results.view import Key, ResultTable, View
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import View
 
 _MOST_GROUPED = 10_000
 

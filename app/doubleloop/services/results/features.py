@@ -12,8 +12,10 @@ from doubleloop.inference import stability as index
 from doubleloop.learners import catalogue
 from doubleloop.learners.terms import MISSING, NUMBER, Terms
 from doubleloop.reports.analysis_rows import FeatureRow, StabilityRow
+from doubleloop.reports.rows import fields_of
 from doubleloop.services.experiments.definition import Entry
-from doubleloop.services.results.view import Key, ResultTable, TrackView, View
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import TrackView, View
 from doubleloop.tasks.problem import Problem
 
 NOT_RECORDED = (
@@ -76,7 +78,7 @@ def feature_rows(found: Selections) -> Iterator[Any]:
     labels, scale = score_labels(problem), _scale(found) if found.is_linear else None
     unused = {"coefficient_mean": 0.0, "coefficient_sd": 0.0 if len(found.by_split) > 1 else None}
     lacking = [{"label": label, **unused} for label in labels] if found.is_linear else [{"reason": _NO_COEFFICIENTS}]
-    common = {**dict.fromkeys(FeatureRow.__annotations__), **found.track.names, "splits": len(found.by_split)}
+    common = {**dict.fromkeys(fields_of(FeatureRow)), **found.track.names, "splits": len(found.by_split)}
     for column in sorted(found.columns, key=lambda column: (-shares[column], -size[column])):
         for fields in of_column.get(column, lacking):
             yield common | {"feature": columns[column].name, "selected": float(shares[column]), "scale": scale} | fields
@@ -141,7 +143,7 @@ def stability_row(found: Selections) -> StabilityRow:
     selected, value, chance = found.selected()[:, found.columns], None, None
     reason: str | None
     if not found.is_recorded:
-        reason = NOT_RECORDED
+        reason = "It was trained elsewhere, so its columns are unknown." if found.track.is_external else NOT_RECORDED
     elif len(selected) < 2:
         reason = "It takes two splits with a fit."
     elif (value := index.nogueira(selected)) is None:

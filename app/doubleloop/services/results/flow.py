@@ -8,7 +8,8 @@ import numpy as np
 from doubleloop.errors import Invalid
 from doubleloop.reports.rows import FlowRow
 from doubleloop.services.experiments.definition import Entry
-from doubleloop.services.results.view import Key, ResultTable, View
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import View
 from doubleloop.tasks.posing import pose
 
 

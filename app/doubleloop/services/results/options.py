@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from doubleloop.errors import Invalid, listed, unknown
 from doubleloop.reports.rows import Scope
-from doubleloop.services.results.comparisons import refuse_one_split
+from doubleloop.services.results.comparisons import compare_whole
 from doubleloop.services.results.curves import CURVE_METRICS, shown_classes
 from doubleloop.services.results.grouping import groupings
 from doubleloop.services.results.tuning import check_tuning_metric
@@ -46,7 +46,7 @@ def check_plot_options(view: View, kind: str, subject: Subject) -> None:
     if kind in ("critical-difference", "splits") and filters.method is not None:
         raise Invalid.at("method", f"The {kind} plot is of all the methods. Leave method out.")
     if kind in ("differences", "critical-difference"):
-        refuse_one_split(view)
+        compare_whole(view)
     if kind == "tuning":
         check_tuning_metric(view)
     if kind in (

@@ -13,7 +13,8 @@ from doubleloop.reports.wide import Wide, pivot
 from doubleloop.resampling.spec import load
 from doubleloop.services.results.grouping import Grouping, groupings, pools_by_group
 from doubleloop.services.results.scores import of_one_metric
-from doubleloop.services.results.view import Key, ResultTable, TrackView, View
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import TrackView, View
 
 # The score of a smaller group is far from normal on any scale, and would pull the mean towards the middle.
 _FEWEST_ROWS = 10

@@ -23,6 +23,7 @@ from doubleloop.reports.plots.kaplan_meier import draw_kaplan_meier
 from doubleloop.reports.plots.origins import draw_origins, draw_splits
 from doubleloop.reports.plots.risks import draw_calibration, draw_decision_curves
 from doubleloop.reports.plots.tuning import draw_tuning
+from doubleloop.reports.rows import external_note
 from doubleloop.resampling.spec import load
 from doubleloop.services.results import (
     comparisons,
@@ -37,8 +38,10 @@ from doubleloop.services.results import (
 from doubleloop.services.results.curves import CURVE_METRICS, curve_panels, risk_panels, shown_classes
 from doubleloop.services.results.options import Subject, check_plot_options
 from doubleloop.services.results.ranking import ranking
+from doubleloop.services.results.table import Key
 from doubleloop.services.results.tuning_panels import tuning_panels
-from doubleloop.services.results.view import Key, View
+from doubleloop.services.results.view import View
+from doubleloop.tasks import METRICS
 
 _MOST_MARKS = 600
 _MOST_PANELS = 60
@@ -71,6 +74,7 @@ def image(view: View, found: Drawing, format: ImageFormat, look: Look) -> bytes:
     remark = "Each origin counts once." if view.filters.origins_once else None
     weighted = dict.fromkeys(entry.spec.row_weight for entry in view.entries if entry.spec.row_weight)
     notes = [*[f"Rows are weighted by {listed(weighted)}."] * bool(weighted), *found.left_out]
+    notes = [external_note(view.external_shown)] * bool(view.external_shown) + notes
     return render(found.draw, format, look, complete=view.complete, remark=remark, notes=notes)
 
 
@@ -108,7 +112,9 @@ def _boxplot(view: View, _: Subject) -> Drawing:
     for track in view.tracks():
         entry, (index, metric) = track.entry, view.metrics(track.entry)[0]
         label = f"test {metric_label(metric, entry.positive)}"
-        panel = panels.setdefault(entry.index, Panel(entry.name, label, view.planned_splits(entry), {}))
+        # A loss in the target's units has a scale of its own on each dataset.
+        scale = metric + f" of {entry.name}" * (entry.task.has_units and METRICS[metric].loss)
+        panel = panels.setdefault(entry.index, Panel(entry.name, label, view.planned_splits(entry), {}, scale))
         cells = view.outer_cells(track, outputs=view.filters.origins_once)
         values = (scores.split_score(view, track, cell, index).value for cell in cells)
         panel.scores[track.names["method"]] = [value for value in values if value is not None]

@@ -1,15 +1,16 @@
 """What the outer models said of each test row."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from doubleloop.arrays import Array, Ints
-from doubleloop.reports.batches import Batch, Column, flat_batch
+from doubleloop.reports.batches import Batch, Column, flat_batch, named_codes, repeated, without_json
 from doubleloop.reports.rows import PredictionRow
-from doubleloop.services.results.view import Key, ResultTable, TrackView, View
+from doubleloop.services.experiments.definition import Entry
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import TrackView, View
 from doubleloop.tasks.outputs import Output
 
 _VALUES_A_BATCH = 200_000
@@ -34,11 +35,17 @@ def predictions(view: View) -> ResultTable:
         for key, start, columns in pieces(after, 1000):
             yield from (((*key, index), row) for index, row in enumerate(pa.table(columns).to_pylist(), start))
 
+    def flat(columns: dict[str, Column]) -> Batch:
+        # Release 0.1.0 wrote JSON into the cells, so only tables that it could not have are spared it.
+        if any(entry.spec.sample_id for entry in view.entries):
+            return flat_batch(without_json(columns), spread, as_text).drop_columns("scores")
+        return flat_batch(columns, spread, as_text)
+
     def batches() -> Iterator[Batch]:
         # An empty one first, so that a table without rows has its columns too.
-        track, nothing = next(view.tracks()), np.zeros(0, int)
-        yield flat_batch(_columns(track, 0, nothing, Output(nothing)), spread, as_text)
-        yield from (flat_batch(each, spread, as_text) for *_, each in pieces((), max(_VALUES_A_BATCH // width, 1)))
+        nothing = np.zeros(0, int)
+        yield flat(_columns(next(view.tracks()), 0, nothing, Output(nothing)))
+        yield from (flat(columns) for *_, columns in pieces((), max(_VALUES_A_BATCH // width, 1)))
 
     return ResultTable(PredictionRow, items, spread, batches=batches, most_per_page=max(500_000 // width, 1))
 
@@ -50,10 +57,10 @@ def _columns(track: TrackView, split: int, positions: Ints, output: Output) -> d
     origins, (truth, times) = problem.origins, problem.task.truth_and_times(problem.y[positions])
 
     def same(text: str | None) -> Column:
-        return pa.repeat(pa.scalar(text, pa.string()), count)
+        return repeated(text, count)
 
     def named(values: Array) -> Column:
-        return _each_distinct(values, problem.named) if problem.task.has_classes else pa.array(values, pa.float64())
+        return named_codes(values, problem.named) if problem.task.has_classes else pa.array(values, pa.float64())
 
     if shown is None:
         scores, reason = pa.nulls(count, pa.struct([])), same(None)
@@ -64,7 +71,7 @@ def _columns(track: TrackView, split: int, positions: Ints, output: Output) -> d
         **{field: same(str(name)) for field, name in track.names.items()},
         "split": pa.repeat(split, count),
         "row": pa.array(problem.rows[positions], pa.int64()),
-        "origin": _each_distinct(origins.codes[positions], origins.levels.__getitem__) if origins else same(None),
+        "origin": named_codes(origins.codes[positions], origins.levels.__getitem__) if origins else same(None),
         "truth": named(truth),
         "predicted": named(output.predicted),
         "scores": scores,
@@ -74,10 +81,11 @@ def _columns(track: TrackView, split: int, positions: Ints, output: Output) -> d
         "row_weight": pa.nulls(count, pa.float64())
         if problem.weights is None
         else pa.array(problem.weights[positions]),
+        "sample_id": sample_id_column(track.entry, problem.rows[positions]),
     }
 
 
-def _each_distinct(values: Array, name: Callable[[Any], Any]) -> Column:
-    """The names of codes, or the lists of names of rows of labels."""
-    distinct, which = np.unique(values, return_inverse=True, axis=0 if values.ndim == 2 else None)
-    return pa.array(map(name, distinct), pa.string() if values.ndim == 1 else pa.list_(pa.string())).take(which.ravel())
+def sample_id_column(entry: Entry, rows: Ints) -> Column:
+    """The identifiers of these rows of the table, or nulls."""
+    ids = entry.sample_ids
+    return named_codes(ids.codes[rows], ids.levels.__getitem__) if ids else repeated(None, len(rows))

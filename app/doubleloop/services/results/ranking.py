@@ -1,16 +1,18 @@
 """Choose the metric, the methods and the datasets that can be ranked together."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from doubleloop.arrays import Floats
 from doubleloop.errors import Invalid, listed
 from doubleloop.inference import comparing, designs, verdicts
+from doubleloop.reports.rows import external_note
 from doubleloop.resampling.spec import load
 from doubleloop.services.experiments.definition import Entry
-from doubleloop.services.results.comparisons import MethodScores, refuse_one_split, scores_of_all_methods
+from doubleloop.services.results.comparisons import MethodScores, compare_whole, scores_of_all_methods
 from doubleloop.services.results.view import View
 from doubleloop.tasks import METRICS
 
@@ -30,17 +32,19 @@ class Ranking:
     is_whole: bool
     # Why no winner may be named, whatever the numbers say.
     objection: str | None
+    external: Sequence[str] = ()
 
     @property
     def remarks(self) -> str:
         """What follows every verdict."""
         partial = ["Cells are unfinished or failed, so this is incomplete."] * (not self.is_whole)
-        return "".join(f" {sentence}" for sentence in self.left_out + partial)
+        marks = [external_note(self.external)] * bool(self.external)
+        return "".join(f" {sentence}" for sentence in self.left_out + partial + marks)
 
 
 def ranking(view: View) -> Ranking:
     """On the metric asked for, or else the one that most datasets list first and that allows a ranking."""
-    refuse_one_split(view)
+    compare_whole(view)
     names = [method.name or "" for method in view.experiment.methods]
     if len(names) < 2:
         raise Invalid.at("method", "There is only one method, so there is nothing to rank. Add another.")
@@ -54,7 +58,7 @@ def ranking(view: View) -> Ranking:
             found = _ranking(view, metric, scores, methods, names)
             if view.filters.method not in (None, *found.methods):
                 raise Invalid.at("method", f"This method is not ranked. {' '.join(found.left_out)}")
-            return found
+            return replace(found, external=[name for name in found.methods if name in view.external])
     needed = f"two or more distinct datasets on which two or more methods have {' or '.join(metrics[:3])}"
     raise Invalid.at("dataset", f"Ranks need {needed}. Use /comparison.")
 

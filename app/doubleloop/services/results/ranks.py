@@ -8,7 +8,8 @@ import numpy as np
 from doubleloop.inference import comparing, verdicts
 from doubleloop.reports.rows import RankRow, RankTestRow
 from doubleloop.services.results.ranking import Ranking, ranking
-from doubleloop.services.results.view import Key, ResultTable, View
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import View
 
 
 def ranks(view: View) -> ResultTable:

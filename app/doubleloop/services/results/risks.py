@@ -15,7 +15,8 @@ from doubleloop.reports.rows import CalibrationRow, DecisionRow, OperatingPointR
 from doubleloop.resampling.spec import load
 from doubleloop.services.results.curves import shown_classes
 from doubleloop.services.results.grouping import groupings, pools_by_group
-from doubleloop.services.results.view import Key, ResultTable, TrackView, View
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import TrackView, View
 from doubleloop.tasks import CLASSIFICATION
 from doubleloop.tasks.outputs import Output
 

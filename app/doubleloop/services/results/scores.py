@@ -12,7 +12,8 @@ from doubleloop.reports.rows import FROM_ROWS_NOTE, ONE_CLASS_NOTE, OfMethod, Sc
 from doubleloop.reports.wide import Wide, pivot
 from doubleloop.resampling.spec import load
 from doubleloop.services.experiments.definition import Entry
-from doubleloop.services.results.view import Key, ResultTable, TrackView, View, tested_of
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import TrackView, View, tested_of
 from doubleloop.store.models import OuterCell
 from doubleloop.tasks.metrics.base import Score
 

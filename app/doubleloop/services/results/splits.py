@@ -1,60 +1,103 @@
 """The rows, origins and classes on each side of every split and fold."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
+import numpy as np
+import pyarrow as pa
+
+from doubleloop.abandonment import stop_if_abandoned
 from doubleloop.arrays import Ints
-from doubleloop.reports.rows import SplitRow
+from doubleloop.reports.batches import Batch, repeated
+from doubleloop.reports.rows import SplitMemberRow, SplitRow
 from doubleloop.resampling.base import Periods
 from doubleloop.resampling.spec import load
 from doubleloop.services.experiments.definition import Entry
-from doubleloop.services.results.view import Key, ResultTable, View
+from doubleloop.services.results.predictions import sample_id_column
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import View
 
 _ROW_NUMBERS_A_PAGE = 2_000_000
+
+
+@dataclass(frozen=True)
+class _Division:
+    """An outer split, or one of its folds."""
+
+    entry: Entry
+    split: int
+    fold: int | None
+    train: Ints
+    test: Ints
+    period: Periods | None
+
+    @property
+    def key(self) -> Key:
+        return self.entry.index, self.split, 0 if self.fold is None else self.fold + 1
+
+
+def _divisions(view: View, after: Key, *, inner: bool) -> Iterator[_Division]:
+    for entry in (entry for entry in view.entries if (entry.index,) >= after[:1]):
+        periods, within = load(entry.outer).periods(entry.problem, entry.table), load(entry.inner)
+        for facts in entry.facts:
+            split, folds = facts.split, facts.folds if inner else 0
+            if (entry.index, split) < after[:2] or view.filters.split not in (None, split):
+                continue
+            stop_if_abandoned()
+            train, test = entry.splits[split]
+            yield _Division(entry, split, None, train, test, periods[split] if periods else None)
+            of_folds = within.periods(entry.problem.subset(train), entry.table) if folds else []
+            for fold in (fold for fold in range(folds) if (entry.index, split, fold + 1) >= after[:3]):
+                fit, validation = entry.folds(split)[fold]
+                yield _Division(entry, split, fold, train[fit], train[validation], of_folds[fold] if of_folds else None)
 
 
 def splits(view: View, *, inner: bool) -> ResultTable:
     """The table of outer splits, each followed by its folds if `inner`."""
 
     def items(after: Key) -> Iterator[tuple[Key, SplitRow]]:
-        for entry in view.entries:
-            if (entry.index,) < after[:1]:
-                continue
-            periods, within = load(entry.outer).periods(entry.problem, entry.table), load(entry.inner)
-            for facts in entry.facts:
-                key = (entry.index, facts.split)
-                if key < after[:2] or view.filters.split not in (None, facts.split):
-                    continue
-                train, test = entry.splits[facts.split]
-                yield (*key, 0), _dated(_row(entry, facts.split, None, train, test), periods, facts.split)
-                folds = facts.folds if inner else 0
-                of_folds = within.periods(entry.problem.subset(train), entry.table) if folds else []
-                for fold in range(folds):
-                    if (*key, fold + 1) > after:
-                        fit, validation = entry.folds(facts.split)[fold]
-                        row = _row(entry, facts.split, fold, train[fit], train[validation])
-                        yield (*key, fold + 1), _dated(row, of_folds, fold)
+        return ((division.key, _row(division)) for division in _divisions(view, after, inner=inner))
 
     rows = max(entry.dataset.rows for entry in view.entries)
     return ResultTable(SplitRow, items, most_per_page=max(_ROW_NUMBERS_A_PAGE // rows, 1))
 
 
-def _dated(row: SplitRow, periods: list[Periods], index: int) -> SplitRow:
-    if periods:
-        own = periods[index]
-        row["train_period"], row["test_period"], row["left_out"] = own.train, own.test, own.left_out
-    return row
+def long_splits(view: View, *, inner: bool) -> ResultTable:
+    """The same with an item for each row of each split or fold, the training rows first and in fitting order."""
+
+    def items(after: Key) -> Iterator[tuple[Key, SplitMemberRow]]:
+        for division in (each for each in _divisions(view, after, inner=inner) if each.key >= after[:3]):
+            members, first = _members(division), after[3] if len(after) > 3 and after[:3] == division.key else 0
+            for start in range(first, len(members), 1000):
+                rows = enumerate(members.slice(start, 1000).to_pylist(), start)
+                yield from (((*division.key, index), row) for index, row in rows)
+
+    return ResultTable(SplitMemberRow, items, batches=lambda: map(_members, _divisions(view, (), inner=inner)))
 
 
-def _row(entry: Entry, split: int, fold: int | None, train: Ints, test: Ints) -> SplitRow:
-    problem = entry.problem
+def _members(division: _Division) -> Batch:
+    entry, rows = division.entry, division.entry.problem.rows[np.concatenate([division.train, division.test])]
+    columns = {
+        "dataset": repeated(entry.name, len(rows)),
+        "split": repeated(division.split, len(rows), "int64"),
+        "fold": repeated(division.fold, len(rows), "int64"),
+        "row": pa.array(rows, pa.int64()),
+        "sample_id": sample_id_column(entry, rows),
+        "role": pa.concat_arrays([repeated("train", len(division.train)), repeated("test", len(division.test))]),
+    }
+    return pa.record_batch(columns)
+
+
+def _row(division: _Division) -> SplitRow:
+    problem, train, test = division.entry.problem, division.train, division.test
 
     def classes(positions: Ints) -> dict[str, int] | None:
         return dict(zip(problem.classes, problem.class_counts(positions).tolist(), strict=True)) or None
 
-    return {
-        "dataset": entry.name,
-        "split": split,
-        "fold": fold,
+    row: SplitRow = {
+        "dataset": division.entry.name,
+        "split": division.split,
+        "fold": division.fold,
         "train": problem.rows[train].tolist(),
         "test": problem.rows[test].tolist(),
         "test_fraction": len(test) / (len(train) + len(test)),
@@ -63,3 +106,6 @@ def _row(entry: Entry, split: int, fold: int | None, train: Ints, test: Ints) ->
         "train_classes": classes(train),
         "test_classes": classes(test),
     }
+    if period := division.period:
+        row["train_period"], row["test_period"], row["left_out"] = period.train, period.test, period.left_out
+    return row

@@ -6,7 +6,8 @@ from typing import Any
 from doubleloop.errors import Invalid
 from doubleloop.reports.rows import BestParamsRow, CvScoreRow
 from doubleloop.reports.wide import Wide, column_label, pivot
-from doubleloop.services.results.view import Key, ResultTable, TrackView, View
+from doubleloop.services.results.table import Key, ResultTable
+from doubleloop.services.results.view import TrackView, View
 
 
 def best_params(view: View) -> ResultTable:

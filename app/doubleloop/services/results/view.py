@@ -1,10 +1,9 @@
 """The part of an experiment that a request asks about, and its cells."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, func, literal, select, tuple_
@@ -13,14 +12,14 @@ from sqlalchemy.orm import Session, undefer
 from doubleloop.abandonment import stop_if_abandoned
 from doubleloop.errors import Conflict, Invalid, NotFound, quoted, unknown
 from doubleloop.inference.pooling import Pool, Tested
-from doubleloop.reports.batches import Batch, csv_of_batches
-from doubleloop.reports.csv_files import csv_chunks, long_rows
+from doubleloop.learners.catalogue import is_external
 from doubleloop.reports.rows import OfMethod, Weight
-from doubleloop.reports.wide import Wide
 from doubleloop.services.context import Recent, Service
 from doubleloop.services.experiments import definition, lookup
+from doubleloop.services.experiments.awaiting import REPLACED, received_splits
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.experiments.records import stored_rounds
+from doubleloop.services.results.table import Key
 from doubleloop.spec.base import Params
 from doubleloop.stages.confound_check import ConfoundCheckStage
 from doubleloop.stages.track import Track
@@ -29,12 +28,12 @@ from doubleloop.tasks.aggregation import scored_positions
 from doubleloop.tasks.outputs import Output
 from doubleloop.tuning.base import Proposals
 
-# Where an item stands in its table. A page's cursor is the key of its last item.
-Key = tuple[int, ...]
-
 _INNER_CELLS_A_QUERY = 2000
 
-STARTED_OVER = "The experiment started over while its results were being read. Fetch them again from the start."
+STARTED_OVER = (
+    "The experiment started over, or had predictions replaced, while its results were being read. Fetch them again "
+    "from the start."
+)
 
 
 @dataclass(frozen=True)
@@ -54,37 +53,6 @@ class Filters:
 
 
 @dataclass(frozen=True)
-class ResultTable:
-    """A table of results whose rows are computed on demand, for paging or for a file."""
-
-    row_type: type
-    # The items from about this key on. Earlier ones may be included, as paging drops them.
-    items: Callable[[Key], Iterator[tuple[Key, Mapping[str, Any]]]]
-    # Fields that hold an object, with the keys that get a column of their own in a file.
-    spread: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    wide: Callable[[], Wide] | None = None
-    # The rows of a file, where they are not one an item.
-    flat: Callable[[], Iterator[list[object]]] | None = None
-    # The same as flat Arrow batches, for a table that can be very long.
-    batches: Callable[[], Iterator[Batch]] | None = None
-    # Keeps a page of large items to a reasonable size.
-    most_per_page: int | None = None
-
-    def rows(self, most: int | None = None) -> list[Any]:
-        """The rows without their keys: all, or the first `most`."""
-        return [item for _, item in islice(self.items(()), most)]
-
-    def file_rows(self) -> Iterator[list[object]]:
-        """The header, and then every row."""
-        items = (item for _, item in self.items(()))
-        return self.flat() if self.flat else long_rows(list(self.row_type.__annotations__), self.spread, items)
-
-    def csv(self) -> Iterator[bytes]:
-        """The whole table, in pieces."""
-        return csv_of_batches(self.batches()) if self.batches else csv_chunks(self.file_rows())
-
-
-@dataclass(frozen=True)
 class TrackView:
     """One method on one dataset, as the results refer to it."""
 
@@ -95,6 +63,11 @@ class TrackView:
     def track(self) -> Track:
         """Its method, tuner and splits."""
         return self.entry.tracks[self.method]
+
+    @property
+    def is_external(self) -> bool:
+        """Whether its method was trained elsewhere."""
+        return is_external(self.track.method)
 
     @property
     def key(self) -> Key:
@@ -114,11 +87,13 @@ class View:
         self.service, self.id, self.filters = service, id, filters
         with service.database.read() as session:
             experiment = lookup.find(session, id)
+            self._received = received_splits(session, experiment)
+        self.name = experiment.name
         # Read before any cell, so that a part never passes for the whole.
-        self.complete = experiment.done == experiment.total
+        self._is_trained = experiment.done == experiment.total
         self.restarts = restarts_in(experiment.warnings)
-        # Cells never change, so a result changes only if this does.
-        self.state = f"{experiment.id} {experiment.done} {experiment.versions} {self.restarts}"
+        # A result changes only if this does.
+        self.state = f"{experiment.id} {experiment.done} {experiment.versions} {self.restarts} {self._received}"
         self.experiment = definition.load(service, experiment.serial)
         # Before `metric` leaves out those that are not scored by it.
         self.asked_entries = [entry for entry in self.experiment.entries if filters.dataset in (None, entry.name)]
@@ -131,6 +106,29 @@ class View:
         self._most_metrics: int | None = None
         self._latest: tuple[Key, Proposals] = (), Proposals([])
         self._methods = [index for index, name in enumerate(names) if filters.method in (None, name)]
+        # The names of those that were trained elsewhere, whatever the filter.
+        self.external = [method.name for method in self.experiment.methods if is_external(method)]
+        self._rests_on: Container[int] = self._methods
+
+    @property
+    def complete(self) -> bool:
+        """Whether every cell is finished, and every external method that the result rests on has all its splits."""
+        entries = {entry.index: entry for entry in self.entries}
+        return self._is_trained and all(
+            count == len(entries[entry].facts)
+            for (entry, method), count in self._received.items()
+            if entry in entries and method in self._rests_on
+        )
+
+    def rest_on_all_methods(self) -> None:
+        """For a result that depends on every method, even where it shows one."""
+        self._rests_on = range(len(self.experiment.methods))
+
+    @property
+    def external_shown(self) -> list[str]:
+        """The external methods that the result rests on."""
+        methods = enumerate(self.experiment.methods)
+        return [method.name for index, method in methods if index in self._rests_on and is_external(method)]
 
     def _entries(self) -> list[Entry]:
         entries, filters = self.asked_entries, self.filters
@@ -154,12 +152,12 @@ class View:
         stop_if_abandoned()
         with self.service.database.read() as session:
             yield session
-            # A finished experiment never starts over.
-            wanted = Experiment.serial if self.complete else Experiment.warnings
+            is_settled = self._is_trained and not self._received
+            wanted = Experiment.serial if is_settled else Experiment.warnings
             found: Any = session.scalar(select(wanted).where(Experiment.serial == self.experiment.serial))
         if found is None:
             raise NotFound("The experiment was deleted while its results were being read.")
-        if not self.complete and restarts_in(found) != self.restarts:
+        if not is_settled and restarts_in(found) != self.restarts:
             raise Conflict(STARTED_OVER)
 
     def include_additions(self) -> None:
@@ -241,6 +239,7 @@ class View:
     def records_terms(self) -> bool:
         """Whether the outer fits say which columns they kept, as those of release 0.1.0 do not."""
         lacking = select(OuterCell.split).filter_by(job=self.experiment.serial, error=None, terms=None)
+        lacking = lacking.where(OuterCell.method.not_in({method for _, method in self._received}))
         with self._reading() as session:
             return session.scalar(lacking.limit(1)) is None
 
@@ -295,8 +294,8 @@ class View:
 
 
 def restarts_in(warnings: list[Any]) -> int:
-    """How often a job with these warnings has started over."""
-    return sum(warning["code"] == "started_over" for warning in warnings)
+    """How often a job with these warnings has started over, or had predictions replaced."""
+    return sum(warning["code"] in ("started_over", REPLACED) for warning in warnings)
 
 
 def tested_of(track: TrackView, cell: OuterCell) -> Tested:

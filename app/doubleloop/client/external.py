@@ -1,0 +1,54 @@
+"""What a user's own model says of a split, as the service takes it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from doubleloop.client.transport import as_json
+
+
+def as_items(split: int, rows: Sequence[int], said: Any) -> list[dict[str, Any]]:
+    """`said` holds the predictions; or is a DataFrame of scores by label; or both, as a pair or a dict."""
+    parts: dict[str, Any]
+    if isinstance(said, pd.DataFrame):
+        parts = {name: said[name] for name in ("predicted", "scores") if name in said} or {"scores": said}
+    elif isinstance(said, tuple) and len(said) == 2 and np.ndim(said[0]):
+        parts = {"predicted": said[0], "scores": said[1]}
+    else:
+        parts = dict(said) if isinstance(said, Mapping) else {"predicted": said}
+    columns = {name: _values(name, values) for name, values in parts.items() if values is not None}
+    for name, values in columns.items():
+        if len(values) != len(rows):
+            raise ValueError(f"Split {split} has {len(rows)} test rows, and {name} has {len(values)}. Give one each.")
+    return [
+        {"split": split, "row": row, **{name: values[index] for name, values in columns.items()}}
+        for index, row in enumerate(rows)
+    ]
+
+
+def as_body(rows: pd.DataFrame | list[dict[str, Any]] | str | Path) -> tuple[str | bytes, str]:
+    """The content of a request that sends these predictions, and its media type."""
+    if isinstance(rows, str | Path):
+        return Path(rows).read_bytes(), "application/json" if Path(rows).suffix.lower() == ".json" else "text/csv"
+    if not isinstance(rows, pd.DataFrame):
+        return as_json(rows), "application/json"
+    if "scores" not in rows:
+        return rows.to_csv(index=False), "text/csv"
+    return as_json(rows.astype(object).where(rows.notna(), None).to_dict("records")), "application/json"
+
+
+def _values(name: str, values: Any) -> list[Any]:
+    if name == "scores" and isinstance(values, pd.DataFrame | Mapping):
+        return list(pd.DataFrame(values).rename(columns=str).to_dict("records"))
+    if isinstance(values, pd.DataFrame):
+        return [list(values.columns[row == 1].astype(str)) for row in values.to_numpy()]
+    found = values.tolist() if hasattr(values, "tolist") else list(values)
+    if getattr(values, "ndim", 1) > 1 or (name == "scores" and not all(isinstance(each, Mapping) for each in found)):
+        raise ValueError(
+            "An array does not say which label each column is for. Give a DataFrame, as in "
+            "pd.DataFrame(model.predict_proba(x), columns=model.classes_)."
+        )
+    return [{str(k): v for k, v in each.items()} if isinstance(each, Mapping) else each for each in found]

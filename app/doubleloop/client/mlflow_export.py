@@ -1,0 +1,114 @@
+"""Write an experiment to MLflow: a parent run, and a child for each dataset and method."""
+
+import hashlib
+import json
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param
+
+from doubleloop.client.experiment import Experiment
+from doubleloop.client.transport import ApiError, ClientError
+
+# Tags that say what a run is of, and a hash of what it holds, which is set once all of that is written.
+_KEY, _CONTENT = "doubleloop.key", "doubleloop.content"
+_OF_ALL = ("boxplot", "differences", "critical-difference", "forest", "splits")
+_OF_EACH = ("roc", "precision-recall", "calibration", "confusion", "kaplan-meier", "tuning", "features")
+_TABLES = ("summary", "scores", "comparison", "best-params")
+# MLflow's limit on a parameter.
+_LONGEST = 6000
+
+
+def export_to_mlflow(experiment: Experiment, tracking_uri: str, name: str) -> tuple[str, list[str]]:
+    """The ids of the parent run and its children. A child whose results have changed is replaced."""
+    info, store = experiment.info(), MlflowClient(tracking_uri)
+    if info["status"] in ("queued", "running"):
+        raise ClientError(f"{experiment.id} is still {info['status']}. Wait for it, or cancel it.")
+    found = store.get_experiment_by_name(name)
+    folder = found.experiment_id if found else store.create_experiment(name)
+    spec, tags = info["spec"], {"doubleloop.experiment": experiment.id}
+    parent = _find(store, folder, experiment.id) or _create(store, folder, experiment.id, info["name"], tags)
+    shared = {field: spec[field] for field in ("outer", "inner", "metrics", "seed")}
+    store.log_batch(parent, params=_params(shared))
+    for key in ("tags", "metadata", "status", "versions"):
+        store.set_tag(parent, f"doubleloop.{key}", _text(info[key]))
+    store.set_tag(parent, "mlflow.note.content", _text(" ".join(experiment.answer()["verdict"])))
+    files = {f"{table}.csv": experiment.file(table, format="csv") for table in _TABLES}
+    files |= {"report.html": experiment.file("report.html"), "spec.json": json.dumps(spec, indent=1).encode()}
+    _attach(store, parent, files | dict(_plots(experiment, _OF_ALL)))
+    children = [
+        _child(store, folder, experiment, entry, method, tags | {"mlflow.parentRunId": parent})
+        for entry in spec["datasets"]
+        for method in spec["methods"]
+    ]
+    store.set_terminated(parent)
+    return parent, children
+
+
+def _child(
+    store: MlflowClient, folder: str, experiment: Experiment, entry: Any, method: Any, tags: Mapping[str, str]
+) -> str:
+    names = {"dataset": entry["name"], "method": method["name"]}
+    (scores, complete), (summary, _) = (experiment.items(table, **names) for table in ("scores", "summary"))
+    key, content = _hash([experiment.id, names]), _hash([scores, summary, tags])
+    if run := _find(store, folder, key):
+        if store.get_run(run).data.tags.get(_CONTENT) == content:
+            return run
+        store.delete_run(run)
+    marks = {"external": method["estimator"] == "external", "complete": complete}
+    tags = {**tags, **{f"doubleloop.{name}": _text(value) for name, value in (names | marks).items()}}
+    run, now = _create(store, folder, key, f"{entry['name']}: {method['name']}", tags), int(1000 * time.time())
+    figures = [(row["metric"], row["value"], row["split"]) for row in scores]
+    figures += [(f"{r['metric']}_{name}", r[name], 0) for r in summary for name in ("mean", "sd", "ci_low", "ci_high")]
+    given = {name: value for name, value in method.items() if name not in ("name", "params") and value}
+    given |= {f"params.{name}": value for name, value in method["params"].items()}
+    store.log_batch(
+        run,
+        [Metric(name, value, now, step) for name, value, step in figures if value is not None],
+        _params(names | given),
+    )
+    chosen = {"best-params.csv": experiment.file("best-params", format="csv", **names)}
+    _attach(store, run, chosen | dict(_plots(experiment, _OF_EACH, **names)))
+    store.set_tag(run, _CONTENT, content)
+    store.set_terminated(run)
+    return run
+
+
+def _find(store: MlflowClient, folder: str, key: str) -> str | None:
+    return next((run.info.run_id for run in store.search_runs([folder], f"tags.`{_KEY}` = '{key}'")), None)
+
+
+def _create(store: MlflowClient, folder: str, key: str, name: str, tags: Mapping[str, str]) -> str:
+    return str(store.create_run(folder, tags={**tags, _KEY: key}, run_name=name[:250]).info.run_id)
+
+
+def _plots(experiment: Experiment, kinds: Sequence[str], **filters: str) -> Iterator[tuple[str, bytes]]:
+    for kind in kinds:
+        try:
+            yield f"{kind}.png", experiment.file(f"plots/{kind}.png", **filters)
+        except ApiError as error:
+            if error.status != 422:  # That one is for a plot that does not apply.
+                raise
+
+
+def _attach(store: MlflowClient, run: str, files: Mapping[str, bytes]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        store.log_artifacts(run, folder)
+
+
+def _params(values: Mapping[str, Any]) -> list[Param]:
+    return [Param(name, _text(value)) for name, value in values.items() if value is not None]
+
+
+def _text(value: object) -> str:
+    return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))[:_LONGEST]
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]

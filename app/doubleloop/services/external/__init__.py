@@ -1,0 +1,1 @@
+"""Predictions of models that are trained elsewhere: read, checked, scored and stored."""
