@@ -1,105 +1,60 @@
-"""In a real browser. With SCREENSHOTS naming a folder, each page is saved there."""
+"""In a real browser: finding, reading and changing what is stored."""
 
 import json
-import os
 import subprocess
-import sys
-from pathlib import Path
 
+import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from support.api import ok
+from support.browser import MARKUP, downloaded, field, follow, look, opened_page, press, sign_in, verdict
 from support.data import blobs
 from support.needs import program
-from support.servers import Server, environment
+from support.servers import Redis, Server, eventually, keys
 
-MARKUP = "<img src=x onerror=alert(1)>\"'&"
-expect.set_options(timeout=120_000)
+SLOW = {"estimator": "troublemaker", "params": {"seconds": 1}}
 
 
 @pytest.fixture
-def page():
-    quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    with sync_playwright() as playwright:
-        page, trouble = playwright.chromium.launch(executable_path=program("chromium"), args=quiet).new_page(), []
-        page.on("console", lambda message: trouble.append(message.text) if message.type == "error" else None)
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on(
-            "dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else trouble.append(dialog.message)
-        )
-        page.on(
-            "request",
-            lambda request: (
-                None
-                if "//127.0.0.1:" in request.url or request.url.startswith("data:")
-                else trouble.append(request.url)
-            ),
-        )
-        page.trouble = trouble
+def page(embedded):
+    with opened_page(embedded.base_url) as page:
         yield page
-        assert trouble == []
 
 
-def look(page, name):
-    page.wait_for_load_state()
-    for width, scheme in ((390, "dark"), (1200, "light")):
-        page.set_viewport_size({"width": width, "height": 800})
-        page.emulate_media(color_scheme=scheme)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
-        if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=Path(folder, f"{name}-{scheme}.png"), full_page=True)
-
-
-@pytest.mark.parametrize("with_keys", [False, True])
-def test_from_a_file_to_a_downloaded_table(page, tmp_path, with_keys):
+def test_names_stay_text_and_each_page_shows_its_request(page, embedded, tmp_path):
     frame = blobs(origins=6).rename(columns={"y": MARKUP})
-    frame.assign(clinic=frame.clinic + "<b>").to_csv(tmp_path / "trial.csv", index=False)
-    create = [sys.executable, "-m", "doubleloop", "keys", "create", "lab", "--role", "write", "--data-dir", tmp_path]
-    key = subprocess.check_output(create, env=environment(), text=True).strip() if with_keys else None
-    with Server(data_dir=tmp_path) as server:
-        page.goto(server.url)
-        if key:
-            look(page, "sign-in")
-            page.get_by_label("API key").fill(key)
-            page.keyboard.press("Enter")
-        page.get_by_role("link", name="Upload a table").click()
-        page.locator("[name=file]").set_input_files(tmp_path / "trial.csv")
-        expect(page.get_by_text("90 rows, 6 columns")).to_be_visible()
-        page.locator("[name=target]").first.select_option(MARKUP)
-        expect(page.get_by_text("give it as origin")).to_be_visible()
-        page.locator("[name=origin]").select_option("clinic")
-        expect(page.get_by_text("6 origins")).to_be_visible()
-        look(page, "upload")
-        page.get_by_role("button", name="Save and build").click()
+    frame.assign(clinic=frame.clinic + "<b>", copy=range(90)).to_csv(tmp_path / "it's.csv", index=False)
 
-        page.get_by_label("Name of the experiment").fill(MARKUP)
-        grid = page.locator('[data-path="/methods/0/grid"]')
-        grid.fill('{"C": [1, -1]}')
-        expect(grid.locator("..")).to_contain_text("C cannot be -1")
-        look(page, "new")
-        grid.fill('{"C": [1, 10]}')
-        expect(page.locator("#fits")).to_have_text("78 fits")
-        expect(page.get_by_label("Outer splits")).to_contain_text("Default: Leave one origin out")
-        look(page, "ready")
-        page.get_by_role("button", name="Start").click()
+    def as_shown(place):
+        command = place.locator("pre").last.text_content().splitlines()[0].replace("curl", program("curl"), 1)
+        return json.loads(subprocess.check_output(["bash", "-c", command + " -s --noproxy '*'"], cwd=tmp_path))
 
-        expect(page.get_by_role("heading", name="Verdict")).to_be_visible()
-        expect(page.locator("h1")).to_have_text(MARKUP)
-        look(page, "result")
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        with page.expect_download() as download:
-            page.get_by_label("scores as csv", exact=True).click()
-        assert len(Path(download.value.path()).read_text().splitlines()) == 1 + 3 * 6
-
-        page.get_by_role("link", name="Edit and run again").click()
-        page.get_by_role("button", name="Add a method").click()
-        page.get_by_role("button", name="Start").click()
-        expect(page.get_by_text("78 reused")).to_be_visible()
-        if key:
-            assert "default-src 'self'" in page.goto(server.url).headers["content-security-policy"]
-            page.get_by_role("button", name="Sign out").click()
-            expect(page.get_by_label("API key")).to_be_visible()
+    page.goto("/upload")
+    page.locator("[name=file]").set_input_files(tmp_path / "it's.csv")
+    page.locator("[name=target]").first.select_option(MARKUP)
+    page.locator("[name=origin]").select_option("clinic")
+    expect(page.get_by_text("6 origins")).to_be_visible()
+    dataset = as_shown(page)
+    press(page, "Save")
+    page.wait_for_url(f"**/new?dataset={dataset['id']}")
+    page.get_by_label("The standard set").uncheck()
+    for _ in range(4):
+        page.get_by_role("button", name="Remove").nth(1).click()
+    page.get_by_label("Name of the experiment").fill(MARKUP)
+    expect(page.locator("pre")).to_contain_text("onerror")
+    expect(page.locator("#fits")).to_have_text("6 fits")
+    by_command = as_shown(page)
+    press(page, "Start")
+    verdict(page)
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    assert ok(embedded.get(f"/v1/experiments/{page.url.rpartition('/')[2]}"))["spec"] == by_command["spec"]
+    assert as_shown(page)["items"][0]["leader"] == "dummy"
+    assert len(downloaded(page, page.get_by_label("scores as csv", exact=True)).splitlines()) == 1 + 6
+    follow(page, "it's")
+    expect(page.locator("dl")).to_contain_text("copy (see the warnings)")
+    expect(page.get_by_role("cell", name="c00<b>").first).to_be_visible()
+    assert as_shown(page)["target"] == MARKUP
 
 
 def test_editing_changes_only_what_is_edited(page, embedded):
@@ -108,87 +63,175 @@ def test_editing_changes_only_what_is_edited(page, embedded):
     first = embedded.run(datasets=[small, large], methods=[forest], outer={"repeats": 2}, metadata={"lot": 2**60 + 1})
 
     def run_again():
-        page.get_by_role("button", name="Start").click()
-        expect(page.get_by_role("heading", name="Verdict")).to_be_visible()
+        press(page, "Start")
+        verdict(page)
         return ok(embedded.get(f"/v1/experiments/{page.url.rpartition('/')[2]}"))["spec"]
 
-    page.goto(str(embedded.base_url.join(f"/new?like={first.id}")))
+    page.goto(f"/new?like={first.id}")
+    expect(field(page, "/methods/0/grid")).to_have_value("max_features = 1, 1.0")
     assert json.dumps(run_again(), sort_keys=True) == json.dumps(first.info["spec"], sort_keys=True)
     assert [entry["inner"]["folds"] for entry in first.info["spec"]["datasets"]] == [3, 5]
-    page.get_by_role("link", name="Edit and run again").click()
+    follow(page, "Edit and run again")
     page.get_by_label("Inner folds").fill("2")
     assert run_again()["inner"]["folds"] == 2
 
     entries = [large, {"dataset": large, "name": "values", "target": "x0", "exclude": ["y"]}]
     mixed = embedded.run(datasets=entries, methods=[{"estimator": "dummy"}], outer={"folds": 3})
-    page.goto(str(embedded.base_url.join(f"/new?like={mixed.id}")))
+    page.goto(f"/new?like={mixed.id}")
     page.get_by_label("Repeats").fill("2")
     assert [(entry["outer"]["folds"], entry["outer"]["repeats"]) for entry in run_again()["datasets"]] == [(3, 2)] * 2
 
 
-def test_another_file_starts_afresh_and_gets_its_positive_class(page, embedded, tmp_path):
-    blobs().replace({"y": {0: "ill", 1: MARKUP}}).to_csv(tmp_path / "second.csv", index=False)
-    blobs(rows=20).to_csv(tmp_path / "first.csv", index=False)
-    page.goto(str(embedded.base_url.join("/upload")))
-    page.locator("[name=file]").set_input_files(tmp_path / "first.csv")
-    page.get_by_text("More options").click()
-    page.locator("[name=missing]").fill('{"*": [0]}')
-    page.locator("[name=file]").set_input_files(tmp_path / "second.csv")
-    expect(page.get_by_text("90 rows, 5 columns")).to_be_visible()
-    expect(page.locator("[name=missing]")).to_have_value("")
-    page.locator("[name=target]").first.select_option("y")
-    expect(page.locator("#preview")).to_contain_text("Classification")
-    look(page, "options")
-    page.get_by_role("button", name="Save and build").click()
-    page.get_by_label("Metric").select_option("f1")
-    expect(page.locator("#builder")).to_contain_text("depends on which")
-    page.locator("[name=positive]:visible").select_option(MARKUP)
-    expect(page.get_by_role("button", name="Start")).to_be_enabled()
-    assert json.loads(page.locator("#json").input_value())["datasets"][0]["positive"] == MARKUP
-    look(page, "positive")
-
-
-def test_failures_and_deleting(page, embedded):
+def test_failures_searching_and_deleting(page, embedded):
     dataset = embedded.upload(blobs(), name="with failures", target="y")
     methods = [{"estimator": "knn", "grid": {"n_neighbors": [5, 60]}}, {"estimator": "dummy"}]
     methods.append({"name": "broken", "estimator": "troublemaker", "params": {"act": "raise"}})
-    experiment = embedded.run(datasets=[dataset["id"]], methods=methods, metrics=["f1"])
-    page.goto(address := str(embedded.base_url.join(f"/experiments/{experiment.id}")))
-    for words in (
-        "60 failed cells",
-        "knn: 50 like this one",
-        "broken has no results",
-        "positive class of with failures",
-    ):
+    experiment = embedded.run(name="Needle", datasets=[dataset["id"]], methods=methods, metrics=["f1"])
+    page.goto("/")
+    page.get_by_label("Name, dataset, tag or id").fill("with fail")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("row")).to_have_count(2)
+    follow(page, "Needle")
+    for words in ("60 failed cells", "knn: 50 like this one", "broken has no results"):
         expect(page.locator("main")).to_contain_text(words)
     look(page, "failures")
-    page.get_by_role("button", name="Delete").click()
-    page.wait_for_url(str(embedded.base_url.join("/")))
-    page.get_by_role("link", name="Data", exact=True).click()
-    page.get_by_role("button", name="Delete with failures").click()
+
+    follow(page, "Data")
+    press(page, "Delete with failures")
+    page.get_by_role("alert").get_by_role("link", name=experiment.id).click()
+    press(page, "Delete Needle")
+    page.wait_for_url("/")
+    follow(page, "Data")
+    press(page, "Delete with failures")
     expect(page.get_by_role("cell", name="with failures", exact=True)).to_have_count(0)
-    assert page.goto(address).status == 404
+    for address in (f"/experiments/{experiment.id}", f"/datasets/{dataset['id']}", "/models/none"):
+        assert page.goto(address).status == 404
     look(page, "missing")
-    assert "404" in page.trouble.pop()
 
 
-def test_the_demo_cancelling_and_the_api_page(page, tmp_path):
-    with Server(data_dir=tmp_path) as server:
-        page.goto(server.url)
+def test_every_plot_and_table_is_within_reach(page, embedded):
+    frames = [blobs(classes=3, origins=6, seed=seed).replace({"y": {0: "甲", 1: "b&c", 2: "d"}}) for seed in (0, 1)]
+    datasets = [embedded.upload(frame, target="y", origin="clinic")["id"] for frame in frames]
+    methods = [{"name": "_baseline", "estimator": "lda"}, {"estimator": "knn", "grid": {"n_neighbors": [3, 9]}}]
+    experiment = embedded.run(datasets=datasets, methods=methods)
+    address = f"/experiments/{experiment.id}"
+    page.goto(address)
+    links = page.locator("#plots a, #tables li > a").evaluate_all("links => links.map(link => link.pathname)")
+    assert {"precision-recall", "calibration", "confusion", "ranks"} <= {link.rpartition("/")[2] for link in links}
+    for link in links:
+        assert 'class="error" role="alert">' not in embedded.get(link).raise_for_status().text.partition("<main")[2], (
+            link
+        )
+    follow(page, "Precision and recall")
+    page.get_by_label("Class").select_option("甲")
+    press(page, "Show")
+    expect(page.locator("figure img")).to_have_attribute(
+        "src", f"/v1{address}/plots/precision-recall.svg?label=%E7%94%B2"
+    )
+    look(page, "plot")
+    follow(page, "The splits")
+    page.get_by_label("Method").select_option("knn")
+    press(page, "Show")
+    expect(page.locator("main")).to_contain_text("Leave method out")
+
+
+def test_a_number_is_never_broken_across_lines(page, embedded):
+    dataset = embedded.upload(blobs().assign(y=lambda rows: rows.x0 * 4e5), target="y")["id"]
+    page.goto(f"/experiments/{embedded.run(datasets=[dataset], methods=[{'estimator': 'dummy'}], metrics=['rmse']).id}")
+    page.set_viewport_size({"width": 320, "height": 700})
+    broken = """cells => cells.flatMap(cell => [...cell.textContent.matchAll(/[\\d.]{4,}/g)].filter(found => {
+        const range = new Range();
+        range.setStart(cell.firstChild, found.index);
+        range.setEnd(cell.firstChild, found.index + found[0].length);
+        return range.getClientRects().length > 1;
+    }).map(String))"""
+    assert page.locator("td.figures").count() > 3
+    assert page.locator("td.figures").evaluate_all(broken) == []
+
+
+def test_sending_predictions(page, embedded, tmp_path):
+    dataset = embedded.upload(frame := blobs(), target="y")["id"]
+    methods = [{"name": "mine", "estimator": "external"}, {"estimator": "lda"}]
+    page.goto(f"/experiments/{embedded.run(datasets=[dataset], methods=methods, outer={'folds': 3}).id}")
+    (tmp_path / "splits.csv").write_text(downloaded(page, page.get_by_role("link", name="the splits", exact=True)))
+    tested = pd.read_csv(tmp_path / "splits.csv").query("role == 'test'")[["split", "row"]]
+
+    def send(rows):
+        rows.to_csv(tmp_path / "mine.csv", index=False)
+        page.get_by_label("Its predictions").set_input_files([])
+        page.get_by_label("Its predictions").set_input_files(tmp_path / "mine.csv")
+        press(page, "Send predictions")
+
+    send(tested.assign(row=tested.row + 1, predicted=0))
+    expect(page.locator("#send")).to_contain_text("from 1")
+    look(page, "external")
+    send(tested.assign(predicted=(frame.x0[tested.row] > 0).astype(int).to_numpy()))
+    expect(page.get_by_role("row", name="mine (external) accuracy 0.")).to_be_visible()
+
+
+def test_the_demo_an_outage_and_cancelling(tmp_path):
+    with Server(data_dir=tmp_path) as server, opened_page(server.url) as page:
+        page.goto("/")
         look(page, "empty")
-        page.get_by_role("button", name="Run the demo").click()
-        expect(page.get_by_role("heading", name="Verdict")).to_be_visible()
+        press(page, "Run the demo")
+        verdict(page)
         look(page, "demo")
 
-        methods = [{"estimator": "lda"}, {"estimator": "troublemaker", "params": {"seconds": 1}}]
-        slow = server.api.submit(name="A slow one", datasets=["demo wine"], methods=methods, outer={"repeats": 60})
-        page.goto(f"{server.url}/experiments/{slow.id}")
+        slow = server.api.submit(datasets=["demo wine"], methods=[{"estimator": "lda"}, SLOW], outer={"repeats": 90})
+        builder = page.context.browser.new_page()
+        builder.goto(f"{server.url}/new?like={slow.id}")
+        page.goto(f"/experiments/{slow.id}")
         expect(page.get_by_text(" left")).to_be_visible()
+        eventually(lambda: len(slow.items("scores", method="lda")) == 90)
         look(page, "progress")
-        page.get_by_role("button", name="Cancel").click()
-        page.get_by_role("button", name="Resume").click()
+        server.kill()
+        expect(page.get_by_text("may be out of date")).to_be_visible()
+        expect(page.get_by_text(" left")).to_be_hidden()
+        builder.get_by_label("Seed").fill("7")
+        expect(builder.locator("#fits")).to_have_text("The service does not answer")
+        server.start()
+        expect(builder.locator("#fits")).to_have_text("180 fits")
+        expect(builder.locator("#start")).to_be_enabled()
+        expect(page.get_by_text("may be out of date")).to_be_hidden()
+
+        press(page, "Cancel")
+        expect(page.get_by_role("region", name="Means over the splits")).to_contain_text("lda")
+        look(page, "cancelled")
+        press(page, "Resume")
         page.get_by_role("button", name="Cancel").wait_for()
-        page.goto(server.url)
+        page.goto("/")
         look(page, "front")
-        page.goto(f"{server.url}/docs")
+        page.goto("/docs")
         expect(page.get_by_text("/v1/experiments/validate").first).to_be_visible()
+        assert server.tracebacks == []
+
+
+def test_a_sign_in_that_has_ended_shows_the_sign_in_page_in_cluster_mode(postgres):
+    with Redis() as broker, opened_page() as page:
+        settings = {"database_url": postgres.new_database(), "broker_url": broker.url}
+        key = keys("create", "lab", "--role", "write", **settings)
+        with Server(**settings) as server:
+            server.api.headers["Authorization"] = f"Bearer {key}"
+            dataset = server.api.upload(blobs(), target="y")["id"]
+            experiment = server.api.run(datasets=[dataset], methods=[{"estimator": "external"}])
+            address = f"{server.url}/experiments/{experiment.id}"
+            assert "default-src 'self'" in page.goto(address).headers["content-security-policy"]
+            sign_in(page, key)
+            verdict(page)
+
+            # Before the page has noticed.
+            page.route("**/session", lambda route: route.fulfill(status=204))
+            page.context.clear_cookies()
+            page.get_by_label("scores as csv", exact=True).click()
+            sign_in(page, key)
+            assert page.url == address
+            press(page, "Sign out")
+            expect(page.get_by_label("API key")).to_be_visible()
+            page.go_back()
+            sign_in(page, key)
+
+            page.unroute("**/session")
+            page.goto(address)
+            keys("revoke", "lab", **settings)
+            expect(page.get_by_label("API key")).to_be_visible()
+            assert server.api.get("/v1/datasets", headers={"Accept": "text/html"}).status_code == 401

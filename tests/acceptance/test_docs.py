@@ -1,12 +1,12 @@
 import re
 import subprocess
-import sys
 
 from doubleloop.settings import Settings
+from support.guides import python_blocks, run
 from support.needs import ROOT, program
 from support.servers import environment
 
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
 
 
 def test_the_curl_walk_through(embedded, tmp_path):
@@ -19,9 +19,8 @@ def test_the_curl_walk_through(embedded, tmp_path):
 
 
 def test_the_python_example(embedded, tmp_path):
-    (script,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.DOTALL)
-    script = script.replace("http://127.0.0.1:8000", str(embedded.base_url))
-    assert "in accuracy" in subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    (script,) = python_blocks("clients.md")
+    assert "in accuracy" in run(script, tmp_path, embedded.base_url)
 
 
 def test_every_setting_is_documented():

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -168,3 +169,47 @@ class Worker(Process):
         super().__init__(
             [sys.executable, "-m", "doubleloop", "worker", "--workers", slots], env=environment(**settings)
         )
+
+
+class TlsProxy(Process):
+    """nginx, which serves what listens on `port` under a prefix."""
+
+    def __init__(self, folder, port, prefix):
+        own, pem = free_port(), folder / "proxy.pem"
+        self.url = f"https://127.0.0.1:{own}{prefix}"
+        certify = [
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-subj",
+            "/CN=127.0.0.1",
+            "-keyout",
+            pem,
+            "-out",
+            pem,
+        ]
+        subprocess.run([program("openssl"), *certify], check=True, capture_output=True)
+        spools = "".join(f"{name}_temp_path {folder};" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        (folder / "nginx.conf").write_text(
+            f"""daemon off; master_process off; pid {folder}/nginx.pid; events {{}}
+            http {{ access_log off; {spools} client_max_body_size 0;
+              server {{ listen 127.0.0.1:{own} ssl; ssl_certificate {pem}; ssl_certificate_key {pem};
+                location {prefix}/ {{
+                  proxy_pass http://127.0.0.1:{port}/;
+                  proxy_set_header Host $http_host;
+                  proxy_set_header X-Forwarded-For $remote_addr;
+                  proxy_set_header X-Forwarded-Proto $scheme;
+            }} }} }}"""
+        )
+        super().__init__([program("nginx"), "-e", "stderr", "-c", folder / "nginx.conf"])
+
+    def start(self):
+        health = partial(httpx.get, f"{self.url}/health", verify=False, trust_env=False)
+        return super().start().wait_for(lambda: health().is_success, [httpx.TransportError])
+
+
+def keys(*arguments, **settings):
+    command = [sys.executable, "-m", "doubleloop", "keys", *arguments]
+    return subprocess.check_output(command, env=environment(**settings), text=True).strip()

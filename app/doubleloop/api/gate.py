@@ -51,6 +51,22 @@ def _address(request: Request) -> str | None:
     return request.client.host if request.client else None
 
 
+def _is_for_a_person(request: Request) -> bool:
+    if route_path(request.scope).startswith("/v1/"):
+        # Some libraries accept HTML by default. Only a browser that follows a link sends this header.
+        return request.method == "GET" and "upgrade-insecure-requests" in request.headers
+    return "text/html" in request.headers.get("accept", "")
+
+
+def _sign_in_first(request: Request) -> RedirectResponse:
+    root, path, query = request.scope.get("root_path", ""), route_path(request.scope), request.url.query
+    _, is_own, came_from = request.headers.get("referer", "").partition(f"://{request.headers.get('host')}{root}/")
+    # A download would leave its reader on the sign-in page, so they return to the page with the link.
+    if path.startswith("/v1/") and is_own:
+        path, _, query = f"/{came_from}".partition("?")
+    return RedirectResponse(f"{root}/sign-in?{urlencode({'next': f'{path}?{query}'.removesuffix('?')})}", 303)
+
+
 class Gate:
     """Middleware that identifies the caller, limits their rate, and refuses what their role does not allow."""
 
@@ -70,13 +86,8 @@ class Gate:
             elif path not in PUBLIC and not path.startswith(_PUBLIC_FOLDERS):
                 request.state.caller = await self._admit(request, path)
         except problems.EXPECTED as error:
-            is_page = not path.startswith("/v1/") and "text/html" in request.headers.get("accept", "")
-            if is_page and isinstance(error, Unauthorized):
-                wanted = urlencode({"next": f"{path}?{request.url.query}".removesuffix("?")})
-                return await RedirectResponse(f"{scope.get('root_path', '')}/sign-in?{wanted}", 303)(
-                    scope, receive, send
-                )
-            return await problems.refusal(error)(scope, receive, send)
+            to_sign_in = isinstance(error, Unauthorized) and _is_for_a_person(request)
+            return await (_sign_in_first(request) if to_sign_in else problems.refusal(error))(scope, receive, send)
         await self._app(scope, receive, send)
 
     async def _admit(self, request: Request, path: str) -> Caller:

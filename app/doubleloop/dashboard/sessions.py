@@ -16,7 +16,7 @@ from doubleloop.services.access import sessions
 router = APIRouter()
 
 # So that no link can send someone from here to another site.
-_OWN_PAGE = re.compile(r"/(\w+(/\w+)?)?(\?[\w=&%+.-]*)?", re.ASCII)
+_OWN_PAGE = re.compile(r"/(\w[\w.-]*(/\w[\w.-]*)*)?(\?[\w=&%+.*-]*)?", re.ASCII)
 
 
 @router.get("/sign-in")
@@ -40,6 +40,11 @@ def sign_in(
     secure = request.url.scheme == "https"
     response.set_cookie(SESSION_COOKIE, token, path=f"{root}/", secure=secure, httponly=True, samesite="lax")
     return response
+
+
+@router.get("/session", status_code=204)
+def session() -> None:
+    """Nothing. An open page asks for it, to learn that its sign-in has ended or that the service is down."""
 
 
 @router.post("/sign-out")

@@ -5,22 +5,26 @@ from typing import Any
 
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import changed_params, default_imputation
-from doubleloop.methods.defaults import default_method, usual_estimators
 from doubleloop.methods.spec import Method
-from doubleloop.spec.base import TaskName
 from doubleloop.tasks import TASKS
 
+_MOST_NAMED = 3
 
-def starting_spec(dataset: str | None, task: TaskName | None) -> dict[str, Any]:
-    """A spec to start editing from: the usual estimators for the dataset's task, and a dummy baseline."""
-    tuned, plain = usual_estimators(TASKS[task or "classification"])
-    methods = [default_method(tuned), {"estimator": plain}, {"estimator": "dummy"}]
-    return {"datasets": [dataset] if dataset else [], "methods": methods}
+
+def proposed_name(stored: dict[str, Any]) -> str:
+    """A name by which to find an experiment again, from its datasets and methods."""
+    parts = []
+    for what in ("datasets", "methods"):
+        names = [each["name"][:30] for each in stored[what]]
+        parts.append(", ".join(names) if len(names) <= _MOST_NAMED else f"{len(names)} {what}")
+    return ": ".join(parts)
 
 
 def as_written(stored: dict[str, Any]) -> dict[str, Any]:
     """The same experiment, without the parameters and options that only repeat their defaults."""
     spec = deepcopy(stored)
+    if spec["name"] == proposed_name(stored):
+        del spec["name"]
     tasks, seed = {TASKS[entry["task"]] for entry in spec["datasets"]}, spec["seed"]
     for method in spec["methods"]:
         if catalogue.is_installed(whole := Method(**method)) and whole.impute == default_imputation(whole):

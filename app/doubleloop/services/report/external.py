@@ -23,10 +23,12 @@ _MOST_CLASSES_DRAWN = 8
 def external_validation(draft: Draft) -> Section:
     """The evaluations of the experiment's final models."""
     found = evaluations.of_experiment(draft.view.service, draft.view.id)
-    return Section("External validation", [block for each in found for block in _blocks(draft.view.service, each)])
+    blocks = [block for each in found for block in evaluation_blocks(draft.view.service, each)]
+    return Section("External validation", blocks)
 
 
-def _blocks(service: Service, found: EvaluationInfo) -> Iterator[Block]:
+def evaluation_blocks(service: Service, found: EvaluationInfo) -> Iterator[Block]:
+    """What was evaluated, with its warnings, scores and plots."""
     subject = f"{found.method} on {found.dataset}"
     text = f"It was fitted on all rows of {found.trained_on}, and applied unchanged to {found.rows:,} rows"
     text += f" of {found.origins:,} origins" if (found.origins or 0) > 1 else ""

@@ -59,10 +59,11 @@ def scores_of_all_methods(view: View, entry: Entry, metric: int) -> list[MethodS
     return found
 
 
-def comparison(view: View, rope: float | None, scope: Scope = "new_data") -> ResultTable:
-    """The table of paired comparisons on each dataset."""
+def comparison(view: View, rope: float | None, scope: Scope | None = None) -> ResultTable:
+    """The table of paired comparisons on each dataset: by default, for new data."""
     compare_whole(view)
-    entries, rows = (view.entries, _for_new_data) if scope == "new_data" else (entries_with_origins(view), _at_origins)
+    is_of_fitted = scope == "these_origins"
+    entries, rows = (entries_with_origins(view), _at_origins) if is_of_fitted else (view.entries, _for_new_data)
 
     def items(after: Key) -> Iterator[tuple[Key, ComparisonRow]]:
         for entry in entries:

@@ -11,13 +11,14 @@ from doubleloop.services.results.tuning import check_tuning_metric
 from doubleloop.services.results.view import View
 
 # The plots that take each option.
-_TAKEN_BY = {
+TAKEN_BY = {
     "weight": ("boxplot", "differences", "critical-difference", "origins", "forest", "confusion"),
     "label": (*CURVE_METRICS, "confusion"),
     "by": ("origins", "forest", *CURVE_METRICS),
     "rope": ("differences",),
     "scope": ("differences",),
 }
+OF_NO_METRIC = ("confusion", "splits", "features", "kaplan-meier", *CURVE_METRICS)
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def check_plot_options(view: View, kind: str, subject: Subject) -> None:
     """Looks at no cell, so it serves for a link to a plot of an experiment that is still running."""
     filters = view.filters
     given = {"weight": filters.origins_once or None, **vars(subject)}
-    for option, kinds in _TAKEN_BY.items():
+    for option, kinds in TAKEN_BY.items():
         if given[option] is not None and kind not in kinds:
             raise Invalid.at(option, f"The {kind} plot takes no {option}. Leave it out, or plot {listed(kinds)}.")
     if kind in ("critical-difference", "splits") and filters.method is not None:
@@ -49,13 +50,7 @@ def check_plot_options(view: View, kind: str, subject: Subject) -> None:
         compare_whole(view)
     if kind == "tuning":
         check_tuning_metric(view)
-    if kind in (
-        "confusion",
-        "splits",
-        "features",
-        "kaplan-meier",
-        *CURVE_METRICS,
-    ) and filters.metric != CURVE_METRICS.get(kind):
+    if kind in OF_NO_METRIC and filters.metric != CURVE_METRICS.get(kind):
         refuse_idle_metric(view)
     if subject.by is not None:
         groupings(view, subject.by)

@@ -122,7 +122,7 @@ def _boxplot(view: View, _: Subject) -> Drawing:
 
 
 def _differences(view: View, subject: Subject) -> Drawing:
-    rows = comparisons.comparison(view.narrowed_to_one_metric(), subject.rope, subject.scope or "new_data").items(())
+    rows = comparisons.comparison(view.narrowed_to_one_metric(), subject.rope, subject.scope).items(())
     notes = dict.fromkeys(filter(None, (load(entry.outer).why_no_interval for entry in view.entries)))
     return Drawing(partial(draw_differences, by_dataset=_by_dataset(view, rows, "pairs of methods")), list(notes))
 

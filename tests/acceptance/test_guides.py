@@ -1,0 +1,142 @@
+"""The guides, as they are written: their code, and their clicks in a real browser."""
+
+from contextlib import chdir
+
+import pytest
+from playwright.sync_api import expect
+
+from support.browser import downloaded, field, follow, look, opened_page, press, sign_in, verdict
+from support.guides import python_blocks, run
+from support.servers import Server, TlsProxy, keys
+
+
+@pytest.fixture(scope="module")
+def tables(tmp_path_factory):
+    with chdir(folder := tmp_path_factory.mktemp("tables")):
+        for guide in ("clinics", "genes"):
+            exec(python_blocks(f"guides/{guide}.md")[0], {})
+    return folder
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("guarded")
+    key = keys("create", "lab", "--role", "write", data_dir=folder)
+    with Server(data_dir=folder, root_path="/lab/dl") as server, TlsProxy(folder, server.port, "/lab/dl") as proxy:
+        yield proxy.url, key
+        assert server.tracebacks == []
+
+
+@pytest.fixture(params=["without keys", "with a key, behind a TLS proxy with a prefix"])
+def page(request):
+    with opened_page() as page:
+        if request.param == "without keys":
+            page.goto(str(request.getfixturevalue("embedded").base_url))
+        else:
+            url, key = request.getfixturevalue("guarded")
+            page.goto(f"{url}/")
+            look(page, "sign-in")
+            sign_in(page, key)
+            (cookie,) = page.context.cookies()
+            assert (cookie["secure"], cookie["httpOnly"], cookie["path"]) == (True, True, "/lab/dl/")
+        yield page
+
+
+def choose_file(page, file, target, name):
+    follow(page, "Data")
+    page.get_by_label("Drop a file here").set_input_files(file)
+    page.locator("[name=target]").first.select_option(target)
+    page.get_by_label("Name", exact=True).fill(name)
+
+
+def test_clinics_by_clicks(page, tables):
+    choose_file(page, tables / "clinics.csv", "disease", "five clinics by clicks")
+    page.locator("[name=origin]").select_option("clinic")
+    expect(page.get_by_text("5 origins")).to_be_visible()
+    look(page, "upload")
+    press(page, "Read again with missing")
+    press(page, "Save")
+    expect(page.get_by_label("The standard set")).to_be_checked()
+    page.get_by_label("Positive class").select_option("ill")
+    field(page, "/metrics/0").select_option("roc_auc")
+    expect(page.locator("#fits")).to_contain_text(" fits")
+    expect(page.get_by_label("Outer splits")).to_contain_text("Default: Leave one origin out")
+    look(page, "builder")
+    press(page, "Start")
+
+    verdict(page)
+    expect(page.locator("h1")).to_have_text("five clinics by clicks: 5 methods")
+    expect(page.get_by_role("heading", name="Each origin, and a new one")).to_be_visible()
+    page.get_by_label("at a risk of").fill("0.3")
+    press(page, "Show")
+    expect(page.get_by_text("Where a risk of 0.3 or more")).to_be_visible()
+    look(page, "clinics")
+    page.get_by_label("Method to fit on all rows").select_option("elastic_net")
+    press(page, "Fit a final model")
+    expect(page.get_by_role("columnheader", name="Odds ratio")).to_be_visible()
+
+    model = page.url
+    choose_file(page, tables / "later.csv", "disease", "a sixth clinic by clicks")
+    press(page, "Save")
+    follow(page, "About a sixth clinic by clicks")
+    expect(page.get_by_role("heading", name="100 rows, 5 columns")).to_be_visible()
+    page.goto(model)
+    page.locator("#validate select").select_option(label="a sixth clinic by clicks")
+    press(page, "Validate")
+    expect(page.get_by_text("applied unchanged to 100 rows")).to_be_visible()
+    page.get_by_label("New rows").set_input_files(tables / "later.csv")
+    press(page, "Predict")
+    header, *rows = downloaded(page, page.get_by_role("link", name="Download all 100")).splitlines()
+    assert (header, len(rows)) == ("row,predicted,scores.ill,scores.well", 100)
+    look(page, "model")
+    follow(page, "Back to the experiment")
+    report = downloaded(page, page.get_by_role("link", name="Report", exact=True))
+    assert all(words in report for words in ("TRIPOD+AI", "applied unchanged to 100 rows", "Random-effects"))
+    follow(page, "five clinics by clicks")
+    expect(page.get_by_role("row", name="Arles 100")).to_be_visible()
+    expect(page.get_by_role("region", name="The first rows")).to_contain_text("25 missing")
+    look(page, "dataset")
+
+
+def test_genes_by_clicks(page, tables):
+    choose_file(page, tables / "genes.csv", "tissue", "expression by clicks")
+    press(page, "Save")
+    page.get_by_label("The standard set").uncheck()
+    for _ in range(4):
+        page.get_by_role("button", name="Remove").nth(1).click()
+    press(page, "Add a method")
+    method = page.locator(".method").last
+    method.get_by_label("Estimator").select_option("logistic_regression")
+    method.get_by_text("Steps, columns and fixed parameters").click()
+    method.get_by_label("Steps, in order").fill("standardize, select_k_best")
+    method.get_by_label("Grid:").fill("select_k_best.k = 5, 20, 100; C = 0.1, 1")
+    page.get_by_label("Outer splits").select_option(label="k-fold")
+    field(page, "/metrics/0").select_option("roc_auc")
+    expect(page.locator("#fits")).to_have_text("160 fits")
+    look(page, "methods")
+    press(page, "Start")
+
+    verdict(page)
+    page.get_by_label("Question").select_option(label="Better than chance?")
+    page.get_by_label("Permutations").fill("99")
+    press(page, "Analyse")
+    expect(page.locator("#live progress")).to_be_visible()
+    expect(page.locator(".verdict", has_text="p = 0.01")).to_be_visible()
+    look(page, "genes")
+    assert "99 permutations" in downloaded(page, page.get_by_role("link", name="Report", exact=True))
+    follow(page, "Columns used, and coefficients")
+    expect(page.get_by_role("row", name="logistic_regression gene1 1 ")).to_be_visible()
+    look(page, "table")
+
+
+@pytest.mark.parametrize(
+    ("guide", "printed", "reported"),
+    [
+        ("clinics", "roc_auc", "External validation"),
+        ("genes", "p = 0.01", "Better than chance?"),
+        ("elsewhere", "network", "network (external)"),
+    ],
+)
+def test_the_code_of_a_guide_ends_in_a_report(guide, printed, reported, embedded, tmp_path):
+    assert printed in run("\n".join(python_blocks(f"guides/{guide}.md")), tmp_path, embedded.base_url)
+    assert reported in (tmp_path / "report.html").read_text()
