@@ -130,3 +130,24 @@ def test_a_webhook_is_signed_retried_across_a_restart_and_not_redirected(receive
             server.api.post("/v1/experiments", json=spec | {"webhook": hook | {"secret": "x"}})
         )
         assert len(receiver.seen) == 3
+
+
+def test_webhooks_carry_the_summary_and_tell_of_analyses_models_and_predictions(receiver, tmp_path):
+    with Server(data_dir=tmp_path, workers=1, webhook_hosts=receiver.host) as server:
+        api, methods = server.api, [{"name": "m", "estimator": "lda"}, {"estimator": "external"}]
+        spec = {"datasets": [api.upload(blobs(), target="y")["id"]], "tags": ["pilot"], "metadata": {"lot": 7}}
+        experiment = api.run(**spec, methods=methods, webhook={"url": f"http://{receiver.host}/", "secret": SECRET})
+        eventually(lambda: receiver.seen)
+        verdict = experiment.analyse("permutation_test", permutations=3).wait().info["verdict"]
+        ok(api.post(f"{experiment.url}/models", json={"method": "m"}))
+        own = experiment.items("predictions", method="m")
+        sent = [{name: each[name] for name in ("split", "row", "predicted")} for each in own]
+        ok(api.put(f"{experiment.url}/predictions", params={"method": "external"}, json=sent))
+        eventually(lambda: len(receiver.seen) == 4)
+        events = {event["type"]: event["data"] for event in (verified(body, head) for _, head, body in receiver.seen)}
+        summary = experiment.items("summary")
+    assert set(events) == {"experiment.succeeded", "analysis.succeeded", "model.succeeded", "experiment.completed"}
+    for data in events.values():
+        assert (data["tags"], data["metadata"], data["summary"][0]) == (["pilot"], {"lot": 7}, summary[0])
+    assert [events[f"experiment.{end}"]["complete"] for end in ("succeeded", "completed")] == [False, True]
+    assert (events["analysis.succeeded"]["verdict"], events["model.succeeded"]["method"]) == (verdict, "m")

@@ -47,3 +47,7 @@ def test_the_role_is_the_routes(reader):
 def test_the_body_limit_is_the_routes(reader):
     assert reader.post("/small/v1/datasets", content=b"x" * 2000).status_code == 413
     assert reader.post("/large", content=b"x" * 2000).json() == 2000
+
+
+def test_a_read_key_cannot_send_predictions(reader):
+    assert reader.put("/v1/experiments/ex_0/predictions?method=mine", json=[]).status_code == 403
