@@ -159,8 +159,10 @@ def test_the_upload_form_follows_its_options_and_keeps_them(page, embedded, tmp_
         blobs(40).rename(columns={"y": "outcome"}).to_excel(book, sheet_name="second", index=False)
     page.goto("/upload")
     page.locator("[name=file]").set_input_files(file)
+    expect(page.locator("#refusal")).to_contain_text("second")
+    page.locator("[name=sheet]").fill("first")
+    page.keyboard.press("Tab")
     page.locator("[name=target]").first.select_option("y")
-    page.locator("details").first.evaluate("options => options.open = true")
     page.locator("[name=sheet]").fill("second")
     page.keyboard.press("Tab")
     expect(page.locator("[name=target]").first).not_to_contain_text("y")
@@ -201,7 +203,7 @@ def test_the_builder_loses_nothing_that_was_typed(page, embedded):
     page.locator(GRID).fill("C = 0,1")
     expect(page.locator(GRID).locator("..")).to_contain_text("Write decimals with a point")
     page.locator(GRID).fill("C = .1, 1")
-    page.get_by_label("Estimator").select_option("linear_svm")
+    field(page, "/methods/0/estimator").select_option("linear_svm")
     assert spec_of(page)["methods"] == [{"estimator": "linear_svm", "name": "mine", "grid": {"C": [0.1, 1]}}]
 
     box.fill(broken := box.input_value().replace('"mine"', '"yours",'))
@@ -227,17 +229,17 @@ def test_a_double_click_or_a_lost_answer_starts_one_experiment(page, embedded):
 def test_the_builder_has_fields_for_calibration_and_searches(page, embedded):
     build(page, embedded)
     page.get_by_text("Report further scores").click()
-    page.get_by_label("log_loss").check()
+    page.get_by_role("checkbox", name="log_loss").check()
     calibration = field(page, "/methods/0/calibration/method")
     expect(calibration.locator("..")).to_contain_text("needs probabilities")
     calibration.select_option("sigmoid")
     page.get_by_label("Calibration changes").select_option("true")
-    page.get_by_label("Search").select_option("halving")
+    field(page, "/methods/0/search/strategy").select_option("halving")
     page.get_by_label("Ranges").fill("C = 0.01 to 100.0 log; kernel = rbf, linear")
     page.get_by_label("One in so many").fill("2")
     expect(page.locator("#fits")).to_contain_text(" fits")
     look(page, "search")
-    page.get_by_label("Search").select_option("bayesian")
+    field(page, "/methods/0/search/strategy").select_option("bayesian")
     ranges = {"C": {"low": 0.01, "high": 100.0, "log": True}, "kernel": ["rbf", "linear"]}
     assert spec_of(page)["metrics"] == ["accuracy", "log_loss"]
     assert spec_of(page)["methods"][0] == {
@@ -245,7 +247,7 @@ def test_the_builder_has_fields_for_calibration_and_searches(page, embedded):
         "calibration": {"method": "sigmoid", "probabilities_only": True},
         "search": {"strategy": "bayesian", "ranges": ranges},
     }
-    page.get_by_label("Search").select_option("")
+    field(page, "/methods/0/search/strategy").select_option("")
     assert spec_of(page)["methods"][0]["grid"] == "default"
     assert "search" not in spec_of(page)["methods"][0]
 

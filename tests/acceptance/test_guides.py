@@ -106,7 +106,7 @@ def test_genes_by_clicks(page, tables):
         page.get_by_role("button", name="Remove").nth(1).click()
     press(page, "Add a method")
     method = page.locator(".method").last
-    method.get_by_label("Estimator").select_option("logistic_regression")
+    field(page, "/methods/1/estimator").select_option("logistic_regression")
     method.get_by_text("Steps, columns and fixed parameters").click()
     method.get_by_label("Steps, in order").fill("standardize, select_k_best")
     method.get_by_label("Grid:").fill("select_k_best.k = 5, 20, 100; C = 0.1, 1")

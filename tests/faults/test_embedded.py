@@ -157,12 +157,12 @@ def test_sigterm_hands_work_back_and_a_dump_restores_it(postgres, tmp_path):
 
 def test_trainers_that_do_not_start_fail_no_cell_and_are_reported(tmp_path):
     broken = tmp_path / "broken"
-    doomed = f"'doubleloop_worker.trainer' in sys.orig_argv and os.path.exists({str(broken)!r})"
+    doomed = f"'doubleloop_worker.template' in sys.orig_argv and os.path.exists({str(broken)!r})"
     (tmp_path / "sitecustomize.py").write_text(f"import os, sys\nif {doomed}: os._exit(1)")
     with Server(data_dir=tmp_path, workers=1, lease_seconds=2, pythonpath=[tmp_path]) as server:
         experiment, _ = gated(server.api, tmp_path)
         broken.touch()
-        kill_trainers(server)
+        kill_trainers(server, and_their_template=True)
         eventually(lambda: "no_workers" in warnings_of(experiment.info))
         assert [worker["busy"] for worker in server.api.items("/v1/workers")] == [0]
         broken.unlink()

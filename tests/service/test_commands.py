@@ -39,7 +39,7 @@ def test_a_killed_compare_leaves_no_service_behind(tmp_path):
     blobs().to_csv(tmp_path / "data.csv", index=False)
     options = {"cwd": tmp_path, "env": environment(workers=1) | {"TMPDIR": str(tmp_path)}}
     with Process([*DOUBLELOOP, "compare", "data.csv", "--target", "y"], **options) as compare:
-        service_and_trainer = eventually(lambda: len(found := compare.children()) == 2 and found)
+        service_and_trainer = eventually(lambda: len(found := compare.children()) == 3 and found)
         compare.send(signal.SIGKILL)
         assert all_gone(service_and_trainer)
 

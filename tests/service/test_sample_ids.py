@@ -40,7 +40,7 @@ def test_predictions_and_long_splits_carry_the_identifiers_as_written(api, targe
 
 def test_repeated_and_empty_identifiers_are_refused(embedded):
     frame = blobs(20).assign(id=[f"S{n}" for n in range(20)])
-    for wrong, words in (("S3", "repeats 'S3', in lines 5"), (None, "is empty in line 9")):
+    for wrong, words in (("S3", "repeats 'S3', in rows 3, 7 (lines 5, 9"), (None, "is empty in row 7 (line 9")):
         answer = embedded.try_upload(frame.replace({"id": {"S7": wrong}}), target="y", sample_id="id")
         assert words in refusal(answer)["/sample_id"]
 
@@ -53,7 +53,7 @@ def test_identifiers_still_show_their_subjects_and_may_be_the_origin(embedded):
 
 
 @pytest.mark.filterwarnings("ignore::doubleloop.client.DoubleloopWarning")
-@pytest.mark.parametrize("labels", [(3, 10), (0.5, 2.0), (False, True), ("01", "2"), ("ill", "well")])
+@pytest.mark.parametrize("labels", [(3, 10), (0.5, 2.0), (False, True), ("1", "2"), ("ill", "well")])
 def test_the_client_keeps_the_types_of_labels(embedded, labels, tmp_path):
     frame = blobs(40).assign(y=lambda f: f.y.map(dict(enumerate(labels))))
     with Client(str(embedded.base_url)) as client:

@@ -1,9 +1,12 @@
 """A real browser. With SCREENSHOTS naming a folder, each page that is looked at is saved there."""
 
+import getpass
 import os
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock
 from playwright.sync_api import expect, sync_playwright
 
 from support.needs import program
@@ -18,7 +21,11 @@ expect.set_options(timeout=90_000)
 @contextmanager
 def opened_page(base_url=None, *, cached=False):
     """It fails on a script's error, a breach of the page's policy, an alert, or a request to another machine."""
-    with sync_playwright() as playwright:
+    # One at a time, as a small machine has no room for more.
+    with (
+        FileLock(Path(tempfile.gettempdir(), f"doubleloop-browser-{getpass.getuser()}")),
+        sync_playwright() as playwright,
+    ):
         browser = playwright.chromium.launch(
             executable_path=program("chromium"),
             args=_QUIET + [_CACHING] * cached,
@@ -36,13 +43,8 @@ def opened_page(base_url=None, *, cached=False):
         page.on("dialog", lambda asked: asked.accept() if asked.type == "confirm" else trouble.append(asked.message))
         page.on("request", lambda sent: "//127.0.0.1:" in sent.url or trouble.append(sent.url))
         page.cached = cached
-        try:
-            yield page
-        finally:
-            if folder := os.environ.get("SCREENSHOTS"):
-                name = os.environ["PYTEST_CURRENT_TEST"].split("::")[1][:60]
-                page.screenshot(path=Path(folder, f"last-{name}.png"), full_page=True) if not cached else None
-            assert trouble == []
+        yield page
+        assert trouble == []
 
 
 def look(page, name):
@@ -58,11 +60,13 @@ def look(page, name):
 
 
 def press(page, name):
+    page.wait_for_load_state("domcontentloaded")  # Until then, the page's scripts have not run.
     page.get_by_role("button", name=name).first.click()
 
 
 def follow(page, name):
     page.get_by_role("link", name=name, exact=True).first.click()
+    page.wait_for_load_state("domcontentloaded")
 
 
 def field(page, path):
@@ -77,6 +81,7 @@ def downloaded(page, link):
 
 def verdict(page):
     expect(page.get_by_role("heading", name="Verdict")).to_be_visible()
+    page.wait_for_load_state("domcontentloaded")
 
 
 def sign_in(page, key):

@@ -41,10 +41,11 @@ def restart(process, how=signal.SIGKILL):
     process.start()
 
 
-def kill_trainers(process):
-    for trainer in process.children():
+def kill_trainers(process, *, and_their_template=False):
+    for child in process.children():
         with suppress(psutil.NoSuchProcess):
-            trainer.kill()
+            if and_their_template or child.ppid() != process.popen.pid:
+                child.kill()
 
 
 @contextmanager

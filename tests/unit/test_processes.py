@@ -1,15 +1,19 @@
 """The watchdog, and children that die with their parent."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
 from contextlib import nullcontext, suppress
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from doubleloop.processes import Watchdog
+from doubleloop_worker import launching
+from doubleloop_worker.process import Died, TrainerProcess
 from support.servers import eventually
 
 PARENT = """
@@ -56,3 +60,16 @@ def test_the_reading_process_dies_with_its_parent(tmp_path, begun):
         finally:
             with suppress(psutil.NoSuchProcess):
                 reader.kill()
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin"], ids=["forked", "by itself"])
+def test_a_trainer_gets_ready_and_tells_how_it_died(platform, monkeypatch):
+    monkeypatch.setattr(launching, "sys", SimpleNamespace(platform=platform, executable=sys.executable))
+    unwanted, trainer = TrainerProcess(), TrainerProcess()
+    unwanted.kill()
+    assert trainer.ready.wait(120)
+    assert eventually(lambda: not unwanted.is_alive())
+    assert trainer.receive(1).outcomes == {}
+    os.kill(trainer.pid, signal.SIGTERM)
+    with pytest.raises(Died, match="SIGTERM"):
+        trainer.receive(60)

@@ -8,9 +8,10 @@ from doubleloop.inference.estimates import estimate
 from doubleloop.methods.spec import Method
 from doubleloop.resampling.holdout import Holdout
 from doubleloop.resampling.plan import SplitFacts
-from doubleloop.tasks import CLASSIFICATION, METRICS
+from doubleloop.tasks import CLASSIFICATION, METRICS, TASKS
 from doubleloop.tasks.metrics.base import Predictions, Resamples
 from doubleloop.tasks.outputs import Output
+from doubleloop.tasks.problem import Problem
 from doubleloop.tasks.scoring import score
 from doubleloop.tuning.selection import InnerScores, NoWinner, choose, complexity_of
 from support.data import problem_of
@@ -164,3 +165,18 @@ def test_resamples_scored_at_once_have_the_scores_of_each_alone(seed):
                 found = metric.of_resamples(Predictions(problem, problem.y, output, None), Resamples(drawn))
             expected = [score(name, problem, problem.y[w > 0], output.take(w > 0), w[w > 0]).value for w in drawn]
             np.testing.assert_allclose(found, np.array(expected, float), atol=1e-9, rtol=1e-6, err_msg=name)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_resamples_of_times_to_an_event_have_the_scores_of_each_alone(seed):
+    random = np.random.RandomState(seed)
+    y = np.column_stack([random.randint(0, 2, 14), random.randint(1, 7, 14)]).astype(float)
+    problem = Problem(TASKS["survival"], y, [], np.arange(14), horizon=4)
+    output = Output(random.randint(0, 5, 14) / 2, row_terms=random.uniform(1, 2, (14, 3)) * y[:, :1])
+    drawn = random.uniform(0.5, 3, (40, 14)) * (random.uniform(size=(40, 14)) < 0.3)
+    drawn = drawn[drawn.any(axis=1)]
+    for name in ("concordance", "concordance_ipcw", "roc_auc"):
+        with np.errstate(all="ignore"):
+            found = problem.task.metrics[name].of_resamples(Predictions(problem, y, output, None), Resamples(drawn))
+        expected = [score(name, problem, y[w > 0], output.take(w > 0), w[w > 0]).value for w in drawn]
+        np.testing.assert_allclose(found, np.array(expected, float), err_msg=name)

@@ -1,20 +1,14 @@
 """One trainer process, seen from its supervisor."""
 
-import os
 import pickle
 import signal
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from doubleloop.settings import environment_without_servers
+from doubleloop_worker.launching import launch
 from doubleloop_worker.wire import Instruction, Report
-
-_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-# glibc otherwise returns each large array to the system, and every fit pays for the page faults again.
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 
 
 class Died(Exception):
@@ -22,22 +16,10 @@ class Died(Exception):
 
 
 class TrainerProcess:
-    """A child process that fits batches, with the pipes to and from it.
-
-    Start it from a thread that lives as long as it should: Linux kills it when that thread ends.
-    """
+    """A child process that fits batches, with the pipes to and from it."""
 
     def __init__(self) -> None:
-        # A fresh interpreter, because forking after OpenMP was used hangs. -P keeps the current folder off its path.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "doubleloop_worker.trainer", str(os.getpid())],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=_KEEP_FREED_MEMORY | environment_without_servers() | dict.fromkeys(_ONE_THREAD, "1"),
-            # Ctrl-C is for the supervisor, which hands the work back. A new session would escape its low priority.
-            process_group=0 if os.name == "posix" else None,
-        )
-        self.pid = self._process.pid
+        self._process = launch()
         self._instructions: SimpleQueue[Instruction | None] = SimpleQueue()
         self._reports: SimpleQueue[Report | None] = SimpleQueue()
         self.ready = threading.Event()
@@ -45,6 +27,11 @@ class TrainerProcess:
         # Threads do the reading and writing, so that a frozen trainer cannot block its supervisor.
         for pump in (self._read, self._write):
             threading.Thread(target=pump, daemon=True).start()
+
+    @property
+    def pid(self) -> int:
+        """Its process id, once it is ready."""
+        return self._process.pid
 
     def send(self, instruction: Instruction) -> None:
         """Queue an instruction for the trainer, without blocking."""
@@ -74,7 +61,7 @@ class TrainerProcess:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(timeout=1)
         self.kill()
-        code = self._process.returncode
+        code = self._process.returncode or 0
         if -code not in signal.valid_signals():
             return f"exited with status {code}"
         return f"was killed by {signal.Signals(-code).name} ({signal.strsignal(-code)})"

@@ -1,4 +1,4 @@
-"""The trainer process: `python -m doubleloop_worker.trainer PARENT_PID`. It fits what its supervisor sends."""
+"""A trainer fits what its supervisor sends. `python -m doubleloop_worker.trainer PARENT_PID` runs one by itself."""
 
 import gc
 import os
@@ -8,20 +8,26 @@ import time
 from typing import BinaryIO
 
 from doubleloop.processes import die_with_parent
+from doubleloop.tasks.problem import Features, Problem
+from doubleloop_worker.training.cells import compute
+from doubleloop_worker.training.shortcuts.guards import warm_kernels
+from doubleloop_worker.wire import Instruction, Report, Reporter
 
 
-def _serve(instructions: BinaryIO, reports: BinaryIO) -> None:
-    from doubleloop.tasks.problem import Features, Problem
-    from doubleloop_worker.training.cells import compute
-    from doubleloop_worker.training.shortcuts.guards import warm_kernels
-    from doubleloop_worker.wire import Instruction, Report, Reporter
+def prepare() -> None:
+    """Do what no fit's time should include."""
+    warm_kernels()
+    gc.freeze()
+
+
+def serve(parent: int, instructions: BinaryIO, reports: BinaryIO) -> None:
+    """Fit the instructions and report on them, until they or the parent end."""
 
     def send(report: Report) -> None:
         pickle.dump(report, reports, pickle.HIGHEST_PROTOCOL)
         reports.flush()
 
-    warm_kernels()
-    gc.freeze()
+    die_with_parent(parent)
     if hasattr(os, "nice"):
         os.nice(10)  # The API answers promptly while every core trains.
     send(Report({}, 0, last=False))
@@ -48,12 +54,12 @@ def _serve(instructions: BinaryIO, reports: BinaryIO) -> None:
 
 
 def main() -> None:
-    """Fit the instructions from standard input and report on standard output, until the input or the parent ends."""
-    die_with_parent(int(sys.argv[1]))
+    """Serve on standard input and output."""
     # A library that prints must not write into the reports.
     reports = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    _serve(sys.stdin.buffer, reports)
+    prepare()
+    serve(int(sys.argv[1]), sys.stdin.buffer, reports)
 
 
 if __name__ == "__main__":

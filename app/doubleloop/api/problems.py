@@ -84,7 +84,7 @@ def pointer(path: errors.Path, document: Any) -> str:
             document = document[part]
         elif isinstance(document, dict):
             document = document.get(part, {})
-        elif document is _NOT_JSON:
+        elif document is _NOT_JSON or (isinstance(document, list) and len(path) == 1):  # A field of a form or a query.
             pass
         else:
             continue

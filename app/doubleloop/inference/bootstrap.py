@@ -68,8 +68,9 @@ def _sizes(resamples: int, predictions: int) -> Iterator[int]:
 def _scores(pool: Pool, metric: str, drawn: Resamples) -> Floats:
     problem, truth = pool.problem, pool.problem.y[pool.positions]
     at_once = problem.task.metrics[metric].of_resamples
-    if at_once and len(truth) * len(problem.classes) <= _WEIGHTS_AT_ONCE:
-        return at_once(Predictions(problem, truth, pool.output, None), drawn)
+    fits = len(truth) * len(problem.classes) <= _WEIGHTS_AT_ONCE
+    if at_once and fits and (found := at_once(Predictions(problem, truth, pool.output, None), drawn)) is not None:
+        return found
 
     def one(weights: Floats) -> float | None:
         taken: Ints = np.flatnonzero(weights)

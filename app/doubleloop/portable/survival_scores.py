@@ -10,7 +10,7 @@ import numpy as np
 from .rows import Array
 
 # Risks that are closer than this tie.
-_TIED = 1e-8
+TIED = 1e-8
 _BLOCK = 256
 _TIMES = 100
 # The columns that `censoring_terms` gives.
@@ -83,7 +83,7 @@ def concordance(y: Array, risk: Array, weights: Array, of_events: Array) -> floa
         own, end = starts // _BLOCK == block, min((block + 1) * _BLOCK, len(y))
         near, risks = np.arange(block * _BLOCK, end), risk[events[own]]
         gaps = risks[:, None] - risk[near]
-        credit = ((gaps > _TIED) + (np.abs(gaps) <= _TIED) / 2) * (near >= starts[own, None])
+        credit = ((gaps > TIED) + (np.abs(gaps) <= TIED) / 2) * (near >= starts[own, None])
         right += of_events[events[own]] @ (credit @ weights[near] + _below(risks, risk[end:], weights[end:]))
     pairs = of_events[events] @ np.append(np.cumsum(weights[::-1])[::-1], 0)[starts]
     return min(float(right / pairs), 1.0) if pairs else None
@@ -107,6 +107,6 @@ def _below(risks: Array, others: Array, weights: Array) -> Array:
     """For each of the risks, the weight of the others that are lower. Ties count half."""
     order = np.argsort(others)
     others, totals = others[order], np.append(0, np.cumsum(weights[order]))
-    lower, not_higher = np.searchsorted(others, risks - _TIED), np.searchsorted(others, risks + _TIED, side="right")
+    lower, not_higher = np.searchsorted(others, risks - TIED), np.searchsorted(others, risks + TIED, side="right")
     found: Array = (totals[lower] + totals[not_higher]) / 2
     return found

@@ -13,6 +13,7 @@ _WANTED = {
     "finite_number": "a finite number",
     "string_too_short": "text of {min_length} or more characters",
     "string_too_long": "text of at most {max_length} characters",
+    "string_unicode": "text that is valid Unicode",
     "string": "text",
     "list": "a list, as in [...]",
     "too_short": "{min_length} or more items",

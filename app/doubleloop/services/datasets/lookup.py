@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import delete, or_, select
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, undefer
 
 from doubleloop.data.profile import ColumnProfile, profile_of
 from doubleloop.errors import Conflict, NotFound, listed, unknown
@@ -39,6 +39,7 @@ def listing(
     with service.database.read() as session:
         found = session.scalars(
             select(Dataset)
+            .options(undefer("*"))
             .where(Dataset.serial > after, Dataset.name.is_not(None))
             .order_by(Dataset.serial.desc() if newest_first else Dataset.serial)
             .limit(limit)

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import undefer
 
 from doubleloop.data.inspection import Inspection, inspect
 from doubleloop.data.options import Limits, ReadOptions
@@ -136,7 +137,7 @@ def _received(service: Service, upload: Upload) -> Iterator[tuple[Source, str]]:
 
 def _same_upload(service: Service, name: str, upload_hash: str) -> DatasetInfo | None:
     with service.database.read() as session:
-        dataset = session.scalar(select(Dataset).where(Dataset.name == name))
+        dataset = session.scalar(select(Dataset).options(undefer("*")).where(Dataset.name == name))
     if dataset and dataset.upload_hash != upload_hash:
         raise Conflict(
             f"The name {quoted(name)} is taken by a dataset with other bytes or options, and a dataset never changes. "

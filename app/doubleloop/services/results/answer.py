@@ -60,7 +60,7 @@ def _on_one_dataset(view: View, entry: Entry, summary: Sequence[SummaryRow]) -> 
     scored = enumerate(row["pooled"] if is_pooled else row["mean"] for row in summary)
     values = {method: value for method, value in scored if value is not None}
     order = sorted(values, key=values.__getitem__, reverse=not METRICS[metric].loss)
-    leader, is_winner, sentences = None, False, [f"No method has a {metric}. {summary[0]['reason']}"]
+    leader, is_winner, sentences = None, False, [f"No method has a score in {metric}. {summary[0]['reason']}"]
     if order:
         best, kind = summary[order[0]], "pooled" if is_pooled else "mean"
         leader, score = best["method"], figure(values[order[0]])

@@ -70,7 +70,7 @@ class Metric:
     # Whether those values are 0 or 1.
     is_proportion: bool = False
     # Set where it is no such mean, and yet all of a bootstrap can be scored at once. NaN is undefined.
-    of_resamples: Callable[[Predictions, Resamples], Floats] | None = None
+    of_resamples: Callable[[Predictions, Resamples], Floats | None] | None = None
     # Whether, for two classes, it is the area under the ROC curve.
     is_auc: bool = False
     # Set where two classes have a narrower range.

@@ -1,15 +1,18 @@
 """Metrics of predicted risks, where some times are censored."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from doubleloop.arrays import Array, Floats
-from doubleloop.portable.survival_scores import BRIER, IPCW, LAST_TIME, auc_at, concordance, uno_weights
-from doubleloop.tasks.metrics.base import UNBOUNDED, Metric, Predictions, Score
+from doubleloop.portable.survival_scores import BRIER, IPCW, LAST_TIME, TIED, auc_at, concordance, uno_weights
+from doubleloop.tasks.metrics.base import UNBOUNDED, Metric, Predictions, Resamples, Score
 from doubleloop.tasks.problem import Problem
 
 _UNFOLLOWED = "No event here lies within the follow-up of the training rows, or before the horizon."
+# Resamples are scored at once on a table of all pairs, which grows with the square of the rows.
+_MOST_PAIRED = 1000
 
 
 def _weights(rows: Predictions) -> Floats:
@@ -49,6 +52,30 @@ def _brier(rows: Predictions) -> Score:
     return Score(float(np.average(losses, weights=rows.weights)), doubt if is_short else None)
 
 
+def _harrell_pairs(rows: Predictions) -> Array:
+    event, time = rows.truth.T
+    outlasts: Array = (time > time[:, None]) | ((time == time[:, None]) & (event == 0))
+    return outlasts * event[:, None]
+
+
+def _uno_pairs(rows: Predictions) -> Array:
+    return _harrell_pairs(rows) * uno_weights(rows.truth, _term(rows, IPCW), rows.problem.horizon)[:, None]
+
+
+def _auc_pairs(rows: Predictions) -> Array:
+    outlasts = rows.truth[:, 1] > (rows.problem.horizon or 0)
+    return np.asarray(np.outer(_term(rows, IPCW) * ~outlasts, outlasts))
+
+
+def _resampled(pairs_of: Callable[[Predictions], Array], rows: Predictions, drawn: Resamples) -> Floats | None:
+    """`pairs_of` gives the weight of each pair in which the first row should have the higher risk."""
+    if len(rows.truth) > _MOST_PAIRED:
+        return None
+    pairs, gaps, weights = pairs_of(rows), rows.output.predicted[:, None] - rows.output.predicted, drawn.weights
+    right = pairs * ((gaps > TIED) + (np.abs(gaps) <= TIED) / 2)
+    return np.asarray((weights @ right * weights).sum(axis=1) / (weights @ pairs * weights).sum(axis=1))
+
+
 def _no_pairs(_: Problem, truth: Array) -> str | None:
     event, time = truth.T
     first = time[event == 1].min(initial=np.inf)
@@ -66,10 +93,15 @@ _ranking = partial(Metric, is_ranking=True, undefined_where=_no_pairs)
 
 METRICS = {
     "concordance": _ranking(
-        "Harrell's C: the share of pairs in which the earlier event has the higher risk.", _harrell
+        "Harrell's C: the share of pairs in which the earlier event has the higher risk.",
+        _harrell,
+        of_resamples=partial(_resampled, _harrell_pairs),
     ),
     "concordance_ipcw": _ranking(
-        "Uno's C: concordance weighted for censoring, up to any horizon.", _uno, needs="ranking"
+        "Uno's C: concordance weighted for censoring, up to any horizon.",
+        _uno,
+        needs="ranking",
+        of_resamples=partial(_resampled, _uno_pairs),
     ),
     # The weights for censoring can take it past 1.
     "integrated_brier_score": Metric(
@@ -81,6 +113,11 @@ METRICS = {
         row_values=lambda rows: _term(rows, BRIER),
     ),
     "roc_auc": _ranking(
-        "The AUC for an event by the horizon.", _auc, needs="ranking", undefined_where=_one_sided, needs_horizon=True
+        "The AUC for an event by the horizon.",
+        _auc,
+        needs="ranking",
+        undefined_where=_one_sided,
+        needs_horizon=True,
+        of_resamples=partial(_resampled, _auc_pairs),
     ),
 }

@@ -1,0 +1,70 @@
+"""The process that trainers are forked from: `python -m doubleloop_worker.template CHANNEL`.
+
+It imports the libraries and loads the kernels once, so a trainer starts at once, and all share that memory. It fits
+nothing else itself and has one thread, which keeps forking safe. It ends when its channel closes, and its trainers
+with it.
+"""
+
+import os
+import signal
+import socket
+import sys
+import traceback
+from contextlib import suppress
+from typing import NoReturn
+
+from doubleloop_worker import trainer
+
+# The pipe on which each trainer's id, and later its exit code, is told.
+_fates: dict[int, int] = {}
+
+
+def _tell(pipe: int, number: int) -> None:
+    with suppress(BrokenPipeError):
+        os.write(pipe, b"%d\n" % number)
+
+
+def _reap(*_: object) -> None:
+    with suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if (pipe := _fates.pop(ended[0], None)) is not None:
+                _tell(pipe, os.waitstatus_to_exitcode(ended[1]))
+                os.close(pipe)
+
+
+def _become_trainer(parent: int, instructions: int, reports: int, others: list[int]) -> NoReturn:
+    try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+        for descriptor in others:
+            os.close(descriptor)
+        trainer.serve(parent, os.fdopen(instructions, "rb"), os.fdopen(reports, "wb"))
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)
+    except SystemExit as exit:
+        os._exit(exit.code if isinstance(exit.code, int) else 1)
+    os._exit(0)
+
+
+def main() -> None:
+    """Fork a trainer for each message on the channel, which brings its three pipes."""
+    channel, own = socket.socket(fileno=int(sys.argv[1])), os.getpid()
+    trainer.prepare()
+    signal.signal(signal.SIGCHLD, _reap)
+    while pipes := socket.recv_fds(channel, 1, 3)[1]:
+        instructions, reports, fate = pipes
+        # Until the child is on record.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+        if (child := os.fork()) == 0:
+            _become_trainer(own, instructions, reports, [channel.detach(), fate, *_fates.values()])
+        os.close(instructions)
+        os.close(reports)
+        _tell(fate, child)
+        _fates[child] = fate
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
