@@ -55,11 +55,11 @@ def _brier(rows: Predictions) -> Score:
 def _harrell_pairs(rows: Predictions) -> Array:
     event, time = rows.truth.T
     outlasts: Array = (time > time[:, None]) | ((time == time[:, None]) & (event == 0))
-    return outlasts * event[:, None]
+    return np.asarray(outlasts * event[:, None])
 
 
 def _uno_pairs(rows: Predictions) -> Array:
-    return _harrell_pairs(rows) * uno_weights(rows.truth, _term(rows, IPCW), rows.problem.horizon)[:, None]
+    return np.asarray(_harrell_pairs(rows) * uno_weights(rows.truth, _term(rows, IPCW), rows.problem.horizon)[:, None])
 
 
 def _auc_pairs(rows: Predictions) -> Array:
