@@ -61,15 +61,15 @@ def corrected_fields(now, then):
     return {"ci_low", "ci_high"}
 
 
-def assert_holds(now, then, where):
+def assert_holds(now, then, where, corrected=corrected_fields):
     """Later releases may add fields."""
     if isinstance(then, dict):
-        for name in then.keys() - set(PROSE) - corrected_fields(now, then):
-            assert_holds(now[name], then[name], f"{where} {name}")
+        for name in then.keys() - set(PROSE) - corrected(now, then):
+            assert_holds(now[name], then[name], f"{where} {name}", corrected)
     elif isinstance(then, list):
         assert len(now) == len(then), where
         for pair in zip(now, then, strict=True):
-            assert_holds(*pair, where)
+            assert_holds(*pair, where, corrected)
     else:
         assert now == (pytest.approx(then, abs=1e-9) if isinstance(then, float) else then), where
 
@@ -79,13 +79,14 @@ def test_stored_work_opens_whole_and_goes_on(release, database_url, tmp_path):
     with Server(database_url=database_url, workers=1, lease_seconds=1) as server:
         refusal(server.api.get("/v1/datasets"), 401)
         api = Api(server.url, headers={"Authorization": f"Bearer {releases.KEY}"})
+        (kept,) = release["answers"]["/v1/experiments?tag=kept"]["items"]
+        is_first = kept["versions"]["doubleloop"] == "0.1.0"
         for url, then in release["answers"].items():
-            assert_holds(ok(api.get(url)), then, url)
+            assert_holds(ok(api.get(url)), then, url, corrected_fields if is_first else lambda *_: set())
         model, predicted = release["model"]
         assert_holds(ok(api.post(f"{model}/predictions", json=releases.NEW_ROWS))["items"], predicted, model)
 
-        (kept,) = release["answers"]["/v1/experiments?tag=kept"]["items"]
-        if kept["versions"]["doubleloop"] == "0.1.0":
+        if is_first:
             assert "Submit its spec again" in refusal(Experiment(api, kept["id"]).get("features"), 409)[None]
             assert "not recorded" in Experiment(api, kept["id"]).items("stability")[0]["reason"]
         old = Experiment(api, kept["id"])
@@ -96,9 +97,8 @@ def test_stored_work_opens_whole_and_goes_on(release, database_url, tmp_path):
         id, scores = release["cancelled"]
         ok(api.post(f"/v1/experiments/{id}/resume"))
         assert Experiment(api, id).wait().values() == pytest.approx(scores)
-        (tagged,) = release["answers"]["/v1/experiments?tag=kept"]["items"]
-        again = api.run(**tagged["spec"])
-        assert again.items("splits") == release["answers"][f"/v1/experiments/{tagged['id']}/splits"]["items"]
+        again = api.run(**kept["spec"])
+        assert again.items("splits") == release["answers"][f"/v1/experiments/{kept['id']}/splits"]["items"]
 
 
 def test_no_name_of_the_interface_is_gone(release, embedded):

@@ -21,7 +21,8 @@ from doubleloop.services.access.keys import hash_of
 from doubleloop.settings import Settings
 from doubleloop.tasks import METRICS, TASKS
 from support.api import ok
-from support.data import blobs
+from support.data import blobs, patients
+from support.models import FinalModel
 from support.needs import ROOT
 from support.servers import Server, eventually
 
@@ -76,6 +77,32 @@ def _specs(api):
     ]
 
 
+def _clinical_study(api):
+    """The addresses of a study that stores every other kind of thing. It needs no extra, so any install opens it."""
+    frame = (
+        patients(96).drop(columns=["amount", "days", "died"]).assign(patient=[f"P{n * 7919 % 997}" for n in range(96)])
+    )
+    roles = {"target": "y", "origin": "clinic", "row_weight": "w", "sample_id": "patient"}
+    api.upload(frame[:72], name="study", **roles)
+    api.upload(frame[72:], name="later", **roles)
+    search = {"ranges": {"C": {"low": 0.01, "high": 9, "log": True}}, "candidates": 6}
+    methods = [
+        {"name": strategy, "estimator": "logistic_regression", "search": search | {"strategy": strategy}}
+        for strategy in ("bayesian", "halving")
+    ]
+    loops = {"outer": {"kind": "kfold", "folds": 3}, "inner": {"folds": 2}, "metrics": ["roc_auc"]}
+    study = api.run(datasets=["study"], methods=[*methods, {"name": "outside", "estimator": "external"}], **loops)
+    sent = {"content": study.get("predictions", method="halving", format="csv").text, "params": {"method": "outside"}}
+    ok(api.put(f"{study.url}/predictions", headers={"Content-Type": "text/csv"}, **sent))
+    urls = [f"{study.url}/{table}" for table in (*TABLES, "features", "group-scores", "calibration")]
+    kinds = {"permutation_test": {"permutations": 3}, "importance": {}, "learning_curve": {"fractions": [0.7, 1]}}
+    for kind, options in kinds.items():
+        analysis = study.analyse(kind, "bayesian", **options).wait()
+        urls += [analysis.url, f"{analysis.url}/results"]
+    model = FinalModel(study, "bayesian").url
+    return [*urls, model, api.post(f"{model}/evaluations", json={"dataset": "later"}).headers["location"]]
+
+
 def _answers(api):
     experiments = [api.run(**spec) for spec in _specs(api)]
     model = api.post(f"{experiments[0].url}/models", json={"method": "svm"}).headers["location"]
@@ -87,6 +114,7 @@ def _answers(api):
     urls = ["/v1/datasets", "/v1/datasets/lab/profile", "/v1/experiments", "/v1/experiments?tag=kept", model]
     urls += [f"{each.url}/{table}" for each in (*experiments, cancelled) for table in TABLES]
     urls += [f"{experiments[0].url}/{table}" for table in ("confusion", "group-scores")]
+    urls += _clinical_study(api)
     return {
         "answers": {url: ok(api.get(url)) for url in urls},
         "model": [model, ok(api.post(f"{model}/predictions", json=NEW_ROWS))["items"]],
