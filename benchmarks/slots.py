@@ -1,6 +1,6 @@
 """How busy one experiment keeps 100 slots on PostgreSQL, where each fit is a sleep of 1 s.
 
-The slots, claims, leases and commits are the real ones. Only the trainers are stood in for, as 100 would fill the memory.
+The slots, claims, leases and commits are real. Only the trainers are stood in for, as 100 would fill the memory.
 """
 
 import multiprocessing
