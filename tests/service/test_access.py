@@ -44,6 +44,7 @@ def test_every_route_is_guarded(lab):
         "/v1/experiments/validate",
         "/v1/experiments/x/plot-links",
         "/v1/folds",
+        "/v1/models/x/file-predictions",
         "/v1/models/x/predictions",
     ]
     open_to_readers = [

@@ -32,6 +32,17 @@ NEW_ROWS = {"rows": [{"x0": 0.5, "x1": None, "x2": -1, "x3": 2, "colour": "red"}
 TABLES = ("scores", "summary", "best-params", "cv-scores", "predictions", "splits", "comparison", "tuning", "failures")
 
 
+def _arguments(function):
+    """Each argument's name, with its position where a caller can rely on one."""
+    for position, argument in enumerate(inspect.signature(function).parameters.values()):
+        if argument.kind == argument.KEYWORD_ONLY:
+            yield argument.name
+        elif argument.kind == argument.VAR_KEYWORD:  # A keyword added before it moves it, and breaks no call.
+            yield from ((earlier, argument.name) for earlier in range(position + 1))
+        else:
+            yield position, argument.name
+
+
 def interface(openapi):
     """Every name that a program may rely on."""
     names = {f"setting {name}" for name in Settings.model_fields} | {f"metric {name}" for name in METRICS}
@@ -51,11 +62,7 @@ def interface(openapi):
         names.add(f"client.{name}")
         for member, function in inspect.getmembers(getattr(client, name), inspect.isfunction):
             if not member.startswith("_") or member == "__init__":
-                arguments = enumerate(inspect.signature(function).parameters.values())
-                names |= {
-                    f"client.{name}.{member} {a.name if a.kind == a.KEYWORD_ONLY else (i, a.name)}"
-                    for i, a in arguments
-                }
+                names |= {f"client.{name}.{member} {argument}" for argument in _arguments(function)}
     return names
 
 
