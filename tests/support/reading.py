@@ -1,7 +1,11 @@
 """Read bytes as an upload would, without a service."""
 
+import io
 import tempfile
 from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import parquet
 
 from doubleloop.data.options import Limits, ReadOptions
 from doubleloop.data.reading import read_table
@@ -38,3 +42,17 @@ def _values(table, column):
         return [value if value == value else None for value in table.numbers(column).tolist()]
     coded = table.coded(column)
     return [coded.levels[code] if code >= 0 else None for code in coded.codes]
+
+
+def csv_of(frame, **options):
+    return frame.to_csv(index=False, **options)
+
+
+def parquet_of(**columns):
+    parquet.write_table(pa.table(columns), file := io.BytesIO())
+    return file.getvalue()
+
+
+def excel_of(frame, engine="openpyxl", **options):
+    frame.to_excel(file := io.BytesIO(), engine=engine, **options)
+    return file.getvalue()
