@@ -172,7 +172,7 @@ def test_other_ways_to_write_numbers(cells, expected):
 
 
 def test_a_target_of_one_class():
-    assert "only 'a'" in Read(csv_of(FRAME.assign(y="a")), "y").warnings["one_class"]
+    assert "only 'a'" in Read(csv_of(blobs(rows=40, columns=3).assign(y="a")), "y").warnings["one_class"]
 
 
 def test_columns_that_some_origins_lack():
