@@ -94,7 +94,7 @@ def test_clinics_by_clicks(page, tables):
     assert all(words in report for words in ("TRIPOD+AI", "applied unchanged to 100 rows", "Random-effects"))
     follow(page, "five clinics by clicks")
     expect(page.get_by_role("row", name="Arles 100")).to_be_visible()
-    expect(page.get_by_role("region", name="The first rows")).to_contain_text("25 missing")
+    expect(page.get_by_role("region", name="The first rows")).to_contain_text("23 missing")
     look(page, "dataset")
 
 

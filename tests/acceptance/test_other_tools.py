@@ -87,7 +87,7 @@ def test_latex_compiles_whatever_the_names(embedded, tmp_path):
 def test_plots_have_glyphs_for_east_asian_names():
     if len(fonts := figures._fonts()) == 1:
         lacking("No font for Chinese, Japanese and Korean is installed")
-    with matplotlib.rc_context({"font.family": fonts}), warnings.catch_warnings(action="error"):
+    with matplotlib.rc_context({"font.family": fonts, "pdf.fonttype": 42}), warnings.catch_warnings(action="error"):
         (figure := Figure()).suptitle("\u5fc3\u810f \u3057\u3093\u305e\u3046 \uc2ec\uc7a5")
         figure.savefig(file := BytesIO(), format="pdf")
     assert file.getvalue().count(b"/FontFile") == 2
