@@ -65,6 +65,8 @@ def test_clinics_by_clicks(page, tables):
     press(page, "Start")
 
     verdict(page)
+    told = page.get_by_text("the fitted models of elastic_net did not lead those of svm, gradient_boosting or random_f")
+    expect(told.first).to_be_visible()
     expect(page.locator("h1")).to_have_text("five clinics by clicks: 5 methods")
     expect(page.get_by_role("heading", name="Each origin, and a new one")).to_be_visible()
     page.get_by_label("at a risk of").fill("0.3")
@@ -101,6 +103,7 @@ def test_clinics_by_clicks(page, tables):
 def test_genes_by_clicks(page, tables):
     choose_file(page, tables / "genes.csv", "tissue", "expression by clicks")
     press(page, "Save")
+    expect(page.locator("#fits")).to_contain_text(" fits")
     page.get_by_label("The standard set").uncheck()
     for _ in range(4):
         page.get_by_role("button", name="Remove").nth(1).click()
@@ -112,7 +115,7 @@ def test_genes_by_clicks(page, tables):
     method.get_by_label("Grid:").fill("select_k_best.k = 5, 20, 100; C = 0.1, 1")
     page.get_by_label("Outer splits").select_option(label="k-fold")
     field(page, "/metrics/0").select_option("roc_auc")
-    expect(page.locator("#fits")).to_have_text("160 fits")
+    expect(page.locator("#fits")).to_have_text("320 fits")
     look(page, "methods")
     press(page, "Start")
 

@@ -18,7 +18,7 @@ def figure(value: float | None, beside: float = 0) -> str:
         return "n/a"
     if 1000 <= abs(value) < 1e9:
         return f"{value:.0f}"
-    return f"{value:.3f}" if value == 0 or 0.01 <= max(abs(value), beside) < 1000 else f"{value:.3g}"
+    return f"{value:z.3f}" if value == 0 or 0.01 <= max(abs(value), beside) < 1000 else f"{value:.3g}"
 
 
 def _reach(*values: float | None) -> float:

@@ -95,7 +95,7 @@ def _against_the_rest(view: View, entry: Entry, metric: str, order: Sequence[int
         sentences += [pair.verdict() for pair in fitted.values()]
     elif fitted:
         led = [name for name, pair in fitted.items() if pair.leader == leader and pair.is_beyond_chance]
-        outcome = f"led those of {in_words(led)}" if led else "led no others"
+        outcome = f"led those of {in_words(led)}" if led else f"did not lead those of {in_words(list(fitted), 'or')}"
         sentences.append(
             f"At these {entry.origin_count} origins, the fitted models of {leader} {outcome} by more than chance "
             f"among the rows explains. {ONLY_HERE}"
