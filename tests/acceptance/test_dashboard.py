@@ -38,6 +38,7 @@ def test_names_stay_text_and_each_page_shows_its_request(page, embedded, tmp_pat
     dataset = as_shown(page)
     press(page, "Save")
     page.wait_for_url(f"**/new?dataset={dataset['id']}")
+    expect(page.locator("#fits")).to_contain_text(" fits")
     page.get_by_label("The standard set").uncheck()
     for _ in range(4):
         page.get_by_role("button", name="Remove").nth(1).click()

@@ -18,6 +18,10 @@ def table_for(task):
     return frame.assign(z=(frame.x0 > frame.x0.median()) * 1), ["y", "z"] if task == "multilabel" else "y"
 
 
+def is_built_in(item):
+    return not item["plugin"] and not item["install"]
+
+
 @pytest.mark.parametrize("task", ["classification", "regression", "multilabel"])
 def test_everything_in_the_catalogue_runs_with_its_default_grid(embedded, task):
     frame, target = table_for(task)
@@ -25,11 +29,13 @@ def test_everything_in_the_catalogue_runs_with_its_default_grid(embedded, task):
     ensembles = ("random_forest", "extra_trees", "xgboost", "lightgbm", "catboost")
     quick |= {name: {"n_estimators": 3} for name in ensembles}
     names, steps = (
-        [item["name"] for item in embedded.items(f"/v1/{kind}") if task in item["tasks"] and not item["install"]]
+        [item["name"] for item in embedded.items(f"/v1/{kind}") if task in item["tasks"] and is_built_in(item)]
         for kind in ("estimators", "steps")
     )
     methods = [{"estimator": name, "grid": "default", "params": quick.get(name, {})} for name in names]
-    methods += [{"name": step, "estimator": "knn", "preprocess": [step]} for step in steps]
+    # Its default ranker takes one label.
+    given = {"rfe": {"step": "rfe", "params": {"estimator": "ridge"}}} if task == "multilabel" else {}
+    methods += [{"name": step, "estimator": "knn", "preprocess": [given.get(step, step)]} for step in steps]
     metrics = ["r2"] if task == "regression" else ["accuracy", "roc_auc"]
     id = embedded.upload(frame, target=target)["id"]
     experiment = embedded.run(datasets=[id], methods=methods, outer={"repeats": 1}, inner={"folds": 2}, metrics=metrics)

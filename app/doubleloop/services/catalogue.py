@@ -94,7 +94,7 @@ def _described(learners: Mapping[str, Learner]) -> list[ComponentInfo]:
                 ),
             )
             for task in TASKS.values()
-            if (variant := learner.variant(task))
+            if (variant := learner.variant(task)) and not (learner.resamples and task.has_several_targets)
         }
         found.append(
             ComponentInfo(
