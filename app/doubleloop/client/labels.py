@@ -9,7 +9,8 @@ from doubleloop.client.transport import Transport
 
 def with_typed_labels(frame: pd.DataFrame, transport: Transport, entry: dict[str, Any]) -> pd.DataFrame:
     """Predictions for one of a spec's datasets, with numbers or booleans as labels where the target held those."""
-    if entry["task"] != "classification" or entry.get("target_separator") or frame.empty:
+    # Other tasks predict numbers, or lists of labels.
+    if frame.empty or not isinstance(frame["predicted"].iloc[0], str):
         return frame
     names = [name for name in ("truth", "predicted") if name in frame]
     labels, target = set(frame[names].stack()), entry["target"]
