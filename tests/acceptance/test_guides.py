@@ -128,6 +128,9 @@ def test_genes_by_clicks(page, tables):
     look(page, "genes")
     assert "99 permutations" in downloaded(page, page.get_by_role("link", name="Report", exact=True))
     follow(page, "Columns used, and coefficients")
+    expect(page.get_by_text("Choose a method to see its own.")).to_be_visible()
+    page.get_by_label("Method").select_option("logistic_regression")
+    press(page, "Show")
     expect(page.get_by_role("row", name="logistic_regression gene1 1 ")).to_be_visible()
     look(page, "table")
 
