@@ -21,13 +21,13 @@ as_csv <- function(frame) {
 women <- rbind(MASS::Pima.tr, MASS::Pima.te)
 rownames(women) <- women$id <- sprintf("W%03d", seq_len(nrow(women)))
 invisible(api("datasets") |>
-  req_body_multipart(file = curl::form_file(as_csv(women)), name = "pima", target = "type", sample_id = "id") |>
+  req_body_multipart(file = curl::form_file(as_csv(women)), name = "pima women", target = "type", sample_id = "id") |>
   answer_to())
 
 experiment <- api("experiments") |>
   req_body_json(list(
     name = "glmnet and a forest",
-    datasets = list("pima"),
+    datasets = list("pima women"),
     methods = list(list(name = "glmnet", estimator = "external"), list(name = "forest", estimator = "random_forest")),
     metrics = list("roc_auc", "brier_score")
   )) |>

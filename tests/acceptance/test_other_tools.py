@@ -23,7 +23,7 @@ def test_the_r_example_reads_a_verdict(embedded):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "glmnet has the best mean roc_auc, 0.8" in " ".join(done.stdout.split())
-    (info,) = embedded.items("/v1/experiments", search="GLMNET and", dataset="pima")
+    (info,) = embedded.items("/v1/experiments", search="GLMNET and", dataset="pima women")
     assert (info["status"], info["awaiting"]) == ("succeeded", [])
 
 
