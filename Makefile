@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 LOWEST := .venv/lowest
+# CatBoost and scikit-survival have no wheels for Python 3.15. The tests that need their extras then skip.
+EXTRAS = dev,mlflow$(shell $(PYTHON) -c "import sys; print(',boosting,survival' * (sys.version_info < (3, 15)))")
 TESTS ?= -n 2 --dist loadfile
 
 .PHONY: demo serve test test-lowest lint bench bench-tuners simulate chaos openapi constraints freeze
@@ -20,7 +22,7 @@ test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet uv
 	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST)/bin/python --resolution lowest-direct pyproject.toml --output-file $(LOWEST)/lowest.txt
-	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python --constraint $(LOWEST)/lowest.txt --editable '.[dev,boosting,mlflow,survival]'
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python --constraint $(LOWEST)/lowest.txt --editable '.[$(EXTRAS)]'
 	$(LOWEST)/bin/pytest $(TESTS)
 
 lint: $(READY)
@@ -62,7 +64,7 @@ freeze: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev,boosting,mlflow,survival]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	@# On every core, where pip would use one. Some packages ship files that are not meant to compile.
 	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib app worker || true
 	$(BIN)/python -m doubleloop_worker.training.shortcuts
