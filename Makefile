@@ -2,9 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 LOWEST := .venv/lowest
-# CatBoost and scikit-survival have no wheels for Python 3.15. The tests that need their extras then skip.
-EXTRAS = dev,mlflow$(shell $(PYTHON) -c "import sys; print(',boosting,survival' * (sys.version_info < (3, 15)))")
 TESTS ?= -n 2 --dist loadfile
+
+# Python 3.15 has no wheels of the pinned SciPy, nor any of CatBoost or scikit-survival, whose tests then skip.
+ifeq ($(shell $(PYTHON) -c "import sys; print(sys.version_info < (3, 15))"),True)
+PINS := --constraint constraints.txt
+EXTRAS := dev,boosting,mlflow,survival
+else
+EXTRAS := dev,mlflow
+endif
 
 .PHONY: demo serve test test-lowest lint bench bench-tuners simulate chaos openapi constraints freeze
 
@@ -64,7 +70,7 @@ freeze: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	$(BIN)/pip install --quiet --no-compile $(PINS) --editable '.[$(EXTRAS)]'
 	@# On every core, where pip would use one. Some packages ship files that are not meant to compile.
 	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib app worker || true
 	$(BIN)/python -m doubleloop_worker.training.shortcuts
