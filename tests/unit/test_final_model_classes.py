@@ -16,6 +16,7 @@ from doubleloop.tasks.problem import Features
 from doubleloop_worker.training.final_model import fit_final
 from doubleloop_worker.training.plain import Fold
 from support.data import blobs, fit_plainly, problem_of
+from support.needs import libraries
 
 CLASSIFIERS = {name: item.classification for name, item in ESTIMATORS.items() if item.classification}
 QUICK = {"n_estimators": 3, "max_iter": 20}
@@ -42,6 +43,7 @@ def check(classes, estimator, params, **wrappers):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_every_classifier_names_its_classes_and_keeps_its_weights(name):
+    libraries(*ESTIMATORS[name].libraries)
     if "class_weight" not in CLASSIFIERS[name].parameters:
         return check(["1", "2+"], name, {"strategy": "constant", "constant": "2+"} if name == "dummy" else {})
     check(["1", "2+"], name, {"class_weight": "balanced"})
