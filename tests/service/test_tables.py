@@ -42,10 +42,11 @@ def test_pages_and_csv_hold_the_same_rows(experiment, table, count):
     assert len(items) == count
     assert experiment.items(table, limit=count // 4 - 1) == items
     response = experiment.get(table, format="csv", limit=1)
-    frame = pd.read_csv(io.StringIO(response.text))
+    # Older pandas parses the last digit wrongly.
+    frame = pd.read_csv(io.StringIO(response.text), dtype=str)
     assert (len(frame), response.headers["x-complete"]) == (count, "true")
     for column in {"split", "value", "mean", "inner_score", "row"} & set(frame):
-        assert frame[column].tolist() == [item[column] for item in items]
+        assert list(map(float, frame[column])) == [item[column] for item in items]
 
 
 def test_wide_layouts_load_in_pandas(experiment):
