@@ -18,8 +18,9 @@ def table_for(task):
     return frame.assign(z=(frame.x0 > frame.x0.median()) * 1), ["y", "z"] if task == "multilabel" else "y"
 
 
-def is_built_in(item):
-    return not item["plugin"] and not item["install"]
+def is_offered_for(task, item):
+    """Leaves out the tests' own plug-ins, and what lacks its library."""
+    return task in item["tasks"] and not item["plugin"] and not item["install"]
 
 
 @pytest.mark.parametrize("task", ["classification", "regression", "multilabel"])
@@ -29,7 +30,7 @@ def test_everything_in_the_catalogue_runs_with_its_default_grid(embedded, task):
     ensembles = ("random_forest", "extra_trees", "xgboost", "lightgbm", "catboost")
     quick |= {name: {"n_estimators": 3} for name in ensembles}
     names, steps = (
-        [item["name"] for item in embedded.items(f"/v1/{kind}") if task in item["tasks"] and is_built_in(item)]
+        [item["name"] for item in embedded.items(f"/v1/{kind}") if is_offered_for(task, item)]
         for kind in ("estimators", "steps")
     )
     methods = [{"estimator": name, "grid": "default", "params": quick.get(name, {})} for name in names]
