@@ -67,6 +67,7 @@ constraints: $(READY)
 
 freeze: $(READY)
 	PYTHONPATH=tests $(BIN)/python -c "from support.releases import freeze; freeze()"
+	PYTHONPATH=tests $(BIN)/python -c "from doubleloop import __version__; from support.answered import record; record(__version__)"
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

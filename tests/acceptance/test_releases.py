@@ -9,7 +9,7 @@ from sqlalchemy import MetaData, create_engine, func, select
 from doubleloop.store import schema
 from doubleloop.store.database import Database
 from doubleloop.tasks import METRICS
-from support import interrupted, releases
+from support import answered, interrupted, releases
 from support.api import Api, Experiment, ok, refusal
 from support.cluster import finished
 from support.servers import Server
@@ -99,6 +99,17 @@ def test_stored_work_opens_whole_and_goes_on(release, database_url, tmp_path):
         assert Experiment(api, id).wait().values() == pytest.approx(scores)
         again = api.run(**kept["spec"])
         assert again.items("splits") == release["answers"][f"/v1/experiments/{kept['id']}/splits"]["items"]
+
+
+@pytest.mark.parametrize("path", sorted(releases.FOLDER.iterdir()), ids=lambda path: path.name)
+def test_the_requests_that_a_release_answered_are_answered(path, tmp_path):
+    url = f"sqlite:///{tmp_path}/test.db"
+    restore(releases.load(path), url, tmp_path)
+    with Server(database_url=url, workers=0) as server:
+        api = Api(server.url, headers={"Authorization": f"Bearer {releases.KEY}"})
+        answers = {request: api.get(request) for request in releases.load(answered.FOLDER / path.name)}
+    assert len(answers) > 100
+    assert {request: answer.text for request, answer in answers.items() if not answer.is_success} == {}
 
 
 def test_no_name_of_the_interface_is_gone(release, embedded):

@@ -174,7 +174,7 @@ def test_a_table_for_a_paper_states_its_positive_class_and_weights(embedded):
         assert experiment.items(table, weight="origin")[0]["weight"] == "origin"
     assert "Each origin counts once" in experiment.get("plots/boxplot.svg", weight="origin").text
     assert all("positive: 50%" in experiment.get(f"plots/{kind}.svg").text for kind in ("boxplot", "origins"))
-    assert "takes no weight" in refusal(experiment.get("plots/splits.svg", weight="origin"))["/weight"]
+    assert "weight has no effect" in experiment.get("plots/splits.svg", weight="origin").headers["x-warning"]
     assert "positive class of stated is 50%." in experiment.get("report.html").text
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
+from doubleloop.client import Client, DoubleloopWarning
 from support.api import ok, refusal
 from support.data import blobs, clinics
 
@@ -90,28 +91,43 @@ def test_a_confusion_matrix_counts_people(experiment):
     ("kind", "option", "value"),
     [
         ("calibration", "by", "nonsense"),
-        ("boxplot", "by", "clinic"),
-        ("boxplot", "label", "a"),
-        ("confusion", "label", "a"),
         ("roc", "label", "nonsense"),
-        ("roc", "rope", 0),
-        ("roc", "metric", "brier_score"),
-        ("roc", "weight", "origin"),
         ("tuning", "metric", "brier_score"),
-        ("splits", "method", "lda"),
         ("differences", "split", 0),
     ],
 )
-def test_a_plot_and_its_link_refuse_an_idle_option(experiment, kind, option, value):
+def test_a_plot_and_its_link_refuse_an_option_that_cannot_be_met(experiment, kind, option, value):
     assert list(refusal(experiment.get(f"plots/{kind}.png", **{option: value}))) == [f"/{option}"]
     link = experiment.api.post(f"{experiment.url}/plot-links", json={"kind": kind, option: value})
     assert list(refusal(link)) == [f"/{option}"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("boxplot", {"by": "clinic", "label": "a"}),
+        ("confusion", {"label": "a"}),
+        ("roc", {"rope": 0, "metric": "brier_score", "weight": "origin"}),
+        ("splits", {"method": "lda"}),
+    ],
+)
+def test_an_idle_option_changes_no_plot_and_is_named(experiment, kind, options):
+    plain, asked = experiment.get(f"plots/{kind}.svg"), experiment.get(f"plots/{kind}.svg", **options)
+    assert (asked.content, "x-warning" in plain.headers) == (plain.content, False)
+    assert all(f"{option} has no effect" in asked.headers["x-warning"] for option in options)
+    link = ok(experiment.api.post(f"{experiment.url}/plot-links", json={"kind": kind, **options}))
+    assert len(link["warnings"]) == len(options)
+
+
 def test_other_idle_options(experiment):
     for table in ("confusion", "predictions", "splits", "failures"):
-        assert list(refusal(experiment.get(table, metric="roc_auc"))) == ["/metric"]
-    assert list(refusal(experiment.get("scores", format="csv", cursor="1.0"))) == ["/cursor"]
+        page = ok(experiment.get(table, metric="roc_auc"))
+        assert page["items"] == ok(experiment.get(table))["items"]
+        assert [warning["code"] for warning in page["warnings"]] == ["option_without_effect"]
+    with Client(str(experiment.api.base_url)) as client, pytest.warns(DoubleloopWarning, match="metric has no effect"):
+        client.experiment(experiment.id).confusion(metric="roc_auc")
+    whole = experiment.get("scores", format="csv", cursor="1.0")
+    assert (whole.text, "cursor" in whole.headers["x-warning"]) == (experiment.get("scores", format="csv").text, True)
     assert list(refusal(experiment.get("plots/boxplot.png", width=40, height=40, dpi=1200))) == ["/dpi"]
     link = ok(experiment.api.post(f"{experiment.url}/plot-links", json={"kind": "roc", "by": "sex", "format": "svg"}))
     assert "sex = 1" in experiment.api.get(link["url"]).text

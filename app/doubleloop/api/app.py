@@ -56,7 +56,15 @@ def create_app(service: Service) -> FastAPI:
             allow_origins=settings.cors_origins,
             allow_methods=["GET", "POST", "PUT", "DELETE"],
             allow_headers=["Authorization", "Content-Type", "Idempotency-Key", "If-None-Match", "X-Request-ID"],
-            expose_headers=["Content-Disposition", "ETag", "Location", "Retry-After", "X-Complete", "X-Request-ID"],
+            expose_headers=[
+                "Content-Disposition",
+                "ETag",
+                "Location",
+                "Retry-After",
+                "X-Complete",
+                "X-Request-ID",
+                "X-Warning",
+            ],
         )
     app.add_middleware(Observer, registry=app.state.registry)
     for module in (

@@ -14,7 +14,16 @@ from doubleloop.api.common import Calling, Parameters, Services
 from doubleloop.api.images import IMAGES, ImageQuery
 from doubleloop.api.links import signed_query
 from doubleloop.api.streaming import spooled_response
-from doubleloop.api.tables import UNCHANGED, FilterQuery, Rope, WeightedQuery, named_file, open_view, result_headers
+from doubleloop.api.tables import (
+    UNCHANGED,
+    FilterQuery,
+    Rope,
+    WeightedQuery,
+    idle_notices,
+    named_file,
+    open_view,
+    result_headers,
+)
 from doubleloop.api.turns import in_turn
 from doubleloop.reports.plots.figures import ImageFormat
 from doubleloop.reports.rows import Scope
@@ -23,7 +32,7 @@ from doubleloop.services.report.html import report
 from doubleloop.services.results import bundle, plots
 from doubleloop.services.results.options import Subject
 from doubleloop.services.results.view import View
-from doubleloop.spec.base import ColumnName
+from doubleloop.spec.base import ColumnName, Notice
 
 router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=UNCHANGED)
 
@@ -54,6 +63,7 @@ class Link(BaseModel):
 
     url: str
     expires_at: datetime
+    warnings: list[Notice] = Field([], description="Of options that have no effect on this plot.")
 
 
 class ReportQuery(Parameters):
@@ -93,11 +103,16 @@ def get_plot(
 @access("read")
 def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Calling, request: Request) -> Link:
     """A URL that shows one plot without a key, as in an `<img>`, until it expires or this key is revoked."""
-    plots.check(View(service, id, wanted.filters()), wanted.kind, wanted.subject())
+    view = View(service, id, wanted.filters())
+    plots.check(view, wanted.kind, wanted.subject())
     options = wanted.model_dump(exclude={"kind", "format", "expires_in"}, exclude_defaults=True)
     path, expires = f"/v1/experiments/{id}/plots/{wanted.kind}.{wanted.format}", int(time.time()) + wanted.expires_in
     url = request.url_for("get_plot", id=id, kind=wanted.kind, format=wanted.format)
-    return Link(url=f"{url}?{signed_query(caller, path, options, expires)}", expires_at=moment(expires))
+    return Link(
+        url=f"{url}?{signed_query(caller, path, options, expires)}",
+        expires_at=moment(expires),
+        warnings=idle_notices(view.idle_options),
+    )
 
 
 @router.get("/report.html", **_file("documents", "text/html"))

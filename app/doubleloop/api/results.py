@@ -20,6 +20,7 @@ from doubleloop.api.tables import (
 from doubleloop.reports import analysis_rows, rows
 from doubleloop.services.results import (
     characteristics,
+    classes,
     comparisons,
     confounds,
     confusion,
@@ -36,7 +37,7 @@ from doubleloop.services.results import (
     tuning,
 )
 from doubleloop.services.results.answer import answer as one_answer
-from doubleloop.services.results.options import refuse_idle_metric
+from doubleloop.services.results.options import note_idle_metric
 from doubleloop.spec.base import ColumnName
 
 router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=UNCHANGED)
@@ -110,15 +111,23 @@ def get_answer(id: str, query: Scored, request: Request) -> Response:
 def get_flow(id: str, query: Plain, request: Request) -> Response:
     """How many rows were read, left out, only trained on, and tested."""
     view = open_view(request, id, query)
-    refuse_idle_metric(view)
+    note_idle_metric(view)
     return answer(request, query, view, flow.flow(view))
+
+
+@_table("/classes", ResultPage[rows.ClassRow])
+def get_classes(id: str, query: Plain, request: Request) -> Response:
+    """Each class with its number of rows, as results name it and as the table writes it."""
+    view = open_view(request, id, query)
+    note_idle_metric(view)
+    return answer(request, query, view, classes.classes(view))
 
 
 @_table("/characteristics", ResultPage[rows.CharacteristicRow])
 def get_characteristics(id: str, query: Annotated[CharacteristicsQuery, Query()], request: Request) -> Response:
     """The target and each feature, with missing values: in all rows, and by origin."""
     view = open_view(request, id, query)
-    refuse_idle_metric(view)
+    note_idle_metric(view)
     return answer(request, query, view, characteristics.characteristics(view, query.by))
 
 
@@ -154,7 +163,7 @@ def get_heterogeneity(id: str, query: Annotated[GroupQuery, Query()], request: R
 def get_calibration(id: str, query: Annotated[CalibrationQuery, Query()], request: Request) -> Response:
     """The calibration intercept, slope and observed/expected ratio with 95% intervals: overall, and by origin."""
     view = open_view(request, id, query)
-    refuse_idle_metric(view)
+    note_idle_metric(view)
     return answer(request, query, view, risks.calibration_table(view, query.label, query.by))
 
 
@@ -162,7 +171,7 @@ def get_calibration(id: str, query: Annotated[CalibrationQuery, Query()], reques
 def get_decision_curve(id: str, query: Annotated[RiskQuery, Query()], request: Request) -> Response:
     """The net benefit of each method, and of treating all, at the thresholds from 0.01 to 0.99."""
     view = open_view(request, id, query)
-    refuse_idle_metric(view)
+    note_idle_metric(view)
     return answer(request, query, view, risks.decision_curve(view, query.label))
 
 
@@ -170,7 +179,7 @@ def get_decision_curve(id: str, query: Annotated[RiskQuery, Query()], request: R
 def get_operating_point(id: str, query: Annotated[OperatingPointQuery, Query()], request: Request) -> Response:
     """Sensitivity, specificity, PPV and NPV at a threshold on the risk, with 95% intervals."""
     view = open_view(request, id, query)
-    refuse_idle_metric(view)
+    note_idle_metric(view)
     return answer(request, query, view, risks.operating_point(view, query.threshold, query.label))
 
 
@@ -192,7 +201,7 @@ def get_cv_scores(id: str, query: Plain, request: Request) -> Response:
 def get_failures(id: str, query: Plain, request: Request) -> Response:
     """Every cell that failed, with its message."""
     view = open_view(request, id, query)
-    refuse_idle_metric(view)
+    note_idle_metric(view)
     return answer(request, query, view, failures.failures(view))
 
 
@@ -200,7 +209,7 @@ def get_failures(id: str, query: Plain, request: Request) -> Response:
 def get_splits(id: str, query: Annotated[SplitQuery, Query()], request: Request) -> Response:
     """The rows, origins and class counts on each side of each split and fold. With `layout=long`, an item a row."""
     view = open_view(request, id, query)
-    refuse_idle_metric(view)
+    note_idle_metric(view)
     table = splits.long_splits if request.query_params.get("layout") == "long" else splits.splits
     return answer(request, query, view, table(view, inner=query.inner))
 
@@ -209,7 +218,7 @@ def get_splits(id: str, query: Annotated[SplitQuery, Query()], request: Request)
 def get_confusion(id: str, query: Scored, request: Request) -> Response:
     """`matrix[i][j]` counts class `labels[i]` predicted as `labels[j]`: in test predictions, or in origins."""
     view = open_view(request, id, query)
-    refuse_idle_metric(view)
+    note_idle_metric(view)
     return answer(request, query, view, confusion.confusion(view))
 
 
@@ -217,7 +226,7 @@ def get_confusion(id: str, query: Scored, request: Request) -> Response:
 def get_predictions(id: str, query: Plain, request: Request) -> Response:
     """Each test row's truth, prediction and class scores."""
     view = open_view(request, id, query)
-    refuse_idle_metric(view)
+    note_idle_metric(view)
     return answer(request, query, view, predictions.predictions(view))
 
 
@@ -253,7 +262,7 @@ def get_tuning(id: str, query: Plain, request: Request) -> Response:
 def get_features(id: str, query: Plain, request: Request) -> Response:
     """For each method and column: the share of the splits that used it, and a linear model's coefficients."""
     view = open_view(request, id, query)
-    refuse_idle_metric(view)
+    note_idle_metric(view)
     return answer(request, query, view, features.features(view))
 
 
@@ -261,7 +270,7 @@ def get_features(id: str, query: Plain, request: Request) -> Response:
 def get_stability(id: str, query: Plain, request: Request) -> Response:
     """How alike the splits' choices of columns are, by Nogueira's index, beside what noise would get."""
     view = open_view(request, id, query)
-    refuse_idle_metric(view)
+    note_idle_metric(view)
     return answer(request, query, view, features.stability(view))
 
 
@@ -269,5 +278,5 @@ def get_stability(id: str, query: Plain, request: Request) -> Response:
 def get_confounds(id: str, query: Plain, request: Request) -> Response:
     """For each method with confounds: its score beside that without their removal, and that of the confounds alone."""
     view = open_view(request, id, query)
-    refuse_idle_metric(view)
+    note_idle_metric(view)
     return answer(request, query, view, confounds.confounds(view))

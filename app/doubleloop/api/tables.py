@@ -26,6 +26,7 @@ from doubleloop.reports.typeset import latex_table, markdown_table
 from doubleloop.reports.wide import Wide
 from doubleloop.services.results.table import ResultTable
 from doubleloop.services.results.view import STARTED_OVER, Filters, View
+from doubleloop.spec.base import Notice
 
 FILES = {
     "csv": ("csv", "text/csv"),
@@ -91,11 +92,16 @@ class Served(Protocol):
     def external(self) -> Sequence[str]:
         """The methods that were trained elsewhere."""
 
+    @property
+    def idle_options(self) -> Sequence[str]:
+        """The options of the request that have no effect on this result."""
+
 
 class ResultPage(Page[T], Generic[T]):
     """One page of a result table. `next` is the URL of the following page, or null on the last."""
 
     complete: bool = Field(description="Whether every cell of the experiment was finished when paging began.")
+    warnings: list[Notice] = Field([], description="Present if an option had no effect.")
 
 
 class WideTable(BaseModel):
@@ -107,6 +113,7 @@ class WideTable(BaseModel):
     index_names: list[str]
     column_names: list[str]
     complete: bool
+    warnings: list[Notice] = Field([], description="Present if an option had no effect.")
 
 
 def open_view(request: Request, id: str, query: FilterQuery, *, with_additions: bool = False) -> View:
@@ -128,7 +135,22 @@ def refuse_if_unchanged(request: Request, view: Served) -> None:
 def result_headers(request: Request, view: Served) -> dict[str, str]:
     """The headers of every result: its ETag, how to cache it, and whether the experiment is complete."""
     tag = hashlib.sha256(f"{__version__} {view.state} {request.url.path}?{request.url.query}".encode()).hexdigest()
-    return {"X-Complete": json.dumps(view.complete), "ETag": f'W/"{tag[:32]}"', "Cache-Control": "private, no-cache"}
+    headers = {"X-Complete": json.dumps(view.complete), "ETag": f'W/"{tag[:32]}"', "Cache-Control": "private, no-cache"}
+    return headers | _warning_header(view.idle_options)
+
+
+def idle_notices(options: Sequence[str]) -> list[Notice]:
+    """A warning for each option that had no effect."""
+    return [
+        Notice(code="option_without_effect", message=f"The option {option} has no effect on this result.")
+        for option in options
+    ]
+
+
+def _warning_header(idle_options: Sequence[str]) -> dict[str, str]:
+    """A file or a picture has no other place for it."""
+    messages = [notice.message for notice in idle_notices(idle_options)]
+    return {"X-Warning": " ".join(messages)} if messages else {}
 
 
 def named_file(view: Served, file: str, how: str = "attachment") -> dict[str, str]:
@@ -143,10 +165,13 @@ def answer(request: Request, query: FormatQuery, view: Served, table: ResultTabl
     """The table in the format and layout that the query asks for."""
     if query.layout == "wide" and table.wide is None:
         raise Invalid.at("layout", "This table has no wide layout. Leave layout out.")
+    idle = list(view.idle_options)
     if query.cursor is not None and (query.format != "json" or query.layout == "wide"):
-        raise Invalid.at("cursor", "A file or a wide table comes whole, and has no pages. Leave cursor out.")
+        idle.append("cursor")  # A file or a wide table comes whole.
+    warned = {"warnings": [notice.model_dump() for notice in idle_notices(idle)]} if idle else {}
     wide = table.wide() if query.layout == "wide" and table.wide else None
-    headers, table = result_headers(request, view), table.marking(view.external)
+    headers = result_headers(request, view) | _warning_header(idle)
+    table = table.marking(view.external)
     if query.format != "json":
         name, (suffix, media_type) = request.url.path.rpartition("/")[2], FILES[query.format]
         headers |= named_file(view, f"{name}.{suffix}")
@@ -162,7 +187,7 @@ def answer(request: Request, query: FormatQuery, view: Served, table: ResultTabl
             media_type,
         )
     if wide:
-        return JSONResponse(wide.tight() | {"complete": view.complete}, headers=headers)
+        return JSONResponse(wide.tight() | {"complete": view.complete} | warned, headers=headers)
     # Cells that finish while a client pages may fall behind its cursor, so the cursor carries the first page's answer.
     # It also counts the restarts, since pages from before and after one would mix two runs.
     state, *last = query.after() or (2 * view.restarts + 1,)
@@ -173,7 +198,8 @@ def answer(request: Request, query: FormatQuery, view: Served, table: ResultTabl
     keyed = (((2 * restarts + complete, *key), item) for key, item in table.items(after) if key > after)
     page, following = take_page(request, keyed, min(query.limit, table.most_per_page or query.limit))
     return JSONResponse(
-        {"items": page, "next": following, "complete": complete}, headers=headers | {"X-Complete": json.dumps(complete)}
+        {"items": page, "next": following, "complete": complete} | warned,
+        headers=headers | {"X-Complete": json.dumps(complete)},
     )
 
 

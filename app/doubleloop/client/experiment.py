@@ -145,7 +145,7 @@ class Experiment:
             raise ValueError(f"A frame has no format. For a file, use file({name!r}, format={filters['format']!r}).")
         if wide or filters.get("layout") == "wide":
             tight = self._transport.json("GET", f"{self._path}/{name}", params={"layout": "wide", **filters})
-            complete = self._note(tight.pop("complete"))
+            complete = self._note(tight["complete"])
             frame = pd.DataFrame.from_dict(tight, orient="tight") if tight["index"] else pd.DataFrame()
         else:
             items, complete = self.items(name, **filters)
@@ -199,7 +199,7 @@ class Experiment:
             return frame
         entries = {entry["name"]: entry for entry in self.info()["spec"]["datasets"]}
         parts = frame.groupby("dataset", sort=False)
-        return pd.concat(with_typed_labels(part, self._transport, entries[name]) for name, part in parts)
+        return pd.concat(with_typed_labels(part, self._transport, self.id, entries[name]) for name, part in parts)
 
     def confusion(self, **options: Any) -> pd.DataFrame:
         """The confusion matrices of the test predictions."""

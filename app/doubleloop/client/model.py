@@ -45,7 +45,8 @@ class Model:
         if as_text:
             return frame
         entries = self._transport.json("GET", f"/v1/experiments/{info['experiment']}")["spec"]["datasets"]
-        return with_typed_labels(frame, self._transport, next(e for e in entries if e["name"] == info["dataset"]))
+        entry = next(each for each in entries if each["name"] == info["dataset"])
+        return with_typed_labels(frame, self._transport, info["experiment"], entry)
 
     def _of_file(self, file: Path) -> pd.DataFrame:
         answer = self._transport.json(

@@ -8,6 +8,8 @@ from typing import Any
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
 
+from doubleloop.client.notices import tell
+
 _PASSING = (429, 502, 503, 504)
 
 
@@ -81,6 +83,8 @@ class Transport:
             raise Unreachable(message) from None
         if not response.is_success:
             raise ApiError(response)
+        if warning := response.headers.get("x-warning"):
+            tell([{"message": warning}])
         return response
 
     def json(self, method: str, path: str, **options: Any) -> dict[str, Any]:

@@ -250,6 +250,16 @@ class SplitMemberRow(TypedDict):
     role: Literal["train", "test"]
 
 
+class ClassRow(TypedDict):
+    """A class or a label: its name in the results, its text in the table, and how many rows have it."""
+
+    dataset: str
+    label: str
+    written: str
+    rows: int
+    is_positive: bool
+
+
 class FailureRow(OfMethod):
     """A fit that failed, and its error. `fold` is null for an outer fit."""
 
@@ -257,6 +267,8 @@ class FailureRow(OfMethod):
     fold: int | None
     params: dict[str, Any] | None
     error: str
+    # Set for a fit that checks the confounds: which of the rivals in /confounds it was for.
+    rival: str | None
 
 
 class ComparisonRow(Marked):

@@ -38,6 +38,7 @@ class Kind(ABC):
         # As a View has them, for serving a table.
         self.id, self.name, self.external = job.id, f"{view.name} {job.name}", list[str]()
         self.complete, self.restarts = job.done == job.total, restarts_in(job.warnings)
+        self.idle_options: Sequence[str] = ()
         self.state = f"{job.id} {job.done} {job.versions} {self.restarts}"
 
     @classmethod

@@ -8,6 +8,7 @@ from functools import partial
 from doubleloop.errors import Conflict, Invalid
 from doubleloop.services.results import (
     characteristics,
+    classes,
     comparisons,
     confounds,
     confusion,
@@ -66,6 +67,7 @@ DOWNLOADS = {
     "splits": Download("The rows of each split and fold", partial(splits.splits, inner=True)),
     "failures": Download("Failed cells", failures.failures),
     "flow": Download("Rows read, left out and tested", flow.flow),
+    "classes": Download("Classes", classes.classes),
     "characteristics": Download("Characteristics of the rows", characteristics.characteristics, ("by",)),
 }
 

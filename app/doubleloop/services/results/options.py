@@ -1,8 +1,8 @@
-"""Refuse the options that could have no effect on a table or a plot, rather than pass over them."""
+"""Find the options that can have no effect on a table or a plot, so that the answer can say so."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from doubleloop.errors import Invalid, listed, unknown
+from doubleloop.errors import Invalid, unknown
 from doubleloop.reports.rows import Scope
 from doubleloop.services.results.comparisons import compare_whole
 from doubleloop.services.results.curves import CURVE_METRICS, shown_classes
@@ -31,33 +31,38 @@ class Subject:
     scope: Scope | None = None
 
 
-def refuse_idle_metric(view: View) -> None:
+def note_idle_metric(view: View) -> None:
     """For a result that is the same under every metric, where `metric` can only choose among the datasets."""
     if view.filters.metric is not None and len(view.entries) == len(view.asked_entries):
-        raise Invalid.at("metric", "This result is the same for every metric. Leave metric out.")
+        view.pass_over("metric")
 
 
-def check_plot_options(view: View, kind: str, subject: Subject) -> None:
-    """Looks at no cell, so it serves for a link to a plot of an experiment that is still running."""
-    filters = view.filters
-    given = {"weight": filters.origins_once or None, **vars(subject)}
-    for option, kinds in TAKEN_BY.items():
-        if given[option] is not None and kind not in kinds:
-            raise Invalid.at(option, f"The {kind} plot takes no {option}. Leave it out, or plot {listed(kinds)}.")
-    if kind in ("critical-difference", "splits") and filters.method is not None:
+def check_plot_options(view: View, kind: str, subject: Subject) -> Subject:
+    """The options that this plot uses. It looks at no cell, so it serves for a link to a running experiment's plot."""
+    if view.filters.origins_once and kind not in TAKEN_BY["weight"]:
+        view.pass_over("weight")
+        view.filters = replace(view.filters, origins_once=False)
+    labels = [label for entry in view.entries if entry.task.has_several_targets for label in entry.problem.classes]
+    for option, value in vars(subject).items():
+        # A confusion matrix shows every class, so there `label` only chooses among multi-label targets.
+        is_used = kind in TAKEN_BY[option] and ((kind, option) != ("confusion", "label") or bool(labels))
+        if value is not None and not is_used:
+            view.pass_over(option)
+            subject = replace(subject, **{option: None})
+    if view.filters.method is not None and kind == "splits":
+        view.pass_over("method")
+    if view.filters.method is not None and kind == "critical-difference":
         raise Invalid.at("method", f"The {kind} plot is of all the methods. Leave method out.")
     if kind in ("differences", "critical-difference"):
         compare_whole(view)
     if kind == "tuning":
         check_tuning_metric(view)
-    if kind in OF_NO_METRIC and filters.metric != CURVE_METRICS.get(kind):
-        refuse_idle_metric(view)
+    if kind in OF_NO_METRIC and view.filters.metric != CURVE_METRICS.get(kind):
+        note_idle_metric(view)
     if subject.by is not None:
         groupings(view, subject.by)
     if subject.label is not None and kind in CURVE_METRICS:
         shown_classes(view, kind, subject.label)
-    elif subject.label is not None:
-        labels = [label for entry in view.entries if entry.task.has_several_targets for label in entry.problem.classes]
-        if subject.label not in labels:
-            only = "A confusion matrix shows every class; label chooses among multi-label targets. Leave it out."
-            raise Invalid.at("label", unknown("label", subject.label, labels) if labels else only)
+    elif subject.label not in (None, *labels):
+        raise Invalid.at("label", unknown("label", subject.label or "", labels))
+    return subject

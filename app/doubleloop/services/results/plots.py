@@ -57,11 +57,11 @@ class Drawing:
     left_out: Sequence[str] = ()
 
 
-def check(view: View, kind: str, subject: Subject) -> None:
-    """Refuse a plot that does not exist, or an option that it cannot honour."""
+def check(view: View, kind: str, subject: Subject) -> Subject:
+    """The options that the plot uses. Refuses a plot that does not exist, or an option that it cannot honour."""
     if kind not in PLOTS:
         raise NotFound(unknown("plot", kind, PLOTS))
-    check_plot_options(view, kind, subject)
+    return check_plot_options(view, kind, subject)
 
 
 def plot(view: View, kind: str, format: ImageFormat, look: Look, subject: Subject) -> bytes:
@@ -80,7 +80,7 @@ def image(view: View, found: Drawing, format: ImageFormat, look: Look) -> bytes:
 
 def drawing(view: View, kind: str, subject: Subject) -> Drawing:
     """One kind of plot, ready to render. Refuses a plot that does not apply, or that would hold too much."""
-    check(view, kind, subject)
+    subject = check(view, kind, subject)
     _limit(len(list(view.tracks())), _MOST_MARKS, "methods on datasets")
     return PLOTS[kind](view, subject)
 

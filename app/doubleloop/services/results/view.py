@@ -109,6 +109,11 @@ class View:
         # The names of those that were trained elsewhere, whatever the filter.
         self.external = [method.name for method in self.experiment.methods if is_external(method)]
         self._rests_on: Container[int] = self._methods
+        self.idle_options: list[str] = []
+
+    def pass_over(self, option: str) -> None:
+        """Record that an option of the request has no effect on the result."""
+        self.idle_options.append(option)
 
     @property
     def complete(self) -> bool:
