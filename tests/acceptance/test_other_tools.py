@@ -27,21 +27,20 @@ def test_the_r_example_reads_a_verdict(embedded):
     assert (info["status"], info["awaiting"]) == ("succeeded", [])
 
 
-def test_mlflow_gets_each_run_once(embedded, tmp_path):
+def test_mlflow_gets_each_run_once(embedded, tmp_path, monkeypatch):
     libraries("mlflow-skinny")
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     from mlflow import MlflowClient
 
     methods = [{"estimator": "knn", "grid": {"n_neighbors": [3, 5]}}, {"name": "it's ours", "estimator": "external"}]
     id = embedded.upload(blobs(), name="for mlflow", target="y")["id"]
-    experiment, uri = (
-        embedded.run(datasets=[id], methods=methods, outer={"folds": 3}),
-        f"sqlite:///{tmp_path}/mlflow.db",
-    )
+    methods.append({"name": "failing", "estimator": "knn", "params": {"n_neighbors": 900}})
+    experiment = embedded.run(datasets=[id], methods=methods, outer={"folds": 3}, metadata={"notes": "n" * 9000})
+    uri = f"sqlite:///{tmp_path}/mlflow.db"
 
     def run(*arguments):
         command = [sys.executable, "-m", "doubleloop", *arguments, "--json", "--server", str(embedded.base_url)]
-        quiet = environment() | {"MLFLOW_DISABLE_TELEMETRY": "true"}
-        done = subprocess.run(command, cwd=tmp_path, env=quiet, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
@@ -52,11 +51,14 @@ def test_mlflow_gets_each_run_once(embedded, tmp_path):
     assert (second["run"], second["children"][0]) == (first["run"], first["children"][0])
     runs = store.search_runs([store.get_experiment_by_name("doubleloop").experiment_id])
     assert sorted(each.info.run_id for each in runs) == sorted([second["run"], *second["children"]])
-    for child in second["children"]:
-        data, history = store.get_run(child).data, store.get_metric_history(child, "accuracy")
+    statuses = [store.get_run(child).info.status for child in second["children"]]
+    assert statuses == ["FINISHED", "FINISHED", "FAILED"]
+    assert "cut to fit" in store.get_run(second["run"]).data.tags["doubleloop.metadata"]
+    for child in second["children"][:2]:
+        data, history = store.get_run(child).data, store.get_metric_history(child, "accuracy_by_split")
         assert sorted((each.step, each.value) for each in history) == list(enumerate(experiment.values(method="knn")))
         assert (data.tags["mlflow.parentRunId"], data.params["dataset"]) == (second["run"], "for mlflow")
-        assert data.metrics["accuracy_mean"] == experiment.items("summary")[0]["mean"]
+        assert data.metrics["accuracy"] == data.metrics["accuracy_mean"] == experiment.items("summary")[0]["mean"]
         assert "roc.png" in [each.path for each in store.list_artifacts(child)]
     assert {"report.html", "boxplot.png"} <= {each.path for each in store.list_artifacts(second["run"])}
 

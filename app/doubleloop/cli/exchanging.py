@@ -1,6 +1,9 @@
 """The commands that pass results to and from the lab's other tools."""
 
 import json
+import os
+import sys
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -48,11 +51,14 @@ def mlflow(
     if not find_spec("mlflow"):
         click.echo('Error: This needs MLflow. Run pip install "doubleloop[mlflow]".', err=True)
         raise click.exceptions.Exit(REFUSED)
+    # MLflow reads this as it is imported, and would otherwise report its use to its makers.
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     from mlflow.exceptions import MlflowException
 
     from doubleloop.client.mlflow_export import export_to_mlflow
 
-    with open_client(server, api_key) as client:
+    # MLflow prints links to its runs, which must not mix with the answer.
+    with open_client(server, api_key) as client, redirect_stdout(sys.stderr):
         try:
             parent, children = export_to_mlflow(client.experiment(experiment), tracking_uri, mlflow_experiment)
         except MlflowException as error:

@@ -12,6 +12,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 
 from doubleloop.client.experiment import Experiment
+from doubleloop.client.notices import tell
 from doubleloop.client.transport import ApiError, ClientError
 
 # Tags that say what a run is of, and a hash of what it holds, which is set once all of that is written.
@@ -21,6 +22,8 @@ _OF_EACH = ("roc", "precision-recall", "calibration", "confusion", "kaplan-meier
 _TABLES = ("summary", "scores", "comparison", "best-params")
 # MLflow's limit on a parameter.
 _LONGEST = 6000
+_CUT = " ... [cut to fit MLflow: the parent run's spec.json and report.html have the whole]"
+_ENDINGS = {"succeeded": "FINISHED", "failed": "FAILED", "cancelled": "KILLED"}
 
 
 def export_to_mlflow(experiment: Experiment, tracking_uri: str, name: str) -> tuple[str, list[str]]:
@@ -45,7 +48,7 @@ def export_to_mlflow(experiment: Experiment, tracking_uri: str, name: str) -> tu
         for entry in spec["datasets"]
         for method in spec["methods"]
     ]
-    store.set_terminated(parent)
+    store.set_terminated(parent, _ENDINGS[info["status"]])
     return parent, children
 
 
@@ -53,29 +56,40 @@ def _child(
     store: MlflowClient, folder: str, experiment: Experiment, entry: Any, method: Any, tags: Mapping[str, str]
 ) -> str:
     names = {"dataset": entry["name"], "method": method["name"]}
-    (scores, complete), (summary, _) = (experiment.items(table, **names) for table in ("scores", "summary"))
-    key, content = _hash([experiment.id, names]), _hash([scores, summary, tags])
+    scores, complete = experiment.items("scores", **names)
+    summary, _ = experiment.items("summary", **names)
+    figures = _figures(scores, summary)
+    key = _hash([experiment.id, names])
+    content = _hash([figures, complete, tags])
     if run := _find(store, folder, key):
         if store.get_run(run).data.tags.get(_CONTENT) == content:
             return run
         store.delete_run(run)
     marks = {"external": method["estimator"] == "external", "complete": complete}
     tags = {**tags, **{f"doubleloop.{name}": _text(value) for name, value in (names | marks).items()}}
-    run, now = _create(store, folder, key, f"{entry['name']}: {method['name']}", tags), int(1000 * time.time())
-    figures = [(row["metric"], row["value"], row["split"]) for row in scores]
-    figures += [(f"{r['metric']}_{name}", r[name], 0) for r in summary for name in ("mean", "sd", "ci_low", "ci_high")]
+    run = _create(store, folder, key, f"{entry['name']}: {method['name']}", tags)
     given = {name: value for name, value in method.items() if name not in ("name", "params") and value}
     given |= {f"params.{name}": value for name, value in method["params"].items()}
-    store.log_batch(
-        run,
-        [Metric(name, value, now, step) for name, value, step in figures if value is not None],
-        _params(names | given),
-    )
+    now = int(1000 * time.time())
+    store.log_batch(run, [Metric(name, value, now, step) for name, value, step in figures], _params(names | given))
     chosen = {"best-params.csv": experiment.file("best-params", format="csv", **names)}
     _attach(store, run, chosen | dict(_plots(experiment, _OF_EACH, **names)))
     store.set_tag(run, _CONTENT, content)
-    store.set_terminated(run)
+    if not complete:
+        store.set_terminated(run, "KILLED")
+    else:
+        store.set_terminated(run, "FINISHED" if figures else "FAILED")
     return run
+
+
+def _figures(scores: Sequence[Any], summary: Sequence[Any]) -> list[tuple[str, float, int]]:
+    """The name, value and step of each. MLflow sorts by a metric's last step, so the plain name holds the mean."""
+    figures = [(f"{row['metric']}_by_split", row["value"], row["split"]) for row in scores]
+    for row in summary:
+        figures.append((row["metric"], row["mean"], 0))
+        for field in ("mean", "sd", "ci_low", "ci_high", "pooled"):
+            figures.append((f"{row['metric']}_{field}", row[field], 0))
+    return [(name, value, step) for name, value, step in figures if value is not None]
 
 
 def _find(store: MlflowClient, folder: str, key: str) -> str | None:
@@ -107,7 +121,11 @@ def _params(values: Mapping[str, Any]) -> list[Param]:
 
 
 def _text(value: object) -> str:
-    return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))[:_LONGEST]
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if len(text) <= _LONGEST:
+        return text
+    tell([{"message": f"MLflow keeps {_LONGEST:,} characters of a value, so a longer one is cut. See spec.json."}])
+    return text[: _LONGEST - len(_CUT)] + _CUT
 
 
 def _hash(value: object) -> str:
