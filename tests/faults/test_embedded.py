@@ -122,6 +122,7 @@ def test_a_full_disk_is_503_and_corrupts_nothing(server):
     try:
         for response in (
             server.api.post("/v1/experiments", json=server.spec),
+            server.api.get("/health"),
             server.api.try_upload(blobs(), name="small"),
             server.api.try_upload(blobs(rows=40_000), name="large"),
         ):
@@ -130,6 +131,7 @@ def test_a_full_disk_is_503_and_corrupts_nothing(server):
         process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     assert finished(server.api, experiment.id).tables() == server.undisturbed
     assert server.api.try_upload(blobs(), name="small").status_code == 201
+    assert server.api.get("/health").status_code == 200
 
 
 def test_backup_and_restore_while_it_runs(server, tmp_path):

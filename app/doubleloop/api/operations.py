@@ -18,8 +18,9 @@ router = APIRouter(tags=["operations"])
 
 @router.get("/health")
 def get_health(service: Services) -> dict[str, str]:
-    """Answer 200 if the database works, so that experiments can be accepted."""
+    """Answer 200 if the database works and has room, so that experiments can be accepted."""
     monitoring.check_database(service)
+    service.database.check_room()
     return {"status": "ok", "version": __version__}
 
 

@@ -1,7 +1,7 @@
 """The commands. Each imports what it needs only when it runs, so that `--help` is quick."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,6 +9,9 @@ from doubleloop import __version__
 from doubleloop.cli import analysing, evaluating, exchanging, keys, remote, running
 from doubleloop.cli.common import data_dir_option, open_service, open_upgraded
 from doubleloop.errors import DoubleloopError
+
+if TYPE_CHECKING:
+    from doubleloop.store.database import Database
 
 
 class _Commands(click.Group):
@@ -73,13 +76,33 @@ def backup(file: Path, data_dir: Path | None) -> None:
     """Copy the SQLite database to a new FILE. This is safe while the service runs."""
     import sqlite3
 
-    database = open_service(data_dir=data_dir).database
-    if database.file is None or not database.file.exists():
-        raise click.ClickException("There is no SQLite database here. Check --data-dir; for PostgreSQL, use pg_dump.")
     try:
-        database.copy_to(file)
+        _sqlite_database(data_dir, "use pg_dump").copy_to(file)
     except sqlite3.Error as error:
         raise click.ClickException(f"Cannot write {file}: {error}. Name a new file in a folder with room.") from None
+
+
+@main.command()
+@data_dir_option
+def compact(data_dir: Path | None) -> None:
+    """Shrink a SQLite database that an earlier release made. From then on it shrinks with every deletion."""
+    import sqlite3
+
+    try:
+        _sqlite_database(data_dir, "its own VACUUM does this").compact()
+    except sqlite3.Error as error:
+        remedy = "It needs free space of twice the database's size, and a service that is idle."
+        raise click.ClickException(f"Cannot compact the database: {error}. {remedy}") from None
+    click.echo("The database holds no free space now.")
+
+
+def _sqlite_database(data_dir: Path | None, for_postgresql: str) -> "Database":
+    database = open_service(data_dir=data_dir).database
+    if database.file is None or not database.file.exists():
+        raise click.ClickException(
+            f"There is no SQLite database here. Check --data-dir; for PostgreSQL, {for_postgresql}."
+        )
+    return database
 
 
 @main.command()

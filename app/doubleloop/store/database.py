@@ -2,13 +2,16 @@
 
 import os
 import sqlite3
+import tempfile
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Double, Engine, create_engine, event, make_url
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
 from sqlalchemy.sql.expression import FunctionElement
@@ -17,6 +20,11 @@ from doubleloop.errors import Unavailable
 
 # For RETURNING.
 _OLDEST_SQLITE = (3, 35)
+_SQLITE_PATIENCE_SECONDS = 60
+_POSTGRESQL_DISK_FULL = "53100"
+_PROBE_BYTES = 1 << 18
+# For how long a write that failed for lack of room shows that PostgreSQL's disk is full.
+_FULL_SECONDS = 10
 
 
 class Now(FunctionElement[float]):
@@ -59,6 +67,7 @@ class Database:
             )
             self._writer = nullcontext()
         self._writing_engine = self.engine.execution_options(writes=True)
+        self._full_until = 0.0
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -69,8 +78,36 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """A session in a transaction, which commits as the block ends unless it raises."""
-        with self._writer, Session(self._writing_engine, expire_on_commit=False) as session, session.begin():
+        try:
+            with self._writer, Session(self._writing_engine, expire_on_commit=False) as session, session.begin():
+                yield session
+        except OperationalError as error:
+            if getattr(error.orig, "sqlstate", None) == _POSTGRESQL_DISK_FULL:
+                self._full_until = time.monotonic() + _FULL_SECONDS
+            raise
+
+    @contextmanager
+    def deleting(self) -> Iterator[Session]:
+        """As `write`, for a deletion that may be large. SQLite's files then shrink, unless a reader is in the way."""
+        with self.write() as session:
             yield session
+        if self.file:
+            with self._writer, closing(sqlite3.connect(self.file, timeout=0.2)) as connection, suppress(sqlite3.Error):
+                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def check_room(self) -> None:
+        """Raises if the database's disk is full. That of PostgreSQL is out of sight, so there a failed write tells."""
+        if self.file:
+            with tempfile.TemporaryFile(dir=self.file.parent) as probe:
+                probe.write(bytes(_PROBE_BYTES))
+        elif time.monotonic() < self._full_until:
+            raise Unavailable("The database's disk is full. Make room on it, or delete datasets and experiments.")
+
+    def compact(self) -> None:
+        """Rewrite a SQLite database without its free space. From then on, every deletion gives its space back."""
+        with closing(self.engine.raw_connection()) as connection:
+            for statement in ("PRAGMA auto_vacuum=FULL", "VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
+                connection.cursor().execute(statement)
 
     def copy_to(self, path: Path) -> None:
         """A consistent copy of a SQLite database, even while it is being written."""
@@ -103,7 +140,9 @@ def _sqlite_engine(url: str) -> Engine:
             f"This Python has SQLite {sqlite3.sqlite_version}, and {'.'.join(map(str, _OLDEST_SQLITE))} or later is "
             "needed. Use a newer Python, or set DOUBLELOOP_DATABASE_URL to PostgreSQL."
         )
-    engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, pool_size=20, max_overflow=-1)
+    engine = create_engine(
+        url, connect_args={"timeout": _SQLITE_PATIENCE_SECONDS, "isolation_level": None}, pool_size=20, max_overflow=-1
+    )
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:

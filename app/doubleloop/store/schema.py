@@ -48,6 +48,8 @@ def upgrade(database: Database, revision: str = "head") -> bool:
         config = _config()
         config.attributes["connection"] = connection
         command.upgrade(config, revision)
+    if is_new and database.file:
+        database.compact()
     return is_new
 
 

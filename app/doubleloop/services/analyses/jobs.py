@@ -107,10 +107,16 @@ def get(service: Service, id: str) -> AnalysisInfo:
         reused_cells=job.reused,
         seconds_left=standing.seconds_left,
         error=job.error,
-        verdict=_results(service, job, parent.id).verdict() if job.status == "succeeded" else None,
+        verdict=_verdict(service, job, parent.id),
         warnings=standing.warnings,
         created_at=moment(job.created_at),
     )
+
+
+def _verdict(service: Service, job: Analysis, experiment: str) -> str | None:
+    if job.status != "succeeded":
+        return None
+    return service.verdicts.get(job.id, lambda: _results(service, job, experiment).verdict())
 
 
 def results(service: Service, id: str) -> Kind:
@@ -167,7 +173,7 @@ def resume(service: Service, id: str, caller: Caller) -> AnalysisInfo:
 
 def remove(service: Service, id: str, caller: Caller) -> None:
     """Deletes the analysis, if the caller may change it."""
-    with service.database.write() as session:
+    with service.database.deleting() as session:
         session.execute(delete(Analysis).filter_by(serial=_to_change(session, id, caller).serial))
 
 

@@ -50,7 +50,7 @@ def listing(
 def remove(service: Service, reference: str, caller: Caller) -> None:
     """Delete a dataset. Raises Forbidden if the caller may not, and Conflict if an experiment uses it."""
     try:
-        with service.database.write() as session:
+        with service.database.deleting() as session:
             dataset = find(session, reference)
             caller.require_owner(dataset.owner, "dataset")
             using = select(Experiment.name, Experiment.id).join(Plan).where(Plan.dataset == dataset.serial).distinct()

@@ -108,5 +108,5 @@ def resume(service: Service, id: str, caller: Caller) -> ExperimentInfo:
 
 def remove(service: Service, id: str, caller: Caller) -> None:
     """Deletes the experiment, if the caller may change it."""
-    with service.database.write() as session:
+    with service.database.deleting() as session:
         session.execute(delete(Experiment).where(Experiment.serial == _to_change(session, id, caller).serial))

@@ -170,7 +170,7 @@ def _needing(entry: Entry, terms: Terms | None) -> Entry:
 
 def remove(service: Service, id: str, caller: Caller) -> None:
     """Deletes the final model, if the caller may change it."""
-    with service.database.write() as session:
+    with service.database.deleting() as session:
         job, _ = find(session, id)
         caller.require_owner(job.owner, "model")
         session.execute(delete(FinalModel).filter_by(serial=job.serial))
