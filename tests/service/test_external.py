@@ -208,3 +208,11 @@ def test_an_experiment_of_external_methods_alone_succeeds_at_once(api):
     assert experiment.values() == [0.5] * 3
     spec = {"datasets": experiment.info["spec"]["datasets"], "methods": [OUTSIDE | {"grid": {"depth": [1, 2]}}]}
     assert "would do nothing" in refusal(api.post("/v1/experiments", json=spec))["/methods/0/grid"]
+
+
+def test_an_experiment_that_failed_for_lack_of_results_succeeds_once_some_arrive(embedded):
+    id = embedded.upload(blobs(), target="y")["id"]
+    failing = {"estimator": "knn", "params": {"n_neighbors": 900}}
+    experiment = embedded.submit(datasets=[id], methods=[failing, OUTSIDE], outer=FOLDS).wait("failed")
+    evaluate(experiment, lambda train, test: np.zeros(len(test), int))
+    assert (experiment.info["status"], experiment.info["error"]) == ("succeeded", None)

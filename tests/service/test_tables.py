@@ -1,11 +1,14 @@
 import io
+import warnings
 from functools import cache
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import special, stats
 
+from doubleloop.client import Client
 from support.api import ok, refusal
 from support.data import blobs
 
@@ -100,3 +103,40 @@ def test_a_misspelt_filter_is_refused_rather_than_ignored(experiment):
     assert "more than once" in refusal(experiment.get("scores", method=["svm", "knn"]))["/method"]
     assert "threshold" in refusal(experiment.get("report.html", dataset="all"))["/dataset"]
     assert "more than once" in refusal(experiment.api.try_upload(blobs(), target="y", origin=["x0", "x1"]))["/origin"]
+
+
+def test_a_control_character_leaves_an_svg_well_formed(embedded):
+    frame = blobs().assign(y=lambda rows: rows.y.map({0: "a\x01b", 1: "c\x1fd\uffff"}))
+    experiment = embedded.run(datasets=[embedded.upload(frame, target="y")["id"]], methods=[{"estimator": "lda"}])
+    assert ElementTree.fromstring(experiment.get("plots/confusion.svg").content).tag.endswith("svg")
+
+
+def test_the_client_keeps_a_label_as_it_was_written(embedded):
+    frame = blobs().assign(y=lambda rows: rows.y.map({0: "01", 1: "02"}))
+    with Client(str(embedded.base_url)) as client, warnings.catch_warnings(action="ignore"):
+        dataset = client.upload(frame, "zeros in front", target="y")
+        experiment = client.submit({"datasets": [dataset["id"]], "methods": [{"estimator": "lda"}]}).wait()
+        tested, new = experiment.predictions(), experiment.fit("lda").wait().predict(frame)
+    assert tested.truth.tolist() == frame.y[tested.row].tolist()
+    assert (set(new.predicted), list(new.scores[0])) == ({"01", "02"}, ["01", "02"])
+
+
+def test_a_failed_check_of_the_confounds_is_listed(embedded):
+    frame = blobs().assign(site=np.nan).assign(site=lambda rows: rows.site.where(rows.index > 0, 1.0))
+    method = {"estimator": "lda", "confounds": ["site"]}
+    experiment = embedded.run(datasets=[embedded.upload(frame, target="y")["id"]], methods=[method], outer={"folds": 3})
+    failures = experiment.items("failures")
+    assert len(failures) == experiment.info["failed_cells"] > 0
+    assert "confounds_alone" in {row["rival"] for row in failures}
+
+
+def test_the_characteristics_of_a_wide_table_are_those_of_pandas(embedded):
+    frame = blobs(rows=30, columns=700).mask(np.random.RandomState(0).rand(30, 701) < [*[0.1] * 700, 0])
+    experiment = embedded.run(datasets=[embedded.upload(frame, target="y")["id"]], methods=[{"estimator": "dummy"}])
+    rows = pd.DataFrame(experiment.items("characteristics", limit=800))
+    measured = rows[(rows.group == "1") & (rows.variable != "y")]
+    expected = frame[frame.y == 1].drop(columns="y").describe().T
+    np.testing.assert_allclose(
+        measured[["mean", "sd", "q1", "median", "q3"]], expected[["mean", "std", "25%", "50%", "75%"]]
+    )
+    assert (measured.rows - measured.missing).tolist() == expected["count"].tolist()

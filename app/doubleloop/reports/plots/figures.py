@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import textwrap
 import threading
 import warnings
@@ -48,6 +49,8 @@ _EAST_ASIAN_FONTS = (
 _NO_DATE: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _MOST_NOTES = 4
 _MOST_PIXELS = 40_000_000
+# XML has no way to hold these, and matplotlib copies each text into a comment of its SVG.
+_NOT_IN_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
 # matplotlib is not thread-safe.
 _LOCK = threading.Lock()
 
@@ -152,7 +155,7 @@ def render(
             raise Invalid.at("dpi", f"At this size a PNG can have {int(dpi)} dpi at most. Ask for less, or for a PDF.")
         file = io.BytesIO()
         figure.savefig(file, format=format, dpi=dpi, metadata=_NO_DATE[format])
-        return file.getvalue()
+        return _NOT_IN_XML.sub(b" ", file.getvalue()) if format == "svg" else file.getvalue()
 
 
 def label_ticks(axes: Axes, which: str, labels: Sequence[str], most: int = 16) -> None:

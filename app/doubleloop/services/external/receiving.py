@@ -16,6 +16,7 @@ from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.external.outputs import OutputReader
 from doubleloop.services.external.reading import Sent
 from doubleloop.services.external.rows import in_test_order
+from doubleloop.services.queue import ledger
 from doubleloop.services.results.view import Filters, TrackView, View
 from doubleloop.spec.base import Notice
 from doubleloop.stages.batches import Outcome
@@ -105,6 +106,9 @@ def _store(
         stage = OuterStage(track.track)
         rows = [place | {"split": split, "ties": []} | stage.row_of(0, outcomes[split]) for split in new_splits]
         session.execute(insert(OuterCell), rows)
+        if experiment.status == "failed" and experiment.done == experiment.total:
+            # It failed for lack of any result, and now has one.
+            ledger.end(session, experiment, "succeeded")
         if experiment.status == "succeeded" and not any(awaited(session, experiment)):
             webhooks.enqueue(session, experiment, "completed")
     return stored | outcomes.keys()

@@ -24,7 +24,7 @@ from doubleloop.services.queue.workers import LIVE_SLOTS, Identity
 from doubleloop.stages import STAGES
 from doubleloop.stages.versions import relevant
 from doubleloop.store.database import Now
-from doubleloop.store.models import ACTIVE, Base, Job, StageProgress, Unit
+from doubleloop.store.models import ACTIVE, Base, Job, OuterCell, StageProgress, Unit
 
 log = logging.getLogger(__name__)
 
@@ -194,15 +194,14 @@ def _count(job: Job, stage: StageProgress, finished: Finished) -> None:
 
 def _conclude(session: Session, job: Job) -> None:
     stages = session.scalars(_STAGES, {"serial": job.serial}).all()
-    if any(each.failed < each.total for each in stages if each.position == stages[-1].position):
+    has_fitted = any(each.failed < each.total for each in stages if each.position == stages[-1].position)
+    # The predictions of an external method have no stage.
+    has_received = session.scalar(select(exists().where(OuterCell.job == job.serial, OuterCell.error.is_(None))))
+    if has_fitted or has_received:
         end(session, job, "succeeded")
     else:
-        end(
-            session,
-            job,
-            "failed",
-            f"No method has any result. {next(each.first_error for each in stages if each.failed)}",
-        )
+        first_error = next(each.first_error for each in stages if each.failed)
+        end(session, job, "failed", f"No method has any result. {first_error}")
 
 
 def end(session: Session, job: Job, status: str, error: str | None = None) -> None:

@@ -1,12 +1,14 @@
 """The characteristics of the rows in use: the target and each feature, overall and by origin."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from doubleloop.abandonment import stop_if_abandoned
 from doubleloop.arrays import Floats, Ints
-from doubleloop.data.table import Coded, Column
+from doubleloop.data.table import Coded, Column, Table
 from doubleloop.errors import Invalid, quoted
 from doubleloop.inference.independence import has_large_origins
 from doubleloop.reports.rows import CharacteristicRow
@@ -21,6 +23,17 @@ _MOST_GROUPS = 100
 # A number with so few values, such as sex as 0 and 1, is counted like a category.
 _MOST_COUNTED = 5
 _NO_FIGURES = dict.fromkeys(("level", "count", "mean", "sd", "median", "q1", "q3"))
+_VALUES_A_BLOCK = 1_000_000
+_COLUMNS_A_BLOCK = 500
+
+
+@dataclass(frozen=True)
+class _Group:
+    """The rows that have one value in a column; or, without a column, all of them."""
+
+    column: str | None
+    name: str | None
+    positions: Ints
 
 
 def characteristics(view: View, by: str | None) -> ResultTable:
@@ -32,9 +45,11 @@ def characteristics(view: View, by: str | None) -> ResultTable:
 
     def items(after: Key) -> Iterator[tuple[Key, CharacteristicRow]]:
         for entry in (entry for entry in view.entries if entry.index in grouped):
-            for index, rows in enumerate(by_variable(entry, grouped[entry.index])):
-                if (entry.index, index) >= after[:2]:
-                    yield from (((entry.index, index, place), row) for place, row in enumerate(rows))
+            if (entry.index,) < after[:1]:
+                continue
+            first = after[1] if len(after) > 1 and after[0] == entry.index else 0
+            for index, rows in enumerate(by_variable(entry, grouped[entry.index], first), first):
+                yield from (((entry.index, index, place), row) for place, row in enumerate(rows))
 
     return ResultTable(CharacteristicRow, items)
 
@@ -49,28 +64,42 @@ def usual_grouping(entry: Entry, most: int = _MOST_GROUPS) -> Grouping | None:
     return None
 
 
-def by_variable(entry: Entry, grouping: Grouping | None) -> Iterator[Iterator[Any]]:
-    """For each target and feature, its CharacteristicRows: of all rows, and then of each group."""
-    groups: list[tuple[Any, Ints]] = [({"column": None, "group": None}, np.arange(len(entry.problem.y)))]
+def by_variable(entry: Entry, grouping: Grouping | None, first: int = 0) -> Iterator[list[Any]]:
+    """For each target and feature from the number `first` on, its CharacteristicRows: of all rows, then by group."""
+    groups = [_Group(None, None, np.arange(len(entry.problem.y)))]
     if grouping:
         codes = grouping.groups.codes % (len(grouping.groups.levels) + 1)
         for code in np.unique(codes).tolist():
-            groups.append(({"column": grouping.column, "group": grouping.name_of(code)}, np.flatnonzero(codes == code)))
-    for column in [*map(entry.table.by_name.__getitem__, outcome_names(entry.spec)), *entry.problem.features]:
-        yield _rows(entry, column, groups)
+            groups.append(_Group(grouping.column, grouping.name_of(code), np.flatnonzero(codes == code)))
+    outcomes = [entry.table.by_name[name] for name in outcome_names(entry.spec)]
+    for column in outcomes[first:]:
+        yield from _of_columns(entry, [column], groups)
+    features = entry.problem.features[max(first - len(outcomes), 0) :]
+    # A wide table is read and summarised a block at a time: column by column would take minutes.
+    step = min(max(_VALUES_A_BLOCK // entry.table.rows, 1), _COLUMNS_A_BLOCK)
+    for start in range(0, len(features), step):
+        stop_if_abandoned()
+        yield from _of_columns(entry, features[start : start + step], groups)
 
 
-def _rows(entry: Entry, column: Column, groups: list[tuple[Any, Ints]]) -> Iterator[dict[str, Any]]:
-    values = _values(entry, column)
-    for about, positions in groups:
-        found = _counts(values, positions) if isinstance(values, Coded) else [_spread(values[positions])]
-        for figures in found:
-            named = {"dataset": entry.name, **about, "variable": column.name, "rows": len(positions)}
-            yield named | _NO_FIGURES | figures
+def _of_columns(entry: Entry, columns: Sequence[Column], groups: Sequence[_Group]) -> Iterator[list[Any]]:
+    table = entry.table.holding(columns)
+    values = {column.name: _values(entry, table, column) for column in columns}
+    measured = {name: numbers for name, numbers in values.items() if not isinstance(numbers, Coded)}
+    matrix = np.reshape(list(measured.values()), (len(measured), len(entry.problem.y)))
+    spreads = [dict(zip(measured, _spreads(matrix[:, group.positions]), strict=True)) for group in groups]
+    for name, column_values in values.items():
+        rows = []
+        for group, spread in zip(groups, spreads, strict=True):
+            about = {"dataset": entry.name, "column": group.column, "group": group.name}
+            about_variable = {"variable": name, "rows": len(group.positions)}
+            figures = _counts(column_values, group.positions) if isinstance(column_values, Coded) else [spread[name]]
+            rows += [about | about_variable | _NO_FIGURES | each for each in figures]
+        yield rows
 
 
-def _values(entry: Entry, column: Column) -> Coded | Floats:
-    problem, table = entry.problem, entry.table
+def _values(entry: Entry, table: Table, column: Column) -> Coded | Floats:
+    problem = entry.problem
     if problem.task.has_one_class_a_row and column.name in target_names(entry.spec):
         return Coded(problem.y, problem.classes)
     if column.type != "numeric":
@@ -82,14 +111,24 @@ def _values(entry: Entry, column: Column) -> Coded | Floats:
 
 def _counts(values: Coded, positions: Ints) -> list[dict[str, Any]]:
     missing, *counts = np.bincount(values.codes[positions] + 1, minlength=len(values.levels) + 1).tolist()
-    found = [{"level": level, "count": count} for level, count in zip(values.levels, counts, strict=True)]
-    return [{"missing": missing, **each} for each in found or [{}]]
+    levels = [{"level": level, "count": count} for level, count in zip(values.levels, counts, strict=True)]
+    return [{"missing": missing, **each} for each in levels or [{}]]
 
 
-def _spread(values: Floats) -> dict[str, Any]:
-    if not len(known := values[np.isfinite(values)]):
-        return {"missing": len(values)}
-    q1, median, q3 = np.quantile(known, [0.25, 0.5, 0.75]).tolist()
-    sd = float(known.std(ddof=1)) if len(known) > 1 else None
-    quartiles = {"median": median, "q1": q1, "q3": q3}
-    return {"missing": len(values) - len(known), "mean": float(known.mean()), "sd": sd, **quartiles}
+def _spreads(matrix: Floats) -> list[dict[str, Any]]:
+    """The missing values, mean, standard deviation and quartiles of each line of the matrix."""
+    # Sorting puts the gaps last, so the lines with equally many values can be summarised together.
+    ordered = np.sort(np.where(np.isfinite(matrix), matrix, np.nan))
+    sizes = np.isfinite(matrix).sum(axis=1)
+    spreads: list[dict[str, Any]] = [{"missing": matrix.shape[1] - size} for size in sizes.tolist()]
+    for size in np.unique(sizes[sizes > 0]).tolist():
+        lines = np.flatnonzero(sizes == size)
+        known = ordered[lines, :size]
+        q1, median, q3 = np.quantile(known, [0.25, 0.5, 0.75], axis=1)
+        figures = {"mean": known.mean(axis=1), "median": median, "q1": q1, "q3": q3}
+        if size > 1:
+            figures["sd"] = known.std(axis=1, ddof=1)
+        for name, values in figures.items():
+            for line, value in zip(lines.tolist(), values.tolist(), strict=True):
+                spreads[line][name] = value
+    return spreads
