@@ -1,6 +1,7 @@
 """Each compiled kernel against scikit-learn: the same cells, to the last bit, on seeded awkward data."""
 
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -14,7 +15,7 @@ from doubleloop.stages.batches import Batch, FitGroup
 from doubleloop.stages.track import Track
 from doubleloop.tasks.problem import Features
 from doubleloop_worker.training import cells, fitting
-from doubleloop_worker.training.shortcuts import guards, interface
+from doubleloop_worker.training.shortcuts import compiling, guards, interface, logistic
 from doubleloop_worker.training.shortcuts.neighbours_kernel import keep_nearest
 from support.data import problem_of
 
@@ -88,19 +89,44 @@ def test_the_nearest_are_those_that_a_sort_finds(seed):
 
 
 def test_every_kernel_is_trusted_here():
-    assert guards.warm_kernels() == [guards.RELEASE_IS_TESTED] * 6
+    names = ["forest", "logistic", "neighbours", "selection", "standardize", "svm"]
+    assert guards.warm_kernels() == dict.fromkeys(names, True)
 
 
-@pytest.mark.parametrize("check", [lambda: False, lambda: __import__("sklearn._moved")])
-def test_a_kernel_that_disagrees_or_lacks_a_private_name_is_not_used(check, monkeypatch):
-    monkeypatch.setattr(guards, "_CHECKS", [])
-    assert guards.trusted(check)() is False
+@pytest.mark.parametrize("check", [lambda: False, lambda: __import__("sklearn._moved"), lambda: 1 / 0])
+def test_a_kernel_that_disagrees_or_raises_is_off_and_logged_once(check, monkeypatch, caplog):
+    monkeypatch.setattr(guards, "_CHECKS", {})
+    is_trusted = guards.trusted(check)
+    assert [is_trusted(), is_trusted()] == [False, False]
+    assert len(caplog.records) == 1
+
+
+def test_a_kernel_that_fails_on_real_rows_gives_the_plain_fit_and_is_logged_once(monkeypatch, caplog):
+    batch, *data = awkward_cells(1, "logistic_regression")
+    guards.warm_kernels()
+    monkeypatch.setattr(guards, "_logged_estimators", set())
+    monkeypatch.setattr(logistic, "row_losses", lambda *_: 1 / 0)
+    assert list(cells.compute(replace(batch, shortcuts=True), *data)) == list(cells.compute(batch, *data))
+    (message,) = caplog.messages
+    assert "logistic_regression" in message and "ZeroDivisionError" in message
 
 
 def test_a_kernel_compiles_where_nothing_can_be_kept():
     source = "from doubleloop_worker.training.shortcuts.compiling import compiled; print(compiled(lambda x: x + 1)(1))"
     # Code without a file has no place for a cache, like an installation and a home that are both read-only.
     assert subprocess.run([sys.executable, "-c", source], capture_output=True, text=True).stdout == "2\n"
+
+
+def test_the_cache_notices_a_change_in_a_kernel_that_another_calls(tmp_path):
+    shutil.copy(compiling.__file__, tmp_path)
+    kernel = "from compiling import compiled\n{}\n@compiled\ndef {}():\n    return {}\n"
+    (tmp_path / "caller.py").write_text(kernel.format("from callee import inner", "outer", "inner()"))
+    script = "from caller import outer; print(outer(), len(outer.stats.cache_hits))"
+    printed = []
+    for value in (1, 1, 22):
+        (tmp_path / "callee.py").write_text(kernel.format("", "inner", value))
+        printed.append(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip())
+    assert printed == ["1 0", "1 1", "22 0"]
 
 
 def test_the_service_itself_does_not_load_numba():

@@ -16,10 +16,10 @@ _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VE
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 
 
-def _interpreter(module: str, argument: int, **options: Any) -> subprocess.Popen[bytes]:
+def _interpreter(module: str, argument: int, *flags: str, **options: Any) -> subprocess.Popen[bytes]:
     # -P keeps the current folder off its path.
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", f"doubleloop_worker.{module}", str(argument)],
+        [sys.executable, "-P", "-m", f"doubleloop_worker.{module}", str(argument), *flags],
         env=_KEEP_FREED_MEMORY | environment_without_servers() | dict.fromkeys(_ONE_THREAD, "1"),
         # Ctrl-C is for the supervisor, which hands the work back. A new session would escape its low priority.
         process_group=0 if os.name == "posix" else None,
@@ -33,17 +33,22 @@ class _Template:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self._flags: list[str] = []
 
     def fork(self, pipes: list[int]) -> None:
         """Ask for a trainer on these pipes. If the template dies first, they just close."""
         with self._lock:
             if self._running is None or self._running[0].poll() is not None:
+                # Beyond imports it runs only the kernels' checks, so a crash there means a damaged kernel.
+                crashes = (signal.SIGSEGV, signal.SIGILL, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGTRAP)
+                if self._running is not None and -self._running[0].returncode in crashes:
+                    self._flags = ["--no-kernels"]
                 ours, theirs = socket.socketpair()
                 with theirs:
                     # A library that prints must do so into the log.
                     streams = {"stdin": subprocess.DEVNULL, "stdout": 2}
                     self._running = (
-                        _interpreter("template", theirs.fileno(), pass_fds=[theirs.fileno()], **streams),
+                        _interpreter("template", theirs.fileno(), *self._flags, pass_fds=[theirs.fileno()], **streams),
                         ours,
                     )
             with suppress(ConnectionError):

@@ -32,6 +32,7 @@ class WorkerPool:
         self._service = service
         self._identity = Identity(f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}", versions())
         self._stopping = threading.Event()
+        self._reported_kernels: dict[str, bool] = {}
         share = FairShare()
         self._slots = [Slot(service, self._identity, share, self._stopping) for _ in range(size)]
         self._calls: SimpleQueue[Future[None]] = SimpleQueue()
@@ -69,7 +70,17 @@ class WorkerPool:
 
     def _report_alive(self) -> None:
         working = sum(not slot.supervisor.cannot_start for slot in self._slots)
-        workers.report_alive(self._service, self._identity, working)
+        kernels = self._kernels()
+        workers.report_alive(self._service, self._identity, working, kernels)
+        self._reported_kernels = kernels
+
+    def _kernels(self) -> dict[str, bool]:
+        """Whether each kernel is on in all the trainers that are ready; while none is, as it last was."""
+        kernels: dict[str, bool] = {}
+        for slot in self._slots:
+            for name, is_on in slot.supervisor.kernels.items():
+                kernels[name] = is_on and kernels.get(name, True)
+        return kernels or self._reported_kernels
 
     def _dismiss_calls(self) -> None:
         with suppress(Empty):
@@ -106,6 +117,8 @@ class WorkerPool:
                 if renew:
                     self._report_alive()
                     renewed = time.monotonic()
+                elif self._kernels() != self._reported_kernels:
+                    self._report_alive()
             except OperationalError:
                 pass  # The fits go on. The reaper allows for an outage.
             except Exception:

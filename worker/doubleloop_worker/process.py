@@ -23,6 +23,7 @@ class TrainerProcess:
         self._instructions: SimpleQueue[Instruction | None] = SimpleQueue()
         self._reports: SimpleQueue[Report | None] = SimpleQueue()
         self.ready = threading.Event()
+        self.kernels: dict[str, bool] = {}
         self.holds: dict[str, int] = {}
         # Threads do the reading and writing, so that a frozen trainer cannot block its supervisor.
         for pump in (self._read, self._write):
@@ -70,7 +71,9 @@ class TrainerProcess:
         assert self._process.stdout is not None
         with suppress(Exception), self._process.stdout as reports:
             while True:
-                self._reports.put(pickle.load(reports))
+                report: Report = pickle.load(reports)
+                self.kernels = report.kernels or self.kernels
+                self._reports.put(report)
                 self.ready.set()
         self._reports.put(None)
 

@@ -45,6 +45,12 @@ class Supervisor:
         """Whether several trainers in a row have died as they started."""
         return self._failed_starts >= _CRASHES_ALLOWED
 
+    @property
+    def kernels(self) -> dict[str, bool]:
+        """Whether each kernel is on in the trainer. Empty while none is ready."""
+        trainer = self._trainer
+        return {} if trainer is None else trainer.kernels
+
     def warm(self) -> TrainerProcess:
         """The trainer, newly started if none is alive. It may not be ready yet."""
         if self._trainer is not None and self._trainer.ready.is_set():

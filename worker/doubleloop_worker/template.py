@@ -1,4 +1,4 @@
-"""The process that trainers are forked from: `python -m doubleloop_worker.template CHANNEL`.
+"""The process that trainers are forked from: `python -m doubleloop_worker.template CHANNEL [--no-kernels]`.
 
 It imports the libraries and loads the kernels once, so a trainer starts at once, and all share that memory. It fits
 nothing else itself and has one thread, which keeps forking safe. It ends when its channel closes, and its trainers
@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from doubleloop_worker import trainer
+from doubleloop_worker.training.shortcuts.guards import distrust_kernels
 
 # The pipe on which each trainer's id, and later its exit code, is told.
 _fates: dict[int, int] = {}
@@ -50,6 +51,8 @@ def _become_trainer(parent: int, instructions: int, reports: int, others: list[i
 def main() -> None:
     """Fork a trainer for each message on the channel, which brings its three pipes."""
     channel, own = socket.socket(fileno=int(sys.argv[1])), os.getpid()
+    if "--no-kernels" in sys.argv:
+        distrust_kernels()
     trainer.prepare()
     signal.signal(signal.SIGCHLD, _reap)
     while pipes := socket.recv_fds(channel, 1, 3)[1]:

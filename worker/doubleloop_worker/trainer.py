@@ -30,7 +30,7 @@ def serve(parent: int, instructions: BinaryIO, reports: BinaryIO) -> None:
     die_with_parent(parent)
     if hasattr(os, "nice"):
         os.nice(10)  # The API answers promptly while every core trains.
-    send(Report({}, 0, last=False))
+    send(Report({}, 0, last=False, kernels=warm_kernels()))
     held: dict[str, tuple[Problem, Features]] = {}
     while True:
         try:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from doubleloop.stages.batches import Batch, CellId, Outcome
 from doubleloop.tasks.problem import Features, Problem
@@ -33,6 +33,8 @@ class Report:
     outcomes: dict[CellId, Outcome]
     seconds: float
     last: bool
+    # Only in the first report, which says that the trainer is ready: whether each kernel is on.
+    kernels: dict[str, bool] = field(default_factory=dict)
 
 
 class Reporter:

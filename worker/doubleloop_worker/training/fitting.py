@@ -1,8 +1,8 @@
 """Fit recipes on one fold: by a shortcut where one applies, and otherwise by the plain fit."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sklearn import config_context
 
@@ -10,9 +10,10 @@ from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import Recipe
 from doubleloop.tasks.aggregation import combined
 from doubleloop.tasks.outputs import Output
-from doubleloop_worker.training.messages import noting
+from doubleloop_worker.training.messages import describe_error, noting
 from doubleloop_worker.training.plain import Fold, plain_model, row_output, scored_output
 from doubleloop_worker.training.shortcuts import shortcut_of
+from doubleloop_worker.training.shortcuts.guards import log_failure
 from doubleloop_worker.training.shortcuts.preprocessing import Prefixes
 from doubleloop_worker.training.tracing import Parts, parts_of, pipeline_in
 
@@ -36,9 +37,11 @@ class Fitter:
     def block(self, recipes: Sequence[Recipe]) -> Callable[[Recipe], Fit]:
         """Does the work that these recipes share, and gives the function that fits each."""
         shared = None
-        # Whatever goes wrong in shared work, the plain fit decides whether the cell fails, and with what message.
-        with suppress(Exception):
-            shared = _share(self._prefixes, [each.for_classes for each in recipes]) if self._prefixes else None
+        if self._prefixes:
+            try:
+                shared = _share(self._prefixes, [each.for_classes for each in recipes])
+            except Exception as error:
+                shared = partial(_raise, error)
 
         def fit(recipe: Recipe) -> Fit:
             own = self._fit(recipe.for_classes, shared)
@@ -51,14 +54,24 @@ class Fitter:
         return fit
 
     def _fit(self, recipe: Recipe, shared: Callable[[Recipe], Fit] | None) -> Fit:
+        failure = None
+        # Whatever goes wrong in shared work, the plain fit decides whether the cell fails, and with what message.
         if shared is not None:
-            with suppress(Exception):
+            try:
                 return shared(recipe)
+            except Exception as error:
+                failure = describe_error(error)
         fold = self._fold
         with noting() as notes:
             model = plain_model(fold, recipe)
             output = scored_output(fold, model, row_output(fold, model, fold.features.matrix[fold.test]))
+        if failure is not None:
+            log_failure(recipe.estimator.name, failure)
         return Fit(output, tuple(notes), parts_of(pipeline_in(model)))
+
+
+def _raise(error: Exception, recipe: Recipe) -> Fit:
+    raise error
 
 
 def _share(prefixes: Prefixes, recipes: Sequence[Recipe]) -> Callable[[Recipe], Fit] | None:
@@ -71,8 +84,9 @@ def _share(prefixes: Prefixes, recipes: Sequence[Recipe]) -> Callable[[Recipe], 
     checked = learner.provider is None and data.is_ordinary
     shortcut, answer = shortcut_of(learner), None
     with noting() as shared_notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
-        suits = (checked or learner.takes_raw_columns) and fold.problem.task.takes_shortcuts and not first.scale_target
-        if shortcut and suits:
+        # The boosters' shortcuts fit through `Prepared.fit`, which checks the rows and scales the target.
+        suits = learner.takes_raw_columns or (checked and not first.scale_target)
+        if shortcut and suits and fold.problem.task.takes_shortcuts:
             answer = shortcut(data, recipes)
 
     def fit(recipe: Recipe) -> Fit:

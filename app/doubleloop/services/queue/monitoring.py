@@ -2,21 +2,25 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 
 from doubleloop.services.context import Service, moment
+from doubleloop.services.queue.workers import kernels_in, versions_in
 from doubleloop.store.database import Now
 from doubleloop.store.models import ACTIVE, Job, Unit, Worker
 
 
 class WorkerInfo(BaseModel):
-    """A live worker: its slots, how many are busy, and its library versions."""
+    """A live worker: its slots, how many are busy, its library versions, and its kernels."""
 
     id: str
     slots: int
     busy: int
     versions: dict[str, str]
+    kernels: dict[str, bool] = Field(
+        description="Whether each compiled kernel is on. One that is off costs only time. Empty until a slot is ready."
+    )
     started_at: datetime
 
 
@@ -32,7 +36,14 @@ def workers(service: Service) -> list[WorkerInfo]:
     with service.database.read() as session:
         live = session.execute(select(Worker, busy).where(Worker.alive_until > Now()).order_by(Worker.started_at))
         return [
-            WorkerInfo(id=row.id, slots=row.slots, busy=held, versions=row.versions, started_at=moment(row.started_at))
+            WorkerInfo(
+                id=row.id,
+                slots=row.slots,
+                busy=held,
+                versions=versions_in(row.versions),
+                kernels=kernels_in(row.versions),
+                started_at=moment(row.started_at),
+            )
             for row, held in live
         ]
 

@@ -12,6 +12,9 @@ from doubleloop.store.models import Worker
 
 LIVE_SLOTS = select(func.coalesce(func.sum(Worker.slots), 0)).where(Worker.alive_until > Now()).scalar_subquery()
 
+# A worker's row lists its kernels among its versions, after this. No distribution's name has a colon.
+_KERNEL = "kernel:"
+
 
 @dataclass(frozen=True)
 class Identity:
@@ -28,18 +31,27 @@ class Identity:
 def live_workers(session: Session) -> list[Identity]:
     """The workers that have reported a working slot within their lease."""
     live = select(Worker.id, Worker.versions).where(Worker.alive_until > Now(), Worker.slots > 0)
-    return [Identity(*row) for row in session.execute(live)]
+    return [Identity(id, versions_in(installed)) for id, installed in session.execute(live)]
 
 
-def report_alive(service: Service, worker: Identity, slots: int) -> None:
+def versions_in(installed: dict[str, str]) -> dict[str, str]:
+    """The versions, from the column `versions` of a worker's row."""
+    return {name: version for name, version in installed.items() if not name.startswith(_KERNEL)}
+
+
+def kernels_in(installed: dict[str, str]) -> dict[str, bool]:
+    """Whether each kernel is on, from the column `versions` of a worker's row."""
+    return {name.removeprefix(_KERNEL): state == "on" for name, state in installed.items() if name.startswith(_KERNEL)}
+
+
+def report_alive(service: Service, worker: Identity, slots: int, kernels: dict[str, bool]) -> None:
     """Lists the worker as alive for one more lease."""
+    installed = worker.versions | {_KERNEL + name: "on" if is_on else "off" for name, is_on in kernels.items()}
     until = Now() + service.settings.lease_seconds
     with service.database.write() as session:
-        beat = update(Worker).where(Worker.id == worker.id).values(alive_until=until, slots=slots)
+        beat = update(Worker).where(Worker.id == worker.id).values(alive_until=until, slots=slots, versions=installed)
         if session.scalar(beat.returning(Worker.id)) is None:
-            session.add(
-                Worker(id=worker.id, slots=slots, versions=worker.versions, started_at=Now(), alive_until=until)
-            )
+            session.add(Worker(id=worker.id, slots=slots, versions=installed, started_at=Now(), alive_until=until))
 
 
 def report_gone(service: Service, worker: Identity) -> None:

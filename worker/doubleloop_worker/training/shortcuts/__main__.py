@@ -3,5 +3,5 @@
 from doubleloop_worker.training.shortcuts.guards import warm_kernels
 
 if __name__ == "__main__":
-    trusted = warm_kernels()
-    print(f"{sum(trusted)} of {len(trusted)} kernels agree with scikit-learn here, and will be used.")
+    kernels = warm_kernels()
+    print(f"{sum(kernels.values())} of {len(kernels)} kernels agree with scikit-learn here, and will be used.")

@@ -3,7 +3,10 @@
 Nothing is reordered or fused unless a kernel asks for it, so floating-point results are those of the source.
 """
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,8 +15,17 @@ from numba.extending import intrinsic
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
+@cache
+def _source_hash() -> str:
+    """Of this folder, which holds every kernel."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(sources).hexdigest()[:12]
+
+
 def compiled(function: Kernel, **options: Any) -> Kernel:
     """The function as machine code, which is kept on disk if there is a writable place for it."""
+    # numba watches only the function's own file, but compiles in what it calls. It names its cache after this.
+    function.__qualname__ += f"_{_source_hash()}"
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(Kernel, numba.njit(cache=True, **options)(function))

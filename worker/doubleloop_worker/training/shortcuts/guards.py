@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -13,31 +12,59 @@ from doubleloop.portable.rows import Rows
 
 log = logging.getLogger(__name__)
 
-# With another release, the shortcuts keep to its public interface. Change this once the tests pass with that one.
+# With another release, the shortcuts keep to its public interface. Change this with the cap in pyproject.toml.
 RELEASE_IS_TESTED: bool = sklearn.__version__.startswith("1.9.")
 
-_CHECKS: list[Callable[[], bool]] = []
+_CACHE_REMEDY = "If numba's cache is damaged, delete its *.nbi files and restart."
+
+# By the name of the shortcut's module.
+_CHECKS: dict[str, Callable[[], bool]] = {}
+_logged_estimators: set[str] = set()
+_have_crashed = False
 
 
 def trusted(agrees: Callable[[], bool]) -> Callable[[], bool]:
     """A check of a kernel against scikit-learn, made only once. Another processor's build may round otherwise."""
+    name = agrees.__module__.rpartition(".")[2]
 
     @cache
     def check() -> bool:
-        # A private name that has moved or changed raises one of these.
-        with suppress(ImportError, AttributeError, TypeError, ValueError):
-            if RELEASE_IS_TESTED and agrees():
-                return True
-        log.warning("%s is left to scikit-learn, which is slower.", agrees.__module__)
-        return False
+        reason = _why_untrusted(agrees)
+        if reason is not None:
+            log.warning("The kernel %s is off, so scikit-learn does its work, more slowly. %s", name, reason)
+        return reason is None
 
-    _CHECKS.append(check)
+    _CHECKS[name] = check
     return check
 
 
-def warm_kernels() -> list[bool]:
-    """Make every check, which compiles or loads its kernel, so that no fit's time includes that."""
-    return [check() for check in _CHECKS]
+def _why_untrusted(agrees: Callable[[], bool]) -> str | None:
+    if _have_crashed:
+        return f"The process that last loaded the kernels crashed. {_CACHE_REMEDY}"
+    if not RELEASE_IS_TESTED:
+        return f"It is not tested with scikit-learn {sklearn.__version__}."
+    try:
+        return None if agrees() else "Its answers differ from scikit-learn's on this machine."
+    except Exception as error:
+        return f"It raised {error!r}. {_CACHE_REMEDY}"
+
+
+def distrust_kernels() -> None:
+    """Keep every kernel off, as loading them crashed another process. Call it before any is used."""
+    global _have_crashed
+    _have_crashed = True
+
+
+def warm_kernels() -> dict[str, bool]:
+    """Whether each kernel is on. The first call compiles or loads them, so that no fit's time includes that."""
+    return {name: check() for name, check in sorted(_CHECKS.items())}
+
+
+def log_failure(estimator: str, error: str) -> None:
+    """Say that an estimator's shared work failed where the plain fit did not; once, as it may for every cell."""
+    if estimator not in _logged_estimators:
+        _logged_estimators.add(estimator)
+        log.warning("A shortcut for %s failed, so the plain fit was used. %s", estimator, error)
 
 
 def probe_rows() -> tuple[Rows, Floats]:
