@@ -1,4 +1,4 @@
-"""What a plug-in imports to describe its estimators and steps. docs/plugins.md shows how."""
+"""What a plug-in imports to describe and check its estimators and steps. docs/plugins.md shows how."""
 
 from doubleloop.learners.base import Learner, Variant
 from doubleloop.learners.parameters import (
@@ -19,6 +19,7 @@ from doubleloop.learners.parameters import (
     one_of,
     whole,
 )
+from doubleloop.methods.estimator_checks import check_estimator
 
 # Its name in release 0.1.0.
 Component = Learner
@@ -38,6 +39,7 @@ __all__ = [
     "Parameter",
     "Values",
     "Variant",
+    "check_estimator",
     "interval",
     "list_of",
     "number",

@@ -30,7 +30,7 @@ def fitted(name, kind, params, train, target, weights=None):
 
     stem, own = {
         "xgboost": ("XGB", {"enable_categorical": True, "n_jobs": 1}),
-        "lightgbm": ("LGBM", {"verbosity": -1, "n_jobs": 1}),
+        "lightgbm": ("LGBM", {"verbosity": -1, "n_jobs": 1, "min_data_per_group": 1, "cat_smooth": 1}),
         "catboost": ("CatBoost", {"cat_features": ["stage"], "silent": True, "allow_writing_files": False}),
     }[name]
     model = getattr(__import__(name), stem + kind)(**options, **own)
@@ -60,9 +60,12 @@ def test_regression(embedded, shortcuts):
     for name in NAMES:
 
         def score(params, train, test, name=name):
-            return metrics.r2_score(test.amount, fitted(name, "Regressor", params, train, "amount")(test))
+            mean, scale = (train.amount.mean(), train.amount.std(ddof=0)) if name == "xgboost" else (0, 1)
+            predict = fitted(name, "Regressor", params, train.assign(amount=(train.amount - mean) / scale), "amount")
+            return metrics.r2_score(test.amount, predict(test) * scale + mean)
 
         assert_cells(experiment, name, FRAME, score, 1e-6)
+    assert [method["scale_target"] for method in experiment.info["spec"]["methods"]] == [True, False, False]
 
 
 def test_final_models_need_no_pickle_and_the_bundle_reproduces(api, tmp_path):

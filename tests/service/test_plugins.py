@@ -1,6 +1,7 @@
 """Plug-ins come, change and go, while experiments stay."""
 
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from support.api import refusal, warnings_of
 from support.by_hand import SMALL, assert_cells
 from support.data import blobs
 from support.needs import ROOT
-from support.servers import Server, eventually
+from support.servers import Server, environment, eventually
 
 
 def install_example(folder):
@@ -28,6 +29,13 @@ def upgrade_troublemaker(folder):
     (found / "METADATA").write_text("Metadata-Version: 2.1\nName: troublemaker\nVersion: 2.0\n")
     (found / "entry_points.txt").write_text("[doubleloop.estimators]\ntroublemaker = troublemaker:Troublemaker\n")
     return found.parent
+
+
+def test_the_example_passes_the_estimator_checks_as_the_docs_run_them(tmp_path):
+    script = re.findall(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)[1]
+    installed = environment(pythonpath=[install_example(tmp_path)])
+    printed = subprocess.check_output([sys.executable, "-c", script], env=installed, text=True).splitlines()
+    assert {"classification class_names passed", "multilabel category passed"} < set(printed)
 
 
 def test_a_plug_in_is_used_and_then_upgraded_or_removed(tmp_path):

@@ -51,7 +51,7 @@ def test_every_name_and_field_is_documented():
 
 
 def test_the_documented_example_describes_its_class():
-    (script,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)
+    script, _ = re.findall(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)
     exec(script, found := {})
     variant = found["NEAREST_MEDIAN"].variant("classification")
     model = found["NearestMedian"]()

@@ -35,6 +35,10 @@ class Variant:
     title: str | None = None
     # None: if the class's `fit` has sample_weight.
     takes_weights: bool | None = None
+    # By name, the estimator checks that its mathematics rules out, each with the reason.
+    exempt: Mapping[str, str] = field(default_factory=dict)
+    # The values that these parameters had before specs spelled them out, for the stored specs that lack them.
+    former_defaults: Mapping[str, Any] = field(default_factory=dict)
 
     def parameter(self, name: str) -> Parameter | None:
         """The parameter of this name, or None if the class takes no such."""
@@ -86,6 +90,8 @@ class Learner:
 
     # Whether its default grid suits only a standardised target.
     scale_target: bool = False
+    # Whether a method standardises the target unless it says otherwise, as the fit may fail in other units.
+    needs_scaled_target: bool = False
     # The parameters that these fixed values leave without effect. The default grid leaves them out.
     unused: Callable[[Params], Collection[str]] = lambda fixed: ()
 

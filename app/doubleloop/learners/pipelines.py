@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
 
-from doubleloop.arrays import Array
+from doubleloop.arrays import Array, Floats
 from doubleloop.errors import listed
 from doubleloop.learners import catalogue
 from doubleloop.learners.encoding import build_encoder
@@ -20,12 +20,14 @@ from doubleloop.spec.labels import label_among
 from doubleloop.tasks.problem import Features, Problem
 
 
-def build_pipeline(recipe: Recipe, problem: Problem, features: Features, y: Array, seed: int) -> Any:
-    """The unfitted pipeline of a recipe: encoder, steps and estimator. `y` is the target of the rows to be fitted."""
+def build_pipeline(
+    recipe: Recipe, problem: Problem, features: Features, y: Array, seed: int, *, weights: Floats | None = None
+) -> Any:
+    """The unfitted pipeline of a recipe: encoder, steps and estimator. `y` and `weights` are of the rows to fit."""
     steps = [(ENCODER, encoder)] if (encoder := build_encoder(recipe, features, seed)) is not None else []
     steps += [(f"step_{step.name}", build_step(step, problem, seed)) for step in recipe.steps]
-    steps.append(("estimator", build_estimator(recipe, problem, y)))
-    return TrainingPipeline(steps, fit_with=fit_function(recipe, problem, y))
+    steps.append(("estimator", build_estimator(recipe, problem, y, weights)))
+    return TrainingPipeline(steps, fit_with=fit_function(recipe, problem, y, weights))
 
 
 def with_seen_classes(training: Problem) -> Problem:
@@ -43,10 +45,10 @@ def build_step(step: Part, problem: Problem, seed: int) -> Any:
     return resolve_name(step.fit_with)(transformer) if step.fit_with else transformer
 
 
-def build_estimator(recipe: Recipe, problem: Problem, y: Array) -> Any:
+def build_estimator(recipe: Recipe, problem: Problem, y: Array, weights: Floats | None) -> Any:
     """The recipe's unfitted estimator, wrapped where it must take several targets or a standardised one."""
     part, learner = recipe.estimator, catalogue.estimators()[recipe.estimator.name]
-    params = {k: v for k, v in estimator_params(part, problem, y).items() if k not in part.fit_parameters}
+    params = {k: v for k, v in estimator_params(part, problem, y, weights).items() if k not in part.fit_parameters}
     estimator = resolve_name(part.path)(**params)
     model = problem.task.for_target(estimator, takes_several_targets=learner.native_multilabel)
     model = TransformedTargetRegressor(model, transformer=StandardScaler()) if recipe.scale_target else model
@@ -58,26 +60,26 @@ def build_estimator(recipe: Recipe, problem: Problem, y: Array) -> Any:
     return model
 
 
-def fit_function(recipe: Recipe, problem: Problem, y: Array) -> Fit | None:
+def fit_function(recipe: Recipe, problem: Problem, y: Array, weights: Floats | None) -> Fit | None:
     """What fits the recipe's estimator, where its own `fit` does not."""
     if (part := recipe.estimator).fit_with is None:
         return None
-    options = {k: v for k, v in estimator_params(part, problem, y).items() if k in part.fit_parameters}
+    options = {k: v for k, v in estimator_params(part, problem, y, weights).items() if k in part.fit_parameters}
     if catalogue.estimators()[part.name].takes_raw_columns:
         options["coded"] = len(problem.categorical) * recipe.keeps_categories
     return partial(resolve_name(part.fit_with), **options)
 
 
-def estimator_params(part: Part, problem: Problem, y: Array) -> Params:
+def estimator_params(part: Part, problem: Problem, y: Array, weights: Floats | None) -> Params:
     """The arguments of an estimator's class. Models see class codes, so labels in parameters become codes."""
     params, learner = dict(part.params), catalogue.estimators()[part.name]
-    weights = params.get("class_weight")
-    if weights == "inverse_positive":
+    class_weight = params.get("class_weight")
+    if class_weight == "inverse_positive":
         assert problem.positive is not None
-        share = np.mean(y == problem.positive)
+        share = np.average(y == problem.positive, weights=weights)
         params["class_weight"] = {problem.positive: 1 / share if share else 1.0, 1 - problem.positive: 1.0}
-    elif isinstance(weights, dict):
-        given = {label_among(label, problem.classes): weight for label, weight in weights.items()}
+    elif isinstance(class_weight, dict):
+        given = {label_among(label, problem.classes): weight for label, weight in class_weight.items()}
         by_code = {code: given.get(problem.classes[code], 1.0) for code in np.unique(y).tolist()}
         params["class_weight"] = dict(enumerate(by_code.values())) if learner.renumbers_classes else by_code
     for name in learner.class_parameters if problem.task.has_one_class_a_row else ():

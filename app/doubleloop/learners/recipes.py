@@ -127,7 +127,8 @@ def recipe_of(method: PipelineSpec, candidate: Params, task: Task, seed: int) ->
 
     def part(name: str, component: Learner, fixed: Params, tuned: Params) -> Part:
         variant = variant_for(component, task)
-        given = {component.aliases.get(key, key): value for key, value in fixed.items()} | tuned
+        given = dict(variant.former_defaults)
+        given |= {component.aliases.get(key, key): value for key, value in fixed.items()} | tuned
         params = {}
         for key, parameter in variant.parameters.items():
             params[key] = parameter.accepts.convert(given.get(key, default_of(key, parameter, seed)))

@@ -53,5 +53,7 @@ class PipelineSpec(Request):
     )
     calibration: Annotated[Calibration, name_stands_for("method", Calibration)] | None = None
     threshold: Annotated[Threshold, name_stands_for("metric", Threshold)] | None = None
-    scale_target: bool = Field(False, description="Regression: fit to the standardised target.")
+    scale_target: bool = Field(
+        False, description="Regression: fit to the standardised target. XGBoost does unless this is given."
+    )
     confounds: Columns | None = Field(None, description="Columns that are regressed out of the others, in each fit.")

@@ -1,4 +1,4 @@
-"""Whether a method's estimator and steps can take a problem's weights and gaps, and what resampling costs."""
+"""Whether a method's estimator and steps can take a problem's weights, gaps and units, and what resampling costs."""
 
 from collections.abc import Iterator
 from inspect import signature
@@ -11,6 +11,10 @@ from doubleloop.learners.recipes import Recipe, recipe_of, variant_for
 from doubleloop.methods.spec import Method
 from doubleloop.spec.base import Notice
 from doubleloop.tasks.problem import Problem
+
+# The standard deviations of a target that suit the defaults of an estimator whose penalty is in the target's units.
+_LEAST_SPREAD = 0.1
+_MOST_SPREAD = 100
 
 
 def takes_weights(variant: Variant) -> bool:
@@ -49,6 +53,20 @@ def resampling_notices(method: Method) -> list[Notice]:
         else "Add calibration if you report risks; or leave it out, and tune a threshold instead."
     )
     return [Notice(code="resampling_distorts_probabilities", message=message)] * bool(used)
+
+
+def units_notices(method: Method, problem: Problem) -> list[Notice]:
+    """The warning that an estimator which is made for a standardised target gets one far from that."""
+    if method.scale_target or not (problem.task.has_units and catalogue.estimators()[method.estimator].scale_target):
+        return []
+    spread = float(problem.y.std())
+    if spread == 0 or _LEAST_SPREAD <= spread <= _MOST_SPREAD:
+        return []
+    message = (
+        f"{quoted(method.name)} depends on the target's units. Its defaults suit a standard deviation near 1, and the "
+        f'target has {spread:.3g}. Give the method "scale_target": true.'
+    )
+    return [Notice(code="target_scale", message=message)]
 
 
 def _stumbles_on_gaps(method: Method, recipe: Recipe, problem: Problem) -> str | None:

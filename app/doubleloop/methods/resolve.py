@@ -52,6 +52,8 @@ def resolve_method(
         step = _component("step", catalogue.steps(), item.step, tasks, (*path, "step"))
         parts[item.step] = (step, item.params, (*path, "params"))
 
+    if estimator.needs_scaled_target and "scale_target" not in given.model_fields_set:
+        method.scale_target = any(task.has_units for task in tasks)
     method.impute = method.impute or default_imputation(method)
     if method.impute.indicator and method.impute.strategy == "none":
         raise Invalid.at(("impute", "indicator"), "Gaps that are left need no indicator. Choose a strategy.")
@@ -79,6 +81,8 @@ def resolve_method(
         raise Invalid.at("select", "There is nothing to select from. Give the method a grid, or leave select out.")
 
     notices = _conflicts(method, estimator, tasks, seed)
+    if method.search:
+        notices += method.search.tuner().draw_notices(seed)
     for step_name, (component, params, _) in parts.items():
         notices += _fill_defaults(component, params, _always_tuned(method, step_name), tasks, seed)
     return ResolvedMethod.model_validate(dict(method)), notices

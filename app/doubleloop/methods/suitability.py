@@ -8,7 +8,7 @@ import numpy as np
 from doubleloop.data.lines import Lines
 from doubleloop.errors import Fault, Invalid, Path, listed, quoted, unknown
 from doubleloop.learners import catalogue
-from doubleloop.methods.abilities import ability_faults, resampling_notices
+from doubleloop.methods.abilities import ability_faults, resampling_notices, units_notices
 from doubleloop.methods.spec import Method
 from doubleloop.resampling.plan import OuterPlan
 from doubleloop.spec.base import Notice
@@ -71,6 +71,7 @@ def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer
     tuner = method.tuner()
     notices = tuner.notices(problem.subset(outer.splits[outer.chosen[0].split][0])) if tuner else []
     notices += resampling_notices(method)
+    notices += units_notices(method, problem)
     for key, limit, what in _limits(method, fewest, columns):
         if too_many := [value for _, value in _values(method, key) if type(value) is int and limit and value > limit]:
             message = f"{key} {listed(too_many)} exceeds the {limit} {what}, so those fits will fail."

@@ -9,8 +9,8 @@ from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, LabelEncoder
-from sklearn.utils.class_weight import compute_sample_weight
 
+from .class_weights import with_class_weights
 from .early_stopping import hold_back
 from .rows import Rows
 
@@ -31,10 +31,15 @@ def fit_xgboost(model: Any, rows: Rows, coded: int, **options: Any) -> Any:
 
 
 def fit_lightgbm(model: Any, rows: Rows, coded: int, **options: Any) -> Any:
-    """The fitted model."""
+    """The fitted model, in a vote of one if it stops early and the classes' codes have gaps."""
     import lightgbm
 
-    (train, held), width = _divided(model, rows, None, **options), rows.x.shape[1]
+    names = None
+    # It numbers the classes of the training rows afresh, but not those of the held-back rows.
+    if is_classifier(model) and options["early_stopping_rounds"] and rows.y.max() >= len(np.unique(rows.y)):
+        names = LabelEncoder().fit(rows.y)
+    train, held = _divided(model, rows, names, **options)
+    width = rows.x.shape[1]
     # Otherwise it times two ways to build histograms, and takes the quicker.
     model.set_params(n_jobs=1, verbosity=-1, force_col_wise=True, random_state=model.random_state % 2**31)
     if model.subsample < 1:
@@ -43,7 +48,12 @@ def fit_lightgbm(model: Any, rows: Rows, coded: int, **options: Any) -> Any:
     if held:
         given |= {"eval_X": held.x, "eval_y": held.y, "eval_sample_weight": [held.weights]}
         given["callbacks"] = [lightgbm.early_stopping(options["early_stopping_rounds"], verbose=False)]
-    return model.fit(train.x, train.y, sample_weight=train.weights, **given)
+    model.fit(train.x, train.y, sample_weight=train.weights, **given)
+    if names is None:
+        return model
+    vote = _answering(model, names)
+    vote.decision_function = make_pipeline(model).decision_function
+    return vote
 
 
 def fit_catboost(model: Any, rows: Rows, coded: int, **options: Any) -> Any:
@@ -64,7 +74,11 @@ def fit_catboost(model: Any, rows: Rows, coded: int, **options: Any) -> Any:
         return Pool(typed.transform(part.x), part.y, codes, weight=part.weights, thread_count=1)
 
     model.set_params(thread_count=1, logging_level="Silent", allow_writing_files=False)
-    judged = {"eval_set": pool(held), "early_stopping_rounds": options["early_stopping_rounds"]} if held else {}
+    judged: dict[str, Any] = {}
+    if held:
+        judged = {"eval_set": pool(held), "early_stopping_rounds": options["early_stopping_rounds"]}
+        # By default it keeps the rounds past its best where the held-back target is constant.
+        judged["use_best_model"] = True
     return _answering(make_pipeline(typed, model.fit(pool(train), **judged)), names)
 
 
@@ -77,9 +91,7 @@ def _divided(
     class_weight: Any = None,
 ) -> tuple[Rows, Rows | None]:
     """The rows to train on and any to stop by, with the classes' weights in their own."""
-    if class_weight is not None:
-        weights = compute_sample_weight(class_weight, rows.y)
-        rows = replace(rows, weights=weights if rows.weights is None else weights * rows.weights)
+    rows = with_class_weights(rows, class_weight)
     rows = replace(rows, y=names.transform(rows.y)) if names else rows
     if early_stopping_rounds is None:
         return rows, None

@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GroupShuffleSplit
 
+from .class_weights import with_class_weights
 from .pipeline import with_weights
 from .rows import SYNTHETIC, Rows
 
@@ -38,6 +39,17 @@ def hold_back(rows: Rows, fraction: float, estimator: Any, seed: int) -> tuple[R
 
 def fit_boosting(model: Any, rows: Rows) -> Any:
     """scikit-learn's histogram boosting, fitted. Without origins, it holds back rows in its own way."""
+    if not is_classifier(model):
+        # tol is in the units of the loss, so a small target would never seem to improve.
+        tol = model.tol
+        return _boost(model.set_params(tol=tol * min(float(rows.y.var()), 1.0)), rows).set_params(tol=tol)
+    # It would not give the classes' weights to rows that are held back for it.
+    class_weight = model.class_weight
+    weighted = with_class_weights(rows, class_weight)
+    return _boost(model.set_params(class_weight=None), weighted).set_params(class_weight=class_weight)
+
+
+def _boost(model: Any, rows: Rows) -> Any:
     stops = len(rows.y) > _MANY_ROWS if model.early_stopping == "auto" else model.early_stopping
     if not stops or rows.origins is None or (size := model.validation_fraction) is None:
         return with_weights(model, rows)
@@ -50,8 +62,10 @@ def fit_boosting(model: Any, rows: Rows) -> Any:
 
 
 def fit_network(model: Any, rows: Rows) -> Any:
-    """A multi-layer perceptron, fitted. It takes no validation rows, so with origins it is run pass by pass."""
-    if not model.early_stopping or rows.origins is None or model.solver == "lbfgs":
+    """A multi-layer perceptron, fitted. It takes no validation rows, so to stop early it is run pass by pass."""
+    if not model.early_stopping or model.solver == "lbfgs":
+        return with_weights(model, rows)
+    if rows.origins is None and not is_classifier(model):
         return with_weights(model, rows)
     seed = model.random_state
     if (parts := hold_back(rows, model.validation_fraction, model, seed)) is None:
@@ -62,7 +76,7 @@ def fit_network(model: Any, rows: Rows) -> Any:
     model.set_params(early_stopping=False, random_state=np.random.RandomState(seed))
     for _ in range(model.max_iter):
         model.partial_fit(train.x, train.y, train.weights, **({"classes": classes} if is_classifier(model) else {}))
-        score = model.score(held.x, held.y, **held.weighing)
+        score = _merit(model, held)
         idle = 0 if score >= best_score + model.tol else idle + 1
         if best is None or score > best_score:
             best, best_score = deepcopy((model.coefs_, model.intercepts_)), score
@@ -73,3 +87,15 @@ def fit_network(model: Any, rows: Rows) -> Any:
     assert best is not None
     model.coefs_, model.intercepts_ = best
     return model.set_params(random_state=seed)
+
+
+def _merit(network: Any, held: Rows) -> float:
+    """R², or for classes the mean log likelihood. Accuracy stays flat while a network learns a rare class."""
+    if not is_classifier(network):
+        return float(network.score(held.x, held.y, **held.weighing))
+    probability = network.predict_proba(held.x)
+    if held.y.ndim == 1:
+        of_truth = np.take_along_axis(probability, np.searchsorted(network.classes_, held.y)[:, None], axis=1)
+    else:
+        of_truth = np.where(held.y, probability, 1 - probability)
+    return float(np.average(np.log(of_truth.clip(min=1e-15)).mean(axis=1), weights=held.weights))

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import optimize, special
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
-from sklearn.utils.class_weight import compute_sample_weight
 
+from .class_weights import with_class_weights
 from .rows import Array, Rows
 
 # Every fit descends the same rungs, so sharing them among penalties changes no bit of any.
@@ -34,11 +34,9 @@ class Path:
         x, (self._classes, codes) = check_array(rows.x), np.unique(rows.y, return_inverse=True)
         if len(self._classes) < 2:
             raise ValueError("The training rows hold only one class.")
-        weights = np.ones(len(x)) if rows.weights is None else rows.weights
-        if isinstance(model.class_weight, str):
-            weights = weights * (weights.sum() / len(self._classes) / np.bincount(codes, weights))[codes]
-        else:
-            weights = weights * compute_sample_weight(model.class_weight, rows.y)
+        weights = with_class_weights(rows, model.class_weight).weights
+        if weights is None:
+            weights = np.ones(len(x))
         self._total, self._shares = weights.sum(), weights[:, None] / weights.sum()
         self._ratio, self._tol, self._max_iter = model.l1_ratio, model.tol, model.max_iter
         # The solver works in standard units, with the intercept as a first column that has no penalty.

@@ -18,6 +18,8 @@ class RandomResampler(BaseEstimator):  # type: ignore[misc]
 
     def fitted_to(self, rows: Rows) -> tuple[Any, Rows]:
         """A transformer that does nothing, and the rows that were drawn."""
+        if _meets_ratio(self.sampler, rows.y):
+            return FunctionTransformer(), rows
         positions = np.arange(len(rows.y))
         drawn = self.sampler.fit_resample(positions[:, None], rows.y)[0].ravel()
         # Copies of a row belong together, as early stopping must know.
@@ -33,6 +35,8 @@ class Smote(BaseEstimator):  # type: ignore[misc]
 
     def fitted_to(self, rows: Rows) -> tuple[Any, Rows]:
         """A transformer that does nothing, and the rows followed by the new ones."""
+        if _meets_ratio(self.sampler, rows.y):
+            return FunctionTransformer(), rows
         counts, neighbours = np.unique(rows.y, return_counts=True)[1], self.sampler.k_neighbors
         if counts.min() <= neighbours and counts.min() < counts.max():
             raise ValueError(
@@ -62,3 +66,16 @@ class Smote(BaseEstimator):  # type: ignore[misc]
         for own, values, column in zip(blocks, levels, coded.T[first:], strict=True):
             x[:, own] = -values[column.astype(int)]
         return x, y
+
+
+def _meets_ratio(sampler: Any, y: Array) -> bool:
+    """Whether the smaller class is so large that the sampler has no row to add or drop, which it would refuse."""
+    from imblearn.under_sampling import RandomUnderSampler
+
+    ratio = sampler.sampling_strategy
+    if isinstance(ratio, str):
+        return False
+    counts = np.unique(y, return_counts=True)[1]
+    if isinstance(sampler, RandomUnderSampler):
+        return bool(int(counts.min() / ratio) > counts.max())
+    return int(counts.max() * ratio - counts.min()) <= 0

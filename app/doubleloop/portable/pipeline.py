@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Normalizer
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from .class_weights import fit_with_class_weights
 from .columns import categories_of
 from .rows import Array, Rows
 
@@ -91,7 +92,9 @@ def fit_estimator(model: Any, rows: Rows, fit_with: Fit | None) -> Any:
 
 
 def with_weights(estimator: Any, rows: Rows) -> Any:
-    """The estimator, fitted in the usual way."""
+    """The estimator, fitted in the usual way. With row weights, "balanced" is settled here, alike for all."""
+    if rows.weights is not None and getattr(estimator, "class_weight", None) == "balanced":
+        return fit_with_class_weights(estimator, rows)
     estimator.fit(rows.x, rows.y, **rows.weighing)
     return estimator
 

@@ -3,31 +3,113 @@
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 
+from .hazards import baseline_model, log_baseline_hazard
 from .pipeline import with_weights
-from .rows import Rows
+from .rows import Array, Rows
+
+# The name of the step that centres the columns for a linear model, where no step before it has.
+CENTRE = "centre"
 
 
-def fit_cox(model: Any, rows: Rows, l1_ratio: float) -> Any:
-    """The fitted CoxPHSurvivalAnalysis; or with a share of L1 in the penalty, a CoxnetSurvivalAnalysis."""
+def fit_cox(model: Any, rows: Rows, l1_ratio: float, n_iter: int | None, tol: float | None) -> Any:
+    """The fitted CoxPHSurvivalAnalysis; or with a share of L1 in the penalty, a CoxnetSurvivalAnalysis.
+
+    Where `n_iter` or `tol` is None, each solver keeps its own default.
+    """
     if l1_ratio:
         from sksurv.linear_model import CoxnetSurvivalAnalysis
 
         net = CoxnetSurvivalAnalysis(alphas=[model.alpha], l1_ratio=l1_ratio, fit_baseline_model=True)
-        return net.fit(rows.x, rows.y)
+        net.set_params(**_given(max_iter=n_iter, tol=tol)).fit(rows.x, rows.y)
+        net._baseline_models = (baseline_model(net.predict(rows.x), rows.y, None),)
+        return net
+    centring, x = _centred(rows.x)
+    model.set_params(**_given(n_iter=n_iter, tol=tol))
     if model.alpha:
-        return model.fit(rows.x, rows.y)
-    if (width := rows.x.shape[1]) >= len(rows.y):
-        raise ValueError(f"A plain Cox model cannot fit {width} columns to {len(rows.y)} rows. Give it an alpha.")
-    # As in R, a column that the others determine, such as one level of each category, gets no coefficient.
-    centred = rows.x - rows.x.mean(axis=0)
-    left = np.abs(np.diag(np.linalg.qr(centred[:, ::-1], mode="r")))[::-1]
-    kept, coefficients = (left > 1e-7 * np.linalg.norm(centred, axis=0)) & (np.ptp(rows.x, axis=0) > 0), np.zeros(width)
-    coefficients[kept] = model.fit(rows.x[:, kept], rows.y).coef_
-    model.coef_, model.n_features_in_ = coefficients, width
+        model.fit(x, rows.y)
+    else:
+        _fit_without_penalty(model, x, rows.y)
+    model._baseline_model = baseline_model(model.predict(x), rows.y, None)
+    return _after(centring, model)
+
+
+def fit_svm(model: Any, rows: Rows) -> Any:
+    """The fitted FastSurvivalSVM. It uses only the order of the times, and refuses a time of 0, so it gets ranks."""
+    centring, x = _centred(rows.x)
+    y = rows.y.copy()
+    y["time"] = rankdata(y["time"], method="dense")
+    return _after(centring, model.fit(x, y))
+
+
+def fit_boosting(model: Any, rows: Rows) -> Any:
+    """The fitted GradientBoostingSurvivalAnalysis."""
+    if rows.weights is None:
+        model.fit(rows.x, rows.y)
+    else:
+        _boost_with_weights(model, rows.x, rows.y, rows.weights)
+    model._baseline_model = baseline_model(model.predict(rows.x), rows.y, rows.weights)
     return model
 
 
 def fit_kaplan_meier(tree: Any, rows: Rows) -> Any:
     """A SurvivalTree that never splits, and so gives every row the Kaplan-Meier curve of all."""
     return with_weights(tree.set_params(min_samples_split=len(rows.y) + 1), rows)
+
+
+def _given(**options: float | None) -> dict[str, float]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _centred(x: Array) -> tuple[Any | None, Array]:
+    """What centres the columns, or None if they are centred; and the centred columns.
+
+    Otherwise a column far from 0 overflows the solver, and gives each fit's risks another level.
+    """
+    if (np.abs(x.mean(axis=0)) <= 1e-9 * (1 + x.std(axis=0))).all():
+        return None, x
+    centring = StandardScaler(with_std=False)
+    return centring, centring.fit_transform(x)
+
+
+def _after(centring: Any | None, model: Any) -> Any:
+    return model if centring is None else Pipeline([(CENTRE, centring), ("model", model)])
+
+
+def _fit_without_penalty(model: Any, centred: Array, y: Array) -> None:
+    """As in R, a column that the others determine, such as one level of each category, gets no coefficient."""
+    width = centred.shape[1]
+    if width >= len(y):
+        raise ValueError(f"A plain Cox model cannot fit {width} columns to {len(y)} rows. Give it an alpha.")
+    left = np.abs(np.diag(np.linalg.qr(centred[:, ::-1], mode="r")))[::-1]
+    kept = (left > 1e-7 * np.linalg.norm(centred, axis=0)) & (np.ptp(centred, axis=0) > 0)
+    coefficients = np.zeros(width)
+    coefficients[kept] = model.fit(centred[:, kept], y).coef_
+    model.coef_ = coefficients
+    model.n_features_in_ = width
+
+
+def _boost_with_weights(model: Any, x: Array, y: Array, weights: Array) -> None:
+    """Fit each tree to the martingale residuals under weighted risk sets. The library weights only its trees."""
+    rounds = model.n_estimators
+    # One round sets the model up, and shows how it makes a tree.
+    template = model.set_params(n_estimators=1).fit(x, y).estimators_[0, 0]
+    random = np.random.RandomState(model.random_state)
+    trees = np.empty((rounds, 1), object)
+    risk = np.zeros(len(y))
+    for index in range(rounds):
+        times, log_hazard = log_baseline_hazard(risk, y, weights)
+        residuals = y["event"] - np.exp(risk + log_hazard[np.searchsorted(times, y["time"])])
+        is_drawn = np.ones(len(y), bool)
+        if model.subsample < 1:
+            is_drawn = random.permutation(len(y)) < max(1, int(model.subsample * len(y)))
+        tree = clone(template).set_params(random_state=random).fit(x, residuals, sample_weight=weights * is_drawn)
+        risk += model.learning_rate * tree.predict(x)
+        trees[index, 0] = tree
+    model.set_params(n_estimators=rounds)
+    model.estimators_ = trees
+    model.n_estimators_ = rounds

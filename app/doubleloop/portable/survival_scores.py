@@ -49,14 +49,15 @@ def censoring_terms(
     first, last = np.quantile(training[:, 1], [0.1, 0.9])
     last = last if horizon is None else min(horizon, known[-1])
     times, brier = np.linspace(min(first, last / 2), last, _TIMES), np.full(len(y), np.nan)
-    if last > 0 and (surviving := _survival_at(times, model, x)) is not None:
+    if last > 0 and (surviving := survival_at(times, model, x)) is not None:
         of_controls = (1 - surviving) ** 2 * inverse[np.searchsorted(known, times, side="right")]
         losses = np.where(y[:, 1:] > times, of_controls, surviving**2 * ipcw[:, None])
         brier = np.trapezoid(losses, times) / np.ptp(times)
     return np.column_stack([ipcw, brier, np.full(len(y), last)])
 
 
-def _survival_at(times: Array, model: Any, x: Any) -> Array | None:
+def survival_at(times: Array, model: Any, x: Any) -> Array | None:
+    """Each row's chance of lasting past each of the times, or None if the model gives no survival curves."""
     *steps, estimator = [step for _, step in getattr(model, "steps", [("", model)])]
     if not hasattr(estimator, "predict_survival_function"):
         return None

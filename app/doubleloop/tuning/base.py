@@ -92,6 +92,10 @@ class Tuner(Request, ABC):
         """What is wrong with its own options, for this pipeline."""
         yield from ()
 
+    def draw_notices(self, seed: int) -> list[Notice]:
+        """Warnings about the candidates that this seed gives."""
+        return []
+
     def notices(self, training: Problem) -> list[Notice]:
         """Warnings about tuning on these training rows."""
         return []

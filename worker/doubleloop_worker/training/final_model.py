@@ -49,7 +49,7 @@ def fit_final(
             ("numeric", _after_reading("read_numbers", imputer or FunctionTransformer()), numeric),
             ("categorical", _after_reading("read_categories", category_encoder(recipe, "warn")), categorical),
         ]
-        pipeline = build_pipeline(recipe, rows, features, rows.y, seed)
+        pipeline = build_pipeline(recipe, rows, features, rows.y, seed, weights=rows.weights)
         encoder = without_confounds(ColumnTransformer(encoders), features)
         return pipeline.set_params(steps=[(ENCODER, encoder), *(each for each in pipeline.steps if each[0] != ENCODER)])
 

@@ -42,7 +42,7 @@ def plain_model(fold: Fold, recipe: Recipe) -> Any:
     """The recipe's whole pipeline, within its wrappers, fitted on the fold's training rows."""
 
     def build(rows: Problem) -> Any:
-        return build_pipeline(recipe, rows, fold.features, rows.y, fold.seed)
+        return build_pipeline(recipe, rows, fold.features, rows.y, fold.seed, weights=rows.weights)
 
     return fit_wrapped(build, recipe, fold.training, fold.features.matrix[fold.train], fold.seed)
 

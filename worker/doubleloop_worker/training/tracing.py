@@ -18,6 +18,7 @@ from doubleloop.learners.recipes import Recipe
 from doubleloop.learners.terms import MISSING, NUMBER, Terms
 from doubleloop.portable.columns import ConfoundRemover, sources
 from doubleloop.portable.pipeline import ENCODER
+from doubleloop.portable.survival_models import CENTRE
 from doubleloop.tasks.problem import Features, Problem
 
 _ROWS_CHECKED = 200
@@ -108,6 +109,8 @@ def _coefficients(estimator: Any, problem: Problem) -> Floats | None:
     if isinstance(estimator, TransformedTargetRegressor):
         inner = _coefficients(estimator.regressor_, problem)
         return None if inner is None else inner * estimator.transformer_.scale_
+    if isinstance(estimator, Pipeline) and CENTRE in estimator.named_steps:
+        return _coefficients(estimator[-1], problem)
     models = estimator.estimators_ if isinstance(estimator, OneVsRestClassifier) else [estimator]
     if not all(isinstance(getattr(model, "coef_", None), np.ndarray) for model in models):
         return None

@@ -1,4 +1,4 @@
-"""XGBoost, LightGBM and CatBoost, with their own names for parameters and their own defaults."""
+"""XGBoost, LightGBM and CatBoost, with their own names for parameters and nearly all their own defaults."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ from doubleloop.learners.parameters import (
     number,
     whole,
 )
+from doubleloop.spec.base import Params
 
 _TREES = Parameter(100, whole(1), "The number of boosting rounds.", "low")
 _RATE = Parameter(0.1, POSITIVE, "How much each tree contributes.", "low")
@@ -33,7 +34,12 @@ _STOPPING = {
 
 
 def _booster(
-    description: str, stem: str, parameters: dict[str, Parameter], grid: dict[str, list[Any]], **fields: Any
+    description: str,
+    stem: str,
+    parameters: dict[str, Parameter],
+    grid: dict[str, list[Any]],
+    former_defaults: Params | None = None,
+    **fields: Any,
 ) -> Learner:
     """`stem` is the start of the classes' paths. The first parameter is the number of trees."""
     library = stem.partition(":")[0]
@@ -46,6 +52,7 @@ def _booster(
             fit_with=f"doubleloop.portable.boosters:fit_{library}",
             fit_parameters=tuple(own),
             takes_weights=True,
+            former_defaults=former_defaults or {},
         )
 
     return Learner(
@@ -76,6 +83,9 @@ XGBOOST = _booster(
         "max_bin": Parameter(256, whole(2), _BINS),
     },
     {"learning_rate": [0.03, 0.1], "max_depth": [2, 4], "n_estimators": [50, 100, 200]},
+    # It makes no split that gains under 1e-6, in the target's units squared.
+    scale_target=True,
+    needs_scaled_target=True,
 )
 
 LIGHTGBM = _booster(
@@ -93,8 +103,14 @@ LIGHTGBM = _booster(
         "colsample_bytree": _COLUMNS,
         "reg_alpha": _L1,
         "reg_lambda": _L2.defaulting_to(0.0),
+        # With the library's 100 and 10, a small table's categories are never split.
+        "min_data_per_group": Parameter(1, whole(1), "The fewest rows in a group of a category's levels.", "high"),
+        "cat_smooth": Parameter(
+            1.0, NOT_NEGATIVE, "Shrinks the effects of a category's levels, and sets aside rarer levels.", "high"
+        ),
     },
     {"min_child_samples": [5, 20], "n_estimators": [25, 50, 100, 200], "num_leaves": [4, 15]},
+    former_defaults={"min_data_per_group": 100, "cat_smooth": 10.0},
 )
 
 CATBOOST = _booster(

@@ -71,5 +71,4 @@ GRADIENT_BOOSTING = Learner(
     survival=survival.BOOSTING,
     shared_axes=("max_iter",),
     shortcut="doubleloop_worker.training.shortcuts.boosting:staged_boosting",
-    renumbers_classes=True,
 )

@@ -40,6 +40,11 @@ LDA = Learner(
         },
         {"shrinkage": ["auto", 0.01, 0.1, 0.5], "solver": ["lsqr"]},
         _lda_conflict,
+        fit_with="doubleloop.portable.lda:fit_lda",
+        exempt={
+            "category": "Without shrinkage it divides by the spread within the classes, and a category that decides "
+            "the class has none. The fit warns of that, and the default grid shrinks."
+        },
     ),
     unused=lambda fixed: ["shrinkage"] if fixed.get("solver") == "svd" else [],
 )

@@ -43,11 +43,12 @@ _MLP = {
 }
 _MLP_GRID: dict[str, list[Any]] = {"alpha": [0.0001, 0.01, 1], "hidden_layer_sizes": [[30], [100]]}
 _FIT = "doubleloop.portable.early_stopping:fit_network"
+_EXEMPT = {"shifted_column_without_steps": "Its first weights and its step size are made for columns near 0."}
 
 MLP = Learner(
     "A neural network: the multi-layer perceptron.",
-    Variant("sklearn.neural_network:MLPClassifier", _MLP, _MLP_GRID, fit_with=_FIT),
-    Variant("sklearn.neural_network:MLPRegressor", _MLP, _MLP_GRID, fit_with=_FIT),
+    Variant("sklearn.neural_network:MLPClassifier", _MLP, _MLP_GRID, fit_with=_FIT, exempt=_EXEMPT),
+    Variant("sklearn.neural_network:MLPRegressor", _MLP, _MLP_GRID, fit_with=_FIT, exempt=_EXEMPT),
     preprocess=SCALED,
     native_multilabel=True,
     scale_target=True,

@@ -5,7 +5,7 @@ from functools import partial
 
 from doubleloop.learners.base import Learner, Variant
 from doubleloop.learners.estimators.common import ALPHA, FRACTION, L1_RATIO, MAX_ITER, SCALED, TOL, TREE
-from doubleloop.learners.parameters import BOOLEAN, POSITIVE, RANDOM_STATE, Parameter, number, one_of, whole
+from doubleloop.learners.parameters import BOOLEAN, NULL, POSITIVE, RANDOM_STATE, Parameter, number, one_of, whole
 from doubleloop.spec.base import Params
 
 _variant = partial(Variant, libraries=("scikit-survival",))
@@ -31,13 +31,15 @@ COX = Learner(
             ),
             "l1_ratio": L1_RATIO,
             "ties": Parameter("efron", one_of("efron", "breslow"), "For tied times. With l1_ratio it is Breslow's."),
-            "n_iter": MAX_ITER.defaulting_to(100),
-            "tol": TOL.defaulting_to(1e-9),
+            "n_iter": Parameter(
+                None, MAX_ITER.accepts | NULL, f"{MAX_ITER.description} Null: 100, or with l1_ratio 100,000."
+            ),
+            "tol": Parameter(None, TOL.accepts | NULL, f"{TOL.description} Null: 1e-9, or with l1_ratio 1e-7."),
         },
         {"alpha": [1000, 100, 10, 1, 0.1, 0.03]},
         _cox_conflict,
         fit_with=f"{_FITS}:fit_cox",
-        fit_parameters=("l1_ratio",),
+        fit_parameters=("l1_ratio", "n_iter", "tol"),
         title="a Cox model",
     ),
     preprocess=SCALED,
@@ -69,6 +71,7 @@ BOOSTING = _variant(
         "subsample": Parameter(1.0, FRACTION, "The share of the rows that each tree sees."),
     },
     {"max_depth": [1, 3], "n_estimators": [30, 100]},
+    fit_with=f"{_FITS}:fit_boosting",
 )
 
 SVM = _variant(
@@ -79,6 +82,7 @@ SVM = _variant(
         "random_state": RANDOM_STATE,
     },
     {"alpha": [1e-5, 1e-4, 1e-3, 0.01]},
+    fit_with=f"{_FITS}:fit_svm",
 )
 
 DUMMY = _variant("sksurv.tree:SurvivalTree", {}, fit_with=f"{_FITS}:fit_kaplan_meier", title="the Kaplan-Meier curve")

@@ -40,6 +40,10 @@ _SVM = {
     "max_iter": Parameter(-1, whole(-1), "The most iterations that the solver may take; -1 for no limit."),
 }
 _SVM_GRID: dict[str, list[Any]] = {"C": [0.1, 1, 10, 100], "gamma": ["scale", 0.001, 0.01, 0.1]}
+_SVM_EXEMPT = {
+    "shifted_column_without_steps": 'The gamma "scale" comes from the variance of all the values together, which '
+    "grows as the columns' means move apart."
+}
 
 SVM = Learner(
     "Support vector machine with a kernel.",
@@ -52,11 +56,13 @@ SVM = Learner(
             "random_state": RANDOM_STATE,
         },
         _SVM_GRID,
+        exempt=_SVM_EXEMPT,
     ),
     Variant(
         "sklearn.svm:SVR",
         _SVM | {"epsilon": Parameter(0.1, NOT_NEGATIVE, "Errors smaller than this cost nothing.", "high")},
         _SVM_GRID,
+        exempt=_SVM_EXEMPT,
     ),
     preprocess=SCALED,
     aliases={"sigma": "gamma"},
@@ -92,6 +98,9 @@ LINEAR_SVM = Learner(
         },
         C_GRID,
         _linear_svm_conflict,
+        # Among several classes, liblinear would weigh a class only in its own contest with the rest.
+        fit_with="doubleloop.portable.class_weights:fit_with_class_weights",
+        exempt={"shifted_column_without_steps": "Its penalty is on the constant term too, which a shift enlarges."},
     ),
     survival=survival.SVM,
     preprocess=SCALED,

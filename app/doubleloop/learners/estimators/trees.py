@@ -21,6 +21,7 @@ _VALUE_CRITERION = Parameter(
 )
 _SPLITTER = Parameter("best", one_of("best", "random"), "Whether to try every cut point or random ones.")
 _TREE_GRID: dict[str, list[Any]] = {"max_depth": [2, 4, 8, None], "min_samples_leaf": [1, 5, 20]}
+_FIT_VALUES = "doubleloop.portable.trees:fit_trees"
 
 DECISION_TREE = Learner(
     "One decision tree.",
@@ -33,6 +34,7 @@ DECISION_TREE = Learner(
         "sklearn.tree:DecisionTreeRegressor",
         TREE | {"criterion": _VALUE_CRITERION, "splitter": _SPLITTER},
         _TREE_GRID,
+        fit_with=_FIT_VALUES,
     ),
     native_multilabel=True,
 )
@@ -60,7 +62,7 @@ def _forest(description: str, stem: str, *, bootstrap: bool, for_survival: Varia
     return Learner(
         description,
         Variant(f"sklearn.ensemble:{stem}Classifier", common | classes, grid, _forest_conflict),
-        Variant(f"sklearn.ensemble:{stem}Regressor", common | values, grid, _forest_conflict),
+        Variant(f"sklearn.ensemble:{stem}Regressor", common | values, grid, _forest_conflict, fit_with=_FIT_VALUES),
         native_multilabel=True,
         survival=for_survival,
         shared_axes=("n_estimators",),

@@ -8,7 +8,7 @@ from doubleloop.tasks.problem import Problem
 _STRATEGY = Parameter(
     "auto",
     one_of("auto") | number(above=0, most=1),
-    'For two classes, the ratio of the smaller to the larger afterwards. "auto": all become equal.',
+    'For two classes, the least ratio of the smaller to the larger afterwards. "auto": all become equal.',
 )
 
 

@@ -15,7 +15,7 @@ def one_path(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     fold = data.fold
     if fold.outer or not fold.problem.task.has_classes:
         return None
-    model = build_estimator(recipes[0], fold.problem, fold.training.y)
+    model = build_estimator(recipes[0], fold.problem, fold.training.y, fold.training.weights)
     path = Path(model, data.rows)
 
     def answer(recipe: Recipe) -> Output:

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.utils.class_weight import compute_class_weight
 
 from doubleloop.arrays import Floats
 from doubleloop.learners.recipes import Recipe
+from doubleloop.portable.class_weights import with_class_weights
+from doubleloop.portable.pipeline import with_weights
 from doubleloop.portable.rows import Rows
+from doubleloop.portable.trees import is_too_small
 from doubleloop.tasks.classification import class_output
 from doubleloop.tasks.outputs import Output
 from doubleloop_worker.training.shortcuts.bare_trees import bare_trees, features_tried, has_plain_options
@@ -22,8 +24,10 @@ from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 _BYTES_A_VALUE = 28
 
 
-def one_forest(data: Prepared, recipes: Sequence[Recipe]) -> Answer:
-    """The shortcut for forests: one fit answers for every number of trees. It always applies."""
+def one_forest(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
+    """The shortcut for forests: one fit answers for every number of trees. None for a target that must be enlarged."""
+    if is_too_small(data.y):
+        return None
     problem, seen = data.fold.problem, np.unique(data.y)
     sizes = sorted({recipe.estimator.params["n_estimators"] for recipe in recipes})
     forest = resolve_name(recipes[0].estimator.path)(**data.arguments(recipes[0]) | {"n_estimators": sizes[-1]})
@@ -41,7 +45,7 @@ def one_forest(data: Prepared, recipes: Sequence[Recipe]) -> Answer:
 
 def _tree_by_tree(forest: Any, data: Prepared, sizes: Sequence[int]) -> Iterator[Floats]:
     trees = bare_trees(forest, data.train, data.y) if data.rows.weights is None else None
-    trees = trees or (tree.tree_ for tree in forest.fit(data.train, data.y, **data.rows.weighing).estimators_)
+    trees = trees or (tree.tree_ for tree in with_weights(forest, data.rows).estimators_)
     test, total = np.ascontiguousarray(data.test, np.float32), np.zeros(1)
     for size, tree in enumerate(trees, 1):
         total = total + tree.predict(test)
@@ -62,10 +66,9 @@ def _by_kernel(forest: Any, data: Prepared, sizes: Sequence[int]) -> Iterator[Fl
 
 
 def _totals(forest: Any, rows: Rows, test: Floats, sizes: Sequence[int]) -> Iterator[Floats]:
-    (classes, y), weights, cdf = np.unique(rows.y, return_inverse=True), rows.weights, np.zeros(0)
-    if forest.class_weight is not None:
-        of_class = compute_class_weight(forest.class_weight, classes=classes, y=rows.y, sample_weight=weights)
-        weights = of_class[y] * (1.0 if weights is None else weights)
+    classes, y = np.unique(rows.y, return_inverse=True)
+    weights = with_class_weights(rows, forest.class_weight).weights
+    cdf = np.zeros(0)
     if weights is not None:
         cdf = np.cumsum(weights / weights.sum())
         cdf /= cdf[-1]

@@ -52,12 +52,13 @@ class Prepared:
         """The recipe's estimator with any changed parameters, fitted as in the plain fit."""
         if changes:
             recipe = replace(recipe, estimator=replace(recipe.estimator, params=recipe.estimator.params | changes))
-        problem, y = self.fold.problem, self.fold.training.y
-        return fit_estimator(build_estimator(recipe, problem, y), self.rows, fit_function(recipe, problem, y))
+        problem, training = self.fold.problem, self.fold.training
+        model = build_estimator(recipe, problem, training.y, training.weights)
+        return fit_estimator(model, self.rows, fit_function(recipe, problem, training.y, training.weights))
 
     def arguments(self, recipe: Recipe) -> Params:
         """Those of the recipe's estimator. Class weights follow the rows as they were before any resampling."""
-        return estimator_params(recipe.estimator, self.fold.problem, self.fold.training.y)
+        return estimator_params(recipe.estimator, self.fold.problem, self.fold.training.y, self.fold.training.weights)
 
     @cached_property
     def is_ordinary(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -11,6 +11,8 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.learners.recipes import Recipe
+from doubleloop.portable.class_weights import with_class_weights
+from doubleloop.portable.pipeline import with_weights
 from doubleloop.portable.rows import Rows
 from doubleloop.spec.base import Params
 from doubleloop.tasks.classification import class_output
@@ -122,7 +124,11 @@ def _gamma(given: str | float, x: Floats) -> float:
 
 
 def _fit(rows: Rows, params: Params, costs: Sequence[float], kernel: Array, diagonal: Floats) -> Machines:
-    (classes, codes), given = np.unique(rows.y, return_inverse=True), params["class_weight"]
+    classes, codes = np.unique(rows.y, return_inverse=True)
+    given = params["class_weight"]
+    if given == "balanced" and rows.weights is not None:
+        rows = with_class_weights(rows, given)
+        given = None
     of_class = np.ones(len(classes)) if given is None else compute_class_weight(given, classes=classes, y=rows.y)
     of_rows = [(cost * of_class)[codes] * (1.0 if rows.weights is None else rows.weights) for cost in costs]
     return fit_pairs(kernel, diagonal, codes, of_rows, params["tol"], shrinks=params["shrinking"])
@@ -154,7 +160,7 @@ def _by_libsvm(data: Prepared, params: Params, rounded: Array, diagonal: Floats,
 
     def answer(recipe: Recipe) -> Output:
         model.C = recipe.estimator.params["C"]
-        return row_output(data.fold, model.fit(kernel, data.y, **data.rows.weighing), test)
+        return row_output(data.fold, with_weights(model, replace(data.rows, x=kernel)), test)
 
     return answer
 
