@@ -9,7 +9,7 @@ from pydantic import Field, Json, TypeAdapter, ValidationError, model_validator
 
 from doubleloop.api.access import access
 from doubleloop.api.common import Calling, Page, Paged, Parameters, Services, page_of
-from doubleloop.data.options import ReadOptions
+from doubleloop.data.options import Divisors, ReadOptions
 from doubleloop.data.profile import ColumnProfile
 from doubleloop.data.table import ColumnType
 from doubleloop.errors import Invalid
@@ -31,6 +31,15 @@ class FileForm(ReadOptions):
     types: Json[dict[ColumnName, ColumnType]] | None = Field(None, description='JSON, as {"zip": "categorical"}.')
     missing: Json[dict[ColumnName, list[Label]]] | None = Field(
         None, description='More codes for a missing value, in JSON, as {"chol": [0]}. "*" stands for every column.'
+    )
+    fill_from: Json[dict[ColumnName, ColumnName]] | None = Field(
+        None, description='The column that fills another\'s gaps, in JSON, as {"days_to_death": "days_followed"}.'
+    )
+    elapsed_since: Json[dict[ColumnName, ColumnName]] | None = Field(
+        None, description='Turns dates into the days since a start, in JSON, as {"last_contact": "enrolled"}.'
+    )
+    divide: Json[Divisors] | None = Field(
+        None, description='Converts units in some rows, in JSON, as {"creatinine": {"site": {"east": 88.4}}}.'
     )
 
     @model_validator(mode="before")

@@ -112,7 +112,14 @@ def upload_file(client: "Client", file: Path, name: str | None, read: tuple[str,
     fields = fields_of(read, "--read")
     for field in fields.keys() & {"name", "file", *roles}:
         raise click.BadParameter(f"{field} is not about reading. See --help for its own option.", param_hint="--read")
-    return client.upload(file, name, **fields, **roles)
+    dataset = client.upload(file, name, **fields, **roles)
+    if counts := dataset.get("survival"):
+        click.echo(
+            f"The event is {dataset['target']} = {counts['event']}: {counts['events']:,} events, and "
+            f"{counts['censored']:,} censored rows.",
+            err=True,
+        )
+    return dataset
 
 
 def warn(message: str, remedy: Mapping[str, Any] | None = None) -> None:

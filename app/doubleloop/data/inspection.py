@@ -17,12 +17,14 @@ from doubleloop.data.readers import binary_format, text_format
 from doubleloop.data.readers.unpack import is_packed
 from doubleloop.data.reading import Reading, read_table
 from doubleloop.data.sheet import Source, unreadable
+from doubleloop.data.table import Table
 from doubleloop.data.warnings import warnings_about
 from doubleloop.errors import NO_ROOM, DoubleloopError, TooLarge, Unavailable
 from doubleloop.processes import Watchdog
 from doubleloop.spec.base import Notice
-from doubleloop.spec.roles import Roles, role_names
+from doubleloop.spec.roles import Roles, role_names, target_names
 from doubleloop.tasks.posing import check_columns, pose
+from doubleloop.tasks.problem import Problem
 
 _SMALL_BYTES = 200_000
 _COLUMNS_SHOWN = 100
@@ -43,7 +45,7 @@ def inspect(source: Source, roles: Roles) -> Inspection:
     """Read and describe a file. Raises TooLarge if that passes the limit on time or memory."""
     small = source.path.stat().st_size <= _SMALL_BYTES and source.options.format in (None, "delimited")
     if small and not is_packed(source) and not binary_format(source.path) and text_format(source.path) == "delimited":
-        return _inspect(source, roles)
+        return inspect_here(source, roles)
     # Only these two processes write and read the pickles, in a private folder.
     request, answer = source.scratch / "request", source.scratch / "answer"
     request.write_bytes(pickle.dumps((source, roles)))
@@ -73,7 +75,8 @@ def _watch(process: subprocess.Popen[bytes], source: Source) -> None:
         time.sleep(0.02)
 
 
-def _inspect(source: Source, roles: Roles) -> Inspection:
+def inspect_here(source: Source, roles: Roles) -> Inspection:
+    """Read and describe a file in this process, with no limit on time or memory."""
     reading = read_table(source)
     with reading.table() as table:
         check_columns(table, roles)
@@ -88,17 +91,31 @@ def _inspect(source: Source, roles: Roles) -> Inspection:
                 "positive": problem.positive_label or roles.positive,
                 "classes": dict(zip(problem.classes, problem.class_counts().tolist(), strict=True)) or None,
                 "origins": len(problem.origins.levels) if problem.origins else None,
+                "survival": event_counts(table, roles, problem),
             }
-        return Inspection(
-            reading, findings, (problem.notices if problem else []) + warnings_about(table, roles, problem)
-        )
+        notices = warnings_about(table, roles, problem, reading.read_as)
+        return Inspection(reading, findings, (problem.notices if problem else []) + notices)
+
+
+def event_counts(table: Table, roles: Roles, problem: Problem) -> dict[str, Any] | None:
+    """How a survival target is read, and the number of rows of each kind. None for any other target."""
+    if problem.event is None:
+        return None
+    levels = table.labels(table.by_name[target_names(roles)[0]]).levels
+    events = int(problem.y[:, 0].sum())
+    return {
+        "event": problem.event,
+        "events": events,
+        "censored_values": [level for level in levels if level != problem.event],
+        "censored": len(problem.y) - events,
+    }
 
 
 def answer_request(request: str, answer: str) -> None:
     """In the reading process: inspect what the file `request` asks, and pickle the result or refusal to `answer`."""
     result: Inspection | DoubleloopError
     try:
-        result = _inspect(*pickle.loads(Path(request).read_bytes()))
+        result = inspect_here(*pickle.loads(Path(request).read_bytes()))
     except DoubleloopError as error:
         result = error
     except MemoryError:

@@ -1,7 +1,8 @@
 """What a user may say about how a file is read, and the limits on what is read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -12,6 +13,8 @@ from doubleloop.spec.base import ColumnName, Label, Name, Request
 Format = Literal["delimited", "xlsx", "xls", "ods", "parquet", "arff", "libsvm", "spss", "stata", "json", "jsonl"]
 Decimal = Literal[".", ","]
 Censored = Literal["limit", "half", "missing"]
+# As {"creatinine": {"site": {"east": 88.4}}}.
+Divisors = dict[ColumnName, dict[ColumnName, dict[ColumnName, Annotated[float, Field(gt=0)]]]]
 
 
 class ReadOptions(Request):
@@ -39,6 +42,25 @@ class ReadOptions(Request):
     censored: Censored | None = Field(
         None, description="What <1.78 and >90 become: the limit (the default), half of a lower limit, or missing."
     )
+    fill_from: dict[ColumnName, ColumnName] | None = Field(
+        None, description="For each column, another whose values fill its gaps."
+    )
+    elapsed_since: dict[ColumnName, ColumnName] | None = Field(
+        None, description="For each column of dates, that of their starts. It then holds the days between them."
+    )
+    divide: Divisors | None = Field(
+        None, description="For each column in mixed units: the column that tells which, and a divisor for its values."
+    )
+    drop_rows_without: list[ColumnName] | None = Field(None, description="Rows with a gap in these are left out.")
+    merge_rows_by: ColumnName | None = Field(None, description="Rows that share this column's value become one.")
+
+
+def used_up_by(options: Mapping[str, Any]) -> set[str]:
+    """The columns that only serve to amend the table, and so are no features. Takes options by name, or `read_as`."""
+    names = {*(options.get("fill_from") or {}).values(), *(options.get("elapsed_since") or {}).values()}
+    if options.get("merge_rows_by"):
+        names.add(options["merge_rows_by"])
+    return names
 
 
 @dataclass(frozen=True)

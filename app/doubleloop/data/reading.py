@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from doubleloop.data.amending import amended
 from doubleloop.data.layout.tidy import tidy
 from doubleloop.data.lines import Lines
 from doubleloop.data.readers import read_sheet
@@ -57,8 +58,11 @@ def read_table(source: Source) -> Reading:
     path, columns, hasher, offset = source.scratch / "table", [], hashlib.sha256(), 0
     hashing: Future[None] | None = None
     lines = Lines.of(sheet.lines, sheet.line_word)
+    typed_columns, kept = amended(Typist(sheet, source, lines).columns(), sheet.rows, source, lines)
+    if sheet.lines is not None:
+        lines = Lines.of(sheet.lines[kept], sheet.line_word)
     with path.open("wb") as out, ThreadPoolExecutor(1) as beside:
-        for typed in Typist(sheet, source, lines).columns():
+        for typed in typed_columns:
             infinite = None
             data: bytes | memoryview
             if isinstance(typed.values, Coded):
@@ -79,4 +83,4 @@ def read_table(source: Source) -> Reading:
                 hashing = beside.submit(hasher.update, data)
             offset += out.write(data)
     hasher.update(json.dumps([(column.name, column.type) for column in columns]).encode())
-    return Reading(path, sheet.rows, columns, hasher.hexdigest(), source.read_as, source.notices, lines)
+    return Reading(path, len(kept), columns, hasher.hexdigest(), source.read_as, source.notices, lines)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from doubleloop.data.options import Decimal, Limits, ReadOptions
 from doubleloop.data.table import ColumnType
 from doubleloop.errors import Invalid
 from doubleloop.spec.base import Notice
+from doubleloop.spec.roles import Roles, target_names
 
 # A pyarrow ChunkedArray of strings or of float64, with null for an empty cell.
 Cells = Any
@@ -34,10 +35,21 @@ class Source:
     excluded: Collection[str] = ()
     # The column of identifiers, which stay as they are written.
     sample_id: str | None = None
+    # The columns of the outcome, which decide how rows are merged.
+    targets: Sequence[str] = ()
+    time: str | None = None
     read_as: dict[str, Any] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     # The header is one name short, and is taken to leave out the first.
     lacks_a_name: bool = False
+
+    @classmethod
+    def of(cls, path: Path, options: ReadOptions, limits: Limits, roles: Roles) -> Self:
+        """The source of an upload with these roles. The file's folder serves as scratch."""
+        targets = target_names(roles)
+        labelled = [*targets, *filter(None, [roles.origin])]
+        excluded = {*(roles.exclude or ()), *filter(None, [roles.sample_id])}
+        return cls(path, path.parent, options, limits, labelled, excluded, roles.sample_id, targets, roles.time)
 
     def warn(self, code: str, message: str, **remedy: Any) -> None:
         """Record a warning. `remedy` holds the upload fields that cure it, or confirm the guess."""

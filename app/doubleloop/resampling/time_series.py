@@ -9,10 +9,11 @@ from typing_extensions import override
 
 from doubleloop.arrays import Ints
 from doubleloop.data.table import Coded, Table
+from doubleloop.data.values.digit_dates import DateOrder
 from doubleloop.errors import Invalid, quoted
 from doubleloop.resampling.base import INNER_FOLDS, Asked, Loop, Periods, Resampling, Seeds, fewer_inner_folds
 from doubleloop.resampling.splits import Draw, SplitFacts
-from doubleloop.resampling.times import DateOrder, read_times
+from doubleloop.resampling.times import order_of_digits, read_times, time_notices
 from doubleloop.spec.base import ColumnName, FoldCount, Notice, Position
 from doubleloop.tasks.problem import Problem
 
@@ -55,13 +56,20 @@ class TimeSeries(Resampling):
             raise Invalid.at("column", "Splits in time need a column of dates or numbers. Name it in column.")
         if asked.get("stratify"):
             raise Invalid.at("stratify", 'Splits in time cannot be stratified. Leave it out, or set kind to "kfold".')
-        found = cls.of(asked)
-        found._times(loop.problem, loop.table)  # A bad column is refused even if nothing is tuned.
+        assert loop.table is not None
+        # Spelled out in the stored spec, since a spec without it sorts such dates as numbers.
+        if "date_order" not in asked and (order := order_of_digits(loop.table, asked["column"])):
+            asked = asked | {"date_order": order}
+        given = cls.of(asked)
+        given._times(loop.problem, loop.table)  # A bad column is refused even if nothing is tuned.
+        loop.notices.extend(
+            time_notices(loop.table, given.column, loop.problem.rows, given.date_order, given.first_year)
+        )
         if not loop.is_inner or "folds" in asked:
-            return found
+            return given
         options = [cls.of(asked | {"folds": folds}) for folds in range(INNER_FOLDS, 1, -1)]
         for training in loop.training_sets():
-            times = found._times(training.problem, loop.table)
+            times = given._times(training.problem, loop.table)
             # Where none suits, the checks of the folds say why, if this split needs them.
             options = [each for each in options if each._suits(training.problem, times)] or options
         cause = "with more, an early fold would have no rows to train on, or rows of one class"

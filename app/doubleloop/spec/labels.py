@@ -34,6 +34,12 @@ def spelling_of(text: str) -> str:
     return re.sub(r"^\+|^-(?=0\.?0*$)|(?<=\d)\.0*$", "", text) if is_number(text) else text
 
 
+def without_exponent(text: str) -> str:
+    """A round whole number that R has shortened, as 100000 to 1e+05, in full again. Other text stays as it is."""
+    is_shortened = re.fullmatch(r"[1-9](\.\d+)?e\+\d\d", text, re.ASCII) and label_of(text).isdecimal()
+    return label_of(text) if is_shortened else text
+
+
 def spelled_apart(texts: Iterable[str]) -> list[list[str]]:
     """The groups of spellings that are one number, and yet may be different codes."""
     spellings = defaultdict(set)

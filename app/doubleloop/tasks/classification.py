@@ -9,6 +9,7 @@ from typing_extensions import override
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, quoted, unknown
+from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import infer_positive, label_among
 from doubleloop.spec.roles import Roles
 from doubleloop.tasks.base import CLASS_PLOTS, ClassQuestion, Task, refuse_infinite
@@ -50,7 +51,10 @@ class Classification(Task):
             )
         rows = np.flatnonzero(labels.codes >= 0)
         code = None if positive is None else labels.levels.index(positive)
-        return Problem(self, labels.codes[rows].astype(np.intp), labels.levels, rows, code)
+        y = labels.codes[rows].astype(np.intp)
+        is_in_doubt = roles.positive is None and labels.levels == ["1", "2"]
+        notices = [_one_or_two(targets[0].name, y)] if is_in_doubt else []
+        return Problem(self, y, labels.levels, rows, code, notices=notices)
 
     @override
     def named(self, classes: Sequence[str], value: Any) -> str:
@@ -82,6 +86,16 @@ class Classification(Task):
         )
         probability = finite(model.predict_proba(x), "probabilities") if hasattr(model, "predict_proba") else None
         return class_output(predicted, decision, probability, model.classes_, problem)
+
+
+def _one_or_two(column: str, y: Ints) -> Notice:
+    """Questionnaires code yes as 1 and no as 2, and R's factors the other way round."""
+    ones, twos = np.bincount(y)
+    message = (
+        f"In {quoted(column)}, '2' ({twos:,} rows) is taken as the positive class, and not '1' ({ones:,} rows). Risks, "
+        "sensitivity and precision are of that class. Set positive to '2' to confirm that, or to '1' to turn it round."
+    )
+    return Notice(code="class_coding", message=message, remedy={"positive": "2"})
 
 
 def class_output(

@@ -43,6 +43,8 @@ class Problem:
     weights: Floats | None = None
     # For a target with times: the time up to which predictions are judged.
     horizon: float | None = None
+    # For a target with times: its value that marks an event.
+    event: str | None = None
     _answers: dict[object, object] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property

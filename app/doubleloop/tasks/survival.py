@@ -9,17 +9,16 @@ from typing_extensions import override
 
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.data.table import Column, Table
-from doubleloop.errors import Invalid, listed, quoted
+from doubleloop.errors import Invalid, quoted
 from doubleloop.portable.survival_scores import censoring_terms, kaplan_meier, structured
 from doubleloop.spec.base import Notice
-from doubleloop.spec.labels import infer_positive, label_among
 from doubleloop.spec.roles import Roles
 from doubleloop.tasks.base import Task
+from doubleloop.tasks.event_coding import coding_notices, event_among
 from doubleloop.tasks.metrics import survival
 from doubleloop.tasks.outputs import Output, finite
 from doubleloop.tasks.problem import Problem
 
-_HAPPENED, _CENSORED = ("1", "true", "yes"), ("0", "false", "no")
 _NOTABLE_CENSORING = 0.15
 
 
@@ -37,7 +36,7 @@ class Survival(Task):
     @override
     def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:
         labels = table.labels(targets[0])
-        event, notices = _event_among(labels.levels, targets[0].name, roles)
+        event = event_among(labels.levels, roles)
         happened = np.array([*(level == event for level in labels.levels), np.nan])[labels.codes]
         y = np.column_stack([happened, _times(table, roles)])
         if fault := self.why_invalid(y):
@@ -46,9 +45,13 @@ class Survival(Task):
         rows = np.flatnonzero(~np.isnan(y).any(axis=1))
         if not y[rows, 0].any():
             cause = f"No row has an event: {quoted(targets[0].name)} is never {quoted(event)} where there is a time."
+            if event in labels.levels:
+                raise Invalid.at("target", f"{cause} If another column has the events' times, name it in fill_from.")
             raise Invalid.at("target", f"{cause} Name the value that marks an event in positive.")
         _check_horizon(y[rows], roles.horizon)
-        return Problem(self, y[rows], [], rows, notices=notices, horizon=roles.horizon)
+        others = [level for level in labels.levels if level != event]
+        notices = coding_notices(targets[0].name, event, others, y[rows], is_stated=roles.positive is not None)
+        return Problem(self, y[rows], [], rows, notices=notices, horizon=roles.horizon, event=event)
 
     @override
     def why_invalid(self, y: Array) -> tuple[str, Ints] | None:
@@ -71,7 +74,10 @@ class Survival(Task):
     @override
     def describe_problem(self, problem: Problem) -> str:
         event, time = problem.y.T
-        text = f"There were {event.sum():,.0f} events, and the times reached {time.max():g}. "
+        text = (
+            f"There were {event.sum():,.0f} events, marked by the value {problem.event}, and {np.sum(event == 0):,} "
+            f"censored rows. The times reached {time.max():g}. "
+        )
         text += f"The horizon was {problem.horizon:g}. " if problem.horizon else ""
         return text + "Weights for censoring came from the Kaplan-Meier estimate on each fit's training rows. "
 
@@ -112,34 +118,9 @@ def _times(table: Table, roles: Roles) -> Floats:
     if roles.time is None:
         raise Invalid.at("time", "Survival needs a time beside the event. Name its column in time.")
     if (column := table.by_name[roles.time]).type != "numeric":
-        raise Invalid.at("time", f"{quoted(roles.time)} holds text or dates. Give the time since entry as a number.")
+        advice = "Give the time since entry as a number; or for dates, name the column of starts in elapsed_since."
+        raise Invalid.at("time", f"{quoted(roles.time)} holds text or dates. {advice}")
     return table.numbers(column)
-
-
-def _event_among(levels: list[str], column: str, roles: Roles) -> tuple[str, list[Notice]]:
-    """The value that marks an event. Reading it the wrong way round would go unnoticed, so a guess is stated."""
-    if roles.positive is not None:
-        event: str | None = label_among(roles.positive, levels)
-    elif len(levels) == 1 and levels[0].lower() in (*_HAPPENED, *_CENSORED):
-        event = levels[0] if levels[0].lower() in _HAPPENED else "1"
-    else:
-        event = infer_positive(levels)
-    if event is None:
-        raise Invalid.at(
-            "positive",
-            f"The target marks which rows had the event, and {quoted(column)} holds {listed(levels) or 'nothing'}. "
-            "Name the value that means an event in positive. All others count as censored.",
-        )
-    others = [level for level in levels if level != event]
-    text = f"In {quoted(column)}, {quoted(event)} is taken as the event, and {listed(others)} as censored."
-    if len(others) > 1:
-        message = f"{text} If those are competing events, the risks are of a world without them, and are too high."
-        return event, [Notice(code="competing_events", message=message)]
-    is_plain = event.lower() in _HAPPENED and not any(word in column.lower() for word in ("cens", "alive", "surviv"))
-    if roles.positive is not None or is_plain or not others:
-        return event, []
-    message = f"{text} Give positive to confirm that, or to turn it round."
-    return event, [Notice(code="event_coding", message=message, remedy={"positive": event})]
 
 
 def _check_horizon(y: Array, horizon: float | None) -> None:

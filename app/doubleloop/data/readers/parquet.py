@@ -2,12 +2,13 @@
 
 from decimal import Decimal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
 from doubleloop.data.readers.python_values import as_text, cells_of
-from doubleloop.data.sheet import Cells, Sheet, Source, stated_for_strings, texts
+from doubleloop.data.sheet import Cells, Sheet, Source, numbers, stated_for_strings, texts
 from doubleloop.data.table import ColumnType
 from doubleloop.errors import TooLarge
 
@@ -44,6 +45,8 @@ def _cells(column: Cells) -> tuple[Cells, ColumnType | None]:
             return pc.cast(column, pa.float64()), None
         except pa.ArrowInvalid:
             return pc.cast(column, pa.string()), None  # Identifiers too long for float64.
+    if pa.types.is_duration(kind):
+        return numbers(column.to_numpy() / np.timedelta64(1, "D")), "numeric"
     if pa.types.is_decimal(kind):
         return cells_of([_exactly(value) for value in column.to_pylist()]), None
     if pa.types.is_nested(kind):

@@ -3,17 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from doubleloop.arrays import Floats
+from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.data.lines import Lines
+from doubleloop.data.options import used_up_by
 from doubleloop.data.sheet import EXACT_INTEGERS, Cells, Sheet, Source, distinct, is_text, joined, mask
 from doubleloop.data.table import Coded, ColumnType
-from doubleloop.data.values.identifiers import identifies_rows
+from doubleloop.data.values.durations import durations_in_days
+from doubleloop.data.values.identifiers import identifies_rows, in_full_digits
 from doubleloop.data.values.missing import MissingCodes
 from doubleloop.data.values.notation import DATE, MISSING_CODES, as_it_looks
 from doubleloop.data.values.numerals import (
@@ -26,7 +28,7 @@ from doubleloop.data.values.numerals import (
 )
 from doubleloop.data.values.several_answers import several_answers
 from doubleloop.errors import Invalid, TooLarge, listed, quoted, unknown
-from doubleloop.spec.labels import MOST_INFERRED_CLASSES, spelled_apart, spelling_of
+from doubleloop.spec.labels import MOST_INFERRED_CLASSES, spelled_apart, spelling_of, without_exponent
 
 MOST_CATEGORIES = 1000
 _BATCH_CELLS = 200_000
@@ -46,6 +48,19 @@ class Typed:
     type: ColumnType
     values: Floats | Coded
     feature: bool
+
+    @property
+    def is_known(self) -> Array:
+        """For each row, whether it has a value."""
+        return self.values.codes >= 0 if isinstance(self.values, Coded) else ~np.isnan(self.values)
+
+    def as_numbers(self) -> Floats:
+        """The values, or else the codes, with NaN for missing."""
+        return self.values.as_numbers() if isinstance(self.values, Coded) else self.values
+
+    def take(self, rows: Ints) -> "Typed":
+        """The column of only these rows."""
+        return replace(self, values=self.values.take(rows) if isinstance(self.values, Coded) else self.values[rows])
 
 
 class Typist:
@@ -133,8 +148,13 @@ class Typist:
         real = self._sheet.real_values.get(name, ())
         cells = self._missing.blank_spellings(name, self._missing.blank_text(name, written, real))
         only_words = _has_only_words(cells)
+        has_durations = not only_words and durations_in_days(cells) is not None
+        if has_durations and self._is_measured(name, cells, stated):
+            numerals = read_numerals(name, cells, self._style, self._lines)
+            self._source.notices += numerals.notices
+            return self._numeric(position, numerals.values)
         # Long identifiers would merge in float64.
-        may_be_numbers = not (stated or only_words or _any_match(cells, "^[0-9]{16,}$"))
+        may_be_numbers = not (stated or only_words or has_durations or _any_match(cells, "^[0-9]{16,}$"))
         if stated == "numeric" or (may_be_numbers and not self._holds_several_answers(name, cells)):
             numerals = read_numerals(name, cells, self._style, self._lines)
             if self._is_numeric(name, cells, numerals, insist=stated == "numeric"):
@@ -144,9 +164,14 @@ class Typist:
             stated = "categorical"
         encoded = pc.dictionary_encode(cells.combine_chunks())
         coded = Coded(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()).relabel(as_it_looks)
+        coded = in_full_digits(coded)
         kind = stated or _kind_of_text(coded, dates=0 if only_words else _count_dates(cells))
         if kind == "categorical" and len(coded.levels) > MOST_CATEGORIES:
-            kind = "text"
+            if self._types.get(name) != "categorical":
+                kind = "text"
+            elif len(coded.levels) * self._sheet.rows > self._source.limits.cells:
+                self._warn_of_too_many_categories(name, len(coded.levels))
+                return Typed(name, "text", coded, feature=False)
         if not coded.levels:
             return Typed(name, kind, coded, self._leave_out(name, "no values"))
         if kind != "categorical":
@@ -159,9 +184,29 @@ class Typist:
             coded = coded.relabel(spelling_of)
         return Typed(name, kind, coded, True)
 
+    def _is_measured(self, name: str, cells: Cells, stated: ColumnType | None) -> bool:
+        """Whether a column of durations is one of numbers."""
+        if stated is not None:
+            return stated == "numeric"
+        if name not in self._source.labelled:
+            return True
+        # As classes or origins, "7 days" and "14 days" are names.
+        return name == self._source.labelled[0] and len(distinct(cells)) > MOST_INFERRED_CLASSES
+
+    def _warn_of_too_many_categories(self, name: str, count: int) -> None:
+        if name in self._source.labelled or name in self._source.excluded:
+            return
+        message = (
+            f"{quoted(name)} is left out of the features, though its type is given: a column for each of its {count:,} "
+            f"categories would pass the limit of {self._source.limits.cells:,} cells. Group them into fewer."
+        )
+        self._source.warn("too_many_categories", message, exclude=[name])
+
     def _leave_out(self, name: str, holding: str) -> bool:
         """Always False, for `feature`."""
-        if name not in self._source.labelled and name not in self._source.excluded:
+        options = self._source.options
+        is_amended = name in used_up_by(vars(options)) or name in (options.elapsed_since or {})
+        if name not in self._source.labelled and name not in self._source.excluded and not is_amended:
             self._left_out[holding].append(name)
         return False
 
@@ -270,7 +315,7 @@ class Typist:
                 return  # A measured target.
         elif name in self._source.excluded or not _any_match(cells[:_MOST_SPELLINGS], _LEADING_ZERO):
             return
-        if merged := spelled_apart(distinct(pc.utf8_trim_whitespace(cells), _MOST_SPELLINGS)):
+        if merged := spelled_apart(map(without_exponent, distinct(pc.utf8_trim_whitespace(cells), _MOST_SPELLINGS))):
             groups = listed(map(" / ".join, merged), 4)
             message = f"In {quoted(name)}, equal numbers are one value, however they are spelled: {groups}."
             advice = 'If they are different, give its type as "categorical" in types.'

@@ -11,6 +11,7 @@ from doubleloop.arrays import Array, Floats
 from doubleloop.data.lines import Lines
 from doubleloop.data.options import Censored, Decimal
 from doubleloop.data.sheet import Cells, distinct, is_text, joined, mask
+from doubleloop.data.values.durations import durations_in_days
 from doubleloop.data.values.missing import MissingCodes
 from doubleloop.data.values.notation import ABOVE, BELOW, NOT_PLAIN, NUMBER, SIGN_BEHIND, SPACERS, UNIT, plainly_spelled
 from doubleloop.data.values.several_answers import several_answers
@@ -89,6 +90,9 @@ def read_numerals(name: str, cells: Cells, style: NumberStyle, lines: Lines) -> 
     """`cells` are trimmed, with null for missing."""
     present = mask(cells.is_valid())
     below = above = behind = np.zeros(len(cells), bool)
+    if (days := durations_in_days(cells)) is not None:
+        none = np.zeros(len(cells), bool)
+        return Numerals(days, stray=none, censored=none, signed_behind=none, notices=_in_days(name, cells))
     if _matching(cells, f"{NOT_PLAIN}|^[<>]").any():
         # Beside 2+, the cell 2- is a grade.
         behind = _matching(cells, SIGN_BEHIND)
@@ -119,6 +123,15 @@ def read_numerals(name: str, cells: Cells, style: NumberStyle, lines: Lines) -> 
             )
             notices.append(Notice(code="decimal_guessed", message=message, remedy={"decimal": decimal}))
     return Numerals(values, present & ~read, (below | above) & read, behind & read, notices)
+
+
+def _in_days(name: str, cells: Cells) -> list[Notice]:
+    """Whoever gives a horizon, or new rows as plain numbers, must know of another unit than the file's."""
+    in_other_units = cells.filter(pa.array(_matching(cells, "(?i) (week|hour|min|sec)")))
+    if len(in_other_units) == 0:
+        return []
+    message = f"The durations in {quoted(name)}, such as {quoted(in_other_units[0].as_py())}, are read as days."
+    return [Notice(code="durations_in_days", message=message)]
 
 
 def _matching(cells: Cells, pattern: str) -> Array:

@@ -1,27 +1,59 @@
 """Warn of what would spoil a result, before any time is spent. One file a subject."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from doubleloop.data.table import Table
-from doubleloop.data.warnings import labels, origins, values
+from doubleloop.data.options import used_up_by
+from doubleloop.data.table import Column, Table
+from doubleloop.data.warnings import follow_up, labels, origins, records, units, values
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles, role_names
 from doubleloop.tasks.problem import Problem
 
+# Raised when checks are added, so that an experiment applies them to a dataset that was stored without.
+CHECKS = 1
+# For each cause, the warnings that follow from it, and whose advice would be the wrong cure.
+_SYMPTOMS = {
+    "split_records": ("constant_columns", "lone_origins", "undeclared_origin"),
+    "follow_up_intervals": ("undeclared_origin",),
+    "times_missing_by_outcome": ("constant_columns",),
+}
 
-def warnings_about(table: Table, roles: Roles, problem: Problem | None) -> list[Notice]:
-    """Those that depend on the roles of the columns. `problem` is None where no target is named."""
-    taken = {*role_names(roles), *(roles.exclude or ())}
+
+def warnings_about(
+    table: Table, roles: Roles, problem: Problem | None, read_as: Mapping[str, Any] | None = None
+) -> list[Notice]:
+    """The warnings that depend on the roles of the columns.
+
+    `problem` is None where no target is named, and `read_as` says how the table was read.
+    """
+    read_as = read_as or {}
+    taken = {*role_names(roles), *(roles.exclude or ()), *used_up_by(read_as)}
     free = [column for column in table.columns if column.name not in taken]
     # Their fronts may still name the subjects.
     identifiers = [table.by_name[roles.sample_id]] if roles.sample_id and roles.sample_id != roles.origin else []
-    return [
-        *values.of_values(table, roles, free, problem),
+    of_structure = _of_structure(table, roles, free, problem) if problem and len(problem.y) else []
+    explained = {symptom for notice in of_structure for symptom in _SYMPTOMS.get(notice.code, ())}
+    if roles.origin == read_as.get("merge_rows_by"):
+        explained.add("lone_origins")
+    notices = [
+        *of_structure,
+        *values.of_values(table, roles, free, problem, read_as.get("missing") or {}),
         *labels.of_categories(table, free),
         *origins.of_origins(table, roles, free + identifiers, problem),
         *(labels.of_labels(roles, problem) if problem else ()),
     ]
+    return [notice for notice in notices if notice.code not in explained]
+
+
+def _of_structure(table: Table, roles: Roles, free: Sequence[Column], problem: Problem) -> list[Notice]:
+    notices = list(records.split_records(table, roles, problem))
+    if problem.task.has_times:
+        notices += follow_up.lacking_times(table, roles, problem)
+        misread = [*follow_up.calendar_time(table, roles, free, problem), *records.intervals(table, roles, problem)]
+        # A start resembles its end too, and is no other outcome.
+        notices += misread or follow_up.other_outcomes(table, roles, problem)
+    return [*notices, *units.mixed_units(table, roles, problem)]
 
 
 def with_whole_remedy(notice: Notice, given: Mapping[str, Any]) -> Notice:

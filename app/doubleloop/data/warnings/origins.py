@@ -52,6 +52,12 @@ def _undeclared(
         if subjects and subjects.cut:
             cause = f"{_described(column.name, coded, subjects.cut)} Give it as origin, with {_fields(subjects.cut)}."
             remedy = remedy and remedy | _remedy(subjects.cut)
+        elif column in named and not column.feature and 0.9 * present < count < present:
+            repeated = coded.levels[int(np.bincount(coded.codes[coded.codes >= 0]).argmax())]
+            cause = (
+                f"{quoted(column.name)} repeats in {present - count:,} of its rows, as {quoted(repeated)} does. If "
+                "such rows belong together, give it as origin."
+            )
         # A "patient" column of yes and no, or a "site" of left and right, is a measurement.
         elif in_blocks or (column in named and 3 <= count <= 0.9 * present) or (subjects and subjects.shares_label):
             cause = (

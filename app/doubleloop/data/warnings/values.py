@@ -1,27 +1,29 @@
 """Warnings that come from the columns' values. The table is read once for all of them, a few columns at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from doubleloop.arrays import Floats
 from doubleloop.data.table import Column, Table
+from doubleloop.data.warnings.blocks import blocks_of
 from doubleloop.data.warnings.by_origin import OriginGaps
 from doubleloop.data.warnings.duplicates import Duplicates
 from doubleloop.data.warnings.leaks import giving_away
 from doubleloop.data.warnings.missing_codes import codes_in, may_hold_codes
-from doubleloop.errors import listed, quoted
+from doubleloop.data.warnings.shared_codes import code_notices
+from doubleloop.errors import listed
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles, target_names
 from doubleloop.tasks.problem import Problem
 
-_BLOCK_CELLS = 500_000
 # Leaks are looked for in a sample of the rows.
 _SAMPLE_ROWS = 5000
 
 
-def of_values(table: Table, roles: Roles, columns: Sequence[Column], problem: Problem | None) -> Iterator[Notice]:
-    """`columns` are those that have no role."""
+def of_values(
+    table: Table, roles: Roles, columns: Sequence[Column], problem: Problem | None, missing: Mapping[str, Sequence[str]]
+) -> Iterator[Notice]:
+    """`columns` are those that have no role, and `missing` holds the codes that the upload listed."""
     yield from _infinite(table, columns)
     if problem is not None and len(problem.rows) == 0:
         return
@@ -31,8 +33,12 @@ def of_values(table: Table, roles: Roles, columns: Sequence[Column], problem: Pr
     named = [*target_names(roles)[:1], *filter(None, [roles.time])]
     targets = [column for column in map(table.by_name.__getitem__, named) if column.type == "numeric"]
     codes = {column.name: codes_in(table.numbers(column), 1) for column in targets}
+    if roles.origin and table.by_name[roles.origin].type == "numeric":
+        # A high number, such as 99, may well name an origin.
+        of_origin = codes_in(table.numbers(table.by_name[roles.origin]), 1)
+        codes[roles.origin] = {code: rows for code, rows in of_origin.items() if code < 0}
 
-    for block, values in _blocks(table, [column for column in columns if column.feature or column.type == "numeric"]):
+    for block, values in blocks_of(table, [column for column in columns if column.feature or column.type == "numeric"]):
         values = values if problem is None or len(problem.rows) == table.rows else values[:, problem.rows]
         numeric, used = (
             np.array(flags) for flags in zip(*((c.type == "numeric", c.feature) for c in block), strict=True)
@@ -50,7 +56,7 @@ def of_values(table: Table, roles: Roles, columns: Sequence[Column], problem: Pr
             gaps.see(features, values)
 
     yield from _leaks(leaking)
-    yield from _missing_codes({name: found for name, found in codes.items() if found})
+    yield from code_notices(table, roles, codes, missing)
     if constant:
         message = f"These columns have at most one value, and tell nothing: {listed(constant, 30)}."
         yield Notice(code="constant_columns", message=message, remedy={"exclude": constant})
@@ -58,15 +64,6 @@ def of_values(table: Table, roles: Roles, columns: Sequence[Column], problem: Pr
         yield from gaps.notices()
     if any(column.feature for column in columns):
         yield from duplicates.notices()
-
-
-def _blocks(table: Table, columns: Sequence[Column]) -> Iterator[tuple[Sequence[Column], Floats]]:
-    """A few columns at a time, as rows of numbers or codes, with NaN for missing."""
-    step = max(_BLOCK_CELLS // table.rows, 1)
-    for start in range(0, len(columns), step):
-        block = columns[start : start + step]
-        held = table.holding(block)
-        yield block, np.array([held.numbers(c) if c.type == "numeric" else held.coded(c).as_numbers() for c in block])
 
 
 def _infinite(table: Table, columns: Sequence[Column]) -> Iterator[Notice]:
@@ -85,18 +82,3 @@ def _leaks(leaking: Sequence[Column]) -> Iterator[Notice]:
         if names := [column.name for column in leaking if column.feature == feature]:
             message = f"The column {listed(names)} alone gives the target away. {advice}"
             yield Notice(code="label_leak", message=message, remedy={"exclude": names})
-
-
-def _missing_codes(codes: dict[str, dict[float, int]]) -> Iterator[Notice]:
-    if not codes:
-        return
-    places = [
-        f"{code} in {rows} row{'s' * (rows > 1)} of {quoted(name)}"
-        for name in codes
-        for code, rows in codes[name].items()
-    ]
-    shown = ", ".join(places[:8]) + f", and {len(places) - 8} more" * (len(places) > 8)
-    message = f"These numbers stand apart from the rest, and look like codes for a missing value: {shown}."
-    advice = "They are used as measured. If they are codes, list them in missing."
-    remedy = {"missing": {name: list(found) for name, found in codes.items()}}
-    yield Notice(code="missing_codes", message=f"{message} {advice}", remedy=remedy)

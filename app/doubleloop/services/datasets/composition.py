@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from doubleloop.data.options import used_up_by
 from doubleloop.services.context import Service
 from doubleloop.services.datasets.lookup import find
 from doubleloop.spec.roles import Roles, role_names
@@ -33,8 +34,11 @@ def composition(service: Service, reference: str, most_origins: int) -> Composit
     with service.database.read() as session:
         dataset = find(session, reference)
         roles, table = Roles(**dataset.roles), open_table(service.database, dataset)
+        used_up = used_up_by(dataset.description["read_as"])
     left_out = {c.name: "see the warnings" for c in table.columns if not c.feature and c.name not in role_names(roles)}
     left_out |= dict.fromkeys(roles.exclude or (), "as you asked")
+    for name in used_up & left_out.keys():
+        left_out[name] = "it served to amend the table"
     if not roles.target or (problem := pose(table, roles)).origins is None:
         return Composition([], left_out)
     labels, origins = problem.classes * problem.task.has_one_class_a_row, []

@@ -5,11 +5,15 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from doubleloop.data.inspection import event_counts
 from doubleloop.data.profile import ColumnProfile, Preview
 from doubleloop.data.table import Column, ColumnType
-from doubleloop.services.context import moment
+from doubleloop.services.context import Service, moment
 from doubleloop.spec.base import Notice, TaskName
+from doubleloop.spec.roles import Roles
 from doubleloop.store.models import Dataset
+from doubleloop.store.tables import open_table
+from doubleloop.tasks.posing import pose
 
 
 class ColumnInfo(BaseModel):
@@ -19,6 +23,15 @@ class ColumnInfo(BaseModel):
     type: ColumnType
     missing: int
     feature: bool
+
+
+class EventCounts(BaseModel):
+    """How a survival target is read. The counts are of the rows that have a time."""
+
+    event: str = Field(description="The target's value that marks an event. To change it, give positive.")
+    events: int
+    censored_values: list[str]
+    censored: int
 
 
 class TableInfo(BaseModel):
@@ -41,6 +54,7 @@ class TableInfo(BaseModel):
     task: TaskName | None
     positive: str | None
     classes: dict[str, int] | None
+    survival: EventCounts | None = None
     origins: int | None
     read_as: dict[str, Any]
     content_hash: str
@@ -57,13 +71,19 @@ class DatasetInfo(TableInfo):
     created_at: datetime
 
 
-def dataset_info(dataset: Dataset) -> DatasetInfo:
+def dataset_info(service: Service, dataset: Dataset) -> DatasetInfo:
     """The API's description of a stored dataset."""
+    description = dataset.description
+    # Release 0.2.0 did not store the counts.
+    if description.get("time") and description["target"] and "survival" not in description:
+        table = open_table(service.database, dataset)
+        roles = Roles(**dataset.roles)
+        description = description | {"survival": event_counts(table, roles, pose(table, roles))}
     return DatasetInfo(
         id=dataset.id,
         owner=dataset.owner,
         name=dataset.name or "",
         created_at=moment(dataset.created_at),
         columns=[ColumnInfo.model_validate(vars(Column(*row))) for row in dataset.columns],
-        **dataset.description,
+        **description,
     )

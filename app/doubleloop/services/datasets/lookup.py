@@ -29,7 +29,7 @@ def profile(service: Service, reference: str, start: int, limit: int) -> Iterato
 def get(service: Service, reference: str) -> DatasetInfo:
     """The description of the dataset with this id or name. Raises NotFound if there is none."""
     with service.database.read() as session:
-        return dataset_info(find(session, reference))
+        return dataset_info(service, find(session, reference))
 
 
 def listing(
@@ -44,7 +44,7 @@ def listing(
             .order_by(Dataset.serial.desc() if newest_first else Dataset.serial)
             .limit(limit)
         )
-        return iter([(dataset.serial, dataset_info(dataset)) for dataset in found])
+        return iter([(dataset.serial, dataset_info(service, dataset)) for dataset in found])
 
 
 def remove(service: Service, reference: str, caller: Caller) -> None:

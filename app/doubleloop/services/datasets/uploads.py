@@ -19,13 +19,13 @@ from doubleloop.data.readers.unpack import is_packed
 from doubleloop.data.reading import Reading
 from doubleloop.data.sheet import Source
 from doubleloop.data.table import Table
-from doubleloop.data.warnings import with_whole_remedy
+from doubleloop.data.warnings import CHECKS, with_whole_remedy
 from doubleloop.errors import Conflict, Invalid, TooLarge, listed, quoted
 from doubleloop.services.context import Service
 from doubleloop.services.datasets.info import ColumnInfo, DatasetInfo, TableInfo, dataset_info
 from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import label_of
-from doubleloop.spec.roles import Roles, target_names
+from doubleloop.spec.roles import Roles
 from doubleloop.store.database import Now
 from doubleloop.store.models import Dataset
 from doubleloop.store.tables import column_rows, write_chunks
@@ -85,7 +85,7 @@ def create(service: Service, upload: Upload, owner: str | None) -> tuple[Dataset
             if same := _same_upload(service, upload.name, upload_hash):
                 return same, False
             raise
-        return dataset_info(dataset), True
+        return dataset_info(service, dataset), True
 
 
 def _store(service: Service, dataset: Dataset, name: str, path: Path) -> None:
@@ -129,10 +129,7 @@ def _received(service: Service, upload: Upload) -> Iterator[tuple[Source, str]]:
             while chunk := upload.file.read(1 << 20):
                 hasher.update(chunk)
                 copy.write(chunk)
-        labelled = [*target_names(upload.roles), *filter(None, [upload.roles.origin])]
-        unused = {*(upload.roles.exclude or ()), *filter(None, [upload.roles.sample_id])}
-        source = Source(path, Path(folder), upload.options, limits, labelled, unused, upload.roles.sample_id)
-        yield source, hasher.hexdigest()
+        yield Source.of(path, upload.options, limits, upload.roles), hasher.hexdigest()
 
 
 def _same_upload(service: Service, name: str, upload_hash: str) -> DatasetInfo | None:
@@ -143,7 +140,7 @@ def _same_upload(service: Service, name: str, upload_hash: str) -> DatasetInfo |
             f"The name {quoted(name)} is taken by a dataset with other bytes or options, and a dataset never changes. "
             "Choose another name, or delete that one."
         )
-    return dataset_info(dataset) if dataset else None
+    return dataset_info(service, dataset) if dataset else None
 
 
 def _inspect(service: Service, source: Source, roles: Roles) -> Inspection:
@@ -186,6 +183,7 @@ def _describe(inspection: Inspection, upload: Upload) -> dict[str, Any]:
         "warnings": [with_whole_remedy(n, given).model_dump() for n in reading.notices + inspection.role_notices],
         "lines": vars(reading.lines),
         "keeps_spellings": True,
+        "checks": CHECKS,
         # The later ones depend on the roles, which an experiment may change.
         "warnings_of_reading": len(reading.notices),
         **inspection.findings,

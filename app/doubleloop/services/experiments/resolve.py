@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from doubleloop.data.table import Table
-from doubleloop.data.warnings import warnings_about, with_whole_remedy
+from doubleloop.data.warnings import CHECKS, warnings_about, with_whole_remedy
 from doubleloop.errors import Fault, Invalid, NotFound, Path, quoted, within
 from doubleloop.methods.columns import as_seen_by, check_columns
 from doubleloop.methods.defaults import default_methods, needs_probabilities
@@ -41,6 +41,8 @@ class _PosedEntry:
     serial: int
     table: Table
     problem: Problem
+    # How the table was read and what its columns are for, as the fields of an upload.
+    upload_fields: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ def resolve_experiment(service: Service, given: ExperimentSpec, *, preview: bool
                 raise Invalid.at("inner", 'One fold gives no standard error. Use more, or set select to "best".')
             item.spec.outer, item.spec.inner = outer.spec, inner.spec
             planned.append(PlannedEntry(item.serial, item.problem, outer, inner))
-            found += outer.notices + inner.notices
+            found += [with_whole_remedy(notice, item.upload_fields) for notice in outer.notices + inner.notices]
         for position, method in enumerate(methods):
             with faults.at("methods", position, about=item.spec.name):
                 check_columns(method, item.problem, item.table, item.spec)
@@ -162,8 +164,9 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
     problem = aggregated(problem, spec.aggregate)
     spec.task, spec.positive = problem.task.name, problem.positive_label or spec.positive
     found = [Notice(**warning) for warning in dataset.description["warnings"]]
-    if roles != overridden(uploaded, DatasetEntry(dataset=dataset.id)):
-        given, anew = dataset.description["read_as"] | roles.model_dump(), warnings_about(table, spec, problem)
+    given = dataset.description["read_as"] | roles.model_dump()
+    if roles != overridden(uploaded, DatasetEntry(dataset=dataset.id)) or dataset.description.get("checks") != CHECKS:
+        anew = warnings_about(table, spec, problem, dataset.description["read_as"])
         found[dataset.description["warnings_of_reading"] :] = [
             with_whole_remedy(n, given) for n in problem.notices + anew
         ]
@@ -172,7 +175,7 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
         message = f"The upload's target {quoted(former[0])} is a feature here. If it should not be, exclude it."
         found.append(Notice(code="target_as_feature", message=message))
     notices += [notice.about(f"Dataset {quoted(spec.name)}") for notice in found]
-    return _PosedEntry(spec, dataset.serial, table, problem)
+    return _PosedEntry(spec, dataset.serial, table, problem, given)
 
 
 def _resolve_methods(
