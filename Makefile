@@ -44,6 +44,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/slots.py
 	$(BIN)/python benchmarks/serving.py
 	$(BIN)/python benchmarks/waiting.py
+	$(BIN)/python benchmarks/large_requests.py
 	$(BIN)/python benchmarks/splitter.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/permutations.py speed

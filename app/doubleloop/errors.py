@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Self
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+STORAGE_FAILED = "The database is unreachable or the disk is full. Nothing is lost; try again later."
 
 Path = tuple[str | int, ...]
 

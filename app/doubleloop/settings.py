@@ -62,6 +62,7 @@ class Settings(BaseSettings):
     read_timeout_seconds: float = Field(600, gt=0)
     max_body_mb: float = Field(20, gt=0)
     max_experiment_cells: int = Field(5_000_000, ge=1)
+    max_evaluation_scores: int = Field(20_000_000, ge=1)
     max_active_experiments: int = Field(1000, ge=1)
     max_requests_per_second: float = Field(1000, ge=1)
 

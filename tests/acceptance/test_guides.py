@@ -89,7 +89,7 @@ def test_clinics_by_clicks(page, tables):
     page.get_by_label("New rows").set_input_files(tables / "later.csv")
     press(page, "Predict")
     header, *rows = downloaded(page, page.get_by_role("link", name="Download all 100")).splitlines()
-    assert (header, len(rows)) == ("row,predicted,scores.ill,scores.well", 100)
+    assert (header, len(rows)) == ("row,predicted,scores.ill,scores.well,score_kind,line", 100)
     look(page, "model")
     follow(page, "Back to the experiment")
     report = downloaded(page, page.get_by_role("link", name="Report", exact=True))

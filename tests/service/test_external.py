@@ -145,7 +145,7 @@ def test_a_bad_request_stores_nothing_and_says_why(waiting):
         "no predictions": [],
         "list of objects": {"items": good},
         "Line 2: scores cannot be 'inf'": "split,row,scores.yes\n0,1,inf\n",
-        "by commas": "split;row;predicted\n0;1;no\n",
+        "by commas": "split|row|predicted\n0|1|no\n",
         "Line 3 has 2 cells": "split,row,predicted\n0,1,no\n0,2\n",
     }.items():
         assert words in " ".join(refusal(send(experiment, items)).values()), words
@@ -216,3 +216,51 @@ def test_an_experiment_that_failed_for_lack_of_results_succeeds_once_some_arrive
     experiment = embedded.submit(datasets=[id], methods=[failing, OUTSIDE], outer=FOLDS).wait("failed")
     evaluate(experiment, lambda train, test: np.zeros(len(test), int))
     assert (experiment.info["status"], experiment.info["error"]) == ("succeeded", None)
+
+
+def test_what_r_pandas_and_the_service_itself_write_is_taken(embedded):
+    ids = ["100000", "=A1", "-ve 3", "@home", "17", *(f"s{n}" for n in range(25))]
+    frame = blobs(30).assign(y=lambda rows: rows.y.map({0: "-ve", 1: "+ve"}), id=ids)
+    fields = {"sample_id": "id", "positive": "+ve"}
+    experiment = start(embedded, frame, {"estimator": "lda"}, fields=fields, metrics=["roc_auc", "recall"])
+    exported = experiment.get("predictions", method="lda", format="csv").text
+    assert "'=A1" in exported and "'+ve" in exported
+    table = pd.read_csv(io.StringIO(exported), dtype={"sample_id": str})
+    renumbered = table.drop(columns="row").replace({"sample_id": {"100000": "1e+05", "17": "17.0"}})
+    for body in (
+        exported,
+        renumbered.to_csv(sep=";", decimal=","),
+        table.astype({"row": float, "split": float}).to_csv(sep="\t", index=False, float_format="%.17e"),
+    ):
+        assert ok(send(experiment, body, replace=True))["warnings"] == []
+        assert experiment.values(method="outside") == experiment.values(method="lda")
+
+
+def test_a_large_body_is_read_apart_with_the_same_scores_and_refusals(api):
+    experiment = start(api, blobs(), {"estimator": "lda"}, metrics=["log_loss"])
+    padded = experiment.get("predictions", method="lda", format="csv").text + "\n" * 1_100_000
+    assert "Line 1100092 has 2 cells" in refusal(send(experiment, padded + "0,1"))[""]
+    assert ok(send(experiment, padded)) == {"splits": 3, "awaiting": [], "warnings": []}
+    assert experiment.values(method="outside") == experiment.values(method="lda")
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_reversed_and_misplaced_predictions_are_warned_of_until_they_are_replaced(embedded, task):
+    frame = blobs(150, seed=3)
+    if task == "regression":
+        frame = frame.assign(y=frame.x0 + frame.y)
+    experiment = start(embedded, frame, {"name": "here", "estimator": "knn"})
+    good = pd.DataFrame(experiment.items("predictions", method="here"))[["split", "row", "truth", "predicted"]]
+    recoded = np.exp(good.truth).round(1) if task == "regression" else good.truth.map({"0": "well", "1": "ill"})
+    turned = -good.predicted if task == "regression" else good.predicted.map({"0": "1", "1": "0"})
+    shifted = {name: np.roll(good[name], 1) for name in ("truth", "predicted")}
+    for rows, expected in (
+        (good.assign(predicted=turned), {"below_chance"}),
+        (good.assign(**shifted), {"predictions_of_other_rows"}),
+        (good.assign(truth=recoded), set()),
+    ):
+        for _, of_split in rows.groupby("split"):
+            answer = ok(send(experiment, of_split.to_csv(index=False), replace=True))
+        assert set(warnings_of(answer)) == expected
+        assert set(warnings_of(experiment.info)) & {"below_chance", "predictions_of_other_rows"} == expected
+        assert ("worse than chance" in experiment.get("report.html").text) == ("below_chance" in expected)

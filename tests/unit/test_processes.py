@@ -49,7 +49,7 @@ def test_time_during_which_the_parent_was_frozen_is_not_the_childs():
 @pytest.mark.parametrize("begun", [False, True], ids=["as it starts", "as it reads"])
 def test_the_reading_process_dies_with_its_parent(tmp_path, begun):
     os.mkfifo(request := tmp_path / "request")  # Reading it never ends.
-    command = [sys.executable, "-c", PARENT, "-m", "doubleloop.data", request, tmp_path / "answer"]
+    command = [sys.executable, "-c", PARENT, "-m", "doubleloop.apart", tmp_path]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as parent:
         reader = psutil.Process(int(parent.stdout.readline()))
         try:

@@ -17,6 +17,7 @@ from doubleloop.api import (
     external,
     final_models,
     operations,
+    predictions,
     problems,
     reference,
     results,
@@ -25,6 +26,7 @@ from doubleloop.api.body_limit import BodyLimit
 from doubleloop.api.coalescing import SharedLoads
 from doubleloop.api.gate import PUBLIC, Gate
 from doubleloop.api.observing import Observer
+from doubleloop.api.stopping import Stopping
 from doubleloop.api.strictness import refuse_ignored_options
 from doubleloop.api.turns import new_turns
 from doubleloop.services.context import Service
@@ -50,12 +52,20 @@ def create_app(service: Service) -> FastAPI:
     # From the innermost out.
     app.add_middleware(BodyLimit, settings=settings)
     app.add_middleware(Gate, service=service)
+    app.add_middleware(Stopping)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.cors_origins,
             allow_methods=["GET", "POST", "PUT", "DELETE"],
-            allow_headers=["Authorization", "Content-Type", "Idempotency-Key", "If-None-Match", "X-Request-ID"],
+            allow_headers=[
+                "Authorization",
+                "Content-Type",
+                "Idempotency-Key",
+                "If-None-Match",
+                "Prefer",
+                "X-Request-ID",
+            ],
             expose_headers=[
                 "Content-Disposition",
                 "ETag",
@@ -75,6 +85,7 @@ def create_app(service: Service) -> FastAPI:
         documents,
         analyses,
         final_models,
+        predictions,
         evaluations,
         reference,
         operations,

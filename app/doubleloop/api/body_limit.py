@@ -43,7 +43,8 @@ class BodyLimit:
             check(int(headers.get("content-length", 0)))
             message = await receive()
             check(received := received + len(message.get("body", b"")))
-            if "json" in headers.get("content-type", ""):
+            # A route that takes an upload parses it by itself, away from the event loop.
+            if "json" in headers.get("content-type", "") and not uploads:
                 parts.append(message.get("body", b""))
                 if not message.get("more_body") and _depth(b"".join(parts)) > MAX_DEPTH:
                     raise HTTPException(422, f"The JSON is nested more than {MAX_DEPTH} deep. Flatten it.")

@@ -1,5 +1,7 @@
 """Predictions of models that are trained elsewhere."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
@@ -8,8 +10,9 @@ from starlette.concurrency import run_in_threadpool
 
 from doubleloop.api.access import access
 from doubleloop.api.common import Calling, Parameters, Services
+from doubleloop.api.turns import turn
 from doubleloop.services.external import reading, receiving
-from doubleloop.services.external.receiving import Received
+from doubleloop.services.external.receiving import Delivery, Received
 from doubleloop.spec.base import Name
 
 router = APIRouter(prefix="/v1/experiments/{id}", tags=["experiments"])
@@ -37,7 +40,12 @@ async def send_predictions(
     id: str, query: Annotated[SendingQuery, Query()], service: Services, caller: Calling, request: Request
 ) -> Received:
     """Send an external method's predictions for whole splits: a JSON list, or a CSV with `scores.LABEL` columns."""
-    track = await run_in_threadpool(receiving.external_track, service, id, query.method, query.dataset, caller)
-    read = reading.from_csv if "csv" in request.headers.get("content-type", "").lower() else reading.from_json
-    sent = await run_in_threadpool(read, await request.body())
-    return await run_in_threadpool(receiving.receive, service, id, track, sent, replace=query.replace)
+    is_csv = "csv" in request.headers.get("content-type", "").lower()
+    with TemporaryDirectory(prefix="doubleloop-") as folder:
+        delivery = Delivery(id, query.method, query.dataset, Path(folder, "body"), is_csv, query.replace)
+        await run_in_threadpool(receiving.check_recipient, service, delivery, caller)
+        with delivery.body.open("wb") as file:
+            async for chunk in request.stream():
+                await run_in_threadpool(file.write, chunk)
+        async with turn(request, "sent predictions"):
+            return await run_in_threadpool(receiving.receive, service, delivery)

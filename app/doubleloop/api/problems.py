@@ -129,7 +129,7 @@ def refusal(error: BaseException) -> Response:
     status, detail = _STATUS.get(type(error), 503), str(error)
     if type(error) not in _STATUS:
         log.warning("Storage failed: %s", getattr(error, "orig", error))
-        detail = "The database is unreachable or the disk is full. Nothing is lost; try again later."
+        detail = errors.STORAGE_FAILED
     return problem(status, detail, headers=_HEADERS.get(status))
 
 

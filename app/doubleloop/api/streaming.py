@@ -2,15 +2,18 @@
 
 import logging
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Generator, Iterator, Mapping
 from itertools import chain
 from typing import IO
 
+from fastapi import Request
 from fastapi.responses import Response, StreamingResponse
+from starlette.concurrency import run_in_threadpool
 from starlette.types import Send
 from typing_extensions import override
 
 from doubleloop.api import problems
+from doubleloop.api.turns import turn
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +35,22 @@ class CsvResponse(StreamingResponse):
         except problems.EXPECTED as error:
             log.warning("A download was broken off: %s", getattr(error, "orig", error))
             await send({"type": "http.response.body", "body": _LAST_LINE, "more_body": True})
+
+
+async def streamed_in_turns(request: Request, kind: str, chunks: Generator[bytes]) -> Response:
+    """JSON that is sent as it is made. Each chunk takes its own turn, so a slow reader keeps nobody waiting."""
+
+    async def following() -> bytes | None:
+        async with turn(request, kind):
+            return await run_in_threadpool(next, chunks, None)
+
+    async def body(chunk: bytes | None) -> AsyncIterator[bytes]:
+        while chunk is not None:
+            yield chunk
+            chunk = await following()
+
+    # The first is made now, while a failure can still have its own status.
+    return StreamingResponse(body(await following()), media_type="application/json")
 
 
 def spooled_response(write: Callable[[IO[bytes]], None], headers: Mapping[str, str], media_type: str) -> Response:

@@ -10,12 +10,18 @@ from fastapi import Depends, Request
 from doubleloop.abandonment import client_gone, stop_if_abandoned
 
 # How many of each kind run at once. More would only share the interpreter's lock, and keep cheap requests from it.
-_AT_ONCE = {"tables": 4, "plots": 1, "documents": 2, "checks": 2}
+_AT_ONCE = {"tables": 4, "plots": 1, "documents": 2, "checks": 2, "predictions": 2, "sent predictions": 2}
 
 
 def new_turns() -> dict[str, asyncio.Semaphore]:
     """The queues of one application."""
     return {kind: asyncio.Semaphore(count) for kind, count in _AT_ONCE.items()}
+
+
+def turn(request: Request, kind: str) -> asyncio.Semaphore:
+    """What to hold while doing work of this kind."""
+    queue: asyncio.Semaphore = request.app.state.turns[kind]
+    return queue
 
 
 def in_turn(kind: str) -> Any:
@@ -25,7 +31,7 @@ def in_turn(kind: str) -> Any:
         client_gone.set(gone := Event())
         watching = asyncio.create_task(_watch(request, gone))
         try:
-            async with request.app.state.turns[kind]:
+            async with turn(request, kind):
                 stop_if_abandoned()
                 yield
         finally:

@@ -24,13 +24,14 @@ class WaitQuery(Parameters):
 
     wait: float = Field(0, ge=0, le=300, description="Hold the answer for up to this many seconds, until it ends.")
 
-    async def until_ended(self, service: Service, id: str) -> None:
-        """Return once the job has ended, or after `wait` seconds."""
+    async def until_ended(self, service: Service, id: str) -> bool:
+        """Whether the job was seen to end within `wait` seconds. It returns as soon as that happens."""
         started = time.monotonic()
         while (waited := time.monotonic() - started) < self.wait:
             if not await run_in_threadpool(lifecycle.is_unfinished, service, id):
-                return
+                return True
             await asyncio.sleep(min(max(waited / 50, 0.02), 0.25, self.wait - waited))
+        return False
 
 
 Waiting = Annotated[WaitQuery, Query()]

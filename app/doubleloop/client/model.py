@@ -38,7 +38,8 @@ class Model:
     def predict(self, rows: pd.DataFrame | str | Path, *, as_text: bool = False) -> pd.DataFrame:
         """`predicted`, `scores` and `score_kind`, for a file or with the index of a DataFrame.
 
-        Columns that are no feature are ignored. Labels have the target's type, unless `as_text`.
+        Columns that are no feature are ignored. Labels have the target's type, unless `as_text`. For a file,
+        `attrs["lines"]` holds each row's line.
         """
         info = self.info()
         frame = self._of_file(Path(rows)) if isinstance(rows, str | Path) else self._of_frame(rows, info["features"])
@@ -53,7 +54,9 @@ class Model:
             "POST", f"{self._path}/file-predictions", files={"file": (file.name, file.read_bytes())}
         )
         tell(answer["warnings"])
-        return pd.DataFrame(answer["items"])
+        frame = pd.DataFrame(answer["items"])
+        frame.attrs["lines"] = answer["lines"]
+        return frame
 
     def _of_frame(self, rows: pd.DataFrame, features: Mapping[str, str]) -> pd.DataFrame:
         named = as_table(rows)
@@ -64,16 +67,22 @@ class Model:
         for start in range(0, len(records), step):
             answer = self._transport.post(f"{self._path}/predictions", {"rows": records[start : start + step]})
             items += answer["items"]
-            notices += answer["warnings"]
+            # A warning counts the rows of its own request.
+            part = f"In the part that starts at row {start:,}: " if start else ""
+            notices += [warning | {"message": part + warning["message"]} for warning in answer["warnings"]]
         tell(notices)
         return pd.DataFrame(items, rows.index, ["predicted", "scores", "score_kind"])
 
-    def evaluate(self, dataset: str | Mapping[str, Any]) -> Evaluation:
-        """Score it on another dataset: a name, an id, or what `Client.upload` returned."""
+    def evaluate(self, dataset: str | Mapping[str, Any], *, wait: bool = True) -> Evaluation:
+        """Score it on another dataset: a name, an id, or what `Client.upload` returned.
+
+        With `wait=False` it returns as soon as the evaluation is queued.
+        """
         reference = dataset["id"] if isinstance(dataset, Mapping) else dataset
         if not isinstance(reference, str):
             raise TypeError("A model is evaluated on an uploaded dataset. Give evaluate(client.upload(data, name)).")
-        info = self._transport.post(f"{self._path}/evaluations", {"dataset": reference})
+        headers = {} if wait else {"Prefer": "respond-async"}
+        info = self._transport.json("POST", f"{self._path}/evaluations", json={"dataset": reference}, headers=headers)
         tell(info["warnings"])
         return Evaluation(self._transport, info)
 

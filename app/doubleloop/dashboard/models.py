@@ -1,12 +1,15 @@
 """A final model's page."""
 
-from itertools import islice
+from collections.abc import Generator
+from itertools import chain, islice
 
 from fastapi import APIRouter, Request, Response
+from pydantic_core import to_json
 
 from doubleloop.api.access import access
 from doubleloop.api.common import Services
-from doubleloop.api.final_models import NewFile
+from doubleloop.api.predictions import NewFile
+from doubleloop.api.streaming import streamed_in_turns
 from doubleloop.dashboard.datasets import latest_datasets
 from doubleloop.dashboard.rendering import MOST_ROWS, PageRoute, page
 from doubleloop.reports import typeset
@@ -43,15 +46,24 @@ def model(id: str, service: Services, request: Request) -> Response:
         columns={name: title for name, title in _COLUMNS.items() if name in used},
         performance=Grid("What to expect, from the outer splits", typeset.HEADER, cells, 3, "scores"),
         evaluations=[(each, list(evaluation_blocks(service, each))) for _, each in evaluated],
+        unfinished=evaluations.unfinished(service, id),
         datasets=latest_datasets(service),
     )
 
 
 @router.post("/models/{id}/predictions")
 @access("read", upload=True)
-def predict(id: str, form: NewFile, service: Services, request: Request) -> dict[str, str]:
-    """The predictions for a file: a fragment with the warnings and the first rows, and all of them as CSV."""
-    found = form.predictions(service, id)
-    header, *rows = islice(found.rows(), 1 + _PREDICTIONS_SHOWN)
-    fragment = page(request, "predictions.html", found=found, header=header, rows=rows)
-    return {"html": bytes(fragment.body).decode(), "csv": b"".join(csv_chunks(found.rows())).decode()}
+async def predict(id: str, form: NewFile, service: Services, request: Request) -> Response:
+    """The predictions for a file, as JSON: `html` with the warnings and the first rows, and `csv` with all of them."""
+
+    def as_json() -> Generator[bytes]:
+        with form.predicting(service, id) as predicting:
+            table = predicting.table()
+            header, *first_rows = islice(table, 1 + _PREDICTIONS_SHOWN)
+            fragment = page(request, "predictions.html", predicting=predicting, header=header, rows=first_rows)
+            yield b'{"html":' + to_json(bytes(fragment.body).decode()) + b',"csv":"'
+            for chunk in csv_chunks(chain([header], first_rows, table)):
+                yield to_json(chunk.decode())[1:-1]
+            yield b'"}'
+
+    return await streamed_in_turns(request, "predictions", as_json())

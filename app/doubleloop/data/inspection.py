@@ -3,15 +3,11 @@
 That process may crash, hang or swell on a damaged file without harm to the service, and holds no lock of the service's.
 """
 
-import os
-import pickle
-import subprocess
-import sys
-import time
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from typing import Any
 
+from doubleloop.apart import Crashed, call_apart
 from doubleloop.data.profile import preview_of, profile_of
 from doubleloop.data.readers import binary_format, text_format
 from doubleloop.data.readers.unpack import is_packed
@@ -19,8 +15,6 @@ from doubleloop.data.reading import Reading, read_table
 from doubleloop.data.sheet import Source, unreadable
 from doubleloop.data.table import Table
 from doubleloop.data.warnings import warnings_about
-from doubleloop.errors import NO_ROOM, DoubleloopError, TooLarge, Unavailable
-from doubleloop.processes import Watchdog
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles, role_names, target_names
 from doubleloop.tasks.posing import check_columns, pose
@@ -46,33 +40,11 @@ def inspect(source: Source, roles: Roles) -> Inspection:
     small = source.path.stat().st_size <= _SMALL_BYTES and source.options.format in (None, "delimited")
     if small and not is_packed(source) and not binary_format(source.path) and text_format(source.path) == "delimited":
         return inspect_here(source, roles)
-    # Only these two processes write and read the pickles, in a private folder.
-    request, answer = source.scratch / "request", source.scratch / "answer"
-    request.write_bytes(pickle.dumps((source, roles)))
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", "doubleloop.data", str(os.getpid()), request, answer], stdin=subprocess.DEVNULL
-    ) as process:
-        try:
-            _watch(process, source)
-        finally:
-            process.kill()
-    if process.returncode != 0:
-        raise unreadable("The file is damaged in a way that stopped its reader. Save it again, or as CSV.")
-    result: Inspection | DoubleloopError = pickle.loads(answer.read_bytes())
-    if isinstance(result, DoubleloopError):
-        raise result
-    return result
-
-
-def _watch(process: subprocess.Popen[bytes], source: Source) -> None:
-    limits = source.limits
-    watchdog = Watchdog(process.pid, limits.seconds, limits.memory_bytes)
-    while process.poll() is None:
-        if (passed := watchdog.limit_passed()) == "memory":
-            raise TooLarge(f"Reading the file takes over {limits.memory_bytes >> 20} MB. Upload less, or as CSV.")
-        if passed == "time":
-            raise TooLarge(f"Reading the file takes over {limits.seconds:g} s. Upload less, or as CSV.")
-        time.sleep(0.02)
+    seconds, memory_bytes = source.limits.seconds, source.limits.memory_bytes
+    try:
+        return call_apart(partial(inspect_here, source, roles), seconds, memory_bytes, "Upload less, or as CSV.")
+    except Crashed:
+        raise unreadable("The file is damaged in a way that stopped its reader. Save it again, or as CSV.") from None
 
 
 def inspect_here(source: Source, roles: Roles) -> Inspection:
@@ -109,19 +81,3 @@ def event_counts(table: Table, roles: Roles, problem: Problem) -> dict[str, Any]
         "censored_values": [level for level in levels if level != problem.event],
         "censored": len(problem.y) - events,
     }
-
-
-def answer_request(request: str, answer: str) -> None:
-    """In the reading process: inspect what the file `request` asks, and pickle the result or refusal to `answer`."""
-    result: Inspection | DoubleloopError
-    try:
-        result = inspect_here(*pickle.loads(Path(request).read_bytes()))
-    except DoubleloopError as error:
-        result = error
-    except MemoryError:
-        result = TooLarge("Reading the file takes more memory than there is. Upload less, or as CSV.")
-    except OSError as error:
-        if error.errno not in NO_ROOM:
-            raise
-        result = Unavailable("The service's disk is full, and nothing was stored. Try again later.")
-    Path(answer).write_bytes(pickle.dumps(result))

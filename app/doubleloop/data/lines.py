@@ -31,12 +31,22 @@ class Lines:
         runs = np.column_stack([steps[starts], np.diff(starts, append=len(steps))])
         return cls(runs[:_MOST_RUNS].tolist(), word)
 
+    def numbers(self, rows: Ints) -> list[int | None]:
+        """The line of each of these rows, or None where it is unknown."""
+        steps, counts = np.array(self.runs, int).reshape(-1, 2).T
+        # The line is linear in the row within each run.
+        ends, last_lines = np.append(0, np.cumsum(counts)), np.append(0, np.cumsum(steps * counts))
+        lines = np.rint(np.interp(rows + 1, ends, last_lines)).astype(int)
+        return [line if row < ends[-1] else None for row, line in zip(rows.tolist(), lines.tolist(), strict=True)]
+
     def place(self, rows: Sequence[int] | Ints, most: int = 5) -> str:
         """These rows in words, as in "rows 2, 5 (lines 4, 7 of the file)"."""
-        shown, plural = [int(row) for row in rows[:most]], "s" * (len(rows) > 1)
-        text = f"row{plural} {listed(shown)}" + f" and {len(rows) - most:,} more" * (len(rows) > most)
-        steps, counts = np.array(self.runs, int).reshape(-1, 2).T
-        if max(shown) >= counts.sum():
+        shown = np.asarray(rows[:most], int)
+        plural = "s" if len(rows) > 1 else ""
+        has_more = len(rows) > most
+        text = f"row{plural} {listed(shown.tolist(), most)}"
+        if has_more:
+            text += f" and {len(rows) - most:,} more"
+        if None in (lines := self.numbers(shown)):
             return text
-        lines = [int(steps @ np.clip(row + 1 - (np.cumsum(counts) - counts), 0, counts)) for row in shown]
-        return f"{text} ({self.word}{plural} {listed(lines)}{', ...' * (len(rows) > most)} of the file)"
+        return f"{text} ({self.word}{plural} {listed(lines, most)}{', ...' if has_more else ''} of the file)"

@@ -38,6 +38,8 @@ class Source:
     # The columns of the outcome, which decide how rows are merged.
     targets: Sequence[str] = ()
     time: str | None = None
+    # Whether a row with no values stays, so that the later rows keep their places.
+    keeps_empty_rows: bool = False
     read_as: dict[str, Any] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     # The header is one name short, and is taken to leave out the first.

@@ -86,14 +86,20 @@ class Table:
             raise Invalid.at(asked_at, unknown("column", name, self.by_name))
         return self.by_name[name]
 
-    def numbers(self, column: Column) -> Floats:
-        """A numeric column's values, with NaN for missing."""
-        return np.frombuffer(self.read(column.offset, column.size), "<f8")
+    def numbers(self, column: Column, rows: range | None = None) -> Floats:
+        """A numeric column's values, with NaN for missing: in a run of rows, or in all."""
+        if rows is None:
+            return np.frombuffer(self.read(column.offset, column.size), "<f8")
+        return np.frombuffer(self.read(column.offset + 8 * rows.start, 8 * len(rows)), "<f8")
 
-    def coded(self, column: Column) -> Coded:
-        """The codes and levels of a column that is not numeric."""
-        data = self.read(column.offset, column.size)
-        return Coded(np.frombuffer(data, "<i4", self.rows), json.loads(bytes(data[4 * self.rows :])))
+    def coded(self, column: Column, rows: range | None = None) -> Coded:
+        """The codes and levels of a column that is not numeric: in a run of rows, or in all."""
+        if rows is None:
+            data = self.read(column.offset, column.size)
+            return Coded(np.frombuffer(data, "<i4", self.rows), json.loads(bytes(data[4 * self.rows :])))
+        codes = np.frombuffer(self.read(column.offset + 4 * rows.start, 4 * len(rows)), "<i4")
+        levels = self.read(column.offset + 4 * self.rows, column.size - 4 * self.rows)
+        return Coded(codes, json.loads(bytes(levels)))
 
     def labels(self, column: Column) -> Coded:
         """Any column as labels, in class order."""
@@ -132,9 +138,13 @@ class Table:
 
     def detached(self, columns: Sequence[Column]) -> "Table":
         """A copy of these columns that can be sent to another process."""
-        data = {column.offset: bytes(self.read(column.offset, column.size)) for column in columns}
-        return replace(self, columns=columns, read=partial(_whole_column, data))
+        held, parts, offset = [], [], 0
+        for column in columns:
+            held.append(replace(column, offset=offset))
+            parts.append(self.read(column.offset, column.size))
+            offset += column.size
+        return replace(self, columns=held, read=partial(_part_of, b"".join(parts)))
 
 
-def _whole_column(by_offset: dict[int, bytes], offset: int, size: int) -> bytes:
-    return by_offset[offset]
+def _part_of(data: bytes, offset: int, size: int) -> memoryview:
+    return memoryview(data)[offset : offset + size]

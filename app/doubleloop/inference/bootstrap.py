@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from doubleloop.abandonment import stop_if_abandoned
 from doubleloop.arrays import Floats, Ints
@@ -35,29 +36,50 @@ def spread(scores: Floats | None) -> float | None:
 
 
 def _bootstrap(pool: Pool, metric: str, by_origin: bool, origins_once: bool) -> Floats | None:
-    order = np.argsort(pool.positions, kind="stable")
-    _, starts, repeats = np.unique(pool.positions[order], return_index=True, return_counts=True)
-    units = pool.units(by_origin=by_origin)[order[starts]]
-    if (count := int(units.max()) + 1) < (_FEWEST_ORIGINS if by_origin else _FEWEST_ROWS):
+    rows = _Rows(pool, by_origin, origins_once)
+    if rows.unit_count < (_FEWEST_ORIGINS if by_origin else _FEWEST_ROWS):
         return None
-    given = pool.problem.weights_at(pool.positions, origins_once=origins_once)
-    weights = repeats * (1.0 if given is None else given[order[starts]])
-    draws, values = min(count, max(count * _MOST_DRAWN // len(units), 100)), pool.row_values(metric)
-    random, found = np.random.default_rng(0), []
-    for size in _sizes(_RESAMPLES if values is None else _QUICK_RESAMPLES, len(order)):
+    draws = min(rows.unit_count, max(rows.unit_count * _MOST_DRAWN // len(pool.rows), 100))
+    values = pool.row_values(metric)
+    random = np.random.default_rng(0)
+    scores = []
+    for size in _sizes(_RESAMPLES if values is None else _QUICK_RESAMPLES, len(pool.positions)):
         stop_if_abandoned()
-        drawn = random.integers(count, size=(size, draws)) + count * np.arange(size)[:, None]
-        times = np.bincount(drawn.ravel(), minlength=size * count).reshape(size, count)[:, units]
-        (line, row), chosen = np.nonzero(times), np.zeros((size, len(order)))
-        # One of each row's predictions, as an average over its repeats would look surer than any one model is.
-        taken = order[starts[row] + (random.random(len(row)) * repeats[row]).astype(int)]
-        chosen[line, taken] = times[line, row] * weights[row]
+        drawn, resamples = rows.resample(size, draws, random)
         with np.errstate(invalid="ignore", divide="ignore"):
-            found.append(
-                _scores(pool, metric, Resamples(chosen)) if values is None else Resamples(chosen).means(values)
-            )
+            scores.append(_scores(pool, metric, drawn, resamples) if values is None else resamples.means(values[drawn]))
     # Scaled, so that their spread is that of the score of all the units.
-    return np.concatenate(found) * math.sqrt(draws / (count - 1))
+    return np.concatenate(scores) * math.sqrt(draws / (rows.unit_count - 1))
+
+
+class _Rows:
+    """A pool's distinct rows, each with its predictions, its weight and the unit that it is drawn with."""
+
+    def __init__(self, pool: Pool, by_origin: bool, origins_once: bool) -> None:
+        self._predictions = np.argsort(pool.positions, kind="stable")
+        _, self._starts, self._repeats = np.unique(
+            pool.positions[self._predictions], return_index=True, return_counts=True
+        )
+        first_predictions = self._predictions[self._starts]
+        row_weights = pool.problem.weights_at(pool.positions, origins_once=origins_once)
+        self._weights = self._repeats * (1.0 if row_weights is None else row_weights[first_predictions])
+        units = pool.units(by_origin=by_origin)[first_predictions]
+        self.unit_count = int(units.max()) + 1
+        self._rows_of_unit = csr_array((np.ones(len(units)), (units, np.arange(len(units)))))
+
+    def resample(self, size: int, draws: int, random: np.random.Generator) -> tuple[Ints, Resamples]:
+        """The predictions that any of `size` resamples draws, and the weight of each in each resample."""
+        drawn = random.integers(self.unit_count, size=(size, draws))
+        units, unit_of_draw = np.unique(drawn, return_inverse=True)
+        resample_of_draw = np.repeat(np.arange(size), draws)
+        times_by_unit = csr_array((np.ones(drawn.size), (resample_of_draw, unit_of_draw.ravel())))
+        times = (times_by_unit @ self._rows_of_unit[units]).sorted_indices().tocoo()
+        # One of each row's predictions, as an average over its repeats would look surer than any one model is.
+        repeat = (random.random(times.nnz) * self._repeats[times.col]).astype(int)
+        predictions, column = np.unique(self._predictions[self._starts[times.col] + repeat], return_inverse=True)
+        weights = np.zeros((size, len(predictions)))
+        weights[times.row, column] = times.data * self._weights[times.col]
+        return predictions, Resamples(weights)
 
 
 def _sizes(resamples: int, predictions: int) -> Iterator[int]:
@@ -65,15 +87,18 @@ def _sizes(resamples: int, predictions: int) -> Iterator[int]:
     return (min(most, resamples - start) for start in range(0, resamples, most))
 
 
-def _scores(pool: Pool, metric: str, drawn: Resamples) -> Floats:
-    problem, truth = pool.problem, pool.problem.y[pool.positions]
-    at_once = problem.task.metrics[metric].of_resamples
-    fits = len(truth) * len(problem.classes) <= _WEIGHTS_AT_ONCE
-    if at_once and fits and (found := at_once(Predictions(problem, truth, pool.output, None), drawn)) is not None:
-        return found
+def _scores(pool: Pool, metric: str, drawn: Ints, resamples: Resamples) -> Floats:
+    problem = pool.problem
+    truth = problem.y[pool.positions[drawn]]
+    output = pool.output.take(drawn)
+    all_at_once = problem.task.metrics[metric].of_resamples
+    if all_at_once and len(truth) * len(problem.classes) <= _WEIGHTS_AT_ONCE:
+        scores = all_at_once(Predictions(problem, truth, output, None), resamples)
+        if scores is not None:
+            return scores
 
-    def one(weights: Floats) -> float | None:
+    def score_of(weights: Floats) -> float | None:
         taken: Ints = np.flatnonzero(weights)
-        return score(metric, problem, truth[taken], pool.output.take(taken), weights[taken]).value
+        return score(metric, problem, truth[taken], output.take(taken), weights[taken]).value
 
-    return np.array(list(map(one, drawn.weights)), float)
+    return np.array([score_of(weights) for weights in resamples.weights], float)

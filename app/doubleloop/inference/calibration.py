@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from scipy import optimize, special
 
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.inference.pooling import Pool, effective_rows
-from doubleloop.inference.row_estimates import MAY_NOT_COVER
+from doubleloop.inference.row_estimates import MAY_NOT_COVER, resamples_origins
 from doubleloop.inference.scales import Z, t_quantile, wilson
 
 THRESHOLDS = np.arange(1, 100) / 100
@@ -124,6 +124,26 @@ def calibration(risks: Risks) -> Calibration:
     elif risks.cluster_count and risks.cluster_count < _FEW_ORIGINS:
         reasons.append(f"There are only {risks.cluster_count} origins, {MAY_NOT_COVER}")
     return Calibration(intercept, slope, ratio, " ".join(reasons) or None)
+
+
+def calibration_fields(pool: Pool, code: int, *, why_no_interval: str | None = None) -> dict[str, Any]:
+    """The figures of a CalibrationRow, for the pool's risks of one class."""
+    risks = Risks.of(pool, code, by_origin=bool(pool.parts) and resamples_origins(pool))
+    figures = calibration(risks) if risks else Calibration(reason=why_no_risks(pool))
+    fields: dict[str, Any] = {}
+    for name in ("intercept", "slope", "observed_expected"):
+        fields[name], low, high = getattr(figures, name)
+        fields[f"{name}_low"], fields[f"{name}_high"] = (None, None) if why_no_interval else (low, high)
+    return fields | {
+        "rows": len(np.unique(pool.positions)) if pool.parts else 0,
+        "positive": pool.problem.classes[code],
+        "reason": " ".join(filter(None, (figures.reason, why_no_interval))) or None,
+    }
+
+
+def why_no_risks(pool: Pool) -> str:
+    """The reason that `Risks.of` gives None for this pool."""
+    return "The method gives no probabilities. Add calibration to it." if pool.parts else "No split has predictions."
 
 
 def _intercept(risks: Risks, logits: Floats) -> Figure:

@@ -23,6 +23,11 @@ def cell_text(value: object) -> str:
     return "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
+def unescaped(cell: str) -> str:
+    """The text that `cell_text` wrote as this cell."""
+    return cell[1:] if cell.startswith("'") and cell_text(cell[1:]) == cell else cell
+
+
 def csv_chunks(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
     """The rows as UTF-8 CSV, in pieces of about 64 kB."""
     buffer = io.StringIO()

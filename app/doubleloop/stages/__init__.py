@@ -2,6 +2,7 @@
 
 from doubleloop.stages.base import Stage
 from doubleloop.stages.confound_check import ConfoundCheckStage
+from doubleloop.stages.evaluation import EvaluationStage
 from doubleloop.stages.final_fit import FinalFitStage
 from doubleloop.stages.importance import ImportanceStage
 from doubleloop.stages.inner import InnerStage
@@ -13,5 +14,6 @@ from doubleloop.stages.permutation import PermutationStage
 OF_EXPERIMENT: tuple[type[Stage], ...] = (InnerStage, ConfoundCheckStage, OuterStage)
 OF_FINAL_MODEL: tuple[type[Stage], ...] = (InnerStage, FinalFitStage)
 _OF_ANALYSES: tuple[type[Stage], ...] = (PermutationStage, LearningCurveStage, ImportanceStage)
+OF_EVALUATION: tuple[type[Stage], ...] = (EvaluationStage,)
 
-STAGES = {stage.name: stage for stage in (*OF_EXPERIMENT, *OF_FINAL_MODEL, *_OF_ANALYSES)}
+STAGES = {stage.name: stage for stage in (*OF_EXPERIMENT, *OF_FINAL_MODEL, *_OF_ANALYSES, *OF_EVALUATION)}

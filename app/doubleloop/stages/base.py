@@ -49,6 +49,9 @@ class Records(SearchRecords, Protocol):
     def loops(self) -> tuple[SplitSpec, SplitSpec, Table]:
         """The outer and the inner loop, and a table in memory with only the columns that they split by."""
 
+    def validation(self, dataset: str) -> object:
+        """What a trainer needs to score this track's final model on the dataset with this id. Raises NotFound."""
+
 
 @dataclass
 class Work:
@@ -63,6 +66,8 @@ class Work:
     # What else the trainer needs. It is JSON, and part of what makes two cells the same.
     options: dict[str, Any] = field(default_factory=dict)
     table: Table | None = None
+    # Data that `options` only name, such as a fitted model.
+    inputs: object = None
 
 
 class Stage(ABC):

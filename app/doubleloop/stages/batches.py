@@ -12,8 +12,9 @@ from doubleloop.tasks.metrics.base import Score
 # An index into a batch's groups, and a candidate number.
 CellId = tuple[int, int]
 # What a cell leaves behind. A fit leaves its scores alone, its test predictions too, the fitted model, or what the loss
-# of each column costs. The other two are the scores of a search with its winner's fit: on one split, or on several.
-Product = Literal["scores", "predictions", "model", "importance", "tuned_score", "permuted_score"]
+# of each column costs. Two are the scores of a search with its winner's fit: on one split, or on several. An
+# evaluation fits nothing.
+Product = Literal["scores", "predictions", "model", "importance", "tuned_score", "permuted_score", "evaluation"]
 
 
 class ReversedRanking(UserWarning):
@@ -45,6 +46,8 @@ class Batch:
     options: dict[str, Any] = field(default_factory=dict)
     # For a product whose trainer makes splits: the columns that those follow.
     table: Table | None = None
+    # Data that `options` only name, such as a fitted model.
+    inputs: object = None
 
     def cells(self) -> list[CellId]:
         """The ids of its cells, in the order in which they are fitted."""
@@ -70,3 +73,5 @@ class Outcome:
     output: bytes | None = None
     # The columns that the fit kept, and their coefficients.
     terms: bytes | None = None
+    # Whatever else its stage stores, by column.
+    columns: dict[str, Any] = field(default_factory=dict)

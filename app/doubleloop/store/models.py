@@ -12,7 +12,6 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Text,
-    UniqueConstraint,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -92,7 +91,7 @@ class Job(Base):
     kind: Mapped[str]
     # The name of the key that submitted it.
     owner: Mapped[str | None]
-    # Hashes of the owner with the Idempotency-Key, and of the request.
+    # Hashes of the owner with the Idempotency-Key, and of the request. An evaluation has its model and dataset here.
     idempotency_hash: Mapped[str | None] = mapped_column(unique=True)
     request_hash: Mapped[str | None]
     # The URL and the secret, which the spec never shows.
@@ -114,9 +113,9 @@ class Job(Base):
     started_at: Mapped[float | None]
     finished_at: Mapped[float | None]
     warnings: Mapped[JsonList] = mapped_column(deferred=True)
-    # An experiment's spec, or an analysis's options, with every default filled in.
+    # An experiment's spec, or another job's options, with every default filled in.
     spec: Mapped[Json] = mapped_column(deferred=True, nullable=True)
-    # For a job that is made from one track of an experiment: that experiment, and the track.
+    # For a job that is made from one track of an experiment: that experiment or its final model, and the track.
     parent: Mapped[int] = mapped_column(
         _SERIAL, ForeignKey("jobs.serial", ondelete="CASCADE"), index=True, nullable=True
     )
@@ -140,6 +139,13 @@ class Analysis(Job):
     """A job that asks a further question of one method of an experiment, on one of its datasets."""
 
     KIND: ClassVar = "analysis"
+    __mapper_args__: Any = {"polymorphic_identity": KIND}
+
+
+class Evaluation(Job):
+    """A job that scores its parent, a final model, on another dataset. It has that dataset's name."""
+
+    KIND: ClassVar = "evaluation"
     __mapper_args__: Any = {"polymorphic_identity": KIND}
 
 
@@ -349,23 +355,23 @@ class FinalFit(Base):
     terms: Mapped[bytes | None]
 
 
-class Evaluation(Base):
+class EvaluationCell(Base):
     """A final model's scores on another dataset. It holds all that its plots need, and so outlasts that dataset."""
 
-    __tablename__ = "evaluations"
-    __table_args__: Any = (UniqueConstraint("job", "key"), {"sqlite_autoincrement": True})
+    __tablename__ = "evaluation_cells"
 
-    serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
-    id: Mapped[str] = mapped_column(unique=True)
-    job: Mapped[int] = _of_job(primary_key=False)
-    # Of the dataset's name, bytes and options, to recognise the same one again.
-    key: Mapped[str]
-    owner: Mapped[str | None]
-    created_at: Mapped[float]
-    findings: Mapped[Json]
-    # Both in the form of `tasks/outputs.py`, with the model's class codes.
-    truth: Mapped[bytes] = mapped_column(deferred=True)
-    output: Mapped[bytes] = mapped_column(deferred=True)
+    job: Mapped[int] = _of_job()
+    entry: Mapped[int] = mapped_column(primary_key=True)
+    method: Mapped[int] = mapped_column(primary_key=True)
+    error: Mapped[str | None]
+    notes: Mapped[JsonList | None]
+    key: Mapped[bytes | None]
+    findings: Mapped[Json | None]
+    # The scored rows' targets, in the model's class codes, and any weights: both in the form of `arrays.pack`.
+    truth: Mapped[bytes | None] = mapped_column(deferred=True)
+    weights: Mapped[bytes | None] = mapped_column(deferred=True)
+    # In the form of `tasks/outputs.py`.
+    output: Mapped[bytes | None] = mapped_column(deferred=True)
 
 
 class Worker(Base):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from doubleloop.stages.batches import Batch, Outcome, Product
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.training.double_loop import permuted_scores, tuned_scores
+from doubleloop_worker.training.evaluation import evaluations
 from doubleloop_worker.training.importance import importances
 from doubleloop_worker.training.messages import describe_error, naming_columns, noting
 from doubleloop_worker.training.scored_fits import scored_fits
@@ -40,4 +41,5 @@ _PRODUCERS: dict[Product, Callable[[Batch, Workspace], Cells]] = {
     "importance": importances,
     "tuned_score": tuned_scores,
     "permuted_score": permuted_scores,
+    "evaluation": evaluations,
 }

@@ -15,7 +15,7 @@ for (const form of document.querySelectorAll("form[data-post-to]")) {
       field.closest("label").hidden = field.closest("[data-when]") ? !applies(field, whole) : field.closest("label").hidden;
       if (applies(field, whole)) put(whole, keysOf(field.dataset.path), valueOf(field));
     }
-    request = { body: stringify(whole), headers: idempotent() };
+    request = { body: stringify(whole), headers: { ...idempotent(), Prefer: "respond-async" } };
     remember(form.id, fields.map((field) => field.value));
     showRequest(form, curl(form.dataset.postTo, "--json", request.body));
   }

@@ -14,18 +14,19 @@ from doubleloop.errors import Invalid, listed
 
 _INDEX_NAMES = ("", "Unnamed: 0")
 _LONGEST_NAME = 1000
+_TYPED_BY_HAND = ("delimited", "xlsx", "xls", "ods")
 
 
 def tidy(sheet: Sheet, source: Source) -> Sheet:
     """The sheet transposed if asked, without empty or non-data rows, and with its row names dealt with."""
-    sheet = _without_empty(sheet)
+    sheet = _without_empty(sheet, source)
     if not sheet.rows:
         raise unreadable("The file has no data rows. Upload a table with a row for each sample, or give header.")
     source.read_as["transpose"] = bool(source.options.transpose)
     if source.options.transpose:
         source.limits.check_shape(len(sheet.columns) - 1, sheet.rows)
-        sheet = _without_empty(_transposed(sheet))
-    if source.read_as["format"] in ("delimited", "xlsx", "xls", "ods"):
+        sheet = _without_empty(_transposed(sheet), source)
+    if source.read_as["format"] in _TYPED_BY_HAND:
         sheet = without_other_rows(sheet, source)
     row_names = sheet.row_names if source.options.row_names is None else source.options.row_names
     if row_names is None:
@@ -64,7 +65,7 @@ def _blank(cells: Cells) -> Array:
     return ~mask(pc.not_equal(pc.utf8_trim_whitespace(cells), "") if is_text(cells) else cells.is_valid())
 
 
-def _without_empty(sheet: Sheet) -> Sheet:
+def _without_empty(sheet: Sheet, source: Source) -> Sheet:
     def is_empty(cells: Cells) -> bool:
         return bool(_blank(cells[:1]).all() and _blank(cells).all())
 
@@ -74,6 +75,12 @@ def _without_empty(sheet: Sheet) -> Sheet:
         empty &= _blank(cells)
         if not empty.any():
             return sheet
+    if source.keeps_empty_rows and not empty.all():
+        if source.read_as["format"] not in _TYPED_BY_HAND:
+            return sheet
+        # Spreadsheets leave empty lines below the table, and nothing comes after those.
+        last_filled = np.flatnonzero(~empty)[-1]
+        empty[:last_filled] = False
     return sheet.without_rows(np.flatnonzero(empty))
 
 

@@ -1,5 +1,6 @@
 """Read the values of new rows as a dataset's own cells were read."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,39 +20,71 @@ from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import label_of, spelling_of
 
 Value = str | float | bool | None
+# Some cells of one column. An array holds numbers that are read already.
+Cells = Sequence[Value] | Floats
+
+_MOST_UNSEEN = 1000
 
 
 class RowReader:
-    """Follows the `read_as` of a dataset, and gathers what should be warned of."""
+    """Follows the `read_as` of a dataset, and gathers what should be warned of. A column may come in several parts."""
 
     def __init__(self, read_as: Mapping[str, Any]) -> None:
         self._missing = MissingCodes.of_reading(read_as)
         self._style = NumberStyle(frozenset([read_as["decimal"]]), censored=read_as.get("censored", "limit"))
-        self.notices: list[Notice] = []
+        self._of_numerals: dict[Notice, None] = {}
+        self._censored_examples: dict[str, str] = {}
+        self._censored_count = 0
+        self._unseen: dict[str, set[str]] = defaultdict(set)
+        self._known: dict[str, Sequence[str]] = {}
 
-    def numbers(self, name: str, values: Sequence[Value]) -> Floats:
+    @property
+    def notices(self) -> list[Notice]:
+        """The warnings about all that was read so far."""
+        notices = list(self._of_numerals)
+        if self._censored_count:
+            notices.append(censored_notice(self._censored_examples, self._censored_count, self._style.censored))
+        for name, unseen in self._unseen.items():
+            message = (
+                f"{quoted(name)} holds {listed(sorted(unseen))}, which the model never saw and takes as no category"
+            )
+            notices.append(
+                Notice(code="unseen_categories", message=f"{message}. It knows {listed(self._known[name])}.")
+            )
+        return notices
+
+    def numbers(self, name: str, values: Cells, first_row: int = 0) -> Floats:
         """With NaN for missing. A word is refused, where an upload would warn: one row has no others to judge it by."""
+        if isinstance(values, np.ndarray):
+            return self._missing.blank_numbers(name, values)
         if not is_text(cells := cells_of(values)):
             return self._missing.blank_numbers(name, cells.to_numpy())
         cells = self._missing.blank_text(name, cells)
         numerals = read_numerals(name, cells, self._style, Lines())
         for row in np.flatnonzero(numerals.stray & ~mask(pc.is_in(cells, pa.array(MISSING_CODES)))).tolist():
-            raise Invalid.at(("rows", row, name), f"{quoted(values[row])} is not a number. Give one, or null.")
+            detail = f"{quoted(values[row])} is not a number. Give one, or null."
+            raise Invalid.at(("rows", first_row + row, name), detail)
         if len(rows := np.flatnonzero(numerals.censored)):
-            example = {name: f"{quoted(values[rows[0]])} in row {rows[0]}"}
-            self.notices.append(censored_notice(example, len(rows), self._style.censored))
-        self.notices += numerals.notices
+            self._censored_examples.setdefault(name, f"{quoted(values[rows[0]])} in row {first_row + rows[0]}")
+            self._censored_count += len(rows)
+        self._of_numerals |= dict.fromkeys(numerals.notices)
         return self._missing.blank_numbers(name, numerals.values)
 
-    def categories(self, name: str, values: Sequence[Value], levels: Sequence[str]) -> list[str | None]:
+    def categories(self, name: str, values: Cells, levels: Sequence[str]) -> list[str | None]:
         """Spelled as the levels are. JSON's true and 1 stand for the file's spelling, such as TRUE and 1.0."""
         spelled = {label_of(level).lower(): level for level in levels} | {level: level for level in levels}
         written = [v if v is None or isinstance(v, str) else spelled.get(label_of(v), label_of(v)) for v in values]
         cells = self._missing.blank_spellings(name, self._missing.blank_text(name, texts(written), set(levels)))
-        known, plainly = set(levels), {spelling_of(level): level for level in levels}
-        named = [None if text is None else as_it_looks(text) for text in cells.to_pylist()]
-        named = [text and plainly.get(spelling_of(text), text) if text not in known else text for text in named]
-        if unseen := sorted(set(filter(None, named)) - known):
-            message = f"{quoted(name)} holds {listed(unseen)}, which the model never saw and takes as no category"
-            self.notices.append(Notice(code="unseen_categories", message=f"{message}. It knows {listed(levels)}."))
-        return named
+        known = set(levels)
+        by_plain_spelling = {spelling_of(level): level for level in levels}
+
+        def level_of(cell: str) -> str:
+            text = as_it_looks(cell)
+            return text if text in known else by_plain_spelling.get(spelling_of(text), text)
+
+        level_by_cell = {cell: level_of(cell) for cell in pc.unique(cells).drop_null().to_pylist()}
+        unseen = set(filter(None, level_by_cell.values())) - known
+        if unseen and len(self._unseen[name]) < _MOST_UNSEEN:
+            self._unseen[name] |= unseen
+            self._known[name] = levels
+        return [level_by_cell.get(cell) for cell in cells.to_pylist()]

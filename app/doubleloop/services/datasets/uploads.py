@@ -42,6 +42,7 @@ class Upload:
     name: str
     roles: Roles
     options: ReadOptions
+    keeps_empty_rows: bool = False
 
 
 def preview(service: Service, upload: Upload) -> TableInfo:
@@ -129,7 +130,9 @@ def _received(service: Service, upload: Upload) -> Iterator[tuple[Source, str]]:
             while chunk := upload.file.read(1 << 20):
                 hasher.update(chunk)
                 copy.write(chunk)
-        yield Source.of(path, upload.options, limits, upload.roles), hasher.hexdigest()
+        source = Source.of(path, upload.options, limits, upload.roles)
+        source.keeps_empty_rows = upload.keeps_empty_rows
+        yield source, hasher.hexdigest()
 
 
 def _same_upload(service: Service, name: str, upload_hash: str) -> DatasetInfo | None:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -25,7 +25,7 @@ from doubleloop.stages import STAGES
 from doubleloop.stages.base import Stage
 from doubleloop.stages.track import Track
 from doubleloop.store.database import Database
-from doubleloop.store.models import Analysis, Dataset, InnerFolds, Job, Plan
+from doubleloop.store.models import Analysis, Dataset, Evaluation, InnerFolds, Job, Plan
 from doubleloop.store.tables import open_table
 from doubleloop.tasks import TASKS
 from doubleloop.tasks.aggregation import aggregated
@@ -178,7 +178,7 @@ class Definition:
     seed: int
     reuse: bool
     shortcuts: bool
-    # Of an analysis.
+    # Of an analysis or an evaluation.
     options: dict[str, Any] = field(default_factory=dict)
     _stages: dict[tuple[int, int, str], Stage] = field(default_factory=dict)
 
@@ -196,6 +196,8 @@ def load(service: Service, serial: int) -> Definition:
         with service.database.read() as session:
             job = session.execute(select(Job.kind, Job.parent, Job.spec).filter_by(serial=serial)).first()
             stored = job and session.scalar(select(Job.spec).filter_by(serial=job.parent or serial))
+        if job is not None and job.kind == Evaluation.KIND:
+            return replace(load(service, job.parent), serial=serial, reuse=False, options=job.spec, _stages={})
         if job is None or stored is None:
             raise NotFound(_GONE)
         spec = ExperimentSpec.model_validate(stored | {"methods": None})

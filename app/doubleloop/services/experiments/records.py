@@ -12,9 +12,11 @@ from sqlalchemy.orm import Session
 from doubleloop.arrays import Ints
 from doubleloop.data.table import Table
 from doubleloop.data.values.missing import MissingCodes
+from doubleloop.prediction.findings import Validation
 from doubleloop.resampling.spec import SplitSpec
 from doubleloop.resampling.splits import Splits
 from doubleloop.services.experiments.definition import Entry
+from doubleloop.services.models.fitted import validation_of
 from doubleloop.store.database import Database
 from doubleloop.store.models import InnerCell, ProposedRound
 from doubleloop.tasks.problem import Problem
@@ -96,6 +98,10 @@ class TrackRecords:
             entry.inner,
             entry.table.detached([each for each in entry.table.columns if each.name in names]),
         )
+
+    def validation(self, dataset: str) -> Validation:
+        """What a trainer needs to score this track's final model on the dataset with this id. Raises NotFound."""
+        return validation_of(self.database, self.entry, self.method, dataset)
 
     def _place(self, split: int) -> dict[str, int]:
         return {"job": self.entry.job, "entry": self.entry.index, "method": self.method, "split": split}

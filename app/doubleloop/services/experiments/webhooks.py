@@ -56,7 +56,9 @@ def check_url(settings: Settings, text: str) -> httpx.URL:
 
 def enqueue(session: Session, job: Job, event: str | None = None) -> None:
     """In the transaction that ends the job, so that no ending goes untold. The webhook is that of its experiment."""
-    experiment = job if job.parent is None else session.get(Job, job.parent)
+    experiment: Job | None = job
+    while experiment is not None and experiment.parent is not None:
+        experiment = session.get(Job, experiment.parent)
     if experiment is not None and experiment.webhook is not None:
         data = {name: getattr(job, name) for name in ("id", "name", "status", "error")}
         data |= {"failed_cells": job.failed, "experiment": experiment.id}

@@ -1,18 +1,14 @@
-"""Turn sent predictions into a model's output, in the codes of their problem."""
+"""Turn sent predictions into a model's output."""
 
-import json
-import math
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from functools import cache
+from collections.abc import Mapping
 
 import numpy as np
 
-from doubleloop.arrays import Array, Floats, Ints
-from doubleloop.errors import Invalid, listed, quoted, unknown
-from doubleloop.services.external.reading import Sent
+from doubleloop.arrays import Floats, Ints
+from doubleloop.errors import Invalid, listed, quoted
+from doubleloop.services.experiments.definition import Entry
+from doubleloop.services.external.columns import SentColumns
 from doubleloop.spec.base import Notice
-from doubleloop.spec.labels import label_among, label_of
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Problem
 
@@ -20,114 +16,66 @@ from doubleloop.tasks.problem import Problem
 _ROUNDING = 0.0051
 
 
-class OutputReader:
-    """Reads the splits of one request, and keeps a warning for each guess that it makes."""
-
-    def __init__(self, problem: Problem) -> None:
-        self._problem, self.notices = problem, list[Notice]()
-        self._code_of = cache(self._find_code)
-
-    def outputs(self, by_split: Mapping[int, Sequence[Sent]], trained: Mapping[int, Ints]) -> dict[int, Output]:
-        """`trained` holds each split's training positions. Raises Invalid."""
-        sent = [each for own in by_split.values() for each in own]
-        if not self._problem.task.has_classes:
-            whole = Output(np.array(list(map(_number, sent))))
-        elif not any(each.said.scores for each in sent):
-            whole = Output(np.array(list(map(self._predicted, sent))))
-        else:
-            scores = np.vstack([self._scores(own, trained[split]) for split, own in by_split.items()])
-            whole = self._with_scores(sent, scores)
-        ends = np.cumsum([len(own) for own in by_split.values()])
-        return dict(zip(by_split, map(whole.take, np.split(np.arange(len(sent)), ends[:-1])), strict=True))
-
-    def _find_code(self, label: str) -> int | None:
-        classes = self._problem.classes
-        if (meant := label_among(label, classes)) in classes:
-            return classes.index(meant)
-        # Python, R and JSON each spell these their own way.
-        alike = [code for code, name in enumerate(classes) if name.lower() == label.lower() in ("true", "false")]
-        return alike[0] if len(alike) == 1 else None
-
-    def _code(self, each: Sent, field: str, label: str | float | bool) -> int:
-        if (code := self._code_of(text := label if isinstance(label, str) else label_of(label))) is None:
-            raise each.refusal(field, unknown("label", text, self._problem.classes))
-        return code
-
-    def _predicted(self, each: Sent) -> int | Array:
-        said = each.said.predicted
-        if said is None or (said == "" and self._problem.task.has_one_class_a_row):
-            raise each.refusal("predicted", "It holds no prediction. Give predicted or scores, for every row alike.")
-        if self._problem.task.has_one_class_a_row:
-            if isinstance(said, list):
-                raise each.refusal("predicted", "A row has one class. Give it by itself, and not in a list.")
-            return self._code(each, "predicted", said)
-        codes = [self._code(each, "predicted", label) for label in _labels(said)]
-        return np.isin(np.arange(len(self._problem.classes)), codes).astype(np.intp)
-
-    def _scores(self, sent: Sequence[Sent], trained: Ints) -> Floats:
-        """By row and class, with NaN for a class that needs no score."""
-        problem = self._problem
-        scores = np.full((len(sent), len(problem.classes)), np.nan)
-        for own, each in zip(scores, sent, strict=True):
-            for label, value in (each.said.scores or {}).items():
-                if not math.isnan(own[code := self._code(each, "scores", label)]):
-                    raise each.refusal("scores", f"{quoted(problem.classes[code])} has two scores. Keep one.")
-                own[code] = np.nan if value is None else value
-        needed = problem.class_counts(trained) > 0 if problem.task.has_one_class_a_row else True
-        if problem.is_binary and np.isnan(scores).all(axis=0).sum() == 1:
-            needed = ~np.isnan(scores).all(axis=0)
-        for row, code in np.argwhere(np.isnan(scores) & needed)[:1].tolist():
-            detail = (
-                f"There is no score for {quoted(problem.classes[code])}. Give every row a finite one for each label."
-            )
-            raise sent[row].refusal("scores", detail)
-        return scores
-
-    def _with_scores(self, sent: Sequence[Sent], scores: Floats) -> Output:
-        are_probabilities = self._are_probabilities(sent, scores)
-        if self._problem.is_binary:
-            scores = np.where(np.isnan(scores), are_probabilities - scores[:, ::-1], scores)
-        if self._problem.task.has_one_class_a_row:
-            implied = np.where(np.isnan(scores), -np.inf, scores).argmax(axis=1)
-        else:
-            implied = (scores > 0.5 * are_probabilities).astype(np.intp)
-        is_given = any(each.said.predicted not in (None, "") for each in sent)
-        predicted = np.array(list(map(self._predicted, sent))) if is_given else implied
-        if np.mean(predicted != implied) > 0.5:
-            message = "Most predicted classes are not those with the highest score. Check that no labels are swapped."
-            self.notices.append(Notice(code="scores_disagree", message=message))
-        return Output(predicted, None, np.nan_to_num(scores)) if are_probabilities else Output(predicted, scores)
-
-    def _are_probabilities(self, sent: Sequence[Sent], scores: Floats) -> bool:
-        problem, stated = self._problem, {each.said.score_kind for each in sent} - {None}
-        if len(stated) > 1:
-            raise Invalid.at((), f"The scores are of two kinds, {listed(sorted(map(str, stated)))}. Send one kind.")
-        within = ~((scores < 0) | (scores > 1 + 1e-6)).any(axis=1)
-        is_lone = np.isnan(scores).any(axis=1) & problem.is_binary
-        sums_to_one = np.abs(np.nansum(scores, axis=1) - 1) <= _ROUNDING * scores.shape[1]
-        fits = within & (sums_to_one | is_lone | problem.task.has_several_targets)
-        if stated == {"probability"} and not fits.all():
-            detail = "These are no probabilities, which lie from 0 to 1, and over the classes sum to 1. Correct them."
-            raise sent[int(fits.argmin())].refusal("scores", detail)
-        if not stated and not fits.all():
-            message = "The scores are no probabilities, so they are taken as decision values, which only rank the rows."
-            self.notices.append(Notice(code="decision_values", message=message))
-        return stated != {"decision"} and bool(fits.all())
+def output_of(entry: Entry, sent: SentColumns, by_split: Mapping[int, Ints]) -> tuple[Output, list[Notice]]:
+    """The output for all the predictions, in the request's order, and a warning for each guess. Raises Invalid."""
+    problem = entry.problem
+    if not problem.task.has_classes:
+        return Output(sent.predicted), []
+    if (scores := sent.scores) is None:
+        return Output(_predicted_classes(sent)), []
+    for split, indices in by_split.items():
+        _check_scores(problem, sent, indices, scores[indices], entry.splits[split][0])
+    are_probabilities, notices = _are_probabilities(problem, sent, scores)
+    if problem.is_binary:
+        # One class's score implies the other's.
+        of_other_class = 1 - scores[:, ::-1] if are_probabilities else -scores[:, ::-1]
+        scores = np.where(np.isnan(scores), of_other_class, scores)
+    if problem.task.has_one_class_a_row:
+        implied = np.where(np.isnan(scores), -np.inf, scores).argmax(axis=1)
+    else:
+        implied = (scores > (0.5 if are_probabilities else 0)).astype(np.intp)
+    predicted = _predicted_classes(sent) if sent.names_any_prediction else implied
+    if np.mean(predicted != implied) > 0.5:
+        message = "Most predicted classes are not those with the highest score. Check that no labels are swapped."
+        notices.append(Notice(code="scores_disagree", message=message))
+    if are_probabilities:
+        return Output(predicted, probability=np.nan_to_num(scores)), notices
+    return Output(predicted, decision=scores), notices
 
 
-def _labels(said: object) -> list[str | float]:
-    """A list; or in a CSV, one in JSON or parted by semicolons."""
-    if isinstance(said, str) and said.startswith("["):
-        with suppress(ValueError):
-            return list(map(str, json.loads(said)))
-    return said if isinstance(said, list) else [label.strip() for label in str(said).split(";") if label.strip()]
+def _predicted_classes(sent: SentColumns) -> Ints:
+    if len(lacking := np.argwhere(np.isnan(sent.predicted))):
+        detail = "It holds no prediction. Give predicted or scores, for every row alike."
+        raise sent.refusal(lacking[0, 0], "predicted", detail)
+    return sent.predicted.astype(np.intp)
 
 
-def _number(each: Sent) -> float:
-    said = each.said.predicted
-    if each.said.scores:
-        raise each.refusal("scores", "The target has no classes to score. Give only predicted.")
-    with suppress(ValueError, OverflowError):
-        if isinstance(said, str | float | int) and not isinstance(said, bool) and math.isfinite(value := float(said)):
-            return value
-    raise each.refusal("predicted", f"predicted cannot be {quoted(said)}. Give a finite number.")
+def _check_scores(problem: Problem, sent: SentColumns, indices: Ints, scores: Floats, trained: Ints) -> None:
+    """A split needs a score for each class that its training rows have; or of two classes, for one."""
+    needed = (problem.class_counts(trained) > 0) | (not problem.task.has_one_class_a_row)
+    is_never_given = np.asarray(np.isnan(scores).all(axis=0))
+    if problem.is_binary and is_never_given.sum() == 1:
+        needed = ~is_never_given
+    if len(lacking := np.argwhere(np.isnan(scores) & needed)):
+        row, code = lacking[0]
+        detail = f"There is no score for {quoted(problem.classes[code])}. Give every row a finite one for each label."
+        raise sent.refusal(indices[row], "scores", detail)
+
+
+def _are_probabilities(problem: Problem, sent: SentColumns, scores: Floats) -> tuple[bool, list[Notice]]:
+    stated = sent.score_kinds
+    if len(stated) > 1:
+        raise Invalid.at((), f"The scores are of two kinds, {listed(sorted(stated))}. Send one kind.")
+    is_within = ~((scores < 0) | (scores > 1 + 1e-6)).any(axis=1)
+    is_lone = np.isnan(scores).any(axis=1) & problem.is_binary
+    sums_to_one = np.abs(np.nansum(scores, axis=1) - 1) <= _ROUNDING * scores.shape[1]
+    fits = is_within & (sums_to_one | is_lone | problem.task.has_several_targets)
+    if stated == {"decision"}:
+        return False, []
+    if fits.all():
+        return True, []
+    if stated:
+        detail = "These are no probabilities, which lie from 0 to 1, and over the classes sum to 1. Correct them."
+        raise sent.refusal(int(fits.argmin()), "scores", detail)
+    message = "The scores are no probabilities, so they are taken as decision values, which only rank the rows."
+    return False, [Notice(code="decision_values", message=message)]

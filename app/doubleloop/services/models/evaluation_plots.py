@@ -6,8 +6,10 @@ from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
+from sqlalchemy.orm import undefer
 
-from doubleloop.errors import Invalid, NotFound, listed, quoted, unknown
+from doubleloop.arrays import unpack
+from doubleloop.errors import Conflict, Invalid, NotFound, listed, quoted, unknown
 from doubleloop.inference.calibration import Risks
 from doubleloop.inference.curves import curves
 from doubleloop.inference.pooling import Pool, Tested
@@ -24,6 +26,7 @@ from doubleloop.services.models import evaluations
 from doubleloop.services.models.evaluations import EvaluationInfo
 from doubleloop.services.results.confusion import counted_in
 from doubleloop.spec.labels import label_among
+from doubleloop.store.models import EvaluationCell
 from doubleloop.tasks.metrics.counts import confusion_matrix
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Problem
@@ -33,6 +36,7 @@ _OF_RISKS = {"calibration": draw_calibration, "decision-curve": draw_decision_cu
 _MOST_PANELS = 60
 # A picture travels without its warnings, and these change what it means.
 _NOTES = {
+    "below_chance": "The ranking is clearly worse than chance, so the outcome may be coded the other way round.",
     "trained_on_rows": "Some of these rows were in the model's training data.",
     "trained_on_origins": "Some of these origins were in the model's training data.",
 }
@@ -52,13 +56,16 @@ def plot(
     """One plot of an evaluation as an image. Without `label`, it shows the positive class, or else a panel for each."""
     if kind not in KINDS:
         raise NotFound(unknown("plot", kind, KINDS))
+    info = evaluations.get(service, model, id)
     with service.database.read() as session:
-        job, stored = evaluations.find(session, model, id, whole=True)
-    info, known = evaluations.describe(service, job, stored), definition.load(service, job.serial).entries[job.entry]
-    truth, output = Output.from_bytes(stored.truth), Output.from_bytes(stored.output)
-    problem = replace(
-        known.problem, y=truth.predicted, rows=np.arange(len(truth.predicted)), origins=None, weights=truth.decision
-    )
+        job = evaluations.find(session, model, id)
+        cell = session.get(EvaluationCell, (job.serial, job.entry, job.method), options=[undefer("*")])
+    if not isinstance(info, EvaluationInfo) or cell is None or cell.truth is None or cell.output is None:
+        raise Conflict(f"The evaluation has nothing to plot: its status is {info.status}.")
+    known = definition.load(service, job.parent).entries[job.entry]
+    truth, output = unpack(cell.truth), Output.from_bytes(cell.output)
+    weights = None if cell.weights is None else unpack(cell.weights)
+    problem = replace(known.problem, y=truth, rows=np.arange(len(truth)), origins=None, weights=weights)
     pool = Pool(problem, [Tested(0, problem.rows, output, np.zeros(len(problem.classes)))])
     if kind not in info.plots:
         raise Invalid.at("kind", _why_not(pool, kind))

@@ -1,29 +1,37 @@
 """External validation: evaluate a final model on another dataset, and keep what was found."""
 
-import hashlib
-import json
 import secrets
 from contextlib import suppress
 from datetime import datetime
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, undefer
 
-from doubleloop.errors import Invalid, NotFound, quoted
+from doubleloop.errors import Invalid, NotFound, TooLarge, quoted
+from doubleloop.prediction import features, fitted
+from doubleloop.prediction.findings import Findings, evaluate
+from doubleloop.prediction.training import rows_as_frame
 from doubleloop.services.access.keys import Caller
 from doubleloop.services.context import Service, moment
 from doubleloop.services.datasets import lookup as datasets
 from doubleloop.services.experiments import definition, lookup
-from doubleloop.services.models import final_models, fitted
-from doubleloop.services.models.findings import Findings, evaluate
-from doubleloop.services.models.warnings import of_version
-from doubleloop.spec.base import Name, Request, is_printable
+from doubleloop.services.experiments.definition import Entry
+from doubleloop.services.experiments.status import Progress, Status, standings
+from doubleloop.services.models import final_models
+from doubleloop.services.models.fitted import cohort_of, training_of, validation_of
+from doubleloop.services.queue import ledger
+from doubleloop.services.queue.accepting import NewJob, accept, digest
+from doubleloop.spec.base import Name, Notice, Request, is_printable
+from doubleloop.stages.evaluation import EvaluationStage
 from doubleloop.store.database import Now
-from doubleloop.store.models import Evaluation, FinalModel
-from doubleloop.store.tables import open_table
-from doubleloop.tasks.outputs import Output
+from doubleloop.store.models import Dataset, Evaluation, EvaluationCell, Experiment, FinalModel
+from doubleloop.tasks.problem import features_of
+
+# An evaluation this small takes a second or two, and is not made to wait for a worker.
+_SMALL_ROWS = 5000
+_SMALL_VALUES = 500_000
 
 
 class EvaluationRequest(Request):
@@ -32,109 +40,201 @@ class EvaluationRequest(Request):
     dataset: Name = Field(description="The id or the name of an uploaded dataset.")
 
 
-class EvaluationInfo(Findings):
-    """A final model's scores, calibration and warnings on another dataset."""
+class EvaluationJob(BaseModel):
+    """An evaluation that waits, runs or has failed."""
 
     id: str
     model: str
     method: str
     trained_on: str = Field(description="The name, in the experiment, of the dataset that the model was fitted on.")
+    dataset: str
+    status: Status
+    progress: Progress
+    error: str | None
     owner: str | None
     created_at: datetime
+    warnings: list[Notice]
 
 
-def create(service: Service, model: str, request: EvaluationRequest, owner: str | None) -> EvaluationInfo:
-    """Scores the model on the dataset, or gives the evaluation that there is of these two already."""
+class EvaluationInfo(Findings, EvaluationJob):
+    """A final model's scores, calibration and warnings on another dataset."""
+
+
+def create(service: Service, model_id: str, request: EvaluationRequest, owner: str | None, *, at_once: bool) -> str:
+    """Queues the evaluation and gives its id; or that of the one that there is of this model and dataset already.
+
+    With `at_once`, a small one is computed here, and raises Invalid if the dataset does not suit the model.
+    """
     with service.database.read() as session:
-        job, cell = final_models.find(session, model)
+        model, fit = final_models.find(session, model_id)
         try:
             dataset = datasets.find(session, request.dataset)
         except NotFound as error:
             raise Invalid.at("dataset", str(error)) from None
-    key = hashlib.sha256(json.dumps([dataset.name, dataset.upload_hash, dataset.content_hash]).encode()).hexdigest()
-    same = Evaluation.job == job.serial, Evaluation.key == key
-    if found := _matching(service, *same):
-        return found[0][1]
-    with fitted.refusing_failures("dataset"):
-        loaded = fitted.load(service, model)
-    entry = final_models.entry_of(service, job, cell)
-    findings, pool = evaluate(loaded, entry, dataset, open_table(service.database, dataset))
-    findings.warnings += of_version(job.versions)
-    evaluation = Evaluation(
+    final_models.check_fitted(model, fit)
+    identity = f"{model.id} {_key_of(dataset)}"
+    if earlier := _still_good(service, identity):
+        return earlier
+    entry = final_models.entry_of(service, model, fit)
+    features.check_table(training_of(entry), cohort_of(service.database, dataset).table)
+    _check_size(service, entry, dataset)
+    job = Evaluation(
         id=f"ev_{secrets.token_hex(8)}",
-        job=job.serial,
-        key=key,
+        name=dataset.name,
         owner=owner,
-        created_at=Now(),
-        findings=findings.model_dump(mode="json"),
-        # Any weights stand in the place of decision values.
-        truth=Output(pool.problem.y[pool.positions], pool.problem.weights_at(pool.positions)).to_bytes(),
-        output=pool.output.to_bytes(),
+        idempotency_hash=identity,
+        parent=model.serial,
+        entry=model.entry,
+        method=model.method,
+        spec={"dataset": dataset.id},
+        warnings=[],
     )
+    if at_once and _is_small(entry, dataset):
+        return _compute(service, job, definition.load(service, model.serial).entries[model.entry].seen_by(model.method))
+    stage = EvaluationStage(entry.tracks[model.method], job.spec)
+    return accept(service, NewJob(job, {(model.entry, model.method): [stage]}))
+
+
+def _key_of(dataset: Dataset) -> str:
+    """Equal for the same upload again, even after the first was deleted."""
+    parts = [dataset.name, dataset.upload_hash, dataset.content_hash]
+    # Release 0.2.0 passed over an upload's positive, so its evaluations of such uploads do not answer for new ones.
+    return digest([*parts, "by its positive"] if dataset.roles.get("positive") else parts)
+
+
+def _still_good(service: Service, identity: str) -> str | None:
+    """The id of the evaluation with this identity. One that failed or was cancelled makes way for another try."""
+    with service.database.read() as session:
+        earlier = session.scalar(select(Evaluation).filter_by(idempotency_hash=identity))
+    if earlier is None or earlier.status not in ("failed", "cancelled"):
+        return earlier.id if earlier else None
+    with service.database.write() as session:
+        session.execute(delete(Evaluation).filter_by(serial=earlier.serial))
+    return None
+
+
+def _check_size(service: Service, entry: Entry, dataset: Dataset) -> None:
+    limit = service.settings.max_evaluation_scores
+    if (scores := dataset.rows * max(len(entry.problem.classes), 1)) > limit:
+        raise TooLarge(
+            f"An evaluation keeps a score for each row and class. That makes {scores:,}, and the limit is {limit:,}. "
+            "Upload a sample of the rows, or raise DOUBLELOOP_MAX_EVALUATION_SCORES."
+        )
+
+
+def _is_small(entry: Entry, dataset: Dataset) -> bool:
+    width = len(entry.problem.features) + len(entry.problem.classes)
+    return dataset.rows <= _SMALL_ROWS and (dataset.rows + entry.table.rows) * width <= _SMALL_VALUES
+
+
+def _compute(service: Service, job: Evaluation, entry: Entry) -> str:
+    validation = validation_of(service.database, entry, job.method, job.spec["dataset"])
+    with fitted.refusing_failures("dataset"):
+        model = fitted.load(validation.model_file)
+    problem = validation.training.problem
+    cell = evaluate(model, validation, rows_as_frame(problem, features_of(entry.table, problem))).as_cell()
+    job.status, job.plugins = "running", []
+    job.total = job.done = 1
+    job.created_at, job.started_at = Now(), Now()
+    identity = job.idempotency_hash or ""
     # Another request may have stored the same meanwhile, or deleted the model.
     with suppress(IntegrityError), service.database.write() as session:
-        session.add(evaluation)
-    if found := _matching(service, *same):
-        return found[0][1]
+        session.add(job)
+        session.flush()
+        session.add(EvaluationCell(job=job.serial, entry=job.entry, method=job.method, **cell))
+        ledger.end(session, job, "succeeded")
+    if stored := _still_good(service, identity):
+        return stored
     raise NotFound("The model was deleted while it was being evaluated.")
 
 
 def listing(service: Service, model: str, after: int, limit: int) -> list[tuple[int, EvaluationInfo]]:
-    """The serial number and description of up to `limit` of the model's evaluations, from above `after` on."""
+    """The serial number and description of up to `limit` of the model's finished evaluations, from above `after` on."""
     with service.database.read() as session:
         job, _ = final_models.find(session, model)
-    return _matching(service, Evaluation.job == job.serial, Evaluation.serial > after, limit=limit)
+    return _finished(service, Evaluation.parent == job.serial, Evaluation.serial > after, limit=limit)
+
+
+def unfinished(service: Service, model: str) -> list[EvaluationJob]:
+    """The model's evaluations that wait, run or have failed, oldest first."""
+    with service.database.read() as session:
+        job, _ = final_models.find(session, model)
+        query = select(Evaluation).options(undefer("*")).filter_by(parent=job.serial)
+        evaluations = session.scalars(query.where(Evaluation.status != "succeeded").order_by(Evaluation.serial)).all()
+        return [_describe(session, each) for each in evaluations]
 
 
 def of_experiment(service: Service, experiment_id: str) -> list[EvaluationInfo]:
-    """The evaluations of all the experiment's final models, oldest first."""
+    """The finished evaluations of all the experiment's final models, oldest first."""
     with service.database.read() as session:
-        serial = lookup.find(session, experiment_id).serial
-    return [info for _, info in _matching(service, FinalModel.parent == serial)]
+        models = session.scalars(select(FinalModel.serial).filter_by(parent=lookup.find(session, experiment_id).serial))
+        of_models = Evaluation.parent.in_(models.all())
+    return [info for _, info in _finished(service, of_models)]
 
 
-def get(service: Service, model: str, id: str) -> EvaluationInfo:
-    """The description of one evaluation."""
+def get(service: Service, model: str, id: str) -> EvaluationInfo | EvaluationJob:
+    """The description of one evaluation, with its findings once it has succeeded."""
     with service.database.read() as session:
-        found = find(session, model, id)
-    return describe(service, *found)
+        return _describe(session, find(session, model, id))
+
+
+def finished(service: Service, model: str, id: str) -> EvaluationInfo:
+    """The description of an evaluation that has ended. One that has no findings is deleted, and raises Invalid."""
+    if isinstance(info := get(service, model, id), EvaluationInfo):
+        return info
+    with service.database.write() as session:
+        session.execute(delete(Evaluation).filter_by(id=id))
+    raise Invalid.at("dataset", info.error or "The evaluation was cancelled. Ask for it again.")
 
 
 def remove(service: Service, model: str, id: str, caller: Caller) -> None:
-    """Deletes the evaluation, if the caller may change it or its model."""
-    with service.database.write() as session:
-        job, evaluation = find(session, model, id)
-        if not caller.may_change(job.owner):
+    """Deletes the evaluation and stops its job, if the caller may change it or its model."""
+    with service.database.deleting() as session:
+        evaluation = find(session, model, id)
+        if not caller.may_change(final_models.find(session, model)[0].owner):
             caller.require_owner(evaluation.owner, "evaluation")
         session.execute(delete(Evaluation).filter_by(serial=evaluation.serial))
 
 
-def find(session: Session, model: str, id: str, *, whole: bool = False) -> tuple[FinalModel, Evaluation]:
-    """The model's job and this evaluation of it, which with `whole` has its predictions. Raises NotFound."""
+def find(session: Session, model: str, id: str) -> Evaluation:
+    """The job of this evaluation of the model. Raises NotFound."""
     job, _ = final_models.find(session, model)
-    query = select(Evaluation).filter_by(job=job.serial, id=id).options(*[undefer("*")] * whole)
+    query = select(Evaluation).options(undefer("*")).filter_by(parent=job.serial, id=id)
     if not is_printable(id) or (evaluation := session.scalar(query)) is None:
         raise NotFound(f"The model has no evaluation {quoted(id)}. GET /v1/models/{model}/evaluations lists them.")
-    return job, evaluation
+    return evaluation
 
 
-def describe(service: Service, job: FinalModel, evaluation: Evaluation) -> EvaluationInfo:
-    """The API's description of a stored evaluation."""
-    return EvaluationInfo(
-        id=evaluation.id,
-        model=job.id,
-        method=job.name,
-        trained_on=definition.load(service, job.parent).entries[job.entry].name,
-        owner=evaluation.owner,
-        created_at=moment(evaluation.created_at),
-        **evaluation.findings,
+def _describe(session: Session, job: Evaluation) -> EvaluationInfo | EvaluationJob:
+    model = session.get(FinalModel, job.parent)
+    spec = session.scalar(select(Experiment.spec).filter_by(serial=model.parent)) if model else None
+    if model is None or spec is None:
+        raise NotFound("The model was just deleted, and its evaluations with it.")
+    (standing,) = standings(session, [(job, spec)])
+    cell = session.get(EvaluationCell, (job.serial, job.entry, job.method))
+    described = EvaluationJob(
+        id=job.id,
+        model=model.id,
+        method=model.name,
+        trained_on=spec["datasets"][job.entry]["name"],
+        dataset=job.name,
+        status=job.status,
+        progress=standing.progress,
+        error=cell.error if cell else job.error,
+        owner=job.owner,
+        created_at=moment(job.created_at),
+        warnings=[] if cell else standing.warnings,
     )
+    if job.status != "succeeded" or cell is None or cell.findings is None:
+        return described
+    return EvaluationInfo(**dict(described) | cell.findings)
 
 
-def _matching(
+def _finished(
     service: Service, *conditions: ColumnElement[bool], limit: int | None = None
 ) -> list[tuple[int, EvaluationInfo]]:
-    query = select(FinalModel, Evaluation).join(Evaluation, Evaluation.job == FinalModel.serial).where(*conditions)
+    query = select(Evaluation).options(undefer("*")).filter_by(status="succeeded").where(*conditions)
     with service.database.read() as session:
-        found = session.execute(query.order_by(Evaluation.serial).limit(limit)).all()
-    return [(evaluation.serial, describe(service, job, evaluation)) for job, evaluation in found]
+        jobs = session.scalars(query.order_by(Evaluation.serial).limit(limit)).all()
+        described = [(job.serial, _describe(session, job)) for job in jobs]
+    return [(serial, info) for serial, info in described if isinstance(info, EvaluationInfo)]

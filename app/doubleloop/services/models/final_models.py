@@ -22,6 +22,7 @@ from doubleloop.services.experiments.plans import PlannedEntry, plan_rows
 from doubleloop.services.experiments.records import stored_rounds
 from doubleloop.services.experiments.status import Progress, Status, standings
 from doubleloop.services.models.equation import Equation, equation_of
+from doubleloop.services.models.fitted import with_needed_columns
 from doubleloop.services.models.warnings import of_aggregation, of_external_rows, of_reading
 from doubleloop.services.queue.accepting import NewJob, accept_once
 from doubleloop.services.results import scores
@@ -122,9 +123,10 @@ def get(service: Service, id: str) -> ModelInfo:
         entry = definition.load(service, job.serial).entries[job.entry]
         proposals = entry.tracks[job.method].fixed_proposals or Proposals(stored_rounds(session, entry, job.method, 0))
     view, seen = View(service, parent.id, Filters(entry.name, job.name)), entry.seen_by(job.method)
-    terms, is_fitted = _terms(cell), cell is not None and not cell.error
+    terms = Terms.from_bytes(cell.terms) if cell and cell.terms else None
+    is_fitted = cell is not None and not cell.error
     equation = equation_of(terms, seen, entry.tracks[job.method].method) if is_fitted else Equation()
-    entry = _needing(seen, terms)
+    entry = with_needed_columns(seen, cell)
     return ModelInfo(
         **dict(equation),
         id=id,
@@ -153,19 +155,7 @@ def get(service: Service, id: str) -> ModelInfo:
 
 def entry_of(service: Service, job: FinalModel, cell: FinalFit | None) -> Entry:
     """The dataset that the model was fitted on, with only the columns that it needs."""
-    return _needing(definition.load(service, job.serial).entries[job.entry].seen_by(job.method), _terms(cell))
-
-
-def _terms(cell: FinalFit | None) -> Terms | None:
-    return Terms.from_bytes(cell.terms) if cell and cell.terms else None
-
-
-def _needing(entry: Entry, terms: Terms | None) -> Entry:
-    if terms is None:
-        return entry
-    columns = entry.problem.columns
-    needed = {columns[place].name for place in terms.columns.tolist()}
-    return entry.posing(replace(entry.problem, features=[c for c in entry.problem.features if c.name in needed]))
+    return with_needed_columns(definition.load(service, job.serial).entries[job.entry].seen_by(job.method), cell)
 
 
 def remove(service: Service, id: str, caller: Caller) -> None:
@@ -180,9 +170,15 @@ def skops_file(service: Service, id: str) -> bytes:
     """The fitted model as a skops file. Raises Conflict if it is not fitted."""
     with service.database.read() as session:
         job, cell = find(session, id, with_file=True)
-    if cell is None or cell.file is None:
-        raise Conflict(f"The model is not fitted: its status is {job.status}. GET /v1/models/{id} says more.")
+    check_fitted(job, cell)
+    assert cell is not None and cell.file is not None
     return cell.file
+
+
+def check_fitted(job: FinalModel, cell: FinalFit | None) -> None:
+    """Raises Conflict unless the model is fitted."""
+    if cell is None or cell.error:
+        raise Conflict(f"The model is not fitted: its status is {job.status}. GET /v1/models/{job.id} says more.")
 
 
 def find(session: Session, id: str, *, with_file: bool = False) -> tuple[FinalModel, FinalFit | None]:

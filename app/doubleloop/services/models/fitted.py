@@ -1,108 +1,52 @@
-"""Load a fitted final model, and have it answer for new rows."""
+"""Fetch from the database what it takes to apply a fitted final model."""
 
-import copy
-import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from dataclasses import replace
 
-import numpy as np
-import pandas as pd
-from threadpoolctl import threadpool_limits
+from sqlalchemy.orm import undefer
 
-from doubleloop.arrays import Ints
-from doubleloop.data.values.new_rows import RowReader, Value
-from doubleloop.errors import Conflict, Invalid
-from doubleloop.services.context import Service
+from doubleloop.errors import NotFound
+from doubleloop.learners.terms import Terms
+from doubleloop.prediction.cohort import Cohort
+from doubleloop.prediction.findings import Validation
+from doubleloop.prediction.training import Training
+from doubleloop.services.datasets import lookup as datasets
 from doubleloop.services.experiments.definition import Entry
-from doubleloop.services.models import final_models
-from doubleloop.tasks.aggregation import combined
-from doubleloop.tasks.outputs import Output
-from doubleloop.tasks.problem import Problem
-
-_ROWS_AT_ONCE = 10_000
+from doubleloop.spec.roles import Roles
+from doubleloop.store.database import Database
+from doubleloop.store.models import Dataset, FinalFit, FinalModel
+from doubleloop.store.tables import open_table
 
 
-def load(service: Service, id: str) -> Any:
-    """The scikit-learn model. Raises Conflict if it is not fitted."""
-
-    def read() -> Any:
-        import skops.io
-
-        # A worker wrote this file. No request can supply one.
-        file = final_models.skops_file(service, id)
-        return skops.io.loads(file, trusted=skops.io.get_untrusted_types(data=file))
-
-    return service.final_models.get(id, read)
+def with_needed_columns(entry: Entry, cell: FinalFit | None) -> Entry:
+    """A final model's entry, with only the features that its fit has kept."""
+    if cell is None or cell.terms is None:
+        return entry
+    columns = entry.problem.columns
+    needed = {columns[place].name for place in Terms.from_bytes(cell.terms).columns.tolist()}
+    return entry.posing(replace(entry.problem, features=[c for c in entry.problem.features if c.name in needed]))
 
 
-def one_thread() -> Any:
-    """A context for predicting. While every core trains, OpenMP's threads would mostly wait for each other."""
-    return threadpool_limits(1, "openmp")
+def training_of(entry: Entry) -> Training:
+    """How the table of a final model's entry was read and posed."""
+    return Training.of(entry.table, entry.problem, entry.spec, entry.dataset.description["read_as"], entry.metrics)
 
 
-@contextmanager
-def refusing_failures(field: str) -> Iterator[None]:
-    """Turns a model's failure to load or to predict into a refusal. `field` is the one that gave the rows."""
-    try:
-        yield
-    except ValueError as error:
-        cause = str(error)[:300]
-        raise Invalid.at(field, f"The model cannot take these rows ({cause}). Check their values.") from None
-    except (AttributeError, ImportError, TypeError) as error:
-        raise Conflict(
-            f"The model does not work with what is installed now ({str(error)[:300]}). Create it again; or download "
-            "it, and use it with the versions that it lists."
-        ) from None
+def cohort_of(database: Database, dataset: Dataset) -> Cohort:
+    """A stored dataset, to score a model on. Its columns are fetched as they are asked for."""
+    description = dataset.description
+    codes = {warning["code"] for warning in description["warnings"]}
+    return Cohort(
+        dataset.name or "", open_table(database, dataset), Roles(**dataset.roles), description["read_as"], codes
+    )
 
 
-def frame_of(entry: Entry, reader: RowReader, values_of: Callable[[str], Sequence[Value]]) -> pd.DataFrame:
-    """The model's features, typed as in its own dataset, from the values that are given for each by its name."""
-    columns = dict[str, Any]()
-    for column in entry.problem.features:
-        values = values_of(column.name)
-        if column.type == "numeric":
-            columns[column.name] = reader.numbers(column.name, values)
-        else:
-            named = reader.categories(column.name, values, entry.categories[column.name])
-            columns[column.name] = pd.Series([math.nan if level is None else level for level in named], dtype=object)
-    return pd.DataFrame(columns)
-
-
-def scored_output(model: Any, x: pd.DataFrame, problem: Problem, trained: Problem) -> Output:
-    """What the model says of the problem's scored positions, put together as in an outer cell."""
-    if "predict_proba" not in vars(model):
-        return _output(model, x, problem, trained)
-    # A calibration of probabilities_only was set over the model's own, which still decide the classes and the ranking.
-    plain = copy.copy(model)
-    del plain.predict_proba
-    own = _output(plain, x, problem, trained)
-    return Output(own.predicted, own.ranking, _output(model, x, problem, trained).probability)
-
-
-def _output(model: Any, x: pd.DataFrame, problem: Problem, trained: Problem) -> Output:
-    coded = _InCodes(model, problem.classes) if problem.task.has_one_class_a_row else model
-    task, parts = problem.task, []
-    for rows in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(x), _ROWS_AT_ONCE)):
-        output = task.output_of(coded, x[rows], problem, with_scores=True)
-        parts.append(task.with_row_terms(output, coded, x[rows], problem.y[rows], trained))
-    return combined(problem, np.arange(len(x)), Output.joining(parts), getattr(model, "best_threshold_", None))
-
-
-class _InCodes:
-    """A model that knows its classes by name, made to answer with their codes."""
-
-    def __init__(self, model: Any, classes: list[str]) -> None:
-        self._model, self._codes = model, {name: code for code, name in enumerate(classes)}
-        if sorted(map(str, model.classes_)) != sorted(classes):
-            raise Conflict("The model does not tell its classes apart by name. Rename classes such as 007 and 7.")
-        self.classes_ = self._coded(model.classes_)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._model, name)
-
-    def predict(self, x: pd.DataFrame) -> Ints:
-        return self._coded(self._model.predict(x))
-
-    def _coded(self, labels: Any) -> Ints:
-        return np.array([self._codes[str(label)] for label in labels])
+def validation_of(database: Database, entry: Entry, method: int, dataset_id: str) -> Validation:
+    """All that scoring the final model of this entry on a dataset takes, in memory. Raises NotFound."""
+    with database.read() as session:
+        job = session.get(FinalModel, entry.job)
+        cell = session.get(FinalFit, (entry.job, entry.index, method), options=[undefer(FinalFit.file)])
+        dataset = datasets.find(session, dataset_id)
+    if job is None or cell is None or cell.file is None:
+        raise NotFound("The model was deleted while it was being evaluated.")
+    training = training_of(with_needed_columns(entry, cell))
+    return Validation(cell.file, job.versions, training, cohort_of(database, dataset).detached(training))

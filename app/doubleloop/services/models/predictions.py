@@ -1,27 +1,43 @@
-"""Predict new rows with a final model, reading them as the dataset's own rows were read."""
+"""Predict new rows with a final model, a few at a time, so that any number of them take little memory."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
+from doubleloop.data.lines import Lines
 from doubleloop.data.sample_ids import sample_ids
+from doubleloop.data.table import Coded
 from doubleloop.data.values.new_rows import RowReader, Value
 from doubleloop.data.values.notation import MISSING_CODES
-from doubleloop.errors import Invalid, quoted, unknown
+from doubleloop.errors import Invalid
+from doubleloop.inference.shifts import Evidence
+from doubleloop.prediction import features, fitted
+from doubleloop.prediction.answers import Answers, ScoreKind, ask
+from doubleloop.prediction.odd_rows import OddRows
+from doubleloop.prediction.shifts import of_new_rows, row_worth
+from doubleloop.prediction.training import Training, sample_of_columns
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import uploads
 from doubleloop.services.datasets.uploads import Upload
-from doubleloop.services.experiments.definition import Entry
-from doubleloop.services.models import final_models, fitted
-from doubleloop.services.models.matching import features_in
-from doubleloop.services.models.warnings import of_aggregation, of_version
+from doubleloop.services.models import final_models
+from doubleloop.services.models.fitted import training_of
+from doubleloop.services.models.warnings import of_aggregation
 from doubleloop.spec.base import Notice, Request
-from doubleloop.store.models import FinalModel
-from doubleloop.tasks.problem import Problem
+
+_VALUES_A_CHUNK = 1_000_000
+# Reading costs something for each column of each chunk, so even a very wide table has chunks of some length.
+_FEWEST_ROWS_A_CHUNK = 500
+_MOST_ROWS_A_CHUNK = 10_000
+
+# Reads the features of some of the new rows.
+_Read = Callable[[RowReader, range], pd.DataFrame]
 
 
 class NewRows(Request):
@@ -31,11 +47,14 @@ class NewRows(Request):
 
 
 class Prediction(BaseModel):
-    """A final model's prediction for one row, with the score of each class where it has them."""
+    """A final model's prediction for one row, with the score of each class or label where it has them."""
 
     predicted: str | float | list[str]
     scores: dict[str, float] | None = None
-    score_kind: Literal["probability", "decision"] | None = None
+    score_kind: ScoreKind | None = Field(
+        None,
+        description="What `scores` are. `risk_score` is said of `predicted`: it only ranks the rows, and is no chance.",
+    )
 
 
 class Predictions(BaseModel):
@@ -49,83 +68,139 @@ class FilePredictions(Predictions):
     """The same for the rows of a file."""
 
     sample_ids: list[str] | None
-
-    def rows(self) -> Iterator[list[object]]:
-        """As a table with a header, and no JSON in its cells."""
-        labels, named = list(self.items[0].scores or ()), self.sample_ids or []
-        yield ["row", *["sample_id"] * bool(named), "predicted", *(f"scores.{label}" for label in labels)]
-        for row, item in enumerate(self.items):
-            said = ";".join(item.predicted) if isinstance(item.predicted, list) else item.predicted
-            yield [row, *named[row : row + 1], said, *(item.scores or {}).values()]
+    lines: list[int | None] = Field(description="Where each item's row stands in the file, as a spreadsheet counts.")
 
 
-def predict(service: Service, id: str, request: NewRows) -> Predictions:
+@dataclass(frozen=True)
+class Predicting:
+    """New rows that have been checked, and whose predictions are made as they are read."""
+
+    rows: int
+    warnings: list[Notice]
+    # The items of `Predictions`, a few at a time.
+    pieces: Iterator[list[dict[str, Any]]]
+    # Of a file.
+    lines: Lines | None = None
+    sample_ids: Coded | None = None
+
+    def ids_of(self, rows: range) -> list[str]:
+        """The identifiers of some rows, if the file has any."""
+        ids = self.sample_ids
+        return [ids.levels[code] for code in ids.codes[rows.start : rows.stop].tolist()] if ids else []
+
+    def lines_of(self, rows: range) -> list[int | None]:
+        """The lines of some rows, with None where those are unknown."""
+        return (self.lines or Lines()).numbers(np.arange(rows.start, rows.stop))
+
+    def table(self) -> Iterator[list[object]]:
+        """A header, and a row for each prediction, with no JSON in its cells."""
+        first = next(self.pieces)
+        scores = [f"scores.{label}" for label in first[0]["scores"] or ()]
+        yield ["row", *(["sample_id"] if self.sample_ids else []), "predicted", *scores, "score_kind", "line"]
+        rows = range(0)
+        for piece in chain([first], self.pieces):
+            rows = range(rows.stop, rows.stop + len(piece))
+            ids = self.ids_of(rows)
+            for index, (item, line) in enumerate(zip(piece, self.lines_of(rows), strict=True)):
+                said = ";".join(item["predicted"]) if isinstance(item["predicted"], list) else item["predicted"]
+                by_label = (item["scores"] or {}).values()
+                yield [rows[index], *ids[index : index + 1], said, *by_label, item["score_kind"], line]
+
+
+@dataclass(frozen=True)
+class _Model:
+    """A fitted model with all that checking new rows takes, which is kept from one request to the next."""
+
+    estimator: Any
+    training: Training
+    trained_values: pd.DataFrame
+    warnings: list[Notice]
+
+
+@contextmanager
+def of_rows(service: Service, id: str, request: NewRows) -> Iterator[Predicting]:
     """The final model's predictions for new rows."""
-    job, entry = _model(service, id)
-    return _predictions(service, job, entry, *_frame(request.rows, entry), "rows")
+    model = _model(service, id, "rows")
+    features.check_records(model.training, request.rows)
+    read = partial(features.of_records, model.training, request.rows)
+    yield _predicting(model, read, len(request.rows), "rows")
 
 
-def predict_file(service: Service, id: str, upload: Upload) -> FilePredictions:
+@contextmanager
+def of_file(service: Service, id: str, upload: Upload) -> Iterator[Predicting]:
     """The same for every row of a file, which is not stored. By default it is read as the model's own was."""
-    job, entry = _model(service, id)
-    read_as = entry.dataset.description["read_as"]
-    real = [code for code in MISSING_CODES if code not in read_as["missing_codes"]]
-    inherited = {"censored": read_as.get("censored"), "not_missing": real or None}
-    options = upload.options.model_copy(
-        update={k: v for k, v in inherited.items() if getattr(upload.options, k) is None}
+    model = _model(service, id, "file")
+    read_as = model.training.read_as
+    real_values = [code for code in MISSING_CODES if code not in read_as["missing_codes"]]
+    inherited = {"censored": read_as.get("censored"), "not_missing": real_values or None}
+    unsaid = {name: value for name, value in inherited.items() if getattr(upload.options, name) is None}
+    # Without identifiers, only its place ties an answer to its row, so no row may drop out.
+    upload = replace(
+        upload, options=upload.options.model_copy(update=unsaid), keeps_empty_rows=not upload.roles.sample_id
     )
-    with uploads.opened(service, replace(upload, options=options)) as (table, reading):
+    with uploads.opened(service, upload) as (table, reading):
         try:
-            x, notices = features_in(entry, table, reading.read_as["decimal"])
+            features.check_table(model.training, table)
+            read = partial(features.of_table, model.training, table)
+            predicting = _predicting(model, read, table.rows, "file", reading.read_as["decimal"], table.lines)
         except Invalid as error:
             raise Invalid.at("file", str(error)) from None
+        of_reading = [notice for notice in reading.notices if notice.code != "columns_left_out"]
         ids = sample_ids(table, upload.roles.sample_id) if upload.roles.sample_id else None
-    of_file = [notice for notice in reading.notices if notice.code != "columns_left_out"]
-    found = _predictions(service, job, entry, x, of_file + notices, "file")
-    return FilePredictions(**dict(found), sample_ids=ids and [ids.levels[code] for code in ids.codes.tolist()])
+        yield replace(predicting, warnings=of_reading + predicting.warnings, sample_ids=ids)
 
 
-def _model(service: Service, id: str) -> tuple[FinalModel, Entry]:
+def _model(service: Service, id: str, field: str) -> _Model:
     with service.database.read() as session:
         job, cell = final_models.find(session, id)
-    return job, final_models.entry_of(service, job, cell)
+
+    def load() -> _Model:
+        with fitted.refusing_failures(field):
+            estimator = fitted.load(final_models.skops_file(service, id))
+        entry = final_models.entry_of(service, job, cell)
+        warnings = fitted.of_version(job.versions) + of_aggregation(entry)
+        return _Model(estimator, training_of(entry), sample_of_columns(entry.table, entry.problem), warnings)
+
+    return service.final_models.get(id, load)
 
 
-def _predictions(
-    service: Service, job: FinalModel, entry: Entry, x: pd.DataFrame, notices: list[Notice], field: str
-) -> Predictions:
-    with fitted.refusing_failures(field):
-        model = fitted.load(service, job.id)
-        with fitted.one_thread():
-            items = _ask(model, x, entry.problem)
-    return Predictions(items=items, warnings=notices + of_version(job.versions) + of_aggregation(entry))
+def _predicting(
+    model: _Model, read: _Read, rows: int, field: str, decimal: str | None = None, lines: Lines | None = None
+) -> Predicting:
+    """Reads every row once, so that a bad one is refused before any answer has gone out."""
+    problem = model.training.problem
+    step = _VALUES_A_CHUNK // (len(problem.features) + len(problem.classes))
+    step = min(max(step, _FEWEST_ROWS_A_CHUNK), _MOST_ROWS_A_CHUNK)
+    chunks = [range(start, min(start + step, rows)) for start in range(0, rows, step)]
+    reader = features.reader_for(model.training, decimal)
+
+    def answers_for(frame: pd.DataFrame) -> Answers:
+        with fitted.refusing_failures(field), fitted.one_thread():
+            return ask(model.estimator, frame, problem)
+
+    odd_rows, samples = OddRows(model.trained_values), []
+    for chunk in chunks:
+        frame = read(reader, chunk)
+        odd_rows.look_at(frame)
+        # Together the samples are about one chunk.
+        samples.append(frame.iloc[:: len(chunks)].copy())
+        if (has_infinity := np.isinf(frame.select_dtypes("number").to_numpy()).any(axis=1)).any():
+            answers_for(frame[has_infinity])  # Most models refuse those.
+    sample = pd.concat(samples)
+    warnings = reader.notices + _of_shifts(model, sample, odd_rows, lines or Lines()) + model.warnings
+
+    def pieces(chunks: Sequence[range]) -> Iterator[list[dict[str, Any]]]:
+        for chunk in chunks:
+            frame = sample if len(chunks) == 1 else read(features.reader_for(model.training, decimal), chunk)
+            yield from answers_for(frame).pieces()
+
+    return Predicting(rows, warnings, pieces(chunks), lines)
 
 
-def _ask(model: Any, x: pd.DataFrame, problem: Problem) -> list[Prediction]:
-    said = model.predict(x).tolist()
-    if not problem.task.has_one_class_a_row:
-        return [Prediction(predicted=problem.named(value)) for value in said]
-    kind: Literal["probability", "decision"]
-    if hasattr(model, "predict_proba"):
-        kind, found = "probability", model.predict_proba(x)
-    elif hasattr(model, "decision_function"):
-        kind, found = "decision", model.decision_function(x)
-    else:
-        return [Prediction(predicted=str(label)) for label in said]
-    # The model knows the classes by name.
-    labels, scores = list(map(str, model.classes_)), np.column_stack([-found, found]) if found.ndim == 1 else found
-    return [
-        Prediction(predicted=str(label), scores=dict(zip(labels, row, strict=True)), score_kind=kind)
-        for label, row in zip(said, scores.tolist(), strict=True)
-    ]
-
-
-def _frame(rows: Sequence[dict[str, Value]], entry: Entry) -> tuple[pd.DataFrame, list[Notice]]:
-    for index, row in enumerate(rows):
-        for name in row.keys() - entry.table.by_name.keys():
-            raise Invalid.at(("rows", index, name), unknown("column", name, entry.table.by_name))
-        # Refused rather than imputed, as it is more likely misspelt than missing.
-        for name in (column.name for column in entry.problem.features if column.name not in row):
-            raise Invalid.at(("rows", index), f"{quoted(name)} is left out. Give null for a missing value.")
-    reader = RowReader(entry.dataset.description["read_as"])
-    return fitted.frame_of(entry, reader, lambda name: [row[name] for row in rows]), reader.notices
+def _of_shifts(model: _Model, sample: pd.DataFrame, odd_rows: OddRows, lines: Lines) -> list[Notice]:
+    # New rows name no origins, so they are taken to depend on each other as the training rows do.
+    worth = model.training.problem.remembered(row_worth)
+    evidence = Evidence(len(sample.columns), worth, worth)
+    notices = of_new_rows(model.trained_values, sample, evidence, odd_rows, lines)
+    # The reader has named every unseen category already.
+    return [notice for notice in notices if notice.code != "unseen_categories"]

@@ -1,9 +1,5 @@
 """What the user of a final model should know, beyond what its fits warned of."""
 
-from collections.abc import Mapping
-
-import sklearn
-
 from doubleloop.data.values.pandas_spellings import level_for_missing, lost_levels, merge_unless_text
 from doubleloop.errors import listed, quoted
 from doubleloop.resampling.spec import load
@@ -27,14 +23,6 @@ def of_aggregation(entry: Entry) -> list[Notice]:
         f"performance, give each origin {aggregation.describe(entry.problem)}."
     )
     return [Notice(code="predicts_rows", message=message)]
-
-
-def of_version(versions: Mapping[str, str] | None) -> list[Notice]:
-    """The warning that a model predicts with another scikit-learn than it was fitted with."""
-    if (fitted_with := (versions or {}).get("scikit-learn")) in (None, here := sklearn.__version__):
-        return []
-    message = f"The model was fitted with scikit-learn {fitted_with}, and predicts with {here}."
-    return [Notice(code="other_version", message=f"{message} To be sure of it, create it again.")]
 
 
 def of_reading(entry: Entry) -> list[Notice]:

@@ -43,6 +43,12 @@ def accept_once(
         return earlier
     new = make()
     new.job.owner, (new.job.idempotency_hash, new.job.request_hash) = owner, hashes
+    return accept(service, new)
+
+
+def accept(service: Service, new: NewJob) -> str:
+    """Queues a job and returns its id; or the id of one with its `idempotency_hash`, if that came first."""
+    hashes = new.job.idempotency_hash, new.job.request_hash
     try:
         _store(service, new)
     except IntegrityError:

@@ -64,7 +64,9 @@ def prepare(service: Service, claimed: Claim, versions: Versions) -> Assignment:
     stage = job.stage(claimed.entry, claimed.method, claimed.stage)
     records = TrackRecords(service.database, entry, claimed.method, lambda: ledger.holding(service, claimed))
     work = stage.work(claimed.start, claimed.stop, records)
-    batch = Batch(work.groups, stage.product, work.metrics, job.seed, job.shortcuts, work.options, work.table)
+    batch = Batch(
+        work.groups, stage.product, work.metrics, job.seed, job.shortcuts, work.options, work.table, work.inputs
+    )
     keys = _cell_keys(batch, entry.problem_key, relevant(versions, stage.distributions()))
     wanted = {cell: key for cell, key in keys.items() if cell not in work.outcomes}
     reused = reuse.find(service, stage, wanted) if job.reuse else {}

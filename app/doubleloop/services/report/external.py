@@ -42,7 +42,7 @@ def evaluation_blocks(service: Service, found: EvaluationInfo) -> Iterator[Block
         subject,
     )
     for warning in found.warnings:
-        yield Text(warning.message, tone="error" if warning.code.startswith("trained_on") else "")
+        yield Text(warning.message, tone="error" if warning.code.startswith(("trained_on", "below_chance")) else "")
     rows = [[score.metric, with_interval(score.value, score.ci_low, score.ci_high)] for score in found.scores]
     reasons = [score.reason for score in found.scores]
     if calibration := found.calibration:

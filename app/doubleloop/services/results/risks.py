@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from doubleloop.errors import Invalid
-from doubleloop.inference.calibration import THRESHOLDS, Calibration, Risks, calibration, net_benefit
+from doubleloop.inference.calibration import THRESHOLDS, Risks, calibration_fields, net_benefit, why_no_risks
 from doubleloop.inference.independence import has_large_origins
 from doubleloop.inference.pooling import Pool, Tested
 from doubleloop.inference.row_estimates import RowEstimate, resamples_origins, row_estimate
@@ -20,24 +20,8 @@ from doubleloop.services.results.view import TrackView, View
 from doubleloop.tasks import CLASSIFICATION
 from doubleloop.tasks.outputs import Output
 
-_NO_RISKS = "The method gives no probabilities. Add calibration to it."
 # Each as a metric, and whether that is taken of the other class.
 _RATES = {"sensitivity": ("recall", 1), "specificity": ("recall", 0), "ppv": ("precision", 1), "npv": ("precision", 0)}
-
-
-def calibration_fields(pool: Pool, code: int, *, why_no_interval: str | None = None) -> dict[str, Any]:
-    """The figures of a CalibrationRow, for the pool's risks of one class."""
-    risks = Risks.of(pool, code, by_origin=bool(pool.parts) and resamples_origins(pool))
-    found = calibration(risks) if risks else Calibration(reason=_why_no_risks(pool))
-    fields: dict[str, Any] = {}
-    for name in ("intercept", "slope", "observed_expected"):
-        fields[name], low, high = getattr(found, name)
-        fields[f"{name}_low"], fields[f"{name}_high"] = (None, None) if why_no_interval else (low, high)
-    return fields | {
-        "rows": len(np.unique(pool.positions)) if pool.parts else 0,
-        "positive": pool.problem.classes[code],
-        "reason": " ".join(filter(None, (found.reason, why_no_interval))) or None,
-    }
 
 
 def calibration_table(view: View, label: str | None, by: str | None) -> ResultTable:
@@ -76,7 +60,7 @@ def decision_curve(view: View, label: str | None) -> ResultTable:
                     "net_benefit": own,
                     "treat_all": of_all,
                     "positive": pool.problem.classes[code],
-                    "reason": None if risks else _why_no_risks(pool),
+                    "reason": None if risks else why_no_risks(pool),
                 }
                 yield (*track.key, index), row
 
@@ -102,7 +86,7 @@ def operating_point(view: View, threshold: float, label: str | None) -> ResultTa
 
 def _rate(pool: Pool, code: int, threshold: float, metric: str, side: int) -> RowEstimate:
     if (risks := Risks.of(pool, code)) is None:
-        return RowEstimate(None, reason=_why_no_risks(pool))
+        return RowEstimate(None, reason=why_no_risks(pool))
     said, y = (risks.risk >= threshold).astype(int), np.zeros(len(pool.problem.y), int)
     y[pool.positions] = risks.outcome
     if not (counted := (said if metric == "precision" else risks.outcome) == side).any():
@@ -112,10 +96,6 @@ def _rate(pool: Pool, code: int, threshold: float, metric: str, side: int) -> Ro
     decided = Pool(problem, [Tested(0, pool.positions, Output(said), np.zeros(2))])
     value = risks.mean((said == risks.outcome) & counted) / risks.mean(counted)
     return row_estimate(decided, metric, value, by_origin=resamples_origins(pool))
-
-
-def _why_no_risks(pool: Pool) -> str:
-    return _NO_RISKS if pool.parts else "No split has predictions."
 
 
 def _classes(view: View, kind: str, label: str | None) -> dict[int, int]:

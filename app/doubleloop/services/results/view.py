@@ -23,7 +23,7 @@ from doubleloop.services.results.table import Key
 from doubleloop.spec.base import Params
 from doubleloop.stages.confound_check import ConfoundCheckStage
 from doubleloop.stages.track import Track
-from doubleloop.store.models import AnalysisCell, Evaluation, Experiment, InnerCell, Job, OuterCell, StageProgress
+from doubleloop.store.models import AnalysisCell, Experiment, InnerCell, Job, OuterCell, StageProgress
 from doubleloop.tasks.aggregation import scored_positions
 from doubleloop.tasks.outputs import Output
 from doubleloop.tuning.base import Proposals
@@ -167,10 +167,10 @@ class View:
 
     def include_additions(self) -> None:
         """Makes `state` follow what was added to the experiment too, for a document that shows it."""
-        jobs = select(Job.serial, Job.status, Job.done, Evaluation.id)
-        jobs = jobs.outerjoin(Evaluation, Evaluation.job == Job.serial)
+        children = select(Job.serial).where(Job.parent == self.experiment.serial).correlate(None)
+        additions = select(Job.serial, Job.status, Job.done).where(Job.serial.in_(children) | Job.parent.in_(children))
         with self._reading() as session:
-            found = session.execute(jobs.where(Job.parent == self.experiment.serial)).all()
+            found = session.execute(additions).all()
         self.state += str(sorted(map(str, found)))
 
     def narrowed_to_one_metric(self) -> "View":

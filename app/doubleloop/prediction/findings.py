@@ -1,25 +1,30 @@
 """What a final model comes to on another dataset: scores with intervals, calibration, and warnings."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from doubleloop.data.table import Table
+from doubleloop.arrays import pack
+from doubleloop.errors import quoted
+from doubleloop.inference.below_chance import below_chance
+from doubleloop.inference.calibration import calibration_fields
 from doubleloop.inference.independence import has_large_origins
 from doubleloop.inference.pooling import Pool, Tested
 from doubleloop.inference.row_estimates import IntervalMethod, resamples_origins, row_estimate
-from doubleloop.services.experiments.definition import Entry
-from doubleloop.services.models import fitted
-from doubleloop.services.models.matching import match
-from doubleloop.services.models.overlap import of_shared_origins, of_shared_rows
-from doubleloop.services.models.shifts import of_shifts
-from doubleloop.services.results.risks import calibration_fields
+from doubleloop.inference.shifts import Evidence
+from doubleloop.prediction import fitted
+from doubleloop.prediction.cohort import Cohort, Matched, match
+from doubleloop.prediction.odd_rows import OddRows
+from doubleloop.prediction.overlap import of_shared_origins, of_shared_rows
+from doubleloop.prediction.shifts import of_new_rows, row_worth
+from doubleloop.prediction.training import Training
 from doubleloop.spec.base import Notice
-from doubleloop.store.models import Dataset
 from doubleloop.tasks.aggregation import scored_positions
-from doubleloop.tasks.problem import Aggregate, features_of
+from doubleloop.tasks.problem import Aggregate
 
 
 class EvaluationScore(BaseModel):
@@ -67,10 +72,40 @@ class Findings(BaseModel):
     warnings: list[Notice]
 
 
-def evaluate(model: Any, entry: Entry, dataset: Dataset, table: Table) -> tuple[Findings, Pool]:
-    """The findings for a model that was fitted on the entry, and the predictions that they rest on."""
-    matched, trained = match(entry, dataset, table), entry.problem
-    problem, old = matched.problem, _training_rows(entry)
+@dataclass(frozen=True)
+class Validation:
+    """A final model, as its skops file and the versions that fitted it, and the cohort to score it on."""
+
+    model_file: bytes
+    versions: Mapping[str, str] | None
+    training: Training
+    cohort: Cohort
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    """An evaluation's findings, and the predictions that they rest on."""
+
+    findings: Findings
+    pool: Pool
+
+    def as_cell(self) -> dict[str, Any]:
+        """The columns of its stored cell."""
+        problem, positions = self.pool.problem, self.pool.positions
+        weights = problem.weights_at(positions)
+        return {
+            "findings": self.findings.model_dump(mode="json"),
+            "truth": pack(problem.y[positions]),
+            "weights": None if weights is None else pack(weights),
+            "output": self.pool.output.to_bytes(),
+        }
+
+
+def evaluate(model: Any, validation: Validation, trained_rows: pd.DataFrame) -> Evaluated:
+    """Scores the loaded model on the cohort. Raises Invalid or Conflict."""
+    trained, cohort = validation.training.problem, validation.cohort
+    matched = match(validation.training, cohort)
+    problem = matched.problem
     with fitted.refusing_failures("dataset"), fitted.one_thread():
         output = fitted.scored_output(model, matched.x, problem, trained)
     positions = scored_positions(problem, np.arange(len(problem.y)))
@@ -78,39 +113,48 @@ def evaluate(model: Any, entry: Entry, dataset: Dataset, table: Table) -> tuple[
     codes = [1 if problem.positive is None else problem.positive] if problem.is_binary else range(len(problem.classes))
     calibrations = [EvaluationCalibration(**calibration_fields(pool, code)) for code in codes]
     findings = Findings(
-        dataset=dataset.name or "",
+        dataset=cohort.name,
         rows=len(problem.y),
-        rows_left_out=table.rows - len(problem.y),
+        rows_left_out=cohort.table.rows - len(problem.y),
         row_weight=matched.row_weight,
         origins=problem.independent_count() if problem.origins else None,
         aggregate=problem.aggregate,
         classes=dict(zip(problem.classes, problem.class_counts().tolist(), strict=True)),
         positive=problem.positive_label,
-        scores=[_score(pool, metric) for metric in entry.metrics],
+        scores=[_score(pool, metric) for metric in validation.training.metrics],
         calibration=calibrations[0] if problem.is_binary else None,
         calibration_by_class=[] if problem.is_binary else calibrations,
         plots=_plots(pool),
-        warnings=[
-            *of_shared_rows(old, matched.x, problem.rows, table.lines),
-            *of_shared_origins(trained.origin_names(), matched.origin_names),
-            *matched.notices,
-            *problem.task.shift_notices(trained, problem),
-            *of_shifts(trained, old, problem, matched.x),
-        ],
+        warnings=[*_of_reversed_ranking(pool, matched), *_of_rows(validation, matched, trained_rows)],
     )
-    return findings, pool
+    return Evaluated(findings, pool)
 
 
-def _training_rows(entry: Entry) -> pd.DataFrame:
-    problem = entry.problem
-    features = features_of(entry.table, problem)
-    columns: dict[str, Any] = {column.name: features.matrix[:, i] for i, column in enumerate(problem.numeric)}
-    for column, levels, codes in zip(
-        problem.categorical, features.levels, features.matrix.T[features.numeric :], strict=True
-    ):
-        named = np.array([*levels, np.nan], object)[np.nan_to_num(codes, nan=-1).astype(int)]
-        columns[column.name] = pd.Series(named, dtype=object)
-    return pd.DataFrame({column.name: columns[column.name] for column in problem.features})
+def _of_reversed_ranking(pool: Pool, matched: Matched) -> list[Notice]:
+    if (sentence := below_chance(pool.problem, pool.parts)) is None:
+        return []
+    advice = "Check that this dataset codes its outcome and its columns as the training data did."
+    if matched.other_positive is None:
+        return [Notice(code="below_chance", message=f"{sentence} {advice}")]
+    advice += f" If {quoted(matched.other_positive)} is its positive class, upload it with that in positive."
+    return [Notice(code="below_chance", message=f"{sentence} {advice}", remedy={"positive": matched.other_positive})]
+
+
+def _of_rows(validation: Validation, matched: Matched, trained_rows: pd.DataFrame) -> list[Notice]:
+    trained, problem = validation.training.problem, matched.problem
+    lines = validation.cohort.table.lines
+    old = trained_rows[matched.x.columns]
+    odd_rows = OddRows(old)
+    odd_rows.look_at(matched.x)
+    evidence = Evidence(len(trained.features), row_worth(trained), row_worth(problem))
+    return [
+        *of_shared_rows(old, matched.x, problem.rows, lines),
+        *of_shared_origins(trained.origin_names(), matched.origin_names),
+        *matched.notices,
+        *problem.task.shift_notices(trained, problem),
+        *of_new_rows(old, matched.x, evidence, odd_rows, lines),
+        *fitted.of_version(validation.versions),
+    ]
 
 
 def _score(pool: Pool, metric: str) -> EvaluationScore:
@@ -119,19 +163,19 @@ def _score(pool: Pool, metric: str) -> EvaluationScore:
         score = pool.score(metric)
     except ValueError as error:  # The model lacks the scores that the metric needs, or the metric overflowed.
         return EvaluationScore(metric=metric, value=None, reason=str(error))
-    found = row_estimate(pool, metric, score.value, by_origin=by_origin)
-    reasons = [score.reason, found.reason]
+    estimate = row_estimate(pool, metric, score.value, by_origin=by_origin)
+    reasons = [score.reason, estimate.reason]
     as_given = (
         not by_origin and not problem.aggregate and problem.independent_count() > 1 and has_large_origins(problem)
     )
-    if as_given and found.low is not None:
+    if as_given and estimate.low is not None:
         reasons.append("The interval holds for these origins, and not for new ones.")
     return EvaluationScore(
         metric=metric,
         value=score.value,
-        ci_low=found.low,
-        ci_high=found.high,
-        ci_method=found.method,
+        ci_low=estimate.low,
+        ci_high=estimate.high,
+        ci_method=estimate.method,
         reason=" ".join(filter(None, reasons)) or None,
     )
 
@@ -141,5 +185,7 @@ def _plots(pool: Pool) -> list[str]:
         return list(pool.problem.task.plots)
     counts = pool.problem.class_counts()
     ranks = pool.output.ranking is not None and bool(np.any((counts > 0) & (counts < len(pool.problem.y))))
-    has_risks = pool.output.probability is not None
-    return [*["roc", "precision-recall"] * ranks, *["calibration", "decision-curve"] * has_risks, "confusion"]
+    kinds = ["roc", "precision-recall"] if ranks else []
+    if pool.output.probability is not None:
+        kinds += ["calibration", "decision-curve"]
+    return [*kinds, "confusion"]
