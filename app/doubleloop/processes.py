@@ -19,7 +19,8 @@ class Watchdog:
     """Tells when a child process passes a limit on time or memory. Its owner asks often, and kills the child."""
 
     def __init__(self, pid: int, seconds: float, memory_bytes: int) -> None:
-        self._seconds, self._memory_bytes = seconds, memory_bytes
+        self._seconds = seconds
+        self._memory_bytes = memory_bytes
         self._process: psutil.Process | None = None
         with suppress(psutil.Error):  # It may have ended already.
             self._process = psutil.Process(pid)
@@ -27,7 +28,8 @@ class Watchdog:
 
     def restart_clock(self) -> None:
         """Give the child its whole time again, as when it has reported progress."""
-        self._elapsed, self._looked_at = 0.0, time.monotonic()
+        self._elapsed = 0.0
+        self._looked_at = time.monotonic()
 
     def limit_passed(self) -> Literal["time", "memory"] | None:
         """The limit that the child has passed, if any."""

@@ -66,7 +66,8 @@ class Announcer:
             for _ in range(_WINDOW - queued.message_count):
                 self._app.send_task(TASK, connection=self._connection, retry=False)
         except Exception:
-            broken, self._connection = self._connection, None
+            broken = self._connection
+            self._connection = None
             if broken is not None:
                 broken.collect()
             raise
@@ -87,7 +88,8 @@ def announcing(service: Service) -> Iterator[None]:
 def run_worker(service: Service) -> None:
     """Run a Celery worker with a pool of slots, until it is told to stop."""
     assert service.settings.broker_url is not None
-    app, pool = celery_app(service.settings.broker_url), WorkerPool(service, service.settings.workers)
+    app = celery_app(service.settings.broker_url)
+    pool = WorkerPool(service, service.settings.workers)
 
     @app.task(name=TASK, shared=False)
     def train() -> None:

@@ -62,11 +62,16 @@ class Forked:
     """A trainer that the template forks, with as much of `Popen` as its supervisor needs."""
 
     def __init__(self) -> None:
-        (instructions, stdin), (stdout, reports), (fate, told) = os.pipe(), os.pipe(), os.pipe()
-        self.stdin, self.stdout = os.fdopen(stdin, "wb"), os.fdopen(stdout, "rb")
+        instructions, stdin = os.pipe()
+        stdout, reports = os.pipe()
+        fate, told = os.pipe()
+        self.stdin = os.fdopen(stdin, "wb")
+        self.stdout = os.fdopen(stdout, "rb")
         self.returncode: int | None = None
         self._pid: int | None = None
-        self._is_unwanted, self._began, self._ended = False, threading.Event(), threading.Event()
+        self._is_unwanted = False
+        self._began = threading.Event()
+        self._ended = threading.Event()
         _TEMPLATE.fork(theirs := [instructions, reports, told])
         for pipe in theirs:
             os.close(pipe)

@@ -28,7 +28,10 @@ class Slot:
     """A thread's share of a worker: one trainer, and the unit that it is working on."""
 
     def __init__(self, service: Service, worker: Identity, share: FairShare, stopping: threading.Event) -> None:
-        self._service, self._worker, self._share, self._stopping = service, worker, share, stopping
+        self._service = service
+        self._worker = worker
+        self._share = share
+        self._stopping = stopping
         self.supervisor = Supervisor(service.settings)
         # The pool's keeper renews `held`, and sets `lost` to it if it finds the token gone.
         self.held: Claim | None = None
@@ -46,7 +49,8 @@ class Slot:
             experiment_id.set(claimed.job_id)
             try:
                 with self._share.serving(claimed.job):
-                    started, finished = time.monotonic(), self._compute(claimed)
+                    started = time.monotonic()
+                    finished = self._compute(claimed)
                     finished.elapsed = time.monotonic() - started
                     self._commit(claimed, finished)
             finally:

@@ -86,7 +86,8 @@ class Supervisor:
         `load` gives the data if the trainer does not hold it. `check` is called often, and may raise Interrupted.
         """
         self.seconds = 0.0
-        mishaps, crashes = 0, Counter[CellId]()
+        mishaps = 0
+        crashes = Counter[CellId]()
         while cells := (rest := batch.without(outcomes)).cells():
             # One crash may be bad luck. After that, fit plainly and report each cell, so that the culprit is known.
             careful = mishaps >= 2
@@ -133,7 +134,8 @@ class Supervisor:
         return Instruction(batch, key, data, list(holds), _TIME_BOX_SECONDS, False, self._memory_bytes)
 
     def _watch(self, instruction: Instruction, outcomes: dict[CellId, Outcome], check: Callable[[], None]) -> None:
-        trainer, settings = self._trainer, self._settings
+        trainer = self._trainer
+        settings = self._settings
         assert trainer is not None
         trainer.send(instruction)
         watchdog = Watchdog(trainer.pid, settings.fit_timeout_seconds, self._memory_bytes)

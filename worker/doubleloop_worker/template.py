@@ -50,7 +50,8 @@ def _become_trainer(parent: int, instructions: int, reports: int, others: list[i
 
 def main() -> None:
     """Fork a trainer for each message on the channel, which brings its three pipes."""
-    channel, own = socket.socket(fileno=int(sys.argv[1])), os.getpid()
+    channel = socket.socket(fileno=int(sys.argv[1]))
+    own = os.getpid()
     if "--no-kernels" in sys.argv:
         distrust_kernels()
     trainer.prepare()

@@ -46,7 +46,8 @@ def _plugin_versions() -> dict[str, str]:
             paths = (variant.path for variant in item.variants())
             named.setdefault(item.provider[0], []).extend(n for t in TASKS.values() for n in item.libraries_for(t))
             modules.setdefault(item.provider, set()).update(path.replace(":", ".").split(".")[0] for path in paths)
-    found, owners = {}, packages_distributions() if modules else {}
+    found = {}
+    owners = packages_distributions() if modules else {}
     for (plugin, own_version), used in sorted(modules.items()):
         found[plugin] = own_version
         # Its extras count too, if installed: that is how a plug-in offers a library that it wraps.
@@ -59,7 +60,8 @@ def _plugin_versions() -> dict[str, str]:
 
 def _with_requirements(names: Iterable[str]) -> dict[str, str]:
     """The versions of those that are installed, and of all that they need."""
-    found, waiting = {}, list(names)
+    found = {}
+    waiting = list(names)
     # These are listed for every cell already.
     seen = {"doubleloop", *LIBRARIES}
     while waiting:

@@ -41,12 +41,15 @@ class Reporter:
     """Gathers a trainer's outcomes, so that millisecond fits do not keep the supervisor busy."""
 
     def __init__(self, send: Callable[[Report], None]) -> None:
-        self._send, self._sent_at = send, time.perf_counter()
+        self._send = send
+        self._sent_at = time.perf_counter()
         self.outcomes: dict[CellId, Outcome] = {}
 
     def now(self, *, last: bool = False) -> None:
         """Send what has been gathered. Even an empty report shows that no single fit is stuck."""
-        outcomes, self.outcomes, now = self.outcomes, {}, time.perf_counter()
+        outcomes = self.outcomes
+        self.outcomes = {}
+        now = time.perf_counter()
         self._send(Report(outcomes, now - self._sent_at, last))
         self._sent_at = now
 

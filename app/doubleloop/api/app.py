@@ -46,8 +46,10 @@ def create_app(service: Service) -> FastAPI:
             "5XX": {"model": problems.ProblemDetails, "description": "Unavailable, or a fault of the service"},
         },
     )
-    app.state.service, app.state.registry = service, CollectorRegistry()
-    app.state.statuses, app.state.turns = SharedLoads(), new_turns()
+    app.state.service = service
+    app.state.registry = CollectorRegistry()
+    app.state.statuses = SharedLoads()
+    app.state.turns = new_turns()
     problems.install(app)
     # From the innermost out.
     app.add_middleware(BodyLimit, settings=settings)

@@ -9,7 +9,8 @@ from doubleloop.settings import Settings
 
 MAX_DEPTH = 32
 _STEPS = np.zeros(256, np.int8)
-_STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
+_STEPS[list(b"[{")] = 1
+_STEPS[list(b"]}")] = -1
 
 
 def _depth(body: bytes) -> int:
@@ -22,13 +23,15 @@ class BodyLimit:
     """Middleware that refuses a body over its size limit with 413, and JSON that is nested too deep with 422."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._settings = app, settings
+        self._app = app
+        self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Pass the request on, and check its body as the route reads it."""
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        headers, received = Headers(scope=scope), 0
+        headers = Headers(scope=scope)
+        received = 0
         parts: list[bytes] = []
         uploads = scope["state"]["access"].upload  # The gate has looked it up.
         megabytes = self._settings.max_upload_mb if uploads else self._settings.max_body_mb

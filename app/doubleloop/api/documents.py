@@ -106,7 +106,8 @@ def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Ca
     view = View(service, id, wanted.filters())
     plots.check(view, wanted.kind, wanted.subject())
     options = wanted.model_dump(exclude={"kind", "format", "expires_in"}, exclude_defaults=True)
-    path, expires = f"/v1/experiments/{id}/plots/{wanted.kind}.{wanted.format}", int(time.time()) + wanted.expires_in
+    path = f"/v1/experiments/{id}/plots/{wanted.kind}.{wanted.format}"
+    expires = int(time.time()) + wanted.expires_in
     url = request.url_for("get_plot", id=id, kind=wanted.kind, format=wanted.format)
     return Link(
         url=f"{url}?{signed_query(caller, path, options, expires)}",

@@ -59,7 +59,9 @@ def _is_for_a_person(request: Request) -> bool:
 
 
 def _sign_in_first(request: Request) -> RedirectResponse:
-    root, path, query = request.scope.get("root_path", ""), route_path(request.scope), request.url.query
+    root = request.scope.get("root_path", "")
+    path = route_path(request.scope)
+    query = request.url.query
     _, is_own, came_from = request.headers.get("referer", "").partition(f"://{request.headers.get('host')}{root}/")
     # A download would leave its reader on the sign-in page, so they return to the page with the link.
     if path.startswith("/v1/") and is_own:
@@ -71,14 +73,18 @@ class Gate:
     """Middleware that identifies the caller, limits their rate, and refuses what their role does not allow."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
-        self._app, self._service, self._settings, self._keys = app, service, service.settings, Keyring(service)
+        self._app = app
+        self._service = service
+        self._settings = service.settings
+        self._keys = Keyring(service)
         self._rate = RateLimit(service.settings.max_requests_per_second)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Pass the request on with its caller, or answer with the refusal, or send a browser to sign in."""
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        request, path = Request(scope), route_path(scope)
+        request = Request(scope)
+        path = route_path(scope)
         request.state.access = access_for(scope)
         try:
             if path == "/sign-in":
@@ -124,7 +130,8 @@ class Gate:
 
     def _require_local(self, request: Request, *, reads: bool) -> None:
         remedy = "Create a key with `doubleloop keys create`, and send it."
-        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        host = request.headers.get("host", "")
+        origin = request.headers.get("origin")
         try:
             # A page elsewhere can point its own name at 127.0.0.1, but its requests still carry that name.
             named_locally = is_loopback(urlsplit(f"//{host}").hostname)

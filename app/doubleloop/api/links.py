@@ -28,7 +28,9 @@ def verified_query(callers: Iterable[Caller], path: str, query: str) -> str | No
     """A link's query without its signature, or None if this is no link. Raises Forbidden for a bad or expired one."""
     if not PLOT_PATH.fullmatch(path) or not (found := _TOKEN.fullmatch(query)):
         return None
-    options, serial, expires = found[1] or "", int(found[2]), int(found[3])
+    options = found[1] or ""
+    serial = int(found[2])
+    expires = int(found[3])
     signer = next((caller for caller in callers if caller.key_serial == serial), None)
     if not signer or not hmac.compare_digest(found[4], _signature(signer, path, options, expires)):
         raise Forbidden("This link was changed, or its key was revoked. Ask for a new one.")

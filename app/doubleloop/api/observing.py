@@ -32,20 +32,24 @@ class Observer:
         given = Headers(scope=scope).get("x-request-id", "")
         id = given if re.fullmatch(r"[\w.-]{1,64}", given, re.ASCII) else secrets.token_hex(8)
         request_id.set(id)
-        started, status, about = time.perf_counter(), 500, scope["path"]
+        started = time.perf_counter()
+        status = 500
+        about = scope["path"]
 
         async def labelled(message: Message) -> None:
             nonlocal status, about
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                status, about = message["status"], headers.get("location", about)
+                status = message["status"]
+                about = headers.get("location", about)
                 headers.update({"X-Request-ID": id, "X-Content-Type-Options": "nosniff"})
             await send(message)
 
         try:
             await self._app(scope, receive, labelled)
         finally:
-            seconds, method = time.perf_counter() - started, scope["method"]
+            seconds = time.perf_counter() - started
+            method = scope["method"]
             route = getattr(scope.get("route"), "name", "none")
             self._seconds.labels(method if method in _METHODS else "other", route, status).observe(seconds)
             experiment = re.search(r"/experiments/(ex_\w+)", about)

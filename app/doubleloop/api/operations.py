@@ -42,7 +42,8 @@ def list_workers(paging: Paged, service: Services, request: Request) -> Page[Wor
 def get_prometheus_metrics(service: Services, request: Request) -> bytes:
     """Get metrics for Prometheus. Requests are counted for this process, and the gauges for the whole service."""
     gauges = CollectorRegistry()
-    workers, counts = monitoring.workers(service), monitoring.experiments_by_status(service)
+    workers = monitoring.workers(service)
+    counts = monitoring.experiments_by_status(service)
     experiments = Gauge("doubleloop_experiments", "Experiments by status.", ["status"], registry=gauges)
     for status in get_args(Status):
         experiments.labels(status).set(counts.get(status, 0))

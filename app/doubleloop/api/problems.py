@@ -114,7 +114,8 @@ async def _malformed(request: Request, error: Exception) -> Response:
         path = tuple(item["loc"][1:])
         message = in_plain_words(item | {"loc": path or ("The body",)})
         if item["type"] == "json_invalid":
-            path, message = (), f"The body is not JSON: {item['ctx']['error']} at character {item['loc'][1]}."
+            path = ()
+            message = f"The body is not JSON: {item['ctx']['error']} at character {item['loc'][1]}."
         elif not path and isinstance(item.get("input"), bytes):
             message = "The body is not marked as JSON. Send the header Content-Type: application/json."
         elif not message.endswith((".", "?")):
@@ -126,7 +127,8 @@ async def _malformed(request: Request, error: Exception) -> Response:
 
 def refusal(error: BaseException) -> Response:
     """The response for one of the EXPECTED errors. A failure of storage is a 503."""
-    status, detail = _STATUS.get(type(error), 503), str(error)
+    status = _STATUS.get(type(error), 503)
+    detail = str(error)
     if type(error) not in _STATUS:
         log.warning("Storage failed: %s", getattr(error, "orig", error))
         detail = errors.STORAGE_FAILED

@@ -23,7 +23,8 @@ class RateLimit:
 
     def count(self, who: object) -> None:
         """Count one request of this caller. Raises TooMany if it is over the limit."""
-        rate, now = self._rate, time.monotonic()
+        rate = self._rate
+        now = time.monotonic()
         tokens, then = self._buckets.get(who, (rate * _BURST_SECONDS, now))
         tokens = min(tokens + (now - then) * rate, rate * _BURST_SECONDS)
         self._buckets[who] = (tokens - (tokens >= 1), now)

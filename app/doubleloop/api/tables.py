@@ -173,7 +173,8 @@ def answer(request: Request, query: FormatQuery, view: Served, table: ResultTabl
     headers = result_headers(request, view) | _warning_header(idle)
     table = table.marking(view.external)
     if query.format != "json":
-        name, (suffix, media_type) = request.url.path.rpartition("/")[2], FILES[query.format]
+        name = request.url.path.rpartition("/")[2]
+        suffix, media_type = FILES[query.format]
         headers |= named_file(view, f"{name}.{suffix}")
         if query.format == "csv":
             return CsvResponse(csv_chunks(wide.rows()) if wide else table.csv(), headers)
@@ -194,7 +195,8 @@ def answer(request: Request, query: FormatQuery, view: Served, table: ResultTabl
     restarts, was_complete = divmod(state, 2)
     if restarts != view.restarts:
         raise Conflict(STARTED_OVER)
-    complete, after = view.complete and was_complete == 1, tuple(last)
+    complete = view.complete and was_complete == 1
+    after = tuple(last)
     keyed = (((2 * restarts + complete, *key), item) for key, item in table.items(after) if key > after)
     page, following = take_page(request, keyed, min(query.limit, table.most_per_page or query.limit))
     return JSONResponse(

@@ -46,11 +46,13 @@ async def event_stream(status: Callable[[], Any]) -> Response:
 
 
 async def _events(status: Callable[[], Any], info: Any) -> AsyncIterator[str]:
-    sent, sent_at = "", 0.0
+    sent = ""
+    sent_at = 0.0
     while info.status in ACTIVE:
         if (data := info.model_dump_json(exclude={"spec"})) != sent or time.monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
             yield f"event: progress\ndata: {data}\n\n" if data != sent else ": waiting\n\n"
-            sent, sent_at = data, time.monotonic()
+            sent = data
+            sent_at = time.monotonic()
         await asyncio.sleep(0.25)
         try:
             info = await run_in_threadpool(status)

@@ -41,7 +41,8 @@ def analyse(
         method = chosen(method, experiment.info()["spec"]["methods"], "--method")
         analysis = experiment.analyse(kind, method, fractions=list(fraction) or None, groups=groups or None, **options)
         click.echo(f"Submitted {analysis.id}. `doubleloop cancel {analysis.id}` stops it.", err=True)
-        info, table = analysis.wait().info(), analysis.results()
+        info = analysis.wait().info()
+        table = analysis.results()
         if plot:
             analysis.plot().save(plot)
     if as_json:

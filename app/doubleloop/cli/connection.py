@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from doubleloop.client import Client
 
 Command = Callable[..., None]
-FAILED, REFUSED, NO_ACCESS, INTERRUPTED = 1, 2, 3, 130
+FAILED = 1
+REFUSED = 2
+NO_ACCESS = 3
+INTERRUPTED = 130
 
 
 class _NewFile(click.Path):

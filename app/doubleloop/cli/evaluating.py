@@ -59,10 +59,8 @@ def _model(client: "Client", id: str, method: str | None, trained_on: str | None
         return client.model(id).wait()
     experiment = client.experiment(id)
     spec = experiment.info()["spec"]
-    method, trained_on = (
-        chosen(method, spec["methods"], "--method"),
-        chosen(trained_on, spec["datasets"], "--trained-on"),
-    )
+    method = chosen(method, spec["methods"], "--method")
+    trained_on = chosen(trained_on, spec["datasets"], "--trained-on")
     for model in experiment.models():
         is_usable = model["status"] not in ("failed", "cancelled") and not model["error"]
         if is_usable and (model["method"], model["dataset"]) == (method, trained_on):

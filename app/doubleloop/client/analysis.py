@@ -16,7 +16,9 @@ class Analysis:
     """An analysis on the service. `Experiment.analyse` starts one."""
 
     def __init__(self, transport: Transport, id: str) -> None:
-        self._transport, self.id, self._path = transport, id, f"/v1/analyses/{quote(id, safe='')}"
+        self._transport = transport
+        self.id = id
+        self._path = f"/v1/analyses/{quote(id, safe='')}"
 
     def __repr__(self) -> str:
         return f"Analysis({self.id!r})"

@@ -15,7 +15,9 @@ class Evaluation:
 
     def __init__(self, transport: Transport, info: dict[str, Any]) -> None:
         self.id: str = info["id"]
-        self._transport, self._info, self._path = transport, info, f"/v1/models/{info['model']}/evaluations/{self.id}"
+        self._transport = transport
+        self._info = info
+        self._path = f"/v1/models/{info['model']}/evaluations/{self.id}"
         # Whoever makes a finished one tells its warnings.
         self._has_warned = info["status"] == "succeeded"
 

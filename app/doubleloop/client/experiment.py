@@ -36,7 +36,9 @@ class Experiment:
 
     def __init__(self, transport: Transport, id: str, told: Iterable[str] = ()) -> None:
         self._told = set(told)
-        self._transport, self.id, self._path = transport, id, f"/v1/experiments/{quote(id, safe='')}"
+        self._transport = transport
+        self.id = id
+        self._path = f"/v1/experiments/{quote(id, safe='')}"
 
     def __repr__(self) -> str:
         return f"Experiment({self.id!r})"
@@ -75,7 +77,8 @@ class Experiment:
         `fit_predict(train, test)` gets two arrays of rows, as `iloc` takes them. It returns the test rows' predictions,
         or a DataFrame of their scores with a column for each label, or both as a pair.
         """
-        spec, items = self.info()["spec"], list[dict[str, Any]]()
+        spec = self.info()["spec"]
+        items: list[dict[str, Any]] = []
         external = [method["name"] for method in spec["methods"] if method["estimator"] == "external"]
         if name not in external:
             raise ValueError(f'{name!r} is not among the methods with "estimator": "external", which are {external}.')
@@ -88,7 +91,8 @@ class Experiment:
             )
             # Each is sent at once, so that a fault shows early and a crash loses little. A replacement is sent whole.
             if not replace or index == len(splits):
-                answer, items = self.send_predictions(name, items, dataset, replace=replace), []
+                answer = self.send_predictions(name, items, dataset, replace=replace)
+                items = []
         return answer | {"splits": len(splits)}
 
     def send_predictions(
@@ -100,7 +104,8 @@ class Experiment:
         replace: bool = False,
     ) -> dict[str, Any]:
         """Send an external method's predictions for whole splits: a table, or a CSV or JSON file, as the API takes."""
-        params, (content, media_type) = {"method": method, "replace": replace} | _given(dataset=dataset), as_body(rows)
+        params = {"method": method, "replace": replace} | _given(dataset=dataset)
+        content, media_type = as_body(rows)
         headers = {"Content-Type": media_type}
         answer = self._transport.json(
             "PUT", f"{self._path}/predictions", content=content, params=params, headers=headers
@@ -110,12 +115,14 @@ class Experiment:
 
     def fit(self, method: str, dataset: str | None = None) -> Model:
         """Start to tune and fit a method on all rows."""
-        body, key = {"method": method, "dataset": dataset}, secrets.token_hex(16)
+        body = {"method": method, "dataset": dataset}
+        key = secrets.token_hex(16)
         return Model(self._transport, self._transport.post(f"{self._path}/models", body, idempotency_key=key)["id"])
 
     def analyse(self, kind: str, method: str, dataset: str | None = None, **options: Any) -> Analysis:
         """Start a "permutation_test", a "learning_curve" or an "importance". `options` are the API's."""
-        body, key = {"kind": kind, "method": method, "dataset": dataset, **options}, secrets.token_hex(16)
+        body = {"kind": kind, "method": method, "dataset": dataset, **options}
+        key = secrets.token_hex(16)
         return Analysis(
             self._transport, self._transport.post(f"{self._path}/analyses", body, idempotency_key=key)["id"]
         )

@@ -16,7 +16,8 @@ from doubleloop.client.notices import tell
 from doubleloop.client.transport import ApiError, ClientError
 
 # Tags that say what a run is of, and a hash of what it holds, which is set once all of that is written.
-_KEY, _CONTENT = "doubleloop.key", "doubleloop.content"
+_KEY = "doubleloop.key"
+_CONTENT = "doubleloop.content"
 _OF_ALL = ("boxplot", "differences", "critical-difference", "forest", "splits")
 _OF_EACH = ("roc", "precision-recall", "calibration", "confusion", "kaplan-meier", "tuning", "features")
 _TABLES = ("summary", "scores", "comparison", "best-params")
@@ -28,12 +29,14 @@ _ENDINGS = {"succeeded": "FINISHED", "failed": "FAILED", "cancelled": "KILLED"}
 
 def export_to_mlflow(experiment: Experiment, tracking_uri: str, name: str) -> tuple[str, list[str]]:
     """The ids of the parent run and its children. A child whose results have changed is replaced."""
-    info, store = experiment.info(), MlflowClient(tracking_uri)
+    info = experiment.info()
+    store = MlflowClient(tracking_uri)
     if info["status"] in ("queued", "running"):
         raise ClientError(f"{experiment.id} is still {info['status']}. Wait for it, or cancel it.")
     found = store.get_experiment_by_name(name)
     folder = found.experiment_id if found else store.create_experiment(name)
-    spec, tags = info["spec"], {"doubleloop.experiment": experiment.id}
+    spec = info["spec"]
+    tags = {"doubleloop.experiment": experiment.id}
     parent = _find(store, folder, experiment.id) or _create(store, folder, experiment.id, info["name"], tags)
     shared = {field: spec[field] for field in ("outer", "inner", "metrics", "seed")}
     store.log_batch(parent, params=_params(shared))

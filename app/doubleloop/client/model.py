@@ -21,7 +21,9 @@ class Model:
     """A final model on the service. `Experiment.fit` starts one."""
 
     def __init__(self, transport: Transport, id: str) -> None:
-        self._transport, self.id, self._path = transport, id, f"/v1/models/{quote(id, safe='')}"
+        self._transport = transport
+        self.id = id
+        self._path = f"/v1/models/{quote(id, safe='')}"
 
     def __repr__(self) -> str:
         return f"Model({self.id!r})"
@@ -63,7 +65,9 @@ class Model:
         used = named[[name for name in features if name in named]].astype(object)
         # Not to_json, which rounds.
         records = used.where(used.notna(), None).to_dict("records") or [{}] * len(rows)
-        items, notices, step = [], [], max(_VALUES_A_REQUEST // len(features), 1)
+        items = []
+        notices = []
+        step = max(_VALUES_A_REQUEST // len(features), 1)
         for start in range(0, len(records), step):
             answer = self._transport.post(f"{self._path}/predictions", {"rows": records[start : start + step]})
             items += answer["items"]

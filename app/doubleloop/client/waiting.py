@@ -17,7 +17,8 @@ class ExperimentFailed(ClientError):
 
 def wait_for(transport: Transport, path: str, timeout: float | None, progress: bool | None) -> dict[str, Any]:
     """Poll the status at `path` until it succeeds, and return it. Raises ExperimentFailed or TimeoutError."""
-    started, shown = time.monotonic(), sys.stderr.isatty() or "ipykernel" in sys.modules
+    started = time.monotonic()
+    shown = sys.stderr.isatty() or "ipykernel" in sys.modules
     with tqdm(unit=" cells", disable=not (shown if progress is None else progress)) as bar:
         while True:
             left = _OUTAGE_SECONDS if timeout is None else max(timeout - (time.monotonic() - started), 0)

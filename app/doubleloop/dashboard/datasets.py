@@ -35,7 +35,8 @@ def upload(service: Services, request: Request) -> Response:
 @access("read", upload=True)
 def preview(form: Uploaded, service: Services, request: Request) -> Response:
     """The fragment that shows how a file would be read, and what is wrong, if anything."""
-    given, table = form.upload(), None
+    given = form.upload()
+    table = None
     try:
         return page(request, "preview.html", table=uploads.preview(service, given))
     except Invalid as error:

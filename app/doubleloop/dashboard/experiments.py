@@ -68,7 +68,8 @@ def start_demo(service: Services, caller: Calling) -> dict[str, str]:
 @router.get("/experiments/{id}", dependencies=[in_turn("tables")])
 def experiment(id: str, service: Services, request: Request) -> Response:
     """An experiment's page: its progress while it runs, and afterwards whatever results it has."""
-    info, view = lifecycle.get(service, id), View(service, id, Filters())
+    info = lifecycle.get(service, id)
+    view = View(service, id, Filters())
     if info.status in ACTIVE:
         return page(request, "running.html", info=info, tracks=_filling(view))
     threshold = checked(ReportQuery, {"threshold": filled_in(request).get("threshold")}).threshold

@@ -41,7 +41,8 @@ _MOST_CHOICES = 500
 
 def plot_links(view: View) -> dict[str, str]:
     """The title of each plot that may suit the experiment, by its kind."""
-    tasks, lacking = [entry.task for entry in view.entries], set[str]()
+    tasks = [entry.task for entry in view.entries]
+    lacking: set[str] = set()
     if not any(task.has_classes for task in tasks):
         lacking |= {"confusion", *CURVE_METRICS}
     if not any(task.has_times for task in tasks):

@@ -40,7 +40,8 @@ def inspect(source: Source, roles: Roles) -> Inspection:
     small = source.path.stat().st_size <= _SMALL_BYTES and source.options.format in (None, "delimited")
     if small and not is_packed(source) and not binary_format(source.path) and text_format(source.path) == "delimited":
         return inspect_here(source, roles)
-    seconds, memory_bytes = source.limits.seconds, source.limits.memory_bytes
+    seconds = source.limits.seconds
+    memory_bytes = source.limits.memory_bytes
     try:
         return call_apart(partial(inspect_here, source, roles), seconds, memory_bytes, "Upload less, or as CSV.")
     except Crashed:

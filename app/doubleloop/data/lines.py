@@ -35,7 +35,8 @@ class Lines:
         """The line of each of these rows, or None where it is unknown."""
         steps, counts = np.array(self.runs, int).reshape(-1, 2).T
         # The line is linear in the row within each run.
-        ends, last_lines = np.append(0, np.cumsum(counts)), np.append(0, np.cumsum(steps * counts))
+        ends = np.append(0, np.cumsum(counts))
+        last_lines = np.append(0, np.cumsum(steps * counts))
         lines = np.rint(np.interp(rows + 1, ends, last_lines)).astype(int)
         return [line if row < ends[-1] else None for row, line in zip(rows.tolist(), lines.tolist(), strict=True)]
 

@@ -58,17 +58,20 @@ def profile_of(table: Table, column: Column) -> ColumnProfile:
     profile.infinite = int(np.isinf(values).sum())
     if count := len(finite):
         profile.distinct = int(np.count_nonzero(finite[1:] != finite[:-1])) + 1
-        profile.min, profile.max = float(finite[0]), float(finite[-1])
+        profile.min = float(finite[0])
+        profile.max = float(finite[-1])
         profile.median = float(finite[(count - 1) // 2] / 2 + finite[count // 2] / 2)
         with np.errstate(all="ignore"):
-            mean, sd = float(finite.mean()), float(finite.std(ddof=1)) if count > 1 else math.nan
+            mean = float(finite.mean())
+            sd = float(finite.std(ddof=1)) if count > 1 else math.nan
         profile.mean, profile.sd = (value if math.isfinite(value) else None for value in (mean, sd))
     return profile
 
 
 def preview_of(table: Table, columns: Sequence[Column]) -> Preview:
     """The first ten rows of these columns, with long text cut short."""
-    count, shown = min(table.rows, _PREVIEW_ROWS), list[Sequence[str | float | None]]()
+    count = min(table.rows, _PREVIEW_ROWS)
+    shown: list[Sequence[str | float | None]] = []
     for column in columns:
         if column.type == "numeric":
             values = np.frombuffer(table.read(column.offset, 8 * count), "<f8").tolist()

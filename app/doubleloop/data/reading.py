@@ -55,7 +55,10 @@ def read_table(source: Source) -> Reading:
     unpack(source)
     sheet = tidy(read_sheet(source), source)
     source.limits.check_shape(sheet.rows, len(sheet.columns))
-    path, columns, hasher, offset = source.scratch / "table", [], hashlib.sha256(), 0
+    path = source.scratch / "table"
+    columns = []
+    hasher = hashlib.sha256()
+    offset = 0
     hashing: Future[None] | None = None
     lines = Lines.of(sheet.lines, sheet.line_word)
     typed_columns, kept = amended(Typist(sheet, source, lines).columns(), sheet.rows, source, lines)
@@ -66,13 +69,16 @@ def read_table(source: Source) -> Reading:
             infinite = None
             data: bytes | memoryview
             if isinstance(typed.values, Coded):
-                data, missing = typed.values.to_bytes(), int(np.sum(typed.values.codes < 0))
+                data = typed.values.to_bytes()
+                missing = int(np.sum(typed.values.codes < 0))
             elif np.isfinite(typed.values).all():
-                data, missing = np.ascontiguousarray(typed.values, "<f8").view(np.uint8).data, 0
+                data = np.ascontiguousarray(typed.values, "<f8").view(np.uint8).data
+                missing = 0
             else:
                 # NaN has many bit patterns, and the hash must not see them.
                 blank = np.isnan(typed.values)
-                data, missing = np.where(blank, np.nan, typed.values).astype("<f8").tobytes(), int(blank.sum())
+                data = np.where(blank, np.nan, typed.values).astype("<f8").tobytes()
+                missing = int(blank.sum())
                 infinite = next(iter(np.flatnonzero(np.isinf(typed.values)).tolist()), None)
             columns.append(Column(typed.name, typed.type, missing, typed.feature, offset, len(data), infinite))
             if hashing is not None:

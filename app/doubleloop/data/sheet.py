@@ -84,7 +84,8 @@ class Sheet:
     def keep(self, positions: Sequence[int]) -> "Sheet":
         """A sheet of only the columns at these positions."""
         declared = {new: self.declared[old] for new, old in enumerate(positions) if old in self.declared}
-        names, columns = [self.names[i] for i in positions], [self.columns[i] for i in positions]
+        names = [self.names[i] for i in positions]
+        columns = [self.columns[i] for i in positions]
         return replace(self, names=names, columns=columns, declared=declared)
 
     def without_rows(self, rows: Sequence[int] | Ints) -> "Sheet":

@@ -138,7 +138,9 @@ class Table:
 
     def detached(self, columns: Sequence[Column]) -> "Table":
         """A copy of these columns that can be sent to another process."""
-        held, parts, offset = [], [], 0
+        held = []
+        parts = []
+        offset = 0
         for column in columns:
             held.append(replace(column, offset=offset))
             parts.append(self.read(column.offset, column.size))

@@ -19,13 +19,16 @@ def difference_at_origins(a: Mapping[int, Pool], b: Mapping[int, Pool], metric: 
     stop_if_abandoned()
     found = []
     for origin in sorted(a.keys() & b.keys()):
-        one, other = a[origin].shared_with(b[origin]), b[origin].shared_with(a[origin])
-        first, second = one.score(metric).value, other.score(metric).value
+        one = a[origin].shared_with(b[origin])
+        other = b[origin].shared_with(a[origin])
+        first = one.score(metric).value
+        second = other.score(metric).value
         if first is not None and second is not None and (error := paired_error(one, other, metric)) is not None:
             found.append((gap(first, second), error))
     if not found:
         return Estimate(reason=f"No origin has {metric} for both."), 0
-    mean, error = fmean(each for each, _ in found), math.hypot(*(each for _, each in found)) / len(found)
+    mean = fmean(each for each, _ in found)
+    error = math.hypot(*(each for _, each in found)) / len(found)
     if error <= 1e-12 * max(abs(mean), 1e-3):
         return Estimate(mean, reason="The difference is the same in every row, so it has no standard error."), len(
             found

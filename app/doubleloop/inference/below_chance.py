@@ -31,7 +31,8 @@ class _Concordance:
 def below_chance(problem: Problem, splits: Iterable[Tested]) -> str | None:
     """A sentence on the ranking, if it is clearly worse than chance. Splits are judged apart, as pooling biases it."""
     by_measure: dict[str, list[_Concordance]] = {}
-    is_tested, predictions = np.zeros(len(problem.y), bool), 0
+    is_tested = np.zeros(len(problem.y), bool)
+    predictions = 0
     for split in splits:
         is_tested[split.positions] = True
         predictions += len(split.positions)
@@ -52,7 +53,8 @@ def below_chance(problem: Problem, splits: Iterable[Tested]) -> str | None:
 
 
 def _concordances(problem: Problem, split: Tested) -> Iterator[_Concordance]:
-    truth, output = problem.y[split.positions], split.output
+    truth = problem.y[split.positions]
+    output = split.output
     if problem.task.has_classes:
         yield from _of_classes(problem, split)
     elif "concordance" in problem.task.metrics:
@@ -71,7 +73,8 @@ def _variance_of_kendall(rows: int) -> float:
 
 def _of_classes(problem: Problem, split: Tested) -> Iterator[_Concordance]:
     """The AUC of each class against the rest, with the variance of Mann and Whitney's statistic."""
-    truth, output = problem.y[split.positions], split.output
+    truth = problem.y[split.positions]
+    output = split.output
     scores = None if output.ranking is None else output.class_scores("ranking")
     for code in [1] if problem.is_binary else range(len(problem.classes)):
         has_class = truth[:, code] == 1 if truth.ndim == 2 else truth == code

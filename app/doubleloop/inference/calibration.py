@@ -48,11 +48,9 @@ class Risks:
         """The pool's risks of the class with this code, or None if it has no probabilities."""
         if not pool.parts or pool.output.probability is None:
             return None
-        y, groups, weights = (
-            pool.problem.y[pool.positions],
-            pool.problem.groups,
-            pool.problem.weights_at(pool.positions),
-        )
+        y = pool.problem.y[pool.positions]
+        groups = pool.problem.groups
+        weights = pool.problem.weights_at(pool.positions)
         of_rows = None if weights is None else pool.positions
         risks = [part.output.class_scores("probabilities")[:, code] for part in pool.parts if len(part.positions) > 1]
         return cls(
@@ -98,7 +96,8 @@ class Calibration:
 
 def calibration(risks: Risks) -> Calibration:
     """The slope from a logistic regression on the risks' logits, and the intercept with those as an offset."""
-    ratio, logits = _observed_expected(risks), special.logit(risks.risk)
+    ratio = _observed_expected(risks)
+    logits = special.logit(risks.risk)
     rarer = min(len(np.unique(risks.positions[own])) for own in (risks.outcome, ~risks.outcome))
     if not rarer:
         return Calibration(observed_expected=ratio, reason="All rows have one outcome, so no line can be fitted.")
@@ -108,7 +107,9 @@ def calibration(risks: Risks) -> Calibration:
     bound = max(-special.logit(_CERTAIN), np.abs(logits[~certain]).max())
     logits = np.clip(logits, -bound, bound)
     varies = risks.varies and np.ptp(logits) > _ROUNDING
-    intercept, slope, reasons = _intercept(risks, logits), _slope(risks, logits) if varies else _NONE, []
+    intercept = _intercept(risks, logits)
+    slope = _slope(risks, logits) if varies else _NONE
+    reasons = []
     if certain.any():
         reasons.append(
             f"Risks of exactly 0 or 1 ({certain.mean():.1%}) were taken as {special.expit(-bound):.2g} from that end."
@@ -148,7 +149,8 @@ def why_no_risks(pool: Pool) -> str:
 
 def _intercept(risks: Risks, logits: Floats) -> Figure:
     # From afar, Newton's method can leap to where every risk is 0 or 1, and find no way back.
-    reach, observed = np.abs(logits).max() + 40, risks.mean(risks.outcome)
+    reach = np.abs(logits).max() + 40
+    observed = risks.mean(risks.outcome)
     start = optimize.brentq(lambda shift: risks.mean(special.expit(logits + shift)) - observed, -reach, reach)
     return _last_coefficient(risks, np.ones((len(logits), 1)), logits, start)
 
@@ -162,7 +164,8 @@ def _slope(risks: Risks, logits: Floats) -> Figure:
 
 
 def _observed_expected(risks: Risks) -> Figure:
-    observed, expected = risks.mean(risks.outcome), risks.mean(risks.risk)
+    observed = risks.mean(risks.outcome)
+    expected = risks.mean(risks.risk)
     if expected < 1e-100:
         return _NONE
     ratio = observed / expected
@@ -209,7 +212,8 @@ def _last_coefficient(risks: Risks, design: Floats, offset: Floats | float, star
         coefficients += step
     else:
         return _NONE
-    value, half = float(coefficients[-1]), Z * math.sqrt(inverse[-1, -1] * len(design) / risks.rows)
+    value = float(coefficients[-1])
+    half = Z * math.sqrt(inverse[-1, -1] * len(design) / risks.rows)
     reach = (
         half if risks.clusters is None else _robust_half_width(risks, design @ inverse[-1] * (risks.outcome - fitted))
     )
@@ -222,10 +226,12 @@ def smooth_curve(risks: Risks) -> tuple[Floats, Floats] | None:
     order = (
         np.random.default_rng(0).choice(order, _MOST_SMOOTHED, replace=False) if len(order) > _MOST_SMOOTHED else order
     )
-    x, y = risks.risk[order], risks.outcome[order].astype(float)
+    x = risks.risk[order]
+    y = risks.outcome[order].astype(float)
     if not risks.varies or len(np.unique(x)) < _FEWEST_LEVELS or risks.rows < 20:
         return None
-    grid, curve = np.linspace(np.quantile(x, 0.01), np.quantile(x, 0.99), 60), []
+    grid = np.linspace(np.quantile(x, 0.01), np.quantile(x, 0.99), 60)
+    curve = []
     for point in grid:
         distance = np.abs(x - point)
         reach = max(float(np.quantile(distance, _SPAN)), 0.1) * 1.0001
@@ -250,7 +256,8 @@ def binned_curve(risks: Risks) -> tuple[Floats, Floats]:
 
 def net_benefit(risks: Risks) -> tuple[Floats, Floats]:
     """At each of THRESHOLDS: the net benefit of treating where the risk reaches it, and of treating all."""
-    odds, reached = THRESHOLDS / (1 - THRESHOLDS), np.searchsorted(THRESHOLDS, risks.risk, side="right")
+    odds = THRESHOLDS / (1 - THRESHOLDS)
+    reached = np.searchsorted(THRESHOLDS, risks.risk, side="right")
     true, false = (
         np.cumsum(np.bincount(reached, risks.weights * own, len(THRESHOLDS) + 1)[:0:-1])[::-1] / len(reached)
         for own in (risks.outcome, ~risks.outcome)

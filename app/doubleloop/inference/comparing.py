@@ -47,14 +47,16 @@ def paired_test(difference: Estimate, rope: float) -> PairedTest | None:
     """The two-sided t-test of a mean difference, or None if it has no standard error."""
     if difference.mean is None or not difference.standard_error:
         return None
-    t, margin = difference.mean / difference.standard_error, rope / difference.standard_error
+    t = difference.mean / difference.standard_error
+    margin = rope / difference.standard_error
     below, above, tail = special.stdtr(difference.degrees_of_freedom, [-margin - t, t - margin, -abs(t)]).tolist()
     return PairedTest(t, 2 * tail, below, max(1 - below - above, 0), above)
 
 
 def holm(values: Sequence[float | None]) -> list[float | None]:
     """Adjusted over the tests that were made. One that was not, a None, can raise no false alarm."""
-    adjusted, highest = list(values), 0.0
+    adjusted = list(values)
+    highest = 0.0
     made = sorted((p, index) for index, p in enumerate(values) if p is not None)
     for rank, (p, index) in enumerate(made):
         adjusted[index] = highest = min(max(highest, p * (len(made) - rank)), 1)
@@ -90,9 +92,11 @@ def friedman(merits: Floats) -> Friedman:
     chi_square = float(12 * n / (k * (k + 1)) * np.sum((ranks - (k + 1) / 2) ** 2))
     if (rest := n * (k - 1) - chi_square) < 1e-9:
         return Friedman(ranks.tolist(), chi_square, None, math.exp((1 - n) * math.lgamma(k + 1)), "exact")
-    f, doubled = (n - 1) * chi_square / rest, (2 * by_dataset).astype(int)
+    f = (n - 1) * chi_square / rest
+    doubled = (2 * by_dataset).astype(int)
     # Sorted, so that p does not depend on the order of the datasets or the methods.
-    rows, observed = tuple(sorted(map(tuple, np.sort(doubled).tolist()))), int(np.sum(doubled.sum(axis=0) ** 2))
+    rows = tuple(sorted(map(tuple, np.sort(doubled).tolist())))
+    observed = int(np.sum(doubled.sum(axis=0) ** 2))
     if (p := exact_friedman_p(rows, observed)) is not None:
         return Friedman(ranks.tolist(), chi_square, f, p, "exact")
     if n * k <= _MOST_SIMULATED_RANKS:

@@ -50,7 +50,8 @@ def curves(kind: str, tests: Sequence[Scored]) -> Curves | None:
         # Steps, since a straight line between two points would overstate the precision.
         mean = _GRID, np.mean([y[np.maximum(np.searchsorted(x, _GRID), 1)] for x, y in lines], axis=0)
         values = [np.diff(x) @ y[1:] for x, y in lines]
-    share, value = float(np.mean([np.average(truth, weights=own) for truth, _, own in used])), float(np.mean(values))
+    share = float(np.mean([np.average(truth, weights=own) for truth, _, own in used]))
+    value = float(np.mean(values))
     if len(lines) == 1:
         return Curves([], lines[0], value, len(both), share)
     return Curves(lines, mean, value, len(both), share)

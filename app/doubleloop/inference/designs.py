@@ -43,7 +43,8 @@ def level_for(outer: Resampling, origins: int | None) -> float:
 def origins_needed(difference: Estimate, origins: int, level: float) -> int | None:
     """How many origins would show a difference of this size four times in five. None if over a thousand."""
     assert difference.mean is not None and difference.standard_error
-    t, margin = abs(difference.mean) / difference.standard_error, stats.norm.ppf(_POWER)
+    t = abs(difference.mean) / difference.standard_error
+    margin = stats.norm.ppf(_POWER)
     if t * (MOST_ORIGINS_FORESEEN / origins) ** 0.5 < stats.norm.isf(level / 2) + margin:
         return None
     least = max(origins + 1, int(origins * ((stats.norm.isf(level / 2) + margin) / t) ** 2))

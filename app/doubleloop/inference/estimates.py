@@ -40,7 +40,8 @@ def estimate(values: Sequence[float], splits: Sequence[SplitFacts], origins: int
     """The mean of a score, or of a paired difference, over these splits of `outer`, with its standard error."""
     if not values:
         return Estimate(reason="No split has a score.")
-    mean, distinct = float(np.mean(values)), len({facts.same_as for facts in splits})
+    mean = float(np.mean(values))
+    distinct = len({facts.same_as for facts in splits})
     sd = float(np.std(values, ddof=1)) if len(values) > 1 else None
     if outer.why_no_interval:
         return Estimate(mean, sd, distinct_splits=distinct, reason=outer.why_no_interval)

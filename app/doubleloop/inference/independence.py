@@ -16,7 +16,8 @@ def why_dependent(problem: Problem, positions: Ints | None = None) -> str | None
     if rows.groups is None or rows.independent_count() == len(rows.y):
         return None
     _, first, origin, sizes = np.unique(rows.groups, return_index=True, return_inverse=True, return_counts=True)
-    differs, is_between = np.zeros(len(origin), bool), True
+    differs = np.zeros(len(origin), bool)
+    is_between = True
     for values, are_codes in rows.task.outcomes(rows.y):
         if are_codes:
             differs |= values != values[first][origin]

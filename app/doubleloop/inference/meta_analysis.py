@@ -41,7 +41,8 @@ def effect_of(found: RowEstimate, scale: Scale) -> tuple[float, float] | None:
         return scale.to(found.value), (found.standard_error * scale.slope(found.value)) ** 2
     # Half a success and half a failure, since leaving out the perfect origins would bias the mean.
     share = round((found.value - scale.low) / (scale.high - scale.low))
-    right, wrong = share * found.trials + 0.5, (1 - share) * found.trials + 0.5
+    right = share * found.trials + 0.5
+    wrong = (1 - share) * found.trials + 0.5
     return math.log(right / wrong), 1 / right + 1 / wrong
 
 
@@ -73,7 +74,8 @@ def pooled(estimates: Sequence[RowEstimate], scale: Scale) -> tuple[MetaAnalysis
 
 def meta_analysis(effects: Sequence[tuple[float, float]], scale: Scale) -> MetaAnalysis:
     """Of two or more effects with their variances: REML, with Hartung and Knapp's interval."""
-    (y, variances), count = np.transpose(effects), len(effects)
+    y, variances = np.transpose(effects)
+    count = len(effects)
     tau2 = _reml(y, variances)
     weights = 1 / (variances + tau2)
     mean = float(np.average(y, weights=weights))
@@ -87,7 +89,8 @@ def meta_analysis(effects: Sequence[tuple[float, float]], scale: Scale) -> MetaA
 
     fixed = 1 / variances
     typical = float((count - 1) * fixed.sum() / (fixed.sum() ** 2 - fixed @ fixed))
-    interval, prediction = around(count - 1, variance), around(count - 2, tau2 + variance)
+    interval = around(count - 1, variance)
+    prediction = around(count - 2, tau2 + variance)
     is_too_narrow = bool(t_quantile(count - 1) ** 2 * variance < Z**2 / fixed.sum())
     return MetaAnalysis(scale.back(mean), interval, prediction, tau2, tau2 / (tau2 + typical), is_too_narrow)
 

@@ -72,9 +72,12 @@ class Pool:
 
     def within(self, wanted: Ints) -> "Pool":
         """Only these rows of the pool, which must rise."""
-        parts, start = [], 0
+        parts = []
+        start = 0
         for index, count in Counter(self._part_of[wanted].tolist()).items():
-            part, rows, start = self.parts[index], wanted[start : start + count], start + count
+            part = self.parts[index]
+            rows = wanted[start : start + count]
+            start = start + count
             parts.append(Tested(part.split, self.positions[rows], self.output.take(rows), part.priors))
         return Pool(self.problem, parts)
 
@@ -88,7 +91,8 @@ class Pool:
         """The metric over all the predictions, with a reason where pooling biases it."""
         if not self.parts:
             return Score(None, "No split has predictions.")
-        problem, truth = self.problem, self.problem.y[self.positions]
+        problem = self.problem
+        truth = self.problem.y[self.positions]
         weights = problem.weights_at(self.positions, origins_once=origins_once)
         result = score(metric, problem, truth, self.output, weights)
         if result.value is None or not self._prior_points_away:
@@ -123,7 +127,8 @@ class Pool:
     @cached_property
     def _prior_points_away(self) -> bool:
         """Whether a model that knows only its training rows' class shares would rank far below chance."""
-        problem, truth = self.problem, self.problem.y[self.positions]
+        problem = self.problem
+        truth = self.problem.y[self.positions]
         if not problem.task.has_classes or len(self.parts) < 2 or why_undefined("roc_auc", problem, truth):
             return False
         priors = np.array([part.priors for part in self.parts])

@@ -31,7 +31,9 @@ def exact_friedman_p(rows: Rows, observed: int) -> float | None:
     if len(rows[0]) > _MOST_METHODS:
         return None
     # The methods are exchangeable, so sums that differ only in their order are kept as one.
-    sums, chances, work = np.array(rows[:1]), np.ones(1), 0
+    sums = np.array(rows[:1])
+    chances = np.ones(1)
+    work = 0
     shape = (2 * len(rows) * len(rows[0]) + 1,) * len(rows[0])
     for done, row in enumerate(rows[1:], 1):
         orders = np.array(sorted(set(permutations(row))))
@@ -49,7 +51,8 @@ def exact_friedman_p(rows: Rows, observed: int) -> float | None:
 @lru_cache(maxsize=32)
 def simulated_friedman_p(rows: Rows, observed: int) -> float:
     """The same chance from seeded shuffles. The observed ranks count as one of them, so it is never 0."""
-    random, sums = np.random.default_rng(0), np.zeros((_SHUFFLES, len(rows[0])), int)
+    random = np.random.default_rng(0)
+    sums = np.zeros((_SHUFFLES, len(rows[0])), int)
     for row in rows:
         sums += random.permuted(np.tile(row, (_SHUFFLES, 1)), axis=1)
     return (int(np.count_nonzero((sums**2).sum(axis=1) >= observed)) + 1) / (_SHUFFLES + 1)

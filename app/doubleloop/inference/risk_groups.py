@@ -31,7 +31,8 @@ def risk_groups(pool: Pool) -> dict[str, RiskGroup]:
     # A row that several splits test counts once, by its mean rank.
     positions, row = np.unique(pool.positions, return_inverse=True)
     mean = np.bincount(row, np.concatenate(list(map(_ranks, risks)))) / np.bincount(row)
-    third, found = (_ranks(mean.round(12)) * len(GROUPS)).astype(int), {}
+    third = (_ranks(mean.round(12)) * len(GROUPS)).astype(int)
+    found = {}
     for index in np.unique(third).tolist():
         rows = pool.problem.subset(positions[third == index])
         found[GROUPS[index]] = RiskGroup(*kaplan_meier(rows.y, rows.weights), rows.y[:, 1], int(rows.y[:, 0].sum()))

@@ -59,7 +59,8 @@ def row_estimate(
     """The interval around `value`, the pool's score. With `by_origin`, whole origins are resampled."""
     if value is None:
         return RowEstimate(None)
-    about, scale = pool.problem.task.metrics[metric], scale_of(pool, metric)
+    about = pool.problem.task.metrics[metric]
+    scale = scale_of(pool, metric)
     weighted = origins_once and len(set(np.bincount(pool.units(by_origin=True)).tolist())) > 1
     if not by_origin and not weighted and pool.problem.weights is None:
         if about.is_auc and pool.problem.is_binary:
@@ -90,7 +91,8 @@ def paired_error(a: Pool, b: Pool, metric: str, *, by_origin: bool = False) -> f
     is_plain = not by_origin and a.problem.weights is None
     if is_plain and a.problem.task.metrics[metric].is_auc and a.problem.is_binary:
         return _error_of_means(_placements(a, metric) - _placements(b, metric), a.positions, a.problem.y[a.positions])
-    one, other = a.row_values(metric), b.row_values(metric)
+    one = a.row_values(metric)
+    other = b.row_values(metric)
     if is_plain and one is not None and other is not None and np.array_equal(np.isnan(one), np.isnan(other)):
         kept = ~np.isnan(one)
         return _error_of_means((one - other)[kept], a.positions[kept], np.zeros(kept.sum(), int))
@@ -100,7 +102,9 @@ def paired_error(a: Pool, b: Pool, metric: str, *, by_origin: bool = False) -> f
 
 def error_of_constant_difference(a: Pool, b: Pool, metric: str) -> float | None:
     """For a difference that every split shares, where the splits' spread of 0 would claim certainty."""
-    by_origin, about, scale = resamples_origins(a), a.problem.task.metrics[metric], scale_of(a, metric)
+    by_origin = resamples_origins(a)
+    about = a.problem.task.metrics[metric]
+    scale = scale_of(a, metric)
     tested = a.problem.subset(a.rows)
     tested = tested if by_origin else replace(tested, origins=None)
     counts = tested.independent_class_counts() if about.is_ranking and tested.classes else [tested.independent_count()]
@@ -127,10 +131,12 @@ def _delong(pool: Pool, metric: str, value: float) -> RowEstimate:
 
 def _at_the_bound(pool: Pool, metric: str, value: float, by_origin: bool) -> RowEstimate | None:
     """For a perfect score, which no resample spoils: Wilson's interval, from the fewest units that it rests on."""
-    about, scale = pool.problem.task.metrics[metric], scale_of(pool, metric)
+    about = pool.problem.task.metrics[metric]
+    scale = scale_of(pool, metric)
     if math.isinf(width := scale.high - scale.low) or scale.holds(value):
         return None
-    share, units = round((value - scale.low) / width), pool.units(by_origin=by_origin)
+    share = round((value - scale.low) / width)
+    units = pool.units(by_origin=by_origin)
     if share == about.loss and not about.is_proportion:
         return None
     if (values := pool.row_values(metric)) is not None:
@@ -164,7 +170,9 @@ def _doubt_of_classes(pool: Pool, by_origin: bool = False) -> str | None:
 def _placements(pool: Pool, metric: str) -> Floats:
     """For each prediction, the share of the other class's that it is rightly ordered against. Ties count half."""
     scores = pool.output.class_scores(pool.problem.task.metrics[metric].needs)[:, 1]
-    positive, ranks, found = pool.problem.y[pool.positions] == 1, _ranks(scores), np.empty(len(scores))
+    positive = pool.problem.y[pool.positions] == 1
+    ranks = _ranks(scores)
+    found = np.empty(len(scores))
     for own in (positive, ~positive):
         found[own] = (ranks[own] - _ranks(scores[own])) / max(np.sum(~own), 1)
     return np.where(positive, found, 1 - found)

@@ -50,12 +50,14 @@ class Scale:
         """The interval `value` plus and minus `half_width`, carried over to the scale and back."""
         if not self.holds(value):
             return NO_ENDS
-        place, half = self.to(value), half_width * self.slope(value)
+        place = self.to(value)
+        half = half_width * self.slope(value)
         return self.back(place - half), self.back(place + half)
 
     def difference_interval(self, difference: float, half_width: float) -> tuple[float, float]:
         """The interval of a difference of two such quantities. It holds 0 exactly when the plain interval does."""
-        width, ends = self.high - self.low, (difference - half_width, difference + half_width)
+        width = self.high - self.low
+        ends = (difference - half_width, difference + half_width)
         if max(map(abs, ends)) <= width:
             return ends
         # Fisher's z, with the secant through 0 in place of the tangent, so that the interval agrees with the test.
@@ -63,7 +65,8 @@ class Scale:
         stretch = math.atanh(share) / share if share else 1
         low, high = (width * math.tanh(end / width * stretch) for end in ends)
         # Near a bound, that would also draw in the end that faces 0, and claim more than the test does.
-        low, high = min(low, ends[0]) if ends[0] > 0 else low, max(high, ends[1]) if ends[1] < 0 else high
+        low = min(low, ends[0]) if ends[0] > 0 else low
+        high = max(high, ends[1]) if ends[1] < 0 else high
         return min(low, difference), max(high, difference)
 
 

@@ -36,7 +36,8 @@ class Evidence:
         """Whether many new values lie outside the old range, or their distribution has moved."""
         if self.share_differs(np.zeros(len(old), bool), outside(old, new), _NOTABLE_OUTSIDE, looks=10):
             return True
-        old, new = np.sort(old), np.sort(new)
+        old = np.sort(old)
+        new = np.sort(new)
         both = np.concatenate([old, new])
         below_old, below_new = (np.searchsorted(side, both, "right") / len(side) for side in (old, new))
         distance = np.abs(below_old - below_new).max()

@@ -61,7 +61,9 @@ def _flaws(pool: Pool) -> Flaws:
     split = np.repeat(np.arange(len(sizes)) * (np.median(sizes) >= _FEWEST_ROWS), sizes)
     # A row that several splits test is still one row of evidence.
     distinct = len(np.unique(pool.positions)) / len(pool.positions)
-    output, slopes, missed = pool.output, [], []
+    output = pool.output
+    slopes = []
+    missed = []
     for code, truth, said in _against_the_rest(pool):
         positives = np.bincount(split, truth)
         kept = ((positives > 0) & (positives < np.bincount(split)))[split]
@@ -79,7 +81,8 @@ def _flaws(pool: Pool) -> Flaws:
 
 
 def _against_the_rest(pool: Pool) -> Iterator[tuple[int, Array, Array]]:
-    y, predicted = pool.problem.y[pool.positions], pool.output.predicted
+    y = pool.problem.y[pool.positions]
+    predicted = pool.output.predicted
     for code in np.argsort(-pool.problem.class_counts(), kind="stable")[:_MOST_CLASSES].tolist():
         yield (code, y[:, code] == 1, predicted[:, code] == 1) if y.ndim == 2 else (code, y == code, predicted == code)
 
@@ -119,10 +122,12 @@ def _poor_recall(truth: Array, said: Array, scores: Floats, parts: Ints, distinc
     positives = np.bincount(parts, truth)
     recalls = np.bincount(parts, truth & said) / positives
     # What each split would have said, had it named as many rows as have the class, from the top of its ranking.
-    better, scores = np.zeros(len(truth), bool), np.nan_to_num(scores, nan=-np.inf)
+    better = np.zeros(len(truth), bool)
+    scores = np.nan_to_num(scores, nan=-np.inf)
     for part, count in enumerate(positives.astype(int)):
         better[parts == part] = scores[parts == part] >= np.sort(scores[parts == part])[-count]
-    errors, changed = np.bincount(parts, truth != said), np.bincount(parts, better != said)
+    errors = np.bincount(parts, truth != said)
+    changed = np.bincount(parts, better != said)
     saved = errors - np.bincount(parts, truth != better)
     low = recalls < _POOR_RECALL
     # Either some splits are beyond doubt by themselves, by McNemar's statistic, or they are all together.

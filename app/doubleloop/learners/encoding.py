@@ -25,7 +25,8 @@ def build_encoder(recipe: Recipe, features: Features, seed: int) -> Any | None:
 
 def build_imputer(recipe: Recipe, seed: int) -> Any | None:
     """What fills in the numeric columns, or None where the gaps are left."""
-    strategy, indicator = recipe.impute.strategy, recipe.impute.indicator
+    strategy = recipe.impute.strategy
+    indicator = recipe.impute.indicator
     if strategy == "knn":
         return KNNImputer(add_indicator=indicator)
     if strategy == "iterative":

@@ -47,7 +47,8 @@ def build_step(step: Part, problem: Problem, seed: int) -> Any:
 
 def build_estimator(recipe: Recipe, problem: Problem, y: Array, weights: Floats | None) -> Any:
     """The recipe's unfitted estimator, wrapped where it must take several targets or a standardised one."""
-    part, learner = recipe.estimator, catalogue.estimators()[recipe.estimator.name]
+    part = recipe.estimator
+    learner = catalogue.estimators()[recipe.estimator.name]
     params = {k: v for k, v in estimator_params(part, problem, y, weights).items() if k not in part.fit_parameters}
     estimator = resolve_name(part.path)(**params)
     model = problem.task.for_target(estimator, takes_several_targets=learner.native_multilabel)
@@ -72,7 +73,8 @@ def fit_function(recipe: Recipe, problem: Problem, y: Array, weights: Floats | N
 
 def estimator_params(part: Part, problem: Problem, y: Array, weights: Floats | None) -> Params:
     """The arguments of an estimator's class. Models see class codes, so labels in parameters become codes."""
-    params, learner = dict(part.params), catalogue.estimators()[part.name]
+    params = dict(part.params)
+    learner = catalogue.estimators()[part.name]
     class_weight = params.get("class_weight")
     if class_weight == "inverse_positive":
         assert problem.positive is not None

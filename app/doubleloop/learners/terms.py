@@ -9,7 +9,8 @@ import numpy as np
 from doubleloop.arrays import Floats, Ints
 
 # In place of a level.
-NUMBER, MISSING = -1, -2
+NUMBER = -1
+MISSING = -2
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,8 @@ def takes_weights(variant: Variant) -> bool:
 
 def ability_faults(method: Method, problem: Problem) -> Iterator[Fault]:
     """What in the method cannot take this problem."""
-    recipe, (*steps, estimator) = recipe_of(method, {}, problem.task, 0), catalogue.learners_of(method)
+    recipe = recipe_of(method, {}, problem.task, 0)
+    *steps, estimator = catalogue.learners_of(method)
     paths: list[Path] = [*(("preprocess", index) for index in range(len(steps))), ("estimator",)]
     for path, learner, part in zip(paths, [*steps, estimator], [*recipe.steps, recipe.estimator], strict=True):
         if why := learner.why_unsuitable(part.params, problem):

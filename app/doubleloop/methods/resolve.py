@@ -153,7 +153,8 @@ def _list_faults(method: Method, key: str, values: Any, path: Path, tasks: Seque
     if not isinstance(values, list) or not values:
         yield Fault(path, f"{key} needs a list of one or more values. A fixed value goes in params.")
         return
-    component, name = locate(method, key)[1], key.rpartition(".")[2]
+    component = locate(method, key)[1]
+    name = key.rpartition(".")[2]
     seen = set()
     for index, value in enumerate(values):
         if detail := _value_fault(component, name, value, tasks):
@@ -202,7 +203,8 @@ def _range_faults(method: Method, key: str, space: Params, path: Path, tasks: Se
     except ValidationError as error:
         yield from (Fault((*path, *item["loc"][:1]), item["msg"]) for item in error.errors())
         return
-    component, name = locate(method, key)[1], key.rpartition(".")[2]
+    component = locate(method, key)[1]
+    name = key.rpartition(".")[2]
     ends = [Fault((*path, end), _value_fault(component, name, space[end], tasks) or "") for end in ("low", "high")]
     if bad_ends := [fault for fault in ends if fault.detail]:
         yield from bad_ends

@@ -21,7 +21,8 @@ _FEW_ROWS = 400
 
 def standard_methods(problems: Sequence[Problem], metrics: Sequence[str]) -> tuple[list[Method], list[Notice]]:
     """A dummy, a penalised linear model, an SVM, a forest and a booster; and a warning of any that cannot serve."""
-    tasks, rows = [problem.task for problem in problems], [len(problem.y) for problem in problems]
+    tasks = [problem.task for problem in problems]
+    rows = [len(problem.y) for problem in problems]
     is_wide = any(len(problem.features) > len(problem.y) for problem in problems)
     svms = ("linear_svm", "svm") if max(rows) > _MOST_ROWS_FOR_A_KERNEL else ("svm", "linear_svm")
     names = ["dummy", first_able(("elastic_net", "cox"), tasks), first_able(svms, tasks)]
@@ -47,7 +48,8 @@ def standard_methods(problems: Sequence[Problem], metrics: Sequence[str]) -> tup
 
 
 def _cannot_serve(name: str, problem: Problem, metrics: Sequence[str]) -> bool:
-    learner, task = catalogue.estimators()[name], problem.task
+    learner = catalogue.estimators()[name]
+    task = problem.task
     if learner.variant(task) is None or not all(map(installed_version, learner.libraries_for(task))):
         return False  # The method is refused, with the remedy.
     if needs_probabilities(metrics) and not (learner.probabilities or task.has_one_class_a_row):

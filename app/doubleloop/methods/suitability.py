@@ -134,7 +134,9 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan) -> Itera
             continue
         # The inner loop and each wrapper take at least one origin or row from what the next one can split.
         needed = (wrapper.folds or 2) + bool(method.tuner()) + len(used) - 1
-        fewest, scarce, unit = len(problem.y), set[int](), "origins" if problem.origins else "rows"
+        fewest = len(problem.y)
+        scarce: set[int] = set()
+        unit = "origins" if problem.origins else "rows"
         for facts in outer.chosen:
             training = problem.subset(outer.splits[facts.split][0])
             fewest = min(fewest, training.independent_count())

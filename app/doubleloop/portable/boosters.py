@@ -61,8 +61,10 @@ def fit_catboost(model: Any, rows: Rows, coded: int, **options: Any) -> Any:
     from catboost import Pool
 
     names = LabelEncoder().fit(rows.y) if is_classifier(model) else None
-    (train, held), width = _divided(model, rows, names, **options), rows.x.shape[1]
-    codes, typed = list(range(width - coded, width)), FunctionTransformer()
+    train, held = _divided(model, rows, names, **options)
+    width = rows.x.shape[1]
+    codes = list(range(width - coded, width))
+    typed = FunctionTransformer()
     if coded:
         # It takes a category only as a Python integer, and none as missing.
         casts = (FunctionTransformer(np.asarray, kw_args={"dtype": dtype}) for dtype in ("int64", "object"))
@@ -103,5 +105,7 @@ def _answering(model: Any, names: Any) -> Any:
     if names is None:
         return model
     vote = VotingClassifier([("booster", model)], voting="soft")
-    vote.estimators_, vote.le_, vote.classes_ = [model], names, names.classes_
+    vote.estimators_ = [model]
+    vote.le_ = names
+    vote.classes_ = names.classes_
     return vote

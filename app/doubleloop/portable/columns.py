@@ -32,7 +32,8 @@ def sources(encoder: Any, width: int) -> list[tuple[int, Any]]:
         return [(column, category) for column, own in enumerate(encoder.categories_) for category in own.tolist()]
     if not isinstance(encoder, ColumnTransformer):
         return [(column, None) for column in range(width)]
-    found, first = [], 0
+    found = []
+    first = 0
     for _, part, columns in encoder.transformers_:
         if len(columns):
             found += [(first + column, category) for column, category in sources(part, len(columns))]
@@ -55,7 +56,8 @@ class NumericSplines(SplineTransformer):  # type: ignore[misc]
         categories = np.full(rows.x.shape[1], -1) if rows.categories is None else rows.categories
         parts = [("splines", SplineTransformer(**self.get_params()), np.flatnonzero(categories < 0))]
         transformer = ColumnTransformer(parts, remainder="passthrough")
-        x, kept = transformer.fit_transform(rows.x), categories[categories >= 0]
+        x = transformer.fit_transform(rows.x)
+        kept = categories[categories >= 0]
         return transformer, replace(rows, x=x, categories=np.append(np.full(x.shape[1] - len(kept), -1), kept))
 
 
@@ -63,14 +65,16 @@ class ConfoundRemover(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Encodes all columns, and gives what least squares on the confounds leaves of the others."""
 
     def __init__(self, encoder: Any | None, confounds: Sequence[int]) -> None:
-        self.encoder, self.confounds = encoder, confounds
+        self.encoder = encoder
+        self.confounds = confounds
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Learn the encoding and the regressions from these rows. The targets play no part."""
         self.encoder_ = FunctionTransformer() if self.encoder is None else clone(self.encoder)
         encoded = self.encoder_.fit_transform(X)
         self.is_confound_ = np.isin([column for column, _ in sources(self.encoder_, X.shape[1])], self.confounds)
-        confounds, others = encoded[:, self.is_confound_], encoded[:, ~self.is_confound_]
+        confounds = encoded[:, self.is_confound_]
+        others = encoded[:, ~self.is_confound_]
         self.regression_ = LinearRegression().fit(confounds, others)
         # What is left of a column that the confounds explain wholly is rounding, which scaling would magnify.
         self.is_left_ = (others - self.regression_.predict(confounds)).std(axis=0) > 1e-9 * others.std(axis=0)

@@ -26,7 +26,8 @@ def hold_back(rows: Rows, fraction: float, estimator: Any, seed: int) -> tuple[R
     """
     origins = np.arange(len(rows.y)) if rows.origins is None else rows.origins
     classes = rows.y if is_classifier(estimator) and rows.y.ndim == 1 else np.zeros(len(rows.y))
-    count, draws = len(np.unique(origins)), []
+    count = len(np.unique(origins))
+    draws = []
     if count > 1 and SYNTHETIC not in origins:
         size = int(np.clip(np.ceil(fraction * count), 1, count - 1))
         draws = list(GroupShuffleSplit(_DRAWS, test_size=size, random_state=seed).split(origins, groups=origins))
@@ -70,7 +71,10 @@ def fit_network(model: Any, rows: Rows) -> Any:
     seed = model.random_state
     if (parts := hold_back(rows, model.validation_fraction, model, seed)) is None:
         return with_weights(model.set_params(early_stopping=False), rows)
-    (train, held), best, best_score, idle = parts, None, -np.inf, 0
+    train, held = parts
+    best = None
+    best_score = -np.inf
+    idle = 0
     classes = np.unique(rows.y) if rows.y.ndim == 1 else np.arange(rows.y.shape[1])
     # Given a number, each pass would shuffle the rows alike.
     model.set_params(early_stopping=False, random_state=np.random.RandomState(seed))
@@ -79,7 +83,8 @@ def fit_network(model: Any, rows: Rows) -> Any:
         score = _merit(model, held)
         idle = 0 if score >= best_score + model.tol else idle + 1
         if best is None or score > best_score:
-            best, best_score = deepcopy((model.coefs_, model.intercepts_)), score
+            best = deepcopy((model.coefs_, model.intercepts_))
+            best_score = score
         if idle > model.n_iter_no_change:
             break
     else:

@@ -31,16 +31,21 @@ class Path:
     """The solutions on some rows, for a LogisticRegression's l1_ratio, class_weight, tol and max_iter."""
 
     def __init__(self, model: Any, rows: Rows) -> None:
-        x, (self._classes, codes) = check_array(rows.x), np.unique(rows.y, return_inverse=True)
+        x = check_array(rows.x)
+        self._classes, codes = np.unique(rows.y, return_inverse=True)
         if len(self._classes) < 2:
             raise ValueError("The training rows hold only one class.")
         weights = with_class_weights(rows, model.class_weight).weights
         if weights is None:
             weights = np.ones(len(x))
-        self._total, self._shares = weights.sum(), weights[:, None] / weights.sum()
-        self._ratio, self._tol, self._max_iter = model.l1_ratio, model.tol, model.max_iter
+        self._total = weights.sum()
+        self._shares = weights[:, None] / weights.sum()
+        self._ratio = model.l1_ratio
+        self._tol = model.tol
+        self._max_iter = model.max_iter
         # The solver works in standard units, with the intercept as a first column that has no penalty.
-        self._mean, self._scale = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+        self._mean = x.mean(axis=0)
+        self._scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
         self._z = np.asfortranarray(np.column_stack([np.ones(len(x)), (x - self._mean) / self._scale]))
         self._truth = np.eye(len(self._classes))[codes][:, int(len(self._classes) == 2) :]
         self._on_rungs = [np.zeros((self._z.shape[1], self._truth.shape[1]))]
@@ -56,26 +61,32 @@ class Path:
             warnings.warn("The elastic net did not converge. Raise max_iter or tol.", ConvergenceWarning, stacklevel=1)
         model.coef_ = solution[1:].T / self._scale
         model.intercept_ = solution[0] - model.coef_ @ self._mean
-        model.classes_, model.n_features_in_ = self._classes, len(self._mean)
+        model.classes_ = self._classes
+        model.n_features_in_ = len(self._mean)
         return model
 
     def _loss(self, scores: Array) -> tuple[float, Array]:
         """The mean log loss, and its gradient in the rows' scores."""
         if scores.shape[1] == 1:
-            normaliser, probability = np.logaddexp(0, scores), special.expit(scores)
+            normaliser = np.logaddexp(0, scores)
+            probability = special.expit(scores)
         else:
             largest = scores.max(axis=1, keepdims=True)
             total = (odds := np.exp(scores - largest)).sum(axis=1, keepdims=True)
-            normaliser, probability = largest + np.log(total), odds / total
+            normaliser = largest + np.log(total)
+            probability = odds / total
         loss = np.sum(self._shares * normaliser) - np.sum(self._shares * self._truth * scores)
         return float(loss), self._shares * (probability - self._truth)
 
     def _solve(self, start: Array, alpha: float, tol: float) -> tuple[Array, bool]:
         """Optimises the coefficients in use, adds those whose gradient outweighs their penalty, and so on."""
         inverse = np.append(0, 1 / self._scale)[:, None] * np.ones_like(start)
-        l1, l2, solution = alpha * self._ratio * inverse, alpha * (1 - self._ratio) * inverse**2, start.copy()
+        l1 = alpha * self._ratio * inverse
+        l2 = alpha * (1 - self._ratio) * inverse**2
+        solution = start.copy()
         for _ in range(_MOST_ROUNDS):
-            gradient, used = self._z.T @ self._loss(self._z @ solution)[1] + l2 * solution, solution != 0
+            gradient = self._z.T @ self._loss(self._z @ solution)[1] + l2 * solution
+            used = solution != 0
             excess = np.where(used, np.abs(gradient + l1 * np.sign(solution)), np.abs(gradient) - l1)
             if excess.max() <= tol:
                 return solution, True
@@ -92,7 +103,8 @@ class Path:
     def _minimise(self, start: Array, chosen: Array, signs: Array, l1: Array, l2: Array, tol: float) -> Any:
         """Over the sizes of the chosen coefficients. With their signs fixed, the penalty is smooth."""
         columns = chosen.any(axis=1)
-        z, places = self._z[:, columns], np.flatnonzero(chosen[columns])
+        z = self._z[:, columns]
+        places = np.flatnonzero(chosen[columns])
         coefficients = np.zeros((z.shape[1], chosen.shape[1]))
 
         def objective(sizes: Array) -> tuple[float, Array]:

@@ -16,9 +16,12 @@ def mean_over_labels(function: Any, x: Array, y: Array) -> Array:
 def cox_score(x: Array, y: Array) -> Array:
     """For each column, the score test's chi-square in a Cox model of that column alone, with Breslow's ties."""
     order = np.argsort(-y["time"], kind="stable")
-    x, event, time = x[order] - x.mean(axis=0), y["event"][order], y["time"][order]
+    x = x[order] - x.mean(axis=0)
+    event = y["event"][order]
+    time = y["time"][order]
     at_risk = np.searchsorted(-time, -time[event], side="right")
     mean, mean_square = (np.cumsum(each, axis=0)[at_risk - 1] / at_risk[:, None] for each in (x, x**2))
-    score, information = np.sum(x[event] - mean, axis=0), np.sum(mean_square - mean**2, axis=0)
+    score = np.sum(x[event] - mean, axis=0)
+    information = np.sum(mean_square - mean**2, axis=0)
     found: Array = np.divide(score**2, information, out=np.zeros_like(score), where=information > 0)
     return found

@@ -37,7 +37,8 @@ class Smote(BaseEstimator):  # type: ignore[misc]
         """A transformer that does nothing, and the rows followed by the new ones."""
         if _meets_ratio(self.sampler, rows.y):
             return FunctionTransformer(), rows
-        counts, neighbours = np.unique(rows.y, return_counts=True)[1], self.sampler.k_neighbors
+        counts = np.unique(rows.y, return_counts=True)[1]
+        neighbours = self.sampler.k_neighbors
         if counts.min() <= neighbours and counts.min() < counts.max():
             raise ValueError(
                 f"SMOTE with k_neighbors {neighbours} needs {neighbours + 1} training rows of each class, and one has "
@@ -54,7 +55,8 @@ class Smote(BaseEstimator):  # type: ignore[misc]
         from imblearn.over_sampling import SMOTEN, SMOTENC
 
         assert rows.categories is not None
-        is_quantity, options = rows.categories < 0, self.sampler.get_params()
+        is_quantity = rows.categories < 0
+        options = self.sampler.get_params()
         blocks = [rows.categories == each for each in dict.fromkeys(rows.categories[~is_quantity].tolist())]
         # Negated, so that the codes of one-hot columns follow the order of the levels.
         levels, codes = zip(*(np.unique(-rows.x[:, own], axis=0, return_inverse=True) for own in blocks), strict=True)

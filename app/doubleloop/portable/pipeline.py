@@ -39,7 +39,8 @@ class TrainingPipeline(Pipeline):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Array, sample_weight: Array | None = None, groups: Array | None = None) -> Self:
         """Fit each step in turn, and then the estimator. Only the estimator sees the weights."""
-        rows, (*steps, (last, estimator)) = Rows(X, y, sample_weight, groups), self.steps
+        rows = Rows(X, y, sample_weight, groups)
+        *steps, (last, estimator) = self.steps
         for index, (name, step) in enumerate(steps):
             fitted, rows = (fit_encoder if name == ENCODER else fit_step)(step, rows)
             steps[index] = name, fitted
@@ -64,7 +65,8 @@ def fit_step(step: Any, rows: Rows) -> tuple[Any, Rows]:
         return found
     # As in a Pipeline: for some steps fit_transform rounds differently from fit and then transform.
     x = step.fit_transform(rows.x, rows.y) if hasattr(step, "fit_transform") else None
-    x, categories = step.fit(rows.x, rows.y).transform(rows.x) if x is None else x, rows.categories
+    x = step.fit(rows.x, rows.y).transform(rows.x) if x is None else x
+    categories = rows.categories
     if categories is not None and isinstance(step, SelectorMixin):
         categories = categories[step.get_support()]
     elif not isinstance(step, OneToOneFeatureMixin) or isinstance(step, Normalizer):

@@ -13,9 +13,11 @@ def fit_pls_da(model: Any, rows: Rows, **options: Any) -> Any:
 
     Both predict the class with the highest linear score.
     """
-    classes, width = np.unique(rows.y), rows.x.shape[1]
+    classes = np.unique(rows.y)
+    width = rows.x.shape[1]
     indicators = np.where(rows.y[:, None] == classes[int(len(classes) == 2) :], 1.0, -1.0)
     regression = PLSRegression(**options).fit(rows.x, indicators)
     model.fit(np.zeros((len(classes), width)), classes)
-    model.coef_, model.intercept_ = regression.coef_, regression.predict(np.zeros((1, width)))[0]
+    model.coef_ = regression.coef_
+    model.intercept_ = regression.predict(np.zeros((1, width)))[0]
     return model

@@ -28,7 +28,8 @@ def kaplan_meier(y: Array, weights: Array | None = None, *, of_censoring: bool =
     """The distinct times, and the chance of lasting past each: without an event, or else without being censored."""
     times, which = np.unique(y[:, 1], return_inverse=True)
     weights = np.ones(len(y)) if weights is None else weights
-    leaving, events = np.bincount(which, weights), np.bincount(which, weights * y[:, 0])
+    leaving = np.bincount(which, weights)
+    events = np.bincount(which, weights * y[:, 0])
     at_risk = np.cumsum(leaving[::-1])[::-1]
     # At one time, the events come before the censoring.
     ended, at_risk = (leaving - events, at_risk - events) if of_censoring else (events, at_risk)
@@ -48,7 +49,8 @@ def censoring_terms(
     ipcw = y[:, 0] * (y[:, 1] <= known[-1]) * inverse[np.searchsorted(known, y[:, 1], side="right")]
     first, last = np.quantile(training[:, 1], [0.1, 0.9])
     last = last if horizon is None else min(horizon, known[-1])
-    times, brier = np.linspace(min(first, last / 2), last, _TIMES), np.full(len(y), np.nan)
+    times = np.linspace(min(first, last / 2), last, _TIMES)
+    brier = np.full(len(y), np.nan)
     if last > 0 and (surviving := survival_at(times, model, x)) is not None:
         of_controls = (1 - surviving) ** 2 * inverse[np.searchsorted(known, times, side="right")]
         losses = np.where(y[:, 1:] > times, of_controls, surviving**2 * ipcw[:, None])
@@ -78,11 +80,14 @@ def concordance(y: Array, risk: Array, weights: Array, of_events: Array) -> floa
     order = np.argsort(key, kind="stable")
     key, risk, weights, of_events = key[order], risk[order], weights[order], (weights * of_events)[order]
     events = np.flatnonzero(of_events)
-    starts, right = np.searchsorted(key, key[events], side="right"), 0.0
+    starts = np.searchsorted(key, key[events], side="right")
+    right = 0.0
     # The later rows of an event's block are compared one by one, and those after it through their sorted risks.
     for block in np.unique(starts // _BLOCK).tolist():
-        own, end = starts // _BLOCK == block, min((block + 1) * _BLOCK, len(y))
-        near, risks = np.arange(block * _BLOCK, end), risk[events[own]]
+        own = starts // _BLOCK == block
+        end = min((block + 1) * _BLOCK, len(y))
+        near = np.arange(block * _BLOCK, end)
+        risks = risk[events[own]]
         gaps = risks[:, None] - risk[near]
         credit = ((gaps > TIED) + (np.abs(gaps) <= TIED) / 2) * (near >= starts[own, None])
         right += of_events[events[own]] @ (credit @ weights[near] + _below(risks, risk[end:], weights[end:]))
@@ -107,7 +112,9 @@ def auc_at(horizon: float, y: Array, risk: Array, weights: Array, ipcw: Array) -
 def _below(risks: Array, others: Array, weights: Array) -> Array:
     """For each of the risks, the weight of the others that are lower. Ties count half."""
     order = np.argsort(others)
-    others, totals = others[order], np.append(0, np.cumsum(weights[order]))
-    lower, not_higher = np.searchsorted(others, risks - TIED), np.searchsorted(others, risks + TIED, side="right")
+    others = others[order]
+    totals = np.append(0, np.cumsum(weights[order]))
+    lower = np.searchsorted(others, risks - TIED)
+    not_higher = np.searchsorted(others, risks + TIED, side="right")
     found: Array = (totals[lower] + totals[not_higher]) / 2
     return found

@@ -75,7 +75,8 @@ class _Matcher:
         self._other_positive: str | None = None
 
     def matched(self) -> Matched:
-        table, trained = self._table, self._training.problem
+        table = self._table
+        trained = self._training.problem
         features.check_table(self._training, table)
         targets = self._targets()
         values = np.column_stack([self._outcome(index, name) for index, name in enumerate(targets + self._time())])
@@ -106,7 +107,8 @@ class _Matcher:
 
     def _targets(self) -> list[str]:
         """The columns that hold the model's targets, in its order."""
-        wanted, uploaded = target_names(self._training.roles), target_names(self._uploaded)
+        wanted = target_names(self._training.roles)
+        uploaded = target_names(self._uploaded)
         if not (lacking := [name for name in wanted if name not in self._table.by_name]):
             if uploaded and not set(wanted) <= set(uploaded):
                 message = f"The model predicts {listed(wanted)}, and is scored on that, not on the upload's target"
@@ -127,7 +129,8 @@ class _Matcher:
 
     def _time(self) -> list[str]:
         """The column that holds the target's time, if it has one."""
-        wanted, uploaded = self._training.roles.time, self._uploaded.time
+        wanted = self._training.roles.time
+        uploaded = self._uploaded.time
         if wanted is None or wanted in self._table.by_name:
             return [wanted] if wanted else []
         if uploaded is None:
@@ -248,7 +251,8 @@ class _Matcher:
 
     def _note_reading(self, targets: list[str]) -> None:
         """What the upload has read otherwise than the model's own did, and cannot be undone."""
-        training, read_as = self._training, self._cohort.read_as
+        training = self._training
+        read_as = self._cohort.read_as
         named = {**training.categories, **dict.fromkeys(targets, training.problem.classes)}
         for name, levels in named.items():
             lost = [level for level in levels if level in read_as["missing_codes"]]

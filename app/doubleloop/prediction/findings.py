@@ -91,7 +91,8 @@ class Evaluated:
 
     def as_cell(self) -> dict[str, Any]:
         """The columns of its stored cell."""
-        problem, positions = self.pool.problem, self.pool.positions
+        problem = self.pool.problem
+        positions = self.pool.positions
         weights = problem.weights_at(positions)
         return {
             "findings": self.findings.model_dump(mode="json"),
@@ -103,7 +104,8 @@ class Evaluated:
 
 def evaluate(model: Any, validation: Validation, trained_rows: pd.DataFrame) -> Evaluated:
     """Scores the loaded model on the cohort. Raises Invalid or Conflict."""
-    trained, cohort = validation.training.problem, validation.cohort
+    trained = validation.training.problem
+    cohort = validation.cohort
     matched = match(validation.training, cohort)
     problem = matched.problem
     with fitted.refusing_failures("dataset"), fitted.one_thread():
@@ -141,7 +143,8 @@ def _of_reversed_ranking(pool: Pool, matched: Matched) -> list[Notice]:
 
 
 def _of_rows(validation: Validation, matched: Matched, trained_rows: pd.DataFrame) -> list[Notice]:
-    trained, problem = validation.training.problem, matched.problem
+    trained = validation.training.problem
+    problem = matched.problem
     lines = validation.cohort.table.lines
     old = trained_rows[matched.x.columns]
     odd_rows = OddRows(old)
@@ -158,7 +161,8 @@ def _of_rows(validation: Validation, matched: Matched, trained_rows: pd.DataFram
 
 
 def _score(pool: Pool, metric: str) -> EvaluationScore:
-    problem, by_origin = pool.problem, resamples_origins(pool)
+    problem = pool.problem
+    by_origin = resamples_origins(pool)
     try:
         score = pool.score(metric)
     except ValueError as error:  # The model lacks the scores that the metric needs, or the metric overflowed.

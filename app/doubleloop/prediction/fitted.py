@@ -69,7 +69,8 @@ def scored_output(model: Any, x: pd.DataFrame, problem: Problem, trained: Proble
 
 def _output(model: Any, x: pd.DataFrame, problem: Problem, trained: Problem) -> Output:
     coded = _InCodes(model, problem.classes) if problem.task.has_one_class_a_row else model
-    task, parts = problem.task, []
+    task = problem.task
+    parts = []
     for rows in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(x), _ROWS_AT_ONCE)):
         output = task.output_of(coded, x.iloc[rows], problem, with_scores=True)
         parts.append(task.with_row_terms(output, coded, x.iloc[rows], problem.y[rows], trained))
@@ -80,7 +81,8 @@ class _InCodes:
     """A model that knows its classes by name, made to answer with their codes."""
 
     def __init__(self, model: Any, classes: list[str]) -> None:
-        self._model, self._codes = model, {name: code for code, name in enumerate(classes)}
+        self._model = model
+        self._codes = {name: code for code, name in enumerate(classes)}
         if sorted(map(str, model.classes_)) != sorted(classes):
             raise Conflict("The model does not tell its classes apart by name. Rename classes such as 007 and 7.")
         self.classes_ = self._coded(model.classes_)

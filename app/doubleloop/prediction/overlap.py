@@ -28,7 +28,8 @@ def of_shared_origins(trained: list[str], tested: list[str]) -> list[Notice]:
 
 def of_shared_rows(old: pd.DataFrame, new: pd.DataFrame, rows: Ints, lines: Lines) -> list[Notice]:
     """The warning that more rows equal a training row than chance explains. `rows` are `new`'s in its table."""
-    trained, tested = _keys(old), _keys(new)
+    trained = _keys(old)
+    tested = _keys(new)
     if not (shared := np.isin(tested, trained)).any():
         return []
     # A new row equals some training row about as often as one training row equals another.
@@ -75,7 +76,8 @@ def _tells_rows_apart(old: pd.DataFrame, keys: Array) -> bool:
 
 
 def _beyond_chance(twins: Array, shared: Array) -> bool:
-    expected, found = twins.mean(), shared.mean()
+    expected = twins.mean()
+    found = shared.mean()
     # Another population may just have more of the common rows, so the excess must be large.
     is_large = found > 2 * expected or 1 - found < (1 - expected) / 4
     # Equal rows come in pairs at least, so each counts as half.

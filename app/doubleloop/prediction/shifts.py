@@ -63,7 +63,8 @@ def _of_column(evidence: Evidence, old: "pd.Series", new: "pd.Series") -> Iterat
     name = str(old.name)
     old_gaps = old.isna().to_numpy()
     new_gaps = new.isna().to_numpy()
-    before, now = old_gaps.mean(), new_gaps.mean()
+    before = old_gaps.mean()
+    now = new_gaps.mean()
     if (now == 1 and before < 0.5) or evidence.share_differs(old_gaps, new_gaps, _NOTABLE_MISSING):
         words = f"is missing in {now:.0%} of rows ({before:.0%} in training)"
         yield _Shift(name, "shifted_missingness", abs(now - before), words)

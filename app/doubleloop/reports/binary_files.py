@@ -10,7 +10,9 @@ from pyarrow import parquet
 
 from doubleloop.errors import Invalid
 
-_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+_EXCEL_ROWS = 1_048_576
+_EXCEL_COLUMNS = 16_384
+_EXCEL_CHARACTERS = 32_767
 _MOST_CELLS = 20_000_000
 
 

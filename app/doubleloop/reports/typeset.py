@@ -44,7 +44,8 @@ def in_words(names: Sequence[str], joining: str = "and", most: int = 8) -> str:
 def summary_cells(rows: Sequence[SummaryRow]) -> Iterator[list[str]]:
     """The text of each row of the summary, in the columns of HEADER."""
     for row in rows:
-        interval, is_pooled = span(row["ci_low"], row["ci_high"]), row["mean"] is None and row["pooled"] is not None
+        interval = span(row["ci_low"], row["ci_high"])
+        is_pooled = row["mean"] is None and row["pooled"] is not None
         mean = f"{figure(row['pooled'])} (pooled)" if is_pooled else figure(row["mean"])
         splits = f"{row['splits']}" + f" of {row['planned_splits']}" * (row["splits"] < row["planned_splits"])
         yield [

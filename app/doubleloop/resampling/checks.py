@@ -25,7 +25,9 @@ class SplitChecker:
     """Sees the splits of one loop in turn, and sums up what it saw."""
 
     def __init__(self, problem: Problem, resampling: Resampling, *, inner: bool = False) -> None:
-        self._problem, self._resampling, self._inner = problem, resampling, inner
+        self._problem = problem
+        self._resampling = resampling
+        self._inner = inner
         self._word = "inner folds" if inner else "splits"
         self._untrained: dict[int, int] = defaultdict(int)
         self._untested: dict[int, int] = defaultdict(int)

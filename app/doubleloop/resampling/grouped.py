@@ -33,11 +33,14 @@ class GroupedSplitter:
         columns = np.column_stack([counts / counts.sum(axis=0), self._size_weight * sizes / sizes.sum()])
         self._items = np.round(columns * _WHOLE)
         self._targets = np.round(np.outer(shares, self._items.sum(axis=0)))
-        self._counts, self._shares, self._holdout = counts, shares, holdout
+        self._counts = counts
+        self._shares = shares
+        self._holdout = holdout
         self._drawn: dict[bytes, Ints] = {}
         # Drawn ones as they came up again. With few origins that is most options, and a key costs far more.
         self._known: set[bytes] = set()
-        self._exhausted, self._repeats = False, 0
+        self._exhausted = False
+        self._repeats = 0
 
     def draw(self, random: np.random.RandomState) -> Ints:
         """The side of each origin."""
@@ -76,7 +79,8 @@ class GroupedSplitter:
         return float(np.square(self._gaps(parts)).sum())
 
     def _start(self, random: np.random.RandomState) -> Ints:
-        count, k = len(self._items), len(self._shares)
+        count = len(self._items)
+        k = len(self._shares)
         if self._holdout:
             # Largest-first would keep the large origins out of every test set.
             order = random.permutation(count)
@@ -84,7 +88,8 @@ class GroupedSplitter:
             tested = min(max(int(np.searchsorted(filled, self._targets[0, -1])), 1), count - 1)
             return np.asarray(np.argsort(order) >= tested, dtype=np.intp)
         order = np.argsort(-np.square(self._items).sum(axis=1) * random.uniform(0.3, 1, count), kind="stable")
-        parts, gaps = np.empty(count, np.intp), -self._targets
+        parts = np.empty(count, np.intp)
+        gaps = -self._targets
         for rank, origin in enumerate(order.tolist()):
             item = self._items[origin]
             part = rank if rank < k else (gaps @ item).argmin()
@@ -94,8 +99,10 @@ class GroupedSplitter:
 
     def _changes(self, parts: Ints, gaps: Floats, chosen: Ints) -> tuple[Floats, Floats]:
         """Half the change in cost from moving each chosen origin to each part, and from swapping each pair."""
-        items, own = self._items[chosen], parts[chosen]
-        overlap, pull = items @ items.T, items @ gaps.T
+        items = self._items[chosen]
+        own = parts[chosen]
+        overlap = items @ items.T
+        pull = items @ gaps.T
         moves = pull + (overlap.diagonal() - pull[np.arange(len(chosen)), own])[:, None]
         swaps = moves[:, own] + moves[:, own].T - 2 * overlap
         swaps[own[:, None] == own] = np.inf

@@ -60,7 +60,10 @@ class Holdout(Resampling):
     def notices(self, problem: Problem, fractions: Sequence[float], tested: Array, *, inner: bool) -> list[Notice]:
         if problem.origins is None or not fractions:
             return []
-        found, asked, low, high = [], self.test_fraction, min(fractions), max(fractions)
+        found = []
+        asked = self.test_fraction
+        low = min(fractions)
+        high = max(fractions)
         if max(asked - low, high - asked) > _FRACTION_TOLERANCE:
             word = "inner folds" if inner else "splits"
             reached = f"{low:.3g}" if low == high else f"{low:.3g} to {high:.3g}"

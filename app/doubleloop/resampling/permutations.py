@@ -32,12 +32,15 @@ def permuted(problem: Problem, scheme: Scheme, seed: int, number: int) -> Proble
 
     Weights go with the targets, since they often follow from them, as in a case-control study.
     """
-    random, (firsts, origin) = np.random.RandomState([seed, number, 1]), _origins(problem)
+    random = np.random.RandomState([seed, number, 1])
+    firsts, origin = _origins(problem)
     if scheme == "within_origins":
-        shuffled, donors = random.permutation(len(origin)), np.empty_like(origin)
+        shuffled = random.permutation(len(origin))
+        donors = np.empty_like(origin)
         donors[np.argsort(origin, kind="stable")] = shuffled[np.argsort(origin[shuffled], kind="stable")]
         return replace(problem, y=problem.y[donors], weights=problem.weights_at(donors))
-    donors, weights = firsts[random.permutation(len(firsts))][origin], problem.weights
+    donors = firsts[random.permutation(len(firsts))][origin]
+    weights = problem.weights
     if weights is not None:
         means = (np.bincount(origin, weights) / np.bincount(origin))[origin]
         weights = weights / means * means[donors]
@@ -46,11 +49,14 @@ def permuted(problem: Problem, scheme: Scheme, seed: int, number: int) -> Proble
 
 def distinct_permutations(problem: Problem, scheme: Scheme) -> int | None:
     """How many different orders of the targets the scheme can give. None if over a billion."""
-    (firsts, origin), label = _origins(problem), np.unique(problem.y, axis=0, return_inverse=True)[1].ravel()
+    firsts, origin = _origins(problem)
+    label = np.unique(problem.y, axis=0, return_inverse=True)[1].ravel()
     if scheme == "within_origins":
-        sizes, alike = np.bincount(origin), np.unique(np.column_stack([origin, label]), axis=0, return_counts=True)[1]
+        sizes = np.bincount(origin)
+        alike = np.unique(np.column_stack([origin, label]), axis=0, return_counts=True)[1]
     else:
-        sizes, alike = np.array([len(firsts)]), np.bincount(label[firsts])
+        sizes = np.array([len(firsts)])
+        alike = np.bincount(label[firsts])
     logarithm = float(special.gammaln(sizes + 1).sum() - special.gammaln(alike + 1).sum())
     return round(math.exp(logarithm)) if logarithm < math.log(1e9) else None
 

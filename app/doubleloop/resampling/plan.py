@@ -62,7 +62,8 @@ def plan_outer(
     for index, split in enumerate(resampling.only or ()):
         if split >= len(splits):
             raise Invalid.at(("only", index), f"There is no split {split}. Splits run from 0 to {len(splits) - 1}.")
-    checker, periods = SplitChecker(problem, resampling), resampling.periods(problem, table)
+    checker = SplitChecker(problem, resampling)
+    periods = resampling.periods(problem, table)
     first_with: dict[bytes, int] = {}
     chosen = []
     for split in sorted(resampling.only or range(len(splits))):
@@ -97,7 +98,8 @@ def plan_inner(
         draws = (len(outer.chosen) + outer.unmade) * (spec.repeats or 1)
         prompt = draws <= _PROMPT_DRAWS and draws * len(problem.y) <= _PROMPT_ROWS
         checker = SplitChecker(problem, resampling, inner=True)
-        fold_counts, built = [], {}
+        fold_counts = []
+        built = {}
         for facts in outer.chosen:
             train = outer.splits[facts.split][0]
             training = problem.subset(train)
@@ -106,7 +108,8 @@ def plan_inner(
             if resampling.is_checked_by_building or (prompt and fold_counts[-1] <= _PROMPT_DRAWS):
                 _refuse_huge(len(train), fold_counts[-1])
                 folds = built[facts.split] = inner_folds(training, spec, seed, facts.split, table)
-                fold_counts[-1], periods = len(folds), resampling.periods(training, table)
+                fold_counts[-1] = len(folds)
+                periods = resampling.periods(training, table)
                 if len(folds) == 0:
                     raise Invalid.at((), f"No fold falls in the training set of split {facts.split}. Give other folds.")
                 for fold, (fit, validation) in enumerate(folds):

@@ -79,7 +79,8 @@ class Predefined(Resampling):
     def final_model_notices(self, problem: Problem, splits: Iterable[tuple[Ints, Ints]]) -> list[Notice]:
         trained, tested = np.zeros((2, len(problem.y)), bool)
         for train, test in splits:
-            trained[train], tested[test] = True, True
+            trained[train] = True
+            tested[test] = True
         if not (external := int((tested if self.test else tested & ~trained).sum())):
             return []
         message = (

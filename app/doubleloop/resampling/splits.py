@@ -62,7 +62,8 @@ class Splits:
     @classmethod
     def of(cls, draws: Iterable[Draw]) -> "Splits":
         """The splits of these divisions, one after another."""
-        counts, packed = [], []
+        counts = []
+        packed = []
         for draw in draws:
             stop_if_abandoned()
             counts.append(int(draw.side.max()) + 1)
@@ -79,7 +80,9 @@ class Splits:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Splits":
         """The splits that `to_bytes` stored."""
-        counts, packed, offset = [], [], 0
+        counts = []
+        packed = []
+        offset = 0
         while offset < len(data):
             count, size = _HEADER.unpack_from(data, offset)
             offset += _HEADER.size + size

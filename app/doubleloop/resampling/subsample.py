@@ -14,7 +14,8 @@ _OF_EACH_CLASS = 2
 def subsample(rows: Problem, share: float, seed: Sequence[int]) -> Ints:
     """The positions of about this share of the rows, in their order. With one seed, a larger share holds a smaller."""
     units = np.arange(len(rows.y)) if rows.groups is None else np.unique(rows.groups, return_inverse=True)[1]
-    sizes, (positions, classes) = np.bincount(units), rows.task.memberships(rows.y)
+    sizes = np.bincount(units)
+    positions, classes = rows.task.memberships(rows.y)
     shuffled = np.random.RandomState(list(seed)).permutation(len(sizes))
 
     # Each unit counts for the rarest class that it has, and the classes are dealt out evenly along the order.

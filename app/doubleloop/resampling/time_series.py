@@ -187,12 +187,15 @@ class TimeSeries(Resampling):
 
     def _splits(self, problem: Problem, times: Coded) -> Iterator[tuple[Ints, Ints, int]]:
         """The training and test positions of each split, in time order, and how many rows it leaves out."""
-        count, order = len(times.levels), np.argsort(times.codes, kind="stable")
-        starts, size = np.searchsorted(times.codes[order], np.arange(count + 1)), count // (self.folds + 1)
+        count = len(times.levels)
+        order = np.argsort(times.codes, kind="stable")
+        starts = np.searchsorted(times.codes[order], np.arange(count + 1))
+        size = count // (self.folds + 1)
         for first in range(self._first_tested(count), count, size):
             end = first - self.gap
             earlier = order[starts[max(end - (self.window or end), 0)] : starts[end]]
-            test, groups = order[starts[first] : starts[first + size]], problem.groups
+            test = order[starts[first] : starts[first + size]]
+            groups = problem.groups
             train = earlier if groups is None else earlier[~np.isin(groups[earlier], groups[test])]
             yield train, test, len(earlier) - len(train)
 

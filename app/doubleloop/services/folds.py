@@ -76,7 +76,8 @@ def _problem(request: FoldsRequest) -> Problem:
         if len(classes) < 2:
             raise Invalid.at("labels", "Every row has the same label. Give the rows' classes.")
         return Problem(CLASSIFICATION, _coded([labels[0] for labels in listed]).codes, classes, rows, origins=origins)
-    y, code = np.zeros((len(rows), len(classes)), np.intp), {label: index for index, label in enumerate(classes)}
+    y = np.zeros((len(rows), len(classes)), np.intp)
+    code = {label: index for index, label in enumerate(classes)}
     for row, labels in enumerate(listed):
         y[row, [code[label] for label in labels]] = 1
     return Problem(MULTILABEL, y, classes, rows, origins=origins)

@@ -31,7 +31,8 @@ _WANTED = {
 
 def in_plain_words(error: ErrorDetails, fields: Iterable[str] = ()) -> str:
     """One error as whole sentences. `fields` are those that its object may have."""
-    name, kind = next((part for part in error["loc"] if isinstance(part, str)), "This"), error["type"]
+    name = next((part for part in error["loc"] if isinstance(part, str)), "This")
+    kind = error["type"]
     if kind == "extra_forbidden":
         return unknown("field", str(error["loc"][-1]), fields)
     if kind == "missing":

@@ -84,7 +84,8 @@ class Stage(ABC):
 
     def __init__(self, track: Track, options: Mapping[str, Any] | None = None) -> None:
         """`options` are those of an analysis."""
-        self.track, self.options = track, options or {}
+        self.track = track
+        self.options = options or {}
 
     @property
     @abstractmethod

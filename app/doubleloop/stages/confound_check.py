@@ -27,7 +27,9 @@ class ConfoundCheckStage(AnalysisStage):
 
     @override
     def work(self, start: int, stop: int, records: Records) -> Work:
-        work, method, problem = self.searching(records), self.track.method, records.problem
+        work = self.searching(records)
+        method = self.track.method
+        problem = records.problem
         is_confound = [column.name in problem.confounds for column in problem.columns]
         confounds, others = ([i for i, each in enumerate(is_confound) if each == wanted] for wanted in (True, False))
         # The method's steps and grid were chosen for many columns, so a few confounds get the estimator's defaults.

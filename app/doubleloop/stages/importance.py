@@ -40,8 +40,10 @@ class ImportanceStage(AnalysisStage):
     def work(self, start: int, stop: int, records: Records) -> Work:
         work = Work([self.metric], options={"repeats": self.options["repeats"]})
         for item, cells in groupby(self.between(start, stop), itemgetter(0)):
-            outer, parts = OuterStage(self.track).work(item, item + 1, records), [part for _, part in cells]
-            (fit,), split = outer.groups, self.track.splits[item].split
+            outer = OuterStage(self.track).work(item, item + 1, records)
+            parts = [part for _, part in cells]
+            (fit,) = outer.groups
+            split = self.track.splits[item].split
             # A split without a winner fails here as it did there.
             work.outcomes |= {(len(work.groups), part): each for part in parts for each in outer.outcomes.values()}
             details = {part: {"split": split, "sets": self.runs[part]} for part in parts}

@@ -52,18 +52,18 @@ class InnerStage(Stage):
 
     @override
     def work(self, start: int, stop: int, records: SearchRecords) -> Work:
-        track, work = self.track, Work(self.track.metrics[:1])
+        track = self.track
+        work = Work(self.track.metrics[:1])
         for (number, index), of_split in groupby(track.order.between(start, stop), lambda c: (c.round, c.split)):
             facts = track.splits[index]
-            train, folds, blocks, share = (
-                records.sides(facts.split)[0],
-                records.folds(facts.split),
-                track.fixed_blocks,
-                1.0,
-            )
+            train = records.sides(facts.split)[0]
+            folds = records.folds(facts.split)
+            blocks = track.fixed_blocks
+            share = 1.0
             if blocks is None:
                 proposed = self._round(number, facts, records)
-                blocks, share = track.blocks(proposed.candidates, track.order.firsts[number]), proposed.share
+                blocks = track.blocks(proposed.candidates, track.order.firsts[number])
+                share = proposed.share
             starts = [0, *accumulate(map(len, blocks.numbers))]
             for cells in of_split:
                 fit, validation = (train[side] for side in folds[cells.fold])
@@ -78,7 +78,8 @@ class InnerStage(Stage):
 
     def _round(self, number: int, facts: SplitFacts, records: SearchRecords) -> Round:
         """The stored round; or else the tuner's proposal, which is stored first."""
-        track, rounds = self.track, records.rounds(facts.split)
+        track = self.track
+        rounds = records.rounds(facts.split)
         if number < len(rounds):
             return rounds[number]
         assert track.tuner is not None

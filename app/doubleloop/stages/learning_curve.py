@@ -28,7 +28,8 @@ class LearningCurveStage(AnalysisStage):
 
     @override
     def work(self, start: int, stop: int, records: Records) -> Work:
-        work, recipe = self.searching(records), self.track.recipe({})
+        work = self.searching(records)
+        recipe = self.track.recipe({})
         for item, part in self.between(start, stop):
             split = self.track.splits[item].split
             whole, test = records.sides(split)

@@ -23,7 +23,8 @@ class PermutationStage(AnalysisStage):
 
     @override
     def work(self, start: int, stop: int, records: Records) -> Work:
-        work, splits = self.searching(records), [facts.split for facts in self.track.splits]
+        work = self.searching(records)
+        splits = [facts.split for facts in self.track.splits]
         work.options |= {name: self.options[name] for name in ("scheme", "statistic")}
         recipe = self.track.recipe({})
         for item, part in self.between(start, stop):

@@ -43,7 +43,8 @@ class WinnerStage(Stage):
         return work
 
     def _winner(self, facts: SplitFacts, records: SearchRecords) -> tuple[Choice, Params]:
-        track, tuner = self.track, self.track.tuner
+        track = self.track
+        tuner = self.track.tuner
         assert tuner is not None
         finalists = range(tuner.first_finalist(track.round_sizes), sum(track.round_sizes))
         scores = records.inner_scores(facts.split, finalists, facts.folds)

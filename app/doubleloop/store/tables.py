@@ -36,10 +36,12 @@ def write_chunks(database: Database, dataset: int, path: Path) -> None:
 
 def open_table(database: Database, dataset: Dataset) -> Table:
     """A dataset's table, which fetches its columns from the database as they are asked for."""
-    serial, name = dataset.serial, dataset.name
+    serial = dataset.serial
+    name = dataset.name
 
     def read(offset: int, size: int) -> memoryview:
-        first, stop = offset // _CHUNK, (offset + size - 1) // _CHUNK + 1
+        first = offset // _CHUNK
+        stop = (offset + size - 1) // _CHUNK + 1
         data = bytearray()
         for start in range(first, stop, _CHUNKS_A_QUERY):
             wanted = DatasetChunk.position.between(start, min(start + _CHUNKS_A_QUERY, stop) - 1)
@@ -52,7 +54,8 @@ def open_table(database: Database, dataset: Dataset) -> Table:
         return memoryview(data)[offset - first * _CHUNK :][:size]
 
     # Release 0.1.0 stored neither of these.
-    lines, keeps_spellings = Lines(**dataset.description.get("lines", {})), dataset.description.get("keeps_spellings")
+    lines = Lines(**dataset.description.get("lines", {}))
+    keeps_spellings = dataset.description.get("keeps_spellings")
     return Table(dataset.rows, _columns(database, dataset.id), read, lines, not keeps_spellings)
 
 

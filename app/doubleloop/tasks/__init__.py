@@ -8,7 +8,10 @@ from doubleloop.tasks.multilabel import Multilabel
 from doubleloop.tasks.regression import Regression
 from doubleloop.tasks.survival import Survival
 
-CLASSIFICATION, MULTILABEL, REGRESSION, SURVIVAL = Classification(), Multilabel(), Regression(), Survival()
+CLASSIFICATION = Classification()
+MULTILABEL = Multilabel()
+REGRESSION = Regression()
+SURVIVAL = Survival()
 
 TASKS: dict[TaskName, Task] = {task.name: task for task in (CLASSIFICATION, MULTILABEL, REGRESSION, SURVIVAL)}
 

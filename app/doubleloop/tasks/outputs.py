@@ -65,7 +65,8 @@ class Output:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Output":
         """The output that `to_bytes` stored."""
-        buffer, arrays = io.BytesIO(data := zlib.decompress(data)), []
+        buffer = io.BytesIO(data := zlib.decompress(data))
+        arrays = []
         while buffer.tell() < len(data):
             arrays.append(np.load(buffer, allow_pickle=False))
         return cls(arrays[0], *(array if array.size else None for array in arrays[1:]))

@@ -76,7 +76,8 @@ def pose(table: Table, roles: Roles) -> Problem:
         notices.append(
             Notice(code="missing_target", message=message + f" {_REAL_CODE}" * (targets[0].type != "numeric"))
         )
-    problem, taken = weighted(problem, table, roles.row_weight), {*role_names(roles), *(roles.exclude or ())}
+    problem = weighted(problem, table, roles.row_weight)
+    taken = {*role_names(roles), *(roles.exclude or ())}
     features = [column for column in table.columns if column.feature and column.name not in taken]
     origins = origins_of(table, roles, problem.rows)
     return replace(problem, origins=origins, features=features, notices=notices + problem.notices)

@@ -154,7 +154,8 @@ class Features:
 def features_of(table: Table, problem: Problem) -> Features:
     """Load the feature matrix of a problem's rows from its table."""
     table = table.holding(problem.features)
-    numeric, categorical = problem.numeric, [table.coded(column) for column in problem.categorical]
+    numeric = problem.numeric
+    categorical = [table.coded(column) for column in problem.categorical]
     matrix = np.empty((len(problem.rows), len(problem.features)))
     for index, column in enumerate(numeric):
         matrix[:, index] = table.numbers(column)[problem.rows]

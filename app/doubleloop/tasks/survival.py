@@ -124,7 +124,8 @@ def _times(table: Table, roles: Roles) -> Floats:
 
 
 def _check_horizon(y: Array, horizon: float | None) -> None:
-    first, last = y[y[:, 0] == 1, 1].min(), y[:, 1].max()
+    first = y[y[:, 0] == 1, 1].min()
+    last = y[:, 1].max()
     if horizon is not None and not first <= horizon < last:
         cause = "is past the follow-up" if horizon >= last else "lies before the first event"
         raise Invalid.at("horizon", f"The horizon {horizon:g} {cause}. Give one from {first:g} to under {last:g}.")

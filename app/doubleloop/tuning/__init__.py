@@ -41,7 +41,8 @@ class Search(_Options):
 
     def tuner(self) -> RangeSearch:
         """The strategy, with its defaults filled in. Raises Invalid for an option of another."""
-        kind, given = STRATEGIES[self.strategy], self.model_dump(exclude={"strategy"}, exclude_none=True)
+        kind = STRATEGIES[self.strategy]
+        given = self.model_dump(exclude={"strategy"}, exclude_none=True)
         for name in sorted(given.keys() - kind.model_fields.keys()):
             takers = " or ".join(f'"{each.strategy}"' for each in STRATEGIES.values() if name in each.model_fields)
             raise Invalid.at(

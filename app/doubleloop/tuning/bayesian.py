@@ -41,13 +41,15 @@ class BayesianSearch(RangeSearch):
 
     @override
     def propose(self, history: History) -> Round | None:
-        sizes, draws = self.round_sizes(history.seed), self.distinct_draws(history.seed)
+        sizes = self.round_sizes(history.seed)
+        draws = self.distinct_draws(history.seed)
         if len(history.rounds) == len(sizes):
             return None
         if not history.rounds:
             return Round(draws[: sizes[0]])
         tried = {json.dumps(candidate) for each in history.rounds for candidate in each.candidates}
-        suggestions, found = self._suggestions(history), []
+        suggestions = self._suggestions(history)
+        found = []
         for _ in range(sizes[len(history.rounds)]):
             options = (
                 next(suggestions) if attempt < _TRIES else draws[attempt - _TRIES]

@@ -16,7 +16,8 @@ from doubleloop.tuning.base import Tuner
 from doubleloop.tuning.ranges import Range
 
 # The share of a range that counts as its edge, and the share by which to widen it.
-_NEAR, _FURTHER = 0.1, 0.25
+_NEAR = 0.1
+_FURTHER = 0.25
 
 
 class Edge(TypedDict):

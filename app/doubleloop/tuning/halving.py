@@ -52,7 +52,8 @@ class SuccessiveHalving(RangeSearch):
 
     @override
     def propose(self, history: History) -> Round | None:
-        sizes, number = self.round_sizes(history.seed), len(history.rounds)
+        sizes = self.round_sizes(history.seed)
+        number = len(history.rounds)
         if number == len(sizes):
             return None
         candidates = self._survivors(history, sizes[number]) if number else self.distinct_draws(history.seed)

@@ -33,7 +33,8 @@ class Range(Request):
 
     def at(self, quantile: float) -> float:
         """The value with this share of the range below it."""
-        low, high = self.low, self.high + self.is_whole
+        low = self.low
+        high = self.high + self.is_whole
         return self.rounded(low * (high / low) ** quantile if self.log else low + (high - low) * quantile)
 
 
@@ -56,7 +57,8 @@ class RangeSearch(Tuner):
 
     def draws(self, seed: int, count: int) -> Iterator[Params]:
         """`count` random candidates. Asking for more with the same seed keeps the earlier ones."""
-        spaces, random = self.parsed(), np.random.RandomState(seed)
+        spaces = self.parsed()
+        random = np.random.RandomState(seed)
         for _ in range(count):
             pairs = zip(spaces.items(), random.random_sample(len(spaces)).tolist(), strict=True)
             yield {key: s[int(q * len(s))] if isinstance(s, list) else s.at(q) for (key, s), q in pairs}
@@ -67,7 +69,8 @@ class RangeSearch(Tuner):
             len(space) if isinstance(space, list) else space.high - space.low + 1 if space.is_whole else math.inf
             for space in self.parsed().values()
         )
-        wanted, found = int(min(self.candidates, math.prod(sizes))), dict[str, Params]()
+        wanted = int(min(self.candidates, math.prod(sizes)))
+        found: dict[str, Params] = {}
         for candidate in self.draws(seed, _PATIENCE * wanted + 100):
             found.setdefault(json.dumps(candidate), candidate)
             if len(found) == wanted:

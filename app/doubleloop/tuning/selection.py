@@ -47,7 +47,8 @@ class InnerScores:
 
     def merits(self) -> Floats:
         """Each candidate's mean, with higher better, or NaN. It is rounded, so that last bits decide nothing."""
-        (eligible, scores), merits = self.comparable(), np.full(len(self.values), np.nan)
+        eligible, scores = self.comparable()
+        merits = np.full(len(self.values), np.nan)
         if scores.size:
             merits[eligible] = [float(f"{mean:.12g}") for mean in scores.mean(axis=1)]
         return -merits if METRICS[self.metric].loss else merits
@@ -55,12 +56,14 @@ class InnerScores:
 
 def choose(inner: InnerScores, complexity: Callable[[int], list[float]] | None = None) -> Choice:
     """The best candidate; or, given each one's `complexity`, the simplest within one standard error of the best."""
-    (eligible, scores), metric = inner.comparable(), inner.metric
+    eligible, scores = inner.comparable()
+    metric = inner.metric
     if len(eligible) == 0:
         raise NoWinner("Every candidate had a failed fit, so none could be chosen.")
     if scores.size == 0:
         raise NoWinner(f"{metric} is undefined on every inner fold. Tune on another metric, or use fewer folds.")
-    means, numbers = scores.mean(axis=1), eligible + inner.first
+    means = scores.mean(axis=1)
+    numbers = eligible + inner.first
     merit = -means if METRICS[metric].loss else means
     winner = int(merit.argmax())
     if complexity is not None:
@@ -76,7 +79,8 @@ def choose(inner: InnerScores, complexity: Callable[[int], list[float]] | None =
 def complexity_of(pipeline: PipelineSpec, spaces: Sequence[Params], task: Task, candidate: Params) -> list[float]:
     """A sort key that is lower for a simpler candidate, parameter by parameter in the order of the spec."""
     # From the recipe, as a candidate from a list of grids may leave a parameter at its fixed value.
-    recipe, found = recipe_of(pipeline, candidate, task, 0), []
+    recipe = recipe_of(pipeline, candidate, task, 0)
+    found = []
     steps = {step.name: step for step in recipe.steps}
     for key in dict.fromkeys(key for space in spaces for key in space):
         if simpler := parameter_at(pipeline, key, task).simpler:

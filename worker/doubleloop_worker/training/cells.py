@@ -26,7 +26,8 @@ def _final_models(batch: Batch, space: Workspace) -> Cells:
     for index, cell in batch.cells():
         try:
             with noting() as notes:
-                recipe, codes = batch.groups[index].recipes[cell], batch.options["missing_codes"]
+                recipe = batch.groups[index].recipes[cell]
+                codes = batch.options["missing_codes"]
                 file, terms = fit_final(recipe, space.problem, space.features, batch.seed, codes)
             outcome = Outcome(notes=naming_columns(notes, space.problem), output=file, terms=terms.to_bytes())
         except Exception as error:

@@ -58,7 +58,8 @@ def _rename(model: Any, labels: Array, *, is_foreign: bool) -> None:
 def _translator(estimator: Any, labels: Array) -> Any:
     """A vote of one, which names the answers of an estimator whose insides are unknown."""
     vote = VotingClassifier([("estimator", estimator)])
-    vote.estimators_, vote.le_ = [estimator], LabelEncoder()
+    vote.estimators_ = [estimator]
+    vote.le_ = LabelEncoder()
     vote.classes_ = vote.le_.classes_ = labels
     for method in ("predict_proba", "decision_function"):
         if hasattr(estimator, method):

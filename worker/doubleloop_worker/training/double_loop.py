@@ -33,14 +33,19 @@ class _Loop:
     """One method, which can be tuned and fitted on any split."""
 
     def __init__(self, batch: Batch, method: dict[str, Any]) -> None:
-        self._batch, self._method = batch, ResolvedMethod.model_validate(method | {"name": "method"})
-        self._inner, self._tracks = SplitSpec(**batch.options["inner"]), dict[SplitFacts, Track]()
+        self._batch = batch
+        self._method = ResolvedMethod.model_validate(method | {"name": "method"})
+        self._inner = SplitSpec(**batch.options["inner"])
+        self._tracks: dict[SplitFacts, Track] = {}
 
     def fit(self, space: Workspace, split: int, train: Ints, test: Ints, *, is_shrunk: bool = False) -> Fit:
         """The winner of a search on the training rows, fitted on them all."""
-        batch, problem, folds = self._batch, space.problem, Splits.of([])
+        batch = self._batch
+        problem = space.problem
+        folds = Splits.of([])
         if self._method.tuner():
-            training, inner = problem.subset(train), load(self._inner)
+            training = problem.subset(train)
+            inner = load(self._inner)
             inner = inner.for_fewer_rows(training) if is_shrunk else inner
             inner.check_feasible(training, batch.table, "The training set")
             folds = inner_folds(training, dump(inner), batch.seed, split, batch.table)
@@ -63,7 +68,8 @@ def _score(batch: Batch, space: Workspace, tested: list[Ints], outputs: list[Out
 def tuned_scores(batch: Batch, whole: Workspace) -> Cells:
     """Each cell is one split's score. Its details may give it other columns and another method."""
     for index, cell in batch.cells():
-        group, space = batch.groups[index], whole
+        group = batch.groups[index]
+        space = whole
         details = group.details[cell]
         if columns := details.get("columns"):
             problem = replace(
@@ -82,7 +88,8 @@ def tuned_scores(batch: Batch, whole: Workspace) -> Cells:
 
 def permuted_scores(batch: Batch, space: Workspace) -> Cells:
     """Each cell is the statistic of one permutation over some splits. A split that fails is left out, as ever."""
-    loop, outer = _Loop(batch, batch.options["method"]), SplitSpec(**batch.options["outer"])
+    loop = _Loop(batch, batch.options["method"])
+    outer = SplitSpec(**batch.options["outer"])
     kept = KeptWork(min(space.memory_bytes // 8, _MOST_KEPT_BYTES))
 
     @lru_cache(maxsize=1)
@@ -91,7 +98,8 @@ def permuted_scores(batch: Batch, space: Workspace) -> Cells:
         return replace(space, problem=problem, kept=kept), outer_splits(problem, outer, batch.seed, batch.table)
 
     for index, cell in batch.cells():
-        details, notes = batch.groups[index].details[cell], list[str]()
+        details = batch.groups[index].details[cell]
+        notes: list[str] = []
         try:
             own, splits = permutation(details["permutation"])
             tested = list(_tested(loop, own, splits, details["splits"], notes))

@@ -35,7 +35,8 @@ def fit_final(
 ) -> tuple[bytes, Terms]:
     """Fit the recipe on all rows. Returns the model as a skops file, and its terms in the columns that it needs."""
     numeric, categorical = ([column.name for column in part] for part in (problem.numeric, problem.categorical))
-    x, columns = pd.DataFrame(features.matrix[:, : len(numeric)], columns=numeric), []
+    x = pd.DataFrame(features.matrix[:, : len(numeric)], columns=numeric)
+    columns = []
     for name, levels, values in zip(categorical, features.levels, features.matrix.T[len(numeric) :], strict=True):
         codes = np.nan_to_num(values, nan=-1).astype(int)
         x[name] = pd.Series(np.array([*levels, np.nan], object)[codes], dtype=object)
@@ -107,12 +108,15 @@ def _forget_training(model: Any) -> None:
     if isinstance(model, CalibratedClassifierCV):
         fitted = model.calibrated_classifiers_[0].estimator
         _forget_training(fitted)
-        model.__class__, model.cv, model.estimator = CalibratedClassifierCV, None, clone(fitted)
+        model.__class__ = CalibratedClassifierCV
+        model.cv = None
+        model.estimator = clone(fitted)
         vars(model).pop("_metadata_request", None)
     if isinstance(model, TunedThresholdClassifierCV):
         _forget_training(model.estimator_)
         model.cv, model.scoring, model.estimator = None, "f1", clone(model.estimator_)
-        model._curve_scorer._score_func, model._curve_scorer._metadata_request = f1_score, None
+        model._curve_scorer._score_func = f1_score
+        model._curve_scorer._metadata_request = None
 
 
 def _is_ours(function: Any) -> bool:

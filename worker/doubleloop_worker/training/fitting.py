@@ -31,7 +31,8 @@ class Fitter:
     """Fits the blocks of one fold, which must come sorted by their steps."""
 
     def __init__(self, fold: Fold, *, shortcuts: bool, with_probabilities: bool) -> None:
-        self._fold, self._with_probabilities = fold, with_probabilities
+        self._fold = fold
+        self._with_probabilities = with_probabilities
         self._prefixes = Prefixes(fold) if shortcuts else None
 
     def block(self, recipes: Sequence[Recipe]) -> Callable[[Recipe], Fit]:
@@ -79,10 +80,12 @@ def _share(prefixes: Prefixes, recipes: Sequence[Recipe]) -> Callable[[Recipe], 
     if first.calibration or first.threshold:
         return None  # They fit the steps again on folds of their own.
     data = prefixes.prepare(first)
-    fold, learner = data.fold, catalogue.estimators()[first.estimator.name]
+    fold = data.fold
+    learner = catalogue.estimators()[first.estimator.name]
     # The catalogue has checked the parameters, and the rows are checked once for the whole fold.
     checked = learner.provider is None and data.is_ordinary
-    shortcut, answer = shortcut_of(learner), None
+    shortcut = shortcut_of(learner)
+    answer = None
     with noting() as shared_notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
         # The boosters' shortcuts fit through `Prepared.fit`, which checks the rows and scales the target.
         suits = learner.takes_raw_columns or (checked and not first.scale_target)

@@ -44,7 +44,9 @@ class _Shuffler:
 
     def __init__(self, batch: Batch, space: Workspace, group: FitGroup, recipe: Recipe, split: int) -> None:
         recipe = (recipe.for_probabilities if needs_probabilities(batch.metrics) else None) or recipe.for_classes
-        self._space, self._metric, self._x = space, batch.metrics[0], space.features.matrix[group.test]
+        self._space = space
+        self._metric = batch.metrics[0]
+        self._x = space.features.matrix[group.test]
         self._fold = space.fold(batch, group.train, group.test, outer=True)
         self._model = plain_model(self._fold, recipe)
         self._needed = needed_columns(pipeline_in(self._model), recipe, space.problem, space.features)
@@ -58,7 +60,8 @@ class _Shuffler:
         if (unshuffled := self._unshuffled) is None:
             return [None] * len(sets)
         used = [index for index, columns in enumerate(sets) if self._needed.intersection(columns)]
-        scores, found = self._scores([sets[index] for index in used]), list[float | None]([0.0] * len(sets))
+        scores = self._scores([sets[index] for index in used])
+        found = list[float | None]([0.0] * len(sets))
         for index in used:
             change = fmean([next(scores) - unshuffled for _ in self._orders])
             found[index] = change if METRICS[self._metric].loss else 0.0 - change
@@ -66,7 +69,8 @@ class _Shuffler:
 
     def _scores(self, sets: list[list[int]]) -> Iterator[float]:
         """Set by set, and order by order."""
-        cases, rows = [(columns, order) for columns in sets for order in self._orders], len(self._x)
+        cases = [(columns, order) for columns in sets for order in self._orders]
+        rows = len(self._x)
         step = max(_VALUES_AT_ONCE // self._x.size, 1)
         for start in range(0, len(cases), step):
             own = cases[start : start + step]

@@ -13,7 +13,8 @@ class KeptWork:
     """Keeps what is made first, until it is full. Folds come in a cycle, so evicting the oldest would keep none."""
 
     def __init__(self, most_bytes: int) -> None:
-        self._room, self._values = most_bytes, dict[Hashable, Any]()
+        self._room = most_bytes
+        self._values: dict[Hashable, Any] = {}
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
         """The value of this key, which is made unless it is kept."""
@@ -21,7 +22,8 @@ class KeptWork:
             return cast(T, self._values[key])
         value = make()
         if (size := _bytes_in(value) + 1000) <= self._room:
-            self._room, self._values[key] = self._room - size, value
+            self._room = self._room - size
+            self._values[key] = value
         return value
 
 

@@ -49,7 +49,8 @@ def plain_model(fold: Fold, recipe: Recipe) -> Any:
 
 def row_output(fold: Fold, model: Any, x: Floats) -> Output:
     """What a model says of each of the fold's test rows, which `x` holds once or several times over."""
-    task, output = fold.problem.task, fold.problem.task.output_of(model, x, fold.problem, with_scores=fold.with_scores)
+    task = fold.problem.task
+    output = fold.problem.task.output_of(model, x, fold.problem, with_scores=fold.with_scores)
     if not fold.with_scores:
         return output
     return task.with_row_terms(output, model, x, fold.problem.y[np.resize(fold.test, len(x))], fold.training)

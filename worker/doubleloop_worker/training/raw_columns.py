@@ -22,7 +22,8 @@ from doubleloop.spec.labels import is_number
 # What `str` makes of NaN, None and pandas.NA.
 _GAPS = ("nan", "None", "<NA>")
 # Put around a cell, so that only whole cells are replaced. No missing code can hold a control character.
-_START, _END = "\x02", "\x03"
+_START = "\x02"
+_END = "\x03"
 _UNSEEN = f"{_START}unseen"
 _TEXT = "T"  # NumPy's strings of any length
 
@@ -42,7 +43,8 @@ def number_reader(missing_codes: Sequence[Sequence[str]]) -> Any:
 
 def filling_unused(names: list[str], needed: Sequence[int]) -> Any:
     """A transformer that takes only the needed columns from a frame, and adds the others as empty ones."""
-    row, unused = pd.DataFrame(np.zeros((1, len(names))), columns=names), np.setdiff1d(range(len(names)), needed)
+    row = pd.DataFrame(np.zeros((1, len(names))), columns=names)
+    unused = np.setdiff1d(range(len(names)), needed)
     taking = ColumnTransformer([("needed", _cast("object"), [names[index] for index in needed])])
     filling = _apply(np.insert, obj=unused - np.arange(len(unused)), values=np.nan, axis=1)
     naming = FunctionTransformer(feature_names_out="one-to-one").set_output(transform="pandas")

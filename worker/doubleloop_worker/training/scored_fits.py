@@ -11,7 +11,8 @@ from doubleloop_worker.training.workspace import Cells, Workspace, needs_probabi
 
 def scored_fits(batch: Batch, space: Workspace) -> Cells:
     """An outer cell keeps its predictions and its terms too."""
-    problem, is_outer = space.problem, batch.product == "predictions"
+    problem = space.problem
+    is_outer = batch.product == "predictions"
     with_probabilities = is_outer or needs_probabilities(batch.metrics)
     for index, group in enumerate(batch.groups):
         fold = space.fold(batch, group.train, group.test, outer=is_outer)
@@ -21,7 +22,9 @@ def scored_fits(batch: Batch, space: Workspace) -> Cells:
             fit = fitter.block([group.recipes[cell] for cell in block])
             for cell in block:
                 try:
-                    found, output, terms = fit(group.recipes[cell]), None, None
+                    found = fit(group.recipes[cell])
+                    output = None
+                    terms = None
                     scores = tuple(score_at(metric, problem, scored, found.output) for metric in batch.metrics)
                     if is_outer:
                         output = found.output.to_bytes()

@@ -51,14 +51,18 @@ def search(track: Track, sides: tuple[Ints, Ints], folds: Splits, space: Workspa
     """The winner on a track of one split. Raises NoWinner."""
     shape = track.order.firsts[-1], len(folds)
     scores = InnerScores(track.metrics[0], np.full(shape, np.nan), np.ones(shape, bool))
-    records, inner, error = _InMemory(space.problem, sides, folds, scores), InnerStage(track), ""
+    records = _InMemory(space.problem, sides, folds, scores)
+    inner = InnerStage(track)
+    error = ""
     for first, stop in pairwise(track.order.firsts):
         work = inner.work(first * len(folds), stop * len(folds), records)
         batch = Batch(work.groups, inner.product, work.metrics, track.seed, shortcuts)
         for (group, candidate), outcome, _ in scored_fits(batch, space):
-            place, error = (candidate, work.places[group]["fold"]), error or outcome.error or ""
+            place = (candidate, work.places[group]["fold"])
+            error = error or outcome.error or ""
             if outcome.error is None:
-                scores.values[place], scores.failed[place] = outcome.scores[0].value, False
+                scores.values[place] = outcome.scores[0].value
+                scores.failed[place] = False
             space.alive()
     outer = OuterStage(track).work(0, 1, records)
     for outcome in outer.outcomes.values():

@@ -64,7 +64,8 @@ def needed_columns(pipeline: Pipeline, recipe: Recipe, problem: Problem, feature
 def equation(pipeline: Pipeline, recipe: Recipe, problem: Problem, features: Features, x: Any) -> Terms:
     """Every term, and for a linear model their coefficients in the columns' own units. `x` holds training rows."""
     encoder, *steps, estimator = parts_of(pipeline)
-    terms, weights = _encoded(encoder, features), _coefficients(estimator, problem)
+    terms = _encoded(encoder, features)
+    weights = _coefficients(estimator, problem)
     for step, part in reversed(list(zip(steps, recipe.steps, strict=True))):
         if weights is not None and isinstance(step, SelectorMixin):
             weights = step.inverse_transform(weights)
@@ -114,7 +115,8 @@ def _coefficients(estimator: Any, problem: Problem) -> Floats | None:
     models = estimator.estimators_ if isinstance(estimator, OneVsRestClassifier) else [estimator]
     if not all(isinstance(getattr(model, "coef_", None), np.ndarray) for model in models):
         return None
-    weights, classes = np.vstack([model.coef_ for model in models]).astype(float), len(problem.classes)
+    weights = np.vstack([model.coef_ for model in models]).astype(float)
+    classes = len(problem.classes)
     # A model of a path has a column for each penalty.
     weights = weights.T if hasattr(estimator, "alphas_") and weights.shape[1] == 1 else weights
     if problem.task.has_one_class_a_row:

@@ -30,7 +30,9 @@ class OriginFolds(BaseCrossValidator):  # type: ignore[misc]
     __metadata_request__split = {"groups": True}
 
     def __init__(self, folds: int | None, seed: int, grouped: bool) -> None:
-        self.folds, self.seed, self.grouped = folds, seed, grouped
+        self.folds = folds
+        self.seed = seed
+        self.grouped = grouped
 
     def get_n_splits(self, X: object = None, y: object = None, groups: object = None) -> int:
         """The number of folds that was asked for, or the default."""
@@ -61,7 +63,8 @@ def fit_wrapped(build: Callable[[Problem], Any], recipe: Recipe, training: Probl
     if not (recipe.calibration or recipe.threshold):
         return build(training).fit(x, training.task.for_fitting(training.y), **known).plain()
     rows = with_seen_classes(training) if recipe.calibration else training
-    model, grouped = build(rows), training.groups is not None
+    model = build(rows)
+    grouped = training.groups is not None
     with config_context(enable_metadata_routing=True):
         if recipe.calibration:
             folds = OriginFolds(recipe.calibration.folds, seed, grouped)

@@ -39,10 +39,13 @@ def find_layout(rows: list[Row], source: Source) -> Layout:
     start = next((index for index in range(start, len(rows)) if any(rows[index])), len(rows))
     if start == len(rows):
         raise unreadable("The file holds no table. Upload one with a row for each sample.")
-    first, last = rows[start], start
+    first = rows[start]
+    last = start
     if options.header is not False and not options.transpose:
         found = _header_from(rows, start, width, source)
-        first, start, last = found.names, found.first, found.last
+        first = found.names
+        start = found.first
+        last = found.last
     if options.skip_rows is None and (title := [" ".join(filter(None, row)) for row in rows[:start] if any(row)]):
         message = f"The table is taken to start at line {start + 1}, below {quoted(title[0])}. If not, give skip_rows."
         source.warn("lines_skipped", message, skip_rows=start)
@@ -70,7 +73,8 @@ def find_layout(rows: list[Row], source: Source) -> Layout:
 
 
 def _header_from(rows: list[Row], start: int, width: int, source: Source) -> Header:
-    wanted, fixed = source.labelled, source.options.skip_rows is not None
+    wanted = source.labelled
+    fixed = source.options.skip_rows is not None
     found = choose_header(rows, start, width, wanted, fixed=fixed)
     if fixed or {*wanted} <= {*found.names} or any(map(looks_like_value, wanted)):
         return found
@@ -102,7 +106,10 @@ def _is_header(first: Row, body: list[Row], source: Source) -> bool:
     # The header may stand again further down.
     body = [row for row in body if row != first] or body
     judged = sorted({*range(min(len(first), _COLUMNS_JUDGED)), len(first) - 1})
-    words_over_values, values_over_values, recurring, unique = Row(), Row(), Row(), Row()
+    words_over_values = Row()
+    values_over_values = Row()
+    recurring = Row()
+    unique = Row()
     for index in judged:
         cell = first[index]
         below = [row[index] for row in body if row[index] not in MISSING_CODES]

@@ -63,12 +63,14 @@ def _rows_starting(sheet: Sheet, position: int, words: Sequence[str]) -> list[in
 
 
 def _headers_again(sheet: Sheet) -> list[int]:
-    every, names = _plain(sheet.names), _plain(sheet.names[:_COLUMNS_JUDGED])
+    every = _plain(sheet.names)
+    names = _plain(sheet.names[:_COLUMNS_JUDGED])
     named = [index for index, name in enumerate(names) if name and not looks_numeric(name)]
     # A name in a column of numbers makes it text.
     if not named or not all(is_text(sheet.columns[index]) for index in named):
         return []
-    found, known = [], set(every)
+    found = []
+    known = set(every)
     words = [name for name in every if name]
     for row in sorted({*_rows_starting(sheet, named[0], words), *_rows_starting(sheet, named[-1], [names[named[-1]]])}):
         cells = _plain(_row(sheet, row))
@@ -123,7 +125,8 @@ def _further_headers(sheet: Sheet, source: Source, parts: int) -> list[int]:
 
 
 def _totals(sheet: Sheet, source: Source) -> list[int]:
-    first, stop = sheet.columns[0], sheet.rows
+    first = sheet.columns[0]
+    stop = sheet.rows
     while stop > 3 and _SUMMARY.fullmatch(word := text_of(first[stop - 1].as_py())):
         if _has_a_class(sheet, source, stop - 1) or mask(pc.match_substring(first, word)).sum() > 1:
             break

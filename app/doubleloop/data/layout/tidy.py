@@ -101,7 +101,9 @@ def _clean_names(raw: list[str], source: Source) -> list[str]:
         re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\xa0]+", " ", name).strip()[: _LONGEST_NAME - 10] or f"col{index + 1}"
         for index, name in enumerate(raw)
     ]
-    taken, copies, renamed = set(names), {}, []
+    taken = set(names)
+    copies = {}
+    renamed = []
     for index, name in enumerate(names):
         if name not in copies:
             copies[name] = 0

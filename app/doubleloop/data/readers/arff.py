@@ -44,7 +44,9 @@ def read_arff(source: Source) -> Sheet:
     with source.path.open(encoding="utf-8") as file:
         lines = ((n, text) for n, line in enumerate(file, 1) if (text := _without_comment(line)))
         attributes = _header(lines)
-        blank, rows, numbers = [attribute.omitted for attribute in attributes], [], []
+        blank = [attribute.omitted for attribute in attributes]
+        rows = []
+        numbers = []
         for number, line in lines:
             rows.append(_sparse_row(number, line, blank) if line[0] == "{" else _dense_row(number, line, len(blank)))
             numbers.append(number)
@@ -82,7 +84,8 @@ def _unquoted(token: str) -> str:
 def _values(text: str) -> list[str]:
     if "'" not in text and '"' not in text:
         return [_MISSING if value == "?" else value for value in map(str.strip, text.split(","))]
-    values, position = [], 0
+    values = []
+    position = 0
     while position <= len(text) and (found := _BY_COMMA.match(text, position)):
         values.append(_unquoted(found[1]))
         position = found.end() + (not found[0].endswith(","))
@@ -98,7 +101,8 @@ def _header(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
             continue
         if not (found := _ATTRIBUTE.fullmatch(line)):
             raise _at_line(number, line, "is neither an @attribute nor @data after some")
-        name, kind = _unquoted(found[1]), found[2]
+        name = _unquoted(found[1])
+        kind = found[2]
         if kind.startswith("{") and kind.endswith("}"):
             levels = _values(kind[1:-1])
             attributes.append(_Attribute(name, "categorical", levels if len(levels) > 1 else _spaced(kind[1:-1])))
@@ -124,11 +128,14 @@ def _dense_row(number: int, line: str, width: int) -> list[str]:
 
 
 def _sparse_row(number: int, line: str, blank: list[str]) -> list[str]:
-    inside, row, position = line[1:-1].strip(), blank.copy(), 0
+    inside = line[1:-1].strip()
+    row = blank.copy()
+    position = 0
     if not line.endswith("}") or re.search(r"\}\s*,?\s*\{[^{}]*$", line[:-1]):
         raise _at_line(number, line, "is cut short, or gives its row a weight, which is not supported")
     while position < len(inside):
         if not (found := _SPARSE_ITEM.match(inside, position)) or int(found[1]) >= len(row):
             raise _at_line(number, line, "is not a sparse row of the declared attributes")
-        row[int(found[1])], position = _unquoted(found[2]), found.end()
+        row[int(found[1])] = _unquoted(found[2])
+        position = found.end()
     return row

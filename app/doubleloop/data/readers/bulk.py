@@ -32,7 +32,8 @@ def read_in_bulk(
     path: Path, delimiter: str, layout: Layout, rows: list[Row], block_size: int, source: Source
 ) -> list[Cells] | None:
     """The file's columns, with plain numbers already parsed; or None where the careful reader must do it."""
-    options, sample = source.options, [row for row in rows[layout.first_data_row :] if len(row) == layout.width]
+    options = source.options
+    sample = [row for row in rows[layout.first_data_row :] if len(row) == layout.width]
     careful = options.decimal == "," or options.not_missing or options.types or options.transpose
     size = path.stat().st_size
     # A table that may be past a limit is read bit by bit, so that it is refused in time.
@@ -98,8 +99,10 @@ def _by_row(path: Path, delimiter: str, layout: Layout, numeric: list[int], sour
         lines = sum(line != "\n" for line in islice(text, layout.first_data_row, None))
     if not numeric or lines * layout.width > source.limits.cells:
         return None
-    picked, codes = pa.array(numeric), pa.array(MISSING_CODES)
-    matrix, rows = np.empty((len(numeric), lines)), 0
+    picked = pa.array(numeric)
+    codes = pa.array(MISSING_CODES)
+    matrix = np.empty((len(numeric), lines))
+    rows = 0
     worded = {index: list[str | None]() for index in set(range(layout.width)) - set(numeric)}
     if len(worded) > len(numeric):
         return None
@@ -114,7 +117,8 @@ def _by_row(path: Path, delimiter: str, layout: Layout, numeric: list[int], sour
             values = pc.cast(pc.if_else(pc.is_in(cells, codes), None, cells), pa.float64()).to_numpy(False)
             if _is_surprising(values[None]):
                 return None
-            matrix[:, rows], rows = values, rows + 1
+            matrix[:, rows] = values
+            rows = rows + 1
             for index, column in worded.items():
                 column.append(row[index] or None)
     whole = numbers(matrix.ravel())

@@ -69,7 +69,8 @@ def read_delimited(source: Source) -> Sheet:
         above = lines[: layout.first_data_row]
         spaced = dialect.delimiter == WHITESPACE or any(f'{dialect.delimiter} "' in line for line in lines)
         if spaced or source.options.pad_rows or not dialect.quotes or any(line.count('"') % 2 for line in above):
-            path, dialect = _rewritten(path, dialect, layout, source), _Dialect(",")
+            path = _rewritten(path, dialect, layout, source)
+            dialect = _Dialect(",")
     except csv.Error as error:
         raise unreadable(f"The file is not delimited text: {error}. Check its quotes.") from None
     # Every block costs a little for each column, so a wide file needs large ones.
@@ -193,7 +194,9 @@ def _columns(
         return "error"
 
     names = [str(index) for index in range(layout.width)]
-    batches, rows, blanks = [], 0, 0
+    batches = []
+    rows = 0
+    blanks = 0
     try:
         reader = arrow_csv.open_csv(
             pa.OSFile(str(path)),

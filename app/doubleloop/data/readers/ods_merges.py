@@ -13,14 +13,19 @@ Range = tuple[tuple[int, int], tuple[int, int]]
 
 def merged_ranges(path: Path, sheet: str) -> Iterator[Range]:
     """The ranges of the sheet's merged cells that span several rows."""
-    row, column, inside = 0, 0, False
+    row = 0
+    column = 0
+    inside = False
     with zipfile.ZipFile(path) as archive, archive.open("content.xml") as content:
         for event, element in iterparse(content, ("start", "end")):
-            tag, own = element.tag.removeprefix(_TABLE), element.attrib
+            tag = element.tag.removeprefix(_TABLE)
+            own = element.attrib
             if event == "start" and tag == "table":
-                row, inside = 0, own.get(f"{_TABLE}name") == sheet
+                row = 0
+                inside = own.get(f"{_TABLE}name") == sheet
             elif event == "end" and tag == "table-row":
-                row, column = row + int(own.get(f"{_TABLE}number-rows-repeated", 1)), 0
+                row = row + int(own.get(f"{_TABLE}number-rows-repeated", 1))
+                column = 0
                 element.clear()
             elif event == "end" and tag in ("table-cell", "covered-table-cell"):
                 height, width = (int(own.get(f"{_TABLE}number-{each}-spanned", 1)) for each in ("rows", "columns"))

@@ -32,7 +32,8 @@ def _read(read: Callable[..., Any], source: Source) -> Sheet:
     source.limits.check_shape(meta.number_rows or 0, meta.number_columns)
     # Values that the file declares missing arrive as None.
     columns, meta = read(source.path, row_limit=source.limits.rows + 1, **options)
-    sheet, own = Sheet(list(columns), []), MissingCodes((), source.options.missing or {})
+    sheet = Sheet(list(columns), [])
+    own = MissingCodes((), source.options.missing or {})
     for position, (name, values) in enumerate(columns.items()):
         labels = meta.variable_value_labels.get(name, {})
         seen = {value for value in values if value is not None and value == value and value != ""}

@@ -23,7 +23,8 @@ def check_quotes(columns: Sequence[Cells], path: Path, source: Source) -> None:
         for cell in cells.filter(pc.match_substring_regex(cells, "[\r\n]")).to_pylist()
     ]
     # Swallowed rows bring their delimiters with them.
-    delimiter, each = source.read_as["delimiter"], len(columns) - 1
+    delimiter = source.read_as["delimiter"]
+    each = len(columns) - 1
     like_rows = [cell for cell in of_many_lines if cell.count(delimiter) == each * _breaks(cell)]
     if not each or not like_rows:
         return

@@ -17,7 +17,9 @@ _SAMPLE = 100_000
 
 def as_utf8(source: Source) -> Path:
     """A copy of the file in UTF-8, without a byte order mark."""
-    data, given, copy = source.path.read_bytes(), source.options.encoding, source.scratch / "utf-8"
+    data = source.path.read_bytes()
+    given = source.options.encoding
+    copy = source.scratch / "utf-8"
     source.read_as["encoding"] = encoding = given or _guess(data, source)
     try:
         copy.write_bytes(data.decode(encoding).removeprefix("\ufeff").encode())

@@ -67,7 +67,9 @@ class Typist:
     """Types the columns of one sheet, and warns its source of each guess that could be wrong."""
 
     def __init__(self, sheet: Sheet, source: Source, lines: Lines) -> None:
-        self._sheet, self._source, self._lines = sheet, source, lines
+        self._sheet = sheet
+        self._source = source
+        self._lines = lines
         options = source.options
         self._types = options.types or {}
         for option, names in (("types", self._types), ("missing", options.missing or {})):
@@ -84,7 +86,9 @@ class Typist:
         source.read_as |= options.model_dump(include={"types", "missing", "censored"}, exclude_none=True)
 
     def _number_style(self) -> NumberStyle:
-        sheet, source, options = self._sheet, self._source, self._source.options
+        sheet = self._sheet
+        source = self._source
+        options = self._source.options
         delimiter = source.read_as.get("delimiter", ",")
         if decimal := options.decimal or sheet.decimal:
             marks = frozenset([decimal])
@@ -142,7 +146,8 @@ class Typist:
         return values.reshape(len(columns), -1)
 
     def _single(self, position: int) -> Typed:
-        name, stated = self._sheet.names[position], self._stated(position)
+        name = self._sheet.names[position]
+        stated = self._stated(position)
         written = pc.cast(self._sheet.columns[position], pa.string())
         self._check_lengths(name, written)
         real = self._sheet.real_values.get(name, ())
@@ -222,7 +227,8 @@ class Typist:
     def _holds_several_answers(self, name: str, cells: Cells) -> bool:
         if self._style.stated == "," or not _any_match(cells, "[,;| ]"):
             return False
-        marks, delimiter = self._style.marks, self._source.read_as.get("delimiter", ",")
+        marks = self._style.marks
+        delimiter = self._source.read_as.get("delimiter", ",")
         if example := several_answers(cells, expects_points=marks == {"."} or (not marks and delimiter == ",")):
             message = (
                 f"{quoted(name)} seems to hold several answers in one cell, such as {quoted(example)}, so each "
@@ -243,7 +249,8 @@ class Typist:
     def _is_numeric(self, name: str, cells: Cells, numerals: Numerals, *, insist: bool) -> bool:
         # A code that not_missing keeps for another column is still a gap among numbers.
         kept_codes = mask(pc.is_in(cells, pa.array(self._source.options.not_missing or [], pa.string())))
-        rows, marked = np.flatnonzero(numerals.stray & ~kept_codes), numerals.censored | numerals.signed_behind
+        rows = np.flatnonzero(numerals.stray & ~kept_codes)
+        marked = numerals.censored | numerals.signed_behind
         if not (numerals.stray.any() or marked.any()):
             return True
         is_labelled = name in self._source.labelled
@@ -295,7 +302,8 @@ class Typist:
             self._source.warn("sign_guessed", f"{message} negative, though other cells start with a minus. Check it.")
 
     def _numeric(self, position: int, values: Floats) -> Typed:
-        name, source = self._sheet.names[position], self._source
+        name = self._sheet.names[position]
+        source = self._source
         values = self._missing.blank_numbers(name, values)
         if name not in self._types:
             self._check_spellings(name, self._sheet.columns[position], values)
@@ -339,7 +347,8 @@ def _count_dates(cells: Cells) -> int:
 
 
 def _kind_of_text(coded: Coded, dates: int) -> ColumnType:
-    present, levels = int((coded.codes >= 0).sum()), len(coded.levels)
+    present = int((coded.codes >= 0).sum())
+    levels = len(coded.levels)
     if present and dates >= 0.9 * present:
         return "date"
     wordy = sum(map(len, coded.levels)) > 60 * levels

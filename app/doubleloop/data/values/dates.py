@@ -82,8 +82,10 @@ def readings_of(
     if np.isfinite(numbers).mean() > 0.5:
         return [DateReading(None, numbers, np.isfinite(numbers))], has_zone
     parts = texts.str.extract(_DAY_AND_CLOCK)
-    days, clocks = _as_words(parts[0].fillna("")), _since_midnight(parts[1].fillna("0:00"))
-    plain, found = _dates(days, _UNAMBIGUOUS, None)[0], []
+    days = _as_words(parts[0].fillna(""))
+    clocks = _since_midnight(parts[1].fillna("0:00"))
+    plain = _dates(days, _UNAMBIGUOUS, None)[0]
+    found = []
     for each in [order] if order else _FORMATS:
         dates, has_short_years = _dates(days, _FORMATS[each], first_year)
         times = np.where(np.isnat(plain), dates, plain) + clocks
@@ -101,7 +103,8 @@ def _as_words(days: "pd.Series[str]") -> "pd.Series[str]":
 
 def _dates(days: "pd.Series[str]", formats: tuple[str, ...], first_year: int | None) -> tuple[Array, bool]:
     """Each day by the first format that fits it, or NaT; and whether any had a two-digit year."""
-    dates, has_short_years = np.full(len(days), np.datetime64("NaT", "us")), False
+    dates = np.full(len(days), np.datetime64("NaT", "us"))
+    has_short_years = False
     for format in formats:
         unread = np.isnat(dates)
         found = pd.to_datetime(days[unread], format=format, utc=True, errors="coerce")

@@ -31,7 +31,8 @@ class MissingCodes:
 
     def blank_text(self, name: str, cells: Cells, real: Collection[str] = ()) -> Cells:
         """Trimmed, with null for each code. `real` holds default codes that are values in this column."""
-        cells, own = pc.utf8_trim_whitespace(cells), self.of(name)
+        cells = pc.utf8_trim_whitespace(cells)
+        own = self.of(name)
         codes = [*(code for code in self.defaults if code not in real), *own]
         return pc.if_else(pc.is_in(cells, pa.array(codes, pa.string())), None, cells)
 

@@ -18,7 +18,8 @@ def _number(decimal: str, thousands: str) -> str:
 
 NUMBER: dict[Decimal, str] = {".": _number(".", ","), ",": _number(",", ".")}
 UNIT = f"^[{UNITS}][ \u00a0]?|[ \u00a0]?[{UNITS}]$"
-BELOW, ABOVE = "^(?:<=?|\u2264) *", "^(?:>=?|\u2265) *"
+BELOW = "^(?:<=?|\u2264) *"
+ABOVE = "^(?:>=?|\u2265) *"
 SIGN_BEHIND = "[)\uff09\u2212\uff0d-]$"
 # What `plainly_spelled` may change.
 NOT_PLAIN = f"[^ -~]|{SIGN_BEHIND}|^-[{UNITS}]"

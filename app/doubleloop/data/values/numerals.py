@@ -97,13 +97,15 @@ def read_numerals(name: str, cells: Cells, style: NumberStyle, lines: Lines) -> 
         # Beside 2+, the cell 2- is a grade.
         behind = _matching(cells, SIGN_BEHIND)
         cells = cells if _matching(cells, r"[0-9]\+$").any() else _respelled(cells)
-        below, above = _matching(cells, BELOW), _matching(cells, ABOVE)
+        below = _matching(cells, BELOW)
+        above = _matching(cells, ABOVE)
         cells = pc.replace_substring_regex(cells, f"{BELOW}|{ABOVE}", "")
     if _matching(cells, UNIT).sum() >= 0.9 * present.sum():
         cells = pc.replace_substring_regex(cells, UNIT, "")
     valid: dict[Decimal, Array] = {mark: _matching(cells, pattern) for mark, pattern in NUMBER.items()}
     decimal = style.stated or _decimal_mark(name, cells, valid, style, lines)
-    thousands, read = "," if decimal == "." else ".", valid[decimal]
+    thousands = "," if decimal == "." else "."
+    read = valid[decimal]
 
     digits = pc.replace_substring_regex(pc.if_else(pa.array(read), cells, None), f"[{thousands}{SPACERS}]", "")
     values = np.asarray(pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()).to_numpy())

@@ -21,13 +21,15 @@ def several_answers(cells: Cells, *, expects_points: bool) -> str | None:
     lists = {text: list(map(int, each)) for text, each in parts.items() if len(each) > 1}
     if not lists or len({part for each in parts.values() for part in each}) > _MOST_OPTIONS:
         return None
-    example, later = next(iter(lists)), {option for each in lists.values() for option in each[1:]}
+    example = next(iter(lists))
+    later = {option for each in lists.values() for option in each[1:]}
     if not all(re.fullmatch(r"\d+,\d+", text) for text in lists):
         return example
     # No option is chosen twice, or written with a leading 0.
     if any(a == b or parts[text][1].startswith("0") for text, (a, b) in lists.items()):
         return None
-    firsts, last = {int(each[0]) for each in parts.values()}, max(later)
+    firsts = {int(each[0]) for each in parts.values()}
+    last = max(later)
     in_order = all(0 < a < b for a, b in lists.values())
     same_options = min(firsts) <= min(later) and max(firsts) - 2 <= last <= max(firsts) + 1
     # 1,5 beside 2,5 are halves, unless 5 is an option too.

@@ -21,7 +21,8 @@ class OriginGaps:
     """Sees blocks of features, and then warns of those that some origins lack."""
 
     def __init__(self, origins: Coded, features: int) -> None:
-        self._names, self._order = origins.levels, np.argsort(origins.codes, kind="stable")
+        self._names = origins.levels
+        self._order = np.argsort(origins.codes, kind="stable")
         self._sizes = np.bincount(origins.codes)
         self._starts = np.cumsum(self._sizes) - self._sizes
         self._surprise = np.log(_CHANCE / max(features * len(self._sizes), 1))
@@ -37,7 +38,8 @@ class OriginGaps:
         known = np.add.reduceat(~np.isnan(values), self._starts, axis=1, dtype=int)
         lowest, highest = (ends.reduceat(values, self._starts, axis=1) for ends in (np.fmin, np.fmax))
         lacking = (known <= (1 - _NEARLY_ALL) * self._sizes + 1e-9) & (self._sizes >= _FEWEST_ROWS)
-        flat, varying = (lowest == highest) & (known >= _FEWEST_ROWS) & ~lacking, lowest < highest
+        flat = (lowest == highest) & (known >= _FEWEST_ROWS) & ~lacking
+        varying = lowest < highest
         enough = varying.sum(axis=1) >= (1 if len(self._sizes) <= _FEW_ORIGINS else 0.8 * len(self._sizes))
         for index in np.flatnonzero(lacking.any(axis=1)).tolist():
             self._see_missing(columns[index], known[index], lacking[index])
@@ -48,7 +50,8 @@ class OriginGaps:
             )
 
     def _see_missing(self, column: Column, known: Array, lacking: Array) -> None:
-        gaps, rows = (self._sizes - known)[~lacking].sum(), self._sizes[~lacking].sum()
+        gaps = (self._sizes - known)[~lacking].sum()
+        rows = self._sizes[~lacking].sum()
         by_chance = (self._sizes - known) * np.log((gaps + 1) / (rows + 2))
         if gaps < 0.6 * rows and len(found := np.flatnonzero(lacking & (by_chance < self._surprise))):
             shown = [f"{quoted(self._names[i])} ({self._sizes[i] - known[i]} of {self._sizes[i]})" for i in found[:3]]
@@ -56,7 +59,8 @@ class OriginGaps:
 
     def _see_constant(self, column: Column, elsewhere: Floats, own: Floats, rows: Array) -> None:
         for origin in np.argsort(-rows, kind="stable")[: min(np.count_nonzero(rows), _FEW_ORIGINS)].tolist():
-            value, others = float(own[origin]), elsewhere[elsewhere != own[origin]]
+            value = float(own[origin])
+            others = elsewhere[elsewhere != own[origin]]
             if rows[origin] * np.log(1 - len(others) / (len(elsewhere) + 1)) < self._surprise:
                 shown = f"{value:g}" if column.type == "numeric" else "the same"
                 self._constant[column.name] = f"{shown} in all {rows[origin]} rows of {quoted(self._names[origin])}"

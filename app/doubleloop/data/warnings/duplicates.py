@@ -17,7 +17,8 @@ class Duplicates:
     """Sees blocks of features, and then warns if more rows are equal than few distinct values would explain."""
 
     def __init__(self, table: Table, problem: Problem | None) -> None:
-        self._table, self._problem = table, problem
+        self._table = table
+        self._problem = problem
         self._rows = np.arange(table.rows) if problem is None else problem.rows
         self._random = np.random.RandomState(0)
         self._keys = np.zeros(len(self._rows), np.uint64)
@@ -34,7 +35,9 @@ class Duplicates:
 
     def notices(self) -> Iterator[Notice]:
         """At most one."""
-        problem, rows, lines = self._problem, self._rows, self._table.lines
+        problem = self._problem
+        rows = self._rows
+        lines = self._table.lines
         keys = self._keys
         if problem is not None:
             keys = keys + self._hashes(np.array(problem.y.reshape(len(rows), -1).T, float, order="C"))
@@ -47,7 +50,8 @@ class Duplicates:
         for column in [column for column in self._table.columns if column.type == "text"][: 10 if chance else 0]:
             keys = keys + self._hashes(self._table.coded(column).as_numbers()[None, rows])
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-        original, groups = first[inverse], None if problem is None else problem.groups
+        original = first[inverse]
+        groups = None if problem is None else problem.groups
         # Copies within one origin stay on one side.
         copies = np.flatnonzero(original != np.arange(len(keys)) if groups is None else groups[original] != groups)
         if len(copies):

@@ -62,10 +62,13 @@ def _apart(ascending: Floats, counts: Array, sign: int, columns: int) -> int:
     """How many of the last values are codes. `sign` gives them their own sign back."""
     found = 0
     for size in range(1, min(4, len(ascending) - 2) + 1):
-        code, rest, times = sign * ascending[-size], ascending[:-size], counts[-size:].sum()
+        code = sign * ascending[-size]
+        rest = ascending[:-size]
+        times = counts[-size:].sum()
         if ascending[-size] < 0 or not is_code(code):
             break
-        gap, spread = ascending[-size] - rest[-1], rest[-1] - rest[0]
+        gap = ascending[-size] - rest[-1]
+        spread = rest[-1] - rest[0]
         if abs(code) >= LARGE_CODE and gap < 3 * np.median(np.diff(rest)):
             continue
         if abs(code) >= LARGE_CODE:

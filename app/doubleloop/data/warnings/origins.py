@@ -43,7 +43,9 @@ def _undeclared(
         ):
             continue
         coded = table.labels(column) if column.type == "numeric" else table.coded(column)
-        count, present, subjects = len(coded.levels), table.rows - column.missing, None
+        count = len(coded.levels)
+        present = table.rows - column.missing
+        subjects = None
         if _are_identifiers(coded) and (searches := searches + 1) <= _MOST_IDENTIFIERS:
             subjects = find_subjects(table, coded, [other for other in features if other != column], problem)
         in_blocks = count >= 8 and np.count_nonzero(np.diff(coded.codes)) < 1.2 * count and count <= present / 2
@@ -78,8 +80,10 @@ def _are_identifiers(names: Coded) -> bool:
 
 def _too_fine(table: Table, roles: Roles, features: Sequence[Column], problem: Problem) -> Iterator[Notice]:
     assert roles.origin is not None and problem.origins is not None
-    column, count = table.by_name[roles.origin], len(problem.origins.levels)
-    names, is_lone = table.labels(column), count == len(problem.y) > 1
+    column = table.by_name[roles.origin]
+    count = len(problem.origins.levels)
+    names = table.labels(column)
+    is_lone = count == len(problem.y) > 1
     subjects = find_subjects(table, names, features, problem)
     cut = subjects.cut if subjects else None
     if is_lone:

@@ -136,7 +136,8 @@ def _likeness(x: Floats, units: Ints, groups: Ints) -> float:
     points -= points.mean(axis=0)
     if (total := float(np.square(points).sum())) < 1e-9 or own.max() + 1 == len(own):
         return 0.0
-    sizes, random = np.bincount(own), np.random.RandomState(0)
+    sizes = np.bincount(own)
+    random = np.random.RandomState(0)
     observed, *shuffled = (
         float(sizes @ np.square(_means(points, each)).sum(axis=1)) / total
         for each in (own, *(random.permutation(own) for _ in range(_SHUFFLES)))

@@ -29,7 +29,9 @@ def of_values(
         return
     sample = None if problem is None else np.random.RandomState(0).permutation(len(problem.rows))[:_SAMPLE_ROWS]
     gaps = OriginGaps(problem.origins, len(columns)) if problem and problem.origins else None
-    duplicates, constant, leaking = Duplicates(table, problem), list[str](), list[Column]()
+    duplicates = Duplicates(table, problem)
+    constant: list[str] = []
+    leaking: list[Column] = []
     named = [*target_names(roles)[:1], *filter(None, [roles.time])]
     targets = [column for column in map(table.by_name.__getitem__, named) if column.type == "numeric"]
     codes = {column.name: codes_in(table.numbers(column), 1) for column in targets}
@@ -46,8 +48,10 @@ def of_values(
         if problem is not None and sample is not None:
             found = giving_away(values[:, sample], ~numeric, problem.subset(sample), len(columns))
             leaking += [block[index] for index in np.flatnonzero(found).tolist()]
-        features, values = [column for column in block if column.feature], values if used.all() else values[used]
-        lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+        features = [column for column in block if column.feature]
+        values = values if used.all() else values[used]
+        lowest = np.fmin.reduce(values, axis=1)
+        highest = np.fmax.reduce(values, axis=1)
         constant += [column.name for column, varies in zip(features, lowest < highest, strict=True) if not varies]
         for index in np.flatnonzero(may_hold_codes(lowest, highest) & numeric[used]).tolist():
             codes[features[index].name] = codes_in(values[index], len(columns))

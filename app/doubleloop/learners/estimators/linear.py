@@ -30,7 +30,8 @@ _RIDGE_GRID: dict[str, list[Any]] = {"alpha": [0.01, 0.1, 1, 10, 100, 1000]}
 
 
 def _logistic_conflict(params: Params) -> str | None:
-    ratio, solver = params["l1_ratio"], params["solver"]
+    ratio = params["l1_ratio"]
+    solver = params["solver"]
     if ratio > 0 and solver != "saga" and (ratio, solver) != (1, "liblinear"):
         return f'The solver "{solver}" cannot fit l1_ratio {ratio:g}. Set solver to "saga".'
     if params["dual"] and (ratio, solver) != (0, "liblinear"):

@@ -61,7 +61,9 @@ class ByOrigin:
     """A fitted model that answers once for each origin, in the order of their codes. It is for `aggregate`."""
 
     def __init__(self, model: Any, origins: Any, dataset: dict[str, Any]) -> None:
-        self.model, self.votes, self.positive = model, dataset["aggregate"] == "vote", positive_code(dataset)
+        self.model = model
+        self.votes = dataset["aggregate"] == "vote"
+        self.positive = positive_code(dataset)
         self.members = [np.flatnonzero(origins == code) for code in np.unique(origins)]
         self.classes_ = getattr(model, "classes_", None)
         self.kind = next((name for name in ("predict_proba", "decision_function") if hasattr(model, name)), None)
@@ -132,8 +134,12 @@ def needs_probabilities(name: str) -> bool:
 
 def measure(name: str, model: Any, test: Rows, dataset: dict[str, Any]) -> Any:
     """A fitted model's score on the test rows, by the metric of this name."""
-    x, y, weights = test["x"], test["y"], test.get("sample_weight")
-    ranks, count, positive = name in ("roc_auc", "average_precision"), len(dataset["classes"]), positive_code(dataset)
+    x = test["x"]
+    y = test["y"]
+    weights = test.get("sample_weight")
+    ranks = name in ("roc_auc", "average_precision")
+    count = len(dataset["classes"])
+    positive = positive_code(dataset)
     if not (ranks or needs_probabilities(name)):
         return of_predictions(name, positive, y, model.predict(x), weights)
     decides = ranks and hasattr(model, "decision_function")
@@ -146,7 +152,8 @@ def measure(name: str, model: Any, test: Rows, dataset: dict[str, Any]) -> Any:
         loss = metrics.log_loss if name == "log_loss" else metrics.brier_score_loss
         return loss(y, scores, labels=range(count), sample_weight=weights)
     if y.ndim == 1 and count == 2:
-        y, scores = y == (1 if positive is None else positive), scores[:, 1 if positive is None else positive]
+        y = y == (1 if positive is None else positive)
+        scores = scores[:, 1 if positive is None else positive]
     if name == "average_precision":
         return metrics.average_precision_score(y, scores, sample_weight=weights)
     average = "weighted" if name.endswith("weighted") else "macro"
@@ -157,7 +164,8 @@ def measure(name: str, model: Any, test: Rows, dataset: dict[str, Any]) -> Any:
 
 def one_against_one(y: Any, scores: Any, weights: Any, average: str) -> Any:
     """The mean AUC over the pairs of classes. scikit-learn's own takes no weights."""
-    values, sizes = [], []
+    values = []
+    sizes = []
     for pair in combinations(np.unique(y), 2):
         own = weights * np.isin(y, pair)
         values.append(np.mean([metrics.roc_auc_score(y == code, scores[:, code], sample_weight=own) for code in pair]))
@@ -167,7 +175,8 @@ def one_against_one(y: Any, scores: Any, weights: Any, average: str) -> Any:
 
 def of_classes_or_numbers(cell: dict[str, Any], train: Rows, test: Rows, dataset: dict[str, Any]) -> dict[str, Any]:
     """A cell's scores, by name."""
-    apart, positive = cell.get("calibration", {}).get("probabilities_only", False), positive_code(dataset)
+    apart = cell.get("calibration", {}).get("probabilities_only", False)
+    positive = positive_code(dataset)
     model = fit(cell, train, positive, calibrate="calibration" in cell and not apart, threshold="threshold" in cell)
     calibrated = fit(cell, train, positive, calibrate=True, threshold=False) if apart else model
     if dataset["aggregate"]:
@@ -179,9 +188,12 @@ def of_classes_or_numbers(cell: dict[str, Any], train: Rows, test: Rows, dataset
 
 def of_survival(cell: dict[str, Any], train: Rows, test: Rows, dataset: dict[str, Any]) -> dict[str, Any]:
     """A cell's scores, by name."""
-    survival, horizon = resolve_name("portable.survival_scores"), dataset["horizon"]
+    survival = resolve_name("portable.survival_scores")
+    horizon = dataset["horizon"]
     model = build(cell["pipeline"]).fit(train["x"], survival.structured(train["y"]), **known_of(train))
-    y, risk, weights = test["y"], model.predict(test["x"]), test.get("sample_weight", np.ones(len(test["y"])))
+    y = test["y"]
+    risk = model.predict(test["x"])
+    weights = test.get("sample_weight", np.ones(len(test["y"])))
     ipcw, brier, _ = survival.censoring_terms(model, test["x"], y, train["y"], train.get("sample_weight"), horizon).T
     return {
         "concordance": survival.concordance(y, risk, weights, y[:, 0]),
@@ -198,7 +210,8 @@ def known_of(rows: Rows) -> Rows:
 
 def fit(cell: dict[str, Any], train: Rows, positive: int | None, *, calibrate: bool, threshold: bool) -> Any:
     """A cell's pipeline fitted on its training rows, inside the wrappers that are asked for."""
-    model, labels = build(cell["pipeline"]), train["y"]
+    model = build(cell["pipeline"])
+    labels = train["y"]
     if not (calibrate or threshold):
         return model.fit(train["x"], labels, **known_of(train))
 
@@ -208,7 +221,8 @@ def fit(cell: dict[str, Any], train: Rows, positive: int | None, *, calibrate: b
     with config_context(enable_metadata_routing=True):
         if calibrate:
             # Calibration numbers the classes of the training rows afresh, and its pipeline names weights likewise.
-            found, (seen, labels) = cell["calibration"], np.unique(labels, return_inverse=True)
+            found = cell["calibration"]
+            seen, labels = np.unique(labels, return_inverse=True)
             folds = ListedFolds(cell, train["x"], found["folds"])
             model = CalibratedClassifierCV(build(found["pipeline"]), method=found["method"], cv=folds, ensemble=False)
             model.set_fit_request(sample_weight=True)
@@ -230,7 +244,9 @@ def main() -> int:
     datasets, cells = (json.loads((HERE / f"{name}.json").read_text()) for name in ("datasets", "cells"))
     if not (HERE / "tables").is_dir():
         sys.exit("This bundle holds no data. Fetch it again with ?tables=true.")
-    read, agreeing, differing = cache(lambda path: dict(np.load(HERE / path))), 0, 0
+    read = cache(lambda path: dict(np.load(HERE / path)))
+    agreeing = 0
+    differing = 0
     for cell in cells:
         dataset = datasets[cell["dataset"]]
         table = read(cell.get("table", dataset["table"]))

@@ -20,7 +20,8 @@ def draw_confusion(figure: Figure, rows: Sequence[ConfusionRow]) -> None:
     """One panel a matrix, shaded by the share of each true class."""
     titles = [": ".join(filter(None, (row["dataset"], row["method"], row["label"]))) for row in rows]
     methods = len({row["method"] for row in rows})
-    classes, longest = max(len(row["labels"]) for row in rows), max(len(name) for r in rows for name in r["labels"])
+    classes = max(len(row["labels"]) for row in rows)
+    longest = max(len(name) for r in rows for name in r["labels"])
     side = 2.0 + 0.28 * min(classes, _MOST_CLASSES_WRITTEN) + 0.06 * min(longest, 22)
     columns = 1 if side > 7 else methods if 2 <= methods <= 4 and not rows[0]["label"] and side < 5 else 0
     for axes, row in zip(panel_grid(figure, titles, side, side, columns=columns), rows, strict=True):

@@ -34,7 +34,8 @@ def draw_curves(figure: Figure, kind: str, panels: Sequence[CurvePanel]) -> None
     for axes, panel in zip(panel_grid(figure, [panel.title for panel in panels], 3.3, height), panels, strict=True):
         _draw_panel(axes, kind, panel)
     drawn = [data for panel in panels for data in panel.methods.values() if isinstance(data, Curves)]
-    most, notes = max(len(data.by_split) for data in drawn), []
+    most = max(len(data.by_split) for data in drawn)
+    notes = []
     if most:
         thin = f"the first {_MOST_THIN} splits" if most > _MOST_THIN else "each split"
         notes.append(f"Thin: {thin}. Bold: the mean over the splits.")
@@ -53,7 +54,8 @@ def _draw_panel(axes: Axes, kind: str, panel: CurvePanel) -> None:
             continue
         style: dict[str, Any] = {"color": COLOURS[index % len(COLOURS)]}
         if kind == "precision-recall":
-            style["drawstyle"], chance = "steps-pre", [data.share] * 2
+            style["drawstyle"] = "steps-pre"
+            chance = [data.share] * 2
         for line in data.by_split[:_MOST_THIN]:
             axes.plot(*line, linewidth=0.6, alpha=0.35 if len(data.by_split) <= 5 else 0.18, zorder=1, **style)
         note = f"{'pooled ' if not data.splits else 'mean ' * (data.splits > 1)}{figure} {data.value:.3f}"

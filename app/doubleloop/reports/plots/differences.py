@@ -46,16 +46,20 @@ def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[Compariso
 def draw_critical_difference(figure: Figure, rows: Sequence[RankRow]) -> None:
     """Draw the methods' mean ranks, with bars that join those that Nemenyi's test cannot tell apart."""
     rows, gap = sorted(rows, key=lambda row: row["mean_rank"]), rows[0]["critical_difference"]
-    ranks, count, half = [row["mean_rank"] for row in rows], len(rows), (len(rows) + 1) // 2
+    ranks = [row["mean_rank"] for row in rows]
+    count = len(rows)
+    half = (len(rows) + 1) // 2
     # Each longest run of methods whose ranks lie within the critical difference gets one bar.
     ends = [max(j for j in range(count) if ranks[j] - rank <= gap) for rank in ranks]
     bars = [(i, end) for i, end in enumerate(ends) if end > i and (i == 0 or end > ends[i - 1])]
-    depth, right = 0.6 + 0.35 * len(bars), max(count, 1 + gap)
+    depth = 0.6 + 0.35 * len(bars)
+    right = max(count, 1 + gap)
     figure.set_size_inches(7, 1.3 + 0.33 * (depth + half))
     axes = figure.subplots()
     for index, row in enumerate(rows):
         left = index < half
-        y, edge = depth + (index if left else count - 1 - index), 1 - 0.04 * right if left else count + 0.04 * right
+        y = depth + (index if left else count - 1 - index)
+        edge = 1 - 0.04 * right if left else count + 0.04 * right
         axes.plot([ranks[index], ranks[index], edge], [0, y, y], color="#555555", linewidth=0.8, clip_on=False)
         label = f" {wrapped(row['method'], 22, 2)} ({ranks[index]:.2f}) "
         axes.text(edge, y, label, ha="right" if left else "left", va="center")

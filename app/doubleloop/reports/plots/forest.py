@@ -35,7 +35,8 @@ def draw_forests(figure: Figure, forests: Sequence[Forest]) -> None:
 
 
 def _draw_forest(axes: Axes, forest: Forest) -> None:
-    pooled, count = forest.pooled, len(forest.groups)
+    pooled = forest.pooled
+    count = len(forest.groups)
     for y, row in enumerate(forest.groups):
         if row["ci_low"] is not None and row["ci_high"] is not None:
             axes.plot([row["ci_low"], row["ci_high"]], [y, y], color=COLOURS[0], linewidth=1.2)

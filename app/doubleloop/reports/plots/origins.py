@@ -58,7 +58,8 @@ def draw_splits(figure: Figure, by_dataset: Mapping[str, Sequence[SplitRow]]) ->
             [row["train_classes"] or {"rows": len(row["train"])}, row["test_classes"] or {"rows": len(row["test"])}]
             for row in rows
         ]
-        reached, bars = np.zeros((2, len(rows))), {}
+        reached = np.zeros((2, len(rows)))
+        bars = {}
         for index, label in enumerate(counts[0][0]):
             for side, sign in enumerate((-1, 1)):
                 widths = sign * np.array([pair[side][label] for pair in counts])

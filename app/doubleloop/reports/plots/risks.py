@@ -49,7 +49,8 @@ def draw_calibration(figure: Figure, panels: Sequence[RiskPanel]) -> None:
 def draw_decision_curves(figure: Figure, panels: Sequence[RiskPanel]) -> None:
     """Draw each method's net benefit by threshold, beside that of treating all and of treating none."""
     for axes, panel in _panels(figure, panels, 0.2):
-        of_all, top = None, 0.01
+        of_all = None
+        top = 0.01
         for name, risks, colour, dashes in _with_risks(axes, panel):
             own, of_all = net_benefit(risks)
             top = max(top, risks.mean(risks.outcome))

@@ -60,7 +60,8 @@ def draw_tuning(figure: Figure, panels: Sequence[Surface | Search]) -> None:
             _draw_surface(figure, axes, panel)
         else:
             _draw_search(axes, panel)
-    surfaces, notes = [panel for panel in panels if isinstance(panel, Surface)], []
+    surfaces = [panel for panel in panels if isinstance(panel, Surface)]
+    notes = []
     if surfaces:
         notes.append("Mean over splits and folds. Circles with a number: how many splits chose that.")
         notes += ["Gaps: not tried, unfinished or failed."] * any(np.isnan(each.means).any() for each in surfaces)
@@ -122,7 +123,8 @@ def _draw_search(axes: Axes, search: Search) -> None:
 
 
 def _draw_rounds(axes: Axes, search: Search) -> None:
-    better, resources = min if search.loss else max, {each.round: each.resource for each in search.tried}
+    better = min if search.loss else max
+    resources = {each.round: each.resource for each in search.tried}
     has_resource = resources[min(resources)] is not None
     for _, own in groupby(sorted(search.tried, key=lambda each: (each.split, each.round)), lambda each: each.split):
         best = {number: better(each.mean for each in same) for number, same in groupby(own, lambda each: each.round)}

@@ -85,7 +85,9 @@ class Keyring:
     """The keys as they were at most a second ago, so that a request costs no query."""
 
     def __init__(self, service: Service) -> None:
-        self._service, self._lock, self._loaded_at = service, threading.Lock(), -_FRESH_SECONDS
+        self._service = service
+        self._lock = threading.Lock()
+        self._loaded_at = -_FRESH_SECONDS
         # A revoked key counts too, so that revoking the last one does not open the service.
         self.required = True
         self.by_hash: dict[str, Caller] = {}
@@ -97,8 +99,10 @@ class Keyring:
 
     def refresh(self) -> None:
         """Load the keys from the database again."""
-        started, keys = time.monotonic(), listing(self._service)
+        started = time.monotonic()
+        keys = listing(self._service)
         with self._lock:
             if started > self._loaded_at:
                 self.by_hash = {k.hash: Caller(k.name, k.role, k.serial, k.hash) for k in keys if k.live_name}
-                self.required, self._loaded_at = bool(keys), started
+                self.required = bool(keys)
+                self._loaded_at = started

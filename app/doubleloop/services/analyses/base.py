@@ -33,11 +33,18 @@ class Kind(ABC):
 
     def __init__(self, job: Analysis, view: View) -> None:
         """`view` holds the one track that the job is about."""
-        self.job, self.view, self.options, self.track = job, view, job.spec, next(view.tracks())
-        self.entry, self.metric = self.track.entry.seen_by(job.method), str(job.spec["metric"])
+        self.job = job
+        self.view = view
+        self.options = job.spec
+        self.track = next(view.tracks())
+        self.entry = self.track.entry.seen_by(job.method)
+        self.metric = str(job.spec["metric"])
         # As a View has them, for serving a table.
-        self.id, self.name, self.external = job.id, f"{view.name} {job.name}", list[str]()
-        self.complete, self.restarts = job.done == job.total, restarts_in(job.warnings)
+        self.id = job.id
+        self.name = f"{view.name} {job.name}"
+        self.external: list[str] = []
+        self.complete = job.done == job.total
+        self.restarts = restarts_in(job.warnings)
         self.idle_options: Sequence[str] = ()
         self.state = f"{job.id} {job.done} {job.versions} {self.restarts}"
 

@@ -41,7 +41,8 @@ class Importance(Kind):
     def resolve(
         cls, request: AnalysisRequest, view: View, track: TrackView, metric: str
     ) -> tuple[dict[str, Any], list[Notice]]:
-        entry, groups = track.entry.seen_by(track.method), request.groups or {}
+        entry = track.entry.seen_by(track.method)
+        groups = request.groups or {}
         _check_test_sets(entry)
         problem = entry.problem
         places = {each.name: i for i, each in enumerate(problem.columns) if each.name not in problem.confounds}
@@ -53,7 +54,9 @@ class Importance(Kind):
 
     @override
     def compute_rows(self) -> list[ImportanceRow]:
-        sets, groups, columns = self.options["sets"], self.options["groups"], self.entry.problem.columns
+        sets = self.options["sets"]
+        groups = self.options["groups"]
+        columns = self.entry.problem.columns
         starts = [0, *accumulate(map(len, ImportanceStage(self.track.track, self.options).runs))]
         losses: list[dict[int, float]] = [{} for _ in sets]
         for item, part, scores, _ in self.cells:
@@ -64,7 +67,8 @@ class Importance(Kind):
         return sorted(rows, key=lambda row: math.inf if row["mean"] is None else -row["mean"])
 
     def _row(self, name: str, members: list[str] | None, losses: dict[int, float]) -> ImportanceRow:
-        found, planned = self.over_splits(losses), len(self.entry.facts)
+        found = self.over_splits(losses)
+        planned = len(self.entry.facts)
         low, high = found.difference_interval(self.scale)
         reasons = [f"Over {len(losses)} of {planned} splits."] * (0 < len(losses) < planned)
         reasons += filter(None, [_NOT_USED if losses and not any(losses.values()) else found.reason])
@@ -136,7 +140,8 @@ def _faults(groups: Mapping[str, list[str]], places: Mapping[str, int]) -> Itera
 
 
 def _of_correlations(entry: Entry, groups: list[set[int]]) -> list[Notice]:
-    features, numeric = features_of(entry.table, entry.problem), entry.problem.numeric
+    features = features_of(entry.table, entry.problem)
+    numeric = entry.problem.numeric
     own = [place for place in range(features.numeric) if place not in features.confounds]
     sets = [{own[index] for index in each} for each in correlated_sets(features.matrix[:, own])]
     if not (sets := [each for each in sets if not any(each <= group for group in groups)]):

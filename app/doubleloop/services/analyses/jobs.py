@@ -59,7 +59,8 @@ def create(
 
 
 def _new_job(view: View, request: AnalysisRequest) -> NewJob:
-    kind, given = KINDS[request.kind], request.model_dump(exclude_none=True, exclude=set(_OF_EVERY_KIND))
+    kind = KINDS[request.kind]
+    given = request.model_dump(exclude_none=True, exclude=set(_OF_EVERY_KIND))
     if idle := [name for name in given if name not in kind.takes]:
         raise Invalid(*(Fault((name,), f"{request.kind} takes no {name}. Leave it out.") for name in idle))
     track, *others = view.tracks()

@@ -37,7 +37,8 @@ class LearningCurve(Kind):
     def resolve(
         cls, request: AnalysisRequest, view: View, track: TrackView, metric: str
     ) -> tuple[dict[str, Any], list[Notice]]:
-        entry, fractions = track.entry, sorted(request.fractions or _FRACTIONS)
+        entry = track.entry
+        fractions = sorted(request.fractions or _FRACTIONS)
         if twice := repeated(fractions):
             raise Invalid.at("fractions", f"fractions lists {listed(twice)} more than once. List each once.")
         index = entry.metrics.index(metric)
@@ -45,7 +46,8 @@ class LearningCurve(Kind):
             raise Invalid.at(
                 "metric", f"No split has a {metric} of its own. Choose another metric, or larger test sets."
             )
-        rows, origins = [], []
+        rows = []
+        origins = []
         for fraction in fractions:
             sets = (
                 shrunk(entry.problem, entry.splits[f.split][0], fraction, view.experiment.seed, f.split)
@@ -72,7 +74,8 @@ class LearningCurve(Kind):
 
     @override
     def compute_rows(self) -> list[LearningCurveRow]:
-        rows, planned = list[LearningCurveRow](), len(self.entry.facts)
+        rows: list[LearningCurveRow] = []
+        planned = len(self.entry.facts)
         for part, scores in enumerate(self._scores):
             found = self.over_splits(scores)
             low, high = found.interval(self.scale)
@@ -101,11 +104,13 @@ class LearningCurve(Kind):
         # The last doubling says more than the last step, which is small beside its noise.
         *smaller, most = sizes
         half = min(smaller, key=lambda size: abs(size - most / 2))
-        side, common = -1 if METRICS[self.metric].loss else 1, sorted(sizes[most].keys() & sizes[half].keys())
+        side = -1 if METRICS[self.metric].loss else 1
+        common = sorted(sizes[most].keys() & sizes[half].keys())
         gain = self.over_splits({item: side * (sizes[most][item] - sizes[half][item]) for item in common})
         if gain.mean is None:
             return "No split has a score at both sizes."
-        (low, high), step = gain.difference_interval(self.scale), f"From {half:,.0f} to {most:,.0f} training rows"
+        low, high = gain.difference_interval(self.scale)
+        step = f"From {half:,.0f} to {most:,.0f} training rows"
         text = f"{step}, the gain in {self.metric} was {figure(gain.mean)}"
         if low is None:
             return f"{text}. {gain.reason}"

@@ -47,7 +47,8 @@ class PermutationTest(Kind):
     def resolve(
         cls, request: AnalysisRequest, view: View, track: TrackView, metric: str
     ) -> tuple[dict[str, Any], list[Notice]]:
-        problem, count = track.entry.problem, request.permutations or _PERMUTATIONS
+        problem = track.entry.problem
+        count = request.permutations or _PERMUTATIONS
         if load(track.entry.outer).why_no_interval:
             raise Invalid.at(
                 "kind",
@@ -76,7 +77,8 @@ class PermutationTest(Kind):
     @cached_property
     def null(self) -> list[NullRow]:
         """The score of each permutation that has all its cells. It is None if one of them failed."""
-        found, parts = list[NullRow](), self.stage(self.track.track, self.options).shape[1]
+        found: list[NullRow] = []
+        parts = self.stage(self.track.track, self.options).shape[1]
         for permutation, own in groupby(self.cells, itemgetter(0)):
             if len(cells := list(own)) == parts:
                 values = [value for _, _, scores, _ in cells for value in scores if value is not None]
@@ -90,7 +92,8 @@ class PermutationTest(Kind):
 
     @override
     def compute_rows(self) -> list[PermutationRow]:
-        observed, side = self.options["observed"], -1 if METRICS[self.metric].loss else 1
+        observed = self.options["observed"]
+        side = -1 if METRICS[self.metric].loss else 1
         values = [row["value"] for row in self.null if row["value"] is not None]
         lacking = len(self.null) - len(values)
         as_good = lacking + sum(side * v > side * observed or math.isclose(v, observed, rel_tol=1e-12) for v in values)
@@ -143,7 +146,8 @@ class PermutationTest(Kind):
 
 def _observed(view: View, track: TrackView, metric: str) -> tuple[str, float]:
     """The mean over the splits; or the pooled score, where most splits are too small to have one of their own."""
-    index, cells = track.entry.metrics.index(metric), [cell for cell in view.outer_cells(track) if cell.scores]
+    index = track.entry.metrics.index(metric)
+    cells = [cell for cell in view.outer_cells(track) if cell.scores]
     values = [cell.scores[index][0] for cell in cells if cell.scores and cell.scores[index][0] is not None]
     if 2 * len(values) > len(cells):
         return "mean", fmean(values)

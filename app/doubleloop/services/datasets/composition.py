@@ -33,7 +33,8 @@ def composition(service: Service, reference: str, most_origins: int) -> Composit
     """Of the dataset with this id or name. Raises NotFound if there is none."""
     with service.database.read() as session:
         dataset = find(session, reference)
-        roles, table = Roles(**dataset.roles), open_table(service.database, dataset)
+        roles = Roles(**dataset.roles)
+        table = open_table(service.database, dataset)
         used_up = used_up_by(dataset.description["read_as"])
     left_out = {c.name: "see the warnings" for c in table.columns if not c.feature and c.name not in role_names(roles)}
     left_out |= dict.fromkeys(roles.exclude or (), "as you asked")
@@ -41,7 +42,8 @@ def composition(service: Service, reference: str, most_origins: int) -> Composit
         left_out[name] = "it served to amend the table"
     if not roles.target or (problem := pose(table, roles)).origins is None:
         return Composition([], left_out)
-    labels, origins = problem.classes * problem.task.has_one_class_a_row, []
+    labels = problem.classes * problem.task.has_one_class_a_row
+    origins = []
     for code, name in enumerate(problem.origins.levels[:most_origins]):
         y = problem.y[problem.origins.codes == code]
         origins.append(Origin(name, len(y), {label: int(np.sum(y == index)) for index, label in enumerate(labels)}))

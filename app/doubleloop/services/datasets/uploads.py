@@ -121,7 +121,8 @@ def _received(service: Service, upload: Upload) -> Iterator[tuple[Source, str]]:
         seconds=settings.read_timeout_seconds,
     )
     with TemporaryDirectory(prefix="doubleloop-") as folder:
-        path, hasher = Path(folder, "upload"), hashlib.sha256()
+        path = Path(folder, "upload")
+        hasher = hashlib.sha256()
         # As release 0.1.0 spelled it, so that its uploads are still recognised.
         positive = upload.roles.positive and label_of(upload.roles.positive)
         for model in (upload.roles.model_copy(update={"positive": positive}), upload.options):
@@ -175,7 +176,8 @@ def _table_info(inspection: Inspection, upload: Upload) -> TableInfo:
 
 
 def _describe(inspection: Inspection, upload: Upload) -> dict[str, Any]:
-    reading, roles = inspection.reading, upload.roles
+    reading = inspection.reading
+    roles = upload.roles
     given = roles.model_dump() | upload.options.model_dump()
     return {
         **roles.model_dump(),

@@ -31,7 +31,8 @@ def awaited(session: Session, experiment: Job) -> Iterator[tuple[str, Notice]]:
         return
     planned = dict(session.execute(select(Plan.entry, Plan.facts).filter_by(job=experiment.serial)).all())
     for (entry, index), count in received.items():
-        dataset, method = experiment.spec["datasets"][entry]["name"], experiment.spec["methods"][index]["name"]
+        dataset = experiment.spec["datasets"][entry]["name"]
+        method = experiment.spec["methods"][index]["name"]
         if count < len(planned[entry]):
             message = (
                 f"Method {quoted(method)} on dataset {quoted(dataset)} has predictions for {count} of "

@@ -41,18 +41,20 @@ class Entry:
     def __init__(
         self, database: Database, job: int, index: int, spec: ExperimentSpec, methods: list[ResolvedMethod]
     ) -> None:
-        self._database, self._seed, self._methods = database, spec.seed, methods
-        self.job, self.index = job, index
+        self._database = database
+        self._seed = spec.seed
+        self._methods = methods
+        self.job = job
+        self.index = index
         self.spec: DatasetEntry = spec.datasets[index]
         self.name = self.spec.name or ""
         assert self.spec.task is not None
         self.task = TASKS[self.spec.task]
         self.metrics = self.spec.metrics or spec.metrics or []
-        self.outer, self.inner = (
-            self.spec.outer or spec.outer or SplitSpec(),
-            self.spec.inner or spec.inner or SplitSpec(),
-        )
-        self._folds, self._narrowed = Recent(64), dict[int, Entry]()
+        self.outer = self.spec.outer or spec.outer or SplitSpec()
+        self.inner = self.spec.inner or spec.inner or SplitSpec()
+        self._folds = Recent(64)
+        self._narrowed: dict[int, Entry] = {}
 
     @cached_property
     def _plan(self) -> Plan:

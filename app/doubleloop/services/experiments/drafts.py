@@ -25,7 +25,8 @@ def as_written(stored: dict[str, Any]) -> dict[str, Any]:
     spec = deepcopy(stored)
     if spec["name"] == proposed_name(stored):
         del spec["name"]
-    tasks, seed = {TASKS[entry["task"]] for entry in spec["datasets"]}, spec["seed"]
+    tasks = {TASKS[entry["task"]] for entry in spec["datasets"]}
+    seed = spec["seed"]
     for method in spec["methods"]:
         if catalogue.is_installed(whole := Method(**method)) and whole.impute == default_imputation(whole):
             del method["impute"]

@@ -65,10 +65,8 @@ class TrackRecords:
         failed = np.ones(values.shape, bool)
         with self.database.read() as session:
             for candidate, fold, value, has_failed in session.connection().execute(query):
-                values[candidate - candidates.start, fold], failed[candidate - candidates.start, fold] = (
-                    value,
-                    has_failed,
-                )
+                values[candidate - candidates.start, fold] = value
+                failed[candidate - candidates.start, fold] = has_failed
         return InnerScores(self.entry.metrics[0], values, failed, candidates.start)
 
     def rounds(self, split: int) -> list[Round]:

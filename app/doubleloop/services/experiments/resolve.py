@@ -83,7 +83,8 @@ class _Faults:
 
 def resolve_experiment(service: Service, given: ExperimentSpec, *, preview: bool = False) -> Resolved:
     """Raises Invalid with every field that is at fault. A `preview` makes only some splits, and cannot be run."""
-    faults, notices = _Faults(), list[Notice]()
+    faults = _Faults()
+    notices: list[Notice] = []
     if given.webhook:
         with faults.at():
             webhooks.check_url(service.settings, given.webhook.url)
@@ -116,7 +117,8 @@ def resolve_experiment(service: Service, given: ExperimentSpec, *, preview: bool
                 check_tunable_on_single_rows((item.spec.metrics or [])[0], item.problem)
             if min(inner.fold_counts) < 2 and any(method.select != "best" for method in methods):
                 raise Invalid.at("inner", 'One fold gives no standard error. Use more, or set select to "best".')
-            item.spec.outer, item.spec.inner = outer.spec, inner.spec
+            item.spec.outer = outer.spec
+            item.spec.inner = inner.spec
             planned.append(PlannedEntry(item.serial, item.problem, outer, inner))
             found += [with_whole_remedy(notice, item.upload_fields) for notice in outer.notices + inner.notices]
         for position, method in enumerate(methods):
@@ -151,7 +153,8 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
             dataset = lookup.find(session, entry.dataset)
         except NotFound as error:
             raise Invalid.at("dataset", str(error)) from None
-    table, uploaded = open_table(service.database, dataset), Roles(**dataset.roles)
+    table = open_table(service.database, dataset)
+    uploaded = Roles(**dataset.roles)
     roles = overridden(uploaded, entry)
     loops = (entry.outer or whole.outer, entry.inner or whole.inner)
     splitting = [loop.column for loop in loops if loop and loop.column and loop.column in table.by_name]
@@ -162,7 +165,8 @@ def _pose(service: Service, entry: DatasetEntry, whole: ExperimentSpec, notices:
     problem = pose(table, spec)
     check_trainable(problem, table.lines)
     problem = aggregated(problem, spec.aggregate)
-    spec.task, spec.positive = problem.task.name, problem.positive_label or spec.positive
+    spec.task = problem.task.name
+    spec.positive = problem.positive_label or spec.positive
     found = [Notice(**warning) for warning in dataset.description["warnings"]]
     given = dataset.description["read_as"] | roles.model_dump()
     if roles != overridden(uploaded, DatasetEntry(dataset=dataset.id)) or dataset.description.get("checks") != CHECKS:

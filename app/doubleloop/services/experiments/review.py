@@ -35,7 +35,8 @@ def reviewed_warnings(service: Service, experiment: Experiment) -> list[Any]:
     warnings = experiment.warnings
     # A status must still be served if the experiment's data is unreadable, or the disk is full.
     with suppress(DoubleloopError, OperationalError):
-        view, found = View(service, experiment.id, Filters()), []
+        view = View(service, experiment.id, Filters())
+        found = []
         for track in view.tracks():
             poor = [Notice(code="poor_choice", message=message)] if (message := poor_choice(view, track)) else []
             subject = f"Method {quoted(track.names['method'])} on dataset {quoted(track.entry.name)}"

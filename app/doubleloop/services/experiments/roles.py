@@ -14,16 +14,21 @@ def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
     roles = uploaded.model_copy(update={k: v for k, v in given.items() if v is not None or k.startswith(_REMOVABLE)})
     task = TASKS[roles.task] if roles.task else None
     if target_names(roles) != target_names(uploaded) and uploaded.target is not None:
-        roles.task, roles.positive, roles.time = entry.task, entry.positive, entry.time
-        roles.target_separator, roles.target_parts = entry.target_separator, entry.target_parts
+        roles.task = entry.task
+        roles.positive = entry.positive
+        roles.time = entry.time
+        roles.target_separator = entry.target_separator
+        roles.target_parts = entry.target_parts
     elif entry.time and not uploaded.time:
         roles.task = entry.task
     elif task and not task.has_times:
-        roles.time, roles.positive = entry.time, roles.positive if task.has_classes else entry.positive
+        roles.time = entry.time
+        roles.positive = roles.positive if task.has_classes else entry.positive
     if roles.time != uploaded.time:
         roles.horizon = entry.horizon
     if roles.origin != uploaded.origin:
-        roles.origin_separator, roles.origin_parts = entry.origin_separator, entry.origin_parts
+        roles.origin_separator = entry.origin_separator
+        roles.origin_parts = entry.origin_parts
     elif roles.origin_separator != uploaded.origin_separator:
         roles.origin_parts = entry.origin_parts
     if roles.target_separator != uploaded.target_separator:

@@ -102,7 +102,8 @@ def standings(session: Session, jobs: Sequence[tuple[Job, dict[str, Any]]]) -> l
     stages = defaultdict(list)
     for stage in session.scalars(_STAGES, {"serials": [job.serial for job, _ in jobs]}):
         stages[stage.job].append(stage)
-    share, workers = 0.0, None
+    share = 0.0
+    workers = None
     if active := [job for job, _ in jobs if job.status in ACTIVE]:
         slots, sharers = session.execute(_SLOTS_AND_SHARERS).one()
         share = slots / max(sharers, 1)
@@ -116,10 +117,13 @@ def standings(session: Session, jobs: Sequence[tuple[Job, dict[str, Any]]]) -> l
 
 def _standing(job: Job, spec: dict[str, Any], stages: Sequence[StageProgress], slots: float) -> Standing:
     """`slots` is this job's share of the live workers that can run it."""
-    missing, urgent, other = [], [], []
+    missing = []
+    urgent = []
+    other = []
     for (entry, index), of_track in groupby(stages, lambda stage: (stage.entry, stage.method)):
         *earlier, last = own = list(of_track)
-        dataset, method = spec["datasets"][entry]["name"], spec["methods"][index]["name"]
+        dataset = spec["datasets"][entry]["name"]
+        method = spec["methods"][index]["name"]
         subject = f"Method {quoted(method)} on dataset {quoted(dataset)}"
         error = next((stage.first_error for stage in own if stage.first_error), "")
         if last.failed == last.total:

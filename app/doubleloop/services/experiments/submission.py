@@ -33,7 +33,8 @@ class Validation(BaseModel):
 
 def validate(service: Service, given: ExperimentSpec) -> Validation:
     """Checks a spec as a submission would, and stores nothing."""
-    resolved, fits = resolve_experiment(service, given, preview=True), 0
+    resolved = resolve_experiment(service, given, preview=True)
+    fits = 0
     for track in (each for each in resolved.tracks.values() if not is_external(each.method)):
         before = fits
         fits += track.order.cells * _fits_of_a_cell(

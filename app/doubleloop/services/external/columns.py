@@ -103,7 +103,8 @@ class _Gatherer:
         )
 
     def _row(self, sent: Sent) -> int:
-        row, row_of_id = sent.said.row, self._row_of_id
+        row = sent.said.row
+        row_of_id = self._row_of_id
         name = "" if sent.said.sample_id is None else str(sent.said.sample_id)
         if not name or (row_of_id is None and row is not None and name == "NA"):
             if row is None:
@@ -129,7 +130,8 @@ class _Gatherer:
         raise sent.refusal("sample_id", f"No row has the identifier {quoted(name)}. {remedy}")
 
     def _prediction(self, sent: Sent) -> list[float]:
-        task, said = self._problem.task, sent.said.predicted
+        task = self._problem.task
+        said = sent.said.predicted
         if not task.has_classes:
             if sent.said.scores:
                 raise sent.refusal("scores", "The target has no classes to score. Give only predicted.")

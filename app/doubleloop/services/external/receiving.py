@@ -149,14 +149,16 @@ def _keep_doubt(experiment: Experiment, track: TrackView, code: str, notices: li
 
 
 def _scored(entry: Entry, split: int, output: Output) -> Outcome:
-    problem, (train, test) = entry.problem, entry.splits[split]
+    problem = entry.problem
+    train, test = entry.splits[split]
     for metric in entry.metrics if problem.task.has_classes else ():
         if METRICS[metric].needs == "probabilities" and output.probability is None:
             raise Invalid.at((), f"{metric} needs probabilities. Send them as scores: from 0 to 1, and summing to 1.")
         if METRICS[metric].needs == "ranking" and output.ranking is None:
             raise Invalid.at((), f"{metric} needs a score for each class. Send scores too.")
     output = problem.task.with_row_terms(output, None, None, problem.y[test], problem.subset(train))
-    output, scored = combined(problem, test, output), scored_positions(problem, test)
+    output = combined(problem, test, output)
+    scored = scored_positions(problem, test)
     try:
         return Outcome(tuple(score_at(m, problem, scored, output) for m in entry.metrics), output=output.to_bytes())
     except ValueError:

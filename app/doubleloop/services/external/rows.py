@@ -43,7 +43,8 @@ def _test_rows(entry: Entry, split: int) -> Ints:
 
 def _check_split(entry: Entry, sent: SentColumns, split: int, indices: Ints) -> None:
     """`indices` are those of the split's predictions, in the order of their rows."""
-    rows, tested = sent.rows[indices], _test_rows(entry, split)
+    rows = sent.rows[indices]
+    tested = _test_rows(entry, split)
     if len(repeats := indices[1:][rows[1:] == rows[:-1]]):
         row = sent.rows[repeats[0]]
         raise sent.refusal(repeats[0], "row", f"{_called(entry, row)} stands twice in split {split}. Send each once.")

@@ -38,7 +38,8 @@ def equation_of(terms: Terms | None, entry: Entry, method: Method) -> Equation:
         return Equation(coefficients_reason="Release 0.1.0 did not record them. Create the model again.")
     if not len(terms.coefficients):
         return Equation(coefficients_reason="The model is not one linear score for each class of its columns.")
-    labels, learner = score_labels(entry.problem), catalogue.estimators().get(method.estimator)
+    labels = score_labels(entry.problem)
+    learner = catalogue.estimators().get(method.estimator)
     reason = None
     if method.calibration:
         reason = "They give the score before its calibration, so they are no odds ratios."
@@ -57,7 +58,8 @@ def equation_of(terms: Terms | None, entry: Entry, method: Method) -> Equation:
 
 
 def _of_score(terms: Terms, entry: Entry, row: int, ratio: str | None) -> Iterator[Coefficient]:
-    columns, label = entry.problem.columns, score_labels(entry.problem)[row]
+    columns = entry.problem.columns
+    label = score_labels(entry.problem)[row]
     # Every category has a coefficient, so odds are compared with those of the column's first.
     firsts: dict[int, tuple[str | None, float]] = {}
     for column, level, value in zip(

@@ -63,7 +63,8 @@ def plot(
     if not isinstance(info, EvaluationInfo) or cell is None or cell.truth is None or cell.output is None:
         raise Conflict(f"The evaluation has nothing to plot: its status is {info.status}.")
     known = definition.load(service, job.parent).entries[job.entry]
-    truth, output = unpack(cell.truth), Output.from_bytes(cell.output)
+    truth = unpack(cell.truth)
+    output = Output.from_bytes(cell.output)
     weights = None if cell.weights is None else unpack(cell.weights)
     problem = replace(known.problem, y=truth, rows=np.arange(len(truth)), origins=None, weights=weights)
     pool = Pool(problem, [Tested(0, problem.rows, output, np.zeros(len(problem.classes)))])
@@ -108,7 +109,9 @@ def _curves(pool: Pool, info: EvaluationInfo, kind: str, label: str | None) -> _
     if kind in _OF_RISKS:
         risks = [RiskPanel(title, {info.method: Risks.of(pool, code) or ""}) for code, title in titles.items()]
         return partial(_OF_RISKS[kind], panels=risks)
-    y, scores, panels = problem.y, pool.output.class_scores("ranking"), []
+    y = problem.y
+    scores = pool.output.class_scores("ranking")
+    panels = []
     for code, title in titles.items():
         found = curves(kind, [(y[:, code] == 1 if y.ndim == 2 else y == code, scores[:, code], problem.weights)])
         if found is None and label is not None:

@@ -133,9 +133,11 @@ def _compute(service: Service, job: Evaluation, entry: Entry) -> str:
         model = fitted.load(validation.model_file)
     problem = validation.training.problem
     cell = evaluate(model, validation, rows_as_frame(problem, features_of(entry.table, problem))).as_cell()
-    job.status, job.plugins = "running", []
+    job.status = "running"
+    job.plugins = []
     job.total = job.done = 1
-    job.created_at, job.started_at = Now(), Now()
+    job.created_at = Now()
+    job.started_at = Now()
     identity = job.idempotency_hash or ""
     # Another request may have stored the same meanwhile, or deleted the model.
     with suppress(IntegrityError), service.database.write() as session:

@@ -79,7 +79,9 @@ def _new_job(view: View) -> NewJob:
         raise Invalid.at("method", "This takes new fits, and the method is trained elsewhere. Name another.")
     if not view.complete or all(cell.error for cell in view.outer_cells(validated)):
         raise Conflict("A model needs its outer estimate. Wait for the experiment, or choose a method with results.")
-    entry, track, rows = validated.entry, validated.track, len(validated.entry.problem.y)
+    entry = validated.entry
+    track = validated.track
+    rows = len(validated.entry.problem.y)
     outer = OuterPlan(entry.outer, Splits.of_everything(rows), [SplitFacts(0, rows, 0, 0)], [])
     inner = plan_inner(entry.problem, outer, entry.inner, track.seed, entry.table, tuned=track.tuner is not None)
     planned = PlannedEntry(entry.dataset.serial, entry.problem, outer, inner)
@@ -122,7 +124,8 @@ def get(service: Service, id: str) -> ModelInfo:
         (status,) = standings(session, [(job, parent.spec)])
         entry = definition.load(service, job.serial).entries[job.entry]
         proposals = entry.tracks[job.method].fixed_proposals or Proposals(stored_rounds(session, entry, job.method, 0))
-    view, seen = View(service, parent.id, Filters(entry.name, job.name)), entry.seen_by(job.method)
+    view = View(service, parent.id, Filters(entry.name, job.name))
+    seen = entry.seen_by(job.method)
     terms = Terms.from_bytes(cell.terms) if cell and cell.terms else None
     is_fitted = cell is not None and not cell.error
     equation = equation_of(terms, seen, entry.tracks[job.method].method) if is_fitted else Equation()

@@ -178,7 +178,8 @@ def _predicting(
         with fitted.refusing_failures(field), fitted.one_thread():
             return ask(model.estimator, frame, problem)
 
-    odd_rows, samples = OddRows(model.trained_values), []
+    odd_rows = OddRows(model.trained_values)
+    samples = []
     for chunk in chunks:
         frame = read(reader, chunk)
         odd_rows.look_at(frame)

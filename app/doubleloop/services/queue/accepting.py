@@ -42,7 +42,8 @@ def accept_once(
     if earlier := _accepted_before(service, *hashes):
         return earlier
     new = make()
-    new.job.owner, (new.job.idempotency_hash, new.job.request_hash) = owner, hashes
+    new.job.owner = owner
+    new.job.idempotency_hash, new.job.request_hash = hashes
     return accept(service, new)
 
 
@@ -77,7 +78,9 @@ def _store(service: Service, new: NewJob) -> None:
         if stage.cells
     ]
     job = new.job
-    job.status, job.total, job.created_at = "queued", sum(stage.cells for *_, stage in stages), Now()
+    job.status = "queued"
+    job.total = sum(stage.cells for *_, stage in stages)
+    job.created_at = Now()
     job.plugins = sorted({name for *_, stage in stages for name in stage.track.distributions()})
     with service.database.write() as session:
         check_room(service, session)
@@ -101,7 +104,8 @@ def check_room(service: Service, session: Session) -> None:
 
 def open_stages(session: Session, job: int, stages: Iterable[tuple[int, int, int, Stage]]) -> None:
     """Gives each stage its counts, and one unit of all its cells. Each comes after its entry, method and position."""
-    counts, units = [], []
+    counts = []
+    units = []
     for entry, method, position, stage in stages:
         place = {"job": job, "entry": entry, "method": method, "stage": stage.name}
         counts.append(place | {"position": position, "total": stage.cells, "ready": stage.ready({})})

@@ -45,7 +45,8 @@ class Assignment:
         return result
 
     def _add(self, result: Finished, cell: CellId) -> None:
-        claimed, outcome = self.claim, self.work.outcomes[cell]
+        claimed = self.claim
+        outcome = self.work.outcomes[cell]
         track = {"job": claimed.job.serial, "entry": claimed.entry, "method": claimed.method}
         shared = {"notes": list(outcome.notes) or None, "key": None if outcome.error else self.keys[cell]}
         result.rows.append({**track, **self.work.places[cell[0]], **self.stage.row_of(cell[1], outcome), **shared})
@@ -80,7 +81,8 @@ def prepare(service: Service, claimed: Claim, versions: Versions) -> Assignment:
 def _cell_keys(batch: Batch, problem_key: str, versions: Versions) -> dict[CellId, bytes]:
     """A hash of everything that can change each cell."""
     common = [problem_key, batch.product, batch.metrics, batch.seed, batch.shortcuts, batch.options, versions]
-    prefix, keys = hashlib.sha256(json.dumps(common, sort_keys=True).encode()).digest(), {}
+    prefix = hashlib.sha256(json.dumps(common, sort_keys=True).encode()).digest()
+    keys = {}
     for index, group in enumerate(batch.groups):
         rows = prefix + digest(group.train, group.test)
         for cell, recipe in group.recipes.items():

@@ -21,7 +21,8 @@ def resume(service: Service, session: Session, job: Job) -> None:
     """Queues a cancelled job again. Raises Conflict if it has ended otherwise."""
     if job.status == "cancelled":
         check_room(service, session)
-        job.status, job.finished_at = "queued", None
+        job.status = "queued"
+        job.finished_at = None
     elif job.status not in ACTIVE:
         raise Conflict(
             f"The {job.kind} has {job.status}, so nothing is left to resume. To retry failed cells, submit its spec "

@@ -75,7 +75,8 @@ class FairShare:
     """The accounts of one worker process, which its slots share."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock, self._lock = clock, threading.Lock()
+        self._clock = clock
+        self._lock = threading.Lock()
         self._owners = _Accounts()
         self._jobs: dict[str | None, _OwnJobs] = {}
         self._running: dict[object, tuple[Waiting, float]] = {}

@@ -129,7 +129,9 @@ def _claim_from(service: Service, session: Session, waiting: Waiting, worker: Id
         session.add(
             Unit(job=job.serial, entry=unit.entry, method=unit.method, stage=unit.stage, start=stop, stop=unit.stop)
         )
-    unit.stop, unit.token, unit.worker = stop, secrets.token_hex(12), worker.id
+    unit.stop = stop
+    unit.token = secrets.token_hex(12)
+    unit.worker = worker.id
     unit.lease_until = now + service.settings.lease_seconds
     job.status, job.versions, job.started_at = "running", relevant(worker.versions, job.plugins), job.started_at or now
     return Claim(unit.token, waiting, job.id, unit.entry, unit.method, unit.stage, unit.start, stop, unit.losses)
@@ -169,7 +171,8 @@ def finish(service: Service, claimed: Claim, finished: Finished) -> bool:
             else:
                 rest = {**UNCLAIMED, "start": unit.start + len(finished.rows)}
                 session.execute(update(Unit).where(Unit.serial == unit.serial).values(rest))
-            stages, defined = session.scalars(_OF_TRACK, track).all(), definition.load(service, job.serial)
+            stages = session.scalars(_OF_TRACK, track).all()
+            defined = definition.load(service, job.serial)
             fronts = {each.stage: each.total for each in stages} | dict(session.execute(_FIRST_UNFINISHED, track).all())
             for each in stages:
                 each.ready = defined.stage(each.entry, each.method, each.stage).ready(fronts)
@@ -185,8 +188,10 @@ def _count(job: Job, stage: StageProgress, finished: Finished) -> None:
     for counter in (job, stage):
         counter.done += len(finished.rows)
         counter.failed += len(finished.errors)
-    job.reused, job.seconds = job.reused + finished.reused, job.seconds + finished.elapsed
-    stage.timed, stage.seconds = stage.timed + finished.timed, stage.seconds + finished.seconds
+    job.reused = job.reused + finished.reused
+    job.seconds = job.seconds + finished.elapsed
+    stage.timed = stage.timed + finished.timed
+    stage.seconds = stage.seconds + finished.seconds
     stage.first_error = stage.first_error or next(iter(finished.errors), None)
     if finished.notes:
         stage.notes = dict((Counter(stage.notes) + finished.notes).most_common(_MOST_NOTES))
@@ -206,7 +211,9 @@ def _conclude(session: Session, job: Job) -> None:
 
 def end(session: Session, job: Job, status: str, error: str | None = None) -> None:
     """Ends a job whose lock the caller holds. A worker that finds its token gone stops its fit."""
-    job.status, job.error, job.finished_at = status, error, Now()
+    job.status = status
+    job.error = error
+    job.finished_at = Now()
     session.execute(update(Unit).where(Unit.job == job.serial).values(UNCLAIMED))
     webhooks.enqueue(session, job)
     log.info("The %s ended as %s.", job.kind, status, extra={"experiment": job.id})

@@ -15,7 +15,9 @@ _KEYS_A_QUERY = 5000
 
 def find(service: Service, stage: Stage, keys: dict[CellId, bytes]) -> dict[CellId, Outcome]:
     """The outcomes of those of the cells whose keys are stored."""
-    (query, step), wanted, found = _query(stage.table, stage.outcome_columns), list(set(keys.values())), {}
+    query, step = _query(stage.table, stage.outcome_columns)
+    wanted = list(set(keys.values()))
+    found = {}
     with service.database.read() as session:
         for start in range(0, len(wanted), step):
             for row in session.connection().execute(query, {"keys": wanted[start : start + step]}).mappings():

@@ -18,7 +18,8 @@ class Scheduler:
 
     def __init__(self, service: Service, announce: Callable[[], None]) -> None:
         """`announce` wakes idle workers. It is called again and again while work waits, so a lost call is harmless."""
-        self._service, self._announce = service, announce
+        self._service = service
+        self._announce = announce
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="scheduler", daemon=True)
         self._reachable_since = self._recovered_at = time.monotonic()
@@ -56,7 +57,8 @@ class Scheduler:
         return result
 
     def _work_is_ready(self) -> bool:
-        now, lease = time.monotonic(), self._service.settings.lease_seconds
+        now = time.monotonic()
+        lease = self._service.settings.lease_seconds
         # During an outage no worker could renew, so they get one lease to do it.
         if now - self._reachable_since >= lease and now - self._recovered_at >= lease / 10:
             self._recovered_at = now

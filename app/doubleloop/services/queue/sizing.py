@@ -43,7 +43,8 @@ def unit_stop(unit: Unit, stage: Stage, of_job: Sequence[StageProgress], slots: 
     # Units shrink towards the end, so that all slots finish together.
     left = sum((other.total - other.done) * (cost or 0) for other, cost in costs)
     budget = min(max(left / (2 * max(slots, 1)), _SHORTEST_SECONDS), LONGEST_SECONDS)
-    width, is_suspect = stage.group_size(unit.start), unit.losses >= _SUSPECT_LOSSES
+    width = stage.group_size(unit.start)
+    is_suspect = unit.losses >= _SUSPECT_LOSSES
     if is_suspect:
         cells = 1
     elif each is None:

@@ -61,7 +61,8 @@ def confounding(draft: Draft) -> Section:
 
 def analyses(draft: Draft) -> list[Section]:
     """A section for each kind. Every analysis is shown, as choosing among them would bias the report."""
-    service, found = draft.view.service, jobs.listing(draft.view.service, draft.view.id)
+    service = draft.view.service
+    found = jobs.listing(draft.view.service, draft.view.id)
     return [
         Section(kind.title, [block for info in found if info.kind == name for block in _blocks(service, info)])
         for name, kind in KINDS.items()

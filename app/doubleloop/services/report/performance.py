@@ -27,7 +27,8 @@ _THESE_ORIGINS = (
 
 def verdict(draft: Draft) -> Section:
     """The one answer, after whatever should make a reader doubt it."""
-    info, alerts = draft.info, [] if draft.view.complete else [typeset.INCOMPLETE]
+    info = draft.info
+    alerts = [] if draft.view.complete else [typeset.INCOMPLETE]
     alerts += [info.error] if info.error and not info.without_results else []
     alerts += [f"{each.method} has no results on {each.dataset}. {each.reason}" for each in info.without_results]
     answers = [
@@ -66,7 +67,8 @@ def comparison(draft: Draft) -> Section:
     blocks += draft.picture("differences", "Paired differences")
     are_few = len(view.experiment.methods) <= comparisons.MOST_METHODS_TOLD
     if are_few and any(not why_not_at_origins(entry) for entry in view.entries):
-        title, first = "Did the fitted models differ at these origins?", view.narrowed_to_one_metric()
+        title = "Did the fitted models differ at these origins?"
+        first = view.narrowed_to_one_metric()
         fitted = draft.rows(title, partial(comparisons.comparison, first, None, "these_origins"))
         blocks += [*draft.grid(title, header, list(map(_pair_cells, fitted)), 4), note(_THESE_ORIGINS)]
         blocks += draft.reasons(fitted, "a", "b")

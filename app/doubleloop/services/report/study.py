@@ -34,7 +34,9 @@ _MOST_UNFOLDED = 2
 
 def data(draft: Draft) -> Section:
     """For each dataset: the flow of its rows, and their characteristics."""
-    view, steps, blocks = draft.view, flow.flow(draft.view).rows(), list[Block]()
+    view = draft.view
+    steps = flow.flow(draft.view).rows()
+    blocks: list[Block] = []
     for entry in view.entries:
         own = [*_flow(entry, [row for row in steps if row["dataset"] == entry.name]), *_characteristics(entry)]
         blocks += own if len(view.entries) <= _MOST_UNFOLDED else [Details(entry.name, own)]
@@ -45,7 +47,8 @@ def _flow(entry: Entry, steps: Sequence[FlowRow]) -> Iterator[Block]:
     problem = entry.problem
     classes = problem.classes if len(problem.classes) <= _MOST_GROUPS else []
     header = ["", "Rows", *["Origins"] * bool(problem.origins), *(f"Rows of class {name}" for name in classes)]
-    rows, are_people = [], bool(why_dependent(problem))
+    rows = []
+    are_people = bool(why_dependent(problem))
     for step in (step for step in steps if step["rows"]):
         counts = [step["rows"], *[step["origins"]] * bool(problem.origins)]
         cells = ["" if count is None else f"{count:,}" for count in counts]
@@ -61,7 +64,8 @@ def _flow(entry: Entry, steps: Sequence[FlowRow]) -> Iterator[Block]:
 
 
 def _of_class(step: FlowRow, name: str, *, with_origins: bool) -> str:
-    rows, origins = step["classes"], step["origins_by_class"]
+    rows = step["classes"]
+    origins = step["origins_by_class"]
     return (f"{rows[name]:,}" if rows else "") + (f" (origins: {origins[name]:,})" if origins and with_origins else "")
 
 
@@ -92,7 +96,8 @@ def _group_name(row: CharacteristicRow) -> str:
 
 def _lines(rows: Sequence[CharacteristicRow]) -> Iterator[list[str]]:
     """One variable's lines: a line for its spread or for each level, and one for its missing values."""
-    name, groups = rows[0]["variable"], [list(own) for _, own in groupby(rows, lambda r: (r["column"], r["group"]))]
+    name = rows[0]["variable"]
+    groups = [list(own) for _, own in groupby(rows, lambda r: (r["column"], r["group"]))]
     levels = list(zip(*groups, strict=True))
     commonest = sorted(range(len(levels)), key=lambda index: -(levels[index][0]["count"] or 0))[:_MOST_LEVELS]
     for cells in (levels[index] for index in sorted(commonest)):
@@ -122,7 +127,8 @@ def methods(draft: Draft) -> Section:
 
 def methods_paragraphs(view: View, info: ExperimentInfo) -> list[str]:
     """How the experiment was run, for a paper: the data and splits, the methods, and the statistics."""
-    seed, methods = view.experiment.seed, view.experiment.methods
+    seed = view.experiment.seed
+    methods = view.experiment.methods
     tuned = any(method.tuner() for method in methods)
     splits = "Methods were evaluated by nested (double loop) validation. " * tuned
     for entry in view.entries:

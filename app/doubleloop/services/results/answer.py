@@ -40,7 +40,8 @@ def _across_datasets(view: View) -> AnswerRow | None:
     if found is None or len(found.merits) < FEWEST_DATASETS:
         return None
     best, *rest = sorted(ranks.rank_rows(view, found), key=lambda row: row["mean_rank"])
-    leader, by_pair = best["method"], {frozenset((row["a"], row["b"])): row for row in ranks.rank_tests(view).rows()}
+    leader = best["method"]
+    by_pair = {frozenset((row["a"], row["b"])): row for row in ranks.rank_tests(view).rows()}
     tests = {row["method"]: by_pair[frozenset((leader, row["method"]))] for row in rest}
     beats = {name: test["winner"] == leader for name, test in tests.items()}
     lead = f"{leader} has the best mean rank in {found.metric}, {best['mean_rank']:.2f}."
@@ -56,14 +57,19 @@ def _across_datasets(view: View) -> AnswerRow | None:
 
 def _on_one_dataset(view: View, entry: Entry, summary: Sequence[SummaryRow]) -> AnswerRow:
     """`summary` has a row for each method."""
-    metric, is_pooled = summary[0]["metric"], all(row["mean"] is None for row in summary)
+    metric = summary[0]["metric"]
+    is_pooled = all(row["mean"] is None for row in summary)
     scored = enumerate(row["pooled"] if is_pooled else row["mean"] for row in summary)
     values = {method: value for method, value in scored if value is not None}
     order = sorted(values, key=values.__getitem__, reverse=not METRICS[metric].loss)
-    leader, is_winner, sentences = None, False, [f"No method has a score in {metric}. {summary[0]['reason']}"]
+    leader = None
+    is_winner = False
+    sentences = [f"No method has a score in {metric}. {summary[0]['reason']}"]
     if order:
-        best, kind = summary[order[0]], "pooled" if is_pooled else "mean"
-        leader, score = best["method"], figure(values[order[0]])
+        best = summary[order[0]]
+        kind = "pooled" if is_pooled else "mean"
+        leader = best["method"]
+        score = figure(values[order[0]])
         score += f" (95% interval {span(best['ci_low'], best['ci_high'])})" * (best["ci_low"] is not None)
         if len(order) == 1:
             cause = "There is one method" if len(summary) == 1 else "No other method has a score"
@@ -84,9 +90,11 @@ def _on_one_dataset(view: View, entry: Entry, summary: Sequence[SummaryRow]) -> 
 
 def _against_the_rest(view: View, entry: Entry, metric: str, order: Sequence[int]) -> tuple[bool, list[str]]:
     """Whether the leader beats them all; and the verdict on it and the runner-up, with a few words on the others."""
-    rope, names = METRICS[metric].default_rope, [track.method.name for track in entry.tracks]
+    rope = METRICS[metric].default_rope
+    names = [track.method.name for track in entry.tracks]
     found = comparisons.ForNewData.of(view, entry, entry.metrics.index(metric), rope, AtOrigins(view, entry))
-    leader, rivals = names[order[0]], {names[each]: (min(order[0], each), max(order[0], each)) for each in order[1:]}
+    leader = names[order[0]]
+    rivals = {names[each]: (min(order[0], each), max(order[0], each)) for each in order[1:]}
     closest = rivals[names[order[1]]]
     beats = {name: found.pairs[methods].winner == leader for name, methods in rivals.items()}
     sentences = [found.pairs[closest].verdict(), *found.remarks(closest), *_of_the_others(leader, beats)]

@@ -28,12 +28,15 @@ from doubleloop.tasks.problem import Problem, features_of
 def write_bundle(file: IO[bytes], view: View, *, tables: bool) -> None:
     """Write the zip for reproducing the experiment. With `tables`, it holds the data too."""
     info = lifecycle.get(view.service, view.id)
-    versions, datasets, cells = info.versions or {}, {}, list[Iterator[dict[str, Any]]]()
+    versions = info.versions or {}
+    datasets = {}
+    cells: list[Iterator[dict[str, Any]]] = []
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for entry in view.entries:
             datasets[entry.name] = _about(entry, f"tables/{entry.index}.npz", archive if tables else None)
         for track in view.tracks():
-            seen, own = track.entry.seen_by(track.method), {}
+            seen = track.entry.seen_by(track.method)
+            own = {}
             if seen is not track.entry:
                 # A method with columns of its own has a table of its own.
                 own["table"] = path = f"tables/{seen.index}-{track.method}.npz"
@@ -95,12 +98,15 @@ def _about(entry: Entry, path: str, archive: zipfile.ZipFile | None) -> dict[str
 
 
 def _cells(view: View, track: TrackView, own_table: dict[str, str]) -> Iterator[dict[str, Any]]:
-    entry, seed, problem = track.entry, view.experiment.seed, track.entry.problem
+    entry = track.entry
+    seed = view.experiment.seed
+    problem = track.entry.problem
     features = features_of(entry.table, entry.seen_by(track.method).problem)
     for cell in view.outer_cells(track):
         if cell.scores is None:
             continue
-        recipe, (train, test) = track.track.recipe(view.chosen(track, cell) or {}), entry.splits[cell.split]
+        recipe = track.track.recipe(view.chosen(track, cell) or {})
+        train, test = entry.splits[cell.split]
         found = {
             **track.names,
             "split": cell.split,
@@ -122,7 +128,8 @@ def _cells(view: View, track: TrackView, own_table: dict[str, str]) -> Iterator[
             }
             fitted_on += [train[fit] for fit, _ in folds["folds"]]
         if recipe.calibration:
-            seen, apart = with_seen_classes(problem.subset(train)), recipe.calibration.probabilities_only
+            seen = with_seen_classes(problem.subset(train))
+            apart = recipe.calibration.probabilities_only
             found["calibration"] = {
                 "method": recipe.calibration.method,
                 "probabilities_only": apart,

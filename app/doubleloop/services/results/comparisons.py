@@ -92,7 +92,9 @@ class ForNewData:
     """The comparison of every pair of methods on one dataset and metric, and what may be said of each."""
 
     def __init__(self, view: View, entry: Entry, metric: int, rope: float | None, at_origins: AtOrigins) -> None:
-        self._view, self._entry, self._scores = view, entry, scores_of_all_methods(view, entry, metric)
+        self._view = view
+        self._entry = entry
+        self._scores = scores_of_all_methods(view, entry, metric)
         self.pairs = _pairs(view, entry, entry.metrics[metric], rope, self._scores)
         undecided = view.complete and any(pair.test and not pair.winner for pair in self.pairs.values())
         is_small = len(entry.tracks) <= MOST_METHODS_TOLD and (entry.origin_count or 0) <= _MOST_ORIGINS_TOLD
@@ -112,7 +114,8 @@ class ForNewData:
 
     def remarks(self, methods: Methods) -> list[str]:
         """What follows a pair's verdict: how many origins it would take, and what it rests on."""
-        entry, failed = self._entry, any(self._scores[method].has_failures for method in methods)
+        entry = self._entry
+        failed = any(self._scores[method].has_failures for method in methods)
         is_open = self._view.complete and not entry.has_one_class_tests and not load(entry.outer).why_no_winner
         outlook = self.pairs[methods].outlook() if is_open else None
         return [*filter(None, [outlook]), *_gaps(entry, self.splits(methods), failed)]
@@ -131,11 +134,15 @@ def _for_new_data(
 def _pairs(
     view: View, entry: Entry, metric: str, rope: float | None, scores: list[MethodScores]
 ) -> dict[Methods, Pair]:
-    indices, outer, origins = list(combinations(range(len(scores)), 2)), load(entry.outer), entry.origin_count
+    indices = list(combinations(range(len(scores)), 2))
+    outer = load(entry.outer)
+    origins = entry.origin_count
     pool_of = cache(lambda method: view.pool(TrackView(entry, method)))
     differences = [_difference(entry, outer, metric, methods, scores, pool_of) for methods in indices]
     tests = [comparing.paired_test(difference, rope or 0) for difference in differences]
-    adjusted, about, pairs = comparing.holm([test.p if test else None for test in tests]), METRICS[metric], {}
+    adjusted = comparing.holm([test.p if test else None for test in tests])
+    about = METRICS[metric]
+    pairs = {}
     for (a, b), difference, test, p_holm in zip(indices, differences, tests, adjusted, strict=True):
         design = outer, origins, difference.distinct_splits
         objection = designs.why_no_winner(*design, one_class_tests=entry.has_one_class_tests)
@@ -186,7 +193,8 @@ def _against_the_dummy(view: View, pairs: dict[Methods, Pair], compared: Methods
     methods = view.experiment.methods
     baselines = [index for index, method in enumerate(methods) if catalogue.is_baseline(method)]
     for method in (each for each in compared if baselines and each not in baselines):
-        against, own = pairs[min(method, baselines[0]), max(method, baselines[0])], methods[method].name
+        against = pairs[min(method, baselines[0]), max(method, baselines[0])]
+        own = methods[method].name
         if against.difference.mean is not None and (against.leader != own or against.is_level):
             yield f"{own} does not beat the dummy."
         elif against.winner is None and against is not pairs[compared]:
@@ -194,7 +202,9 @@ def _against_the_dummy(view: View, pairs: dict[Methods, Pair], compared: Methods
 
 
 def _row(view: View, entry: Entry, pair: Pair, scope: Scope, splits: int, remarks: list[str]) -> ComparisonRow:
-    test, (low, high), degrees = pair.test, pair.interval, pair.difference.degrees_of_freedom
+    test = pair.test
+    low, high = pair.interval
+    degrees = pair.difference.degrees_of_freedom
     external = [name for name in (pair.a, pair.b) if name in view.external]
     no_rope = f"{pair.metric} has no natural scale. Give rope." if pair.rope is None else None
     return {

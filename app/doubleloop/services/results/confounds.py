@@ -44,14 +44,16 @@ def confound_warnings(view: View, track: TrackView) -> list[Notice]:
 
 
 def _row(view: View, track: TrackView) -> ConfoundRow:
-    entry, metric = track.entry, track.entry.metrics[0]
+    entry = track.entry
+    metric = track.entry.metrics[0]
     own = {c.split: c.scores[0][0] for c in view.outer_cells(track) if c.scores and c.scores[0][0] is not None}
     rivals: dict[str, dict[int, float]] = {name: {} for name in RIVALS}
     for item, part, scores, _ in view.analysis_cells(track):
         if scores and scores[0] is not None:
             rivals[RIVALS[part]][entry.facts[item].split] = scores[0]
     kept, alone, dummy = (rivals[name] for name in RIVALS)
-    gain, best = _lead(entry, alone, dummy), max(_lead(entry, each, dummy, shown=False) for each in (own, kept))
+    gain = _lead(entry, alone, dummy)
+    best = max(_lead(entry, each, dummy, shown=False) for each in (own, kept))
     row: ConfoundRow = {
         **track.names,
         "metric": metric,
@@ -77,7 +79,8 @@ def _mean(scores: Scores) -> float | None:
 
 def _lead(entry: Entry, one: Scores, other: Scores, *, shown: bool = True) -> float:
     """By how much one is better. With `shown`, it is 0 where that is slight, or could well be chance."""
-    about, common = METRICS[entry.metrics[0]], [facts for facts in entry.facts if facts.split in one.keys() & other]
+    about = METRICS[entry.metrics[0]]
+    common = [facts for facts in entry.facts if facts.split in one.keys() & other]
     gaps = [(one[facts.split] - other[facts.split]) * (-1 if about.loss else 1) for facts in common]
     found = estimate(gaps, common, entry.origin_count, load(entry.outer))
     least = _LEAST_LEAD * (abs(_mean(other) or 0) if math.isinf(about.range[1]) else 1)

@@ -24,7 +24,8 @@ def confusion(view: View) -> ResultTable:
                 continue
             pool = view.pool(track)
             positions = pool.positions if pool.parts else np.zeros(0, int)
-            truth, origins = problem.y[positions], None if problem.groups is None else problem.groups[positions]
+            truth = problem.y[positions]
+            origins = None if problem.groups is None else problem.groups[positions]
             # An aggregated origin that several splits test is still one person.
             repeated = problem.aggregate and origins is not None and len(np.unique(origins)) < len(origins)
             weights = problem.weights_at(positions, origins_once=bool(view.filters.origins_once or repeated))

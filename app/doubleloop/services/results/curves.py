@@ -27,7 +27,8 @@ CURVE_METRICS = {
 
 def shown_classes(view: View, kind: str, label: str | None) -> tuple[dict[Entry, str], list[str]]:
     """The class to show for each dataset that has one, and why each other dataset is left out."""
-    shown, left_out = {}, []
+    shown = {}
+    left_out = []
     for entry in view.entries:
         if not entry.task.has_classes:
             left_out.append(f"{quoted(entry.name)} is left out: {entry.task.name} has no classes.")
@@ -76,7 +77,8 @@ def _panels(view: View, shown: dict[Entry, str], by: str | None) -> Iterator[tup
     """The title, pools, class code and splits of each dataset; or, with `by`, of each tested value of that column."""
     grouped = groupings(view, by) if by else {}
     for entry, label in shown.items():
-        code, title = entry.problem.classes.index(label), f"{entry.name} (class {label})"
+        code = entry.problem.classes.index(label)
+        title = f"{entry.name} (class {label})"
         pools = {track.names["method"]: view.pool(track) for track in view.tracks() if track.entry is entry}
         if not by:
             yield title, pools, code, view.planned_splits(entry)

@@ -41,20 +41,26 @@ def diagnosis(view: View) -> ResultTable:
 
 def poor_choice(view: View, track: TrackView) -> str | None:
     """The warning, with its remedy, if a ranking metric chose models whose probabilities or classes are poor."""
-    metric, method = track.entry.metrics[0], track.track.method
+    metric = track.entry.metrics[0]
+    method = track.track.method
     if sum(track.track.round_sizes) < 2 or not METRICS[metric].is_ranking:
         return None
     # The flaws are judged from counts of classes.
     if not track.entry.task.has_classes or track.entry.problem.weights is not None:
         return None
-    parts, choices, numbers, size = [], [], dict[str, int](), 0
+    parts = []
+    choices = []
+    numbers: dict[str, int] = {}
+    size = 0
     for cell in (cell for cell in view.outer_cells(track, outputs=True) if cell.output is not None):
         parts.append(tested_of(track, cell))
         choices.append(numbers.setdefault(json.dumps(view.chosen(track, cell)), len(numbers)))
         if (size := size + len(parts[-1].positions)) >= _ENOUGH_PREDICTIONS:
             break
     pool = Pool(track.entry.problem, parts)
-    found, faults, cures = flaws(pool, choices), [], []
+    found = flaws(pool, choices)
+    faults = []
+    cures = []
     if found.slope is not None:
         how = "too close to the base rate" if found.slope > 1 else "too extreme"
         faults.append(
@@ -69,7 +75,8 @@ def poor_choice(view: View, track: TrackView) -> str | None:
         return None
     better = "balanced_accuracy" if pool.output.probability is None else "log_loss or brier_score"
     if pool.problem.task.has_several_targets:
-        better, cures = pool.problem.task.default_metric, []
+        better = pool.problem.task.default_metric
+        cures = []
     added = f", or add {' and '.join(cures)} to the method" * bool(cures)
     return (
         f"{metric} sees only the order of the rows, and the model that it chose is poor in other ways: "
@@ -78,7 +85,9 @@ def poor_choice(view: View, track: TrackView) -> str | None:
 
 
 def _diagnosed(view: View, track: TrackView, cells: list[OuterCell], warning: str | None) -> TuningRow:
-    metric, count, tuner = track.entry.metrics[0], len(cells), track.track.tuner
+    metric = track.entry.metrics[0]
+    count = len(cells)
+    tuner = track.track.tuner
     assert tuner is not None
     choices = [[view.params(track, cell.split, n) for n in (cell.candidate or 0, *cell.ties)] for cell in cells]
     ((favourite, times),) = Counter(json.dumps(winner) for winner, *_ in choices).most_common(1)
@@ -86,7 +95,8 @@ def _diagnosed(view: View, track: TrackView, cells: list[OuterCell], warning: st
     tried = [candidate for split in splits for candidate in view.proposals(track, split).candidates]
     found = list(edges(track.track.method, track.entry.task, tuner, tried, choices))
     tests = [cell.scores[0][0] for cell in cells if cell.scores and cell.scores[0][0] is not None]
-    inner, test = fmean(cell.inner_score or 0 for cell in cells), fmean(tests) if tests else None
+    inner = fmean(cell.inner_score or 0 for cell in cells)
+    test = fmean(tests) if tests else None
     optimism = None if test is None else test - inner if METRICS[metric].loss else inner - test
     params = json.loads(favourite)
     setting = as_settings(params) or "the defaults"
@@ -137,5 +147,6 @@ def _optimism_sentence(metric: str, inner: float, test: float | None) -> str:
         return f"No test set has a {metric} to hold the inner one against."
     if not (gap := comparing.gap(inner, test)):
         return f"The inner {metric} equals the test result."
-    side, mood = "higher" if gap > 0 else "lower", "optimistic" if (gap > 0) != METRICS[metric].loss else "pessimistic"
+    side = "higher" if gap > 0 else "lower"
+    mood = "optimistic" if (gap > 0) != METRICS[metric].loss else "pessimistic"
     return f"The inner {metric} is {side} than the test result by {abs(gap):.2g}, so it is {mood}."

@@ -29,7 +29,8 @@ class Selections:
     """The terms of one track's outer fits."""
 
     def __init__(self, view: View, track: TrackView) -> None:
-        self.track, self.entry = track, track.entry.seen_by(track.method)
+        self.track = track
+        self.entry = track.entry.seen_by(track.method)
         cells = [cell for cell in view.outer_cells(track, terms=True) if not cell.error]
         self.by_split = {cell.split: Terms.from_bytes(cell.terms) for cell in cells if cell.terms is not None}
         self.is_recorded = len(self.by_split) == len(cells)
@@ -66,16 +67,16 @@ def feature_rows(found: Selections) -> Iterator[Any]:
     """The FeatureRows of one track: by how often a column was used, and then by its largest mean coefficient."""
     if not found.by_split:
         return
-    problem, shares, size = (
-        found.entry.problem,
-        found.selected().mean(axis=0),
-        np.zeros(len(found.entry.problem.features)),
-    )
-    columns, of_column = problem.columns, dict[int, list[dict[str, Any]]]()
+    problem = found.entry.problem
+    shares = found.selected().mean(axis=0)
+    size = np.zeros(len(found.entry.problem.features))
+    columns = problem.columns
+    of_column: dict[int, list[dict[str, Any]]] = {}
     for column, fields in _coefficients(found) if found.is_linear else ():
         of_column.setdefault(column, []).append(fields)
         size[column] = max(size[column], abs(fields["coefficient_mean"]))
-    labels, scale = score_labels(problem), _scale(found) if found.is_linear else None
+    labels = score_labels(problem)
+    scale = _scale(found) if found.is_linear else None
     unused = {"coefficient_mean": 0.0, "coefficient_sd": 0.0 if len(found.by_split) > 1 else None}
     lacking = [{"label": label, **unused} for label in labels] if found.is_linear else [{"reason": _NO_COEFFICIENTS}]
     common = {**dict.fromkeys(fields_of(FeatureRow)), **found.track.names, "splits": len(found.by_split)}
@@ -109,10 +110,12 @@ def _coefficients(found: Selections) -> Iterator[tuple[int, dict[str, Any]]]:
     fits = list(found.by_split.values())
     pairs = np.concatenate([np.column_stack([terms.columns, terms.levels]) for terms in fits])
     distinct, which = np.unique(pairs, axis=0, return_inverse=True)
-    labels, splits = score_labels(found.entry.problem), np.repeat(np.arange(len(fits)), [len(t.columns) for t in fits])
+    labels = score_labels(found.entry.problem)
+    splits = np.repeat(np.arange(len(fits)), [len(t.columns) for t in fits])
     values = np.zeros((len(fits), len(distinct), len(labels)))
     values[splits, which.ravel()] = np.concatenate([terms.coefficients.T for terms in fits])
-    means, sds = values.mean(axis=0).tolist(), values.std(axis=0, ddof=min(len(fits) - 1, 1)).tolist()
+    means = values.mean(axis=0).tolist()
+    sds = values.std(axis=0, ddof=min(len(fits) - 1, 1)).tolist()
     for (column, level), own_means, own_sds in zip(distinct.tolist(), means, sds, strict=True):
         for label, mean, sd in zip(labels, own_means, own_sds, strict=True):
             figures = {"coefficient_mean": mean, "coefficient_sd": sd if len(fits) > 1 else None}
@@ -120,7 +123,8 @@ def _coefficients(found: Selections) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _scale(found: Selections) -> str:
-    method, steps = found.track.track.method, catalogue.steps()
+    method = found.track.track.method
+    steps = catalogue.steps()
     scaling = [item.step for item in method.preprocess if item.step in steps and steps[item.step].by_column]
     scale = f"per unit after {' and '.join(scaling)}" if scaling else "per unit of the column"
     return (
@@ -140,7 +144,9 @@ def stability(view: View) -> ResultTable:
 
 def stability_row(found: Selections) -> StabilityRow:
     """Of one track."""
-    selected, value, chance = found.selected()[:, found.columns], None, None
+    selected = found.selected()[:, found.columns]
+    value = None
+    chance = None
     reason: str | None
     if not found.is_recorded:
         reason = "It was trained elsewhere, so its columns are unknown." if found.track.is_external else NOT_RECORDED

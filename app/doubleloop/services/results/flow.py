@@ -37,7 +37,8 @@ def _steps(entry: Entry) -> Iterator[dict[str, Any]]:
     trained, tested = np.zeros((2, len(problem.y)), bool)
     for facts in entry.facts:
         train, test = entry.splits[facts.split]
-        trained[train], tested[test] = True, True
+        trained[train] = True
+        tested[test] = True
     lost = {"read": entry.table.rows, "no_target": entry.table.rows - len(problem.y)}
     if problem.weights is not None:
         lost["no_weight"] = len(pose(entry.table, entry.spec.model_copy(update={"row_weight": None})).y) - len(

@@ -59,8 +59,10 @@ def pools_by_group(pool: Pool, groups: Coded, first: int = 0) -> Iterator[tuple[
     """Each tested group's code and predictions, from the code `first` on. Missing values make the last group."""
     if not pool.parts:
         return
-    first, codes = max(first, 0), groups.codes[pool.positions] % (len(groups.levels) + 1)
-    order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+    first = max(first, 0)
+    codes = groups.codes[pool.positions] % (len(groups.levels) + 1)
+    order = np.argsort(codes, kind="stable")
+    sizes = np.bincount(codes)
     for code, end in enumerate(np.cumsum(sizes).tolist()[first:], first):
         if sizes[code]:
             stop_if_abandoned()

@@ -78,7 +78,9 @@ def _estimate(view: View, group: Pool, metric: str, value: float | None) -> RowE
 
 
 def _group_row(view: View, track: TrackView, grouping: Grouping, code: int, group: Pool, metric: str) -> GroupScoreRow:
-    once, problem, rows = view.filters.origins_once, group.problem, group.rows
+    once = view.filters.origins_once
+    problem = group.problem
+    rows = group.rows
     values = group.split_scores(metric, origins_once=once)
     mean = fmean(values) if values else None
     score = group.score_beside(metric, mean, origins_once=once)
@@ -107,7 +109,8 @@ def _group_row(view: View, track: TrackView, grouping: Grouping, code: int, grou
 def _heterogeneity_row(
     view: View, track: TrackView, grouping: Grouping, groups: list[Pool], metric: str, withheld: str | None
 ) -> HeterogeneityRow:
-    problem, once = track.entry.problem, view.filters.origins_once
+    problem = track.entry.problem
+    once = view.filters.origins_once
     scale = Scale(*problem.task.metrics[metric].range_for(problem))
     large = [group for group in groups if len(group.rows) >= _FEWEST_ROWS]
     estimates = [_estimate(view, group, metric, group.score(metric, origins_once=once).value) for group in large]

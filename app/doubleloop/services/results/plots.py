@@ -98,7 +98,8 @@ def _limit(count: int, most: int, what: str) -> None:
 
 def _by_dataset(view: View, keyed: Iterable[tuple[Key, Mapping[str, Any]]], what: str) -> dict[str, list[Any]]:
     """The rows of each dataset's first metric, or of the one asked for."""
-    first, found = {entry.name: view.metrics(entry)[0][1] for entry in view.entries}, defaultdict(list)
+    first = {entry.name: view.metrics(entry)[0][1] for entry in view.entries}
+    found = defaultdict(list)
     for _, row in keyed:
         if row.get("metric") in (None, first[row["dataset"]]):
             found[row["dataset"]].append(row)
@@ -110,7 +111,8 @@ def _by_dataset(view: View, keyed: Iterable[tuple[Key, Mapping[str, Any]]], what
 def _boxplot(view: View, _: Subject) -> Drawing:
     panels: dict[int, Panel] = {}
     for track in view.tracks():
-        entry, (index, metric) = track.entry, view.metrics(track.entry)[0]
+        entry = track.entry
+        index, metric = view.metrics(track.entry)[0]
         label = f"test {metric_label(metric, entry.positive)}"
         # A loss in the target's units has a scale of its own on each dataset.
         scale = metric + f" of {entry.name}" * (entry.task.has_units and METRICS[metric].loss)

@@ -51,10 +51,12 @@ def predictions(view: View) -> ResultTable:
 
 
 def _columns(track: TrackView, split: int, positions: Ints, output: Output) -> dict[str, Column]:
-    problem, count = track.entry.problem, len(positions)
+    problem = track.entry.problem
+    count = len(positions)
     shown = output.decision if output.probability is None else output.probability
     kind = None if shown is None else "decision" if output.probability is None else "probability"
-    origins, (truth, times) = problem.origins, problem.task.truth_and_times(problem.y[positions])
+    origins = problem.origins
+    truth, times = problem.task.truth_and_times(problem.y[positions])
 
     def same(text: str | None) -> Column:
         return repeated(text, count)
@@ -63,7 +65,8 @@ def _columns(track: TrackView, split: int, positions: Ints, output: Output) -> d
         return named_codes(values, problem.named) if problem.task.has_classes else pa.array(values, pa.float64())
 
     if shown is None:
-        scores, reason = pa.nulls(count, pa.struct([])), same(None)
+        scores = pa.nulls(count, pa.struct([]))
+        reason = same(None)
     else:
         scores = pa.StructArray.from_arrays([pa.array(each, from_pandas=True) for each in shown.T], problem.classes)
         reason = same(_UNSEEN if np.isnan(shown).any() else None)

@@ -85,14 +85,16 @@ def _usable(scores: Scores, methods: list[int]) -> list[Entry]:
 def _comparable_methods(scores: Scores, count: int) -> list[int]:
     """As many as leave enough datasets for a verdict; failing that, those that keep the most results."""
     by_coverage = sorted(range(count), key=lambda method: -len(_usable(scores, [method])))
-    best, most = list[int](), 0
+    best: list[int] = []
+    most = 0
     for size in range(count, 1, -1):
         methods = sorted(by_coverage[:size])
         datasets = len(_usable(scores, methods))
         if datasets >= verdicts.FEWEST_DATASETS:
             return methods
         if datasets >= 2 and datasets * size > most:
-            best, most = methods, datasets * size
+            best = methods
+            most = datasets * size
     return best
 
 
@@ -103,7 +105,8 @@ def _objection(entries: list[Entry]) -> str | None:
 
 
 def _ranking(view: View, metric: str, scores: Scores, methods: list[int], names: list[str]) -> Ranking:
-    entries, rows = _usable(scores, methods), []
+    entries = _usable(scores, methods)
+    rows = []
     for entry in entries:
         splits = _common_splits(scores[entry], methods)
         rows.append([comparing.mean([scores[entry][m].by_split[split] for split in splits]) for m in methods])

@@ -21,7 +21,8 @@ def ranks(view: View) -> ResultTable:
 
 def rank_rows(view: View, found: Ranking) -> list[RankRow]:
     """Each ranked method's mean rank, with Friedman's test."""
-    (count, methods), test = found.merits.shape, comparing.friedman(found.merits)
+    count, methods = found.merits.shape
+    test = comparing.friedman(found.merits)
     needed = verdicts.datasets_needed(math.comb(methods, 2))
     if found.objection:
         verdict = f"The ranks allow no conclusion: {found.objection}."
@@ -56,8 +57,10 @@ def rank_rows(view: View, found: Ranking) -> list[RankRow]:
 def rank_tests(view: View) -> ResultTable:
     """The table of Wilcoxon's tests across datasets, one for each pair of methods."""
     found = ranking(view)
-    pairs, count = list(combinations(range(len(found.methods)), 2)), len(found.merits)
-    merits, friedman_p = found.merits, comparing.friedman(found.merits).p
+    pairs = list(combinations(range(len(found.methods)), 2))
+    count = len(found.merits)
+    merits = found.merits
+    friedman_p = comparing.friedman(found.merits).p
     tests = [comparing.wilcoxon(merits[:, a] - merits[:, b], np.abs(merits[:, [a, b]]).max(axis=1)) for a, b in pairs]
     rows: list[tuple[Key, RankTestRow]] = []
     for pair, (statistic, p, lead), p_holm in zip(pairs, tests, comparing.holm([t[1] for t in tests]), strict=True):
@@ -65,7 +68,8 @@ def rank_tests(view: View) -> ResultTable:
         assert p_holm is not None
         winner, verdict = verdicts.across_datasets(a, b, count, friedman_p, p_holm, lead, len(pairs))
         if found.objection:
-            winner, verdict = None, f"No winner is named: {found.objection}."
+            winner = None
+            verdict = f"No winner is named: {found.objection}."
         if view.filters.method in (None, a, b):
             row: RankTestRow = {
                 "metric": found.metric,

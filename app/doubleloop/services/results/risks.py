@@ -31,7 +31,8 @@ def calibration_table(view: View, label: str | None, by: str | None) -> ResultTa
 
     def items(after: Key) -> Iterator[tuple[Key, Any]]:
         for track, pool, code in _pools(view, classes, after):
-            withheld, grouping = load(track.entry.outer).why_no_interval, grouped.get(track.entry.index)
+            withheld = load(track.entry.outer).why_no_interval
+            grouping = grouped.get(track.entry.index)
             whole = calibration_fields(pool, code, why_no_interval=withheld)
             yield (*track.key, 0), {**track.names, "column": None, "group": None, **whole}
             if not grouping or not Risks.of(pool, code) or (not by and not has_large_origins(pool.problem)):
@@ -73,7 +74,8 @@ def operating_point(view: View, threshold: float, label: str | None) -> ResultTa
 
     def items(after: Key) -> Iterator[tuple[Key, Any]]:
         for track, pool, code in _pools(view, classes, after):
-            withheld, row = load(track.entry.outer).why_no_interval, dict[str, Any](track.names, threshold=threshold)
+            withheld = load(track.entry.outer).why_no_interval
+            row = dict[str, Any](track.names, threshold=threshold)
             rates = {name: _rate(pool, code, threshold, *how) for name, how in _RATES.items()}
             for name, found in rates.items():
                 ends = (None, None) if withheld else (found.low, found.high)
@@ -87,7 +89,8 @@ def operating_point(view: View, threshold: float, label: str | None) -> ResultTa
 def _rate(pool: Pool, code: int, threshold: float, metric: str, side: int) -> RowEstimate:
     if (risks := Risks.of(pool, code)) is None:
         return RowEstimate(None, reason=why_no_risks(pool))
-    said, y = (risks.risk >= threshold).astype(int), np.zeros(len(pool.problem.y), int)
+    said = (risks.risk >= threshold).astype(int)
+    y = np.zeros(len(pool.problem.y), int)
     y[pool.positions] = risks.outcome
     if not (counted := (said if metric == "precision" else risks.outcome) == side).any():
         verb = "is predicted" if metric == "precision" else "is"

@@ -89,7 +89,9 @@ def summary(view: View) -> ResultTable:
 
 
 def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Pool, metric: int) -> SummaryRow:
-    entry, planned, name = track.entry, view.planned_splits(track.entry), track.entry.metrics[metric]
+    entry = track.entry
+    planned = view.planned_splits(track.entry)
+    name = track.entry.metrics[metric]
     found = {cell.split: split_score(view, track, cell, metric) for cell in cells}
     values = [score.value for score in found.values() if score.value is not None]
     scored = [facts for facts in entry.facts if facts.split in found and found[facts.split].value is not None]
@@ -101,7 +103,10 @@ def _summary_row(view: View, track: TrackView, cells: list[OuterCell], pool: Poo
     method: IntervalMethod | None = "corrected_t"
     low, high = result.interval(scale_of(pool, name))
     if of_pool.low is not None and (result.mean is None or math.isclose(result.mean, of_pool.value or 0)):
-        low, high, method, reasons[0] = of_pool.low, of_pool.high, of_pool.method, FROM_ROWS_NOTE
+        low = of_pool.low
+        high = of_pool.high
+        method = of_pool.method
+        reasons[0] = FROM_ROWS_NOTE
         reasons += [_OF_THESE_ORIGINS] * (has_large_origins(entry.problem) and not resamples_origins(pool))
     reasons.append(of_pool.reason)
     if 0 < len(values) < planned:
@@ -132,7 +137,8 @@ def _pooled_estimate(
     view: View, entry: Entry, pool: Pool, metric: str, of_splits: Estimate, value: float | None
 ) -> RowEstimate:
     """The interval from the rows, only where the splits' spread gives none or means little."""
-    outer, mean = load(entry.outer), of_splits.mean
+    outer = load(entry.outer)
+    mean = of_splits.mean
     is_perfect = mean is not None and not scale_of(pool, metric).holds(mean)
     needed = of_splits.distinct_splits < 2 or outer.tests_single_rows or entry.has_one_class_tests or is_perfect
     if value is None or outer.why_no_interval or not needed:

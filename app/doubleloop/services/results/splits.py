@@ -38,9 +38,11 @@ class _Division:
 
 def _divisions(view: View, after: Key, *, inner: bool) -> Iterator[_Division]:
     for entry in (entry for entry in view.entries if (entry.index,) >= after[:1]):
-        periods, within = load(entry.outer).periods(entry.problem, entry.table), load(entry.inner)
+        periods = load(entry.outer).periods(entry.problem, entry.table)
+        within = load(entry.inner)
         for facts in entry.facts:
-            split, folds = facts.split, facts.folds if inner else 0
+            split = facts.split
+            folds = facts.folds if inner else 0
             if (entry.index, split) < after[:2] or view.filters.split not in (None, split):
                 continue
             stop_if_abandoned()
@@ -67,7 +69,8 @@ def long_splits(view: View, *, inner: bool) -> ResultTable:
 
     def items(after: Key) -> Iterator[tuple[Key, SplitMemberRow]]:
         for division in (each for each in _divisions(view, after, inner=inner) if each.key >= after[:3]):
-            members, first = _members(division), after[3] if len(after) > 3 and after[:3] == division.key else 0
+            members = _members(division)
+            first = after[3] if len(after) > 3 and after[:3] == division.key else 0
             for start in range(first, len(members), 1000):
                 rows = enumerate(members.slice(start, 1000).to_pylist(), start)
                 yield from (((*division.key, index), row) for index, row in rows)
@@ -76,7 +79,8 @@ def long_splits(view: View, *, inner: bool) -> ResultTable:
 
 
 def _members(division: _Division) -> Batch:
-    entry, rows = division.entry, division.entry.problem.rows[np.concatenate([division.train, division.test])]
+    entry = division.entry
+    rows = division.entry.problem.rows[np.concatenate([division.train, division.test])]
     columns = {
         "dataset": repeated(entry.name, len(rows)),
         "split": repeated(division.split, len(rows), "int64"),
@@ -89,7 +93,9 @@ def _members(division: _Division) -> Batch:
 
 
 def _row(division: _Division) -> SplitRow:
-    problem, train, test = division.entry.problem, division.train, division.test
+    problem = division.entry.problem
+    train = division.train
+    test = division.test
 
     def classes(positions: Ints) -> dict[str, int] | None:
         return dict(zip(problem.classes, problem.class_counts(positions).tolist(), strict=True)) or None
@@ -107,5 +113,7 @@ def _row(division: _Division) -> SplitRow:
         "test_classes": classes(test),
     }
     if period := division.period:
-        row["train_period"], row["test_period"], row["left_out"] = period.train, period.test, period.left_out
+        row["train_period"] = period.train
+        row["test_period"] = period.test
+        row["left_out"] = period.left_out
     return row

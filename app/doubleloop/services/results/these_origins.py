@@ -37,18 +37,22 @@ class AtOrigins:
     """Every method's predictions on one dataset, by origin."""
 
     def __init__(self, view: View, entry: Entry) -> None:
-        self._view, self._entry = view, entry
+        self._view = view
+        self._entry = entry
 
     @cached_property
     def _pools(self) -> list[dict[int, Pool]]:
-        origins, tracks = self._entry.problem.origins, range(len(self._entry.tracks))
+        origins = self._entry.problem.origins
+        tracks = range(len(self._entry.tracks))
         assert origins is not None
         return [dict(pools_by_group(self._view.pool(TrackView(self._entry, each)), origins)) for each in tracks]
 
     def pairs(self, metric: str, rope: float | None) -> Iterator[tuple[tuple[int, int], verdicts.FittedPair]]:
         """The comparison of each pair of methods, by their positions."""
-        problem, names = self._entry.problem, [track.method.name for track in self._entry.tracks]
-        about, indices = problem.task.metrics[metric], list(combinations(range(len(names)), 2))
+        problem = self._entry.problem
+        names = [track.method.name for track in self._entry.tracks]
+        about = problem.task.metrics[metric]
+        indices = list(combinations(range(len(names)), 2))
         found = [difference_at_origins(self._pools[a], self._pools[b], metric) for a, b in indices]
         tests = [comparing.paired_test(difference, rope or 0) for difference, _ in found]
         adjusted = comparing.holm([test.p if test else None for test in tests])

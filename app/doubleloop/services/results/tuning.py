@@ -47,7 +47,8 @@ def cv_scores(view: View) -> ResultTable:
 
     def items(after: Key) -> Iterator[tuple[Key, CvScoreRow]]:
         for track in tuned_tracks(view, after):
-            names, metric = track.names, track.entry.metrics[0]
+            names = track.names
+            metric = track.entry.metrics[0]
             for split, fold, candidate, value, reason in view.inner_cells(track, after):
                 proposals = view.proposals(track, split, candidate)
                 number = proposals.round_numbers[candidate]

@@ -22,23 +22,28 @@ def tuning_panels(view: View, track: TrackView) -> list[Surface | Search]:
     assert tuner is not None
     if fixed := track.track.fixed_proposals:
         return [surface] if (surface := _surface(view, track, fixed.candidates, tuner.parameters())) else []
-    winners, tried = {cell.split: cell.candidate for cell in view.outer_cells(track)}, list[Tried]()
+    winners = {cell.split: cell.candidate for cell in view.outer_cells(track)}
+    tried: list[Tried] = []
     for split in [facts.split for facts in track.entry.facts if view.filters.split in (None, facts.split)][
         :_MOST_SPLITS
     ]:
         for number, mean in view.candidate_means(track, split).items():
             proposals = view.proposals(track, split, number)
             round = proposals.round_numbers[number]
-            chosen, resource = winners.get(split) == number, proposals.rounds[round].resource
+            chosen = winners.get(split) == number
+            resource = proposals.rounds[round].resource
             tried.append(Tried(split, round, resource, proposals.candidates[number], mean, chosen))
-    title, metric, (space,) = f"{track.entry.name}: {track.names['method']}", track.entry.metrics[0], tuner.spaces()
+    title = f"{track.entry.name}: {track.names['method']}"
+    metric = track.entry.metrics[0]
+    (space,) = tuner.spaces()
     varied = [key for key, values in space.items() if isinstance(values, dict) or len(values) > 1]
     against = [None, *varied[:_PARAMETERS_SHOWN]] if tried else []
     return [Search(title, metric, METRICS[metric].loss, tried, key, space.get(key or "")) for key in against]
 
 
 def _surface(view: View, track: TrackView, candidates: list[Params], keys: list[str]) -> Surface | None:
-    metric, means = track.entry.metrics[0], view.candidate_means(track)
+    metric = track.entry.metrics[0]
+    means = view.candidate_means(track)
     if not means:
         return None
     tried: dict[str, list[Any]] = {}
@@ -60,7 +65,9 @@ def _surface(view: View, track: TrackView, candidates: list[Params], keys: list[
         )
         return y, x
 
-    grid, chosen, better = np.full(shape, np.nan), np.zeros(shape, int), np.fmin if METRICS[metric].loss else np.fmax
+    grid = np.full(shape, np.nan)
+    chosen = np.zeros(shape, int)
+    better = np.fmin if METRICS[metric].loss else np.fmax
     for candidate, mean in means.items():
         grid[place(candidate)] = better(grid[place(candidate)], mean)
     for cell in view.outer_cells(track):

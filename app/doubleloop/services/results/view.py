@@ -84,7 +84,9 @@ class View:
     """Read access to one experiment's results, narrowed by filters."""
 
     def __init__(self, service: Service, id: str, filters: Filters) -> None:
-        self.service, self.id, self.filters = service, id, filters
+        self.service = service
+        self.id = id
+        self.filters = filters
         with service.database.read() as session:
             experiment = lookup.find(session, id)
             self._received = received_splits(session, experiment)
@@ -136,7 +138,8 @@ class View:
         return [method.name for index, method in methods if index in self._rests_on and is_external(method)]
 
     def _entries(self) -> list[Entry]:
-        entries, filters = self.asked_entries, self.filters
+        entries = self.asked_entries
+        filters = self.filters
         if not entries:
             names = [entry.name for entry in self.experiment.entries]
             raise Invalid.at("dataset", unknown("dataset", filters.dataset or "", names))

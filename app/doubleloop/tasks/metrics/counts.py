@@ -50,7 +50,8 @@ def _occurring_counts(rows: Predictions) -> _Counts:
 
 
 def _label_counts(rows: Predictions) -> _Counts:
-    weights, predicted = np.ones(len(rows.truth)) if rows.weights is None else rows.weights, rows.output.predicted
+    weights = np.ones(len(rows.truth)) if rows.weights is None else rows.weights
+    predicted = rows.output.predicted
     return weights @ (rows.truth * predicted), weights @ rows.truth, weights @ predicted
 
 
@@ -71,7 +72,8 @@ def _side(problem: Problem, *, positive: bool) -> list[int]:
 
 def _of_one_class(rate: str, description: str, *, positive: bool = True) -> Metric:
     def compute(rows: Predictions) -> Score:
-        (right, true, said), one = _class_counts(rows), _side(rows.problem, positive=positive)
+        right, true, said = _class_counts(rows)
+        one = _side(rows.problem, positive=positive)
         return _rate(rate, right[one], true[one], said[one])
 
     def undefined_where(problem: Problem, truth: Array) -> str | None:
@@ -143,7 +145,8 @@ def _matthews(rows: Predictions) -> Score:
 
 def _kappa(rows: Predictions) -> float:
     matrix = _matrix(rows)
-    true, said = matrix.sum(axis=1), matrix.sum(axis=0)
+    true = matrix.sum(axis=1)
+    said = matrix.sum(axis=0)
     occurring = (true + said) > 0
     by_chance = np.outer(said[occurring], true[occurring]) / said[occurring].sum()
     wrong = 1 - np.eye(len(by_chance))
@@ -151,10 +154,8 @@ def _kappa(rows: Predictions) -> float:
 
 
 def _hamming_loss(rows: Predictions) -> float:
-    wrong, weights = (
-        rows.truth != rows.output.predicted,
-        np.ones(len(rows.truth)) if rows.weights is None else rows.weights,
-    )
+    wrong = rows.truth != rows.output.predicted
+    weights = np.ones(len(rows.truth)) if rows.weights is None else rows.weights
     return float(weights @ wrong.sum(axis=1) / (wrong.size * weights.mean()))
 
 

@@ -22,7 +22,8 @@ def _mean_square(rows: Predictions) -> float:
 
 
 def _r2(rows: Predictions) -> float:
-    weights, mean = 1.0 if rows.weights is None else rows.weights, np.average(rows.truth, weights=rows.weights)
+    weights = 1.0 if rows.weights is None else rows.weights
+    mean = np.average(rows.truth, weights=rows.weights)
     return float(1 - np.sum(weights * _squares(rows)) / np.sum(weights * (rows.truth - mean) ** 2))
 
 

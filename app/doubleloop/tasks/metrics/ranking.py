@@ -37,7 +37,8 @@ def _against_the_rest(rows: Predictions, scores: Floats, positive: int = 1) -> t
 def _found_and_false(is_positive: Array, scores: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
     """The true and the false positives at each distinct score, from the highest down."""
     order = np.argsort(-scores, kind=None if weights is None else "stable")
-    scores, is_positive = scores[order], is_positive[order] == 1
+    scores = scores[order]
+    is_positive = is_positive[order] == 1
     ends = np.append(np.flatnonzero(scores[1:] != scores[:-1]), len(scores) - 1)
     each = 1.0 if weights is None else weights[order]
     return np.cumsum(is_positive * each)[ends], np.cumsum(~is_positive * each)[ends]
@@ -48,7 +49,8 @@ def _roc_area(is_positive: Array, scores: Floats, weights: Floats | None) -> flo
     # Only the corners of the curve are summed.
     kept = np.ones(len(found), bool)
     kept[1:-1] = (np.diff(false, 2) != 0) | (np.diff(found, 2) != 0)
-    x, y = np.append(0, false[kept] / false[-1]), np.append(0, found[kept] / found[-1])
+    x = np.append(0, false[kept] / false[-1])
+    y = np.append(0, found[kept] / found[-1])
     return float(np.sum((x[1:] - x[:-1]) * (y[1:] + y[:-1]) / 2))
 
 
@@ -73,7 +75,10 @@ def _pairwise_auc(rows: Predictions, needs: str, average: str) -> float:
     """Hand and Till's measure."""
     if rows.problem.is_binary:
         return _roc_auc(rows, needs)
-    truth, scores, values, shares = rows.truth, rows.output.class_scores(needs), [], []
+    truth = rows.truth
+    scores = rows.output.class_scores(needs)
+    values = []
+    shares = []
     for pair in combinations(range(scores.shape[1]), 2):
         own = (truth == pair[0]) | (truth == pair[1])
         weights = None if rows.weights is None else rows.weights[own]

@@ -8,7 +8,8 @@ from doubleloop.tasks.metrics.base import Predictions, Resamples
 
 def _counts(rows: Predictions, drawn: Resamples) -> tuple[Floats, Floats, Floats]:
     """By resample and class or label: the rows that are right, that have it, and that are said to have it."""
-    true, said = rows.truth, rows.output.predicted
+    true = rows.truth
+    said = rows.output.predicted
     if true.ndim == 1:
         true, said = (each[:, None] == np.arange(len(rows.problem.classes)) for each in (true, said))
     return drawn.weights @ (true * said), drawn.weights @ true, drawn.weights @ said
@@ -36,7 +37,8 @@ def balanced_accuracy(rows: Predictions, drawn: Resamples) -> Floats:
 def agreement(rows: Predictions, drawn: Resamples, *, as_correlation: bool) -> Floats:
     """Cohen's kappa, or Matthews' correlation."""
     right, true, said = (each / drawn.weights.sum(axis=1, keepdims=True) for each in _counts(rows, drawn))
-    by_chance, (true_varies, said_varies) = np.sum(true * said, axis=1), np.count_nonzero([true, said], axis=2) > 1
+    by_chance = np.sum(true * said, axis=1)
+    true_varies, said_varies = np.count_nonzero([true, said], axis=2) > 1
     spread = np.sqrt(np.abs((1 - np.sum(true**2, axis=1)) * (1 - np.sum(said**2, axis=1))))
     found = (right.sum(axis=1) - by_chance) / (spread if as_correlation else 1 - by_chance)
     return np.where(true_varies, np.where(said_varies, found, 0), np.nan)

@@ -71,7 +71,9 @@ def _resampled(pairs_of: Callable[[Predictions], Array], rows: Predictions, draw
     """`pairs_of` gives the weight of each pair in which the first row should have the higher risk."""
     if len(rows.truth) > _MOST_PAIRED:
         return None
-    pairs, gaps, weights = pairs_of(rows), rows.output.predicted[:, None] - rows.output.predicted, drawn.weights
+    pairs = pairs_of(rows)
+    gaps = rows.output.predicted[:, None] - rows.output.predicted
+    weights = drawn.weights
     right = pairs * ((gaps > TIED) + (np.abs(gaps) <= TIED) / 2)
     return np.asarray((weights @ right * weights).sum(axis=1) / (weights @ pairs * weights).sum(axis=1))
 

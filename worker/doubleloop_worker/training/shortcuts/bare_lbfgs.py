@@ -10,8 +10,13 @@ import numpy as np
 
 from doubleloop.arrays import Floats
 
-_PAIRS, _MOST_CALLS, _LINE_STEPS, _FLAT_IN_EPSILONS = 10, 15_000, 50, 64.0
-_STEPPED, _WANTS_VALUE, _CONVERGED = 1, 3, 4
+_PAIRS = 10
+_MOST_CALLS = 15_000
+_LINE_STEPS = 50
+_FLAT_IN_EPSILONS = 64.0
+_STEPPED = 1
+_WANTS_VALUE = 3
+_CONVERGED = 4
 
 
 def minimise(loss: Callable[[Floats, Floats], float], size: int, tol: float, max_iter: int) -> tuple[Floats, bool]:
@@ -20,7 +25,11 @@ def minimise(loss: Callable[[Floats, Floats], float], size: int, tol: float, max
     Raises ArithmeticError if it ends for any other reason.
     """
     setulb = resolve_name("scipy.optimize._lbfgsb:setulb")
-    point, gradient, unbounded, value, steps = np.zeros(size), np.zeros(size), np.zeros(size), 0.0, 0
+    point = np.zeros(size)
+    gradient = np.zeros(size)
+    unbounded = np.zeros(size)
+    value = 0.0
+    steps = 0
     kinds, task, whole, flags, saved, line = (np.zeros(count, np.int32) for count in (size, 2, 3 * size, 4, 44, 2))
     work = np.zeros((2 * _PAIRS + 5) * size + 11 * _PAIRS**2 + 8 * _PAIRS)
     state = (_FLAT_IN_EPSILONS, tol, work, whole, task, flags, saved, np.zeros(29), _LINE_STEPS, line)

@@ -38,19 +38,24 @@ def _grow(forest: Any, x: Floats, y: Array) -> Iterator[Any]:
 
     rows, columns = x.shape
     # The splitter reads column by column.
-    by_column, widths = np.asfortranarray(x, np.float32), np.ones(1, np.intp)
+    by_column = np.asfortranarray(x, np.float32)
+    widths = np.ones(1, np.intp)
     if is_classifier(forest):
         classes, y = np.unique(y, return_inverse=True)
         widths[0] = len(classes)
         criterion = CRITERIA_CLF[forest.criterion](1, widths)
     else:
         criterion = CRITERIA_REG[forest.criterion](1, rows)
-    targets, leaf = np.ascontiguousarray(y[:, None], np.float64), forest.min_samples_leaf
-    tried, largest = features_tried(forest.max_features, columns), np.iinfo(np.int32).max
+    targets = np.ascontiguousarray(y[:, None], np.float64)
+    leaf = forest.min_samples_leaf
+    tried = features_tried(forest.max_features, columns)
+    largest = np.iinfo(np.int32).max
     limits = (max(forest.min_samples_split, 2 * leaf), leaf, 0.0, forest.max_depth or largest)
-    seeds, random = np.random.RandomState(forest.random_state), np.random.RandomState(0)
+    seeds = np.random.RandomState(forest.random_state)
+    random = np.random.RandomState(0)
     for _ in range(forest.n_estimators):
-        seed, weights = seeds.randint(largest), None
+        seed = seeds.randint(largest)
+        weights = None
         if forest.bootstrap:
             random.seed(seed)
             weights = np.bincount(random.randint(0, rows, rows), minlength=rows).astype(np.float64)

@@ -36,7 +36,8 @@ def _staged(
     data: Prepared, recipes: Sequence[Recipe], name: str, up_to: Callable[[int], dict[str, Any]], divide: int = 0
 ) -> Answer | None:
     """Sizes under `divide` share one fit, and the others another. Early stopping would choose anew for each size."""
-    problem, sizes = data.fold.problem, [recipe.estimator.params[name] for recipe in recipes]
+    problem = data.fold.problem
+    sizes = [recipe.estimator.params[name] for recipe in recipes]
     if len(sizes) == 1 or recipes[0].estimator.params["early_stopping_rounds"]:
         return None
     fitted = cache(lambda most: data.fit(recipes[0], **{name: most}))
@@ -46,7 +47,8 @@ def _staged(
         model = fitted(max(each for each in sizes if (each < divide) == (size < divide)))
         if not problem.task.has_classes:
             return Output(finite(model.predict(data.test, **up_to(size)), "predictions"))
-        (booster,), seen = getattr(model, "estimators_", [model]), model.classes_
+        (booster,) = getattr(model, "estimators_", [model])
+        seen = model.classes_
         shares = finite(booster.predict_proba(data.test, **up_to(size)), "probabilities")
         has_decision = data.fold.with_scores and hasattr(model, "decision_function")
         decision = booster.decision_function(data.test, **up_to(size)) if has_decision else None

@@ -13,10 +13,12 @@ def staged_boosting(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     """The shortcut for boosting: one fit answers for every number of rounds. None if there is only one."""
     if len(recipes) == 1:
         return None
-    problem, sizes = data.fold.problem, {recipe.estimator.params["max_iter"] for recipe in recipes}
+    problem = data.fold.problem
+    sizes = {recipe.estimator.params["max_iter"] for recipe in recipes}
     model = data.fit(recipes[0], max_iter=max(sizes))
     # Early stopping ends every longer run at the same round.
-    wanted, outputs = {min(size, model.n_iter_) for size in sizes}, {}
+    wanted = {min(size, model.n_iter_) for size in sizes}
+    outputs = {}
     if not problem.task.has_classes:
         outputs = {n: Output(values) for n, values in enumerate(model.staged_predict(data.test), 1) if n in wanted}
     else:

@@ -14,7 +14,8 @@ def is_summed_by_rows(x: Array) -> bool:
 @compiled
 def sums_by_class(x: Floats, centre: Floats, codes: Ints, classes: int) -> tuple[Floats, Floats]:
     """By class and column: the sum of the distances from `centre`, and that of their squares."""
-    sums, squares = np.zeros((classes, x.shape[1])), np.zeros((classes, x.shape[1]))
+    sums = np.zeros((classes, x.shape[1]))
+    squares = np.zeros((classes, x.shape[1]))
     for row in range(len(x)):
         code = codes[row]
         for column in range(x.shape[1]):

@@ -15,7 +15,8 @@ from doubleloop_worker.training.shortcuts.interface import Prepared
 
 def one_elimination(data: Prepared, step: Part, rfe: Any) -> tuple[Any, Sequence[str]]:
     """The shortcut for RFE: a selector of the columns that it would keep."""
-    width, size = data.train.shape[1], rfe.n_features_to_select
+    width = data.train.shape[1]
+    size = rfe.n_features_to_select
     size = width // 2 if size is None else size if isinstance(size, int) else int(width * size)
     if not 0 < size < width:
         return rfe, ()

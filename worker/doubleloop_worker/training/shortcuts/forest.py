@@ -28,7 +28,8 @@ def one_forest(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     """The shortcut for forests: one fit answers for every number of trees. None for a target that must be enlarged."""
     if is_too_small(data.y):
         return None
-    problem, seen = data.fold.problem, np.unique(data.y)
+    problem = data.fold.problem
+    seen = np.unique(data.y)
     sizes = sorted({recipe.estimator.params["n_estimators"] for recipe in recipes})
     forest = resolve_name(recipes[0].estimator.path)(**data.arguments(recipes[0]) | {"n_estimators": sizes[-1]})
     has_room = _BYTES_A_VALUE * data.train.size < data.fold.memory_bytes / 3
@@ -46,7 +47,8 @@ def one_forest(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
 def _tree_by_tree(forest: Any, data: Prepared, sizes: Sequence[int]) -> Iterator[Floats]:
     trees = bare_trees(forest, data.train, data.y) if data.rows.weights is None else None
     trees = trees or (tree.tree_ for tree in with_weights(forest, data.rows).estimators_)
-    test, total = np.ascontiguousarray(data.test, np.float32), np.zeros(1)
+    test = np.ascontiguousarray(data.test, np.float32)
+    total = np.zeros(1)
     for size, tree in enumerate(trees, 1):
         total = total + tree.predict(test)
         if size in sizes:
@@ -72,7 +74,8 @@ def _totals(forest: Any, rows: Rows, test: Floats, sizes: Sequence[int]) -> Iter
     if weights is not None:
         cdf = np.cumsum(weights / weights.sum())
         cdf /= cdf[-1]
-    leaf, tried = forest.min_samples_leaf, features_tried(forest.max_features, rows.x.shape[1])
+    leaf = forest.min_samples_leaf
+    tried = features_tried(forest.max_features, rows.x.shape[1])
     limits = Limits(tried, max(forest.min_samples_split, 2 * leaf), leaf, forest.max_depth or len(y))
     seeds = np.random.RandomState(forest.random_state).randint(2**31 - 1, size=sizes[-1])
     columns, test, total = (

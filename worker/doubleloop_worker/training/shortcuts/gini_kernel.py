@@ -37,7 +37,8 @@ class Limits(NamedTuple):
 def sort_columns(x: Floats, y: Ints) -> Sorted:
     """`y` holds class codes without gaps."""
     columns = np.ascontiguousarray(x.T, np.float32)
-    rows, ranks = np.argsort(columns, axis=1), np.empty(columns.shape, np.uint32)
+    rows = np.argsort(columns, axis=1)
+    ranks = np.empty(columns.shape, np.uint32)
     np.put_along_axis(ranks, rows, np.arange(len(x), dtype=np.uint32), axis=1)
     return Sorted(ranks, rows.astype(np.uint32), np.take_along_axis(columns, rows, axis=1), y)
 
@@ -61,7 +62,9 @@ def add_trees(
 
 @compiled
 def _draw_by(cdf: Floats) -> int:
-    low, high, draw = 0, len(cdf), np.random.random()
+    low = 0
+    high = len(cdf)
+    draw = np.random.random()
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if cdf[middle] <= draw else (low, middle)
@@ -71,29 +74,43 @@ def _draw_by(cdf: Floats) -> int:
 @compiled
 def _add_tree(data: Sorted, limits: Limits, weights: Ints, state: int, test: Array, total: Floats) -> None:
     width, count = data.ranks.shape
-    rows, tested, drawn = np.empty(count, np.uint32), np.empty(len(total), np.uint32), 0
+    rows = np.empty(count, np.uint32)
+    tested = np.empty(len(total), np.uint32)
+    drawn = 0
     for row in range(count):
         rows[drawn] = row
         drawn += weights[row] > 0
     for row in range(len(tested)):
         tested[row] = row
     # The columns that are constant in a node come first, and `constant` keeps their order for its descendants.
-    columns, constant = np.arange(width), np.empty(width, np.int64)
-    ranks, ticks = np.empty(count, np.uint32), np.zeros(count // 64 + 1, np.int64)
-    counts, left = np.empty(total.shape[1], np.int64), np.empty(total.shape[1], np.int64)
+    columns = np.arange(width)
+    constant = np.empty(width, np.int64)
+    ranks = np.empty(count, np.uint32)
+    ticks = np.zeros(count // 64 + 1, np.int64)
+    counts = np.empty(total.shape[1], np.int64)
+    left = np.empty(total.shape[1], np.int64)
     waiting = [(0, drawn, 0, len(tested), 0, 0)]
     while waiting:
         start, stop, first, last, depth, known = waiting.pop()
-        counts[:], weight, squares = 0, np.int64(0), np.int64(0)
+        counts[:] = 0
+        weight = np.int64(0)
+        squares = np.int64(0)
         for place in range(start, stop):
             counts[data.y[rows[place]]] += weights[rows[place]]
         for each in counts:
-            weight, squares = weight + each, squares + each * each
-        best, best_column, threshold, found = -np.inf, -1, 0.0, known
+            weight = weight + each
+            squares = squares + each * each
+        best = -np.inf
+        best_column = -1
+        threshold = 0.0
+        found = known
         if depth < limits.depth and stop - start >= limits.split and squares < weight * weight:
-            unseen, visited, skipped = width, 0, 0
+            unseen = width
+            visited = 0
+            skipped = 0
             while unseen > found and (visited < limits.tried or visited <= found - known + skipped):
-                state, visited = _next_state(state), visited + 1
+                state = _next_state(state)
+                visited = visited + 1
                 place = skipped + (state & 0x7FFFFFFF) % (unseen - (found - known) - skipped)
                 if place < known:
                     columns[skipped], columns[place], skipped = columns[place], columns[skipped], skipped + 1
@@ -102,13 +119,18 @@ def _add_tree(data: Sorted, limits: Limits, weights: Ints, state: int, test: Arr
                 column = columns[place]
                 _put_in_order(data.ranks, column, rows, start, stop, ticks, ranks)
                 if data.values[column, ranks[stop - start - 1]] <= data.values[column, ranks[0]] + _SAME:
-                    columns[place], columns[found], found = columns[found], column, found + 1
+                    columns[place] = columns[found]
+                    columns[found] = column
+                    found = found + 1
                     continue
                 unseen -= 1
-                columns[place], columns[unseen] = columns[unseen], column
+                columns[place] = columns[unseen]
+                columns[unseen] = column
                 merit, cut = _best_cut(data, column, ranks, stop - start, weights, counts, left, limits.leaf, best)
                 if merit > best:
-                    best, best_column, threshold = merit, column, cut
+                    best = merit
+                    best_column = column
+                    threshold = cut
             for place in range(found):
                 columns[place] = constant[place] = constant[place] if place < known else columns[place]
         if best_column < 0:
@@ -116,14 +138,17 @@ def _add_tree(data: Sorted, limits: Limits, weights: Ints, state: int, test: Arr
                 for code in range(len(counts)):
                     total[tested[place], code] += counts[code] / weight
             continue
-        middle, divide = start, first
+        middle = start
+        divide = first
         for place in range(start, stop):
             row = rows[place]
-            rows[place], rows[middle] = rows[middle], row
+            rows[place] = rows[middle]
+            rows[middle] = row
             middle += data.values[best_column, data.ranks[best_column, row]] <= threshold
         for place in range(first, last):
             row = tested[place]
-            tested[place], tested[divide] = tested[divide], row
+            tested[place] = tested[divide]
+            tested[divide] = row
             divide += test[best_column, row] <= threshold
         waiting.append((middle, stop, divide, last, depth + 1, found))
         waiting.append((start, middle, first, divide, depth + 1, found))
@@ -143,9 +168,11 @@ def _put_in_order(of_rows: Array, column: int, rows: Array, start: int, stop: in
     """Writes the ranks of a node's rows to the front of `ranks`, rising. `ticks` is left as it was found: all 0."""
     if (stop - start) ** 2 < 2 * len(ticks):
         for done in range(stop - start):
-            rank, place = of_rows[column, rows[start + done]], done
+            rank = of_rows[column, rows[start + done]]
+            place = done
             while place and ranks[place - 1] > rank:
-                ranks[place], place = ranks[place - 1], place - 1
+                ranks[place] = ranks[place - 1]
+                place = place - 1
             ranks[place] = rank
         return
     for place in range(start, stop):
@@ -153,9 +180,11 @@ def _put_in_order(of_rows: Array, column: int, rows: Array, start: int, stop: in
         ticks[rank >> 6] |= 1 << (np.int64(rank) & 63)
     done = 0
     for word in range(len(ticks)):
-        bits, ticks[word] = ticks[word], 0
+        bits = ticks[word]
+        ticks[word] = 0
         while bits:
-            ranks[np.uint64(done)], done = 64 * word + lowest_bit(bits), done + 1
+            ranks[np.uint64(done)] = 64 * word + lowest_bit(bits)
+            done = done + 1
             bits &= bits - 1
 
 
@@ -164,22 +193,32 @@ def _best_cut(
     data: Sorted, column: int, ranks: Array, size: int, weights: Ints, counts: Ints, left: Ints, leaf: int, best: float
 ) -> tuple[float, float]:
     """The merit and the threshold of the column's first cut that beats `best` and every later one."""
-    weight, on_left, left_squares, right_squares, threshold = 0, 0, 0, 0, 0.0
+    weight = 0
+    on_left = 0
+    left_squares = 0
+    right_squares = 0
+    threshold = 0.0
     for code in range(len(counts)):
-        left[code], weight, right_squares = 0, weight + counts[code], right_squares + counts[code] ** 2
+        left[code] = 0
+        weight = weight + counts[code]
+        right_squares = right_squares + counts[code] ** 2
     for place in range(size - leaf):
         row = data.rows[column, ranks[place]]
-        moved, own = weights[row], np.uint64(data.y[row])
+        moved = weights[row]
+        own = np.uint64(data.y[row])
         left_squares += moved * (2 * left[own] + moved)
         right_squares -= moved * (2 * (counts[own] - left[own]) - moved)
         left[own] += moved
         on_left += moved
-        a, b = float(on_left), float(weight - on_left)
+        a = float(on_left)
+        b = float(weight - on_left)
         # Most cuts are plainly worse, which can be seen without dividing.
         if left_squares * b + right_squares * a < (best + weight * (1 - 64 * _EPSILON)) * a * b or place + 1 < leaf:
             continue
-        below, above = data.values[column, ranks[place]], data.values[column, ranks[place + 1]]
+        below = data.values[column, ranks[place]]
+        above = data.values[column, ranks[place + 1]]
         merit = -b * (1 - right_squares / (b * b)) - a * (1 - left_squares / (a * a))
         if above > below + _SAME and merit > best:
-            best, threshold = merit, np.float64(below) / 2 + np.float64(above) / 2
+            best = merit
+            threshold = np.float64(below) / 2 + np.float64(above) / 2
     return best, threshold

@@ -30,7 +30,8 @@ def squares_of(x: Floats) -> Floats:
 @compiled
 def training_kernel(x: Floats, products: Floats, squares: Floats, gamma: float, noise: float) -> Array:
     """`noise` bounds the error of a product. `gamma` is LINEAR, or that of the RBF kernel."""
-    kernel, values = np.empty(products.shape, np.float32), np.empty(len(x))
+    kernel = np.empty(products.shape, np.float32)
+    values = np.empty(len(x))
     absolute, relative = (noise, 0.0) if gamma == LINEAR else (0.0, 2 * gamma * noise + _EXP_ERROR)
     for i in range(len(x)):
         for j in range(len(x)):
@@ -57,7 +58,8 @@ def _exponentiate(values: Floats) -> None:
     for index in range(len(values)):
         value = values[index] if values[index] > -120.0 else -120.0
         twos = np.rint(value * (1 / math.log(2)))
-        rest, total = value - twos * math.log(2), 0.0
+        rest = value - twos * math.log(2)
+        total = 0.0
         for coefficient in _TAYLOR:
             total = total * rest + coefficient
         values[index] = total * float_of((bits_of(twos + _ROUNDER) + 1023) << 52)
@@ -66,7 +68,8 @@ def _exponentiate(values: Floats) -> None:
 @compiled
 def exact_test_kernel(x: Floats, test: Floats, gamma: float) -> Floats:
     """Training rows by test rows, to the last bit as libsvm has it when it predicts."""
-    kernel, gap = np.empty((len(x), len(test))), np.empty(x.shape[1])
+    kernel = np.empty((len(x), len(test)))
+    gap = np.empty(x.shape[1])
     for i in range(len(x)):
         for j in range(len(test)):
             if gamma == LINEAR:

@@ -52,7 +52,8 @@ class Prepared:
         """The recipe's estimator with any changed parameters, fitted as in the plain fit."""
         if changes:
             recipe = replace(recipe, estimator=replace(recipe.estimator, params=recipe.estimator.params | changes))
-        problem, training = self.fold.problem, self.fold.training
+        problem = self.fold.problem
+        training = self.fold.training
         model = build_estimator(recipe, problem, training.y, training.weights)
         return fit_estimator(model, self.rows, fit_function(recipe, problem, training.y, training.weights))
 

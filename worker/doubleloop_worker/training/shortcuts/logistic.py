@@ -23,7 +23,8 @@ from doubleloop_worker.training.shortcuts.logistic_kernel import row_losses
 
 def same_steps(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     """The shortcut for logistic regression. An outer cell is left alone, as its coefficients are recorded."""
-    fold, params = data.fold, data.arguments(recipes[0])
+    fold = data.fold
+    params = data.arguments(recipes[0])
     if fold.outer or params["solver"] != "lbfgs" or not params["fit_intercept"] or not kernel_is_trusted():
         return None
     x, seen, codes = data.shared("by rows", lambda: _by_rows(data.rows))
@@ -52,11 +53,16 @@ def _weights(rows: Rows, params: Params, seen: Ints, codes: Ints) -> Floats:
 def _decisions(rows: Rows, classes: int, params: Params, test: Floats) -> Floats:
     """Each product has the shape and the layout that it has in scikit-learn, since BLAS rounds by those."""
     assert rows.weights is not None
-    x, total, outputs = rows.x, float(rows.weights.sum()), 1 if classes == 2 else classes
-    weights, strength, add = rows.weights, 1.0 / (params["C"] * total), np.add.reduce
+    x = rows.x
+    total = float(rows.weights.sum())
+    outputs = 1 if classes == 2 else classes
+    weights = rows.weights
+    strength = 1.0 / (params["C"] * total)
+    add = np.add.reduce
 
     def loss(point: Floats, gradient: Floats) -> float:
-        flat, intercepts = point[:-outputs], point[-outputs:]
+        flat = point[:-outputs]
+        intercepts = point[-outputs:]
         slopes = x @ (flat if outputs == 1 else flat.reshape(-1, outputs))
         losses = row_losses(slopes.reshape(-1, outputs), intercepts, rows.y, weights, total)
         gradient[:-outputs] = (x.T @ slopes if outputs == 1 else (slopes.T @ x).T.ravel()) + strength * flat
@@ -75,7 +81,8 @@ def _decisions(rows: Rows, classes: int, params: Params, test: Floats) -> Floats
 @trusted
 def kernel_is_trusted() -> bool:
     """Whether this gives the installed scikit-learn's decision values to the last bit, for 2 and 3 classes."""
-    (rows, test), model = probe_rows(), LogisticRegression(C=30)
+    rows, test = probe_rows()
+    model = LogisticRegression(C=30)
     return all(
         np.array_equal(
             _decisions(Rows(rows.x, rows.y % classes, np.ones(len(rows.y))), classes, model.get_params(), test),

@@ -37,7 +37,9 @@ def _of_two(raw: float, y: int) -> tuple[float, float]:
 
 @compiled
 def _of_many(raw: Floats, row: int, y: int) -> float:
-    own, highest, total = raw[row, y], -np.inf, 0.0
+    own = raw[row, y]
+    highest = -np.inf
+    total = 0.0
     for column in range(raw.shape[1]):
         highest = max(highest, raw[row, column])
     for column in range(raw.shape[1]):

@@ -16,13 +16,16 @@ from doubleloop_worker.training.shortcuts.neighbours_kernel import ambiguous_edg
 
 _SEARCH = ("metric", "p", "algorithm", "leaf_size")
 # The kernel's time grows with the square of the neighbours, and a tree beats it on a table this narrow and long.
-_MOST_BY_KERNEL, _NARROW, _LONG = 256, 6, 10_000
+_MOST_BY_KERNEL = 256
+_NARROW = 6
+_LONG = 10_000
 _PRODUCTS_IN_CACHE = 80_000
 
 
 def one_query(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     """The shortcut for neighbours: one search answers for every k, except where ties make the vote ambiguous."""
-    fold, params = data.fold, recipes[0].estimator.params
+    fold = data.fold
+    params = recipes[0].estimator.params
     # One more than is wanted, to see a tie at the edge.
     most = min(max(recipe.estimator.params["n_neighbors"] for recipe in recipes) + 1, len(data.train))
     classes = len(fold.problem.classes)
@@ -44,7 +47,8 @@ def one_query(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     counts = cache(lambda: np.cumsum(votes(), axis=1))
 
     def answer(recipe: Recipe) -> Output | None:
-        k, by_distance = recipe.estimator.params["n_neighbors"], recipe.estimator.params["weights"] == "distance"
+        k = recipe.estimator.params["n_neighbors"]
+        by_distance = recipe.estimator.params["weights"] == "distance"
         if k > most or ambiguous[k - 1]:
             return None
         if not by_distance:
@@ -80,8 +84,10 @@ def _nearest(data: Prepared, count: int, params: Params) -> tuple[Floats, Ints]:
 
 
 def _by_products(train: Floats, test: Floats, count: int) -> tuple[Floats, Ints]:
-    nearest, found = np.empty((len(test), count)), np.empty((len(test), count), np.intp)
-    squares, step = _squares(train), max(_PRODUCTS_IN_CACHE // len(train), 32)
+    nearest = np.empty((len(test), count))
+    found = np.empty((len(test), count), np.intp)
+    squares = _squares(train)
+    step = max(_PRODUCTS_IN_CACHE // len(train), 32)
     for start in range(0, len(test), step):
         own = slice(start, start + step)
         keep_nearest((-2 * test[own]) @ train.T, squares, nearest[own], found[own])

@@ -9,21 +9,26 @@ from doubleloop_worker.training.shortcuts.compiling import compiled
 @compiled
 def keep_nearest(products: Floats, squares: Floats, nearest: Floats, found: Ints) -> None:
     """Writes each line's least values of `products + squares` to `nearest`, rising, and their columns to `found`."""
-    count, width = nearest.shape[1], len(squares)
-    values, least = np.empty(width), np.empty(min(16 * (count // 8 + 1), width))
+    count = nearest.shape[1]
+    width = len(squares)
+    values = np.empty(width)
+    least = np.empty(min(16 * (count // 8 + 1), width))
     for line in range(len(products)):
         for column in range(width):
             values[column] = products[line, column] + squares[column]
-        bound, size = _bound(values, least, count), 0
+        bound = _bound(values, least, count)
+        size = 0
         for column in range(width):
             value = values[column]
             if value <= bound:
                 size = min(size + 1, count)
                 place = size - 1
                 while place and nearest[line, place - 1] > value:
-                    nearest[line, place], found[line, place] = nearest[line, place - 1], found[line, place - 1]
+                    nearest[line, place] = nearest[line, place - 1]
+                    found[line, place] = found[line, place - 1]
                     place -= 1
-                nearest[line, place], found[line, place] = value, column
+                nearest[line, place] = value
+                found[line, place] = column
                 if size == count:
                     bound = nearest[line, count - 1]
 
@@ -31,7 +36,8 @@ def keep_nearest(products: Floats, squares: Floats, nearest: Floats, found: Ints
 @compiled
 def _bound(values: Floats, least: Floats, count: int) -> float:
     """A number that at least `count` values do not pass, and few more: from the least of each of some lanes."""
-    lanes, bound = len(least), -np.inf
+    lanes = len(least)
+    bound = -np.inf
     least[:] = np.inf
     for start in range(0, len(values) - lanes + 1, lanes):
         for lane in range(lanes):
@@ -54,23 +60,27 @@ def ambiguous_edges(squares: Floats, targets: Floats, noise: float, sees_all: bo
     count = squares.shape[1]
     ambiguous = np.zeros(count, np.bool_)
     for row in range(len(squares)):
-        start, is_mixed = 0, False
+        start = 0
+        is_mixed = False
         for place in range(1, count + 1):
             if place < count and squares[row, place] - squares[row, place - 1] <= noise:
                 is_mixed |= targets[row, place] != targets[row, start]
                 continue
             for edge in range(start, place - 1):
                 ambiguous[edge] |= is_mixed or (place == count and not sees_all)
-            start, is_mixed = place, False
+            start = place
+            is_mixed = False
     return ambiguous
 
 
 @compiled
 def majorities(targets: Ints, classes: int) -> Ints:
     """By k - 1 and row: the commonest class among the first k neighbours, and the lowest of several."""
-    winners, votes = np.empty(targets.shape[::-1], np.intp), np.empty(classes, np.intp)
+    winners = np.empty(targets.shape[::-1], np.intp)
+    votes = np.empty(classes, np.intp)
     for row in range(len(targets)):
-        votes[:], best = 0, 0
+        votes[:] = 0
+        best = 0
         for place in range(targets.shape[1]):
             code = targets[row, place]
             votes[code] += 1

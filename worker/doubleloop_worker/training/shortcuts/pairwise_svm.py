@@ -33,7 +33,8 @@ def fit_pairs(
     kernel: Array, diagonal: Floats, codes: Ints, costs: Sequence[Floats], tol: float, *, shrinks: bool
 ) -> Machines:
     """`costs` holds each row's cost for each C, rising. `codes` number the classes without gaps."""
-    order, starts = np.argsort(codes, kind="stable"), np.append(0, np.cumsum(np.bincount(codes)))
+    order = np.argsort(codes, kind="stable")
+    starts = np.append(0, np.cumsum(np.bincount(codes)))
     return Machines(*_fit(kernel, diagonal, order, starts, np.array(costs), tol, shrinks), order, starts)
 
 
@@ -41,22 +42,29 @@ def fit_pairs(
 def _fit(
     kernel: Array, diagonal: Floats, order: Ints, starts: Ints, costs: Floats, tol: float, shrinks: bool
 ) -> tuple[Floats, Floats]:
-    classes, pair = len(starts) - 1, 0
+    classes = len(starts) - 1
+    pair = 0
     coefficients = np.zeros((len(costs), classes, len(order)))
     intercepts = np.empty((len(costs), classes * (classes - 1) // 2))
     for a in range(classes):
         for b in range(a + 1, classes):
             firsts = starts[a + 1] - starts[a]
             count = firsts + starts[b + 1] - starts[b]
-            rows, own = np.empty(count, np.uint32), np.empty((count, count), np.float32)
-            signs, own_diagonal, own_costs = np.empty(count), np.empty(count), np.empty(count)
+            rows = np.empty(count, np.uint32)
+            own = np.empty((count, count), np.float32)
+            signs = np.empty(count)
+            own_diagonal = np.empty(count)
+            own_costs = np.empty(count)
             for i in range(count):
                 rows[i] = order[starts[a] + i if i < firsts else starts[b] + i - firsts]
-                signs[i], own_diagonal[i] = 1 if i < firsts else -1, diagonal[rows[i]]
+                signs[i] = 1 if i < firsts else -1
+                own_diagonal[i] = diagonal[rows[i]]
             for i in range(count):
                 for j in range(count):
                     own[i, j] = kernel[rows[i], rows[j]]
-            found, intercept, was_bounded = signs, 0.0, True
+            found = signs
+            intercept = 0.0
+            was_bounded = True
             for index in range(len(costs)):
                 # If no alpha ever reached its cost, a higher cost would take the very same steps.
                 if was_bounded:
@@ -72,7 +80,8 @@ def _fit(
 
 @compiled
 def _decide(coefficients: Floats, intercepts: Floats, order: Ints, starts: Ints, kernel: Floats, place: Ints) -> Floats:
-    classes, pair = len(starts) - 1, 0
+    classes = len(starts) - 1
+    pair = 0
     found = np.zeros((len(intercepts), intercepts.shape[1], kernel.shape[1]))
     for a in range(classes):
         for b in range(a + 1, classes):
@@ -80,7 +89,8 @@ def _decide(coefficients: Floats, intercepts: Floats, order: Ints, starts: Ints,
                 total = found[index, pair]
                 for own, other in ((a, b), (b, a)):
                     for row in order[starts[own] : starts[own + 1]]:
-                        coefficient, line = coefficients[index, other, row], place[row]
+                        coefficient = coefficients[index, other, row]
+                        line = place[row]
                         for tested in range(len(total) if coefficient else 0):
                             total[tested] += coefficient * kernel[line, tested]
                 for tested in range(len(total)):
@@ -92,7 +102,9 @@ def _decide(coefficients: Floats, intercepts: Floats, order: Ints, starts: Ints,
 @compiled
 def votes_of(decisions: Floats, classes: int) -> tuple[Floats, Floats]:
     """By class and test row: the pairs that it wins, and the sum of the decisions in its favour."""
-    votes, sums, pair = np.zeros((classes, decisions.shape[1])), np.zeros((classes, decisions.shape[1])), 0
+    votes = np.zeros((classes, decisions.shape[1]))
+    sums = np.zeros((classes, decisions.shape[1]))
+    pair = 0
     for a in range(classes):
         for b in range(a + 1, classes):
             for row in range(decisions.shape[1]):

@@ -42,7 +42,9 @@ class Prefixes:
 
 
 def _encoded(recipe: Recipe, fold: Fold) -> Prepared:
-    key, matrix, own = (digest(fold.train, fold.test),) if fold.kept else None, fold.features.matrix, fold.training
+    key = (digest(fold.train, fold.test),) if fold.kept else None
+    matrix = fold.features.matrix
+    own = fold.training
     rows = Rows(matrix[fold.train], own.task.for_fitting(own.y), own.weights, own.groups)
     raw = Prepared(fold, rows, matrix[fold.test], key=key)
     if (encoder := build_encoder(recipe, fold.features, fold.seed)) is None:

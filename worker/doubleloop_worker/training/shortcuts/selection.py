@@ -32,7 +32,8 @@ class _Kept(SelectorMixin):  # type: ignore[misc]
 
 def one_scoring(data: Prepared, step: Part, selector: Any) -> tuple[Any, Sequence[str]]:
     """The shortcut for univariate selection."""
-    name, k = step.params["score_func"], step.params.get("k")
+    name = step.params["score_func"]
+    k = step.params.get("k")
 
     def scored() -> tuple[Floats, list[str]]:
         is_usual = name == "f_classif" and data.y.ndim == 1 and is_summed_by_rows(data.train) and kernel_is_trusted()

@@ -21,24 +21,34 @@ def solve(
 ) -> tuple[Floats, float, bool]:
     """Each row's sign * alpha, the intercept, and whether any alpha ever reached its cost. `kernel` is float32."""
     count = active = len(signs)
-    state, order, lines = np.zeros((8, count)), np.arange(count), np.zeros((2, count), np.float32)
+    state = np.zeros((8, count))
+    order = np.arange(count)
+    lines = np.zeros((2, count), np.float32)
     for row in range(count):
         state[_PULL, row] = state[_SIGN, row] = signs[row]
-        state[_COST, row], state[_DIAGONAL, row] = costs[row], diagonal[row]
+        state[_COST, row] = costs[row]
+        state[_DIAGONAL, row] = diagonal[row]
         _set_alpha(state, row, 0.0)
     # What the rows at their cost add to each pull, by the rows' own numbers.
-    of_bounded, was_bounded, is_shuffled, was_restored = np.zeros(count), False, False, False
-    until_shrinking, (highest, lowest) = min(count, 1000) + 1, _extremes(state, active)
+    of_bounded = np.zeros(count)
+    was_bounded = False
+    is_shuffled = False
+    was_restored = False
+    until_shrinking = min(count, 1000) + 1
+    highest, lowest = _extremes(state, active)
     while True:
         until_shrinking -= 1
         if until_shrinking == 0 and shrinks:
-            until_shrinking, is_shuffled = min(count, 1000), True
+            until_shrinking = min(count, 1000)
+            is_shuffled = True
             if not was_restored and highest - lowest <= 10 * tol:
-                was_restored, active = True, _restore(state, order, active, kernel, of_bounded)
+                was_restored = True
+                active = _restore(state, order, active, kernel, of_bounded)
             active = _shrink(state, order, active, highest, lowest)
             highest, lowest = _extremes(state, active)
         if highest - lowest < tol:
-            active, until_shrinking = _restore(state, order, active, kernel, of_bounded), 1
+            active = _restore(state, order, active, kernel, of_bounded)
+            until_shrinking = 1
             highest, lowest = _extremes(state, active)
             if highest - lowest < tol:
                 break
@@ -46,29 +56,38 @@ def solve(
         of_i = _gathered(kernel, order, i, active, lines[0]) if is_shuffled else kernel[i]
         j = _last_with(state, _GAIN, _FALL, _gains(state, of_i, i, highest, active), active)
         of_j = _gathered(kernel, order, j, active, lines[1]) if is_shuffled else kernel[j]
-        old_i, old_j = state[_ALPHA, i], state[_ALPHA, j]
+        old_i = state[_ALPHA, i]
+        old_j = state[_ALPHA, j]
         _step(state, i, j, of_i[j])
-        moved_i, moved_j = state[_SIGN, i] * (state[_ALPHA, i] - old_i), state[_SIGN, j] * (state[_ALPHA, j] - old_j)
+        moved_i = state[_SIGN, i] * (state[_ALPHA, i] - old_i)
+        moved_j = state[_SIGN, j] * (state[_ALPHA, j] - old_j)
         for row in range(active):
             state[_PULL, row] -= of_i[row] * moved_i + of_j[row] * moved_j
         highest, lowest = _extremes(state, active)
         for row, old in ((i, old_i), (j, old_j)):
             cost = state[_COST, row]
             if (old >= cost) != (state[_ALPHA, row] >= cost):
-                was_bounded, change, own = True, state[_SIGN, row] * (cost if old >= cost else -cost), order[row]
+                was_bounded = True
+                change = state[_SIGN, row] * (cost if old >= cost else -cost)
+                own = order[row]
                 for other in range(count):
                     of_bounded[other] += change * kernel[own, other]
-    coefficients, total, free = np.empty(count), 0.0, 0
+    coefficients = np.empty(count)
+    total = 0.0
+    free = 0
     for row in range(count):
         coefficients[order[row]] = state[_SIGN, row] * state[_ALPHA, row]
         if state[_RISE, row] == state[_FALL, row]:
-            total, free = total + state[_PULL, row], free + 1
+            total = total + state[_PULL, row]
+            free = free + 1
     return coefficients, total / free if free else (highest + lowest) / 2, was_bounded
 
 
 @compiled
 def _set_alpha(state: Floats, row: int, alpha: float) -> None:
-    can_grow, can_shrink, is_positive = alpha < state[_COST, row], alpha > 0, state[_SIGN, row] > 0
+    can_grow = alpha < state[_COST, row]
+    can_shrink = alpha > 0
+    is_positive = state[_SIGN, row] > 0
     state[_ALPHA, row] = alpha
     state[_RISE, row] = 0.0 if (can_grow if is_positive else can_shrink) else -np.inf
     state[_FALL, row] = 0.0 if (can_shrink if is_positive else can_grow) else np.inf
@@ -83,7 +102,8 @@ def _in_order(bits: int) -> int:
 @compiled
 def _extremes(state: Floats, active: int) -> tuple[float, float]:
     """The highest pull of a row that can rise, and the lowest of one that can fall. At the optimum they meet."""
-    highest, lowest = _in_order(bits_of(-np.inf)), bits_of(np.inf)
+    highest = _in_order(bits_of(-np.inf))
+    lowest = bits_of(np.inf)
     for row in range(active):
         highest = max(highest, _in_order(bits_of(state[_PULL, row] + state[_RISE, row])))
         lowest = min(lowest, _in_order(bits_of(state[_PULL, row] + state[_FALL, row])))
@@ -101,7 +121,8 @@ def _last_with(state: Floats, line: int, hidden_by: int, value: float, active: i
 @compiled
 def _gains(state: Floats, of_i: Array, i: int, highest: float, active: int) -> float:
     """Writes what a step with each row as the partner of i would gain, and gives the most."""
-    most, own = 0, state[_DIAGONAL, i]
+    most = 0
+    own = state[_DIAGONAL, i]
     for row in range(active):
         gap = highest - (state[_PULL, row] + state[_FALL, row])
         curvature = own + state[_DIAGONAL, row] - 2.0 * of_i[row]
@@ -115,9 +136,14 @@ def _step(state: Floats, i: int, j: int, between: float) -> None:
     """Moves two alphas to their joint optimum, and then back into their box, keeping the sum of sign * alpha."""
     curvature = state[_DIAGONAL, i] + state[_DIAGONAL, j] - 2.0 * between
     length = (state[_PULL, i] - state[_PULL, j]) / (curvature if curvature > 0 else _FLAT)
-    a, b, most_a, most_b = state[_ALPHA, i], state[_ALPHA, j], state[_COST, i], state[_COST, j]
+    a = state[_ALPHA, i]
+    b = state[_ALPHA, j]
+    most_a = state[_COST, i]
+    most_b = state[_COST, j]
     are_alike = state[_SIGN, i] == state[_SIGN, j]
-    fixed, a, b = a + b if are_alike else a - b, a + state[_SIGN, i] * length, b - state[_SIGN, j] * length
+    fixed = a + b if are_alike else a - b
+    a = a + state[_SIGN, i] * length
+    b = b - state[_SIGN, j] * length
     if are_alike:
         if a > most_a if fixed > most_a else b < 0:
             a, b = (most_a, fixed - most_a) if fixed > most_a else (fixed, 0.0)

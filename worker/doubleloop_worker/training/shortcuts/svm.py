@@ -52,8 +52,11 @@ class _Products:
 
 def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     """The shortcut for SVMs with an RBF or linear kernel that fits in memory."""
-    fold, params, (rows, columns) = data.fold, data.arguments(recipes[0]), data.train.shape
-    weights, classifies = params.get("class_weight"), fold.problem.task.has_one_class_a_row
+    fold = data.fold
+    params = data.arguments(recipes[0])
+    rows, columns = data.train.shape
+    weights = params.get("class_weight")
+    classifies = fold.problem.task.has_one_class_a_row
     solves = classifies and params["max_iter"] == -1 and not params["break_ties"] and kernel_is_trusted()
     if (
         params["kernel"] not in ("rbf", "linear")
@@ -70,7 +73,8 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     kernel, diagonal = data.kept(("kernel", gamma), lambda: products.kernel(gamma))
     if not solves:
         return _by_libsvm(data, params, kernel, diagonal, _test_kernel(data, products, gamma))
-    seen, costs = np.unique(data.y), sorted({recipe.estimator.params["C"] for recipe in recipes})
+    seen = np.unique(data.y)
+    costs = sorted({recipe.estimator.params["C"] for recipe in recipes})
     machines = _fit(data.rows, params, costs, kernel, diagonal)
     exact = cache(lambda: _exact_decisions(machines, products.x, data.test, gamma))
     if fold.outer or gamma * products.noise > _MOST_NOISE:
@@ -81,7 +85,8 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
 
     def answer(recipe: Recipe) -> Output:
         index = costs.index(recipe.estimator.params["C"])
-        output, doubt = _output(decisions[index], seen, fold), doubts[index]
+        output = _output(decisions[index], seen, fold)
+        doubt = doubts[index]
         # Rounding must decide neither a row's side nor its place among the others.
         is_sure = np.abs(decisions[index]).min() > doubt
         if is_sure and output.decision is not None:
@@ -95,7 +100,8 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
 def _output(decisions: Floats, seen: Ints, fold: Fold) -> Output:
     """From the decisions of each pair of classes."""
     if len(seen) == 2:
-        predicted, scores = seen[(decisions[0] <= 0).astype(np.intp)], -decisions[0]
+        predicted = seen[(decisions[0] <= 0).astype(np.intp)]
+        scores = -decisions[0]
     else:
         votes, sums = votes_of(decisions, len(seen))
         predicted = seen[votes.argmax(axis=0)]
@@ -155,7 +161,8 @@ def _test_kernel(data: Prepared, products: _Products, gamma: float) -> Floats:
 
 def _by_libsvm(data: Prepared, params: Params, rounded: Array, diagonal: Floats, of_test: Floats) -> Answer:
     model = (SVC if data.fold.problem.task.has_classes else SVR)(**params | {"kernel": "precomputed"})
-    kernel, test = rounded.astype(float), np.ascontiguousarray(of_test.T)
+    kernel = rounded.astype(float)
+    test = np.ascontiguousarray(of_test.T)
     np.fill_diagonal(kernel, diagonal)
 
     def answer(recipe: Recipe) -> Output:
@@ -168,7 +175,8 @@ def _by_libsvm(data: Prepared, params: Params, rounded: Array, diagonal: Floats,
 @trusted
 def kernel_is_trusted() -> bool:
     """Whether the compiled solver gives the installed libsvm's decision values to the last bit."""
-    (rows, test), model = probe_rows(), SVC(C=300, gamma=0.05, decision_function_shape="ovo")
+    rows, test = probe_rows()
+    model = SVC(C=300, gamma=0.05, decision_function_shape="ovo")
     machines = _fit(rows, model.get_params(), [model.C], *_Products.of(rows.x).kernel(model.gamma))
     (found,) = _exact_decisions(machines, rows.x, test, model.gamma)
     votes_of(found, 3)
