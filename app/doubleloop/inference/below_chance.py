@@ -55,7 +55,7 @@ def below_chance(problem: Problem, splits: Iterable[Tested]) -> str | None:
 def _concordances(problem: Problem, split: Tested) -> Iterator[_Concordance]:
     truth = problem.y[split.positions]
     output = split.output
-    if problem.task.has_classes:
+    if problem.classes:
         yield from _of_classes(problem, split)
     elif "concordance" in problem.task.metrics:
         value = score_at("concordance", problem, split.positions, output).value

@@ -129,7 +129,7 @@ class Pool:
         """Whether a model that knows only its training rows' class shares would rank far below chance."""
         problem = self.problem
         truth = self.problem.y[self.positions]
-        if not problem.task.has_classes or len(self.parts) < 2 or why_undefined("roc_auc", problem, truth):
+        if not problem.classes or len(self.parts) < 2 or why_undefined("roc_auc", problem, truth):
             return False
         priors = np.array([part.priors for part in self.parts])
         if not np.ptp(priors, axis=0).any():

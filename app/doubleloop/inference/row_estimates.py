@@ -158,7 +158,7 @@ def _evenness(pool: Pool) -> float:
 
 
 def _doubt_of_classes(pool: Pool, by_origin: bool = False) -> str | None:
-    if not pool.problem.task.has_classes:
+    if not pool.problem.classes:
         return None
     problem = pool.problem
     counts = problem.subset(pool.rows).independent_class_counts() if by_origin else problem.class_counts(pool.rows)

@@ -84,7 +84,7 @@ def estimator_params(part: Part, problem: Problem, y: Array, weights: Floats | N
         given = {label_among(label, problem.classes): weight for label, weight in class_weight.items()}
         by_code = {code: given.get(problem.classes[code], 1.0) for code in np.unique(y).tolist()}
         params["class_weight"] = dict(enumerate(by_code.values())) if learner.renumbers_classes else by_code
-    for name in learner.class_parameters if problem.task.has_one_class_a_row else ():
-        if params[name] is not None:
+    for name in learner.class_parameters:
+        if problem.row_classes is not None and params[name] is not None:
             params[name] = problem.classes.index(label_among(str(params[name]), problem.classes))
     return params

@@ -144,7 +144,7 @@ def recipe_of(method: PipelineSpec, candidate: Params, task: Task, seed: int) ->
         estimator=part(method.estimator, catalogue.estimators()[method.estimator], method.params, chosen.get(None, {})),
         calibration=method.calibration,
         threshold=method.threshold,
-        scale_target=method.scale_target and task.has_units,
+        scale_target=method.scale_target and "scale_target" in task.method_options,
         # Specs from release 0.1.0 have none.
         impute=method.impute or Imputation(),
         keeps_categories=passes_raw_columns(method),

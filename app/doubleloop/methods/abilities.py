@@ -58,7 +58,9 @@ def resampling_notices(method: Method) -> list[Notice]:
 
 def units_notices(method: Method, problem: Problem) -> list[Notice]:
     """The warning that an estimator which is made for a standardised target gets one far from that."""
-    if method.scale_target or not (problem.task.has_units and catalogue.estimators()[method.estimator].scale_target):
+    if method.scale_target or not (
+        "scale_target" in problem.task.method_options and catalogue.estimators()[method.estimator].scale_target
+    ):
         return []
     spread = float(problem.y.std())
     if spread == 0 or _LEAST_SPREAD <= spread <= _MOST_SPREAD:

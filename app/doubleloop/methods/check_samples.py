@@ -68,17 +68,8 @@ class Answers:
 
 def sample_with(task: Task, x: Floats, outcome: Floats, test: Floats, *, classes: int = 2) -> Sample:
     """A sample whose target rises with `outcome`: as a number, as classes of falling size, or as a risk."""
-    if task.has_times:
-        random = np.random.RandomState(_SEED)
-        time = np.exp(-outcome) * random.uniform(0.9, 1.1, len(x))
-        return Sample(task, x, np.column_stack([random.uniform(size=len(x)) < 0.85, time]), test)
-    if task.has_several_targets:
-        labels = outcome[:, None] > np.quantile(outcome, [0.4, 0.6])
-        return Sample(task, x, labels.astype(np.intp), test, classes=2)
-    if task.has_classes:
-        cuts = np.quantile(outcome, np.sqrt(np.arange(1, classes) / classes))
-        return Sample(task, x, np.searchsorted(cuts, outcome), test, classes=classes)
-    return Sample(task, x, outcome, test)
+    y, class_count = task.example_targets(outcome, classes)
+    return Sample(task, x, y, test, classes=class_count)
 
 
 def linear_sample(task: Task, *, classes: int = 2) -> Sample:
@@ -104,15 +95,15 @@ def answers_of(method: Method, sample: Sample) -> Answers:
         # Copies, as a plug-in may write into its input.
         model.fit(sample.x.copy(), task.for_fitting(sample.y), sample.weights, problem.groups)
         output = task.output_of(model, sample.test.copy(), problem, with_scores=True)
-        if task.has_times:
+        if problem.times is not None:
             # Between the times of the rows, which are the same with or without their copies.
-            times = np.quantile(np.unique(sample.y[:, 1]), [0.251, 0.751, 0.501])
+            times = np.quantile(np.unique(problem.times), [0.251, 0.751, 0.501])
             surviving = survival_at(times, model, sample.test.copy())
             if surviving is not None:
                 return Answers(output.predicted, 1 - surviving)
     for scores in (output.probability, output.decision):
         if scores is not None:
             return Answers(output.predicted, scores)
-    if task.has_one_class_a_row:
+    if problem.row_classes is not None:
         return Answers(output.predicted, np.eye(sample.classes)[output.predicted])
     return Answers(output.predicted, output.predicted.reshape(len(sample.test), -1).astype(float))

@@ -52,7 +52,7 @@ def default_methods(fewest_features: int, tasks: Sequence[Task], *, probabilitie
             grid={**variant_for(catalogue.estimators()["svm"], tasks[0]).grid, "select_k_best.k": kept},
             calibration=Calibration(probabilities_only=True) if probabilities else None,
             # C and epsilon are in the target's units, so the grid suits only a standardised target.
-            scale_target=any(task.has_units for task in tasks),
+            scale_target=any("scale_target" in task.method_options for task in tasks),
         ),
         Method(estimator="dummy"),
     ]

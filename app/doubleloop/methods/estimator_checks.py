@@ -36,9 +36,9 @@ class _Skipped(Exception):
 
 def check_class_names(method: Method, task: Task) -> None:
     """The classes' names, which decide their codes, do not change the answers."""
-    if not task.has_one_class_a_row:
-        raise _Skipped("The rows have no single class.")
     sample = linear_sample(task, classes=3)
+    if sample.problem().row_classes is None:
+        raise _Skipped("The rows have no single class.")
     last_absent = answers_of(method, replace(sample, classes=4))
     first_absent = answers_of(method, replace(sample, y=sample.y + 1, classes=4))
     change = "The name of a class that training lacks"
@@ -53,14 +53,14 @@ def check_class_names(method: Method, task: Task) -> None:
 
 def check_target_units(method: Method, task: Task) -> None:
     """A target or a time in far larger or smaller units gives the same answers, in those units."""
-    if task.has_classes:
-        raise _Skipped("Classes have no units.")
     sample = linear_sample(task)
+    if sample.classes:
+        raise _Skipped("Classes have no units.")
     expected = answers_of(method, sample)
     # Powers of 2 round nothing, so no tie is broken another way.
     for factor in (2.0**-30, 2.0**20):
         change = f"Multiplying the target by {factor:.0e}"
-        if task.has_times:
+        if sample.problem().times is not None:
             _require_same_answers(expected, answers_of(method, replace(sample, y=sample.y * [1, factor])), change)
         else:
             scaled = answers_of(method, replace(sample, y=sample.y * factor))
@@ -91,7 +91,7 @@ def check_category(method: Method, task: Task) -> None:
     is_high = np.isin(level, [1, 3])
     x = np.column_stack([random.normal(size=250), level])
     sample = sample_with(task, x[:150], np.where(is_high[:150], 1.0, -1.0), x[150:])
-    if task.has_classes:
+    if sample.classes:
         sample = replace(sample, y=np.resize(is_high[:150], sample.y.T.shape).T.astype(np.intp))
     auc = roc_auc_score(is_high[150:], answers_of(method, replace(sample, levels=5)).scores[:, -1])
     if auc < 0.95:
@@ -119,12 +119,12 @@ def check_balanced(method: Method, task: Task) -> None:
     """`"class_weight": "balanced"` gives every class the same total weight, with or without row weights."""
     variant = variant_for(catalogue.estimators()[method.estimator], task)
     parameter = variant.parameters.get("class_weight")
-    if not (task.has_classes and parameter and parameter.accepts.holds("balanced") and takes_weights(variant)):
+    sample = linear_sample(task, classes=3)
+    if not (sample.classes and parameter and parameter.accepts.holds("balanced") and takes_weights(variant)):
         raise _Skipped("It does not take both class_weight and row weights.")
     balanced = method.model_copy(update={"params": method.params | {"class_weight": "balanced"}})
-    sample = linear_sample(task, classes=3)
     classes = sample.y
-    if task.has_several_targets:
+    if sample.problem().labels:
         # One model for all labels multiplies their weights, so the second is to need none.
         classes = sample.y[:, 0]
         sample = replace(sample, y=np.column_stack([classes, classes]))
@@ -142,9 +142,9 @@ def check_balanced(method: Method, task: Task) -> None:
 
 def check_time_zero(method: Method, task: Task) -> None:
     """An event at the time 0 is as any other first event."""
-    if not task.has_times:
-        raise _Skipped("The target has no times.")
     sample = linear_sample(task)
+    if sample.problem().times is None:
+        raise _Skipped("The target has no times.")
     first = sample.y[:, 1].argmin()
     sample.y[first, 0] = 1
     expected = answers_of(method, sample)

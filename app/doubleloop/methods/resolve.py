@@ -53,7 +53,7 @@ def resolve_method(
         parts[item.step] = (step, item.params, (*path, "params"))
 
     if estimator.needs_scaled_target and "scale_target" not in given.model_fields_set:
-        method.scale_target = any(task.has_units for task in tasks)
+        method.scale_target = any("scale_target" in task.method_options for task in tasks)
     method.impute = method.impute or default_imputation(method)
     if method.impute.indicator and method.impute.strategy == "none":
         raise Invalid.at(("impute", "indicator"), "Gaps that are left need no indicator. Choose a strategy.")

@@ -52,6 +52,6 @@ def _cannot_serve(name: str, problem: Problem, metrics: Sequence[str]) -> bool:
     task = problem.task
     if learner.variant(task) is None or not all(map(installed_version, learner.libraries_for(task))):
         return False  # The method is refused, with the remedy.
-    if needs_probabilities(metrics) and not (learner.probabilities or task.has_one_class_a_row):
+    if needs_probabilities(metrics) and not (learner.probabilities or "calibration" in task.method_options):
         return True
     return problem.weights is not None and not takes_weights(variant_for(learner, task))

@@ -22,7 +22,7 @@ def check_trainable(problem: Problem, lines: Lines) -> None:
     """Raises Invalid if the problem has no rows, one class, no features, or an infinite feature."""
     if len(problem.y) == 0:
         raise Invalid.at("target", "The target is empty in every row. Name another column.")
-    if problem.task.has_one_class_a_row and len(problem.classes) < 2:
+    if problem.row_classes is not None and len(problem.classes) < 2:
         raise Invalid.at("target", f"The target has only the class {listed(problem.classes)}. Name another column.")
     if not problem.features:
         raise Invalid.at("exclude", "No column is left as a feature. Exclude fewer, or upload again with types.")
@@ -47,20 +47,23 @@ def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer
     faults = [*_wrapper_faults(method, problem, outer), *ability_faults(method, problem)]
     faults += [Fault(path, d) for path, value in _values(method, "class_weight") if (d := _weights(value, problem))]
     estimator = catalogue.estimators()[method.estimator]
-    for name in estimator.class_parameters if problem.task.has_one_class_a_row else ():
-        for path, value in _values(method, name):
-            if value is not None and label_among(str(value), problem.classes) not in problem.classes:
-                faults.append(Fault(path, unknown("class", label_of(value), problem.classes)))
+    if problem.row_classes is not None:
+        for name in estimator.class_parameters:
+            for path, value in _values(method, name):
+                if value is not None and label_among(str(value), problem.classes) not in problem.classes:
+                    faults.append(Fault(path, unknown("class", label_of(value), problem.classes)))
     # Survival curves cannot be sent.
-    probable = (estimator.probabilities and not (estimator.external and problem.task.has_times)) or method.calibration
+    probable = (
+        estimator.probabilities and not (estimator.external and problem.times is not None)
+    ) or method.calibration
     if not probable and (needy := [name for name in metrics if METRICS[name].needs == "probabilities"]):
         detail = (
             f"{needy[0]} needs probabilities, and {method.estimator} gives none. "
             'Add "calibration": {"probabilities_only": true}, which changes no other score.'
         )
-        if not problem.task.has_classes:
+        if not problem.classes:
             detail = f"{needy[0]} needs probabilities, and {method.estimator} gives none. Leave one of them out."
-        faults.append(Fault(("calibration" if problem.task.has_classes else "estimator",), detail))
+        faults.append(Fault(("calibration" if problem.classes else "estimator",), detail))
     if faults:
         raise Invalid(*faults)
     fewest = min(facts.train_rows for facts in outer.chosen)
@@ -117,7 +120,7 @@ def _values(method: Method, name: str) -> Iterator[tuple[Path, Any]]:
 def _weights(value: Any, problem: Problem) -> str | None:
     if value != "inverse_positive" and not isinstance(value, dict):
         return None
-    if not problem.task.has_one_class_a_row or (value == "inverse_positive" and len(problem.classes) != 2):
+    if problem.row_classes is None or (value == "inverse_positive" and len(problem.classes) != 2):
         return f'This class_weight does not suit {len(problem.classes)} classes or labels. Use "balanced".'
     if value == "inverse_positive":
         return needs_positive("inverse_positive", problem) if problem.positive is None else None
@@ -129,7 +132,7 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan) -> Itera
     wrappers = {"calibration": method.calibration, "threshold": method.threshold}
     used = {name: wrapper for name, wrapper in wrappers.items() if wrapper}
     for name, wrapper in used.items():
-        if not problem.task.has_one_class_a_row:
+        if name not in problem.task.method_options:
             yield Fault((name,), f"{name} is for classification with one target. Leave it out.")
             continue
         # The inner loop and each wrapper take at least one origin or row from what the next one can split.
@@ -154,7 +157,7 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan) -> Itera
                 f"{name} is fitted on folds of its own, and needs {needed} training {unit} here, but a split has "
                 f"{fewest}. Use fewer folds or no grid, or leave {name} out.",
             )
-    if method.threshold and problem.task.has_one_class_a_row:
+    if method.threshold and "threshold" in problem.task.method_options:
         metric = method.threshold.metric
         if len(problem.classes) != 2:
             yield Fault(("threshold",), f"A threshold parts two classes, not {len(problem.classes)}. Leave it out.")

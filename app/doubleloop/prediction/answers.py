@@ -43,7 +43,7 @@ class Answers:
 
 def ask(model: Any, x: pd.DataFrame, problem: Problem) -> Answers:
     """The answers for these rows of a model that was fitted on the problem."""
-    if problem.task.has_one_class_a_row:
+    if problem.row_classes is not None:
         return _of_named_classes(model, x)
     output = problem.task.output_of(model, x, problem, with_scores=True)
     predicted = [problem.named(value) for value in output.predicted.tolist()]
@@ -51,7 +51,7 @@ def ask(model: Any, x: pd.DataFrame, problem: Problem) -> Answers:
         return Answers(predicted, "probability", problem.classes, output.probability)
     if output.decision is not None:
         return Answers(predicted, "decision", problem.classes, output.decision)
-    return Answers(predicted, "risk_score" if problem.task.has_times else None)
+    return Answers(predicted, problem.task.prediction_kind)
 
 
 def _of_named_classes(model: Any, x: pd.DataFrame) -> Answers:

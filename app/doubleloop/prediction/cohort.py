@@ -185,7 +185,7 @@ class _Matcher:
     def _positive_code(self) -> int | None:
         """The code of the positive class. That of an event, or of a label that is present, is 1."""
         problem = self._training.problem
-        return problem.positive if problem.task.has_one_class_a_row else 1
+        return 1 if problem.row_classes is None else problem.positive
 
     def _codes_by_positive(self, name: str, levels: Sequence[str], codes: dict[str, float]) -> dict[str, float]:
         """The code of each label: by the upload's own `positive` where it has one, and otherwise by its name."""

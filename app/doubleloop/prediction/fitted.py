@@ -68,7 +68,7 @@ def scored_output(model: Any, x: pd.DataFrame, problem: Problem, trained: Proble
 
 
 def _output(model: Any, x: pd.DataFrame, problem: Problem, trained: Problem) -> Output:
-    coded = _InCodes(model, problem.classes) if problem.task.has_one_class_a_row else model
+    coded = model if problem.row_classes is None else _InCodes(model, problem.classes)
     task = problem.task
     parts = []
     for rows in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(x), _ROWS_AT_ONCE)):

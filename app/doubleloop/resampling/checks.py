@@ -13,7 +13,8 @@ from doubleloop.tasks.problem import Problem
 
 def holds_one_class(problem: Problem, positions: Ints) -> bool:
     """Whether these rows are all of one class."""
-    return problem.task.has_one_class_a_row and bool(np.ptp(problem.y[positions]) == 0)
+    row_classes = problem.row_classes
+    return row_classes is not None and bool(np.ptp(row_classes[positions]) == 0)
 
 
 def too_many_of_one_class(test_sets: int, of_one_class: int) -> bool:
@@ -41,7 +42,7 @@ class SplitChecker:
         problem = self._problem
         self._resampling.check_split(name, problem, train, test)
         trained = problem.class_counts(train)
-        if problem.task.has_one_class_a_row and np.count_nonzero(trained) < 2:
+        if problem.row_classes is not None and np.count_nonzero(trained) < 2:
             alone = f"{name} would train on the class {quoted(problem.classes[trained.argmax()])} alone"
             raise Invalid.at((), alone + self._resampling.advise_on_one_class(problem, test, inner=self._inner))
         for code in np.flatnonzero(trained == 0).tolist():
@@ -84,7 +85,7 @@ class SplitChecker:
 
 def single_origin_classes(problem: Problem) -> list[Notice]:
     """A warning for each class that only one origin has."""
-    if problem.origins is None or not problem.task.has_one_class_a_row:
+    if problem.origins is None or problem.row_classes is None:
         return []
     return [
         Notice(

@@ -95,7 +95,7 @@ def _inner_folds(loop: Loop, stratify: bool) -> int:
 
 def most_folds(training: Problem, *, stratify: bool) -> int:
     """The most folds that can each hold every class."""
-    if not stratify or not training.task.has_one_class_a_row:
+    if not stratify or training.row_classes is None:
         return training.independent_count()
     # A class of one row or one origin cannot be on both sides of any folds, so it sets no limit.
     counts = training.independent_class_counts()
@@ -113,7 +113,7 @@ def _why_no_folds(training: Problem) -> str:
 def _outer_folds(problem: Problem) -> int:
     folds = min(OUTER_FOLDS, max(problem.independent_count(), 2))
     counts = problem.independent_class_counts()
-    if problem.task.has_several_targets:
+    if problem.labels:
         counts = counts[counts >= 2]
     elif len(counts) and counts.min() < 2 <= problem.independent_count():
         raise Invalid.at(

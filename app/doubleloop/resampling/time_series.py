@@ -203,6 +203,6 @@ class TimeSeries(Resampling):
         if len(times.levels) <= self.folds or self.gap >= self._first_tested(len(times.levels)):
             return False
         return all(
-            len(train) and not (problem.task.has_one_class_a_row and np.ptp(problem.y[train]) == 0)
+            len(train) and not (problem.row_classes is not None and np.ptp(problem.y[train]) == 0)
             for train, _, _ in self._splits(problem, times)
         )

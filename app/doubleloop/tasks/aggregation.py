@@ -23,12 +23,12 @@ def aggregated(problem: Problem, how: Aggregate | None) -> Problem:
             "aggregate gives each origin one prediction, and there are no origins. Name the column that tells whose "
             "row it is in origin, or leave aggregate out.",
         )
-    if problem.task.has_times:
-        raise Invalid.at("aggregate", "Survival curves are not combined. Leave aggregate out, or give one row each.")
+    if problem.task.why_not_aggregated:
+        raise Invalid.at("aggregate", problem.task.why_not_aggregated)
     if problem.weights is not None and (mixed := mixed_origins(problem, problem.weights)):
         cause = f"An origin with one prediction has one weight, but the weights differ within {listed(mixed, 5)}."
         raise Invalid.at("aggregate", f"{cause} Give its rows the same, or leave row_weight out.")
-    if how == "vote" and not problem.task.has_classes:
+    if how == "vote" and not problem.classes:
         raise Invalid.at("aggregate", 'A vote is among classes, and the target is a number. Use "mean".')
     if mixed := mixed_origins(problem, problem.y):
         raise Invalid.at(
@@ -61,7 +61,7 @@ def combined(problem: Problem, tested: Ints, output: Output, threshold: float | 
     if problem.aggregate is None:
         return output
     origin = _by_origin(problem, tested)[1]
-    if not problem.task.has_classes:
+    if not problem.classes:
         return Output(_means(output.predicted, origin))
     votes = output.predicted
     shares = _means(votes[:, None] == np.arange(len(problem.classes)) if votes.ndim == 1 else votes, origin)
@@ -77,10 +77,10 @@ def combined(problem: Problem, tested: Ints, output: Output, threshold: float | 
 
 def describe(problem: Problem) -> str:
     """How an origin's prediction is made, as a clause that follows "each origin was given"."""
-    if not problem.task.has_classes:
+    if not problem.classes:
         return "the mean of its rows' predictions"
     scores = "the mean of its rows' probabilities (or decision values, for a model without probabilities)"
-    what = "class" if problem.task.has_one_class_a_row else "labels"
+    what = "labels" if problem.labels else "class"
     if problem.aggregate == "mean":
         return f"{scores}, and the {what} that this mean implies"
     return f"the {what} that most of its rows were predicted to have, with ties and scores settled by {scores}"
@@ -112,7 +112,7 @@ def _rounded(scores: Floats) -> Floats:
 def _classes(problem: Problem, shares: Floats, means: Floats, even: float, threshold: float | None) -> Ints:
     """From each origin's shares of votes and mean scores. A score above `even` speaks for a label."""
     votes = problem.aggregate == "vote"
-    if problem.task.has_several_targets:
+    if problem.labels:
         return np.where(votes & (shares != 0.5), shares > 0.5, means > even).astype(np.intp)
     if threshold is not None:
         positive = 1 if problem.positive is None else problem.positive

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
-from doubleloop.arrays import Array, Ints
+from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, quoted
 from doubleloop.spec.base import Notice, TaskName
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 
 CLASS_PLOTS = {"roc": "ROC curves", "precision-recall": "Precision-recall curves", "confusion": "Confusion matrices"}
+CHECK_THE_CLASSES = "Check that each score and each prediction is for the class that it is sent as."
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,18 @@ class Task(ABC):
     has_units: ClassVar[bool] = False
     # Whether the target comes with a time, at which it happened or was last known not to have.
     has_times: ClassVar[bool] = False
+    # The roles that it takes, among those that only some tasks do: positive, target_separator and time.
+    special_roles: ClassVar[frozenset[str]] = frozenset()
+    # The options of a method that suit its target, among calibration, threshold and scale_target.
+    method_options: ClassVar[frozenset[str]] = frozenset()
+    # The refusal of a step that resamples the training rows, where the step has a variant for this task.
+    why_not_resampled: ClassVar[str | None] = None
+    # The refusal of `aggregate`, where the predictions of an origin's rows cannot be combined.
+    why_not_aggregated: ClassVar[str | None] = None
+    # What a prediction is, if it is a score and not a guess at the target.
+    prediction_kind: ClassVar[Literal["risk_score"] | None] = None
+    # What to check when predictions that were made elsewhere rank the rows the wrong way round.
+    advice_if_reversed: ClassVar[str] = "Check their sign."
     stratifies_by_default: ClassVar[bool] = True
     # Whether the estimators' shortcuts suit its targets.
     takes_shortcuts: ClassVar[bool] = True
@@ -76,9 +89,22 @@ class Task(ABC):
     def output_of(self, model: Any, x: Any, problem: "Problem", *, with_scores: bool) -> Output:
         """What a fitted scikit-learn model says of these rows."""
 
+    @abstractmethod
+    def example_targets(self, outcome: Floats, class_count: int) -> tuple[Array, int]:
+        """Targets that rise with `outcome`, for the estimator checks, and the number of their classes or labels."""
+
+    def check_target_count(self, count: int) -> None:
+        """Raises Invalid unless the task takes this many target columns."""
+        if count > 1:
+            raise Invalid.at("task", f'{self.name} takes one target. Name one, or set task to "multilabel".')
+
+    def row_classes(self, y: Array) -> Ints | None:
+        """Each row's class code, or None unless each row has exactly one class."""
+        return None
+
     def outcomes(self, y: Array) -> list[tuple[Array, bool]]:
         """For each column that the target is made of: its values, and whether they are codes rather than quantities."""
-        return [(column, self.has_classes) for column in y.reshape(len(y), -1).T]
+        return [(y, False)]
 
     def why_invalid(self, y: Array) -> tuple[str, Ints] | None:
         """What is wrong with some of these targets, as a clause, and their positions."""

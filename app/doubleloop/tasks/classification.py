@@ -12,7 +12,7 @@ from doubleloop.errors import Invalid, quoted, unknown
 from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import infer_positive, label_among
 from doubleloop.spec.roles import Roles
-from doubleloop.tasks.base import CLASS_PLOTS, ClassQuestion, Task, refuse_infinite
+from doubleloop.tasks.base import CHECK_THE_CLASSES, CLASS_PLOTS, ClassQuestion, Task, refuse_infinite
 from doubleloop.tasks.metrics import counts, probabilities, ranking
 from doubleloop.tasks.outputs import Output, finite, widen
 from doubleloop.tasks.problem import Problem
@@ -28,6 +28,9 @@ class Classification(Task):
     default_metric = "accuracy"
     variant = "classification"
     has_classes = has_one_class_a_row = True
+    special_roles = frozenset({"positive", "target_separator"})
+    method_options = frozenset({"calibration", "threshold"})
+    advice_if_reversed = CHECK_THE_CLASSES
     plots = CLASS_PLOTS
 
     @override
@@ -67,6 +70,20 @@ class Classification(Task):
     @override
     def strata(self, y: Array) -> Ints:
         return y
+
+    @override
+    def row_classes(self, y: Array) -> Ints:
+        return y
+
+    @override
+    def outcomes(self, y: Array) -> list[tuple[Array, bool]]:
+        return [(y, True)]
+
+    @override
+    def example_targets(self, outcome: Floats, class_count: int) -> tuple[Array, int]:
+        """Classes of falling size, cut from the outcome."""
+        cuts = np.quantile(outcome, np.sqrt(np.arange(1, class_count) / class_count))
+        return np.searchsorted(cuts, outcome), class_count
 
     @override
     def memberships(self, y: Array) -> tuple[Ints, Ints]:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from typing_extensions import override
 
-from doubleloop.arrays import Array, Ints
+from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, listed, quoted
 from doubleloop.portable.feature_scores import mean_over_labels
 from doubleloop.spec.labels import infer_positive, label_among
 from doubleloop.spec.roles import Roles
-from doubleloop.tasks.base import CLASS_PLOTS, ClassQuestion, Task
+from doubleloop.tasks.base import CHECK_THE_CLASSES, CLASS_PLOTS, ClassQuestion, Task
 from doubleloop.tasks.metrics import counts, ranking
 from doubleloop.tasks.outputs import Output, finite, widen
 from doubleloop.tasks.problem import Problem
@@ -27,6 +27,9 @@ class Multilabel(Task):
     default_metric = "f1_macro"
     variant = "classification"
     has_classes = has_several_targets = True
+    special_roles = frozenset({"positive"})
+    why_not_resampled = 'Resampling needs one class for each row. Leave it out, and set class_weight to "balanced".'
+    advice_if_reversed = CHECK_THE_CLASSES
     plots = CLASS_PLOTS
     takes_shortcuts = False
 
@@ -60,6 +63,21 @@ class Multilabel(Task):
     @override
     def strata(self, y: Array) -> Ints:
         return y
+
+    @override
+    def check_target_count(self, count: int) -> None:
+        if count == 1:
+            raise Invalid.at("target", "A multi-label task needs two or more targets. Name each label's column.")
+
+    @override
+    def outcomes(self, y: Array) -> list[tuple[Array, bool]]:
+        return [(column, True) for column in y.T]
+
+    @override
+    def example_targets(self, outcome: Floats, class_count: int) -> tuple[Array, int]:
+        """Two labels, each present above a quantile of the outcome."""
+        is_present = outcome[:, None] > np.quantile(outcome, [0.4, 0.6])
+        return is_present.astype(np.intp), 2
 
     @override
     def memberships(self, y: Array) -> tuple[Ints, Ints]:

@@ -44,7 +44,7 @@ def check_columns(table: Table, roles: Roles) -> None:
                 raise Invalid.at(role, f"{quoted(named)} has another role already. Name a column of its own.")
         if role == "time" and named is None and roles.horizon is not None:
             raise Invalid.at("horizon", "A horizon is for survival. Name the column of times in time, or leave it out.")
-    if roles.time is not None and roles.task and not TASKS[roles.task].has_times:
+    if roles.time is not None and roles.task and "time" not in TASKS[roles.task].special_roles:
         raise Invalid.at("time", f'{roles.task} takes no time. Leave it out, or set task to "survival".')
     for role in ("origin", "target"):
         separator = getattr(roles, f"{role}_separator")
@@ -52,7 +52,7 @@ def check_columns(table: Table, roles: Roles) -> None:
             raise Invalid.at(f"{role}_separator", f"There is no one {role} to cut. Name its column in {role}.")
         if separator is None and getattr(roles, f"{role}_parts") is not None:
             raise Invalid.at(f"{role}_parts", f"Nothing says where the parts end. Give {role}_separator too.")
-    has_no_classes = roles.time or (roles.task and not TASKS[roles.task].has_one_class_a_row)
+    has_no_classes = roles.time or (roles.task and "target_separator" not in TASKS[roles.task].special_roles)
     if roles.target_separator is not None and has_no_classes:
         raise Invalid.at("target_separator", "Only classes can be cut from a name. Leave task out.")
 
@@ -64,18 +64,15 @@ def pose(table: Table, roles: Roles) -> Problem:
     if not targets:
         raise Invalid.at("target", "No target is named. Name the column to predict.")
     task, notices = (TASKS[roles.task], []) if roles.task else _infer_task(table, targets, roles)
-    if len(targets) > 1 and not task.has_several_targets:
-        raise Invalid.at("task", f'{task.name} takes one target. Name one, or set task to "multilabel".')
-    if len(targets) == 1 and task.has_several_targets:
-        raise Invalid.at("target", "A multi-label task needs two or more targets. Name each label's column.")
+    task.check_target_count(len(targets))
     problem = task.encode(table, targets, roles)
     if len(problem.rows) < table.rows:
         dropped = np.setdiff1d(np.arange(table.rows), problem.rows)
-        lack = f"{_rows_have(len(dropped))} no target{' or no time' * task.has_times}"
-        message = f"{lack}, and so no part in any split: {table.lines.place(dropped, 8)}."
-        notices.append(
-            Notice(code="missing_target", message=message + f" {_REAL_CODE}" * (targets[0].type != "numeric"))
-        )
+        lack = "no target" if problem.times is None else "no target or no time"
+        message = f"{_rows_have(len(dropped))} {lack}, and so no part in any split: {table.lines.place(dropped, 8)}."
+        if targets[0].type != "numeric":
+            message += f" {_REAL_CODE}"
+        notices.append(Notice(code="missing_target", message=message))
     problem = weighted(problem, table, roles.row_weight)
     taken = {*role_names(roles), *(roles.exclude or ())}
     features = [column for column in table.columns if column.feature and column.name not in taken]

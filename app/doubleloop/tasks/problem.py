@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 import numpy as np
 
-from doubleloop.arrays import Array, Floats, Ints
+from doubleloop.arrays import Array, Bools, Floats, Ints
 from doubleloop.data.table import Coded, Column, Table
 from doubleloop.spec.base import Notice
 
@@ -55,7 +55,22 @@ class Problem:
     @property
     def is_binary(self) -> bool:
         """Whether each row has one of two classes."""
-        return self.task.has_one_class_a_row and len(self.classes) == 2
+        return self.row_classes is not None and len(self.classes) == 2
+
+    @property
+    def row_classes(self) -> Ints | None:
+        """Each row's class code, or None unless each row has exactly one class."""
+        return self.task.row_classes(self.y)
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels of a multi-label target, each of which is predicted by itself. Other targets have none."""
+        return self.classes if self.row_classes is None else []
+
+    @property
+    def times(self) -> Floats | None:
+        """Each row's time to its event or its censoring, or None if the target has no times."""
+        return self.task.truth_and_times(self.y)[1]
 
     @property
     def groups(self) -> Ints | None:
@@ -110,6 +125,14 @@ class Problem:
             return weights
         origin = np.unique(self.groups[positions], return_inverse=True)[1]
         return np.asarray((1 if weights is None else weights) / np.bincount(origin, weights)[origin])
+
+    def cases(self, code: int, positions: Ints | slice = slice(None)) -> Bools:
+        """Whether each of the rows at these positions has the class or label with this code."""
+        y = self.y[positions]
+        members, codes = self.task.memberships(y)
+        is_case = np.zeros(len(y), dtype=bool)
+        is_case[members[codes == code]] = True
+        return is_case
 
     def class_counts(self, positions: Ints | slice = slice(None)) -> Ints:
         """For each class or label, the number of rows at these positions that have it."""

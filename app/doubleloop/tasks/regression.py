@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from typing_extensions import override
 
-from doubleloop.arrays import Array, Ints
+from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, quoted
 from doubleloop.spec.roles import Roles
@@ -26,6 +26,7 @@ class Regression(Task):
     default_metric = "r2"
     variant = "regression"
     has_units = True
+    method_options = frozenset({"scale_target"})
     stratifies_by_default = False
 
     @override
@@ -50,6 +51,10 @@ class Regression(Task):
     @override
     def describe(self, classes: Sequence[str]) -> str:
         return "a numeric target"
+
+    @override
+    def example_targets(self, outcome: Floats, class_count: int) -> tuple[Array, int]:
+        return outcome, 0
 
     @override
     def strata(self, y: Array) -> Ints:

@@ -30,6 +30,12 @@ class Survival(Task):
     default_metric = "concordance"
     variant = "survival"
     has_times = True
+    special_roles = frozenset({"positive", "time"})
+    why_not_aggregated = "Survival curves are not combined. Leave aggregate out, or give one row each."
+    prediction_kind = "risk_score"
+    advice_if_reversed = (
+        "A higher number must mean an earlier event. Of times or chances of survival, send the negative."
+    )
     takes_shortcuts = False
     plots = {"kaplan-meier": "Kaplan-Meier curves by predicted risk"}
 
@@ -103,6 +109,14 @@ class Survival(Task):
     @override
     def for_fitting(self, y: Array) -> Array:
         return structured(y)
+
+    @override
+    def example_targets(self, outcome: Floats, class_count: int) -> tuple[Array, int]:
+        """Times that are shorter for a higher outcome, of which about 15% are censored."""
+        random = np.random.RandomState(0)
+        time = np.exp(-outcome) * random.uniform(0.9, 1.1, len(outcome))
+        has_event = random.uniform(size=len(outcome)) < 0.85
+        return np.column_stack([has_event, time]), 0
 
     @override
     def output_of(self, model: Any, x: Any, problem: Problem, *, with_scores: bool) -> Output:

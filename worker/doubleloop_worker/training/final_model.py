@@ -67,7 +67,7 @@ def fit_final(
             pipeline.steps[0] = ENCODER, pipeline[0].as_pipeline()
     for each in (model, beside):
         _forget_training(each)
-    if problem.task.has_one_class_a_row:
+    if problem.row_classes is not None:
         name_classes(model, recipe, problem.classes, x)
     readers = {}
     if numeric:

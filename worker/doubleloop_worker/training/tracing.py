@@ -71,12 +71,12 @@ def equation(pipeline: Pipeline, recipe: Recipe, problem: Problem, features: Fea
             weights = step.inverse_transform(weights)
         elif weights is not None:
             weights = catalogue.steps()[part.name].weights_before(step, weights)
-    if weights is None or (problem.task.has_classes and not hasattr(pipeline, "decision_function")):
+    if weights is None or (problem.classes and not hasattr(pipeline, "decision_function")):
         return terms
     if isinstance(encoder, ConfoundRemover):
         encoder, weights = encoder.encoder_, (encoder.matrix() @ weights.T).T
     rows = x[:: max(len(x) // _ROWS_CHECKED, 1)]
-    scores = (pipeline.decision_function if problem.task.has_classes else pipeline.predict)(rows).reshape(len(rows), -1)
+    scores = (pipeline.decision_function if problem.classes else pipeline.predict)(rows).reshape(len(rows), -1)
     if weights.shape != (scores.shape[1], len(terms.columns)):
         return terms
     # The equation is given only if it yields the model's own scores.
@@ -119,7 +119,7 @@ def _coefficients(estimator: Any, problem: Problem) -> Floats | None:
     classes = len(problem.classes)
     # A model of a path has a column for each penalty.
     weights = weights.T if hasattr(estimator, "alphas_") and weights.shape[1] == 1 else weights
-    if problem.task.has_one_class_a_row:
+    if problem.row_classes is not None:
         # An SVM has a row for each pair of classes, and three classes make three pairs.
         is_pairwise = classes > 2 and hasattr(estimator, "decision_function_shape")
         if is_pairwise or len(getattr(estimator, "classes_", ())) != classes:

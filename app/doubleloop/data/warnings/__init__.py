@@ -48,7 +48,7 @@ def warnings_about(
 
 def _of_structure(table: Table, roles: Roles, free: Sequence[Column], problem: Problem) -> list[Notice]:
     notices = list(records.split_records(table, roles, problem))
-    if problem.task.has_times:
+    if problem.times is not None:
         notices += follow_up.lacking_times(table, roles, problem)
         misread = [*follow_up.calendar_time(table, roles, free, problem), *records.intervals(table, roles, problem)]
         # A start resembles its end too, and is no other outcome.

@@ -86,7 +86,7 @@ def find_subjects(table: Table, names: Coded, features: Sequence[Column], proble
     positions = positions[names.codes[rows[positions]] >= 0][:_MOST_ROWS]
     names = names.take(rows[positions])
     y = None if problem is None else np.unique(problem.y[positions], axis=0, return_inverse=True)[1].ravel()
-    classes = len(problem.classes) if problem is not None and problem.task.has_one_class_a_row else 0
+    classes = len(problem.classes) if problem is not None and problem.row_classes is not None else 0
     cuts = [cut for cut in cuts_of(names.levels) if max(3, 2 * classes) <= cut.groups <= len(positions) / 1.3]
     if not cuts:
         return None

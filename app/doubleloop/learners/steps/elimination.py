@@ -34,12 +34,12 @@ def _variant(rankers: dict[str, str]) -> Variant:
 
 
 def _with_ranker(params: Params, problem: Problem, seed: int) -> Params:
-    path = (_OF_CLASSES if problem.task.has_classes else _OF_NUMBERS)[params["estimator"]]
+    path = (_OF_CLASSES if problem.classes else _OF_NUMBERS)[params["estimator"]]
     return params | {"estimator": resolve_name(f"sklearn.{path}")(random_state=seed)}
 
 
 def _why_unsuitable(params: Params, problem: Problem) -> str | None:
-    if problem.task.has_several_targets and params["estimator"] not in _OF_NUMBERS:
+    if problem.labels and params["estimator"] not in _OF_NUMBERS:
         return f'{params["estimator"]} cannot rank columns for several labels. Set estimator to "ridge".'
     return None
 

@@ -14,8 +14,8 @@ _STRATEGY = Parameter(
 
 def _sampler(description: str, path: str, *, makes_rows: bool = False, **parameters: Parameter) -> Learner:
     def why_unsuitable(params: Params, problem: Problem) -> str | None:
-        if not problem.task.has_one_class_a_row:
-            return 'Resampling needs one class for each row. Leave it out, and set class_weight to "balanced".'
+        if problem.task.why_not_resampled:
+            return problem.task.why_not_resampled
         if params["sampling_strategy"] != "auto" and not problem.is_binary:
             return f'A ratio is for two classes, and there are {len(problem.classes)}. Set sampling_strategy to "auto".'
         if makes_rows and problem.weights is not None:

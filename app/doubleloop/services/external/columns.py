@@ -94,7 +94,7 @@ class _Gatherer:
             splits=np.asarray(self._splits),
             rows=np.asarray(self._rows),
             lines=np.asarray(self._lines),
-            predicted=predicted.reshape(count, -1) if self._problem.task.has_several_targets else predicted,
+            predicted=predicted.reshape(count, -1) if self._problem.labels else predicted,
             names_any_prediction=self._names_any_prediction,
             scores=scores,
             score_kinds=self._score_kinds,
@@ -130,15 +130,14 @@ class _Gatherer:
         raise sent.refusal("sample_id", f"No row has the identifier {quoted(name)}. {remedy}")
 
     def _prediction(self, sent: Sent) -> list[float]:
-        task = self._problem.task
         said = sent.said.predicted
-        if not task.has_classes:
+        if not self._problem.classes:
             if sent.said.scores:
                 raise sent.refusal("scores", "The target has no classes to score. Give only predicted.")
             if math.isnan(value := _number(sent, said)):
                 raise sent.refusal("predicted", f"predicted cannot be {quoted(said)}. Give a finite number.")
             return [value]
-        if task.has_one_class_a_row:
+        if not self._problem.labels:
             if isinstance(said, list):
                 raise sent.refusal("predicted", "A row has one class. Give it by itself, and not in a list.")
             return [math.nan if said is None or said == "" else self._code(sent, "predicted", said)]

@@ -56,10 +56,5 @@ def of_ranking(problem: Problem, splits: Iterable[Tested]) -> list[Notice]:
     """The warning that the predictions rank the rows the wrong way round."""
     if (sentence := below_chance(problem, splits)) is None:
         return []
-    if problem.task.has_classes:
-        cause = "Check that each score and each prediction is for the class that it is sent as."
-    elif problem.task.has_times:
-        cause = "A higher number must mean an earlier event. Of times or chances of survival, send the negative."
-    else:
-        cause = "Check their sign."
-    return [Notice(code=BELOW_CHANCE, message=f"{sentence} {cause} Then send them again with replace.")]
+    message = f"{sentence} {problem.task.advice_if_reversed} Then send them again with replace."
+    return [Notice(code=BELOW_CHANCE, message=message)]

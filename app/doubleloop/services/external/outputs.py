@@ -19,7 +19,7 @@ _ROUNDING = 0.0051
 def output_of(entry: Entry, sent: SentColumns, by_split: Mapping[int, Ints]) -> tuple[Output, list[Notice]]:
     """The output for all the predictions, in the request's order, and a warning for each guess. Raises Invalid."""
     problem = entry.problem
-    if not problem.task.has_classes:
+    if not problem.classes:
         return Output(sent.predicted), []
     if (scores := sent.scores) is None:
         return Output(_predicted_classes(sent)), []
@@ -30,10 +30,10 @@ def output_of(entry: Entry, sent: SentColumns, by_split: Mapping[int, Ints]) -> 
         # One class's score implies the other's.
         of_other_class = 1 - scores[:, ::-1] if are_probabilities else -scores[:, ::-1]
         scores = np.where(np.isnan(scores), of_other_class, scores)
-    if problem.task.has_one_class_a_row:
-        implied = np.where(np.isnan(scores), -np.inf, scores).argmax(axis=1)
-    else:
+    if problem.labels:
         implied = (scores > (0.5 if are_probabilities else 0)).astype(np.intp)
+    else:
+        implied = np.where(np.isnan(scores), -np.inf, scores).argmax(axis=1)
     predicted = _predicted_classes(sent) if sent.names_any_prediction else implied
     if np.mean(predicted != implied) > 0.5:
         message = "Most predicted classes are not those with the highest score. Check that no labels are swapped."
@@ -52,7 +52,7 @@ def _predicted_classes(sent: SentColumns) -> Ints:
 
 def _check_scores(problem: Problem, sent: SentColumns, indices: Ints, scores: Floats, trained: Ints) -> None:
     """A split needs a score for each class that its training rows have; or of two classes, for one."""
-    needed = (problem.class_counts(trained) > 0) | (not problem.task.has_one_class_a_row)
+    needed = np.ones(len(problem.labels), dtype=bool) if problem.labels else problem.class_counts(trained) > 0
     is_never_given = np.asarray(np.isnan(scores).all(axis=0))
     if problem.is_binary and is_never_given.sum() == 1:
         needed = ~is_never_given
@@ -69,7 +69,7 @@ def _are_probabilities(problem: Problem, sent: SentColumns, scores: Floats) -> t
     is_within = ~((scores < 0) | (scores > 1 + 1e-6)).any(axis=1)
     is_lone = np.isnan(scores).any(axis=1) & problem.is_binary
     sums_to_one = np.abs(np.nansum(scores, axis=1) - 1) <= _ROUNDING * scores.shape[1]
-    fits = is_within & (sums_to_one | is_lone | problem.task.has_several_targets)
+    fits = is_within if problem.labels else is_within & (sums_to_one | is_lone)
     if stated == {"decision"}:
         return False, []
     if fits.all():

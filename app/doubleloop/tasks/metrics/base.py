@@ -54,6 +54,8 @@ class Metric:
     compute: Callable[[Predictions], Score | float]
     range: tuple[float, float] = (0, 1)
     loss: bool = False
+    # Whether it is an error of a numeric target, and so cannot be compared between datasets.
+    in_target_units: bool = False
     needs: Literal["predictions", "ranking", "probabilities"] = "predictions"
     # Whether it depends only on the order in which a model puts the rows.
     is_ranking: bool = False

@@ -34,7 +34,7 @@ def _resampled_r2(rows: Predictions, drawn: Resamples) -> Floats:
     return 1 - drawn.means(_squares(rows)) / np.where(variance > 1e-12 * mean_square, variance, np.nan)
 
 
-_loss = partial(Metric, range=UNBOUNDED, loss=True)
+_loss = partial(Metric, range=UNBOUNDED, loss=True, in_target_units=True)
 
 METRICS = {
     "r2": Metric(

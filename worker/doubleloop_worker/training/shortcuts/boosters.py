@@ -45,7 +45,7 @@ def _staged(
     def answer(recipe: Recipe) -> Output:
         size = recipe.estimator.params[name]
         model = fitted(max(each for each in sizes if (each < divide) == (size < divide)))
-        if not problem.task.has_classes:
+        if not problem.classes:
             return Output(finite(model.predict(data.test, **up_to(size)), "predictions"))
         (booster,) = getattr(model, "estimators_", [model])
         seen = model.classes_

@@ -19,7 +19,7 @@ def staged_boosting(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     # Early stopping ends every longer run at the same round.
     wanted = {min(size, model.n_iter_) for size in sizes}
     outputs = {}
-    if not problem.task.has_classes:
+    if not problem.classes:
         outputs = {n: Output(values) for n, values in enumerate(model.staged_predict(data.test), 1) if n in wanted}
     else:
         probabilities = model.staged_predict_proba(data.test) if data.fold.with_scores else repeat(None)

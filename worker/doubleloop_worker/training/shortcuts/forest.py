@@ -37,10 +37,10 @@ def one_forest(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     outputs = {}
     for size, total in zip(sizes, grow(forest, data, sizes), strict=True):
         mean = total / size
-        has_classes = problem.task.has_classes
-        outputs[size] = (
-            class_output(seen[mean.argmax(axis=1)], None, mean, seen, problem) if has_classes else Output(mean[:, 0])
-        )
+        if problem.classes:
+            outputs[size] = class_output(seen[mean.argmax(axis=1)], None, mean, seen, problem)
+        else:
+            outputs[size] = Output(mean[:, 0])
     return lambda recipe: outputs[recipe.estimator.params["n_estimators"]]
 
 

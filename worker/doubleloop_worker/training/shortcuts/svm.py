@@ -56,7 +56,7 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     params = data.arguments(recipes[0])
     rows, columns = data.train.shape
     weights = params.get("class_weight")
-    classifies = fold.problem.task.has_one_class_a_row
+    classifies = fold.problem.row_classes is not None
     solves = classifies and params["max_iter"] == -1 and not params["break_ties"] and kernel_is_trusted()
     if (
         params["kernel"] not in ("rbf", "linear")
@@ -160,7 +160,7 @@ def _test_kernel(data: Prepared, products: _Products, gamma: float) -> Floats:
 
 
 def _by_libsvm(data: Prepared, params: Params, rounded: Array, diagonal: Floats, of_test: Floats) -> Answer:
-    model = (SVC if data.fold.problem.task.has_classes else SVR)(**params | {"kernel": "precomputed"})
+    model = (SVC if data.fold.problem.classes else SVR)(**params | {"kernel": "precomputed"})
     kernel = rounded.astype(float)
     test = np.ascontiguousarray(of_test.T)
     np.fill_diagonal(kernel, diagonal)
