@@ -33,9 +33,10 @@ def analyse(
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.BadParameter("Give it the extension .png, .svg or .pdf.", param_hint="--plot")
-    groups = {
-        name: [each.strip() for each in members.split(",")] for name, _, members in (g.partition("=") for g in group)
-    }
+    groups = {}
+    for argument in group:
+        name, _, columns = argument.partition("=")
+        groups[name] = [column.strip() for column in columns.split(",")]
     with open_client(server, api_key) as client:
         experiment = client.experiment(id)
         method = chosen(method, experiment.info()["spec"]["methods"], "--method")
@@ -49,6 +50,8 @@ def analyse(
         items = table.astype(object).where(table.notna(), None).to_dict("records")
         click.echo(json.dumps({"analysis": info, "items": items}))
     else:
-        title = f"{info['method']} on {info['dataset']}" + f", the first {_MOST_ROWS}" * (len(table) > _MOST_ROWS)
+        title = f"{info['method']} on {info['dataset']}"
+        if len(table) > _MOST_ROWS:
+            title += f", the first {_MOST_ROWS}"
         show(title, table.head(_MOST_ROWS).drop(columns="reason").dropna(axis="columns", how="all"))
         click.echo(f"\n{info['verdict']}")

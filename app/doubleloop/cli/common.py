@@ -43,7 +43,8 @@ def open_upgraded(data_dir: Path | None) -> "Service":
     """The service, with its database's schema brought up to date."""
     from doubleloop.cli.serving import upgrade_schema
 
-    upgrade_schema(service := open_service(data_dir=data_dir))
+    service = open_service(data_dir=data_dir)
+    upgrade_schema(service)
     return service
 
 

@@ -23,10 +23,11 @@ INTERRUPTED = 130
 
 
 class _NewFile(click.Path):
-    """Checked before the work, whose result a private service does not keep."""
+    """A file to write. It is checked before the work starts, as a private service does not keep the result."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if not ((folder := Path(value).parent).is_dir() and os.access(folder, os.W_OK)):
+        folder = Path(value).parent
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
             self.fail(f"The folder {folder} does not exist, or cannot be written to. Name another file.", param, ctx)
         return super().convert(value, param, ctx)
 
@@ -74,7 +75,7 @@ def open_client(server: str | None, api_key: str | None, *, embedded: bool = Fal
     Without `server`, it talks to the default address, or with `embedded` to a private service.
     """
     from doubleloop.cli.local_service import local_service
-    from doubleloop.client import ApiError, Client, ClientError, DoubleloopWarning, ExperimentFailed
+    from doubleloop.client import Client, ClientError, DoubleloopWarning
 
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
@@ -93,21 +94,28 @@ def open_client(server: str | None, api_key: str | None, *, embedded: bool = Fal
             raise  # As in `| head`. click ends quietly.
         except (ClientError, OSError) as error:
             click.echo(f"Error: {error}", err=True)
-            refused = (
-                error.status in (404, 409, 413, 422) if isinstance(error, ApiError) else isinstance(error, OSError)
-            )
-            code = FAILED if isinstance(error, ExperimentFailed) else REFUSED if refused else NO_ACCESS
-            raise click.exceptions.Exit(code) from None
+            raise click.exceptions.Exit(_exit_code(error)) from None
+
+
+def _exit_code(error: Exception) -> int:
+    from doubleloop.client import ApiError, ExperimentFailed
+
+    if isinstance(error, ExperimentFailed):
+        return FAILED
+    if isinstance(error, ApiError):
+        return REFUSED if error.status in (404, 409, 413, 422) else NO_ACCESS
+    return REFUSED if isinstance(error, OSError) else NO_ACCESS
 
 
 def fields_of(pairs: tuple[str, ...], flag: str) -> dict[str, Any]:
     """FIELD=VALUE arguments as a dict. A repeated field becomes a list, which the service takes or refuses."""
-    found = defaultdict(list)
-    for name, equals, value in (pair.partition("=") for pair in pairs):
+    values_by_field = defaultdict(list)
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
         if not (name and equals):
             raise click.BadParameter("Write it as FIELD=VALUE.", param_hint=flag)
-        found[name].append(value)
-    return {name: values if len(values) > 1 else values[0] for name, values in found.items()}
+        values_by_field[name].append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in values_by_field.items()}
 
 
 def upload_file(client: "Client", file: Path, name: str | None, read: tuple[str, ...], **roles: Any) -> dict[str, Any]:
@@ -137,4 +145,7 @@ def _flags(fields: Mapping[str, Any]) -> Iterator[str]:
         for value in values if isinstance(values, list) else [values]:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             is_role = field.startswith(("origin", "target")) or field in ("exclude", "positive", "task")
-            yield from (f"--{field.replace('_', '-')}", text) if is_role else ("--read", f"{field}={text}")
+            if is_role:
+                yield from (f"--{field.replace('_', '-')}", text)
+            else:
+                yield from ("--read", f"{field}={text}")

@@ -69,18 +69,30 @@ def _model(client: "Client", id: str, method: str | None, trained_on: str | None
 
 
 def _lines(info: dict[str, Any]) -> list[str]:
-    scored = f"{info['rows']:,} rows" + f" as {info['origins']} origins" * bool(info["aggregate"])
-    heading = f"{info['method']}, trained on {info['trained_on']}, scored on {info['dataset']}: {scored}"
+    """An evaluation as lines of text: a heading, a line for each figure, and its id."""
     figures = [(row["metric"], row["value"], row["ci_low"], row["ci_high"], row["reason"]) for row in info["scores"]]
-    if found := info["calibration"]:
+    calibration = info["calibration"]
+    if calibration:
         names = {"intercept": "calibration intercept", "slope": "calibration slope", "observed_expected": "O/E ratio"}
-        figures += [
-            (words, found[key], found[f"{key}_low"], found[f"{key}_high"], None) for key, words in names.items()
-        ]
+        for key, name in names.items():
+            figures.append((name, calibration[key], calibration[f"{key}_low"], calibration[f"{key}_high"], None))
+
+    lines = [_heading(info)]
     width = max(len(figure[0]) for figure in figures)
-    lines = [heading + f", positive class {info['positive']}" * bool(info["positive"])]
     for name, value, low, high, reason in figures:
+        estimate = "-" if value is None else f"{value:.4g}"
         interval = "" if low is None else f"  (95% CI {low:.4g} to {high:.4g})"
-        lines.append(f"  {name:{width}}  {'-' if value is None else f'{value:.4g}'}{interval}  {reason or ''}".rstrip())
-    lines += [f"  Calibration: {found['reason']}"] if found and found["reason"] else []
-    return [*lines, f"Evaluation {info['id']} of model {info['model']}"]
+        lines.append(f"  {name:{width}}  {estimate}{interval}  {reason or ''}".rstrip())
+    if calibration and calibration["reason"]:
+        lines.append(f"  Calibration: {calibration['reason']}")
+    lines.append(f"Evaluation {info['id']} of model {info['model']}")
+    return lines
+
+
+def _heading(info: dict[str, Any]) -> str:
+    heading = f"{info['method']}, trained on {info['trained_on']}, scored on {info['dataset']}: {info['rows']:,} rows"
+    if info["aggregate"]:
+        heading += f" as {info['origins']} origins"
+    if info["positive"]:
+        heading += f", positive class {info['positive']}"
+    return heading

@@ -28,7 +28,8 @@ def send(
     with open_client(server, api_key) as client:
         experiment = client.experiment(id)
         methods = experiment.info()["spec"]["methods"]
-        method = chosen(method, [each for each in methods if each["estimator"] == "external"] or methods, "--method")
+        external = [spec for spec in methods if spec["estimator"] == "external"]
+        method = chosen(method, external or methods, "--method")
         answer = experiment.send_predictions(method, file, dataset, replace=replace)
     lacking = f"{len(answer['awaiting'])} are still awaited." if answer["awaiting"] else "It has them all."
     click.echo(json.dumps(answer) if as_json else f"Sent {answer['splits']} splits of {method}. {lacking}")
@@ -63,8 +64,8 @@ def mlflow(
             parent, children = export_to_mlflow(client.experiment(experiment), tracking_uri, mlflow_experiment)
         except MlflowException as error:
             raise click.ClickException(f"MLflow refused. Check --tracking-uri. {error.message}") from None
-    said = f"Wrote the run {parent}, with {len(children)} child runs."
-    click.echo(json.dumps({"run": parent, "children": children}) if as_json else said)
+    message = f"Wrote the run {parent}, with {len(children)} child runs."
+    click.echo(json.dumps({"run": parent, "children": children}) if as_json else message)
 
 
 COMMANDS = (send, export)

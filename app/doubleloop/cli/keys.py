@@ -1,4 +1,4 @@
-"""doubleloop keys"""
+"""The commands that manage API keys."""
 
 from pathlib import Path
 
@@ -33,9 +33,8 @@ def list_keys(data_dir: Path | None) -> None:
     from doubleloop.services.context import moment
 
     for key in keys.listing(open_upgraded(data_dir)):
-        click.echo(
-            f"{key.name}\t{key.role}\t{moment(key.created_at):%Y-%m-%d}\t{'live' if key.live_name else 'revoked'}"
-        )
+        state = "live" if key.live_name else "revoked"
+        click.echo(f"{key.name}\t{key.role}\t{moment(key.created_at):%Y-%m-%d}\t{state}")
 
 
 @group.command()

@@ -12,32 +12,32 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from doubleloop.errors import Unavailable
-from doubleloop.processes import die_with_parent
 from doubleloop.settings import environment_without_servers
 
 
 @contextmanager
 def local_service() -> Iterator[str]:
     """Run a service in a child process, on a temporary database, and yield its URL."""
-    # So that the folder, which holds the user's data, is removed then too.
+    # On SIGTERM too, leave the blocks below, so that the folder with the user's data is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with TemporaryDirectory(prefix="doubleloop-") as folder, Path(folder, "log").open("wb") as log:
-        command = [sys.executable, "-P", "-m", __name__, str(os.getpid()), "serve", "--port", "0", "--data-dir", folder]
+        program = [sys.executable, "-P", "-m", "doubleloop.cli.child_service", str(os.getpid())]
+        command = [*program, "serve", "--port", "0", "--data-dir", folder]
         environment = environment_without_servers()
         with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
-            while not (found := re.search(r"http://127\.0\.0\.1:\d+(?= )", Path(log.name).read_text(errors="replace"))):
-                if process.poll() is not None:
-                    raise Unavailable(f"The service did not start:\n{Path(log.name).read_text(errors='replace')}")
-                time.sleep(0.05)
+            url = _wait_for_url(process, Path(log.name))
             try:
-                yield found[0]
+                yield url
             finally:
                 process.terminate()
                 process.wait()
 
 
-if __name__ == "__main__":
-    from doubleloop.cli.main import main
-
-    die_with_parent(int(sys.argv[1]), gracefully=True)
-    main(sys.argv[2:])
+def _wait_for_url(process: subprocess.Popen[bytes], log: Path) -> str:
+    """The address that the service logs once it listens. Raises Unavailable if it ends before that."""
+    while True:
+        if address := re.search(r"http://127\.0\.0\.1:\d+(?= )", log.read_text(errors="replace")):
+            return address[0]
+        if process.poll() is not None:
+            raise Unavailable(f"The service did not start:\n{log.read_text(errors='replace')}")
+        time.sleep(0.05)

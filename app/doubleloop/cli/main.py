@@ -58,7 +58,11 @@ def worker(workers: int | None, check: bool) -> None:
     """Run a Celery worker. It needs the database and the broker."""
     from doubleloop.cli.serving import check_worker, run_celery_worker
 
-    (check_worker if check else run_celery_worker)(open_service(workers=workers))
+    service = open_service(workers=workers)
+    if check:
+        check_worker(service)
+    else:
+        run_celery_worker(service)
 
 
 @main.command()

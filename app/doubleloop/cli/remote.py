@@ -49,13 +49,18 @@ def _status_line(info: dict[str, Any]) -> str:
 @connection_options
 def status(id: str | None, server: str | None, api_key: str | None, as_json: bool) -> None:
     """Show one experiment or analysis, or list the experiments."""
+    if not id:
+        with open_client(server, api_key) as client:
+            experiments = client.experiments()
+        click.echo(json.dumps(experiments) if as_json else "\n".join(map(_status_line, experiments)))
+        return
     with open_client(server, api_key) as client:
-        found = [_job(client, id).info()] if id else client.experiments()
-    click.echo(json.dumps(found[0] if id else found) if as_json else "\n".join(map(_status_line, found)))
-    if id:
-        for notice in found[0]["warnings"]:
-            warn(notice["message"], notice.get("remedy"))
-        raise click.exceptions.Exit(FAILED if found[0]["status"] in ("failed", "cancelled") else 0)
+        info = _job(client, id).info()
+    click.echo(json.dumps(info) if as_json else _status_line(info))
+    for notice in info["warnings"]:
+        warn(notice["message"], notice.get("remedy"))
+    if info["status"] in ("failed", "cancelled"):
+        raise click.exceptions.Exit(FAILED)
 
 
 @click.command()
@@ -81,27 +86,31 @@ def results(
         experiment = client.experiment(id)
         if output or "." in table:
             file = output or Path(Path(table).name)
-            file.write_bytes(experiment.file(_route_for(table, file, options), **options))
+            route, implied_options = _request_for(table, file)
+            file.write_bytes(experiment.file(route, **(implied_options | options)))
         elif options.get("format", "json") != "json" or (as_json and options.get("layout") == "wide"):
             click.echo(experiment.file(table, **options), nl=False)
         elif as_json:
-            click.echo(json.dumps(dict(zip(("items", "complete"), experiment.items(table, **options), strict=True))))
+            items, complete = experiment.items(table, **options)
+            click.echo(json.dumps({"items": items, "complete": complete}))
         else:
             show(table, experiment.table(table, **options).dropna(axis="columns", how="all"))
 
 
-def _route_for(table: str, file: Path, options: dict[str, Any]) -> str:
-    """Also sets the format in `options`, so that a file holds what its extension says."""
-    stem, _, own = table.partition(".")
+def _request_for(table: str, file: Path) -> tuple[str, dict[str, str]]:
+    """The route and the options that fetch a result in the format of the file's extension."""
+    stem, _, table_extension = table.partition(".")
     extension = file.suffix[1:].lower()
     if stem.startswith("plots/"):
-        return f"{stem}.{extension or own}"
-    if extension == "json" or (own and extension not in ("", own)):
-        remedy = f"Give it the extension .{own}." if own else "For JSON, use --json and redirect it."
+        return f"{stem}.{extension or table_extension}", {}
+    if extension == "json" or (table_extension and extension not in ("", table_extension)):
+        remedy = "For JSON, use --json and redirect it."
+        if table_extension:
+            remedy = f"Give it the extension .{table_extension}."
         raise click.BadParameter(f"{table} cannot be saved as .{extension}. {remedy}", param_hint="--output")
-    if not own:
-        options.setdefault("format", {"tex": "latex", "md": "markdown", "": "csv"}.get(extension, extension))
-    return table
+    if table_extension:
+        return table, {}
+    return table, {"format": {"tex": "latex", "md": "markdown", "": "csv"}.get(extension, extension)}
 
 
 @click.command()

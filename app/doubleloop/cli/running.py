@@ -1,4 +1,4 @@
-"""doubleloop compare and doubleloop run: submit, follow, and show the verdict."""
+"""The commands `compare` and `run`, which submit an experiment, follow it, and show the verdict."""
 
 import hashlib
 import json
@@ -33,14 +33,8 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
             click.echo(f"\nThe experiment goes on. `doubleloop cancel {experiment.id}` stops it.", err=True)
         raise
     if as_json:
-        click.echo(
-            json.dumps(
-                {
-                    "experiment": info,
-                    **{name: experiment.items(name)[0] for name in ("answer", "summary", "comparison")},
-                }
-            )
-        )
+        tables = {name: experiment.items(name)[0] for name in ("answer", "summary", "comparison")}
+        click.echo(json.dumps({"experiment": info, **tables}))
     else:
         show_verdict(experiment)
     if report:
@@ -92,13 +86,16 @@ def compare(
     with file.open("rb") as content:
         # A dataset never changes, so an edited file or other options need another name on a shared server.
         given = {name: value for name, value in roles.items() if value}
-        fingerprint = hashlib.sha256(f"{hashlib.file_digest(content, 'sha256').digest()!r}{given}".encode()).hexdigest()
+        file_hash = hashlib.file_digest(content, "sha256").digest()
+        fingerprint = hashlib.sha256(f"{file_hash!r}{given}".encode()).hexdigest()
     if server:
         click.echo(f"Uploading {file.name} to {server}.", err=True)
     with open_client(server, api_key, embedded=True) as client:
         dataset = upload_file(client, file, f"{file.stem[:150]} {fingerprint[:8]}", **roles)
         names = dict.fromkeys([*(method or usual_estimators(TASKS[dataset["task"]])), "dummy"])
-        entry = {"dataset": dataset["id"], "name": file.stem} | ({"aggregate": aggregate} if aggregate else {})
+        entry = {"dataset": dataset["id"], "name": file.stem}
+        if aggregate:
+            entry["aggregate"] = aggregate
         spec: dict[str, Any] = {
             "name": file.stem,
             "datasets": [entry],

@@ -5,10 +5,10 @@ import logging
 import signal
 import socket
 import sys
+import time
 from contextlib import AbstractContextManager
 
 from sqlalchemy.exc import OperationalError
-from tenacity import RetryCallState, Retrying, retry_if_result, wait_fixed
 
 from doubleloop.errors import Forbidden, Unavailable
 from doubleloop.services.context import Service
@@ -56,7 +56,8 @@ def run_server(service: Service, host: str, port: int) -> None:
         from doubleloop.dashboard.app import install
         from doubleloop.services.webhook_sender import sending
 
-        install(app := create_app(service))
+        app = create_app(service)
+        install(app)
         config = uvicorn.Config(
             app,
             log_config=None,
@@ -100,21 +101,20 @@ def check_worker(service: Service) -> None:
     """Raises Unavailable unless a worker on this host has a working slot."""
     if reason := _why_not_ready(service):
         raise Unavailable(f"No worker can run: {reason}")
-    if not any(
-        worker.slots for worker in monitoring.workers(service) if worker.id.startswith(f"{socket.gethostname()}-")
-    ):
+    on_this_host = [
+        worker for worker in monitoring.workers(service) if worker.id.startswith(f"{socket.gethostname()}-")
+    ]
+    if not any(worker.slots for worker in on_this_host):
         raise Unavailable("No worker on this host has reported a working slot within its lease. Look at its log.")
 
 
 def _wait_until_ready(service: Service) -> None:
-    logged = None
-
-    def log_new_reason(state: RetryCallState) -> None:
-        nonlocal logged
-        if state.outcome and (reason := state.outcome.result()) != logged:
-            log.warning("Waiting: %s", logged := reason)
-
-    Retrying(retry=retry_if_result(bool), wait=wait_fixed(0.5), before_sleep=log_new_reason)(_why_not_ready, service)
+    last_reason = None
+    while reason := _why_not_ready(service):
+        if reason != last_reason:
+            log.warning("Waiting: %s", reason)
+            last_reason = reason
+        time.sleep(0.5)
 
 
 def _why_not_ready(service: Service) -> str | None:

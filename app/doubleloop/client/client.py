@@ -35,7 +35,7 @@ class Client:
         self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, *, retry_seconds: float = 30
     ) -> None:
         self._transport = Transport(url, api_key, retry_seconds)
-        self._told_by_dataset: dict[str, list[str]] = {}
+        self._warnings_by_dataset: dict[str, list[str]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -52,7 +52,10 @@ class Client:
 
         `fields` are those of `POST /v1/datasets`, such as `target` and `origin`.
         """
-        given = {key: json.dumps(v) if isinstance(v, dict) else v for key, v in (fields | {"name": name}).items()}
+        form = {}
+        for field, value in (fields | {"name": name}).items():
+            if value is not None:
+                form[field] = json.dumps(value) if isinstance(value, dict) else value
         with ExitStack() as stack:
             file: tuple[str, Any]
             if isinstance(data, str | os.PathLike):
@@ -61,10 +64,12 @@ class Client:
                 raise ValueError("A DataFrame has no name of its own. Give name=.")
             else:
                 file = "frame.parquet", as_parquet(data)
-            form = {key: value for key, value in given.items() if value is not None}
             dataset = self._transport.json("POST", "/v1/datasets", files={"file": file}, data=form)
-        self._told_by_dataset[dataset["id"]] = [warning["message"] for warning in dataset["warnings"]]
-        tell(warning | {"message": _about(dataset["name"], warning["message"])} for warning in dataset["warnings"])
+        self._warnings_by_dataset[dataset["id"]] = [warning["message"] for warning in dataset["warnings"]]
+        tell(
+            warning | {"message": _with_dataset_name(dataset["name"], warning["message"])}
+            for warning in dataset["warnings"]
+        )
         return dataset
 
     def validate(self, spec: Mapping[str, Any]) -> dict[str, Any]:
@@ -76,14 +81,15 @@ class Client:
         key = idempotency_key or secrets.token_hex(16)
         info = self._transport.post("/v1/experiments", spec, idempotency_key=key)
         # An experiment repeats the warnings of its datasets, under the names that it gives them.
-        told = {
-            _about(entry["name"], message)
+        issued = {
+            _with_dataset_name(entry["name"], message)
             for entry in info["spec"]["datasets"]
-            for message in self._told_by_dataset.get(entry["dataset"], ())
+            for message in self._warnings_by_dataset.get(entry["dataset"], ())
         }
         # Once cells are in, some warnings count them, and would be out of date by the end.
-        early = [] if info["progress"]["done"] else tell(info["warnings"], told)
-        return Experiment(self._transport, info["id"], {*early, *told})
+        if not info["progress"]["done"]:
+            issued.update(tell(info["warnings"], issued))
+        return Experiment(self._transport, info["id"], issued)
 
     def experiment(self, id: str) -> Experiment:
         """The experiment with this id. Nothing is fetched until it is used."""
@@ -123,5 +129,5 @@ class Client:
         return [(np.array(item["train"]), np.array(item["test"])) for item in answer["items"]]
 
 
-def _about(dataset: str, message: str) -> str:
+def _with_dataset_name(dataset: str, message: str) -> str:
     return f"Dataset {dataset!r}: {message}"

@@ -18,7 +18,7 @@ class Evaluation:
         self._transport = transport
         self._info = info
         self._path = f"/v1/models/{info['model']}/evaluations/{self.id}"
-        # Whoever makes a finished one tells its warnings.
+        # `Model.evaluate` has issued the warnings of one that is finished already.
         self._has_warned = info["status"] == "succeeded"
 
     def __repr__(self) -> str:

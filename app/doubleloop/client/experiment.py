@@ -35,7 +35,7 @@ class Experiment:
     """
 
     def __init__(self, transport: Transport, id: str, told: Iterable[str] = ()) -> None:
-        self._told = set(told)
+        self._issued_warnings = set(told)
         self._transport = transport
         self.id = id
         self._path = f"/v1/experiments/{quote(id, safe='')}"
@@ -53,7 +53,7 @@ class Experiment:
         Raises ExperimentFailed if it fails or is cancelled, and TimeoutError after `timeout` seconds.
         """
         info = wait_for(self._transport, self._path, timeout, progress)
-        self._told |= set(tell(info["warnings"], self._told))
+        self._issued_warnings |= set(tell(info["warnings"], self._issued_warnings))
         return self
 
     def cancel(self) -> dict[str, Any]:
@@ -86,9 +86,8 @@ class Experiment:
             raise ValueError("The experiment has several datasets. Name one in dataset.")
         splits = self._transport.items(f"{self._path}/splits", {"inner": False} | _given(dataset=dataset))
         for index, split in enumerate(splits, 1):
-            items += as_items(
-                split["split"], split["test"], fit_predict(*map(np.array, (split["train"], split["test"])))
-            )
+            predictions = fit_predict(np.array(split["train"]), np.array(split["test"]))
+            items += as_items(split["split"], split["test"], predictions)
             # Each is sent at once, so that a fault shows early and a crash loses little. A replacement is sent whole.
             if not replace or index == len(splits):
                 answer = self.send_predictions(name, items, dataset, replace=replace)
@@ -110,22 +109,22 @@ class Experiment:
         answer = self._transport.json(
             "PUT", f"{self._path}/predictions", content=content, params=params, headers=headers
         )
-        self._told |= set(tell(answer["warnings"], self._told))
+        self._issued_warnings |= set(tell(answer["warnings"], self._issued_warnings))
         return answer
 
     def fit(self, method: str, dataset: str | None = None) -> Model:
         """Start to tune and fit a method on all rows."""
         body = {"method": method, "dataset": dataset}
         key = secrets.token_hex(16)
-        return Model(self._transport, self._transport.post(f"{self._path}/models", body, idempotency_key=key)["id"])
+        info = self._transport.post(f"{self._path}/models", body, idempotency_key=key)
+        return Model(self._transport, info["id"])
 
     def analyse(self, kind: str, method: str, dataset: str | None = None, **options: Any) -> Analysis:
         """Start a "permutation_test", a "learning_curve" or an "importance". `options` are the API's."""
         body = {"kind": kind, "method": method, "dataset": dataset, **options}
         key = secrets.token_hex(16)
-        return Analysis(
-            self._transport, self._transport.post(f"{self._path}/analyses", body, idempotency_key=key)["id"]
-        )
+        info = self._transport.post(f"{self._path}/analyses", body, idempotency_key=key)
+        return Analysis(self._transport, info["id"])
 
     def analyses(self) -> list[dict[str, Any]]:
         """The description of each of its analyses, oldest first."""
@@ -138,13 +137,15 @@ class Experiment:
     def file(self, route: str, **options: Any) -> bytes:
         """Any result as the service sends it, such as `file("report.html")` or `file("scores", format="xlsx")`."""
         response = self._transport.request("GET", f"{self._path}/{route}", params=options)
-        self._note(response.headers.get("x-complete") != "false")
+        self._warn_unless_complete(response.headers.get("x-complete") != "false")
         return response.content
 
     def items(self, table: str, **filters: Any) -> tuple[list[dict[str, Any]], bool]:
         """A result table's rows from all its pages, and whether the experiment was complete."""
         pages = list(self._transport.pages(f"{self._path}/{table}", filters))
-        return [item for page in pages for item in page["items"]], self._note(pages[-1]["complete"])
+        complete = pages[-1]["complete"]
+        self._warn_unless_complete(complete)
+        return [item for page in pages for item in page["items"]], complete
 
     def table(self, name: str, *, wide: bool = False, **filters: Any) -> pd.DataFrame:
         """Any result table by its name in the API. `attrs["complete"]` says whether the experiment was complete."""
@@ -152,7 +153,8 @@ class Experiment:
             raise ValueError(f"A frame has no format. For a file, use file({name!r}, format={filters['format']!r}).")
         if wide or filters.get("layout") == "wide":
             tight = self._transport.json("GET", f"{self._path}/{name}", params={"layout": "wide", **filters})
-            complete = self._note(tight["complete"])
+            complete = tight["complete"]
+            self._warn_unless_complete(complete)
             frame = pd.DataFrame.from_dict(tight, orient="tight") if tight["index"] else pd.DataFrame()
         else:
             items, complete = self.items(name, **filters)
@@ -160,12 +162,10 @@ class Experiment:
         frame.attrs["complete"] = complete
         return frame
 
-    def _note(self, complete: bool) -> bool:
+    def _warn_unless_complete(self, complete: bool) -> None:
         if not complete:
-            warnings.warn(
-                f"{self.id} is not finished, so this is only a part of its results.", DoubleloopWarning, stacklevel=2
-            )
-        return complete
+            message = f"{self.id} is not finished, so this is only a part of its results."
+            warnings.warn(message, DoubleloopWarning, stacklevel=2)
 
     def plot(self, kind: str = "boxplot", format: str = "png", **options: Any) -> Plot:
         """Fetch a plot as "png", "svg" or "pdf". `options` are the API's, such as `metric` and `title`."""

@@ -10,15 +10,22 @@ import pandas as pd
 from doubleloop.client.transport import as_json
 
 
-def as_items(split: int, rows: Sequence[int], said: Any) -> list[dict[str, Any]]:
-    """`said` holds the predictions; or is a DataFrame of scores by label; or both, as a pair or a dict."""
+def as_items(split: int, rows: Sequence[int], predictions: Any) -> list[dict[str, Any]]:
+    """One split's predictions as the items of a request.
+
+    `predictions` holds the predicted values; or is a DataFrame of scores by label; or both, as a pair or a dict.
+    """
     parts: dict[str, Any]
-    if isinstance(said, pd.DataFrame):
-        parts = {name: said[name] for name in ("predicted", "scores") if name in said} or {"scores": said}
-    elif isinstance(said, tuple) and len(said) == 2 and np.ndim(said[0]):
-        parts = {"predicted": said[0], "scores": said[1]}
+    if isinstance(predictions, pd.DataFrame):
+        parts = {name: predictions[name] for name in ("predicted", "scores") if name in predictions} or {
+            "scores": predictions
+        }
+    elif isinstance(predictions, tuple) and len(predictions) == 2 and np.ndim(predictions[0]):
+        parts = {"predicted": predictions[0], "scores": predictions[1]}
+    elif isinstance(predictions, Mapping):
+        parts = dict(predictions)
     else:
-        parts = dict(said) if isinstance(said, Mapping) else {"predicted": said}
+        parts = {"predicted": predictions}
     columns = {name: _values(name, values) for name, values in parts.items() if values is not None}
     for name, values in columns.items():
         if len(values) != len(rows):
@@ -41,14 +48,19 @@ def as_body(rows: pd.DataFrame | list[dict[str, Any]] | str | Path) -> tuple[str
 
 
 def _values(name: str, values: Any) -> list[Any]:
+    """The part "predicted" or "scores" as a list with one plain value for each row."""
     if name == "scores" and isinstance(values, pd.DataFrame | Mapping):
         return list(pd.DataFrame(values).rename(columns=str).to_dict("records"))
     if isinstance(values, pd.DataFrame):
         return [list(values.columns[row == 1].astype(str)) for row in values.to_numpy()]
-    found = values.tolist() if hasattr(values, "tolist") else list(values)
-    if getattr(values, "ndim", 1) > 1 or (name == "scores" and not all(isinstance(each, Mapping) for each in found)):
+    by_row = values.tolist() if hasattr(values, "tolist") else list(values)
+    if getattr(values, "ndim", 1) > 1 or (name == "scores" and not all(isinstance(value, Mapping) for value in by_row)):
         raise ValueError(
             "An array does not say which label each column is for. Give a DataFrame, as in "
             "pd.DataFrame(model.predict_proba(x), columns=model.classes_)."
         )
-    return [{str(k): v for k, v in each.items()} if isinstance(each, Mapping) else each for each in found]
+    return [_with_text_labels(value) if isinstance(value, Mapping) else value for value in by_row]
+
+
+def _with_text_labels(scores: Mapping[Any, Any]) -> dict[str, Any]:
+    return {str(label): score for label, score in scores.items()}

@@ -17,7 +17,8 @@ def as_table(frame: pd.DataFrame) -> pd.DataFrame:
         raise ValueError(f"The column name {table.columns[table.columns.duplicated()][0]!r} repeats. Rename one.")
     for name, dtype in table.dtypes.items():
         # Such as the bins of pd.cut, which neither Parquet nor JSON can hold.
-        if isinstance(dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype, _SPANS):
+        value_type = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype
+        if isinstance(value_type, _SPANS):
             table[name] = table[name].astype("category").cat.rename_categories(str)
     return table
 

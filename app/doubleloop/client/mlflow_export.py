@@ -18,8 +18,8 @@ from doubleloop.client.transport import ApiError, ClientError
 # Tags that say what a run is of, and a hash of what it holds, which is set once all of that is written.
 _KEY = "doubleloop.key"
 _CONTENT = "doubleloop.content"
-_OF_ALL = ("boxplot", "differences", "critical-difference", "forest", "splits")
-_OF_EACH = ("roc", "precision-recall", "calibration", "confusion", "kaplan-meier", "tuning", "features")
+_PARENT_PLOTS = ("boxplot", "differences", "critical-difference", "forest", "splits")
+_CHILD_PLOTS = ("roc", "precision-recall", "calibration", "confusion", "kaplan-meier", "tuning", "features")
 _TABLES = ("summary", "scores", "comparison", "best-params")
 # MLflow's limit on a parameter.
 _LONGEST = 6000
@@ -33,8 +33,8 @@ def export_to_mlflow(experiment: Experiment, tracking_uri: str, name: str) -> tu
     store = MlflowClient(tracking_uri)
     if info["status"] in ("queued", "running"):
         raise ClientError(f"{experiment.id} is still {info['status']}. Wait for it, or cancel it.")
-    found = store.get_experiment_by_name(name)
-    folder = found.experiment_id if found else store.create_experiment(name)
+    existing = store.get_experiment_by_name(name)
+    folder = existing.experiment_id if existing else store.create_experiment(name)
     spec = info["spec"]
     tags = {"doubleloop.experiment": experiment.id}
     parent = _find(store, folder, experiment.id) or _create(store, folder, experiment.id, info["name"], tags)
@@ -45,7 +45,7 @@ def export_to_mlflow(experiment: Experiment, tracking_uri: str, name: str) -> tu
     store.set_tag(parent, "mlflow.note.content", _text(" ".join(experiment.answer()["verdict"])))
     files = {f"{table}.csv": experiment.file(table, format="csv") for table in _TABLES}
     files |= {"report.html": experiment.file("report.html"), "spec.json": json.dumps(spec, indent=1).encode()}
-    _attach(store, parent, files | dict(_plots(experiment, _OF_ALL)))
+    _attach(store, parent, files | dict(_plots(experiment, _PARENT_PLOTS)))
     children = [
         _child(store, folder, experiment, entry, method, tags | {"mlflow.parentRunId": parent})
         for entry in spec["datasets"]
@@ -76,7 +76,7 @@ def _child(
     now = int(1000 * time.time())
     store.log_batch(run, [Metric(name, value, now, step) for name, value, step in figures], _params(names | given))
     chosen = {"best-params.csv": experiment.file("best-params", format="csv", **names)}
-    _attach(store, run, chosen | dict(_plots(experiment, _OF_EACH, **names)))
+    _attach(store, run, chosen | dict(_plots(experiment, _CHILD_PLOTS, **names)))
     store.set_tag(run, _CONTENT, content)
     if not complete:
         store.set_terminated(run, "KILLED")
@@ -86,7 +86,10 @@ def _child(
 
 
 def _figures(scores: Sequence[Any], summary: Sequence[Any]) -> list[tuple[str, float, int]]:
-    """The name, value and step of each. MLflow sorts by a metric's last step, so the plain name holds the mean."""
+    """The name, value and step of each MLflow metric.
+
+    MLflow sorts by a metric's last step, so the plain name holds the mean.
+    """
     figures = [(f"{row['metric']}_by_split", row["value"], row["split"]) for row in scores]
     for row in summary:
         figures.append((row["metric"], row["mean"], 0))

@@ -44,14 +44,17 @@ class Model:
         `attrs["lines"]` holds each row's line.
         """
         info = self.info()
-        frame = self._of_file(Path(rows)) if isinstance(rows, str | Path) else self._of_frame(rows, info["features"])
+        if isinstance(rows, str | Path):
+            frame = self._predict_file(Path(rows))
+        else:
+            frame = self._predict_frame(rows, info["features"])
         if as_text:
             return frame
         entries = self._transport.json("GET", f"/v1/experiments/{info['experiment']}")["spec"]["datasets"]
-        entry = next(each for each in entries if each["name"] == info["dataset"])
+        entry = next(candidate for candidate in entries if candidate["name"] == info["dataset"])
         return with_typed_labels(frame, self._transport, info["experiment"], entry)
 
-    def _of_file(self, file: Path) -> pd.DataFrame:
+    def _predict_file(self, file: Path) -> pd.DataFrame:
         answer = self._transport.json(
             "POST", f"{self._path}/file-predictions", files={"file": (file.name, file.read_bytes())}
         )
@@ -60,7 +63,7 @@ class Model:
         frame.attrs["lines"] = answer["lines"]
         return frame
 
-    def _of_frame(self, rows: pd.DataFrame, features: Mapping[str, str]) -> pd.DataFrame:
+    def _predict_frame(self, rows: pd.DataFrame, features: Mapping[str, str]) -> pd.DataFrame:
         named = as_table(rows)
         used = named[[name for name in features if name in named]].astype(object)
         # Not to_json, which rounds.

@@ -13,10 +13,10 @@ class DoubleloopWarning(UserWarning):
         self.remedy = remedy
 
 
-def tell(notices: Iterable[Mapping[str, Any]], told: Container[str] = ()) -> list[str]:
-    """Warn of those that are not told yet. Gives the messages of all."""
+def tell(notices: Iterable[Mapping[str, Any]], already_issued: Container[str] = ()) -> list[str]:
+    """Issue each notice that is new as a Python warning, and return the messages of all of them."""
     remedies = {notice["message"]: notice.get("remedy") for notice in notices}
     for message, remedy in remedies.items():
-        if message not in told:
+        if message not in already_issued:
             warnings.warn(DoubleloopWarning(message, remedy), stacklevel=3)
     return list(remedies)

@@ -10,7 +10,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponent
 
 from doubleloop.client.notices import tell
 
-_PASSING = (429, 502, 503, 504)
+_TEMPORARY_STATUSES = (429, 502, 503, 504)
 
 
 class ClientError(Exception):
@@ -32,9 +32,8 @@ class ApiError(ClientError):
         if self.status == 401:
             self.detail = "The service needs a key that it knows. Give api_key, or --api-key on the command line."
         self.errors: list[dict[str, str]] = problem.get("errors", [])
-        super().__init__(
-            "\n".join(f"{e['pointer']}: {e['detail']}".removeprefix(": ") for e in self.errors) or self.detail
-        )
+        lines = [f"{error['pointer']}: {error['detail']}".removeprefix(": ") for error in self.errors]
+        super().__init__("\n".join(lines) or self.detail)
 
 
 class Transport:
@@ -43,8 +42,10 @@ class Transport:
     def __init__(self, url: str, api_key: str | None, retry_seconds: float) -> None:
         if not re.fullmatch(r"https?://[^\s/]+\S*", url, re.IGNORECASE):
             raise ValueError(f"{url!r} is not the address of a service. Give one such as http://127.0.0.1:8000.")
-        if api_key and not re.fullmatch(r"[!-~]+", api_key := api_key.strip()):
-            raise ValueError("The API key holds spaces or other characters that no key has. Copy it again.")
+        if api_key:
+            api_key = api_key.strip()
+            if not re.fullmatch(r"[!-~]+", api_key):
+                raise ValueError("The API key holds spaces or other characters that no key has. Copy it again.")
         try:
             local = httpx.URL(url).host in ("127.0.0.1", "localhost", "::1")
         except httpx.InvalidURL as error:
@@ -68,7 +69,7 @@ class Transport:
 
         # Every request that the client makes is safe to repeat.
         retrying = Retrying(
-            retry=retry_if_exception(_may_pass), wait=wait_exponential(0.1, max=2), stop=out_of_time, reraise=True
+            retry=retry_if_exception(_is_temporary), wait=wait_exponential(0.1, max=2), stop=out_of_time, reraise=True
         )
         return retrying(self._send, method, path, options)
 
@@ -97,9 +98,9 @@ class Transport:
 
     def post(self, path: str, body: Mapping[str, Any], *, idempotency_key: str | None = None) -> dict[str, Any]:
         """Send a JSON body, which may hold NumPy values and ranges, and return the JSON object of the answer."""
-        headers = {"Content-Type": "application/json"} | (
-            {"Idempotency-Key": idempotency_key} if idempotency_key else {}
-        )
+        headers = {"Content-Type": "application/json"}
+        if idempotency_key:
+            headers["Idempotency-Key"] = idempotency_key
         return self.json("POST", path, content=as_json(dict(body)), headers=headers)
 
     def items(self, path: str, params: dict[str, Any]) -> list[dict[str, Any]]:
@@ -108,14 +109,16 @@ class Transport:
 
     def pages(self, path: str, params: dict[str, Any]) -> Iterator[dict[str, Any]]:
         """Each page of a list, fetched as it is needed."""
-        yield (page := self.json("GET", path, params={"limit": 10_000, **params}))
+        page = self.json("GET", path, params={"limit": 10_000, **params})
+        yield page
         while page["next"]:
             # Only its query, so that the key goes to no other host, however a proxy names the service.
-            yield (page := self.json("GET", path, params=httpx.URL(page["next"]).params))
+            page = self.json("GET", path, params=httpx.URL(page["next"]).params)
+            yield page
 
 
-def _may_pass(error: BaseException) -> bool:
-    return isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status in _PASSING)
+def _is_temporary(error: BaseException) -> bool:
+    return isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status in _TEMPORARY_STATUSES)
 
 
 def as_json(value: Any) -> str:
@@ -124,7 +127,7 @@ def as_json(value: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """So that a grid may be np.logspace(...) or a range."""
+    """A range or a NumPy value in JSON's types, so that a grid may be np.logspace(...) or a range."""
     if isinstance(value, range):
         return list(value)
     if hasattr(value, "tolist"):
