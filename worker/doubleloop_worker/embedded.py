@@ -33,8 +33,9 @@ def embedded_workers(service: Service) -> Iterator[None]:
         pool.start()
         stack.callback(pool.stop)
         # For the same reason, no worker with the versions from before an upgrade will come back.
-        for serial in recovery.stranded(service) if file else ():
-            recovery.start_over(service, serial)
+        if file:
+            for serial in recovery.stranded(service):
+                recovery.start_over(service, serial)
         scheduler.start()
         stack.callback(scheduler.stop)
         yield

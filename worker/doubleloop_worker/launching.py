@@ -47,10 +47,9 @@ class _Template:
                 with theirs:
                     # A library that prints must do so into the log.
                     streams = {"stdin": subprocess.DEVNULL, "stdout": 2}
-                    self._running = (
-                        _interpreter("template", theirs.fileno(), *self._flags, pass_fds=[theirs.fileno()], **streams),
-                        ours,
-                    )
+                    channel = theirs.fileno()
+                    process = _interpreter("template", channel, *self._flags, pass_fds=[channel], **streams)
+                    self._running = (process, ours)
             with suppress(ConnectionError):
                 socket.send_fds(self._running[1], [b"!"], pipes)
 
@@ -64,7 +63,8 @@ class Forked:
     def __init__(self) -> None:
         instructions, stdin = os.pipe()
         stdout, reports = os.pipe()
-        fate, told = os.pipe()
+        # On this pipe the template writes the trainer's process id, and later its exit code.
+        fate, fate_writer = os.pipe()
         self.stdin = os.fdopen(stdin, "wb")
         self.stdout = os.fdopen(stdout, "rb")
         self.returncode: int | None = None
@@ -72,14 +72,15 @@ class Forked:
         self._is_unwanted = False
         self._began = threading.Event()
         self._ended = threading.Event()
-        _TEMPLATE.fork(theirs := [instructions, reports, told])
-        for pipe in theirs:
+        trainer_ends = [instructions, reports, fate_writer]
+        _TEMPLATE.fork(trainer_ends)
+        for pipe in trainer_ends:
             os.close(pipe)
         threading.Thread(target=self._follow, args=(fate,), daemon=True).start()
 
     @property
     def pid(self) -> int:
-        """Waits until the template has forked it."""
+        """The trainer's process id. This waits until the template has forked it."""
         self._began.wait()
         assert self._pid is not None
         return self._pid
@@ -89,12 +90,12 @@ class Forked:
         return self.returncode
 
     def wait(self, timeout: float | None = None) -> None:
-        """Until it has ended, if it has begun."""
+        """Wait until the trainer has ended. This returns at once if it has not begun."""
         if self._began.is_set():
             self._ended.wait(timeout)
 
     def kill(self) -> None:
-        """Now, or as soon as it has begun."""
+        """Kill the trainer now, or as soon as it has begun."""
         self._is_unwanted = True
         if self._pid is not None and self.returncode is None:
             with suppress(ProcessLookupError):

@@ -55,7 +55,8 @@ class WorkerPool:
 
     def call_all(self) -> None:
         """Wakes every idle slot."""
-        for _ in range(sum(slot.held is None for slot in self._slots) - self._calls.qsize()):
+        idle = [slot for slot in self._slots if slot.held is None]
+        for _ in range(len(idle) - self._calls.qsize()):
             self.call()
 
     def stop(self) -> None:
@@ -112,7 +113,8 @@ class WorkerPool:
             renew = time.monotonic() - renewed >= self._service.settings.lease_seconds / 4
             try:
                 for slot in self._slots:
-                    if (claimed := slot.held) and not ledger.still_held(self._service, claimed, renew=renew):
+                    claimed = slot.held
+                    if claimed and not ledger.still_held(self._service, claimed, renew=renew):
                         slot.lost = claimed
                 if renew:
                     self._report_alive()

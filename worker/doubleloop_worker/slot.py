@@ -80,7 +80,10 @@ class Slot:
         return assignment.finished(self.supervisor.seconds)
 
     def _commit(self, claimed: Claim, finished: Finished) -> None:
-        """Finished cells outlast an outage of the database. Trying again is safe, as the token is good only once."""
+        """Store the finished cells, waiting out an outage of the database.
+
+        Trying again is safe, as the token is good only once.
+        """
         Retrying(
             retry=retry_if_exception(_is_outage),
             wait=wait_fixed(_RETRY_SECONDS),
@@ -96,5 +99,6 @@ def _is_outage(error: BaseException) -> bool:
 
 
 def _warn_of_outage(state: RetryCallState) -> None:
-    if state.attempt_number == 1 and state.outcome and isinstance(error := state.outcome.exception(), DBAPIError):
+    error = state.outcome.exception() if state.outcome else None
+    if state.attempt_number == 1 and isinstance(error, DBAPIError):
         log.warning("Finished cells wait for the database: %s", error.orig)

@@ -87,14 +87,18 @@ class Supervisor:
         """
         self.seconds = 0.0
         mishaps = 0
-        crashes = Counter[CellId]()
-        while cells := (rest := batch.without(outcomes)).cells():
+        crashes: Counter[CellId] = Counter()
+        while True:
+            rest = batch.without(outcomes)
+            cells = rest.cells()
+            if not cells:
+                return
             # One crash may be bad luck. After that, fit plainly and report each cell, so that the culprit is known.
             careful = mishaps >= 2
+            if careful:
+                rest = replace(rest, shortcuts=False)
             try:
-                instruction = self._instruction(
-                    replace(rest, shortcuts=False) if careful else rest, problem_key, load, check
-                )
+                instruction = self._instruction(rest, problem_key, load, check)
                 self._watch(replace(instruction, report_every_cell=careful), outcomes, check)
                 return
             except Interrupted:
@@ -105,7 +109,8 @@ class Supervisor:
                 log.warning("A trainer %s.", mishap)
                 mishaps += 1 if isinstance(mishap, Died) else 2
                 culprit = next((cell for cell in cells if cell not in outcomes), None)
-                if culprit is None or not (careful or (len(cells) == 1 and not rest.shortcuts)):
+                is_culprit_certain = careful or (len(cells) == 1 and not rest.shortcuts)
+                if culprit is None or not is_culprit_certain:
                     continue
                 crashes[culprit] += 1
                 if isinstance(mishap, _OverLimit):
@@ -127,6 +132,7 @@ class Supervisor:
                 log.error("Trainers do not start, so the work is handed back.")
                 raise Interrupted
         data = None if key in trainer.holds else load()
+        # The bytes of each problem that the trainer holds, with the last one used at the end. The oldest go first.
         holds = trainer.holds
         holds[key] = holds.pop(key) if data is None else data[1].matrix.nbytes
         while len(holds) > _PROBLEMS_HELD or (len(holds) > 1 and sum(holds.values()) > self._memory_bytes / 16):

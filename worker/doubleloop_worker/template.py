@@ -20,16 +20,19 @@ from doubleloop_worker.training.shortcuts.guards import distrust_kernels
 _fates: dict[int, int] = {}
 
 
-def _tell(pipe: int, number: int) -> None:
+def _write_number(pipe: int, number: int) -> None:
     with suppress(BrokenPipeError):
         os.write(pipe, b"%d\n" % number)
 
 
 def _reap(*_: object) -> None:
     with suppress(ChildProcessError):
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            if (pipe := _fates.pop(ended[0], None)) is not None:
-                _tell(pipe, os.waitstatus_to_exitcode(ended[1]))
+        while True:
+            child, status = os.waitpid(-1, os.WNOHANG)
+            if child == 0:
+                break
+            if (pipe := _fates.pop(child, None)) is not None:
+                _write_number(pipe, os.waitstatus_to_exitcode(status))
                 os.close(pipe)
 
 
@@ -51,7 +54,7 @@ def _become_trainer(parent: int, instructions: int, reports: int, others: list[i
 def main() -> None:
     """Fork a trainer for each message on the channel, which brings its three pipes."""
     channel = socket.socket(fileno=int(sys.argv[1]))
-    own = os.getpid()
+    template_pid = os.getpid()
     if "--no-kernels" in sys.argv:
         distrust_kernels()
     trainer.prepare()
@@ -61,10 +64,10 @@ def main() -> None:
         # Until the child is on record.
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
         if (child := os.fork()) == 0:
-            _become_trainer(own, instructions, reports, [channel.detach(), fate, *_fates.values()])
+            _become_trainer(template_pid, instructions, reports, [channel.detach(), fate, *_fates.values()])
         os.close(instructions)
         os.close(reports)
-        _tell(fate, child)
+        _write_number(fate, child)
         _fates[child] = fate
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
     os._exit(0)

@@ -15,7 +15,7 @@ from doubleloop_worker.wire import Instruction, Report, Reporter
 
 
 def prepare() -> None:
-    """Do what no fit's time should include."""
+    """Load the kernels and freeze the heap, so that no fit's time includes that."""
     warm_kernels()
     gc.freeze()
 
@@ -49,7 +49,10 @@ def serve(parent: int, instructions: BinaryIO, reports: BinaryIO) -> None:
             reporter.outcomes[cell] = outcome
             if ends_block and time.perf_counter() - started > instruction.seconds:
                 break
-            reporter.now() if instruction.report_every_cell else reporter.if_due()
+            if instruction.report_every_cell:
+                reporter.now()
+            else:
+                reporter.if_due()
         reporter.now(last=True)
 
 

@@ -24,12 +24,12 @@ def versions() -> dict[str, str]:
     """The versions of this package, its libraries and its plug-ins, and a hash of its source."""
     of_tuners = (name for tuner in STRATEGIES.values() for name in tuner.libraries)
     libraries = {name: version(name) for name in (*LIBRARIES, *of_tuners)}
-    libraries |= {name: found for name in OPTIONAL if (found := installed_version(name))}
+    libraries |= {name: number for name in OPTIONAL if (number := installed_version(name))}
     return {"doubleloop": doubleloop.__version__, "training_code": _source_hash(), **libraries, **_plugin_versions()}
 
 
 def _source_hash() -> str:
-    """Of all the source, so that nobody has to remember to raise a number or to list a folder."""
+    """A hash of all the source, so that nobody has to remember to raise a number or to list a folder."""
     hasher = hashlib.sha256()
     for package in (doubleloop, doubleloop_worker):
         for path in sorted(Path(package.__path__[0]).rglob("*.py"), key=Path.as_posix):
@@ -38,29 +38,33 @@ def _source_hash() -> str:
 
 
 def _plugin_versions() -> dict[str, str]:
-    """Each plug-in's, and as `plug-in/library` those of what it names, what it requires, and what holds its classes."""
+    """The version of each plug-in, and as `plug-in/library` of each library that it depends on.
+
+    Those are the ones that it names, that it requires, and that hold its classes.
+    """
     modules: dict[tuple[str, str], set[str]] = {}
     named: dict[str, list[str]] = {}
     for item in (*catalogue.estimators().values(), *catalogue.steps().values()):
         if item.provider:
             paths = (variant.path for variant in item.variants())
-            named.setdefault(item.provider[0], []).extend(n for t in TASKS.values() for n in item.libraries_for(t))
+            libraries = [name for task in TASKS.values() for name in item.libraries_for(task)]
+            named.setdefault(item.provider[0], []).extend(libraries)
             modules.setdefault(item.provider, set()).update(path.replace(":", ".").split(".")[0] for path in paths)
-    found = {}
+    by_name = {}
     owners = packages_distributions() if modules else {}
     for (plugin, own_version), used in sorted(modules.items()):
-        found[plugin] = own_version
+        by_name[plugin] = own_version
         # Its extras count too, if installed: that is how a plug-in offers a library that it wraps.
         direct = [*_requirements(distribution(plugin), extras=True), *named[plugin]]
         wrapped = _with_requirements([*direct, *(name for module in used for name in owners.get(module, ()))])
-        found |= {f"{plugin}/{name}": number for name, number in sorted(wrapped.items()) if name != plugin}
-        found |= {f"{plugin}/{name}": number for name in named[plugin] if (number := installed_version(name))}
-    return found
+        by_name |= {f"{plugin}/{name}": number for name, number in sorted(wrapped.items()) if name != plugin}
+        by_name |= {f"{plugin}/{name}": number for name in named[plugin] if (number := installed_version(name))}
+    return by_name
 
 
 def _with_requirements(names: Iterable[str]) -> dict[str, str]:
-    """The versions of those that are installed, and of all that they need."""
-    found = {}
+    """The versions of the named distributions that are installed, and of all that they need."""
+    by_name = {}
     waiting = list(names)
     # These are listed for every cell already.
     seen = {"doubleloop", *LIBRARIES}
@@ -72,9 +76,9 @@ def _with_requirements(names: Iterable[str]) -> dict[str, str]:
             installed = distribution(name)
         except PackageNotFoundError:
             continue
-        found[installed.name] = installed.version
+        by_name[installed.name] = installed.version
         waiting += _requirements(installed, extras=False)
-    return found
+    return by_name
 
 
 def _requirements(installed: Distribution, *, extras: bool) -> list[str]:

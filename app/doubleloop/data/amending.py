@@ -66,13 +66,15 @@ def _filled(column: Typed, other: Typed) -> Typed:
     if not isinstance(column.values, Coded) or not isinstance(other.values, Coded):
         cause = f"Of {quoted(column.name)} and {quoted(other.name)}, only one holds numbers."
         raise Invalid.at("fill_from", f"{cause} Name two columns of one kind, or give their types in types.")
-    filling = np.where(other.is_known, other.values.codes + len(column.values.levels), -1)
-    joined = Coded(np.where(column.is_known, column.values.codes, filling), column.values.levels + other.values.levels)
-    return replace(column, values=joined.relabel(str).take(np.arange(len(filling))))
+    other_codes = np.where(other.is_known, other.values.codes + len(column.values.levels), -1)
+    joined = Coded(
+        np.where(column.is_known, column.values.codes, other_codes), column.values.levels + other.values.levels
+    )
+    return replace(column, values=joined.relabel(str).take(np.arange(len(other_codes))))
 
 
 def _elapsed(end: Typed, start: Typed, source: Source, lines: Lines) -> Typed:
-    """Days between dates; or between other numbers, such as years, their difference."""
+    """The time from `start` to `end`: the days between dates, or the difference of other numbers, such as years."""
     ends = days_of(end.values)
     starts = days_of(start.values)
     if not (ends and starts):
@@ -90,7 +92,8 @@ def _elapsed(end: Typed, start: Typed, source: Source, lines: Lines) -> Typed:
 
 def _check_dates(column: Typed, days: Floats, source: Source, lines: Lines) -> None:
     labels = _labels(column)
-    if len(unread := np.flatnonzero(column.is_known & np.isnan(days))):
+    unread = np.flatnonzero(column.is_known & np.isnan(days))
+    if len(unread):
         cause = f"{quoted(column.name)} has no date like the rest in {lines.place(unread)}."
         raise Invalid.at("elapsed_since", f"{cause} Correct that, or list the value in missing.")
     codes = labels.codes[column.is_known]
@@ -116,7 +119,8 @@ def _with_value(column: Typed, rows: Ints, source: Source, lines: Lines) -> Ints
     is_known = column.is_known[rows]
     if not is_known.any():
         raise Invalid.at("drop_rows_without", f"No row that is left has a {quoted(column.name)}. Name another column.")
-    if len(dropped := rows[~is_known]):
+    dropped = rows[~is_known]
+    if len(dropped):
         count = f"{len(dropped):,} of {len(rows):,} rows"
         source.warn("lines_skipped", f"Left out for lack of {quoted(column.name)}, {count}: {lines.place(dropped)}.")
     return np.asarray(rows[is_known])

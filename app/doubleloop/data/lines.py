@@ -23,7 +23,7 @@ class Lines:
 
     @classmethod
     def of(cls, numbers: Ints | None, word: str = "line") -> Self:
-        """From the line of each row. Of a very irregular file, only the top is kept."""
+        """The lines, given that of each row. Of a very irregular file, only the top is kept."""
         if numbers is None:
             return cls()
         steps = np.diff(numbers, prepend=0)
@@ -48,6 +48,7 @@ class Lines:
         text = f"row{plural} {listed(shown.tolist(), most)}"
         if has_more:
             text += f" and {len(rows) - most:,} more"
-        if None in (lines := self.numbers(shown)):
+        lines = self.numbers(shown)
+        if None in lines:
             return text
         return f"{text} ({self.word}{plural} {listed(lines, most)}{', ...' if has_more else ''} of the file)"

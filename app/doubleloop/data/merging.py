@@ -59,7 +59,8 @@ class Records:
 def merged(columns: Mapping[str, Typed], rows: Ints, source: Source, lines: Lines) -> tuple[list[Typed], Ints]:
     """The columns with one row for each value of `merge_rows_by`, and the first row of each such record."""
     key = columns[str(source.options.merge_rows_by)]
-    if len(unplaced := rows[~key.is_known[rows]]):
+    unplaced = rows[~key.is_known[rows]]
+    if len(unplaced):
         cause = f"{quoted(key.name)} is empty in {lines.place(unplaced)}."
         raise Invalid.at("merge_rows_by", f"{cause} Fill that in, or give the column in drop_rows_without.")
     for role, names in (("target", source.targets), ("time", [source.time])):
@@ -86,7 +87,8 @@ def merged(columns: Mapping[str, Typed], rows: Ints, source: Source, lines: Line
 
 
 def _refuse_differing(target: Typed, records: Records, lines: Lines) -> None:
-    if len(differing := np.flatnonzero(records.differ(target.as_numbers()))):
+    differing = np.flatnonzero(records.differ(target.as_numbers()))
+    if len(differing):
         rows = records.rows[records.starts[differing[0]] :][: records.sizes[differing[0]]]
         raise Invalid.at(
             "merge_rows_by",
@@ -96,7 +98,10 @@ def _refuse_differing(target: Typed, records: Records, lines: Lines) -> None:
 
 
 def _of_follow_up(columns: Mapping[str, Typed], records: Records, outcome: list[str], lines: Lines) -> dict[str, Ints]:
-    """The outcome is that of a record's last interval, and the rest that of its first: later values reveal survival."""
+    """By column, the row that each record takes its value from, where rows are intervals of follow-up.
+
+    The outcome is that of the last interval, and the rest that of the first, as later values reveal survival.
+    """
     has_outcome = np.all([columns[name].is_known for name in outcome], axis=0)
     last = records.last_with(has_outcome)
     timed = records.rows[has_outcome[records.rows]]

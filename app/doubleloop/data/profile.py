@@ -64,8 +64,15 @@ def profile_of(table: Table, column: Column) -> ColumnProfile:
         with np.errstate(all="ignore"):
             mean = float(finite.mean())
             sd = float(finite.std(ddof=1)) if count > 1 else math.nan
-        profile.mean, profile.sd = (value if math.isfinite(value) else None for value in (mean, sd))
+        profile.mean = mean if math.isfinite(mean) else None
+        profile.sd = sd if math.isfinite(sd) else None
     return profile
+
+
+def _for_json(value: float) -> str | float | None:
+    if math.isnan(value):
+        return None
+    return str(value) if math.isinf(value) else value
 
 
 def preview_of(table: Table, columns: Sequence[Column]) -> Preview:
@@ -75,9 +82,7 @@ def preview_of(table: Table, columns: Sequence[Column]) -> Preview:
     for column in columns:
         if column.type == "numeric":
             values = np.frombuffer(table.read(column.offset, 8 * count), "<f8").tolist()
-            shown.append(
-                [None if math.isnan(value) else str(value) if math.isinf(value) else value for value in values]
-            )
+            shown.append([_for_json(value) for value in values])
         else:
             coded = table.coded(column)
             shown.append([None if code < 0 else coded.levels[code][:_LONGEST] for code in coded.codes[:count].tolist()])

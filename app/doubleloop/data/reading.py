@@ -18,7 +18,7 @@ from doubleloop.data.readers import read_sheet
 from doubleloop.data.readers.unpack import unpack
 from doubleloop.data.sheet import Source
 from doubleloop.data.table import Coded, Column, Table
-from doubleloop.data.values.columns import Typist
+from doubleloop.data.values.columns import ColumnTyper
 from doubleloop.spec.base import Notice
 
 # Hashing a column takes as long as preparing and writing the next.
@@ -61,7 +61,7 @@ def read_table(source: Source) -> Reading:
     offset = 0
     hashing: Future[None] | None = None
     lines = Lines.of(sheet.lines, sheet.line_word)
-    typed_columns, kept = amended(Typist(sheet, source, lines).columns(), sheet.rows, source, lines)
+    typed_columns, kept = amended(ColumnTyper(sheet, source, lines).columns(), sheet.rows, source, lines)
     if sheet.lines is not None:
         lines = Lines.of(sheet.lines[kept], sheet.line_word)
     with path.open("wb") as out, ThreadPoolExecutor(1) as beside:

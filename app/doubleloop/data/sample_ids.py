@@ -10,13 +10,15 @@ def sample_ids(table: Table, name: str) -> Coded:
     """The column's values as they are written. Raises Invalid if one is empty or repeated."""
     column = table.column(name, "sample_id")
     ids = table.labels(column) if column.type == "numeric" else table.coded(column)
-    if len(empty := np.flatnonzero(ids.codes < 0)):
+    empty = np.flatnonzero(ids.codes < 0)
+    if len(empty):
         raise Invalid.at(
             "sample_id",
             f"{quoted(name)} is empty in {table.lines.place(empty, 8)}. Give every row an identifier. If a code such "
             'as NA is a real one there, upload with not_missing="NA".',
         )
-    if len(repeated := np.flatnonzero(np.bincount(ids.codes) > 1)):
+    repeated = np.flatnonzero(np.bincount(ids.codes) > 1)
+    if len(repeated):
         raise Invalid.at(
             "sample_id",
             f"{quoted(name)} repeats {quoted(ids.levels[repeated[0]])}, in "

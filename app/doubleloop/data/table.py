@@ -122,8 +122,11 @@ class Table:
         names = self.labels(column) if rows is None else self.labels(column).take(rows)
         if separator is None:
             return names
-        uncut = [name for name in names.levels if not front_of(name, separator, parts)]
-        if uncut := uncut if any(separator in name for name in names.levels) else names.levels:
+        if any(separator in name for name in names.levels):
+            uncut = [name for name in names.levels if not front_of(name, separator, parts)]
+        else:
+            uncut = names.levels
+        if uncut:
             raise Invalid.at(
                 asked_at,
                 f"Nothing stands before {separator!r} in {listed(uncut, 3)}. Name another, or give parts.",

@@ -46,18 +46,21 @@ class _Loop:
         if self._method.tuner():
             training = problem.subset(train)
             inner = load(self._inner)
-            inner = inner.for_fewer_rows(training) if is_shrunk else inner
+            if is_shrunk:
+                inner = inner.for_fewer_rows(training)
             inner.check_feasible(training, batch.table, "The training set")
             folds = inner_folds(training, dump(inner), batch.seed, split, batch.table)
         # Tracks are kept, as each works out its recipes only once.
-        if (facts := SplitFacts(split, 0, 0, split, len(folds))) not in self._tracks:
+        facts = SplitFacts(split, 0, 0, split, len(folds))
+        if facts not in self._tracks:
             self._tracks[facts] = Track(self._method, problem.task, [batch.options["tuned_on"]], batch.seed, [facts])
         recipe = search(self._tracks[facts], (train, test), folds, space, shortcuts=batch.shortcuts)
         fold = space.fold(batch, train, test, outer=True)
         fitter = Fitter(fold, shortcuts=batch.shortcuts, with_probabilities=needs_probabilities(batch.metrics))
-        found = fitter.block([recipe])(recipe)
+        fit_recipe = fitter.block([recipe])
+        winner_fit = fit_recipe(recipe)
         space.alive()
-        return found
+        return winner_fit
 
 
 def _score(batch: Batch, space: Workspace, tested: list[Ints], outputs: list[Output]) -> Score:
@@ -79,8 +82,8 @@ def tuned_scores(batch: Batch, whole: Workspace) -> Cells:
         try:
             loop = _Loop(batch, details.get("method", batch.options["method"]))
             fit = loop.fit(space, details["split"], group.train, group.test, is_shrunk=details["is_shrunk"])
-            found = _score(batch, space, [group.test], [fit.output])
-            outcome = Outcome((found,), notes=naming_columns(fit.notes, space.problem))
+            score = _score(batch, space, [group.test], [fit.output])
+            outcome = Outcome((score,), notes=naming_columns(fit.notes, space.problem))
         except Exception as error:
             outcome = Outcome(error=describe_error(error))
         yield (index, cell), outcome, True
@@ -101,15 +104,17 @@ def permuted_scores(batch: Batch, space: Workspace) -> Cells:
         details = batch.groups[index].details[cell]
         notes: list[str] = []
         try:
-            own, splits = permutation(details["permutation"])
-            tested = list(_tested(loop, own, splits, details["splits"], notes))
+            permuted_space, splits = permutation(details["permutation"])
+            tested = list(_tested(loop, permuted_space, splits, details["splits"], notes))
             if batch.options["statistic"] == "pooled" and tested:
-                found = _score(batch, own, [test for test, _ in tested], [output for _, output in tested])
+                statistic = _score(
+                    batch, permuted_space, [test for test, _ in tested], [output for _, output in tested]
+                )
             else:
-                values = [_score(batch, own, [test], [output]).value for test, output in tested]
+                values = [_score(batch, permuted_space, [test], [output]).value for test, output in tested]
                 defined = [value for value in values if value is not None]
-                found = Score(fmean(defined) if defined else None)
-            outcome = Outcome((found,), notes=naming_columns(notes, own.problem)[:5])
+                statistic = Score(fmean(defined) if defined else None)
+            outcome = Outcome((statistic,), notes=naming_columns(notes, permuted_space.problem)[:5])
         except Exception as error:
             outcome = Outcome(error=describe_error(error))
         yield (index, cell), outcome, True
@@ -118,6 +123,7 @@ def permuted_scores(batch: Batch, space: Workspace) -> Cells:
 def _tested(
     loop: _Loop, space: Workspace, splits: Splits, chosen: list[int], notes: list[str]
 ) -> Iterator[tuple[Ints, Output]]:
+    """The test rows and the output of each chosen split that can be fitted. Warnings and failures go to `notes`."""
     for split in chosen:
         train, test = splits[split]
         try:

@@ -34,13 +34,14 @@ def fit_final(
     recipe: Recipe, problem: Problem, features: Features, seed: int, missing_codes: dict[str, list[str]]
 ) -> tuple[bytes, Terms]:
     """Fit the recipe on all rows. Returns the model as a skops file, and its terms in the columns that it needs."""
-    numeric, categorical = ([column.name for column in part] for part in (problem.numeric, problem.categorical))
+    numeric = [column.name for column in problem.numeric]
+    categorical = [column.name for column in problem.categorical]
     x = pd.DataFrame(features.matrix[:, : len(numeric)], columns=numeric)
-    columns = []
+    categories = []
     for name, levels, values in zip(categorical, features.levels, features.matrix.T[len(numeric) :], strict=True):
         codes = np.nan_to_num(values, nan=-1).astype(int)
         x[name] = pd.Series(np.array([*levels, np.nan], object)[codes], dtype=object)
-        columns.append(Coded(codes, levels).take(np.arange(len(codes))))
+        categories.append(Coded(codes, levels).take(np.arange(len(codes))))
 
     def build(rows: Problem) -> Any:
         # New rows may have gaps where these had none.
@@ -52,52 +53,76 @@ def fit_final(
         ]
         pipeline = build_pipeline(recipe, rows, features, rows.y, seed, weights=rows.weights)
         encoder = without_confounds(ColumnTransformer(encoders), features)
-        return pipeline.set_params(steps=[(ENCODER, encoder), *(each for each in pipeline.steps if each[0] != ENCODER)])
+        later_steps = [(name, step) for name, step in pipeline.steps if name != ENCODER]
+        return pipeline.set_params(steps=[(ENCODER, encoder), *later_steps])
 
     model = fit_wrapped(build, recipe.for_classes, problem, x, seed)
-    beside = recipe.for_probabilities and fit_wrapped(build, recipe.for_probabilities, problem, x, seed)
-    pipelines = [pipeline_in(each) for each in (model, beside) if each]
-    needed = set[int]().union(*(needed_columns(each, recipe, problem, features) for each in pipelines))
-    terms = equation(pipelines[0], recipe, problem, features, x)
-    # A frame without columns would not say how many rows it has.
-    needed = (needed & set(terms.columns.tolist())) or set(terms.columns[:1].tolist())
-    terms = terms.take(np.flatnonzero(np.isin(terms.columns, list(needed))))
+    models = [model]
+    if recipe.for_probabilities:
+        models.append(fit_wrapped(build, recipe.for_probabilities, problem, x, seed))
+    pipelines = [pipeline_in(fitted) for fitted in models]
+    needed, terms = _needed_columns_and_terms(pipelines, recipe, problem, features, x)
+
     for pipeline in pipelines:
         if isinstance(pipeline[0], ConfoundRemover):
             pipeline.steps[0] = ENCODER, pipeline[0].as_pipeline()
-    for each in (model, beside):
-        _forget_training(each)
+    for fitted in models:
+        _forget_training(fitted)
     if problem.row_classes is not None:
         name_classes(model, recipe, problem.classes, x)
+
     readers = {}
     if numeric:
         readers["read_numbers"] = number_reader([missing_codes[name] for name in numeric])
     if categorical:
         unused = {index for index in range(len(categorical)) if len(numeric) + index not in needed}
-        readers["read_categories"] = category_reader(columns, [missing_codes[name] for name in categorical], unused)
-    for part in _parts([model, beside]):
+        readers["read_categories"] = category_reader(categories, [missing_codes[name] for name in categorical], unused)
+    for part in _parts(models):
         if _is_ours(getattr(part, "score_func", None)):
             part.score_func = f_classif
         if isinstance(part, Pipeline) and part.steps[0][0] in readers:
             part[0].func = readers[part.steps[0][0]].transform
-    for pipeline in pipelines if len(needed) < x.shape[1] else ():
-        pipeline.steps.insert(0, ("needed", filling_unused(list(x.columns), sorted(needed))))
-    if beside:
+    if len(needed) < x.shape[1]:
+        for pipeline in pipelines:
+            pipeline.steps.insert(0, ("needed", filling_unused(list(x.columns), sorted(needed))))
+    if recipe.for_probabilities:
         # No class of scikit-learn takes its classes from one model and its probabilities from another.
-        model.predict_proba = beside.predict_proba
+        model.predict_proba = models[1].predict_proba
     return bytes(skops.io.dumps(model)), terms
 
 
+def _needed_columns_and_terms(
+    pipelines: list[Any], recipe: Recipe, problem: Problem, features: Features, x: pd.DataFrame
+) -> tuple[set[int], Terms]:
+    """The columns that any of the pipelines needs, and the first pipeline's terms in those columns."""
+    needed: set[int] = set()
+    for pipeline in pipelines:
+        needed |= needed_columns(pipeline, recipe, problem, features)
+    terms = equation(pipelines[0], recipe, problem, features, x)
+    needed &= set(terms.columns.tolist())
+    if not needed:
+        # A frame without columns would not say how many rows it has.
+        needed = set(terms.columns[:1].tolist())
+    return needed, terms.take(np.flatnonzero(np.isin(terms.columns, list(needed))))
+
+
 def _after_reading(name: str, encoder: Any) -> Any:
-    """The training rows are read already, and may be many, so the real reader is put in after the fit."""
+    """The encoder, behind a placeholder for the step that reads a user's raw columns.
+
+    The training rows are read already, and may be many, so the real reader is put in after the fit.
+    """
     return Pipeline([(name, FunctionTransformer(np.asarray, feature_names_out="one-to-one")), ("encode", encoder)])
 
 
-def _parts(thing: Any) -> Iterator[Any]:
-    yield thing
-    holds_models = isinstance(thing, BaseEstimator) or type(thing).__name__ == "_CalibratedClassifier"
-    for part in thing if isinstance(thing, list | tuple) else vars(thing).values() if holds_models else ():
-        yield from _parts(part)
+def _parts(model: Any) -> Iterator[Any]:
+    """A model or a list of models, and everything within it at any depth."""
+    yield model
+    if isinstance(model, list | tuple):
+        for part in model:
+            yield from _parts(part)
+    elif isinstance(model, BaseEstimator) or type(model).__name__ == "_CalibratedClassifier":
+        for part in vars(model).values():
+            yield from _parts(part)
 
 
 def _forget_training(model: Any) -> None:
@@ -114,7 +139,9 @@ def _forget_training(model: Any) -> None:
         vars(model).pop("_metadata_request", None)
     if isinstance(model, TunedThresholdClassifierCV):
         _forget_training(model.estimator_)
-        model.cv, model.scoring, model.estimator = None, "f1", clone(model.estimator_)
+        model.cv = None
+        model.scoring = "f1"
+        model.estimator = clone(model.estimator_)
         model._curve_scorer._score_func = f1_score
         model._curve_scorer._metadata_request = None
 

@@ -40,17 +40,17 @@ class Fitter:
         shared = None
         if self._prefixes:
             try:
-                shared = _share(self._prefixes, [each.for_classes for each in recipes])
+                shared = _share(self._prefixes, [recipe.for_classes for recipe in recipes])
             except Exception as error:
                 shared = partial(_raise, error)
 
         def fit(recipe: Recipe) -> Fit:
-            own = self._fit(recipe.for_classes, shared)
-            if not self._with_probabilities or not (beside := recipe.for_probabilities):
-                return own
-            calibrated = self._fit(beside, None)
-            output = Output(own.output.predicted, own.output.ranking, calibrated.output.probability)
-            return replace(own, output=output, notes=own.notes + calibrated.notes)
+            of_classes = self._fit(recipe.for_classes, shared)
+            if not self._with_probabilities or not recipe.for_probabilities:
+                return of_classes
+            calibrated = self._fit(recipe.for_probabilities, None)
+            output = Output(of_classes.output.predicted, of_classes.output.ranking, calibrated.output.probability)
+            return replace(of_classes, output=output, notes=of_classes.notes + calibrated.notes)
 
         return fit
 
@@ -76,6 +76,7 @@ def _raise(error: Exception, recipe: Recipe) -> Fit:
 
 
 def _share(prefixes: Prefixes, recipes: Sequence[Recipe]) -> Callable[[Recipe], Fit] | None:
+    """Do the work that the recipes share, and give the function that finishes each. None if they share nothing."""
     first = recipes[0]
     if first.calibration or first.threshold:
         return None  # They fit the steps again on folds of their own.
@@ -95,10 +96,11 @@ def _share(prefixes: Prefixes, recipes: Sequence[Recipe]) -> Callable[[Recipe], 
     def fit(recipe: Recipe) -> Fit:
         model = None
         with noting() as notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
-            if answer is None or (output := answer(recipe)) is None:
-                own = data.copied() if learner.provider else data
-                model = own.fit(recipe)
-                output = row_output(fold, model, own.test)
+            output = None if answer is None else answer(recipe)
+            if output is None:
+                rows = data.copied() if learner.provider else data
+                model = rows.fit(recipe)
+                output = row_output(fold, model, rows.test)
         return Fit(
             combined(fold.problem, fold.test, output), (*data.notes, *shared_notes, *notes), (*data.fitted, model)
         )

@@ -43,7 +43,10 @@ class _Shuffler:
     """One split's model. Every set of columns is shuffled in the same orders, so sets can be compared."""
 
     def __init__(self, batch: Batch, space: Workspace, group: FitGroup, recipe: Recipe, split: int) -> None:
-        recipe = (recipe.for_probabilities if needs_probabilities(batch.metrics) else None) or recipe.for_classes
+        if needs_probabilities(batch.metrics) and recipe.for_probabilities:
+            recipe = recipe.for_probabilities
+        else:
+            recipe = recipe.for_classes
         self._space = space
         self._metric = batch.metrics[0]
         self._x = space.features.matrix[group.test]
@@ -61,25 +64,27 @@ class _Shuffler:
             return [None] * len(sets)
         used = [index for index, columns in enumerate(sets) if self._needed.intersection(columns)]
         scores = self._scores([sets[index] for index in used])
-        found = list[float | None]([0.0] * len(sets))
+        losses: list[float | None] = [0.0] * len(sets)
         for index in used:
             change = fmean([next(scores) - unshuffled for _ in self._orders])
-            found[index] = change if METRICS[self._metric].loss else 0.0 - change
-        return found
+            losses[index] = change if METRICS[self._metric].loss else 0.0 - change
+        return losses
 
     def _scores(self, sets: list[list[int]]) -> Iterator[float]:
-        """Set by set, and order by order."""
+        """The score after each shuffle: for the first set in every order, then for the second, and so on."""
         cases = [(columns, order) for columns in sets for order in self._orders]
         rows = len(self._x)
         step = max(_VALUES_AT_ONCE // self._x.size, 1)
         for start in range(0, len(cases), step):
-            own = cases[start : start + step]
-            copies: Floats = np.tile(self._x, (len(own), 1, 1))
-            for copy, (columns, order) in zip(copies, own, strict=True):
+            shuffles = cases[start : start + step]
+            copies: Floats = np.tile(self._x, (len(shuffles), 1, 1))
+            for copy, (columns, order) in zip(copies, shuffles, strict=True):
                 copy[:, columns] = self._x[:, columns][order]
-            output = row_output(self._fold, self._model, copies.reshape(len(own) * rows, -1))
+            output = row_output(self._fold, self._model, copies.reshape(len(shuffles) * rows, -1))
             self._space.alive()
-            yield from (self._score(output.take(np.arange(rows) + i * rows)) or 0.0 for i in range(len(own)))
+            for index in range(len(shuffles)):
+                of_copy = output.take(np.arange(rows) + index * rows)
+                yield self._score(of_copy) or 0.0
 
     def _score(self, of_rows: Output) -> float | None:
         output = scored_output(self._fold, self._model, of_rows)

@@ -22,7 +22,7 @@ class KeptWork:
             return cast(T, self._values[key])
         value = make()
         if (size := _bytes_in(value) + 1000) <= self._room:
-            self._room = self._room - size
+            self._room -= size
             self._values[key] = value
         return value
 
@@ -30,4 +30,8 @@ class KeptWork:
 def _bytes_in(value: Any) -> int:
     if isinstance(value, np.ndarray):
         return value.nbytes
-    return sum(map(_bytes_in, vars(value).values() if is_dataclass(value) else value if type(value) is tuple else ()))
+    if is_dataclass(value):
+        return sum(_bytes_in(part) for part in vars(value).values())
+    if type(value) is tuple:
+        return sum(_bytes_in(part) for part in value)
+    return 0

@@ -30,7 +30,7 @@ def noting() -> Iterator[list[str]]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         yield notes
-    # That one first, so that the limit below never drops it.
+    # A reversed ranking comes first, so that the limit below never drops it.
     for warning in sorted(caught, key=lambda warning: warning.category is not ReversedRanking):
         if issubclass(warning.category, UserWarning):
             text = str(warning.message)
@@ -48,8 +48,10 @@ def naming_columns(notes: Iterable[str], problem: Problem) -> tuple[str, ...]:
     named = []
     for note in notes:
         if skipped := re.search(r"Skipping features without any observed values: ([\d .]+)$", note):
-            # A long note is cut, perhaps within a number.
-            numbers = re.findall(r"\d+", skipped[1])[: -1 if len(note) >= _LONGEST_NOTE else None]
+            numbers = re.findall(r"\d+", skipped[1])
+            if len(note) >= _LONGEST_NOTE:
+                # The note was cut, perhaps within its last number.
+                numbers = numbers[:-1]
             names = listed(problem.numeric[int(number)].name for number in numbers)
             note = f"The column {names} has no value in the training rows of these fits, and is skipped there."
         named.append(note)

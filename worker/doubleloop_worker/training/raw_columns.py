@@ -46,17 +46,18 @@ def filling_unused(names: list[str], needed: Sequence[int]) -> Any:
     row = pd.DataFrame(np.zeros((1, len(names))), columns=names)
     unused = np.setdiff1d(range(len(names)), needed)
     taking = ColumnTransformer([("needed", _cast("object"), [names[index] for index in needed])])
-    filling = _apply(np.insert, obj=unused - np.arange(len(unused)), values=np.nan, axis=1)
+    add_empty = _apply(np.insert, obj=unused - np.arange(len(unused)), values=np.nan, axis=1)
     naming = FunctionTransformer(feature_names_out="one-to-one").set_output(transform="pandas")
-    return make_pipeline(taking.fit(row.iloc[:, list(needed)]), filling, naming.fit(row))
+    return make_pipeline(taking.fit(row.iloc[:, list(needed)]), add_empty, naming.fit(row))
 
 
 def category_reader(columns: Sequence[Coded], missing_codes: Sequence[Sequence[str]], unused: Set[int]) -> Any:
     """A transformer that gives each value as the level that the dataset has for it, or as NaN."""
     lookups = [_lookup(column, codes) for column, codes in zip(columns, missing_codes, strict=True)]
-    for index in (index for index in unused if columns[index].levels):
-        # It arrives empty, and a gap that the encoder never saw would be warned of.
-        lookups[index] = dict.fromkeys(lookups[index], columns[index].levels[0])
+    for index in unused:
+        if columns[index].levels:
+            # It arrives empty, and a gap that the encoder never saw would be warned of.
+            lookups[index] = dict.fromkeys(lookups[index], columns[index].levels[0])
     steps = [_cast("object")]
     delicate = [index for index, column in enumerate(columns) if merge_unless_text(column.levels)]
     # Once they are text, a gap and a level such as "None" could not be told apart.
@@ -81,6 +82,7 @@ def category_reader(columns: Sequence[Coded], missing_codes: Sequence[Sequence[s
 
 
 def _lookup(column: Coded, missing_codes: Sequence[str]) -> dict[str, str | float]:
+    """For each spelling that a cell of this column may have: its level, or NaN if it is missing."""
     gaps = {"", *_GAPS, *(text for code in missing_codes for text in spellings_of(code))}
     gaps |= {f"{int(code)}.{'0' * n}" for code in missing_codes if _is_whole(code) for n in range(2, 7)}
     lookup: dict[str, str | float] = dict.fromkeys(sorted(gaps), level_for_missing(column) or np.nan)
@@ -115,7 +117,9 @@ def _blank_out(codes: Sequence[Sequence[str]]) -> list[Any]:
     width = max(len(code) for of_column in codes for code in of_column) + 2
     steps = [_apply(partial(np.add, _START)), _apply(np.strings.ljust, width=width, fillchar=_END)]
     for of_columns in zip_longest(*codes, fillvalue="nan"):
-        old = np.array([f"{_START}{code}{_END}" for code in of_columns[: 1 if len(set(of_columns)) == 1 else None]])
+        if len(set(of_columns)) == 1:
+            of_columns = of_columns[:1]
+        old = np.array([f"{_START}{code}{_END}" for code in of_columns])
         steps.append(_apply(np.strings.replace, old=old, new="nan"))
     return [*steps, _apply(np.strings.strip, chars=_START + _END)]
 

@@ -10,7 +10,7 @@ from doubleloop_worker.training.workspace import Cells, Workspace, needs_probabi
 
 
 def scored_fits(batch: Batch, space: Workspace) -> Cells:
-    """An outer cell keeps its predictions and its terms too."""
+    """Fit and score each cell of the batch. An outer cell keeps its predictions and its terms too."""
     problem = space.problem
     is_outer = batch.product == "predictions"
     with_probabilities = is_outer or needs_probabilities(batch.metrics)
@@ -22,14 +22,14 @@ def scored_fits(batch: Batch, space: Workspace) -> Cells:
             fit = fitter.block([group.recipes[cell] for cell in block])
             for cell in block:
                 try:
-                    found = fit(group.recipes[cell])
+                    fitted = fit(group.recipes[cell])
                     output = None
                     terms = None
-                    scores = tuple(score_at(metric, problem, scored, found.output) for metric in batch.metrics)
+                    scores = tuple(score_at(metric, problem, scored, fitted.output) for metric in batch.metrics)
                     if is_outer:
-                        output = found.output.to_bytes()
-                        terms = kept_terms(found.parts, group.recipes[cell], problem, space.features).to_bytes()
-                    outcome = Outcome(scores, None, naming_columns(found.notes, problem), output, terms)
+                        output = fitted.output.to_bytes()
+                        terms = kept_terms(fitted.parts, group.recipes[cell], problem, space.features).to_bytes()
+                    outcome = Outcome(scores, None, naming_columns(fitted.notes, problem), output, terms)
                 except Exception as error:
                     outcome = Outcome(error=describe_error(error))
                 yield (index, cell), outcome, cell == block[-1]

@@ -36,8 +36,8 @@ class _InMemory:
         return self.inner_folds
 
     def inner_scores(self, split: int, candidates: range, folds: int) -> InnerScores:
-        own = slice(candidates.start, candidates.stop)
-        return InnerScores(self.scores.metric, self.scores.values[own], self.scores.failed[own], candidates.start)
+        wanted = slice(candidates.start, candidates.stop)
+        return InnerScores(self.scores.metric, self.scores.values[wanted], self.scores.failed[wanted], candidates.start)
 
     def rounds(self, split: int) -> list[Round]:
         return self.proposed

@@ -34,8 +34,9 @@ def pipeline_in(model: Any) -> Any:
 
 
 def parts_of(pipeline: Pipeline) -> Parts:
-    """Those of a pipeline from `build_pipeline`."""
-    return [None] * (ENCODER not in pipeline.named_steps) + [step for _, step in pipeline.steps]
+    """The fitted encoder, steps and estimator of a pipeline from `build_pipeline`."""
+    parts = [step for _, step in pipeline.steps]
+    return parts if ENCODER in pipeline.named_steps else [None, *parts]
 
 
 def kept_terms(parts: Parts, recipe: Recipe, problem: Problem, features: Features) -> Terms:
@@ -45,11 +46,13 @@ def kept_terms(parts: Parts, recipe: Recipe, problem: Problem, features: Feature
     if isinstance(encoder, ConfoundRemover):
         terms = terms.take(np.flatnonzero(~encoder.is_confound_))
     for step, part in zip(steps, recipe.steps, strict=True):
+        learner = catalogue.steps()[part.name]
         if isinstance(step, SelectorMixin):
             terms = terms.take(step.get_support(indices=True))
-        elif not ((learner := catalogue.steps()[part.name]).by_column or learner.resamples):
+        elif not (learner.by_column or learner.resamples):
             return terms
-    if (weights := _coefficients(estimator, problem)) is None or weights.shape[1] != len(terms.columns):
+    weights = _coefficients(estimator, problem)
+    if weights is None or weights.shape[1] != len(terms.columns):
         return terms
     return replace(terms, coefficients=weights * _side(problem)).take(np.flatnonzero(weights.any(axis=0)))
 
@@ -67,16 +70,20 @@ def equation(pipeline: Pipeline, recipe: Recipe, problem: Problem, features: Fea
     terms = _encoded(encoder, features)
     weights = _coefficients(estimator, problem)
     for step, part in reversed(list(zip(steps, recipe.steps, strict=True))):
-        if weights is not None and isinstance(step, SelectorMixin):
+        if weights is None:
+            break
+        if isinstance(step, SelectorMixin):
             weights = step.inverse_transform(weights)
-        elif weights is not None:
+        else:
             weights = catalogue.steps()[part.name].weights_before(step, weights)
     if weights is None or (problem.classes and not hasattr(pipeline, "decision_function")):
         return terms
     if isinstance(encoder, ConfoundRemover):
-        encoder, weights = encoder.encoder_, (encoder.matrix() @ weights.T).T
+        weights = (encoder.matrix() @ weights.T).T
+        encoder = encoder.encoder_
     rows = x[:: max(len(x) // _ROWS_CHECKED, 1)]
-    scores = (pipeline.decision_function if problem.classes else pipeline.predict)(rows).reshape(len(rows), -1)
+    scores = pipeline.decision_function(rows) if problem.classes else pipeline.predict(rows)
+    scores = scores.reshape(len(rows), -1)
     if weights.shape != (scores.shape[1], len(terms.columns)):
         return terms
     # The equation is given only if it yields the model's own scores.
@@ -88,25 +95,29 @@ def equation(pipeline: Pipeline, recipe: Recipe, problem: Problem, features: Fea
 
 def _encoded(encoder: Any, features: Features) -> Terms:
     encoder = encoder.encoder_ if isinstance(encoder, ConfoundRemover) else encoder
-    found = sources(encoder, features.matrix.shape[1])
+    term_sources = sources(encoder, features.matrix.shape[1])
     codes = [{name: code for code, name in enumerate(levels)} for levels in features.levels]
 
     def level(column: int, category: float | str | None) -> int:
         # A final model knows the categories by name.
         if isinstance(category, str):
             return codes[column - features.numeric][category]
-        return NUMBER if category is None else MISSING if np.isnan(category) else int(category)
+        if category is None:
+            return NUMBER
+        return MISSING if np.isnan(category) else int(category)
 
-    return Terms(np.array([column for column, _ in found], np.int32), np.array([level(*s) for s in found], np.int32))
+    columns = [column for column, _ in term_sources]
+    levels = [level(column, category) for column, category in term_sources]
+    return Terms(np.array(columns, np.int32), np.array(levels, np.int32))
 
 
 def _side(problem: Problem) -> int:
-    """scikit-learn's score for two classes speaks for the second, and a coefficient should for the positive one."""
+    """The sign that makes a coefficient speak for the positive class, as scikit-learn's speak for the second."""
     return -1 if problem.positive == 0 else 1
 
 
 def _coefficients(estimator: Any, problem: Problem) -> Floats | None:
-    """With the rows that `Terms` has, or None if the estimator has no such."""
+    """A linear estimator's coefficients, with the rows that `Terms` has; or None if it has no such."""
     if isinstance(estimator, TransformedTargetRegressor):
         inner = _coefficients(estimator.regressor_, problem)
         return None if inner is None else inner * estimator.transformer_.scale_
@@ -124,4 +135,5 @@ def _coefficients(estimator: Any, problem: Problem) -> Floats | None:
         is_pairwise = classes > 2 and hasattr(estimator, "decision_function_shape")
         if is_pairwise or len(getattr(estimator, "classes_", ())) != classes:
             return None
-    return weights if len(weights) == (1 if problem.is_binary else max(classes, 1)) else None
+    expected_rows = 1 if problem.is_binary else max(classes, 1)
+    return weights if len(weights) == expected_rows else None

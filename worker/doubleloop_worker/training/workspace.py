@@ -36,5 +36,5 @@ class Workspace:
 
 
 def needs_probabilities(metrics: Sequence[str]) -> bool:
-    """Whether any of these metrics does."""
+    """Whether any of these metrics needs probabilities."""
     return any(METRICS[name].needs == "probabilities" for name in metrics)

@@ -95,7 +95,10 @@ def _warn_if_reversed(calibrated: Any, calibration: Calibration, x: Any) -> None
     respond = getattr(fitted.estimator, "decision_function", None) or fitted.estimator.predict_proba
     # Two classes have one calibrator, which is for the last column.
     scores = respond(x).reshape(len(x), -1).T[-len(fitted.calibrators) :]
-    ends = (each.predict(np.array([s.min(), s.max()])) for each, s in zip(fitted.calibrators, scores, strict=True))
+    ends = (
+        calibrator.predict(np.array([of_class.min(), of_class.max()]))
+        for calibrator, of_class in zip(fitted.calibrators, scores, strict=True)
+    )
     if any(of_lowest > of_highest for of_lowest, of_highest in ends):
         outcome = (
             "Its probabilities run against its classes and decision values, so do not rely on them."

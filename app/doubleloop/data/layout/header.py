@@ -32,7 +32,7 @@ def most_common_width(rows: list[Row]) -> int:
 
 
 def find_layout(rows: list[Row], source: Source) -> Layout:
-    """`rows` are the first rows of the file, with their cells stripped."""
+    """Where the table starts, and its names. `rows` are the first rows of the file, with their cells stripped."""
     options = source.options
     width = most_common_width(rows[options.skip_rows or 0 :])
     start = _table_start(rows, width) if options.skip_rows is None else options.skip_rows
@@ -42,11 +42,12 @@ def find_layout(rows: list[Row], source: Source) -> Layout:
     first = rows[start]
     last = start
     if options.header is not False and not options.transpose:
-        found = _header_from(rows, start, width, source)
-        first = found.names
-        start = found.first
-        last = found.last
-    if options.skip_rows is None and (title := [" ".join(filter(None, row)) for row in rows[:start] if any(row)]):
+        heading = _header_from(rows, start, width, source)
+        first = heading.names
+        start = heading.first
+        last = heading.last
+    title = [" ".join(filter(None, row)) for row in rows[:start] if any(row)]
+    if options.skip_rows is None and title:
         message = f"The table is taken to start at line {start + 1}, below {quoted(title[0])}. If not, give skip_rows."
         source.warn("lines_skipped", message, skip_rows=start)
     if last > start:
@@ -64,26 +65,33 @@ def find_layout(rows: list[Row], source: Source) -> Layout:
     if header is None:
         header = last > start or len(first) != width or len(rows[start]) != width or _is_header(first, body, source)
     if header and len(first) != width:
-        raise unreadable(
+        message = (
             f"Line {start + 1} has {len(first)} cells, and most lines have {width}. Correct it, or give skip_rows."
-            + f" {PAD_REMEDY}" * (len(first) > width)
         )
+        if len(first) > width:
+            message += f" {PAD_REMEDY}"
+        raise unreadable(message)
     source.read_as |= {"skip_rows": start, "header": header}
-    return Layout(last + header, width, first if header else [""] * width)
+    if header:
+        return Layout(last + 1, width, first)
+    return Layout(last, width, [""] * width)
 
 
 def _header_from(rows: list[Row], start: int, width: int, source: Source) -> Header:
     wanted = source.labelled
     fixed = source.options.skip_rows is not None
-    found = choose_header(rows, start, width, wanted, fixed=fixed)
-    if fixed or {*wanted} <= {*found.names} or any(map(looks_like_value, wanted)):
-        return found
+    heading = choose_header(rows, start, width, wanted, fixed=fixed)
+    if fixed or {*wanted} <= {*heading.names} or any(map(looks_like_value, wanted)):
+        return heading
     # The line that names the target is the header, whatever stands above it.
-    naming = (i for i, row in enumerate(rows[:_MOST_TITLE_ROWS]) if len(row) == width and {*wanted} <= {*row})
-    return next((choose_header(rows, index, width, wanted, fixed=True) for index in naming), found)
+    for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        if len(row) == width and {*wanted} <= {*row}:
+            return choose_header(rows, index, width, wanted, fixed=True)
+    return heading
 
 
 def _table_start(rows: list[Row], width: int) -> int:
+    """The index of the first row that is no title, comment or empty line."""
     full = [row for row in rows if len(row) == width and any(row)]
     filled = sorted(sum(map(bool, row)) for row in full)[len(full) // 2] if full else 0
     for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
@@ -101,15 +109,17 @@ def _table_start(rows: list[Row], width: int) -> int:
 
 
 def _is_header(first: Row, body: list[Row], source: Source) -> bool:
+    """Whether the first row holds names, judged by how it differs from the rows below. Warns of a weak guess."""
     if source.options.transpose:
         return not any(map(looks_like_value, first[1:])) or not first[0] or _counts_up(first[1:])
     # The header may stand again further down.
     body = [row for row in body if row != first] or body
     judged = sorted({*range(min(len(first), _COLUMNS_JUDGED)), len(first) - 1})
-    words_over_values = Row()
-    values_over_values = Row()
-    recurring = Row()
-    unique = Row()
+    # The first row's cells, sorted by the evidence that each gives.
+    words_over_values: list[str] = []
+    values_over_values: list[str] = []
+    recurring: list[str] = []
+    unique: list[str] = []
     for index in judged:
         cell = first[index]
         below = [row[index] for row in body if row[index] not in MISSING_CODES]
@@ -117,15 +127,20 @@ def _is_header(first: Row, body: list[Row], source: Source) -> bool:
             continue
         if sum(map(looks_like_value, below)) >= 0.8 * len(below):
             is_alike = looks_numeric(cell) if all(map(looks_numeric, below[:20])) else looks_like_value(cell)
-            (values_over_values if is_alike else words_over_values).append(cell)
+            if is_alike:
+                values_over_values.append(cell)
+            else:
+                words_over_values.append(cell)
         elif cell in below:
             recurring.append(cell)
         elif len(set(below)) <= 0.7 * len(below):
             unique.append(cell)
     if any(name in first and name not in recurring + values_over_values for name in source.labelled):
         return True
-    if any(re.fullmatch(r"col\d+", name) for name in source.labelled) or not body:
-        return not body
+    if not body:
+        return True
+    if any(re.fullmatch(r"col\d+", name) for name in source.labelled):
+        return False
     # Columns may be named by numbers, such as wavelengths, years or pandas' 0, 1, 2.
     numbered = _counts_up(values_over_values) and not all(_counts_up(row) for row in body[:5])
     if words_over_values and (numbered or len(words_over_values) >= len(values_over_values)):
@@ -147,6 +162,7 @@ def _is_header(first: Row, body: list[Row], source: Source) -> bool:
 
 
 def _counts_up(cells: Row) -> bool:
+    """Whether the cells are numbers that rise or fall in order, as wavelengths or years do."""
     values = [float(cell.replace(",", ".")) for cell in cells if re.fullmatch(r"\d{1,15}([.,]\d{1,15})?", cell)]
     steps = [b - a for a, b in pairwise(values)]
     one_way = all(step > 0 for step in steps) or all(step < 0 for step in steps)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 from doubleloop.data.values.notation import MISSING_CODES, looks_like_value
 
@@ -36,8 +36,11 @@ def choose_header(rows: Sequence[Row], start: int, width: int, wanted: Sequence[
     ]
     filled = [index for index, cells in enumerate(columns) if cells]
     wordy = [start, *_rows_of_words(rows, start + 1, columns)]
-    candidates = [Header(rows[index], index, index) for index in wordy[: 1 if fixed else None]]
-    for upper in (each for each in list(candidates) if each.first + 1 in wordy):
+    single_rows = [Header(rows[index], index, index) for index in ([start] if fixed else wordy)]
+    candidates = list(single_rows)
+    for upper in single_rows:
+        if upper.first + 1 not in wordy:
+            continue
         # The first name may be missing because that column names the rows.
         lower = rows[upper.first + 1]
         has_gaps = len(upper.names) == len(lower) == width and any(not upper.names[i] for i in filled if i)
@@ -59,7 +62,7 @@ def choose_header(rows: Sequence[Row], start: int, width: int, wanted: Sequence[
 
 
 def _rows_of_words(rows: Sequence[Row], start: int, columns: Sequence[Row]) -> Iterator[int]:
-    """Up to the first row of data, those that could name the columns."""
+    """The indices of the rows that could name the columns, up to the first row of data."""
     numeric = [i for i, cells in enumerate(columns) if cells and sum(map(looks_like_value, cells)) >= 0.8 * len(cells)]
     worded = {i: set(cells) for i, cells in enumerate(columns) if cells and i not in numeric}
     repeating = [i for i, levels in worded.items() if len(levels) <= 0.5 * len(columns[i])]
@@ -76,27 +79,35 @@ def _rows_of_words(rows: Sequence[Row], start: int, columns: Sequence[Row]) -> I
 
 
 def is_labelled_line(row: Row) -> bool:
-    """Whether it is like `PI: | Dr Lee | Date: | 2024-03-01`."""
+    """Whether the row holds labels and their values, like `PI: | Dr Lee | Date: | 2024-03-01`."""
     cells = [cell for cell in row if cell]
     return len(cells) >= 2 and cells[0].endswith(":") and not any(cell.endswith(":") for cell in cells[1::2])
 
 
 def _flaws(names: Row, width: int, filled: Sequence[int]) -> int:
+    """How badly these names suit the table: the count of those that are blank, repeated, values or surplus."""
     # R writes no name for its row names.
     names = ["", *names] if len(names) == width - 1 else names
     given = [name for name in names if name]
     blanks = sum(not name for index, name in zip_longest(range(width), names[:width]) if index and index in filled)
     values = sum(looks_like_value(name) or bool(_UNIT.fullmatch(name)) for name in given[:_COLUMNS_JUDGED])
-    return (
-        blanks + len(given) - len(set(given)) + values + sum(map(bool, names[width:])) + width * is_labelled_line(names)
-    )
+    repeats = len(given) - len(set(given))
+    surplus = len([name for name in names[width:] if name])
+    flaws = blanks + repeats + values + surplus
+    return flaws + width if is_labelled_line(names) else flaws
 
 
 def _joined(headings: Row, names: Row) -> Row:
-    """A name that repeats under several headings, as pre and post do, gets its heading."""
-    spans: Iterator[str] = accumulate(headings, lambda last, heading: heading or last)
+    """One row of names from two. A name that repeats under several headings, as pre and post do, gets its heading."""
     counts = Counter(names)
-    return [
-        (f"{span} {name}".strip() if counts[name] > 1 else name) if name else heading
-        for heading, span, name in zip(headings, spans, names, strict=True)
-    ]
+    joined = []
+    last_heading = ""
+    for heading, name in zip(headings, names, strict=True):
+        last_heading = heading or last_heading
+        if not name:
+            joined.append(heading)
+        elif counts[name] > 1:
+            joined.append(f"{last_heading} {name}".strip())
+        else:
+            joined.append(name)
+    return joined

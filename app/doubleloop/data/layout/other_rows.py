@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +23,7 @@ _SUMMARY = re.compile(
 
 
 def without_other_rows(sheet: Sheet, source: Source) -> Sheet:
-    """The samples alone. Each removal is warned of."""
+    """The sheet with its samples alone. Each removal is warned of."""
     if repeats := _headers_again(sheet):
         source.warn("lines_skipped", f"The header stands again in {_lines(sheet, repeats)}, which is skipped.")
         sheet = sheet.without_rows(repeats)
@@ -53,7 +54,7 @@ def _row(sheet: Sheet, row: int) -> list[str]:
 
 
 def _plain(texts: Sequence[str]) -> list[str]:
-    """Files that were joined keep their byte order marks, which also hide a quote."""
+    """The texts in lower case, without quotes or the byte order marks that joined files keep."""
     return [text.strip('\ufeff" ').lower() for text in texts]
 
 
@@ -63,13 +64,14 @@ def _rows_starting(sheet: Sheet, position: int, words: Sequence[str]) -> list[in
 
 
 def _headers_again(sheet: Sheet) -> list[int]:
+    """The rows that repeat the header. Raises Invalid if one has its names in another order."""
     every = _plain(sheet.names)
     names = _plain(sheet.names[:_COLUMNS_JUDGED])
     named = [index for index, name in enumerate(names) if name and not looks_numeric(name)]
     # A name in a column of numbers makes it text.
     if not named or not all(is_text(sheet.columns[index]) for index in named):
         return []
-    found = []
+    repeats = []
     known = set(every)
     words = [name for name in every if name]
     for row in sorted({*_rows_starting(sheet, named[0], words), *_rows_starting(sheet, named[-1], [names[named[-1]]])}):
@@ -80,24 +82,27 @@ def _headers_again(sheet: Sheet) -> list[int]:
                 f"The header stands again in {_lines(sheet, [row])}, with its names in another order. The rows below "
                 "it would be read into the wrong columns. Give all parts of the file the same order."
             )
-        if sum(names[index] in (cells[index], re.split(r" ?[(\[]", cells[index])[0]) for index in named) > 0.7 * len(
-            named
-        ):
-            found.append(row)
-    return found
+        # A name may stand again with its unit behind it.
+        matching = [index for index in named if names[index] in (cells[index], re.split(r" ?[(\[]", cells[index])[0])]
+        if len(matching) > 0.7 * len(named):
+            repeats.append(row)
+    return repeats
 
 
 def _has_a_class(sheet: Sheet, source: Source, row: int, parts: int = 1) -> bool:
     """Whether the row's target is a word that other rows have too, which makes it a sample."""
     names = [name.strip() for name in sheet.names]
-    for cells in (sheet.columns[names.index(name)] for name in source.labelled[:1] if name in names):
-        if (label := text_of(cells[row].as_py())) and not looks_numeric(label):
-            return bool(mask(pc.equal(cells, cells[row])).sum() > parts)
-    return False
+    if not source.labelled or source.labelled[0] not in names:
+        return False
+    cells = sheet.columns[names.index(source.labelled[0])]
+    label = text_of(cells[row].as_py())
+    if not label or looks_numeric(label):
+        return False
+    return bool(mask(pc.equal(cells, cells[row])).sum() > parts)
 
 
 def _further_headers(sheet: Sheet, source: Source, parts: int) -> list[int]:
-    """With their copies, in a file that was joined from several parts."""
+    """The rows of units or further names below the header, and their copies in a file of several `parts`."""
     tops = [[text_of(value) for value in cells[:_ROWS_JUDGED].to_pylist()] for cells in sheet.columns[:_COLUMNS_JUDGED]]
     most = min(_MOST_HEADERS, len(tops[0]) // 2)
     bodies = [[cell for cell in top[most:] if cell not in MISSING_CODES] for top in tops]
@@ -115,8 +120,10 @@ def _further_headers(sheet: Sheet, source: Source, parts: int) -> list[int]:
             return False
         return len(words) >= 2 or (all(strangers) and len(words) + len(strangers) >= (2 if words else 3))
 
-    headers = list(range(next((row for row in range(most) if not is_header(row)), most)))
-    for row in list(headers) if parts > 1 else ():
+    headers = list(takewhile(is_header, range(most)))
+    if parts == 1:
+        return headers
+    for row in list(headers):
         cells = _plain(_row(sheet, row))
         position = next(index for index, cell in enumerate(cells) if cell)
         alike = _rows_starting(sheet, position, [cells[position]]) if is_text(sheet.columns[position]) else []
@@ -125,9 +132,13 @@ def _further_headers(sheet: Sheet, source: Source, parts: int) -> list[int]:
 
 
 def _totals(sheet: Sheet, source: Source) -> list[int]:
+    """The last rows, where they start with a word such as Total or Mean."""
     first = sheet.columns[0]
     stop = sheet.rows
-    while stop > 3 and _SUMMARY.fullmatch(word := text_of(first[stop - 1].as_py())):
+    while stop > 3:
+        word = text_of(first[stop - 1].as_py())
+        if not _SUMMARY.fullmatch(word):
+            break
         if _has_a_class(sheet, source, stop - 1) or mask(pc.match_substring(first, word)).sum() > 1:
             break
         stop -= 1

@@ -31,9 +31,8 @@ def tidy(sheet: Sheet, source: Source) -> Sheet:
     row_names = sheet.row_names if source.options.row_names is None else source.options.row_names
     if row_names is None:
         unnamed = sheet.names[0].strip() in _INDEX_NAMES and any(sheet.names[1:]) and "col1" not in source.labelled
-        measured = any(
-            looks_numeric(t) and re.search(r"[.,]\d*[1-9]", t) for t in map(text_of, sheet.columns[0][:20].to_pylist())
-        )
+        top = [text_of(value) for value in sheet.columns[0][:20].to_pylist()]
+        measured = any(looks_numeric(text) and re.search(r"[.,]\d*[1-9]", text) for text in top)
         row_names = unnamed and not measured and pc.count_distinct(sheet.columns[0]).as_py() == sheet.rows
         if source.lacks_a_name and not source.options.transpose and "col1" not in source.labelled:
             _check_unnamed_first_column(sheet, source, is_distinct=row_names)
@@ -47,7 +46,10 @@ def tidy(sheet: Sheet, source: Source) -> Sheet:
 
 
 def _check_unnamed_first_column(sheet: Sheet, source: Source, *, is_distinct: bool) -> None:
-    """If it is another name that is missing, every name stands over the wrong column."""
+    """Refuse or warn where a header that is one name short may not lack the first.
+
+    If it is another name that is missing, every name stands over the wrong column.
+    """
     cause = "The header has one name fewer than the rows have cells"
     if not is_distinct:
         raise Invalid.at(
@@ -85,7 +87,7 @@ def _without_empty(sheet: Sheet, source: Source) -> Sheet:
 
 
 def _transposed(sheet: Sheet) -> Sheet:
-    """The first column names the new columns, and the old header, if any, becomes the first of them."""
+    """The sheet turned round: its first column names the new columns, and its header becomes the first of them."""
     if len(sheet.columns) < 2:
         raise unreadable("Transposing needs a column of names and a column for each sample. Leave transpose out.")
     names, *samples = (pc.cast(cells, pa.string()) for cells in sheet.columns)

@@ -46,7 +46,9 @@ def binary_format(path: Path) -> Format | None:
     if head.startswith(b"PK\x03\x04") and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             names = set(archive.namelist())
-        return "xlsx" if "xl/workbook.xml" in names else "ods" if {"mimetype", "content.xml"} <= names else None
+        if "xl/workbook.xml" in names:
+            return "xlsx"
+        return "ods" if {"mimetype", "content.xml"} <= names else None
     return next((format for format, magic in _MAGIC.items() if re.match(magic, head)), None)
 
 
@@ -56,8 +58,11 @@ def text_format(path: Path) -> Format:
         text = file.read(1 << 20)
     if re.match(r"\s*<(!doctype|html|table\b|\?xml)", text, re.IGNORECASE):
         raise unreadable("This is a web page or XML, not a table. Download the raw file, or save it as CSV or .xlsx.")
-    # A long line may be cut in the middle of a value.
-    text = re.sub(r"\A(\s*[%#].*)*\s*", "", text if len(text) < 1 << 20 else text.rpartition(" ")[0])
+    if len(text) >= 1 << 20:
+        # A long line may be cut in the middle of a value.
+        text = text.rpartition(" ")[0]
+    leading_comments = r"\A(\s*[%#].*)*\s*"
+    text = re.sub(leading_comments, "", text)
     return next((format for format, opening in _OPENINGS.items() if re.match(opening, text)), "delimited")
 
 

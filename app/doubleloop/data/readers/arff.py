@@ -35,8 +35,10 @@ class _Attribute:
 
     @property
     def omitted(self) -> str:
-        """In a sparse row, what is left out is 0; for a nominal attribute, that is its first value."""
-        return self.levels[0] if self.levels else "0" if self.kind == "numeric" else _MISSING
+        """The value that a sparse row means by leaving it out: 0, or a nominal attribute's first value."""
+        if self.levels:
+            return self.levels[0]
+        return "0" if self.kind == "numeric" else _MISSING
 
 
 def read_arff(source: Source) -> Sheet:
@@ -54,10 +56,12 @@ def read_arff(source: Source) -> Sheet:
     sheet = Sheet([attribute.name for attribute in attributes], [], decimal=".", lines=np.array(numbers, int))
     for position, attribute in enumerate(attributes):
         values = [row[position] for row in rows]
-        if attribute.levels and (strangers := sorted(set(values) - {_MISSING, *attribute.levels})):
+        strangers = sorted(set(values) - {_MISSING, *attribute.levels}) if attribute.levels else []
+        if strangers:
             message = f"{quoted(attribute.name)} holds {listed(strangers, 4)}, which its @attribute does not list."
             source.warn("undeclared_values", f"{message} They are kept. Check their spelling.")
-        sheet.columns.append(cells := texts([value or None for value in values]))
+        cells = texts([value or None for value in values])
+        sheet.columns.append(cells)
         if attribute.kind != "numeric":
             sheet.real_values[attribute.name] = {"?", *attribute.levels} - {_MISSING}
         if stated := attribute.kind or stated_for_strings(cells):
@@ -70,8 +74,8 @@ def _at_line(number: int, line: str, cause: str) -> Invalid:
 
 
 def _without_comment(line: str) -> str:
-    found = _BEFORE_COMMENT.match(line) if "%" in line else None
-    return (found[0] if found else line).strip()
+    match = _BEFORE_COMMENT.match(line) if "%" in line else None
+    return (match[0] if match else line).strip()
 
 
 def _unquoted(token: str) -> str:
@@ -86,9 +90,13 @@ def _values(text: str) -> list[str]:
         return [_MISSING if value == "?" else value for value in map(str.strip, text.split(","))]
     values = []
     position = 0
-    while position <= len(text) and (found := _BY_COMMA.match(text, position)):
-        values.append(_unquoted(found[1]))
-        position = found.end() + (not found[0].endswith(","))
+    while match := _BY_COMMA.match(text, position):
+        values.append(_unquoted(match[1]))
+        position = match.end()
+        if not match[0].endswith(","):
+            position += 1
+        if position > len(text):
+            break
     return values
 
 
@@ -99,10 +107,10 @@ def _header(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
             return attributes
         if line.lower().startswith("@relation"):
             continue
-        if not (found := _ATTRIBUTE.fullmatch(line)):
+        if not (match := _ATTRIBUTE.fullmatch(line)):
             raise _at_line(number, line, "is neither an @attribute nor @data after some")
-        name = _unquoted(found[1])
-        kind = found[2]
+        name = _unquoted(match[1])
+        kind = match[2]
         if kind.startswith("{") and kind.endswith("}"):
             levels = _values(kind[1:-1])
             attributes.append(_Attribute(name, "categorical", levels if len(levels) > 1 else _spaced(kind[1:-1])))
@@ -122,7 +130,9 @@ def _dense_row(number: int, line: str, width: int) -> list[str]:
     if len(values) == width + 1 and values[-1].startswith("{"):
         raise _at_line(number, line, "gives its row a weight, which is not supported")
     # Weka also parts values at spaces and tabs.
-    if len(values) != width and len(values := _spaced(line)) != width:
+    if len(values) != width:
+        values = _spaced(line)
+    if len(values) != width:
         raise _at_line(number, line, f"has {len(values)} values for {width} attributes")
     return values
 
@@ -134,8 +144,9 @@ def _sparse_row(number: int, line: str, blank: list[str]) -> list[str]:
     if not line.endswith("}") or re.search(r"\}\s*,?\s*\{[^{}]*$", line[:-1]):
         raise _at_line(number, line, "is cut short, or gives its row a weight, which is not supported")
     while position < len(inside):
-        if not (found := _SPARSE_ITEM.match(inside, position)) or int(found[1]) >= len(row):
+        match = _SPARSE_ITEM.match(inside, position)
+        if not match or int(match[1]) >= len(row):
             raise _at_line(number, line, "is not a sparse row of the declared attributes")
-        row[int(found[1])] = _unquoted(found[2])
-        position = found.end()
+        row[int(match[1])] = _unquoted(match[2])
+        position = match.end()
     return row

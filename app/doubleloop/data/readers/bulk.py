@@ -48,7 +48,9 @@ def read_in_bulk(
     if proof is None and delimiter == ";":
         return None
     # One column stays text as evidence of the decimal mark, or of the doubt about it.
-    numeric -= {next((i for i in sorted(numeric) if "." in "".join(columns[i])), None) if proof is None else proof}
+    if proof is None:
+        proof = next((i for i in sorted(numeric) if "." in "".join(columns[i])), None)
+    numeric -= {proof}
     # So do the target and the origin, whose spellings matter.
     numeric -= {i for i, name in enumerate(layout.names) if (name or f"col{i + 1}") in source.labelled}
     try:
@@ -60,7 +62,7 @@ def read_in_bulk(
 
 
 def _is_surprising(values: Floats) -> bool:
-    """Rows of numbers with long identifiers, or one of which it is no longer known whether it was empty."""
+    """Whether a number may be a long identifier, or a row has no number and so may have been empty."""
     return bool(np.fmax.reduce(np.abs(values), axis=None) >= EXACT_INTEGERS or np.isnan(values).all(axis=1).any())
 
 
@@ -94,7 +96,7 @@ def _empty_lines_at_end(path: Path) -> int:
 
 
 def _by_row(path: Path, delimiter: str, layout: Layout, numeric: list[int], source: Source) -> list[Cells] | None:
-    """pyarrow's reader takes over 10 kB for each column, which in a wide table is far more than the data."""
+    """Read a wide table row by row, as pyarrow's reader takes over 10 kB for each column."""
     with path.open(encoding="utf-8") as text:
         lines = sum(line != "\n" for line in islice(text, layout.first_data_row, None))
     if not numeric or lines * layout.width > source.limits.cells:
@@ -103,7 +105,7 @@ def _by_row(path: Path, delimiter: str, layout: Layout, numeric: list[int], sour
     codes = pa.array(MISSING_CODES)
     matrix = np.empty((len(numeric), lines))
     rows = 0
-    worded = {index: list[str | None]() for index in set(range(layout.width)) - set(numeric)}
+    worded: dict[int, list[str | None]] = {index: [] for index in set(range(layout.width)) - set(numeric)}
     if len(worded) > len(numeric):
         return None
     with path.open(encoding="utf-8", newline="") as text:
@@ -118,9 +120,9 @@ def _by_row(path: Path, delimiter: str, layout: Layout, numeric: list[int], sour
             if _is_surprising(values[None]):
                 return None
             matrix[:, rows] = values
-            rows = rows + 1
+            rows += 1
             for index, column in worded.items():
                 column.append(row[index] or None)
     whole = numbers(matrix.ravel())
-    found = {index: whole.slice(place * lines, rows) for place, index in enumerate(numeric)}
-    return [texts(worded[index]) if index in worded else found[index] for index in range(layout.width)]
+    parsed = {index: whole.slice(place * lines, rows) for place, index in enumerate(numeric)}
+    return [texts(worded[index]) if index in worded else parsed[index] for index in range(layout.width)]

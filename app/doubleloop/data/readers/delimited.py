@@ -111,28 +111,40 @@ def _dialect(lines: list[str], source: Source) -> _Dialect:
             raise Invalid.at("delimiter", f'{quoted(given)} cannot delimit. Give one character, "tab" or "whitespace".')
         return _Dialect(given, quotes)
     sample = lines[source.options.skip_rows or 0 :][:200]
+    candidates = [
+        _Dialect(delimiter, quotes)
+        for delimiter in _DELIMITERS
+        if delimiter in (",", WHITESPACE) or any(delimiter in line for line in sample)
+    ]
+    return max(candidates, key=lambda dialect: _fit(dialect, sample))
 
-    def fit(delimiter: str) -> tuple[float, float, bool]:
-        rows = [row for row in _Dialect(delimiter, quotes).rows(sample) if any(row)]
-        width = most_common_width(rows)
-        if width < 2:
-            return 0, 0, delimiter == ","
-        # A title above the table, or notes below it, count against no delimiter.
-        full = [index for index, row in enumerate(rows) if len(row) == width]
-        table = rows[full[0] : full[-1] + 1]
-        even = len(full) / len(table) if len(full) > 1 or len(rows) == 1 else 0.1
-        cells = [cell.strip() for row in table[-20:] for cell in row[:100]]
-        numeric = sum(map(looks_numeric, cells)) / len(cells)
-        cut_quotes = any(cell.count('"') == 1 for cell in cells)
-        holds_other = any(cell.endswith(",") or ";" in cell or "\t" in cell for cell in cells)
-        glued = sum(bool(_GLUED.search(cell)) for cell in cells) / len(cells)
-        score = even + len(full) / len(rows) / 2 + numeric / 2 - cut_quotes / 4 - holds_other / 8 - glued / 2
-        # These are rare inside cells, so one in every line is strong evidence.
-        score += (delimiter in "\t;|" and even == 1 and len(full) > 0.8 * len(rows)) / 4
-        return score - (delimiter == WHITESPACE) / 8, width * (delimiter != WHITESPACE), False
 
-    present = (each for each in _DELIMITERS if each in (",", WHITESPACE) or any(each in line for line in sample))
-    return _Dialect(max(present, key=fit), quotes)
+def _fit(dialect: _Dialect, sample: list[str]) -> tuple[float, float, bool]:
+    """How well a dialect parts these lines into a table: a score, and then two values that break ties."""
+    delimiter = dialect.delimiter
+    rows = [row for row in dialect.rows(sample) if any(row)]
+    width = most_common_width(rows)
+    if width < 2:
+        return 0, 0, delimiter == ","
+    # A title above the table, or notes below it, count against no delimiter.
+    full = [index for index, row in enumerate(rows) if len(row) == width]
+    table = rows[full[0] : full[-1] + 1]
+    evenness = len(full) / len(table) if len(full) > 1 or len(rows) == 1 else 0.1
+    cells = [cell.strip() for row in table[-20:] for cell in row[:100]]
+    numeric_share = sum(map(looks_numeric, cells)) / len(cells)
+    glued_share = sum(bool(_GLUED.search(cell)) for cell in cells) / len(cells)
+
+    score = evenness + len(full) / len(rows) / 2 + numeric_share / 2
+    if any(cell.count('"') == 1 for cell in cells):
+        score -= 1 / 4  # It cuts through a quoted cell.
+    if any(cell.endswith(",") or ";" in cell or "\t" in cell for cell in cells):
+        score -= 1 / 8  # The cells hold another delimiter.
+    score -= glued_share / 2
+    if delimiter in "\t;|" and evenness == 1 and len(full) > 0.8 * len(rows):
+        score += 1 / 4  # These are rare inside cells, so one in every line is strong evidence.
+    if delimiter == WHITESPACE:
+        return score - 1 / 8, 0, False
+    return score, width, False
 
 
 def _padded(rows: Iterable[Row], width: int) -> Iterator[Row]:
@@ -151,7 +163,7 @@ def _padded_layout(rows: list[Row], source: Source) -> Layout:
 
 
 def _uncomment_header(rows: list[Row], source: Source) -> None:
-    """numpy.savetxt and gnuplot write the names as the last comment above the numbers."""
+    """Take the last comment above the numbers as the names, which is how numpy.savetxt and gnuplot write them."""
     first = next((index for index, row in enumerate(rows) if not row or not row[0].startswith("#")), 0)
     if first == 0 or not rows[first] or not all(map(looks_numeric, rows[first][:5])) or source.options.header is False:
         return
@@ -178,7 +190,7 @@ def _rewritten(path: Path, dialect: _Dialect, layout: Layout, source: Source) ->
 def _columns(
     path: Path, delimiter: str, layout: Layout, block_size: int, source: Source, skipped: list[int]
 ) -> list[Any]:
-    """An empty line gives an empty row. `skipped` gains the lines that give none."""
+    """Read the columns as text. An empty line gives an empty row, and `skipped` gains the lines that give none."""
     notes: list[Any] = []
     ragged: list[Any] = []
 
@@ -224,7 +236,7 @@ def _columns(
     except pa.ArrowInvalid as error:
         if ragged:
             row = ragged[0]
-            short = f" {PAD_REMEDY}" * (row.actual_columns < layout.width)
+            short = f" {PAD_REMEDY}" if row.actual_columns < layout.width else ""
             raise unreadable(
                 f"Line {row.number} has {row.actual_columns} cells, and the table has "
                 f"{layout.width}: {quoted(row.text)}. Correct the line, or give delimiter or skip_rows.{short}"

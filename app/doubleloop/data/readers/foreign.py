@@ -47,9 +47,10 @@ def refuse_foreign(path: Path) -> None:
     """Raises Invalid for a document, a picture, or data in a format that is not read."""
     with path.open("rb") as file:
         head = file.read(1024)
-    found = [kind for opening, kind in _BY_OPENING.items() if re.match(opening, head, re.DOTALL)]
+    kinds = [kind for opening, kind in _BY_OPENING.items() if re.match(opening, head, re.DOTALL)]
     if head.startswith(b"PK\x03\x04") and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            found += [_BY_MEMBER[name] for name in archive.namelist() if name in _BY_MEMBER]
-    for kind, remedy in found:
+            kinds += [_BY_MEMBER[name] for name in archive.namelist() if name in _BY_MEMBER]
+    if kinds:
+        kind, remedy = kinds[0]
         raise unreadable(f"This is {kind}, and not a table that can be read. {remedy}")

@@ -40,7 +40,7 @@ def _parse(text: str, where: str) -> Any:
 
 
 def _from_rows(names: list[Any], rows: list[Any], source: Source) -> Sheet:
-    """pandas' `split` form."""
+    """The sheet of pandas' `split` form, which lists the names and then the rows."""
     source.limits.check_shape(len(rows), len(names))
     for index, row in enumerate(rows):
         if not isinstance(row, list) or len(row) != len(names):
@@ -56,7 +56,8 @@ def _from_records(records: Iterable[Any], source: Source) -> Sheet:
             raise unreadable(f'Record {rows} is not an object. Give one such as {{"x": 1, "y": "a"}} for each row.')
         for path, value in _flattened(record, ()):
             values = columns.setdefault(path, [])
-            values += [*[None] * (rows - len(values)), value]
+            values += [None] * (rows - len(values))  # For the records that lacked this field.
+            values.append(value)
         rows += 1
         source.limits.check_shape(rows, len(columns))
     cells = [cells_of(values + [None] * (rows - len(values))) for values in columns.values()]
@@ -67,4 +68,7 @@ def _flattened(record: dict[str, Any], above: tuple[str, ...]) -> Iterator[tuple
     if len(above) > _DEEPEST:
         raise unreadable(f"Records are nested more than {_DEEPEST} deep. Flatten them.")
     for key, value in record.items():
-        yield from _flattened(value, (*above, key)) if isinstance(value, dict) else [((*above, key), value)]
+        if isinstance(value, dict):
+            yield from _flattened(value, (*above, key))
+        else:
+            yield (*above, key), value

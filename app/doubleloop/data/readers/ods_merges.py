@@ -19,16 +19,17 @@ def merged_ranges(path: Path, sheet: str) -> Iterator[Range]:
     with zipfile.ZipFile(path) as archive, archive.open("content.xml") as content:
         for event, element in iterparse(content, ("start", "end")):
             tag = element.tag.removeprefix(_TABLE)
-            own = element.attrib
+            attributes = element.attrib
             if event == "start" and tag == "table":
                 row = 0
-                inside = own.get(f"{_TABLE}name") == sheet
+                inside = attributes.get(f"{_TABLE}name") == sheet
             elif event == "end" and tag == "table-row":
-                row = row + int(own.get(f"{_TABLE}number-rows-repeated", 1))
+                row += int(attributes.get(f"{_TABLE}number-rows-repeated", 1))
                 column = 0
                 element.clear()
             elif event == "end" and tag in ("table-cell", "covered-table-cell"):
-                height, width = (int(own.get(f"{_TABLE}number-{each}-spanned", 1)) for each in ("rows", "columns"))
+                height = int(attributes.get(f"{_TABLE}number-rows-spanned", 1))
+                width = int(attributes.get(f"{_TABLE}number-columns-spanned", 1))
                 if inside and height > 1:
                     yield (row, column), (row + height - 1, column + width - 1)
-                column += int(own.get(f"{_TABLE}number-columns-repeated", 1))
+                column += int(attributes.get(f"{_TABLE}number-columns-repeated", 1))

@@ -25,13 +25,15 @@ def read_parquet(source: Source) -> Sheet:
         table = file.read(use_threads=False)
     # Parquet itself keeps only categories of text.
     described = (table.schema.pandas_metadata or {}).get("columns", ())
-    categories = {each["field_name"] for each in described if each["pandas_type"] == "categorical"}
+    categories = {field["field_name"] for field in described if field["pandas_type"] == "categorical"}
     sheet = Sheet([], [])
     for name, column in zip(table.column_names, table.columns, strict=True):
         if name.startswith("__index_level_"):
             continue  # pandas' unnamed index
         cells, stated = _cells(column)
-        if stated := "categorical" if name in categories else stated:
+        if name in categories:
+            stated = "categorical"
+        if stated:
             sheet.declared[len(sheet.names)] = stated
         sheet.names.append(name)
         sheet.columns.append(cells)
@@ -67,5 +69,7 @@ def _cells(column: Cells) -> tuple[Cells, ColumnType | None]:
 
 
 def _exactly(value: Decimal | None) -> int | float | None:
-    """A whole number stays one, as it may be an identifier too long for float64."""
-    return None if value is None else int(value) if value == value.to_integral_value() else float(value)
+    """A decimal as a Python number. A whole one is an int, as it may be an identifier too long for float64."""
+    if value is None:
+        return None
+    return int(value) if value == value.to_integral_value() else float(value)

@@ -30,5 +30,6 @@ def _among_text(value: Any) -> str:
     """A true number is written without a decimal mark, so that no guess about marks can change it."""
     if not isinstance(value, float) or value.is_integer() or not math.isfinite(value):
         return as_text(value)
-    sign, digits, exponent = Decimal(repr(value)).as_tuple()
-    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+    is_negative, digits, exponent = Decimal(repr(value)).as_tuple()
+    sign = "-" if is_negative else ""
+    return f"{sign}{''.join(map(str, digits))}e{exponent}"

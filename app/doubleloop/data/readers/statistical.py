@@ -33,17 +33,20 @@ def _read(read: Callable[..., Any], source: Source) -> Sheet:
     # Values that the file declares missing arrive as None.
     columns, meta = read(source.path, row_limit=source.limits.rows + 1, **options)
     sheet = Sheet(list(columns), [])
-    own = MissingCodes((), source.options.missing or {})
+    missing_codes = MissingCodes((), source.options.missing or {})
     for position, (name, values) in enumerate(columns.items()):
         labels = meta.variable_value_labels.get(name, {})
         seen = {value for value in values if value is not None and value == value and value != ""}
         if seen and seen <= labels.keys():
             shared = Counter(labels[code] for code in seen)
-            words = {code: labels[code] + f" ({as_text(code)})" * (shared[labels[code]] > 1) for code in seen}
+            words = {code: labels[code] for code in seen}
+            for code in seen:
+                if shared[labels[code]] > 1:
+                    words[code] += f" ({as_text(code)})"
             sheet.columns.append(texts([words.get(value) for value in values]))
             sheet.declared[position] = "categorical"
             continue
-        codes = [code for code in labels if code in seen and label_of(code) not in own.of(name)]
+        codes = [code for code in labels if code in seen and label_of(code) not in missing_codes.of(name)]
         if labelled := [f"{as_text(code)} = {labels[code]}" for code in codes]:
             unknown = [code for code in codes if _UNKNOWN.search(labels[code])]
             source.warn(
@@ -52,7 +55,10 @@ def _read(read: Callable[..., Any], source: Source) -> Sheet:
                 "If one of them means missing, list it in missing.",
                 **({"missing": {name: unknown}} if unknown else {}),
             )
-        sheet.columns.append(cells := cells_of(values))
-        if is_text(cells) and all(isinstance(value, str) for value in seen) and (stated := stated_for_strings(cells)):
+        cells = cells_of(values)
+        sheet.columns.append(cells)
+        holds_strings = is_text(cells) and all(isinstance(value, str) for value in seen)
+        stated = stated_for_strings(cells) if holds_strings else None
+        if stated:
             sheet.declared[position] = stated
     return sheet

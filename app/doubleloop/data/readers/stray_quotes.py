@@ -13,7 +13,8 @@ _REMEDY = "If quotes are ordinary characters in this file, set quotes to false."
 
 def check_quotes(columns: Sequence[Cells], path: Path, source: Source) -> None:
     """Refuse, or warn of, a quote that is never closed or a quoted cell whose lines look like rows."""
-    if isinstance(last := columns[-1][-1].as_py(), str) and "\n" in last and not _ends_with_quote(path):
+    last = columns[-1][-1].as_py()
+    if isinstance(last, str) and "\n" in last and not _ends_with_quote(path):
         raise unreadable(f"A quote is never closed, and swallows the lines after {quoted(last, 40)}. {_REMEDY}")
     if source.options.quotes is not None:
         return
@@ -24,9 +25,9 @@ def check_quotes(columns: Sequence[Cells], path: Path, source: Source) -> None:
     ]
     # Swallowed rows bring their delimiters with them.
     delimiter = source.read_as["delimiter"]
-    each = len(columns) - 1
-    like_rows = [cell for cell in of_many_lines if cell.count(delimiter) == each * _breaks(cell)]
-    if not each or not like_rows:
+    delimiters_a_row = len(columns) - 1
+    like_rows = [cell for cell in of_many_lines if cell.count(delimiter) == delimiters_a_row * _breaks(cell)]
+    if not delimiters_a_row or not like_rows:
         return
     cause = (
         f"A quoted cell runs over {_breaks(like_rows[0]) + 1} lines that look like rows: {quoted(like_rows[0], 60)}."

@@ -20,7 +20,8 @@ def as_utf8(source: Source) -> Path:
     data = source.path.read_bytes()
     given = source.options.encoding
     copy = source.scratch / "utf-8"
-    source.read_as["encoding"] = encoding = given or _guess(data, source)
+    encoding = given or _guess(data, source)
+    source.read_as["encoding"] = encoding
     try:
         copy.write_bytes(data.decode(encoding).removeprefix("\ufeff").encode())
     except LookupError:

@@ -79,7 +79,8 @@ def _member(archive: zipfile.ZipFile, given: str | None) -> str:
 
 
 def _check_size(size: int, source: Source) -> None:
-    if size > (limit := source.limits.unpacked_bytes):
+    limit = source.limits.unpacked_bytes
+    if size > limit:
         raise TooLarge(f"The file unpacks to more than the limit of {limit:,} bytes. Upload a part of it.")
 
 

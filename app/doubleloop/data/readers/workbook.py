@@ -47,9 +47,11 @@ def _grid(book: CalamineWorkbook, name: str, source: Source, rows: int | None = 
     grid = sheet.to_python(skip_empty_area=False, nrows=rows)
     # A value that is merged down several rows, such as a group, belongs to each of them.
     is_ods = source.read_as["format"] == "ods"
-    for (top, left), (bottom, right) in merged_ranges(source.path, name) if is_ods else sheet.merged_cell_ranges or ():
-        for row in grid[top + 1 : bottom + 1] if left == right and left < len(grid[0]) else ():
-            row[left] = grid[top][left]
+    ranges = merged_ranges(source.path, name) if is_ods else sheet.merged_cell_ranges
+    for (top, left), (bottom, right) in ranges or ():
+        if left == right and left < len(grid[0]):
+            for row in grid[top + 1 : bottom + 1]:
+                row[left] = grid[top][left]
     return grid
 
 
@@ -58,12 +60,14 @@ def _as_rows(grid: list[list[Any]]) -> list[Row]:
 
 
 def _without_notes(body: list[list[Any]], source: Source) -> list[list[Any]]:
-    """Lines of a single text below an empty row are footnotes."""
+    """The rows without their footnotes, which are lines of a single text below an empty row."""
     for index in range(len(body) - 1, max(len(body) - 50, 0), -1):
         filled = [value for value in body[index] if value != ""]
         if len(filled) > 1 or (filled and not isinstance(filled[0], str)):
             break
-        if not filled and (notes := [value for row in body[index:] for value in row if value != ""]):
+        if filled:
+            continue
+        if notes := [value for row in body[index:] for value in row if value != ""]:
             source.warn("lines_skipped", f"The text below the table is taken as notes: {listed(notes, 2)}.")
             return _without_notes(body[:index], source)
     return body
@@ -71,11 +75,12 @@ def _without_notes(body: list[list[Any]], source: Source) -> list[list[Any]]:
 
 def _find_sheet(book: CalamineWorkbook, source: Source) -> str:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    names = [sheet.name for sheet in [s for s in sheets if s.visible == SheetVisibleEnum.Visible] or sheets]
+    visible = [sheet for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    names = [sheet.name for sheet in visible or sheets]
     if len(names) == 1:
         return names[0]
-    found = sorted((_judge(book, name, source) for name in names), key=lambda candidate: -candidate.size)
-    tables = [candidate for candidate in found if candidate.size]
+    candidates = sorted((_judge(book, name, source) for name in names), key=lambda candidate: -candidate.size)
+    tables = [candidate for candidate in candidates if candidate.size]
     if not tables:
         raise unreadable("No sheet holds a table. Upload a workbook with a row for each sample.")
     best, *others = [candidate for candidate in tables if candidate.has_labelled_columns] or tables
@@ -98,4 +103,5 @@ def _judge(book: CalamineWorkbook, name: str, source: Source) -> _Candidate:
     # Only in the header: a sheet that describes the columns names them too, but one under the other.
     header = choose_header(full, 0, len(full[0]), source.labelled, fixed=False).names if full else []
     labelled = bool(source.labelled) and {*source.labelled} <= {*header}
-    return _Candidate(name, sum(count for count in filled if count >= enough) * (len(full) > 1), labelled)
+    size = sum(count for count in filled if count >= enough) if len(full) > 1 else 0
+    return _Candidate(name, size, labelled)

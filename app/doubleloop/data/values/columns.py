@@ -63,7 +63,7 @@ class Typed:
         return replace(self, values=self.values.take(rows) if isinstance(self.values, Coded) else self.values[rows])
 
 
-class Typist:
+class ColumnTyper:
     """Types the columns of one sheet, and warns its source of each guess that could be wrong."""
 
     def __init__(self, sheet: Sheet, source: Source, lines: Lines) -> None:
@@ -81,7 +81,8 @@ class Typist:
         self._style = self._number_style()
         self._left_out: dict[str, list[str]] = defaultdict(list)
         self._censored: dict[str, str] = {}
-        self._censored_count = self._warnings = 0
+        self._censored_count = 0
+        self._warnings = 0
         source.read_as |= {"decimal": "," if self._style.marks == {","} else ".", "missing_codes": default_codes}
         source.read_as |= options.model_dump(include={"types", "missing", "censored"}, exclude_none=True)
 
@@ -108,8 +109,9 @@ class Typist:
             self._source.notices.append(censored_notice(self._censored, self._censored_count, self._style.censored))
         for kind, names in self._left_out.items():
             message = f"These columns hold {kind}, and are left out of the features: {listed(names, 30)}."
-            usable = " To use one, give its type in types." * (kind != "no values")
-            self._source.warn("columns_left_out", message + usable, exclude=names)
+            if kind != "no values":
+                message += " To use one, give its type in types."
+            self._source.warn("columns_left_out", message, exclude=names)
 
     def _batch(self, positions: range) -> Iterator[Typed]:
         """Halve the batch until all of it is plain numbers, or it is one column."""
@@ -124,12 +126,14 @@ class Typist:
             yield self._single(positions[0])
 
     def _stated(self, position: int) -> ColumnType | None:
+        """The type that the upload or the file itself gives this column, if either does."""
         name = self._sheet.names[position]
-        return self._types.get(name) or (
-            "text" if name == self._source.sample_id else self._sheet.declared.get(position)
-        )
+        if name in self._types:
+            return self._types[name]
+        return "text" if name == self._source.sample_id else self._sheet.declared.get(position)
 
     def _plain(self, positions: range) -> Floats | None:
+        """The values of these columns if all are plain numbers, and otherwise None."""
         columns = self._sheet.columns[positions.start : positions.stop]
         kinds = {is_text(cells) for cells in columns}
         if len(kinds) > 1 or any(self._stated(position) not in (None, "numeric") for position in positions):
@@ -146,6 +150,7 @@ class Typist:
         return values.reshape(len(columns), -1)
 
     def _single(self, position: int) -> Typed:
+        """Type one column that is not plain numbers: as numbers in some notation, or else by its text."""
         name = self._sheet.names[position]
         stated = self._stated(position)
         written = pc.cast(self._sheet.columns[position], pa.string())
@@ -178,16 +183,14 @@ class Typist:
                 self._warn_of_too_many_categories(name, len(coded.levels))
                 return Typed(name, "text", coded, feature=False)
         if not coded.levels:
-            return Typed(name, kind, coded, self._leave_out(name, "no values"))
+            return self._left_out_column(name, kind, coded, "no values")
         if kind != "categorical":
-            return Typed(
-                name, kind, coded, self._leave_out(name, "dates" if kind == "date" else "free text or identifiers")
-            )
+            return self._left_out_column(name, kind, coded, "dates" if kind == "date" else "free text or identifiers")
         self._check_for_namibia(name, written, coded)
         # Files that were joined often write one code as 1 and as 1.0. Labels are merged when they are used.
         if name not in self._source.labelled and len(set(map(spelling_of, coded.levels))) < len(coded.levels):
             coded = coded.relabel(spelling_of)
-        return Typed(name, kind, coded, True)
+        return Typed(name, kind, coded, feature=True)
 
     def _is_measured(self, name: str, cells: Cells, stated: ColumnType | None) -> bool:
         """Whether a column of durations is one of numbers."""
@@ -207,17 +210,19 @@ class Typist:
         )
         self._source.warn("too_many_categories", message, exclude=[name])
 
-    def _leave_out(self, name: str, holding: str) -> bool:
-        """Always False, for `feature`."""
+    def _left_out_column(self, name: str, kind: ColumnType, values: Floats | Coded, holding: str) -> Typed:
+        """The column as no feature. It is noted for a warning, unless the upload has another use for it."""
         options = self._source.options
         is_amended = name in used_up_by(vars(options)) or name in (options.elapsed_since or {})
         if name not in self._source.labelled and name not in self._source.excluded and not is_amended:
             self._left_out[holding].append(name)
-        return False
+        return Typed(name, kind, values, feature=False)
 
     def _check_lengths(self, name: str, cells: Cells) -> None:
         lengths = pc.utf8_length(cells)
-        if (longest := pc.max(lengths).as_py() or 0) > (limit := self._source.limits.cell_length):
+        longest = pc.max(lengths).as_py() or 0
+        limit = self._source.limits.cell_length
+        if longest > limit:
             where = self._lines.place([pc.index(lengths, longest).as_py()])
             raise TooLarge(
                 f"The cell in {where} of {quoted(name)} has {longest:,} characters, and the limit is {limit:,}. "
@@ -238,7 +243,7 @@ class Typist:
         return example is not None
 
     def _check_for_namibia(self, name: str, written: Cells, coded: Coded) -> None:
-        """Among codes in capitals, NA is more likely North America, Namibia or a site than a gap."""
+        """Warn where NA stands among codes in capitals, and so may be North America, Namibia or a site."""
         is_blanked = "NA" in self._missing.defaults and "NA" not in coded.levels
         if is_blanked and all(_PLACE_CODE.fullmatch(level) for level in coded.levels) and _any_match(written, "^NA$"):
             message = f"In {quoted(name)}, NA is read as missing, beside {listed(coded.levels, 3)}."
@@ -247,6 +252,7 @@ class Typist:
             )
 
     def _is_numeric(self, name: str, cells: Cells, numerals: Numerals, *, insist: bool) -> bool:
+        """Whether a column of numbers and some other cells is numeric. Warns of the cells that are no numbers."""
         # A code that not_missing keeps for another column is still a gap among numbers.
         kept_codes = mask(pc.is_in(cells, pa.array(self._source.options.not_missing or [], pa.string())))
         rows = np.flatnonzero(numerals.stray & ~kept_codes)
@@ -283,10 +289,11 @@ class Typist:
         if self._warnings > _MOST_WARNINGS or name in self._source.excluded:
             return
         cause = f"The column {quoted(name)} holds numbers, but {listed(words, 3)} in {where}."
-        more = " Later columns like this are not listed." * (self._warnings == _MOST_WARNINGS)
+        more = " Later columns like this are not listed." if self._warnings == _MOST_WARNINGS else ""
         if not numeric:
             message = f'{cause} It is not read as numbers. If it should be, give its type as "numeric" in types.{more}'
-            return self._source.warn("mixed_column", message, types={name: "categorical"})
+            self._source.warn("mixed_column", message, types={name: "categorical"})
+            return
         advice = "Correct it, list it in missing, or give the type in types."
         if any(map(_NOT_DETECTED.fullmatch, words)):
             advice = "It would get the median. If it lies beyond a detection limit, write the limit, as in <0.5."
@@ -294,10 +301,12 @@ class Typist:
 
     def _note_numerals(self, name: str, cells: Cells, numerals: Numerals) -> None:
         self._source.notices += numerals.notices
-        if len(rows := np.flatnonzero(numerals.censored)):
+        rows = np.flatnonzero(numerals.censored)
+        if len(rows):
             self._censored[name] = f"{quoted(cells[rows[0]].as_py())} in {self._lines.place(rows[:1])}"
             self._censored_count += len(rows)
-        if len(rows := np.flatnonzero(numerals.signed_behind)) and _any_match(cells, "^-[0-9.,]"):
+        rows = np.flatnonzero(numerals.signed_behind)
+        if len(rows) and _any_match(cells, "^-[0-9.,]"):
             message = f"In {quoted(name)}, {quoted(cells[rows[0]].as_py())} in {self._lines.place(rows[:1])} is read as"
             self._source.warn("sign_guessed", f"{message} negative, though other cells start with a minus. Check it.")
 
@@ -308,14 +317,17 @@ class Typist:
         if name not in self._types:
             self._check_spellings(name, self._sheet.columns[position], values)
         if np.isnan(values[0]) and np.isnan(values).all():
-            return Typed(name, "numeric", values, self._leave_out(name, "no values"))
+            return self._left_out_column(name, "numeric", values, "no values")
         is_only_feature = len(self._sheet.names) <= max(len(source.labelled), 1) + 1
         if name not in self._types and identifies_rows(name, values, is_only_feature=is_only_feature):
-            return Typed(name, "numeric", values, self._leave_out(name, "row counters or identifiers"))
-        return Typed(name, "numeric", values, True)
+            return self._left_out_column(name, "numeric", values, "row counters or identifiers")
+        return Typed(name, "numeric", values, feature=True)
 
     def _check_spellings(self, name: str, cells: Cells, values: Floats) -> None:
-        """1 and 1.0 are plainly one value. As labels, 1.1 and 1.10 may be two; and 7 and 007 may be anywhere."""
+        """Warn where spellings that may mean different things are read as one number.
+
+        1 and 1.0 are plainly one value. As labels, 1.1 and 1.10 may be two; and 7 and 007 may be anywhere.
+        """
         if not is_text(cells):
             return
         if name in self._source.labelled:
@@ -335,7 +347,7 @@ def _any_match(cells: Cells, pattern: str) -> bool:
 
 
 def _has_only_words(cells: Cells) -> bool:
-    """Judged on the distinct values, which spares a long column of classes every other pattern."""
+    """Whether no cell holds a digit. This spares a long column of classes every other pattern."""
     numeral = r"\p{Nd}|(?i:inf)"
     return cells.null_count < len(cells) and not (
         _any_match(cells[:100], numeral) or _any_match(pc.unique(cells), numeral)

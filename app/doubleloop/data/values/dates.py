@@ -60,7 +60,9 @@ def days_of(values: Floats | Coded) -> list[Floats]:
     readings = readings_of(tuple(values.levels), None, None)[0]
     if readings[0].values.dtype.kind != "M":
         return days_of(np.append(readings[0].values, np.nan)[values.codes])
-    days = [np.append(as_days(each.values), np.nan)[values.codes] for each in readings if each.known.mean() > 0.5]
+    days = [
+        np.append(as_days(reading.values), np.nan)[values.codes] for reading in readings if reading.known.mean() > 0.5
+    ]
     return _distinct(days)
 
 
@@ -85,17 +87,18 @@ def readings_of(
     days = _as_words(parts[0].fillna(""))
     clocks = _since_midnight(parts[1].fillna("0:00"))
     plain = _dates(days, _UNAMBIGUOUS, None)[0]
-    found = []
-    for each in [order] if order else _FORMATS:
-        dates, has_short_years = _dates(days, _FORMATS[each], first_year)
+    orders = [order] if order else list(_FORMATS)
+    readings = []
+    for tried in orders:
+        dates, has_short_years = _dates(days, _FORMATS[tried], first_year)
         times = np.where(np.isnat(plain), dates, plain) + clocks
-        found.append(DateReading(each, times, ~np.isnat(times), has_short_years))
-    most = max(each.known.sum() for each in found)
-    return [each for each in found if each.known.sum() == most], has_zone
+        readings.append(DateReading(tried, times, ~np.isnat(times), has_short_years))
+    most = max(reading.known.sum() for reading in readings)
+    return [reading for reading in readings if reading.known.sum() == most], has_zone
 
 
 def _as_words(days: "pd.Series[str]") -> "pd.Series[str]":
-    """As "3 MAR 2021", from "3RD MARCH, 2021", "3-MAR-2021" or "3MAR2021"."""
+    """The days spelled as "3 MAR 2021", from "3RD MARCH, 2021", "3-MAR-2021" or "3MAR2021"."""
     days = days.str.replace(r"(?<=\d)(?:ST|ND|RD|TH)\b", "", regex=True)
     days = days.str.replace(r"[-/., ]+|(?<=\d)(?=[A-Z])|(?<=[A-Z])(?=\d)", " ", regex=True).str.strip()
     return days.str.replace(_MONTH, r"\1", regex=True)
@@ -107,19 +110,19 @@ def _dates(days: "pd.Series[str]", formats: tuple[str, ...], first_year: int | N
     has_short_years = False
     for format in formats:
         unread = np.isnat(dates)
-        found = pd.to_datetime(days[unread], format=format, utc=True, errors="coerce")
-        if "%y" in format and found.notna().any():
+        parsed = pd.to_datetime(days[unread], format=format, utc=True, errors="coerce")
+        if "%y" in format and parsed.notna().any():
             has_short_years = True
             if first_year is not None:
-                centuries = (first_year + 99 - found.dt.year) // 100
+                centuries = (first_year + 99 - parsed.dt.year) // 100
                 for count in centuries.dropna().unique():
-                    found[centuries == count] += pd.DateOffset(years=100 * int(count))
-        dates[unread] = _naive(found)
+                    parsed[centuries == count] += pd.DateOffset(years=100 * int(count))
+        dates[unread] = _naive(parsed)
     return dates, has_short_years
 
 
 def _since_midnight(clocks: "pd.Series[str]") -> Array:
-    """From midnight in UTC, where a clock has a zone."""
+    """The time since midnight of each clock; in UTC, where it has a zone."""
     codes, distinct = pd.factorize(clocks)
     times = pd.to_datetime("2000-01-01 " + pd.Series(distinct), format="mixed", utc=True, errors="coerce")
     return np.asarray((_naive(times) - np.datetime64("2000-01-01", "us"))[codes])

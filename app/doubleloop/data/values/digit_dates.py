@@ -37,7 +37,10 @@ def digit_dates(numbers: Floats, first_year: int | None = None) -> dict[DateOrde
 
 
 def _is_no_count_of_days(distinct: Floats, layout: str) -> bool:
-    """A spreadsheet's count of days, such as 41005, can pass for a short date, but never with a full first field."""
+    """Whether the numbers cannot be a spreadsheet's counts of days, such as 41005.
+
+    Those can pass for short dates, but never with a full first field.
+    """
     return len(layout) == 8 or distinct[-1] >= 100_000
 
 

@@ -30,7 +30,10 @@ _IDENTIFIER = re.compile(
 
 
 def identifies_rows(name: str, values: Floats, *, is_only_feature: bool) -> bool:
-    """By its values, or by its name and distinct values. The only feature, such as a dose, goes only by its name."""
+    """Whether a column counts or identifies the rows, judged by its values and its name.
+
+    The only feature, such as a dose, goes only by its name.
+    """
     top = values[:200]
     mostly_differ = len(np.unique(top, equal_nan=False)) >= _MOST_DIFFER * len(top)
     if np.any(np.floor(top) < top):
@@ -66,6 +69,7 @@ def in_full_digits(names: Coded) -> Coded:
 
 
 def _counts(values: Floats) -> bool:
+    """Whether the values nearly always go one way, in steps that are small or all equal."""
     steps = np.diff(values)
     steps = steps if np.median(steps) > 0 else -steps
     return bool(np.mean(steps > 0) >= _MOSTLY and (np.median(steps) <= _LARGEST_STEP or np.ptp(steps) == 0))

@@ -54,24 +54,32 @@ class RowReader:
         return notices
 
     def numbers(self, name: str, values: Cells, first_row: int = 0) -> Floats:
-        """With NaN for missing. A word is refused, where an upload would warn: one row has no others to judge it by."""
+        """A column's values as numbers, with NaN for missing.
+
+        A word is refused, where an upload would warn: one row has no others to judge it by.
+        """
         if isinstance(values, np.ndarray):
             return self._missing.blank_numbers(name, values)
-        if not is_text(cells := cells_of(values)):
+        cells = cells_of(values)
+        if not is_text(cells):
             return self._missing.blank_numbers(name, cells.to_numpy())
         cells = self._missing.blank_text(name, cells)
         numerals = read_numerals(name, cells, self._style, Lines())
         for row in np.flatnonzero(numerals.stray & ~mask(pc.is_in(cells, pa.array(MISSING_CODES)))).tolist():
             detail = f"{quoted(values[row])} is not a number. Give one, or null."
             raise Invalid.at(("rows", first_row + row, name), detail)
-        if len(rows := np.flatnonzero(numerals.censored)):
+        rows = np.flatnonzero(numerals.censored)
+        if len(rows):
             self._censored_examples.setdefault(name, f"{quoted(values[rows[0]])} in row {first_row + rows[0]}")
             self._censored_count += len(rows)
         self._of_numerals |= dict.fromkeys(numerals.notices)
         return self._missing.blank_numbers(name, numerals.values)
 
     def categories(self, name: str, values: Cells, levels: Sequence[str]) -> list[str | None]:
-        """Spelled as the levels are. JSON's true and 1 stand for the file's spelling, such as TRUE and 1.0."""
+        """A column's values, spelled as the levels are.
+
+        JSON's true and 1 stand for the file's spelling, such as TRUE and 1.0.
+        """
         spelled = {label_of(level).lower(): level for level in levels} | {level: level for level in levels}
         written = [v if v is None or isinstance(v, str) else spelled.get(label_of(v), label_of(v)) for v in values]
         cells = self._missing.blank_spellings(name, self._missing.blank_text(name, texts(written), set(levels)))

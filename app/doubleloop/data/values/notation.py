@@ -43,16 +43,16 @@ _DATE = re.compile(DATE)
 
 
 def plainly_spelled(cell: str) -> str:
-    """With ASCII digits, and any minus in front of them: (4.50) and 4.50- become -4.50."""
-    cell = "".join(str(unicodedata.decimal(each, each)) for each in cell.translate(_NARROW))
-    if not (found := _NEGATIVE.fullmatch(cell)):
+    """The cell with ASCII digits, and any minus in front of them: (4.50) and 4.50- become -4.50."""
+    cell = "".join(str(unicodedata.decimal(character, character)) for character in cell.translate(_NARROW))
+    if not (negative := _NEGATIVE.fullmatch(cell)):
         return cell
-    amount = "".join(filter(None, found.groups())).strip()
+    amount = "".join(filter(None, negative.groups())).strip()
     return f"{amount[0]}-{amount[1:].lstrip()}" if amount.startswith(tuple(UNITS)) else f"-{amount}"
 
 
 def as_it_looks(text: str) -> str:
-    """Spellings that no reader can tell apart are one value."""
+    """The text in one normal form, so that spellings which no reader can tell apart are one value."""
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 

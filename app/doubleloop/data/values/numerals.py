@@ -55,7 +55,7 @@ class Numerals:
 
 
 def plain_numbers(cells: Cells) -> Floats | None:
-    """The quick way, for cells that are all written as a program would write them."""
+    """The cells as numbers if all are written as a program would write them, and otherwise None."""
     try:
         # A cast goes on to the end after a failure, and failures are slow.
         pc.cast(cells[:50], pa.float64())
@@ -75,7 +75,7 @@ def marks_in_file(
     picked = pa.array(np.unique(np.linspace(0, rows - 1, min(rows, _SAMPLE_CELLS // len(text))).astype(int)))
     written = missing.blank_text("*", joined([cells.take(picked) for cells in text]))
     sample = pc.replace_substring_regex(_respelled(written), f"{BELOW}|{ABOVE}|{UNIT}", "")
-    dot, comma, either = (_matching(sample, each).reshape(len(text), -1) for each in (*NUMBER.values(), _EITHER))
+    dot, comma, either = (_matching(sample, pattern).reshape(len(text), -1) for pattern in (*NUMBER.values(), _EITHER))
     numeric = (dot | comma).sum(axis=1) >= 0.5 * mask(sample.is_valid()).reshape(len(text), -1).sum(axis=1)
     points = bool((dot & ~comma)[numeric].any())
     commas = any(
@@ -87,7 +87,7 @@ def marks_in_file(
 
 
 def read_numerals(name: str, cells: Cells, style: NumberStyle, lines: Lines) -> Numerals:
-    """`cells` are trimmed, with null for missing."""
+    """Read a column of text as numbers. `cells` are trimmed, with null for missing."""
     present = mask(cells.is_valid())
     below = above = behind = np.zeros(len(cells), bool)
     if (days := durations_in_days(cells)) is not None:
@@ -109,10 +109,10 @@ def read_numerals(name: str, cells: Cells, style: NumberStyle, lines: Lines) -> 
 
     digits = pc.replace_substring_regex(pc.if_else(pa.array(read), cells, None), f"[{thousands}{SPACERS}]", "")
     values = np.asarray(pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()).to_numpy())
-    if style.censored != "limit":
-        values = (
-            np.where(below, values / 2, values) if style.censored == "half" else np.where(below | above, np.nan, values)
-        )
+    if style.censored == "half":
+        values = np.where(below, values / 2, values)
+    elif style.censored == "missing":
+        values = np.where(below | above, np.nan, values)
 
     notices = []
     if style.stated is None and read.sum() >= 0.5 * present.sum():
@@ -128,7 +128,7 @@ def read_numerals(name: str, cells: Cells, style: NumberStyle, lines: Lines) -> 
 
 
 def _in_days(name: str, cells: Cells) -> list[Notice]:
-    """Whoever gives a horizon, or new rows as plain numbers, must know of another unit than the file's."""
+    """The warning that durations in other units are read as days, which matters for a horizon and new rows."""
     in_other_units = cells.filter(pa.array(_matching(cells, "(?i) (week|hour|min|sec)")))
     if len(in_other_units) == 0:
         return []
@@ -154,7 +154,8 @@ def _decimal_mark(name: str, cells: Cells, valid: dict[Decimal, Array], style: N
         return next(iter(style.marks))
     if valid["."].sum() >= 0.5 * (len(cells) - cells.null_count):
         for row in np.flatnonzero(_matching(cells, _EITHER))[:1].tolist():
-            if "," in (cell := cells[row].as_py()) or style.marks or style.semicolons:
+            cell = cells[row].as_py()
+            if "," in cell or style.marks or style.semicolons:
                 raise Invalid.at(
                     "decimal",
                     f"In the column {quoted(name)}, {lines.place([row])}, the mark in {quoted(cell)} could be a "
@@ -171,6 +172,6 @@ def censored_notice(examples: dict[str, str], count: int, policy: Censored) -> N
         "missing": "Each is read as missing, and so gets the median, though it is known to be extreme.",
     }[policy]
     places = "; ".join(f"{quoted(name)} has {where}" for name, where in list(examples.items())[:5])
-    more = f"; and {len(examples) - 5} more columns" * (len(examples) > 5)
+    more = f"; and {len(examples) - 5} more columns" if len(examples) > 5 else ""
     amount = "1 value lies" if count == 1 else f"{count:,} values lie"
     return Notice(code="censored_values", message=f"{amount} beyond a detection limit: {places}{more}. {outcome}")

@@ -13,14 +13,14 @@ from doubleloop.spec.labels import is_number, label_of
 
 def spellings_of(text: str) -> set[str]:
     """What `str` gives for this cell, whether pandas kept it as text or made a number or a boolean of it."""
-    found = {text, unicodedata.normalize("NFD", text)}
+    spellings = {text, unicodedata.normalize("NFD", text)}
     if text.lower() in ("true", "false"):
-        found.add(text.capitalize())
+        spellings.add(text.capitalize())
     elif is_number(text):
-        found |= {label_of(text), str(float(text))}
+        spellings |= {label_of(text), str(float(text))}
         if abs(float(text)) < 1e38:
-            found.add(str(float(np.float32(text))))
-    return found
+            spellings.add(str(float(np.float32(text))))
+    return spellings
 
 
 def merge_unless_text(levels: Sequence[str]) -> bool:

@@ -18,17 +18,17 @@ def several_answers(cells: Cells, *, expects_points: bool) -> str | None:
     if not all(pc.all(pc.match_substring_regex(part, _LIST), min_count=0).as_py() for part in (cells[:50], cells)):
         return None
     parts = {text: re.split(_SEPARATOR, text) for text in distinct(cells)}
-    lists = {text: list(map(int, each)) for text, each in parts.items() if len(each) > 1}
-    if not lists or len({part for each in parts.values() for part in each}) > _MOST_OPTIONS:
+    lists = {text: list(map(int, options)) for text, options in parts.items() if len(options) > 1}
+    if not lists or len({part for options in parts.values() for part in options}) > _MOST_OPTIONS:
         return None
     example = next(iter(lists))
-    later = {option for each in lists.values() for option in each[1:]}
+    later = {option for options in lists.values() for option in options[1:]}
     if not all(re.fullmatch(r"\d+,\d+", text) for text in lists):
         return example
     # No option is chosen twice, or written with a leading 0.
     if any(a == b or parts[text][1].startswith("0") for text, (a, b) in lists.items()):
         return None
-    firsts = {int(each[0]) for each in parts.values()}
+    firsts = {int(options[0]) for options in parts.values()}
     last = max(later)
     in_order = all(0 < a < b for a, b in lists.values())
     same_options = min(firsts) <= min(later) and max(firsts) - 2 <= last <= max(firsts) + 1

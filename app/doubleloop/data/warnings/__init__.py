@@ -57,7 +57,7 @@ def _of_structure(table: Table, roles: Roles, free: Sequence[Column], problem: P
 
 
 def with_whole_remedy(notice: Notice, given: Mapping[str, Any]) -> Notice:
-    """With the fields that the upload gave merged into the remedy, so that it can replace them."""
+    """The notice with the upload's own fields merged into its remedy, so that the remedy can replace them."""
     if notice.remedy is None:
         return notice
     return notice.model_copy(update={"remedy": {k: _merged(given.get(k), v) for k, v in notice.remedy.items()}})

@@ -17,6 +17,16 @@ _FEW_ORIGINS = 20
 _MOST_NAMED = 8
 
 
+def _describe(where_by_column: dict[str, str], verb: str) -> str:
+    """The columns and the origins that they give away, and the harm of that."""
+    named = list(where_by_column.items())[:_MOST_NAMED]
+    places = "; ".join(f"{quoted(name)} {verb} {where}" for name, where in named)
+    if len(where_by_column) > _MOST_NAMED:
+        places += f"; and so for {len(where_by_column) - _MOST_NAMED} more columns"
+    harm = "A model can tell the origin by that, and what it learns there may not hold elsewhere."
+    return f"{places}, unlike in other origins. {harm}"
+
+
 class OriginGaps:
     """Sees blocks of features, and then warns of those that some origins lack."""
 
@@ -31,12 +41,13 @@ class OriginGaps:
         self._codes: dict[str, list[float]] = {}
 
     def see(self, columns: Sequence[Column], values: Floats) -> None:
-        """`values` has a row for each column, over the rows that have a target, with NaN for missing."""
+        """Take note of some columns. `values` has a row for each, over the rows with a target, with NaN for missing."""
         if len(self._sizes) < 2 or self._sizes.max() < _FEWEST_ROWS:
             return
         values = values[:, self._order]
         known = np.add.reduceat(~np.isnan(values), self._starts, axis=1, dtype=int)
-        lowest, highest = (ends.reduceat(values, self._starts, axis=1) for ends in (np.fmin, np.fmax))
+        lowest = np.fmin.reduceat(values, self._starts, axis=1)
+        highest = np.fmax.reduceat(values, self._starts, axis=1)
         lacking = (known <= (1 - _NEARLY_ALL) * self._sizes + 1e-9) & (self._sizes >= _FEWEST_ROWS)
         flat = (lowest == highest) & (known >= _FEWEST_ROWS) & ~lacking
         varying = lowest < highest
@@ -45,22 +56,24 @@ class OriginGaps:
             self._see_missing(columns[index], known[index], lacking[index])
         for index in np.flatnonzero(flat.any(axis=1) & enough).tolist():
             elsewhere = values[index, np.repeat(varying[index], self._sizes)]
-            self._see_constant(
-                columns[index], elsewhere[~np.isnan(elsewhere)], lowest[index], known[index] * flat[index]
-            )
+            constant_rows = np.where(flat[index], known[index], 0)
+            self._see_constant(columns[index], elsewhere[~np.isnan(elsewhere)], lowest[index], constant_rows)
 
     def _see_missing(self, column: Column, known: Array, lacking: Array) -> None:
         gaps = (self._sizes - known)[~lacking].sum()
         rows = self._sizes[~lacking].sum()
         by_chance = (self._sizes - known) * np.log((gaps + 1) / (rows + 2))
-        if gaps < 0.6 * rows and len(found := np.flatnonzero(lacking & (by_chance < self._surprise))):
-            shown = [f"{quoted(self._names[i])} ({self._sizes[i] - known[i]} of {self._sizes[i]})" for i in found[:3]]
-            self._missing[column.name] = ", ".join(shown) + f" and {len(found) - 3} more" * (len(found) > 3)
+        origins = np.flatnonzero(lacking & (by_chance < self._surprise))
+        if gaps < 0.6 * rows and len(origins):
+            shown = [f"{quoted(self._names[i])} ({self._sizes[i] - known[i]} of {self._sizes[i]})" for i in origins[:3]]
+            self._missing[column.name] = ", ".join(shown)
+            if len(origins) > 3:
+                self._missing[column.name] += f" and {len(origins) - 3} more"
 
-    def _see_constant(self, column: Column, elsewhere: Floats, own: Floats, rows: Array) -> None:
+    def _see_constant(self, column: Column, elsewhere: Floats, by_origin: Floats, rows: Array) -> None:
         for origin in np.argsort(-rows, kind="stable")[: min(np.count_nonzero(rows), _FEW_ORIGINS)].tolist():
-            value = float(own[origin])
-            others = elsewhere[elsewhere != own[origin]]
+            value = float(by_origin[origin])
+            others = elsewhere[elsewhere != by_origin[origin]]
             if rows[origin] * np.log(1 - len(others) / (len(elsewhere) + 1)) < self._surprise:
                 shown = f"{value:g}" if column.type == "numeric" else "the same"
                 self._constant[column.name] = f"{shown} in all {rows[origin]} rows of {quoted(self._names[origin])}"
@@ -70,32 +83,15 @@ class OriginGaps:
                 return
 
     def notices(self) -> Iterator[Notice]:
-        """One for the constant columns with a likely missing code, one for the others, and one for the missing."""
-        harm = "A model can tell the origin by that, and what it learns there may not hold elsewhere."
+        """Up to three warnings: of constant columns with a likely missing code, of other constant ones, and of gaps."""
         coded = {name: self._constant[name] for name in self._codes}
+        if coded:
+            message = f"{_describe(coded, 'is')} If it stands for a missing value, list it in missing."
+            yield Notice(code="constant_in_origins", message=message, remedy={"missing": self._codes})
         plain = {name: where for name, where in self._constant.items() if name not in coded}
-        for code, found, verb, advice, remedy in (
-            (
-                "constant_in_origins",
-                coded,
-                "is",
-                "If it stands for a missing value, list it in missing.",
-                {"missing": self._codes},
-            ),
-            ("constant_in_origins", plain, "is", "If it was not measured there, exclude it.", {"exclude": list(plain)}),
-            (
-                "missing_in_origins",
-                self._missing,
-                "is missing in",
-                "Consider excluding it.",
-                {"exclude": list(self._missing)},
-            ),
-        ):
-            if found:
-                places = "; ".join(
-                    f"{quoted(name)} {verb} {where}" for name, where in list(found.items())[:_MOST_NAMED]
-                )
-                more = f"; and so for {len(found) - _MOST_NAMED} more columns" * (len(found) > _MOST_NAMED)
-                yield Notice(
-                    code=code, message=f"{places}{more}, unlike in other origins. {harm} {advice}", remedy=remedy
-                )
+        if plain:
+            message = f"{_describe(plain, 'is')} If it was not measured there, exclude it."
+            yield Notice(code="constant_in_origins", message=message, remedy={"exclude": list(plain)})
+        if self._missing:
+            message = f"{_describe(self._missing, 'is missing in')} Consider excluding it."
+            yield Notice(code="missing_in_origins", message=message, remedy={"exclude": list(self._missing)})

@@ -25,7 +25,7 @@ class Duplicates:
         self._coarse: list[Floats] | None = []
 
     def see(self, values: Floats) -> None:
-        """`values` has a row for each feature, over the rows that have a target."""
+        """Take note of some features. `values` has a row for each, over the rows that have a target."""
         self._keys += self._hashes(values)
         if self._coarse is not None:
             self._coarse += list(values)
@@ -34,7 +34,7 @@ class Duplicates:
                 self._coarse = None
 
     def notices(self) -> Iterator[Notice]:
-        """At most one."""
+        """The warning of repeated rows, if there is cause for one."""
         problem = self._problem
         rows = self._rows
         lines = self._table.lines
@@ -44,11 +44,14 @@ class Duplicates:
         ordered = np.sort(keys)
         if not (repeats := np.count_nonzero(ordered[1:] == ordered[:-1])):
             return
-        if repeats <= _BEYOND_CHANCE * (chance := self._by_chance()):
+        chance = self._by_chance()
+        if repeats <= _BEYOND_CHANCE * chance:
             return
         # Where rows can be equal by chance, another name shows that a row is of another sample.
-        for column in [column for column in self._table.columns if column.type == "text"][: 10 if chance else 0]:
-            keys = keys + self._hashes(self._table.coded(column).as_numbers()[None, rows])
+        if chance:
+            text_columns = [column for column in self._table.columns if column.type == "text"]
+            for column in text_columns[:10]:
+                keys = keys + self._hashes(self._table.coded(column).as_numbers()[None, rows])
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
         original = first[inverse]
         groups = None if problem is None else problem.groups
@@ -56,7 +59,8 @@ class Duplicates:
         copies = np.flatnonzero(original != np.arange(len(keys)) if groups is None else groups[original] != groups)
         if len(copies):
             count = "1 row repeats" if len(copies) == 1 else f"{len(copies)} rows repeat"
-            copy, source = (lines.place([rows[index]]) for index in (copies[0], original[copies[0]]))
+            copy = lines.place([rows[copies[0]]])
+            source = lines.place([rows[original[copies[0]]]])
             yield Notice(
                 code="duplicate_rows",
                 message=f"{count} an earlier one{'' if groups is None else ' of another origin'}, as {copy} repeats "
@@ -65,6 +69,7 @@ class Duplicates:
             )
 
     def _by_chance(self) -> int:
+        """The number of rows that repeat once each column is shuffled by itself."""
         if not self._coarse:
             return 0
         shuffled = self._hashes(np.array([self._random.permutation(column) for column in self._coarse]))

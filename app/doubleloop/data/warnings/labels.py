@@ -19,13 +19,13 @@ _TINY_CLASS = 5
 
 
 def of_categories(table: Table, columns: Sequence[Column]) -> Iterator[Notice]:
-    """Levels of a feature that may be one."""
+    """Warnings of a feature's levels that differ only by case or spacing."""
     for column in [column for column in columns if column.type == "categorical"][:50]:
         yield from _similar("categories", f"values of {quoted(column.name)}", table.coded(column).levels)
 
 
 def of_labels(roles: Roles, problem: Problem) -> Iterator[Notice]:
-    """A target with nothing to learn, tiny classes, and labels or origins that may be one."""
+    """Warnings of a target with nothing to learn, of tiny classes, and of labels or origins that may be one."""
     if len(problem.y) == 0 or np.all(problem.y == problem.y[0]):
         holds = f"only {quoted(problem.named(problem.y[0]))}" if len(problem.y) else "no value"
         message = f"The target {quoted(roles.target)} holds {holds}, so there is nothing to learn, and an experiment"
@@ -35,11 +35,10 @@ def of_labels(roles: Roles, problem: Problem) -> Iterator[Notice]:
     if tiny := [f"{label} ({n})" for label, n in zip(problem.classes, counts, strict=True) if n < _TINY_CLASS]:
         message = f"These classes have fewer than {_TINY_CLASS} rows, too few to learn or measure: {listed(tiny)}."
         advice = "Merge or remove them, or read their scores with care."
-        if (
-            remedy := _class_in_name(problem.classes)
-            if len(tiny) > len(counts) / 2 and not roles.target_separator
-            else None
-        ):
+        remedy = None
+        if len(tiny) > len(counts) / 2 and not roles.target_separator:
+            remedy = _class_in_name(problem.classes)
+        if remedy:
             advice = "If the class is the start of each name, give target_separator and target_parts."
         yield Notice(code="tiny_classes", message=f"{message} {advice}", remedy=remedy)
     # Where every class has such a twin, as among phonetic symbols, the case is meant.

@@ -15,10 +15,13 @@ _FEW_VALUES = 50
 
 
 def giving_away(values: Floats, categorical: Array, problem: Problem, columns_tried: int) -> Array:
-    """For each row of `values`, which is a column over the problem's rows. Those must be in random order."""
-    found = np.zeros(len(values), bool)
+    """Whether each column alone gives the target away.
+
+    Each row of `values` is a column over the problem's rows, which must be in random order.
+    """
+    is_leak = np.zeros(len(values), bool)
     if len(problem.y) < _FEWEST_ROWS:
-        return found
+        return is_leak
     # Missing values sort last, so a column that is filled in for one class only is found too.
     order = np.argsort(values, axis=1, kind="stable")
     ordered = np.take_along_axis(values, order, axis=1)
@@ -26,7 +29,8 @@ def giving_away(values: Floats, categorical: Array, problem: Problem, columns_tr
     for y, are_codes in problem.task.outcomes(problem.y)[:_MOST_LABELS]:
         if not are_codes:
             ranks = np.argsort(np.argsort(y, kind="stable")) - (len(y) - 1) / 2
-            found |= (np.abs(ranks[order] @ np.sort(ranks)) / (ranks @ ranks) > 0.999) & ~categorical
+            rank_correlation = ranks[order] @ np.sort(ranks) / (ranks @ ranks)
+            is_leak |= (np.abs(rank_correlation) > 0.999) & ~categorical
             continue
         counts = np.bincount(y)
         counts = counts[counts > 0]
@@ -36,15 +40,15 @@ def giving_away(values: Floats, categorical: Array, problem: Problem, columns_tr
         in_order = y[order]
         cuts = (in_order[:, 1:] != in_order[:, :-1]).sum(axis=1)
         in_bands = (cuts <= len(counts) - 1 + 2 * allowed) & (surprise > cuts * math.log(len(y) * len(counts)))
-        found |= in_bands & ~categorical & steps.any(axis=1)
+        is_leak |= in_bands & ~categorical & steps.any(axis=1)
         levels = steps.sum(axis=1) + 1
         few = (levels >= len(counts)) & (categorical | (levels <= _FEW_VALUES)) & (levels <= len(y) / 4)
         # Each misfit makes at most two cuts, which spares most columns the count.
         for index in np.flatnonzero(
             few & (cuts < levels + 2 * allowed) & (surprise > levels * math.log(len(counts) + 1))
         ):
-            found[index] |= _misfits(np.cumsum(np.append(False, steps[index])), in_order[index]) <= allowed
-    return found
+            is_leak[index] |= _misfits(np.cumsum(np.append(False, steps[index])), in_order[index]) <= allowed
+    return is_leak
 
 
 def _misfits(levels: Ints, y: Ints) -> int:

@@ -15,7 +15,7 @@ _MOST_NEGATIVE_CODES = 6
 
 
 def may_hold_codes(lowest: Floats, highest: Floats) -> Array:
-    """For each column, by its ends alone. It spares most columns a closer look."""
+    """Whether each column may hold a missing code, judged by its ends. It spares most a closer look."""
     ends = zip(lowest.tolist(), highest.tolist(), strict=True)
     return np.array([is_code(low) or is_code(high) or (low < 0 and low.is_integer()) for low, high in ends], bool)
 
@@ -49,7 +49,7 @@ def _below_amounts(distinct: Floats, counts: Array, columns: int) -> int:
 
 
 def _plain(value: float) -> float:
-    """Also of one that a file held in single precision."""
+    """The value as it was meant, also where a file held it in single precision."""
     return int(value) if float(value).is_integer() else float(f"{value:.7g}")
 
 
@@ -60,7 +60,7 @@ def is_code(value: float) -> bool:
 
 def _apart(ascending: Floats, counts: Array, sign: int, columns: int) -> int:
     """How many of the last values are codes. `sign` gives them their own sign back."""
-    found = 0
+    code_count = 0
     for size in range(1, min(4, len(ascending) - 2) + 1):
         code = sign * ascending[-size]
         rest = ascending[:-size]
@@ -74,7 +74,8 @@ def _apart(ascending: Floats, counts: Array, sign: int, columns: int) -> int:
         if abs(code) >= LARGE_CODE:
             # Far off; or a heap beyond the end, as of the age 99.
             is_heap = times >= 3 * counts[-size - 1] and gap >= spread / 5 and abs(code) != 100
-            apart = is_heap or gap >= spread * (1 if times > 1 else 3 if columns <= _NARROW else 50)
+            spreads_for_a_lone_value = 3 if columns <= _NARROW else 50
+            apart = is_heap or gap >= spread * (1 if times > 1 else spreads_for_a_lone_value)
         elif code < 0:
             # The only negative value, and not the lowest step of a scale.
             positive = (
@@ -85,5 +86,6 @@ def _apart(ascending: Floats, counts: Array, sign: int, columns: int) -> int:
             apart = positive and times >= 2 and (len(rest) > 2 or gap > spread)
         else:
             apart = columns <= _NARROW and times >= 3 and len(rest) <= 7 and gap >= max(spread, 3)
-        found = size if apart else found
-    return found
+        if apart:
+            code_count = size
+    return code_count

@@ -23,7 +23,7 @@ _MOST_IDENTIFIERS = 5
 
 
 def of_origins(table: Table, roles: Roles, free: Sequence[Column], problem: Problem | None) -> Iterator[Notice]:
-    """`free` holds the columns that have no role."""
+    """Warnings of an origin that is not declared, or is too fine. `free` holds the columns that have no role."""
     features = [column for column in free if column.feature]
     if roles.origin is None:
         yield from islice(_undeclared(table, free, features, problem), 5)
@@ -46,14 +46,16 @@ def _undeclared(
         count = len(coded.levels)
         present = table.rows - column.missing
         subjects = None
-        if _are_identifiers(coded) and (searches := searches + 1) <= _MOST_IDENTIFIERS:
+        if searches < _MOST_IDENTIFIERS and _are_identifiers(coded):
+            searches += 1
             subjects = find_subjects(table, coded, [other for other in features if other != column], problem)
         in_blocks = count >= 8 and np.count_nonzero(np.diff(coded.codes)) < 1.2 * count and count <= present / 2
         # Rows without an origin would be refused.
         remedy: dict[str, Any] | None = None if column.missing else {"origin": column.name}
         if subjects and subjects.cut:
             cause = f"{_described(column.name, coded, subjects.cut)} Give it as origin, with {_fields(subjects.cut)}."
-            remedy = remedy and remedy | _remedy(subjects.cut)
+            if remedy:
+                remedy |= _remedy(subjects.cut)
         elif column in named and not column.feature and 0.9 * present < count < present:
             repeated = coded.levels[int(np.bincount(coded.codes[coded.codes >= 0]).argmax())]
             cause = (
@@ -71,11 +73,10 @@ def _undeclared(
 
 
 def _are_identifiers(names: Coded) -> bool:
-    """Rather than a few categories, or sentences and people's names."""
+    """Whether the names are identifiers, rather than a few categories, or sentences and people's names."""
     sample = names.levels[:200]
-    return len(sample) >= 8 and sum(bool(re.search(r"\d", name)) or " " not in name for name in sample) > 0.9 * len(
-        sample
-    )
+    like_identifiers = [name for name in sample if re.search(r"\d", name) or " " not in name]
+    return len(sample) >= 8 and len(like_identifiers) > 0.9 * len(sample)
 
 
 def _too_fine(table: Table, roles: Roles, features: Sequence[Column], problem: Problem) -> Iterator[Notice]:
@@ -88,7 +89,7 @@ def _too_fine(table: Table, roles: Roles, features: Sequence[Column], problem: P
     cut = subjects.cut if subjects else None
     if is_lone:
         cut = cut or next(
-            (each for each in cuts_of(names.levels[:5000]) if 3 <= each.groups <= len(each.codes) / 1.8), None
+            (other for other in cuts_of(names.levels[:5000]) if 3 <= other.groups <= len(other.codes) / 1.8), None
         )
         advice = (
             f"If its start tells whose row it is, give {_fields(cut)}."

@@ -85,13 +85,15 @@ def intervals(table: Table, roles: Roles, problem: Problem) -> Iterator[Notice]:
 def _has_starts(table: Table, ends: Floats, following: Ints) -> bool:
     """Whether some column holds, in the following rows, the times at which the rows before them ended."""
     numeric = [column for column in table.columns if column.type == "numeric"][:_MOST_COLUMNS]
-    return len(np.unique(ends)) > 1 and any(np.mean(table.numbers(each)[following] == ends) >= 0.9 for each in numeric)
+    return len(np.unique(ends)) > 1 and any(
+        np.mean(table.numbers(column)[following] == ends) >= 0.9 for column in numeric
+    )
 
 
 def _keys(table: Table, roles: Roles, rows: Ints, times: Floats | None = None) -> Iterator[tuple[Column, Records]]:
     """The columns that could tell whose row it is, each with its records. The origin comes first."""
     origin: Sequence[Column] = [table.by_name[roles.origin]] if roles.origin else []
-    others = [each for each in table.columns[:_MOST_KEYS] if each.name not in (*target_names(roles), roles.time)]
+    others = [column for column in table.columns[:_MOST_KEYS] if column.name not in (*target_names(roles), roles.time)]
     candidates = []
     for column in dict.fromkeys([*origin, *others]):
         keys = numbers_or_codes(table, column)

@@ -22,7 +22,10 @@ _HEAP = 5
 
 
 def code_notices(table: Table, roles: Roles, apart: Counts, listed: Mapping[str, Sequence[str]]) -> Iterator[Notice]:
-    """`apart` holds the values that stand apart in their own column, and `listed` the upload's `missing`."""
+    """Warnings of numbers that look like missing codes, in any column.
+
+    `apart` holds the values that stand apart in their own column, and `listed` the upload's `missing`.
+    """
     codes = {name: {value: rows for value, rows in apart[name].items() if is_code(value)} for name in apart}
     suspects = {value for counts in codes.values() for value in counts}
     suspects |= {float(text) for texts in listed.values() for text in texts if is_number(text) and is_code(float(text))}
@@ -60,12 +63,15 @@ def _places(counts: Counts) -> str:
 
 
 def _elsewhere(table: Table, roles: Roles, suspects: list[float]) -> Counts:
+    """By column, the suspect codes that are out of place there, each with its number of rows."""
     if not suspects:
         return {}
     with_role = set(role_names(roles))
     unused = {*(roles.exclude or ()), roles.sample_id} - {roles.origin}
-    used = [each for each in table.columns if (each.feature or each.name in with_role) and each.name not in unused]
-    counts = {each.name: _in_labels(table.coded(each), suspects) for each in used if each.type != "numeric"}
+    used = [
+        column for column in table.columns if (column.feature or column.name in with_role) and column.name not in unused
+    ]
+    counts = {column.name: _in_labels(table.coded(column), suspects) for column in used if column.type != "numeric"}
     for block, values in blocks_of(table, [column for column in used if column.type == "numeric"]):
         # Some files hold their codes in single precision.
         with np.errstate(over="ignore"):

@@ -57,29 +57,32 @@ class Subjects:
 def cuts_of(names: Sequence[str]) -> list[Cut]:
     """Each distinct grouping into two or more, from the finest to the coarsest."""
     sample = names[:: max(len(names) // 200, 1)]
-    common = {
-        each for each, count in Counter(c for name in sample for c in set(name)).items() if count >= len(sample) / 2
-    }
-    common -= {each for each in common if each.isalpha() and len({name.count(each) for name in names[:500]}) > 1}
-    found: dict[bytes, list[Cut]] = defaultdict(list)
+    names_with = Counter(character for name in sample for character in set(name))
+    separators = []
+    for character, count in names_with.items():
+        if count < len(sample) / 2 or not character.isprintable() or character.isdigit():
+            continue
+        if not character.isalpha() or len({name.count(character) for name in names[:500]}) == 1:
+            separators.append(character)
+    by_grouping: dict[bytes, list[Cut]] = defaultdict(list)
     # A letter can part them too, as in P01V2, but punctuation is the plainer way to say the same.
-    for separator in sorted((c for c in common if c.isprintable() and not c.isdigit()), key=lambda c: (c.isalpha(), c))[
-        :12
-    ]:
-        for parts in [*range(1, min(max(name.count(separator) for name in names), _MOST_PARTS) + 1), None]:
+    separators.sort(key=lambda character: (character.isalpha(), character))
+    for separator in separators[:12]:
+        most_parts = min(max(name.count(separator) for name in names), _MOST_PARTS)
+        for parts in [*range(1, most_parts + 1), None]:
             numbers: dict[str, int] = {}
             codes = np.array([numbers.setdefault(front_of(name, separator, parts), len(numbers)) for name in names])
             if "" not in numbers and 2 <= len(numbers) < len(names):
-                found[codes.tobytes()].append(Cut(separator, parts, codes))
+                by_grouping[codes.tobytes()].append(Cut(separator, parts, codes))
 
     def plainness(cut: Cut) -> tuple[bool, int]:
         return cut.separator.isalpha(), len(front_of(names[0], cut.separator, cut.parts))
 
-    return sorted((min(same, key=plainness) for same in found.values()), key=lambda cut: -cut.groups)
+    return sorted((min(same, key=plainness) for same in by_grouping.values()), key=lambda cut: -cut.groups)
 
 
 def find_subjects(table: Table, names: Coded, features: Sequence[Column], problem: Problem | None) -> Subjects | None:
-    """`names` holds an identifier for each row of the table."""
+    """The grouping of the identifiers that the data support, if any. `names` holds one for each table row."""
     rows = np.arange(table.rows) if problem is None else problem.rows
     # The first in the order of the names, so that subjects stay whole.
     positions = np.argsort(names.codes[rows], kind="stable")
@@ -95,32 +98,35 @@ def find_subjects(table: Table, names: Coded, features: Sequence[Column], proble
         x -= _means(x, y)[y]  # Rows of one class resemble each other anyway.
 
     units: Ints = np.arange(len(positions))
-    found: list[_Evidence] = []
-    for cut in [*[None] * (len(names.levels) <= len(positions) / 1.3), *cuts]:
+    supported: list[_Evidence] = []
+    candidates: list[Cut | None] = list(cuts)
+    if len(names.levels) <= len(positions) / 1.3:
+        candidates.insert(0, None)  # The identifiers as they stand.
+    for cut in candidates:
         groups = names.codes if cut is None else cut.codes[names.codes]
         if len(np.unique(units * len(groups) + groups)) > units.max() + 1:
             continue  # It would part rows that are known to belong together.
         evidence = _Evidence(cut, _likeness(x, units, groups), y is not None and _shares_label(y, units, groups))
         if evidence.likeness or evidence.shares_label:
             units = groups
-            found.append(evidence)
-    if not found:
+            supported.append(evidence)
+    if not supported:
         return None
     # Sessions lie within a subject, and subjects within a site. The coarsest level that is about as clear as any wins.
-    both = [each for each in found if each.likeness and each.shares_label] or found
-    clearest = max(each.likeness for each in both)
-    best = [each for each in both if each.likeness >= clearest / 2][-1]
+    both = [level for level in supported if level.likeness and level.shares_label] or supported
+    clearest = max(level.likeness for level in both)
+    best = [level for level in both if level.likeness >= clearest / 2][-1]
     return Subjects(best.cut, best.shares_label)
 
 
 def _ranks(table: Table, columns: Sequence[Column], rows: Ints) -> Floats:
-    """Rows by columns. Ranks give every column the same say, whatever its scale and outliers."""
+    """The standardised ranks, rows by columns. They give every column the same say, whatever its outliers."""
     ranks = [np.zeros(len(rows))]
     for column in columns[:: max(len(columns) // _MOST_FEATURES, 1)]:
         values = (table.numbers(column) if column.type == "numeric" else table.coded(column).codes)[rows]
         _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
-        own = (np.cumsum(counts) - counts / 2)[inverse]
-        ranks.append((own - own.mean()) / (own.std() or 1))
+        midranks = (np.cumsum(counts) - counts / 2)[inverse]
+        ranks.append((midranks - midranks.mean()) / (midranks.std() or 1))
     return np.column_stack(ranks)
 
 
@@ -130,18 +136,21 @@ def _means(x: Floats, groups: Ints) -> Floats:
 
 def _likeness(x: Floats, units: Ints, groups: Ints) -> float:
     """How much the units of one group resemble each other. Rows of one unit are known to, and so count as one."""
-    own = np.empty(units.max() + 1, int)
-    own[units] = groups
+    group_of_unit = np.empty(units.max() + 1, int)
+    group_of_unit[units] = groups
     points = _means(x, units)
     points -= points.mean(axis=0)
-    if (total := float(np.square(points).sum())) < 1e-9 or own.max() + 1 == len(own):
+    total = float(np.square(points).sum())
+    if total < 1e-9 or group_of_unit.max() + 1 == len(group_of_unit):
         return 0.0
-    sizes = np.bincount(own)
+    sizes = np.bincount(group_of_unit)
     random = np.random.RandomState(0)
-    observed, *shuffled = (
-        float(sizes @ np.square(_means(points, each)).sum(axis=1)) / total
-        for each in (own, *(random.permutation(own) for _ in range(_SHUFFLES)))
-    )
+
+    def share_between(grouping: Ints) -> float:
+        return float(sizes @ np.square(_means(points, grouping)).sum(axis=1)) / total
+
+    observed = share_between(group_of_unit)
+    shuffled = [share_between(random.permutation(group_of_unit)) for _ in range(_SHUFFLES)]
     chance = float(np.mean(shuffled))
     likeness = (observed - chance) / (1 - chance)
     clear = observed - chance > _BEYOND_CHANCE * np.std(shuffled) and likeness >= _LEAST_LIKENESS

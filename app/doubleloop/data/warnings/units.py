@@ -36,7 +36,7 @@ def mixed_units(table: Table, roles: Roles, problem: Problem) -> Iterator[Notice
     measured = [column for column in table.columns if column.type == "numeric" and column.name in names]
     factors: dict[str, dict[str, float]] = {}
     for block, values in blocks_of(table, measured):
-        medians = np.array([_medians_of_positive(values[:, each]) for each in rows.values()])
+        medians = np.array([_medians_of_positive(values[:, origin_rows]) for origin_rows in rows.values()])
         differs = np.fmax.reduce(medians) >= _LEAST_FACTOR * np.fmin.reduce(medians)
         for index in np.flatnonzero(differs & (np.mean(values < 0, axis=1) < 0.2)).tolist():
             if by_origin := _factors(values[index], rows):
@@ -46,7 +46,7 @@ def mixed_units(table: Table, roles: Roles, problem: Problem) -> Iterator[Notice
 
 
 def _medians_of_positive(values: Floats) -> Floats:
-    """For each row, or NaN."""
+    """The median of each row's positive values, or NaN if it has none."""
     ordered = np.sort(np.where(values > 0, values, np.nan), axis=1)
     return np.asarray(ordered[np.arange(len(values)), np.sum(values > 0, axis=1) // 2])
 
@@ -54,18 +54,19 @@ def _medians_of_positive(values: Floats) -> Floats:
 def _factors(values: Floats, rows: dict[str, Ints]) -> dict[str, float]:
     """By origin, how many times larger its values are than those of the origins that agree."""
     logs = {}
-    for origin, each in rows.items():
-        positive = values[each][(values[each] > 0) & np.isfinite(values[each])]
+    for origin, origin_rows in rows.items():
+        of_origin = values[origin_rows]
+        positive = of_origin[(of_origin > 0) & np.isfinite(of_origin)]
         if len(positive) >= _FEWEST_ROWS and len(np.unique(positive)) >= _FEWEST_VALUES:
             logs[origin] = np.log(positive)
     if len(logs) < 2:
         return {}
-    centres = {origin: float(np.median(each)) for origin, each in logs.items()}
+    centres = {origin: float(np.median(logs[origin])) for origin in logs}
 
     def near(origin: str) -> list[str]:
         return [other for other in logs if abs(centres[other] - centres[origin]) < np.log(_LEAST_FACTOR)]
 
-    usual = max(map(near, logs), key=lambda origins: sum(len(logs[each]) for each in origins))
+    usual = max(map(near, logs), key=lambda origins: sum(len(logs[origin]) for origin in origins))
     pooled = np.concatenate([logs[origin] for origin in usual])
     centre = float(np.median(pooled))
     spread = _spread(pooled)

@@ -23,7 +23,10 @@ _SAMPLE_ROWS = 5000
 def of_values(
     table: Table, roles: Roles, columns: Sequence[Column], problem: Problem | None, missing: Mapping[str, Sequence[str]]
 ) -> Iterator[Notice]:
-    """`columns` are those that have no role, and `missing` holds the codes that the upload listed."""
+    """Warnings of infinite values, leaks, missing codes, constant columns, gaps by origin and repeated rows.
+
+    `columns` are those that have no role, and `missing` holds the codes that the upload listed.
+    """
     yield from _infinite(table, columns)
     if problem is not None and len(problem.rows) == 0:
         return
@@ -33,7 +36,7 @@ def of_values(
     constant: list[str] = []
     leaking: list[Column] = []
     named = [*target_names(roles)[:1], *filter(None, [roles.time])]
-    targets = [column for column in map(table.by_name.__getitem__, named) if column.type == "numeric"]
+    targets = [table.by_name[name] for name in named if table.by_name[name].type == "numeric"]
     codes = {column.name: codes_in(table.numbers(column), 1) for column in targets}
     if roles.origin and table.by_name[roles.origin].type == "numeric":
         # A high number, such as 99, may well name an origin.
@@ -41,13 +44,13 @@ def of_values(
         codes[roles.origin] = {code: rows for code, rows in of_origin.items() if code < 0}
 
     for block, values in blocks_of(table, [column for column in columns if column.feature or column.type == "numeric"]):
-        values = values if problem is None or len(problem.rows) == table.rows else values[:, problem.rows]
-        numeric, used = (
-            np.array(flags) for flags in zip(*((c.type == "numeric", c.feature) for c in block), strict=True)
-        )
+        if problem is not None and len(problem.rows) != table.rows:
+            values = values[:, problem.rows]
+        numeric = np.array([column.type == "numeric" for column in block])
+        used = np.array([column.feature for column in block])
         if problem is not None and sample is not None:
-            found = giving_away(values[:, sample], ~numeric, problem.subset(sample), len(columns))
-            leaking += [block[index] for index in np.flatnonzero(found).tolist()]
+            is_leak = giving_away(values[:, sample], ~numeric, problem.subset(sample), len(columns))
+            leaking += [block[index] for index in np.flatnonzero(is_leak).tolist()]
         features = [column for column in block if column.feature]
         values = values if used.all() else values[used]
         lowest = np.fmin.reduce(values, axis=1)
@@ -71,8 +74,9 @@ def of_values(
 
 
 def _infinite(table: Table, columns: Sequence[Column]) -> Iterator[Notice]:
-    if found := {c.name: row for c in columns if (row := c.first_infinite_row) is not None}:
-        places = "; ".join(f"{name}, {table.lines.place([row])}" for name, row in list(found.items())[:5])
+    first_rows = {column.name: column.first_infinite_row for column in columns if column.first_infinite_row is not None}
+    if first_rows:
+        places = "; ".join(f"{name}, {table.lines.place([row])}" for name, row in list(first_rows.items())[:5])
         message = f"Infinite values cannot be trained on; the first are in {places}. Exclude those columns, or upload"
         remedy = {"missing": {"*": ["inf", "-inf"]}}
         yield Notice(code="infinite_values", message=message + ' with missing={"*": ["inf", "-inf"]}.', remedy=remedy)

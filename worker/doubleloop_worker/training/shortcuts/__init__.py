@@ -11,7 +11,9 @@ from doubleloop.learners.estimators import ESTIMATORS
 from doubleloop.learners.steps import STEPS
 
 # Imported as the trainer starts, so that no fit's time includes an import, and a wrong name cannot go unnoticed.
-_FUNCTIONS = {each.shortcut: resolve_name(each.shortcut) for each in (ESTIMATORS | STEPS).values() if each.shortcut}
+_FUNCTIONS = {
+    learner.shortcut: resolve_name(learner.shortcut) for learner in (ESTIMATORS | STEPS).values() if learner.shortcut
+}
 
 
 def shortcut_of(learner: Learner) -> Any:

@@ -1,5 +1,7 @@
 """SciPy's L-BFGS-B without `minimize`, which takes longer over each step than a small problem does.
 
+The algorithm is that of Byrd, Lu, Nocedal and Zhu (1995). It must take the steps of
+`scipy.optimize.minimize(method="L-BFGS-B")` with the options that scikit-learn's `LogisticRegression` gives it.
 This calls a private routine, so use it only behind a check against the public one.
 """
 
@@ -35,10 +37,15 @@ def minimise(loss: Callable[[Floats, Floats], float], size: int, tol: float, max
     state = (_FLAT_IN_EPSILONS, tol, work, whole, task, flags, saved, np.zeros(29), _LINE_STEPS, line)
     for _ in range(_MOST_CALLS):
         setulb(_PAIRS, point, unbounded, unbounded, kinds, value, gradient, *state)
-        if (wanted := task[0]) == _WANTS_VALUE:
+        status = task[0]
+        if status == _WANTS_VALUE:
             value = loss(point, gradient)
-        elif wanted not in (_STEPPED, _CONVERGED):
+        elif status == _CONVERGED:
+            return point, True
+        elif status == _STEPPED:
+            steps += 1
+            if steps >= max_iter:
+                return point, False
+        else:
             break
-        elif wanted == _CONVERGED or (steps := steps + 1) >= max_iter:
-            return point, wanted == _CONVERGED
     raise ArithmeticError("The line search failed.")

@@ -1,5 +1,6 @@
 """A forest's very trees, from its seeds, without cloning and validating an estimator for each.
 
+The forest is Breiman's (2001). The trees must equal the `estimators_` of scikit-learn's fitted forest.
 This calls scikit-learn's private tree builder, so it is used only with the release that the tests hold it to.
 """
 

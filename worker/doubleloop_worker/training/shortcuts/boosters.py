@@ -35,7 +35,11 @@ def staged_catboost(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
 def _staged(
     data: Prepared, recipes: Sequence[Recipe], name: str, up_to: Callable[[int], dict[str, Any]], divide: int = 0
 ) -> Answer | None:
-    """Sizes under `divide` share one fit, and the others another. Early stopping would choose anew for each size."""
+    """Answer for every number of rounds, the parameter `name`, from the longest fit.
+
+    Sizes under `divide` share one fit, and the others another. With early stopping nothing is shared, as it would
+    choose anew for each size.
+    """
     problem = data.fold.problem
     sizes = [recipe.estimator.params[name] for recipe in recipes]
     if len(sizes) == 1 or recipes[0].estimator.params["early_stopping_rounds"]:
@@ -44,7 +48,8 @@ def _staged(
 
     def answer(recipe: Recipe) -> Output:
         size = recipe.estimator.params[name]
-        model = fitted(max(each for each in sizes if (each < divide) == (size < divide)))
+        sharing = [other for other in sizes if other < divide] if size < divide else sizes
+        model = fitted(max(sharing))
         if not problem.classes:
             return Output(finite(model.predict(data.test, **up_to(size)), "predictions"))
         (booster,) = getattr(model, "estimators_", [model])

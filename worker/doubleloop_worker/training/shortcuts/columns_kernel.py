@@ -1,4 +1,9 @@
-"""Sums down the columns of a table, in one pass each and in numpy's order: row after row."""
+"""Sums down the columns of a table, in one pass each and in numpy's order: row after row.
+
+They serve the corrected two-pass variance of Chan, Golub and LeVeque (1983) and Fisher's (1925) analysis of variance.
+Each sum must equal numpy's `sum(axis=0)` to the last bit, so that the results equal those of scikit-learn's
+`StandardScaler` and `f_classif`.
+"""
 
 import numpy as np
 
@@ -28,8 +33,8 @@ def sums_by_class(x: Floats, centre: Floats, codes: Ints, classes: int) -> tuple
 @compiled
 def standardised(x: Floats, mean: Floats, scale: Floats) -> Floats:
     """(x - mean) / scale, with no table in between."""
-    found = np.empty(x.shape)
+    scaled = np.empty(x.shape)
     for row in range(len(x)):
         for column in range(x.shape[1]):
-            found[row, column] = (x[row, column] - mean[column]) / scale[column]
-    return found
+            scaled[row, column] = (x[row, column] - mean[column]) / scale[column]
+    return scaled

@@ -17,7 +17,7 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 @cache
 def _source_hash() -> str:
-    """Of this folder, which holds every kernel."""
+    """A hash of the source in this folder, which holds every kernel."""
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     return hashlib.sha256(sources).hexdigest()[:12]
 
@@ -34,7 +34,7 @@ def compiled(function: Kernel, **options: Any) -> Kernel:
 
 
 def compiled_loosely(function: Kernel) -> Kernel:
-    """The same, but sums may be reordered and fused. For results whose rounding is allowed for."""
+    """The function as machine code whose sums may be reordered and fused. Its caller allows for the rounding."""
     return compiled(function, fastmath={"reassoc", "contract", "nsz"})
 
 

@@ -1,5 +1,10 @@
-"""Eliminate once for every size: a smaller set of columns is reached by way of the larger ones."""
+"""Eliminate once for every size: a smaller set of columns is reached by way of the larger ones.
 
+This is the recursive feature elimination of Guyon, Weston, Barnhill and Vapnik (2002). It must keep the columns that
+scikit-learn's `RFE` keeps.
+"""
+
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,13 +22,16 @@ def one_elimination(data: Prepared, step: Part, rfe: Any) -> tuple[Any, Sequence
     """The shortcut for RFE: a selector of the columns that it would keep."""
     width = data.train.shape[1]
     size = rfe.n_features_to_select
-    size = width // 2 if size is None else size if isinstance(size, int) else int(width * size)
+    if size is None:
+        size = width // 2
+    elif not isinstance(size, int):
+        size = int(width * size)
     if not 0 < size < width:
         return rfe, ()
     at_a_time = rfe.step if isinstance(rfe.step, int) else int(max(1, rfe.step * width))
     # Each round's columns, the least needed first, and what its fit warned of.
-    rounds = data.shared(step.key(without=("n_features_to_select",)), list[tuple[Ints, list[str]]])
-    needed = -(-(width - size) // at_a_time)
+    rounds: list[tuple[Ints, list[str]]] = data.shared(step.key(without=("n_features_to_select",)), list)
+    needed = math.ceil((width - size) / at_a_time)
     while len(rounds) < needed:
         columns = np.sort(rounds[-1][0][at_a_time:]) if rounds else np.arange(width)
         with noting() as notes:

@@ -45,6 +45,7 @@ def one_forest(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
 
 
 def _tree_by_tree(forest: Any, data: Prepared, sizes: Sequence[int]) -> Iterator[Floats]:
+    """For each size, the test rows' predictions summed over that many trees, which scikit-learn grows."""
     trees = bare_trees(forest, data.train, data.y) if data.rows.weights is None else None
     trees = trees or (tree.tree_ for tree in with_weights(forest, data.rows).estimators_)
     test = np.ascontiguousarray(data.test, np.float32)
@@ -60,7 +61,9 @@ def _suits_kernel(forest: Any, rows: Rows) -> bool:
         return False
     # With a bootstrap, weights only decide which rows are drawn.
     is_weighted = rows.weights is not None or forest.class_weight is not None
-    return has_plain_options(forest) and forest.class_weight != "balanced_subsample" and forest.bootstrap >= is_weighted
+    if is_weighted and not forest.bootstrap:
+        return False
+    return has_plain_options(forest) and forest.class_weight != "balanced_subsample"
 
 
 def _by_kernel(forest: Any, data: Prepared, sizes: Sequence[int]) -> Iterator[Floats]:
@@ -68,6 +71,7 @@ def _by_kernel(forest: Any, data: Prepared, sizes: Sequence[int]) -> Iterator[Fl
 
 
 def _totals(forest: Any, rows: Rows, test: Floats, sizes: Sequence[int]) -> Iterator[Floats]:
+    """For each size, the test rows' class shares summed over that many trees, which the kernel grows."""
     classes, y = np.unique(rows.y, return_inverse=True)
     weights = with_class_weights(rows, forest.class_weight).weights
     cdf = np.zeros(0)
@@ -78,13 +82,11 @@ def _totals(forest: Any, rows: Rows, test: Floats, sizes: Sequence[int]) -> Iter
     tried = features_tried(forest.max_features, rows.x.shape[1])
     limits = Limits(tried, max(forest.min_samples_split, 2 * leaf), leaf, forest.max_depth or len(y))
     seeds = np.random.RandomState(forest.random_state).randint(2**31 - 1, size=sizes[-1])
-    columns, test, total = (
-        sort_columns(rows.x, y),
-        np.array(test.T, np.float32, order="C"),
-        np.zeros((len(test), len(classes))),
-    )
-    for own in np.split(seeds, sizes[:-1]):
-        add_trees(columns, limits, own, forest.bootstrap, cdf, test, total)
+    columns = sort_columns(rows.x, y)
+    test_columns = np.array(test.T, np.float32, order="C")
+    total = np.zeros((len(test), len(classes)))
+    for further_seeds in np.split(seeds, sizes[:-1]):
+        add_trees(columns, limits, further_seeds, forest.bootstrap, cdf, test_columns, total)
         yield total
 
 

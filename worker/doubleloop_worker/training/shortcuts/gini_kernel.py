@@ -1,5 +1,8 @@
 """Grow the very trees of scikit-learn's random forest with Gini's criterion, and send the test rows down them.
 
+The trees are CART (Breiman, Friedman, Olshen and Stone 1984), and the forest is Breiman's (2001). The class shares must
+equal `RandomForestClassifier.predict_proba` to the last bit, for the same seed.
+
 Each column is sorted once, so a node orders its rows by ticking off their ranks in a set of bits. The rows' weights
 are whole numbers, so no sum depends on its order. The columns are drawn from scikit-learn's random stream.
 """
@@ -35,7 +38,7 @@ class Limits(NamedTuple):
 
 
 def sort_columns(x: Floats, y: Ints) -> Sorted:
-    """`y` holds class codes without gaps."""
+    """Sort each column of the training rows. `y` holds class codes without gaps."""
     columns = np.ascontiguousarray(x.T, np.float32)
     rows = np.argsort(columns, axis=1)
     ranks = np.empty(columns.shape, np.uint32)
@@ -62,24 +65,32 @@ def add_trees(
 
 @compiled
 def _draw_by(cdf: Floats) -> int:
+    """Draw a row by the cumulative weights, as `RandomState.choice` does."""
     low = 0
     high = len(cdf)
     draw = np.random.random()
     while low < high:
         middle = (low + high) // 2
-        low, high = (middle + 1, high) if cdf[middle] <= draw else (low, middle)
+        if cdf[middle] <= draw:
+            low = middle + 1
+        else:
+            high = middle
     return low
 
 
 @compiled
 def _add_tree(data: Sorted, limits: Limits, weights: Ints, state: int, test: Array, total: Floats) -> None:
+    """Grow one tree depth first, and add the class shares of each test row's leaf to `total`.
+
+    A node holds `rows[start:stop]` of the training rows and `tested[first:last]` of the test rows.
+    """
     width, count = data.ranks.shape
     rows = np.empty(count, np.uint32)
     tested = np.empty(len(total), np.uint32)
     drawn = 0
     for row in range(count):
         rows[drawn] = row
-        drawn += weights[row] > 0
+        drawn += 1 if weights[row] > 0 else 0
     for row in range(len(tested)):
         tested[row] = row
     # The columns that are constant in a node come first, and `constant` keeps their order for its descendants.
@@ -91,37 +102,41 @@ def _add_tree(data: Sorted, limits: Limits, weights: Ints, state: int, test: Arr
     left = np.empty(total.shape[1], np.int64)
     waiting = [(0, drawn, 0, len(tested), 0, 0)]
     while waiting:
-        start, stop, first, last, depth, known = waiting.pop()
+        start, stop, first, last, depth, inherited_count = waiting.pop()
         counts[:] = 0
         weight = np.int64(0)
         squares = np.int64(0)
         for place in range(start, stop):
             counts[data.y[rows[place]]] += weights[rows[place]]
-        for each in counts:
-            weight = weight + each
-            squares = squares + each * each
+        for class_weight in counts:
+            weight += class_weight
+            squares += class_weight * class_weight
         best = -np.inf
         best_column = -1
         threshold = 0.0
-        found = known
+        constant_count = inherited_count
         if depth < limits.depth and stop - start >= limits.split and squares < weight * weight:
             unseen = width
             visited = 0
             skipped = 0
-            while unseen > found and (visited < limits.tried or visited <= found - known + skipped):
+            # Draw columns without replacement, until enough are tried and at least one of them varies in this node.
+            while unseen > constant_count and (
+                visited < limits.tried or visited <= constant_count - inherited_count + skipped
+            ):
                 state = _next_state(state)
-                visited = visited + 1
-                place = skipped + (state & 0x7FFFFFFF) % (unseen - (found - known) - skipped)
-                if place < known:
-                    columns[skipped], columns[place], skipped = columns[place], columns[skipped], skipped + 1
+                visited += 1
+                place = skipped + (state & 0x7FFFFFFF) % (unseen - (constant_count - inherited_count) - skipped)
+                if place < inherited_count:
+                    columns[skipped], columns[place] = columns[place], columns[skipped]
+                    skipped += 1
                     continue
-                place += found - known
+                place += constant_count - inherited_count
                 column = columns[place]
                 _put_in_order(data.ranks, column, rows, start, stop, ticks, ranks)
                 if data.values[column, ranks[stop - start - 1]] <= data.values[column, ranks[0]] + _SAME:
-                    columns[place] = columns[found]
-                    columns[found] = column
-                    found = found + 1
+                    columns[place] = columns[constant_count]
+                    columns[constant_count] = column
+                    constant_count += 1
                     continue
                 unseen -= 1
                 columns[place] = columns[unseen]
@@ -131,8 +146,11 @@ def _add_tree(data: Sorted, limits: Limits, weights: Ints, state: int, test: Arr
                     best = merit
                     best_column = column
                     threshold = cut
-            for place in range(found):
-                columns[place] = constant[place] = constant[place] if place < known else columns[place]
+            for place in range(constant_count):
+                if place < inherited_count:
+                    columns[place] = constant[place]
+                else:
+                    constant[place] = columns[place]
         if best_column < 0:
             for place in range(first, last):
                 for code in range(len(counts)):
@@ -144,19 +162,19 @@ def _add_tree(data: Sorted, limits: Limits, weights: Ints, state: int, test: Arr
             row = rows[place]
             rows[place] = rows[middle]
             rows[middle] = row
-            middle += data.values[best_column, data.ranks[best_column, row]] <= threshold
+            middle += 1 if data.values[best_column, data.ranks[best_column, row]] <= threshold else 0
         for place in range(first, last):
             row = tested[place]
             tested[place] = tested[divide]
             tested[divide] = row
-            divide += test[best_column, row] <= threshold
-        waiting.append((middle, stop, divide, last, depth + 1, found))
-        waiting.append((start, middle, first, divide, depth + 1, found))
+            divide += 1 if test[best_column, row] <= threshold else 0
+        waiting.append((middle, stop, divide, last, depth + 1, constant_count))
+        waiting.append((start, middle, first, divide, depth + 1, constant_count))
 
 
 @compiled
 def _next_state(state: int) -> int:
-    """Marsaglia's xorshift of 32 bits."""
+    """The next state of Marsaglia's (2003) xorshift generator of 32 bits, as scikit-learn's `our_rand_r` has it."""
     state = state or 1
     state ^= (state << 13) & 0xFFFFFFFF
     state ^= state >> 17
@@ -172,7 +190,7 @@ def _put_in_order(of_rows: Array, column: int, rows: Array, start: int, stop: in
             place = done
             while place and ranks[place - 1] > rank:
                 ranks[place] = ranks[place - 1]
-                place = place - 1
+                place -= 1
             ranks[place] = rank
         return
     for place in range(start, stop):
@@ -184,7 +202,7 @@ def _put_in_order(of_rows: Array, column: int, rows: Array, start: int, stop: in
         ticks[word] = 0
         while bits:
             ranks[np.uint64(done)] = 64 * word + lowest_bit(bits)
-            done = done + 1
+            done += 1
             bits &= bits - 1
 
 
@@ -205,19 +223,23 @@ def _best_cut(
     for place in range(size - leaf):
         row = data.rows[column, ranks[place]]
         moved = weights[row]
-        own = np.uint64(data.y[row])
-        left_squares += moved * (2 * left[own] + moved)
-        right_squares -= moved * (2 * (counts[own] - left[own]) - moved)
-        left[own] += moved
+        row_class = np.uint64(data.y[row])
+        left_squares += moved * (2 * left[row_class] + moved)
+        right_squares -= moved * (2 * (counts[row_class] - left[row_class]) - moved)
+        left[row_class] += moved
         on_left += moved
-        a = float(on_left)
-        b = float(weight - on_left)
+        left_weight = float(on_left)
+        right_weight = float(weight - on_left)
         # Most cuts are plainly worse, which can be seen without dividing.
-        if left_squares * b + right_squares * a < (best + weight * (1 - 64 * _EPSILON)) * a * b or place + 1 < leaf:
+        purity = left_squares * right_weight + right_squares * left_weight
+        purity_to_beat = (best + weight * (1 - 64 * _EPSILON)) * left_weight * right_weight
+        if purity < purity_to_beat or place + 1 < leaf:
             continue
         below = data.values[column, ranks[place]]
         above = data.values[column, ranks[place + 1]]
-        merit = -b * (1 - right_squares / (b * b)) - a * (1 - left_squares / (a * a))
+        left_gini = 1 - left_squares / (left_weight * left_weight)
+        right_gini = 1 - right_squares / (right_weight * right_weight)
+        merit = -right_weight * right_gini - left_weight * left_gini
         if above > below + _SAME and merit > best:
             best = merit
             threshold = np.float64(below) / 2 + np.float64(above) / 2

@@ -1,5 +1,6 @@
 """An SVM's kernel matrix from one matrix of products, with the very float32 values that libsvm trains on.
 
+The linear and RBF kernels must equal those of LIBSVM (Chang and Lin 2011), as scikit-learn's `SVC` computes them.
 A value that rounds the other way can send the solver down another path. So the few that lie near a rounding boundary
 are computed again, one by one, in libsvm's own way.
 """
@@ -21,18 +22,22 @@ _EXP_ERROR = 1e-13
 @compiled
 def squares_of(x: Floats) -> Floats:
     """Each row's product with itself, by the BLAS routine that libsvm calls."""
-    found = np.empty(len(x))
+    squares = np.empty(len(x))
     for row in range(len(x)):
-        found[row] = np.dot(x[row], x[row])
-    return found
+        squares[row] = np.dot(x[row], x[row])
+    return squares
 
 
 @compiled
 def training_kernel(x: Floats, products: Floats, squares: Floats, gamma: float, noise: float) -> Array:
-    """`noise` bounds the error of a product. `gamma` is LINEAR, or that of the RBF kernel."""
+    """The kernel among the training rows, in float32.
+
+    `noise` bounds the error of a product. `gamma` is LINEAR, or that of the RBF kernel.
+    """
     kernel = np.empty(products.shape, np.float32)
     values = np.empty(len(x))
-    absolute, relative = (noise, 0.0) if gamma == LINEAR else (0.0, 2 * gamma * noise + _EXP_ERROR)
+    absolute = noise if gamma == LINEAR else 0.0
+    relative = 0.0 if gamma == LINEAR else 2 * gamma * noise + _EXP_ERROR
     for i in range(len(x)):
         for j in range(len(x)):
             values[j] = products[i, j] if gamma == LINEAR else -gamma * (squares[i] + squares[j] - 2 * products[i, j])
@@ -42,8 +47,10 @@ def training_kernel(x: Floats, products: Floats, squares: Floats, gamma: float, 
         for j in range(len(x)):
             margin = absolute + relative * values[j]
             kernel[i, j] = values[j] - margin
-            doubtful += kernel[i, j] != np.float32(values[j] + margin)
-        for j in range(len(x) if doubtful else 0):
+            doubtful += 1 if kernel[i, j] != np.float32(values[j] + margin) else 0
+        if doubtful == 0:
+            continue
+        for j in range(len(x)):
             if kernel[i, j] != np.float32(values[j] + (absolute + relative * values[j])):
                 product = np.dot(x[i], x[j])
                 kernel[i, j] = (
@@ -54,7 +61,10 @@ def training_kernel(x: Floats, products: Floats, squares: Floats, gamma: float, 
 
 @compiled_loosely
 def _exponentiate(values: Floats) -> None:
-    """In place, and vectorised as the library's is not. What float32 would take for 0 is only roughly so."""
+    """Replace each value by its exponential, in a loop that is vectorised as the library's `exp` is not.
+
+    It takes out a power of 2, and sums a Taylor series for the rest. What float32 would take for 0 is only roughly so.
+    """
     for index in range(len(values)):
         value = values[index] if values[index] > -120.0 else -120.0
         twos = np.rint(value * (1 / math.log(2)))
@@ -67,7 +77,7 @@ def _exponentiate(values: Floats) -> None:
 
 @compiled
 def exact_test_kernel(x: Floats, test: Floats, gamma: float) -> Floats:
-    """Training rows by test rows, to the last bit as libsvm has it when it predicts."""
+    """The kernel of training rows by test rows, to the last bit as libsvm has it when it predicts."""
     kernel = np.empty((len(x), len(test)))
     gap = np.empty(x.shape[1])
     for i in range(len(x)):

@@ -41,11 +41,11 @@ class Prepared:
 
     @property
     def y(self) -> Array:
-        """Their targets."""
+        """The targets of the training rows."""
         return self.rows.y
 
     def copied(self) -> "Prepared":
-        """For a plug-in, which may write into its input."""
+        """A copy of the rows, for a plug-in, which may write into its input."""
         return replace(self, rows=replace(self.rows, x=self.train.copy()), test=self.test.copy())
 
     def fit(self, recipe: Recipe, **changes: Any) -> Any:
@@ -58,7 +58,7 @@ class Prepared:
         return fit_estimator(model, self.rows, fit_function(recipe, problem, training.y, training.weights))
 
     def arguments(self, recipe: Recipe) -> Params:
-        """Those of the recipe's estimator. Class weights follow the rows as they were before any resampling."""
+        """The arguments of the recipe's estimator. Class weights follow the rows from before any resampling."""
         return estimator_params(recipe.estimator, self.fold.problem, self.fold.training.y, self.fold.training.weights)
 
     @cached_property

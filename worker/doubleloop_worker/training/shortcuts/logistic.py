@@ -1,4 +1,8 @@
-"""Logistic regression by the very steps of scikit-learn's L-BFGS, without its overhead for each fit and each step."""
+"""Logistic regression by the very steps of scikit-learn's L-BFGS, without its overhead for each fit and each step.
+
+The solver is that of Byrd, Lu, Nocedal and Zhu (1995). The decision values must equal those of
+`LogisticRegression(solver="lbfgs")` to the last bit.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -51,7 +55,10 @@ def _weights(rows: Rows, params: Params, seen: Ints, codes: Ints) -> Floats:
 
 
 def _decisions(rows: Rows, classes: int, params: Params, test: Floats) -> Floats:
-    """Each product has the shape and the layout that it has in scikit-learn, since BLAS rounds by those."""
+    """Fit the model on the rows, and give the test rows' decision values.
+
+    Each product has the shape and the layout that it has in scikit-learn, since BLAS rounds by those.
+    """
     assert rows.weights is not None
     x = rows.x
     total = float(rows.weights.sum())

@@ -1,4 +1,9 @@
-"""Each row's logistic loss and its slope, rounded as scikit-learn rounds them."""
+"""Each row's logistic loss and its slope, rounded as scikit-learn rounds them.
+
+Two classes use Mächler's (2012) evaluation of log(1 + exp(x)), and more use the log-sum-exp that is shifted by its
+largest term (Blanchard, Higham and Higham 2021). They must equal `loss_gradient` of scikit-learn's `HalfBinomialLoss`
+and `HalfMultinomialLoss` to the last bit.
+"""
 
 import math
 
@@ -27,7 +32,7 @@ def row_losses(raw: Floats, intercepts: Floats, y: Ints, weights: Floats, total:
 
 @compiled
 def _of_two(raw: float, y: int) -> tuple[float, float]:
-    """By Mächler's (2012) four ranges for log(1 + exp(x))."""
+    """One row's loss and slope for two classes, by Mächler's four ranges for log(1 + exp(x))."""
     small = math.exp(raw if raw <= -2 else -raw)
     soft = math.log1p(small) if -37 < raw <= 18 else small
     if raw <= -2:
@@ -37,7 +42,8 @@ def _of_two(raw: float, y: int) -> tuple[float, float]:
 
 @compiled
 def _of_many(raw: Floats, row: int, y: int) -> float:
-    own = raw[row, y]
+    """One row's loss for more than two classes. Its line of `raw` is overwritten with the slopes."""
+    of_true_class = raw[row, y]
     highest = -np.inf
     total = 0.0
     for column in range(raw.shape[1]):
@@ -46,5 +52,5 @@ def _of_many(raw: Floats, row: int, y: int) -> float:
         raw[row, column] = math.exp(raw[row, column] - highest)
         total += raw[row, column]
     for column in range(raw.shape[1]):
-        raw[row, column] = raw[row, column] / total - (column == y)
-    return float(math.log(total) + highest - own)
+        raw[row, column] = raw[row, column] / total - (1.0 if column == y else 0.0)
+    return float(math.log(total) + highest - of_true_class)

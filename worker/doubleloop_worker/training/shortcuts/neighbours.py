@@ -33,12 +33,12 @@ def one_query(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     exact = classes and all(recipe.estimator.params["weights"] == "uniform" for recipe in recipes)
     if (fold.outer and not exact) or 8 * len(data.test) * most * (classes + 8) > fold.memory_bytes / 3:
         return None
-    squares, found = data.kept(
+    squares, neighbours = data.kept(
         ("nearest", most, *(params[name] for name in _SEARCH)), lambda: _nearest(data, most, params)
     )
     if not np.isfinite(squares).all():
         return None
-    targets = data.y[found]
+    targets = data.y[neighbours]
     # Brute force subtracts squared norms, so its rounding grows with them. Another k may mean another algorithm.
     noise = 1e-13 * max(_squares(data.train).max(), _squares(data.test).max(), squares.max())
     ambiguous = ambiguous_edges(squares, targets.astype(float), noise, most == len(data.train))
@@ -79,25 +79,27 @@ def _nearest(data: Prepared, count: int, params: Params) -> tuple[Floats, Ints]:
     if euclidean and count <= _MOST_BY_KERNEL and (columns > _NARROW or rows <= _LONG) and kernel_is_trusted():
         return _by_products(data.train, data.test, count)
     search = NearestNeighbors(n_neighbors=count, **{name: params[name] for name in _SEARCH}).fit(data.train)
-    distances, found = search.kneighbors(data.test)
-    return np.square(distances), found
+    distances, neighbours = search.kneighbors(data.test)
+    return np.square(distances), neighbours
 
 
 def _by_products(train: Floats, test: Floats, count: int) -> tuple[Floats, Ints]:
     nearest = np.empty((len(test), count))
-    found = np.empty((len(test), count), np.intp)
+    neighbours = np.empty((len(test), count), np.intp)
     squares = _squares(train)
     step = max(_PRODUCTS_IN_CACHE // len(train), 32)
     for start in range(0, len(test), step):
-        own = slice(start, start + step)
-        keep_nearest((-2 * test[own]) @ train.T, squares, nearest[own], found[own])
-    return (nearest + _squares(test)[:, None]).clip(0), found
+        block = slice(start, start + step)
+        keep_nearest((-2 * test[block]) @ train.T, squares, nearest[block], neighbours[block])
+    return (nearest + _squares(test)[:, None]).clip(0), neighbours
 
 
 @trusted
 def kernel_is_trusted() -> bool:
     """Whether the kernels give the installed scikit-learn's vote."""
     rows, test = probe_rows()
-    squares, found = _by_products(rows.x, test, 5)
-    ambiguous_edges(squares, rows.y[found].astype(float), 0.0, False)
-    return np.array_equal(majorities(rows.y[found], 3)[3], KNeighborsClassifier(4).fit(rows.x, rows.y).predict(test))
+    squares, neighbours = _by_products(rows.x, test, 5)
+    ambiguous_edges(squares, rows.y[neighbours].astype(float), 0.0, False)
+    return np.array_equal(
+        majorities(rows.y[neighbours], 3)[3], KNeighborsClassifier(4).fit(rows.x, rows.y).predict(test)
+    )

@@ -1,4 +1,8 @@
-"""The nearest rows from a matrix of products, their ties, and their vote for every k at once."""
+"""The nearest rows from a matrix of products, their ties, and their vote for every k at once.
+
+The rule is that of Fix and Hodges (1951) and Cover and Hart (1967), with a search by brute force. The vote must equal
+`KNeighborsClassifier.predict` of scikit-learn wherever `ambiguous_edges` finds no tie that could change it.
+"""
 
 import numpy as np
 
@@ -7,8 +11,8 @@ from doubleloop_worker.training.shortcuts.compiling import compiled
 
 
 @compiled
-def keep_nearest(products: Floats, squares: Floats, nearest: Floats, found: Ints) -> None:
-    """Writes each line's least values of `products + squares` to `nearest`, rising, and their columns to `found`."""
+def keep_nearest(products: Floats, squares: Floats, nearest: Floats, columns: Ints) -> None:
+    """Writes each line's least values of `products + squares` to `nearest`, rising, and their places to `columns`."""
     count = nearest.shape[1]
     width = len(squares)
     values = np.empty(width)
@@ -25,10 +29,10 @@ def keep_nearest(products: Floats, squares: Floats, nearest: Floats, found: Ints
                 place = size - 1
                 while place and nearest[line, place - 1] > value:
                     nearest[line, place] = nearest[line, place - 1]
-                    found[line, place] = found[line, place - 1]
+                    columns[line, place] = columns[line, place - 1]
                     place -= 1
                 nearest[line, place] = value
-                found[line, place] = column
+                columns[line, place] = column
                 if size == count:
                     bound = nearest[line, count - 1]
 
@@ -43,11 +47,11 @@ def _bound(values: Floats, least: Floats, count: int) -> float:
         for lane in range(lanes):
             value = values[np.uint64(start + lane)]
             least[lane] = value if value < least[lane] else least[lane]
-    for own in least:
+    for candidate in least:
         below = 0
         for lane in range(lanes):
-            below += least[lane] < own
-        bound = max(bound, own if below < count else bound)
+            below += 1 if least[lane] < candidate else 0
+        bound = max(bound, candidate if below < count else bound)
     return bound
 
 
@@ -84,6 +88,7 @@ def majorities(targets: Ints, classes: int) -> Ints:
         for place in range(targets.shape[1]):
             code = targets[row, place]
             votes[code] += 1
+            # One number orders the classes by their votes, and equal votes by the lower code.
             best = max(best, votes[code] * classes + classes - 1 - code)
             winners[place, row] = classes - 1 - best % classes
     return winners

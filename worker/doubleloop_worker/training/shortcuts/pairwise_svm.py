@@ -1,4 +1,8 @@
-"""One SVM for each pair of classes and each C, on a ready kernel; and their decisions."""
+"""One SVM for each pair of classes and each C, on a ready kernel; and their decisions.
+
+This is the one-against-one scheme of Knerr, Personnaz and Dreyfus (1990), as LIBSVM (Chang and Lin 2011) has it. The
+decisions must equal those of scikit-learn's `SVC(decision_function_shape="ovo")` to the last bit.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,14 +29,20 @@ class Machines:
         return np.asarray(self.coefficients.any(axis=(0, 1)))
 
     def decisions(self, test_kernel: Floats, place: Ints) -> Floats:
-        """By C, pair and test row. Above 0 is for the pair's first class. `place` is each row's line in the kernel."""
+        """The decision values by C, pair and test row. Above 0 is for the pair's first class.
+
+        `place` is each training row's line in the kernel.
+        """
         return _decide(self.coefficients, self.intercepts, self.order, self.starts, test_kernel, place)
 
 
 def fit_pairs(
     kernel: Array, diagonal: Floats, codes: Ints, costs: Sequence[Floats], tol: float, *, shrinks: bool
 ) -> Machines:
-    """`costs` holds each row's cost for each C, rising. `codes` number the classes without gaps."""
+    """Fit a machine for each pair of classes and each C.
+
+    `costs` holds each row's cost for each C, rising. `codes` number the classes without gaps.
+    """
     order = np.argsort(codes, kind="stable")
     starts = np.append(0, np.cumsum(np.bincount(codes)))
     return Machines(*_fit(kernel, diagonal, order, starts, np.array(costs), tol, shrinks), order, starts)
@@ -51,28 +61,30 @@ def _fit(
             firsts = starts[a + 1] - starts[a]
             count = firsts + starts[b + 1] - starts[b]
             rows = np.empty(count, np.uint32)
-            own = np.empty((count, count), np.float32)
+            pair_kernel = np.empty((count, count), np.float32)
             signs = np.empty(count)
-            own_diagonal = np.empty(count)
-            own_costs = np.empty(count)
+            pair_diagonal = np.empty(count)
+            pair_costs = np.empty(count)
             for i in range(count):
                 rows[i] = order[starts[a] + i if i < firsts else starts[b] + i - firsts]
                 signs[i] = 1 if i < firsts else -1
-                own_diagonal[i] = diagonal[rows[i]]
+                pair_diagonal[i] = diagonal[rows[i]]
             for i in range(count):
                 for j in range(count):
-                    own[i, j] = kernel[rows[i], rows[j]]
-            found = signs
+                    pair_kernel[i, j] = kernel[rows[i], rows[j]]
+            solution = signs
             intercept = 0.0
             was_bounded = True
             for index in range(len(costs)):
                 # If no alpha ever reached its cost, a higher cost would take the very same steps.
                 if was_bounded:
                     for i in range(count):
-                        own_costs[i] = costs[index, rows[i]]
-                    found, intercept, was_bounded = solve(own, own_diagonal, signs, own_costs, tol, shrinks)
+                        pair_costs[i] = costs[index, rows[i]]
+                    solution, intercept, was_bounded = solve(
+                        pair_kernel, pair_diagonal, signs, pair_costs, tol, shrinks
+                    )
                 for i in range(count):
-                    coefficients[index, b if i < firsts else a, rows[i]] = found[i]
+                    coefficients[index, b if i < firsts else a, rows[i]] = solution[i]
                 intercepts[index, pair] = intercept
             pair += 1
     return coefficients, intercepts
@@ -82,21 +94,23 @@ def _fit(
 def _decide(coefficients: Floats, intercepts: Floats, order: Ints, starts: Ints, kernel: Floats, place: Ints) -> Floats:
     classes = len(starts) - 1
     pair = 0
-    found = np.zeros((len(intercepts), intercepts.shape[1], kernel.shape[1]))
+    decisions = np.zeros((len(intercepts), intercepts.shape[1], kernel.shape[1]))
     for a in range(classes):
         for b in range(a + 1, classes):
             for index in range(len(intercepts)):
-                total = found[index, pair]
-                for own, other in ((a, b), (b, a)):
-                    for row in order[starts[own] : starts[own + 1]]:
+                total = decisions[index, pair]
+                for side, other in ((a, b), (b, a)):
+                    for row in order[starts[side] : starts[side + 1]]:
                         coefficient = coefficients[index, other, row]
                         line = place[row]
-                        for tested in range(len(total) if coefficient else 0):
+                        if coefficient == 0:
+                            continue
+                        for tested in range(len(total)):
                             total[tested] += coefficient * kernel[line, tested]
                 for tested in range(len(total)):
                     total[tested] += intercepts[index, pair]
             pair += 1
-    return found
+    return decisions
 
 
 @compiled
@@ -108,8 +122,8 @@ def votes_of(decisions: Floats, classes: int) -> tuple[Floats, Floats]:
     for a in range(classes):
         for b in range(a + 1, classes):
             for row in range(decisions.shape[1]):
-                votes[a, row] += decisions[pair, row] > 0
-                votes[b, row] += decisions[pair, row] <= 0
+                votes[a, row] += 1 if decisions[pair, row] > 0 else 0
+                votes[b, row] += 1 if decisions[pair, row] <= 0 else 0
                 sums[a, row] += decisions[pair, row]
                 sums[b, row] -= decisions[pair, row]
             pair += 1

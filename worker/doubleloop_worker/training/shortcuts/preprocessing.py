@@ -44,8 +44,8 @@ class Prefixes:
 def _encoded(recipe: Recipe, fold: Fold) -> Prepared:
     key = (digest(fold.train, fold.test),) if fold.kept else None
     matrix = fold.features.matrix
-    own = fold.training
-    rows = Rows(matrix[fold.train], own.task.for_fitting(own.y), own.weights, own.groups)
+    training = fold.training
+    rows = Rows(matrix[fold.train], training.task.for_fitting(training.y), training.weights, training.groups)
     raw = Prepared(fold, rows, matrix[fold.test], key=key)
     if (encoder := build_encoder(recipe, fold.features, fold.seed)) is None:
         return replace(raw, fitted=(None,))
@@ -72,7 +72,7 @@ def _applied(fit: Callable[[Any, Rows], tuple[Any, Rows]], step: Any, before: Pr
 
 
 def _after(before: Prepared, name: str | None, apply: Callable[[], _Applied]) -> Prepared:
-    """`name` is None for a step that looks at the targets."""
+    """The rows after one more step. Its work is kept under `name`, which is None if it looks at the targets."""
     rows, test, notes, fitted = apply() if name is None else before.kept(name, apply)
     if name is not None:
         # Rows that were kept have another permutation's targets.

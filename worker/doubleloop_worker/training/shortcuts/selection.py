@@ -1,4 +1,7 @@
-"""Score the features once for every number of them that is kept."""
+"""Score the features once for every number of them that is kept.
+
+The F ratios of Fisher's (1925) one-way analysis of variance must equal scikit-learn's `f_classif` to the last bit.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -37,12 +40,14 @@ def one_scoring(data: Prepared, step: Part, selector: Any) -> tuple[Any, Sequenc
 
     def scored() -> tuple[Floats, list[str]]:
         is_usual = name == "f_classif" and data.y.ndim == 1 and is_summed_by_rows(data.train) and kernel_is_trusted()
-        # A ratio that is 0 or not finite may call for one of scikit-learn's warnings.
-        if is_usual and np.isfinite(ratios := _f_ratios(data.train, data.y)).all() and ratios.all():
-            return ratios, []
+        if is_usual:
+            ratios = _f_ratios(data.train, data.y)
+            # A ratio that is 0 or not finite may call for one of scikit-learn's warnings.
+            if np.isfinite(ratios).all() and ratios.all():
+                return ratios, []
         with noting() as notes:
-            found = selector.score_func(data.train, data.y)
-        return found[0] if isinstance(found, tuple) else found, notes
+            result = selector.score_func(data.train, data.y)
+        return result[0] if isinstance(result, tuple) else result, notes
 
     scores, notes = data.shared(name, scored)
     if (
@@ -58,7 +63,7 @@ def one_scoring(data: Prepared, step: Part, selector: Any) -> tuple[Any, Sequenc
 
 
 def _f_ratios(x: Floats, y: Ints) -> Floats:
-    """Of a one-way analysis of variance, with its terms added in scikit-learn's order."""
+    """Each column's F ratio in a one-way analysis of variance, with its terms added in scikit-learn's order."""
     _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
     sums, squares = sums_by_class(x, np.zeros(x.shape[1]), codes, len(sizes))
     with np.errstate(all="ignore"):

@@ -1,7 +1,8 @@
 """Sequential minimal optimisation of an SVM's dual (Fan, Chen and Lin 2005), step for step as libsvm takes it.
 
-The same steps in the same arithmetic give the same coefficients to the last bit, so no tolerance comes into it. The
-gain is from passes without branches, which the processor vectorises.
+The coefficients must equal those of LIBSVM (Chang and Lin 2011) in scikit-learn's `SVC`, shrinking included. The same
+steps in the same arithmetic give them to the last bit, so no tolerance comes into it. The gain is from passes without
+branches, which the processor vectorises.
 """
 
 import numpy as np
@@ -69,9 +70,9 @@ def solve(
             if (old >= cost) != (state[_ALPHA, row] >= cost):
                 was_bounded = True
                 change = state[_SIGN, row] * (cost if old >= cost else -cost)
-                own = order[row]
+                original_row = order[row]
                 for other in range(count):
-                    of_bounded[other] += change * kernel[own, other]
+                    of_bounded[other] += change * kernel[original_row, other]
     coefficients = np.empty(count)
     total = 0.0
     free = 0
@@ -79,7 +80,7 @@ def solve(
         coefficients[order[row]] = state[_SIGN, row] * state[_ALPHA, row]
         if state[_RISE, row] == state[_FALL, row]:
             total = total + state[_PULL, row]
-            free = free + 1
+            free += 1
     return coefficients, total / free if free else (highest + lowest) / 2, was_bounded
 
 
@@ -112,9 +113,11 @@ def _extremes(state: Floats, active: int) -> tuple[float, float]:
 
 @compiled
 def _last_with(state: Floats, line: int, hidden_by: int, value: float, active: int) -> int:
+    """The last active row that is not hidden, and has this value in a line of the state."""
     last = 0
     for row in range(active):
-        last = max(last, row * (state[line, row] + state[hidden_by, row] == value))
+        matches = state[line, row] + state[hidden_by, row] == value
+        last = max(last, row if matches else 0)
     return last
 
 
@@ -122,10 +125,10 @@ def _last_with(state: Floats, line: int, hidden_by: int, value: float, active: i
 def _gains(state: Floats, of_i: Array, i: int, highest: float, active: int) -> float:
     """Writes what a step with each row as the partner of i would gain, and gives the most."""
     most = 0
-    own = state[_DIAGONAL, i]
+    diagonal_i = state[_DIAGONAL, i]
     for row in range(active):
         gap = highest - (state[_PULL, row] + state[_FALL, row])
-        curvature = own + state[_DIAGONAL, row] - 2.0 * of_i[row]
+        curvature = diagonal_i + state[_DIAGONAL, row] - 2.0 * of_i[row]
         gain = state[_GAIN, row] = (gap * gap if gap > 0 else 0.0) / (curvature if curvature > 0 else _FLAT)
         most = max(most, bits_of(gain))
     return float(float_of(most))
@@ -145,24 +148,59 @@ def _step(state: Floats, i: int, j: int, between: float) -> None:
     a = a + state[_SIGN, i] * length
     b = b - state[_SIGN, j] * length
     if are_alike:
-        if a > most_a if fixed > most_a else b < 0:
-            a, b = (most_a, fixed - most_a) if fixed > most_a else (fixed, 0.0)
-        if b > most_b if fixed > most_b else a < 0:
-            a, b = (fixed - most_b, most_b) if fixed > most_b else (0.0, fixed)
+        a, b = _clip_keeping_sum(a, b, fixed, most_a, most_b)
     else:
-        if b < 0 if fixed > 0 else a < 0:
-            a, b = (fixed, 0.0) if fixed > 0 else (0.0, -fixed)
-        if a > most_a if fixed > most_a - most_b else b > most_b:
-            a, b = (most_a, most_a - fixed) if fixed > most_a - most_b else (most_b + fixed, most_b)
+        a, b = _clip_keeping_difference(a, b, fixed, most_a, most_b)
     _set_alpha(state, i, a)
     _set_alpha(state, j, b)
 
 
 @compiled
+def _clip_keeping_sum(a: float, b: float, total: float, most_a: float, most_b: float) -> tuple[float, float]:
+    """Two alphas of one class, moved into their box along a + b = total."""
+    if total > most_a:
+        if a > most_a:
+            a = most_a
+            b = total - most_a
+    elif b < 0:
+        a = total
+        b = 0.0
+    if total > most_b:
+        if b > most_b:
+            a = total - most_b
+            b = most_b
+    elif a < 0:
+        a = 0.0
+        b = total
+    return a, b
+
+
+@compiled
+def _clip_keeping_difference(a: float, b: float, gap: float, most_a: float, most_b: float) -> tuple[float, float]:
+    """Two alphas of opposite classes, moved into their box along a - b = gap."""
+    if gap > 0:
+        if b < 0:
+            a = gap
+            b = 0.0
+    elif a < 0:
+        a = 0.0
+        b = -gap
+    if gap > most_a - most_b:
+        if a > most_a:
+            a = most_a
+            b = most_a - gap
+    elif b > most_b:
+        a = most_b + gap
+        b = most_b
+    return a, b
+
+
+@compiled
 def _gathered(kernel: Array, order: Ints, row: int, active: int, line: Array) -> Array:
-    own = order[row]
+    """One row's line of the kernel, in the order that shrinking has left the active rows in."""
+    original_row = order[row]
     for other in range(active):
-        line[other] = kernel[own, np.uint64(order[other])]
+        line[other] = kernel[original_row, np.uint64(order[other])]
     return line
 
 

@@ -1,4 +1,8 @@
-"""Standardise in three passes over the table, where scikit-learn takes more than a dozen."""
+"""Standardise in three passes over the table, where scikit-learn takes more than a dozen.
+
+The variance is the corrected two-pass one of Chan, Golub and LeVeque (1983), with their bound for a constant column.
+The values must equal those of scikit-learn's `StandardScaler` to the last bit.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +21,7 @@ _EPSILON = np.finfo(float).eps
 
 
 class _Scaler(OneToOneFeatureMixin):  # type: ignore[misc]
-    """By the corrected two-pass variance of Chan, Golub and LeVeque (1983), and their bound for a constant column."""
+    """A `StandardScaler` that is fitted on `x` as it is made."""
 
     def __init__(self, x: Floats) -> None:
         self.mean = x.sum(axis=0) / len(x)

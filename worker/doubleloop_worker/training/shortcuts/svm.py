@@ -41,11 +41,12 @@ class _Products:
 
     @classmethod
     def of(cls, train: Floats) -> "_Products":
-        squares = squares_of(x := np.ascontiguousarray(train))
+        x = np.ascontiguousarray(train)
+        squares = squares_of(x)
         return cls(x, x @ x.T, squares, (2 * math.sqrt(x.shape[1]) + 8) * _EPSILON * squares.max())
 
     def kernel(self, gamma: float) -> tuple[Array, Floats]:
-        """In float32, and its diagonal in full."""
+        """The kernel among the training rows in float32, and its diagonal in float64."""
         diagonal = self.squares if gamma == LINEAR else np.ones(len(self.x))
         return training_kernel(self.x, self.among, self.squares, gamma, self.noise), diagonal
 
@@ -57,13 +58,13 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     rows, columns = data.train.shape
     weights = params.get("class_weight")
     classifies = fold.problem.row_classes is not None
-    solves = classifies and params["max_iter"] == -1 and not params["break_ties"] and kernel_is_trusted()
+    solves_itself = classifies and params["max_iter"] == -1 and not params["break_ties"] and kernel_is_trusted()
     if (
         params["kernel"] not in ("rbf", "linear")
         # An outer fit with a linear kernel must leave its coefficients.
-        or (fold.outer and not (solves and params["kernel"] == "rbf"))
-        or (len(recipes) == 1 and columns < _WIDE and (rows > _MOST_ROWS_ALONE or not solves))
-        or (16 if solves else 24) * rows * (rows + len(data.test)) > fold.memory_bytes / 3
+        or (fold.outer and not (solves_itself and params["kernel"] == "rbf"))
+        or (len(recipes) == 1 and columns < _WIDE and (rows > _MOST_ROWS_ALONE or not solves_itself))
+        or (16 if solves_itself else 24) * rows * (rows + len(data.test)) > fold.memory_bytes / 3
         or (isinstance(weights, dict) and 0 in weights.values())
         or np.ptp(data.y) == 0
     ):
@@ -71,7 +72,7 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     products = data.shared("products", lambda: data.kept("products", lambda: _Products.of(data.train)))
     gamma = LINEAR if params["kernel"] == "linear" else _gamma(params["gamma"], products.x)
     kernel, diagonal = data.kept(("kernel", gamma), lambda: products.kernel(gamma))
-    if not solves:
+    if not solves_itself:
         return _by_libsvm(data, params, kernel, diagonal, _test_kernel(data, products, gamma))
     seen = np.unique(data.y)
     costs = sorted({recipe.estimator.params["C"] for recipe in recipes})
@@ -98,7 +99,7 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
 
 
 def _output(decisions: Floats, seen: Ints, fold: Fold) -> Output:
-    """From the decisions of each pair of classes."""
+    """The output of the classes `seen`, from the decisions of each pair of them."""
     if len(seen) == 2:
         predicted = seen[(decisions[0] <= 0).astype(np.intp)]
         scores = -decisions[0]
@@ -115,11 +116,11 @@ def _output(decisions: Floats, seen: Ints, fold: Fold) -> Output:
 def _first_equal(data: Prepared) -> Ints:
     """For each test row, the first that equals it."""
 
-    def found() -> Ints:
+    def find_firsts() -> Ints:
         firsts: dict[bytes, int] = {}
         return np.array([firsts.setdefault(row.tobytes(), index) for index, row in enumerate(data.test)])
 
-    return data.shared("equal rows", lambda: data.kept("equal rows", found))
+    return data.shared("equal rows", lambda: data.kept("equal rows", find_firsts))
 
 
 def _gamma(given: str | float, x: Floats) -> float:
@@ -146,7 +147,7 @@ def _exact_decisions(machines: Machines, x: Floats, test: Floats, gamma: float) 
 
 
 def _test_kernel(data: Prepared, products: _Products, gamma: float) -> Floats:
-    """Training rows by test rows."""
+    """The kernel of training rows by test rows."""
 
     def distances() -> tuple[Floats, Floats]:
         # Equal test rows are computed once, so that they tie exactly, as in the plain fit.
@@ -178,6 +179,6 @@ def kernel_is_trusted() -> bool:
     rows, test = probe_rows()
     model = SVC(C=300, gamma=0.05, decision_function_shape="ovo")
     machines = _fit(rows, model.get_params(), [model.C], *_Products.of(rows.x).kernel(model.gamma))
-    (found,) = _exact_decisions(machines, rows.x, test, model.gamma)
-    votes_of(found, 3)
-    return np.array_equal(found.T, model.fit(rows.x, rows.y).decision_function(test))
+    (decisions,) = _exact_decisions(machines, rows.x, test, model.gamma)
+    votes_of(decisions, 3)
+    return np.array_equal(decisions.T, model.fit(rows.x, rows.y).decision_function(test))
