@@ -13,5 +13,6 @@ class Abandoned(Exception):
 
 def stop_if_abandoned() -> None:
     """Raises Abandoned if the client of the present request has gone."""
-    if (gone := client_gone.get()) and gone.is_set():
+    gone = client_gone.get()
+    if gone and gone.is_set():
         raise Abandoned

@@ -21,9 +21,9 @@ class _Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-        found = {"request": request_id.get(), **{name: getattr(record, name, None) for name in _FIELDS}}
-        found["experiment"] = found["experiment"] or experiment_id.get()
-        fields = {name: value for name, value in found.items() if value is not None}
+        context = {"request": request_id.get(), **{name: getattr(record, name, None) for name in _FIELDS}}
+        context["experiment"] = context["experiment"] or experiment_id.get()
+        fields = {name: value for name, value in context.items() if value is not None}
         message = super().format(record)
         if self._as_json:
             line = json.dumps({"time": time, "level": record.levelname, "message": message, **fields})

@@ -142,7 +142,8 @@ def warn(message: str, remedy: Mapping[str, Any] | None = None) -> None:
 
 def _flags(fields: Mapping[str, Any]) -> Iterator[str]:
     for field, values in fields.items():
-        for value in values if isinstance(values, list) else [values]:
+        listed = values if isinstance(values, list) else [values]
+        for value in listed:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             is_role = field.startswith(("origin", "target")) or field in ("exclude", "positive", "task")
             if is_role:

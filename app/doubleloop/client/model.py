@@ -38,7 +38,7 @@ class Model:
         return self
 
     def predict(self, rows: pd.DataFrame | str | Path, *, as_text: bool = False) -> pd.DataFrame:
-        """`predicted`, `scores` and `score_kind`, for a file or with the index of a DataFrame.
+        """Predict the rows of a file or a DataFrame: `predicted`, `scores` and `score_kind`, with the frame's index.
 
         Columns that are no feature are ignored. Labels have the target's type, unless `as_text`. For a file,
         `attrs["lines"]` holds each row's line.

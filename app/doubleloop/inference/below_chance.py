@@ -45,8 +45,8 @@ def below_chance(problem: Problem, splits: Iterable[Tested]) -> str | None:
     units = tested.independent_count() if why_dependent(tested) else len(tested.y)
     critical = stats.norm.isf(_FALSE_ALARMS / len(by_measure))
     for measure, concordances in by_measure.items():
-        mean = float(np.mean([each.value for each in concordances]))
-        error = math.sqrt(sum(each.variance for each in concordances) * predictions / units) / len(concordances)
+        mean = float(np.mean([of_split.value for of_split in concordances]))
+        error = math.sqrt(sum(of_split.variance for of_split in concordances) * predictions / units) / len(concordances)
         if mean < min(_CLEARLY_BELOW, 0.5 - critical * error):
             return f"The predictions rank the rows clearly worse than chance: the {measure} is {mean:.2f}."
     return None
@@ -67,7 +67,7 @@ def _concordances(problem: Problem, split: Tested) -> Iterator[_Concordance]:
 
 
 def _variance_of_kendall(rows: int) -> float:
-    """That of (1 + tau) / 2 under chance."""
+    """The variance of (1 + tau) / 2 under chance, where tau is Kendall's."""
     return (2 * rows + 5) / (18 * rows * (rows - 1))
 
 
@@ -76,8 +76,9 @@ def _of_classes(problem: Problem, split: Tested) -> Iterator[_Concordance]:
     truth = problem.y[split.positions]
     output = split.output
     scores = None if output.ranking is None else output.class_scores("ranking")
-    for code in [1] if problem.is_binary else range(len(problem.classes)):
-        has_class = truth[:, code] == 1 if truth.ndim == 2 else truth == code
+    codes = [1] if problem.is_binary else range(len(problem.classes))
+    for code in codes:
+        has_class = problem.cases(code, split.positions)
         is_predicted = output.predicted[:, code] if truth.ndim == 2 else output.predicted == code
         cases = int(has_class.sum())
         controls = len(truth) - cases

@@ -30,7 +30,10 @@ def resampled(pool: Pool, metric: str, *, by_origin: bool, origins_once: bool = 
 
 def spread(scores: Floats | None) -> float | None:
     """The standard error that the resamples give, unless most have no score."""
-    if scores is None or 2 * len(defined := scores[~np.isnan(scores)]) < len(scores):
+    if scores is None:
+        return None
+    defined = scores[~np.isnan(scores)]
+    if 2 * len(defined) < len(scores):
         return None
     return float(defined.std(ddof=1))
 

@@ -48,7 +48,6 @@ class Risks:
         """The pool's risks of the class with this code, or None if it has no probabilities."""
         if not pool.parts or pool.output.probability is None:
             return None
-        y = pool.problem.y[pool.positions]
         groups = pool.problem.groups
         weights = pool.problem.weights_at(pool.positions)
         of_rows = None if weights is None else pool.positions
@@ -56,10 +55,10 @@ class Risks:
         return cls(
             # A sum of probabilities can pass 1 by rounding, and then has no logit.
             np.clip(pool.output.probability[:, code].astype(float), 0, 1),
-            y[:, code] == 1 if y.ndim == 2 else y == code,
+            pool.problem.cases(code, pool.positions),
             pool.positions,
             groups[pool.positions] if by_origin and groups is not None else of_rows,
-            any(np.ptp(each) > 0 for each in risks or [pool.output.probability[:, code]]),
+            any(np.ptp(of_fit) > 0 for of_fit in risks or [pool.output.probability[:, code]]),
             weights,
         )
 
@@ -98,10 +97,11 @@ def calibration(risks: Risks) -> Calibration:
     """The slope from a logistic regression on the risks' logits, and the intercept with those as an offset."""
     ratio = _observed_expected(risks)
     logits = special.logit(risks.risk)
-    rarer = min(len(np.unique(risks.positions[own])) for own in (risks.outcome, ~risks.outcome))
+    rarer = min(len(np.unique(risks.positions[in_group])) for in_group in (risks.outcome, ~risks.outcome))
     if not rarer:
         return Calibration(observed_expected=ratio, reason="All rows have one outcome, so no line can be fitted.")
-    if (certain := np.isinf(logits)).mean() > 0.5:
+    certain = np.isinf(logits)
+    if certain.mean() > 0.5:
         reason = "Most risks are exactly 0 or 1, so no line can be fitted. Add calibration to the method."
         return Calibration(observed_expected=ratio, reason=reason)
     bound = max(-special.logit(_CERTAIN), np.abs(logits[~certain]).max())
@@ -159,8 +159,8 @@ def _slope(risks: Risks, logits: Floats) -> Figure:
     # Fitted in standard units, or risks that barely vary would pass for ones that separate the classes.
     spread = float(logits.std())
     design = np.column_stack([np.ones(len(logits)), (logits - logits.mean()) / spread])
-    found = _last_coefficient(risks, design, 0, 0)
-    return cast(Figure, tuple(None if each is None else each / spread for each in found))
+    standardised = _last_coefficient(risks, design, 0, 0)
+    return cast(Figure, tuple(None if number is None else number / spread for number in standardised))
 
 
 def _observed_expected(risks: Risks) -> Figure:
@@ -181,17 +181,20 @@ def _observed_expected(risks: Risks) -> Figure:
 
 
 def _robust_half_width(risks: Risks, influence: Floats) -> float | None:
-    """From the sandwich variance, given what each prediction adds to the estimate's error."""
+    """Half the 95% interval by the sandwich variance, given what each prediction adds to the estimate's error."""
     assert risks.clusters is not None and risks.cluster_count is not None
     if (count := risks.cluster_count) < 3:
         return None
-    return t_quantile(count - 1) * math.sqrt(
-        np.sum(np.bincount(risks.clusters, risks.weights * influence) ** 2) * count / (count - 1)
-    )
+    by_cluster = np.bincount(risks.clusters, risks.weights * influence)
+    variance = np.sum(by_cluster**2) * count / (count - 1)
+    return t_quantile(count - 1) * math.sqrt(variance)
 
 
 def _last_coefficient(risks: Risks, design: Floats, offset: Floats | float, start: float) -> Figure:
-    """Of a logistic regression, by Newton's method. scikit-learn's takes no offset, and gives no standard error."""
+    """The last coefficient of a logistic regression, with its interval, by Newton's method.
+
+    scikit-learn's regression takes no offset, and gives no standard error.
+    """
 
     def deviance(coefficients: Floats) -> float:
         linear = design @ coefficients + offset
@@ -223,9 +226,8 @@ def _last_coefficient(risks: Risks, design: Floats, offset: Floats | float, star
 def smooth_curve(risks: Risks) -> tuple[Floats, Floats] | None:
     """The observed share along the risks, by local linear regression. None where the risks take few values."""
     order = np.argsort(risks.risk, kind="stable")
-    order = (
-        np.random.default_rng(0).choice(order, _MOST_SMOOTHED, replace=False) if len(order) > _MOST_SMOOTHED else order
-    )
+    if len(order) > _MOST_SMOOTHED:
+        order = np.random.default_rng(0).choice(order, _MOST_SMOOTHED, replace=False)
     x = risks.risk[order]
     y = risks.outcome[order].astype(float)
     if not risks.varies or len(np.unique(x)) < _FEWEST_LEVELS or risks.rows < 20:
@@ -258,9 +260,13 @@ def net_benefit(risks: Risks) -> tuple[Floats, Floats]:
     """At each of THRESHOLDS: the net benefit of treating where the risk reaches it, and of treating all."""
     odds = THRESHOLDS / (1 - THRESHOLDS)
     reached = np.searchsorted(THRESHOLDS, risks.risk, side="right")
-    true, false = (
-        np.cumsum(np.bincount(reached, risks.weights * own, len(THRESHOLDS) + 1)[:0:-1])[::-1] / len(reached)
-        for own in (risks.outcome, ~risks.outcome)
-    )
+
+    def share_treated(in_group: Array) -> Floats:
+        """At each threshold, the share of all rows that are in this group and reach it."""
+        by_highest_reached = np.bincount(reached, risks.weights * in_group, len(THRESHOLDS) + 1)[1:]
+        return np.cumsum(by_highest_reached[::-1])[::-1] / len(reached)
+
+    true = share_treated(risks.outcome)
+    false = share_treated(~risks.outcome)
     share = risks.mean(risks.outcome)
     return true - false * odds, share - (1 - share) * odds

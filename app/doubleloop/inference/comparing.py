@@ -27,14 +27,14 @@ def gap(a: float, b: float) -> float:
 
 
 def mean(values: Sequence[float]) -> float:
-    """Their mean, or 0 where they cancel but for rounding."""
-    found = float(np.mean(values))
-    return found if abs(found) > _ROUNDING * max(map(abs, values)) else 0.0
+    """The mean of the values, or 0 where they cancel but for rounding."""
+    average = float(np.mean(values))
+    return average if abs(average) > _ROUNDING * max(map(abs, values)) else 0.0
 
 
 @dataclass(frozen=True)
 class PairedTest:
-    """Of a mean difference. The probabilities are of its lying below, within and above the ROPE."""
+    """The t-test of a mean difference, with the probabilities of its lying below, within and above the ROPE."""
 
     t: float
     p: float
@@ -54,12 +54,13 @@ def paired_test(difference: Estimate, rope: float) -> PairedTest | None:
 
 
 def holm(values: Sequence[float | None]) -> list[float | None]:
-    """Adjusted over the tests that were made. One that was not, a None, can raise no false alarm."""
+    """The p-values with Holm's adjustment. A test that was not made, a None, can raise no false alarm."""
     adjusted = list(values)
     highest = 0.0
     made = sorted((p, index) for index, p in enumerate(values) if p is not None)
     for rank, (p, index) in enumerate(made):
-        adjusted[index] = highest = min(max(highest, p * (len(made) - rank)), 1)
+        highest = min(max(highest, p * (len(made) - rank)), 1)
+        adjusted[index] = highest
     return adjusted
 
 
@@ -76,7 +77,7 @@ class Friedman:
 
 
 def _ranks(values: Floats, sizes: Floats) -> Floats:
-    """From 1 for the least. Neighbours tie where they differ only by the rounding of numbers of these sizes."""
+    """Ranks from 1 for the least. Neighbours tie where they differ only by the rounding of numbers of these sizes."""
     order = np.argsort(values, kind="stable")
     apart = np.diff(values[order]) > _ROUNDING * np.maximum(sizes[order][1:], sizes[order][:-1])
     levels = np.empty(len(values))
@@ -85,7 +86,7 @@ def _ranks(values: Floats, sizes: Floats) -> Floats:
 
 
 def friedman(merits: Floats) -> Friedman:
-    """`merits` is two or more datasets by methods, with higher better. Rank 1 is the best."""
+    """Friedman's test of `merits`, which is two or more datasets by methods, with higher better. Rank 1 is best."""
     n, k = merits.shape
     by_dataset = np.array([_ranks(-row, np.abs(row)) for row in merits])
     ranks = by_dataset.mean(axis=0)
@@ -105,13 +106,13 @@ def friedman(merits: Floats) -> Friedman:
 
 
 def critical_difference(datasets: int, methods: int, alpha: float = ALPHA) -> float:
-    """Nemenyi's."""
+    """Nemenyi's critical difference: the least gap between two mean ranks that is significant."""
     q = float(stats.studentized_range.ppf(1 - alpha, methods, np.inf)) / math.sqrt(2)
     return q * math.sqrt(methods * (methods + 1) / (6 * datasets))
 
 
 def wilcoxon(differences: Floats, sizes: Floats | None = None) -> tuple[float, float, float]:
-    """T with zeros split, the two-sided p, and the positive less the negative rank sum.
+    """Wilcoxon's signed-rank test: T with zeros split, the two-sided p, and the positive less the negative rank sum.
 
     `sizes` are those of the scores behind each difference, which say how much of it may be rounding.
     """

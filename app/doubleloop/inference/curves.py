@@ -33,7 +33,7 @@ class Curves:
 
 
 def curves(kind: str, tests: Sequence[Scored]) -> Curves | None:
-    """None where the rows, even all together, have one class."""
+    """The curves of one method's test sets, or None where the rows, even all together, have one class."""
     truths, scores, weights = zip(*tests, strict=True)
     pooled = np.concatenate(truths), np.concatenate(scores), None if weights[0] is None else np.concatenate(weights)
     both = [test for test in tests if 0 < test[0].sum() < len(test[0])]
@@ -41,16 +41,16 @@ def curves(kind: str, tests: Sequence[Scored]) -> Curves | None:
         return None
     used = both or [pooled]
     if kind == "roc":
-        lines: list[Line] = [metrics.roc_curve(*test, sample_weight=own)[:2] for *test, own in used]
+        lines: list[Line] = [metrics.roc_curve(*test, sample_weight=row_weights)[:2] for *test, row_weights in used]
         mean = np.append(0, _GRID), np.append(0, np.mean([np.interp(_GRID, *line) for line in lines], axis=0))
         values = [metrics.auc(*line) for line in lines]
     else:
-        points = (metrics.precision_recall_curve(*test, sample_weight=own) for *test, own in used)
+        points = (metrics.precision_recall_curve(*test, sample_weight=row_weights) for *test, row_weights in used)
         lines = [(recall[::-1], precision[::-1]) for precision, recall, _ in points]
         # Steps, since a straight line between two points would overstate the precision.
         mean = _GRID, np.mean([y[np.maximum(np.searchsorted(x, _GRID), 1)] for x, y in lines], axis=0)
         values = [np.diff(x) @ y[1:] for x, y in lines]
-    share = float(np.mean([np.average(truth, weights=own) for truth, _, own in used]))
+    share = float(np.mean([np.average(truth, weights=row_weights) for truth, _, row_weights in used]))
     value = float(np.mean(values))
     if len(lines) == 1:
         return Curves([], lines[0], value, len(both), share)

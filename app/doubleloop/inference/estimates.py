@@ -30,7 +30,7 @@ class Estimate:
         return scale.interval(self.mean, t_quantile(self.degrees_of_freedom) * self.standard_error)
 
     def difference_interval(self, scale: Scale) -> Ends:
-        """The same for a difference of two scores on this scale."""
+        """The ends of the 95% interval of a difference of two scores on this scale, or None for both."""
         if self.mean is None or self.standard_error is None:
             return NO_ENDS
         return scale.difference_interval(self.mean, t_quantile(self.degrees_of_freedom) * self.standard_error)

@@ -33,47 +33,48 @@ class MetaAnalysis:
     is_too_narrow: bool = False
 
 
-def effect_of(found: RowEstimate, scale: Scale) -> tuple[float, float] | None:
+def effect_of(estimate: RowEstimate, scale: Scale) -> tuple[float, float] | None:
     """An origin's score and its variance on the scale, or None if it has no interval."""
-    if found.value is None or found.standard_error is None or found.low is None:
+    if estimate.value is None or estimate.standard_error is None or estimate.low is None:
         return None
-    if found.standard_error or not found.trials:
-        return scale.to(found.value), (found.standard_error * scale.slope(found.value)) ** 2
+    if estimate.standard_error or not estimate.trials:
+        return scale.to(estimate.value), (estimate.standard_error * scale.slope(estimate.value)) ** 2
     # Half a success and half a failure, since leaving out the perfect origins would bias the mean.
-    share = round((found.value - scale.low) / (scale.high - scale.low))
-    right = share * found.trials + 0.5
-    wrong = (1 - share) * found.trials + 0.5
+    share = round((estimate.value - scale.low) / (scale.high - scale.low))
+    right = share * estimate.trials + 0.5
+    wrong = (1 - share) * estimate.trials + 0.5
     return math.log(right / wrong), 1 / right + 1 / wrong
 
 
 def pooled(estimates: Sequence[RowEstimate], scale: Scale) -> tuple[MetaAnalysis | None, list[str]]:
     """The meta-analysis of the groups that have an interval, if one can be made, and what its reader must know."""
-    used = [(each, effect) for each in estimates if (effect := effect_of(each, scale))]
+    used = [(group, effect) for group in estimates if (effect := effect_of(group, scale))]
     # Leaving out a group for its size biases nothing, but leaving it out for its score does.
-    fixed = sum(each.standard_error == 0 and each.low is None for each in estimates)
+    fixed = sum(group.standard_error == 0 and group.low is None for group in estimates)
     bias = f"{fixed} of the groups lack an interval because of their score, so a mean without them is biased."
     notes = [bias] if fixed and used else []
     if len(used) < 2 or fixed > _MOST_LEFT_OUT * (fixed + len(used)):
         return None, notes or ["It takes two groups with an interval."]
-    values = [each.value or 0 for each, _ in used]
+    values = [group.value or 0 for group, _ in used]
     if all(math.isclose(value, values[0], rel_tol=1e-12) for value in values):
         notes.append("Every group has the same score, so there is no spread to make an interval from.")
         return MetaAnalysis(values[0], NO_ENDS, NO_ENDS, 0.0, 0.0), notes
-    if at_bound := sum(not each.standard_error for each, _ in used):
+    if at_bound := sum(not group.standard_error for group, _ in used):
         notes.append(
             f"{at_bound} of the groups score at an end of the range. Each is given half a success and half a failure, "
             "which draws the mean towards the middle."
         )
-    notes += ["A prediction interval takes three groups."] * (len(used) < 3)
+    if len(used) < 3:
+        notes.append("A prediction interval takes three groups.")
     notes.append(_MAY_NOT_COVER)
-    found = meta_analysis([effect for _, effect in used], scale)
-    if found.is_too_narrow:
+    analysis = meta_analysis([effect for _, effect in used], scale)
+    if analysis.is_too_narrow:
         notes.append("The groups happen to agree closely, so these intervals are narrower than their rows support.")
-    return found, notes
+    return analysis, notes
 
 
 def meta_analysis(effects: Sequence[tuple[float, float]], scale: Scale) -> MetaAnalysis:
-    """Of two or more effects with their variances: REML, with Hartung and Knapp's interval."""
+    """The meta-analysis of two or more effects with their variances: REML, with Hartung and Knapp's interval."""
     y, variances = np.transpose(effects)
     count = len(effects)
     tau2 = _reml(y, variances)
@@ -96,6 +97,8 @@ def meta_analysis(effects: Sequence[tuple[float, float]], scale: Scale) -> MetaA
 
 
 def _reml(y: Floats, variances: Floats) -> float:
+    """The variance between the groups, tau squared, by restricted maximum likelihood."""
+
     def deviance(tau: float) -> float:
         weights = 1 / (variances + tau**2)
         residuals = y - weights @ y / weights.sum()
@@ -107,5 +110,5 @@ def _reml(y: Floats, variances: Floats) -> float:
     grid = np.linspace(0, 1, 41) ** 2 * 2 * np.ptp(y)
     best = int(np.argmin([deviance(tau) for tau in grid]))
     bounds = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
-    found = optimize.minimize_scalar(deviance, bounds=bounds, method="bounded", options={"xatol": 1e-10})
-    return float(found.x) ** 2 if found.fun < deviance(0) - 1e-12 else 0.0
+    optimum = optimize.minimize_scalar(deviance, bounds=bounds, method="bounded", options={"xatol": 1e-10})
+    return float(optimum.x) ** 2 if optimum.fun < deviance(0) - 1e-12 else 0.0

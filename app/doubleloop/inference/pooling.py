@@ -110,8 +110,11 @@ class Pool:
 
     def split_scores(self, metric: str, *, origins_once: bool = False) -> list[float]:
         """The score of each split for which it is defined."""
-        found = (score_at(metric, self.problem, p.positions, p.output, origins_once=origins_once) for p in self.parts)
-        return [each.value for each in found if each.value is not None]
+        values = [
+            score_at(metric, self.problem, part.positions, part.output, origins_once=origins_once).value
+            for part in self.parts
+        ]
+        return [value for value in values if value is not None]
 
     def score_beside(self, metric: str, mean: float | None, *, origins_once: bool = False) -> Score:
         """The pooled score, with a reason where ranking different fits together parts it from the splits' `mean`."""

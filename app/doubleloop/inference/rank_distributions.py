@@ -50,7 +50,10 @@ def exact_friedman_p(rows: Rows, observed: int) -> float | None:
 
 @lru_cache(maxsize=32)
 def simulated_friedman_p(rows: Rows, observed: int) -> float:
-    """The same chance from seeded shuffles. The observed ranks count as one of them, so it is never 0."""
+    """The chance that the squared rank sums add up to `observed` or more, from seeded shuffles.
+
+    The observed ranks count as one of the shuffles, so it is never 0.
+    """
     random = np.random.default_rng(0)
     sums = np.zeros((_SHUFFLES, len(rows[0])), int)
     for row in rows:

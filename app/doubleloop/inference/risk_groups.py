@@ -27,16 +27,16 @@ class RiskGroup:
 def risk_groups(pool: Pool) -> dict[str, RiskGroup]:
     """The thirds that have rows. Risks are ranked within each test set, as different fits need not share a scale."""
     risks = [part.output.predicted for part in pool.parts]
-    risks = risks if np.median([len(each) for each in risks]) >= _FEWEST_ROWS else [pool.output.predicted]
+    risks = risks if np.median([len(of_split) for of_split in risks]) >= _FEWEST_ROWS else [pool.output.predicted]
     # A row that several splits test counts once, by its mean rank.
     positions, row = np.unique(pool.positions, return_inverse=True)
     mean = np.bincount(row, np.concatenate(list(map(_ranks, risks)))) / np.bincount(row)
     third = (_ranks(mean.round(12)) * len(GROUPS)).astype(int)
-    found = {}
+    groups = {}
     for index in np.unique(third).tolist():
         rows = pool.problem.subset(positions[third == index])
-        found[GROUPS[index]] = RiskGroup(*kaplan_meier(rows.y, rows.weights), rows.y[:, 1], int(rows.y[:, 0].sum()))
-    return found
+        groups[GROUPS[index]] = RiskGroup(*kaplan_meier(rows.y, rows.weights), rows.y[:, 1], int(rows.y[:, 0].sum()))
+    return groups
 
 
 def _ranks(values: Floats) -> Floats:

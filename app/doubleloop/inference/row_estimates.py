@@ -48,7 +48,10 @@ def scale_of(pool: Pool, metric: str) -> Scale:
 
 def resamples_origins(pool: Pool) -> bool:
     """Whether whole origins are the units of evidence in this pool, and not its rows."""
-    if pool.problem.groups is None or (origins := len(np.unique(pool.problem.groups[pool.rows]))) == len(pool.rows):
+    if pool.problem.groups is None:
+        return False
+    origins = len(np.unique(pool.problem.groups[pool.rows]))
+    if origins == len(pool.rows):
         return False
     return origins >= _MANY_ORIGINS or pool.problem.remembered(why_dependent) is not None
 
@@ -59,13 +62,14 @@ def row_estimate(
     """The interval around `value`, the pool's score. With `by_origin`, whole origins are resampled."""
     if value is None:
         return RowEstimate(None)
-    about = pool.problem.task.metrics[metric]
+    definition = pool.problem.task.metrics[metric]
     scale = scale_of(pool, metric)
     weighted = origins_once and len(set(np.bincount(pool.units(by_origin=True)).tolist())) > 1
     if not by_origin and not weighted and pool.problem.weights is None:
-        if about.is_auc and pool.problem.is_binary:
+        if definition.is_auc and pool.problem.is_binary:
             return _delong(pool, metric, value)
-        if about.is_proportion and (values := pool.row_values(metric)) is not None:
+        values = pool.row_values(metric) if definition.is_proportion else None
+        if values is not None:
             if not (trials := effective_rows(pool.positions[~np.isnan(values)])):
                 return RowEstimate(value, reason="No row counts towards this score, so it has no interval.")
             return RowEstimate(value, math.sqrt(value * (1 - value) / trials), *wilson(value, trials), "wilson", trials)
@@ -101,16 +105,19 @@ def paired_error(a: Pool, b: Pool, metric: str, *, by_origin: bool = False) -> f
 
 
 def error_of_constant_difference(a: Pool, b: Pool, metric: str) -> float | None:
-    """For a difference that every split shares, where the splits' spread of 0 would claim certainty."""
+    """The standard error of a difference that every split shares, where their spread of 0 would claim certainty."""
     by_origin = resamples_origins(a)
-    about = a.problem.task.metrics[metric]
+    definition = a.problem.task.metrics[metric]
     scale = scale_of(a, metric)
     tested = a.problem.subset(a.rows)
     tested = tested if by_origin else replace(tested, origins=None)
-    counts = tested.independent_class_counts() if about.is_ranking and tested.classes else [tested.independent_count()]
+    counts = (
+        tested.independent_class_counts() if definition.is_ranking and tested.classes else [tested.independent_count()]
+    )
     units = min(counts) * _evenness(a)
     # Agresti and Coull's error of a score that no unit has yet spoilt.
-    floor = 0 if math.isinf(width := scale.high - scale.low) else width * math.sqrt(2) / (units + 4)
+    width = scale.high - scale.low
+    floor = 0 if math.isinf(width) else width * math.sqrt(2) / (units + 4)
     # The variance is doubled for the training sets, as the correction does for k-fold.
     return math.sqrt(2) * max(paired_error(a, b, metric, by_origin=by_origin) or 0, floor) or None
 
@@ -131,20 +138,27 @@ def _delong(pool: Pool, metric: str, value: float) -> RowEstimate:
 
 def _at_the_bound(pool: Pool, metric: str, value: float, by_origin: bool) -> RowEstimate | None:
     """For a perfect score, which no resample spoils: Wilson's interval, from the fewest units that it rests on."""
-    about = pool.problem.task.metrics[metric]
+    definition = pool.problem.task.metrics[metric]
     scale = scale_of(pool, metric)
-    if math.isinf(width := scale.high - scale.low) or scale.holds(value):
+    width = scale.high - scale.low
+    if math.isinf(width) or scale.holds(value):
         return None
     share = round((value - scale.low) / width)
     units = pool.units(by_origin=by_origin)
-    if share == about.loss and not about.is_proportion:
+    worst_share = 1 if definition.loss else 0
+    if share == worst_share and not definition.is_proportion:
         return None
     if (values := pool.row_values(metric)) is not None:
         trials = len(np.unique(units[~np.isnan(values)]))
     else:
-        labels = [pool.problem.y[pool.positions], *[pool.output.predicted] * (not about.is_ranking)]
-        members = (pool.problem.task.memberships(each) for each in labels)
-        counts = (len(np.unique(units[rows[of == code]])) for rows, of in members for code in np.unique(of))
+        # The score rests on the smallest true class; and unless it only ranks, on the smallest predicted one.
+        targets = [pool.problem.y[pool.positions]]
+        if not definition.is_ranking:
+            targets.append(pool.output.predicted)
+        counts = []
+        for target in targets:
+            rows, codes = pool.problem.task.memberships(target)
+            counts += [len(np.unique(units[rows[codes == code]])) for code in np.unique(codes)]
         trials = min(counts, default=1)
     worth = trials * _evenness(pool)
     low, high = (scale.low + width * end for end in wilson(share, worth))
@@ -172,21 +186,21 @@ def _placements(pool: Pool, metric: str) -> Floats:
     scores = pool.output.class_scores(pool.problem.task.metrics[metric].needs)[:, 1]
     positive = pool.problem.y[pool.positions] == 1
     ranks = _ranks(scores)
-    found = np.empty(len(scores))
-    for own in (positive, ~positive):
-        found[own] = (ranks[own] - _ranks(scores[own])) / max(np.sum(~own), 1)
-    return np.where(positive, found, 1 - found)
+    placements = np.empty(len(scores))
+    for in_class in (positive, ~positive):
+        placements[in_class] = (ranks[in_class] - _ranks(scores[in_class])) / max(np.sum(~in_class), 1)
+    return np.where(positive, placements, 1 - placements)
 
 
 def _ranks(values: Floats) -> Floats:
-    """From 0, and the mean of their places for equal values. SciPy's checks take ten times as long."""
+    """Ranks from 0, with the mean of their places for equal values. SciPy's checks take ten times as long."""
     ordered = np.sort(values)
     return (ordered.searchsorted(values) + ordered.searchsorted(values, side="right") - 1) / 2
 
 
 def _error_of_means(values: Floats, positions: Ints, strata: Ints) -> float | None:
     """The standard error of the sum of each stratum's mean. Only distinct rows count towards its size."""
-    parts = [(values[strata == each], effective_rows(positions[strata == each])) for each in np.unique(strata)]
+    parts = [(values[strata == stratum], effective_rows(positions[strata == stratum])) for stratum in np.unique(strata)]
     if not parts or min(rows for _, rows in parts) <= 1:
         return None
-    return math.sqrt(sum(own.var() / (rows - 1) for own, rows in parts))
+    return math.sqrt(sum(of_stratum.var() / (rows - 1) for of_stratum, rows in parts))

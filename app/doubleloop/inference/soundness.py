@@ -41,16 +41,16 @@ class Flaws:
 
 
 def flaws(pool: Pool, choices: Sequence[int]) -> Flaws:
-    """Of all the splits; or else of those that made one common choice, which sound choices on the rest would hide.
+    """The flaws of all the splits; or else of those with one common choice, which the other splits would hide.
 
     `choices` are the candidates that the pool's splits chose.
     """
-    found = _flaws(pool)
+    worst = _flaws(pool)
     for choice, count in Counter(choices).most_common():
-        if not found and _LEAST_SHARE_OF_SPLITS * len(choices) <= count < len(choices):
-            parts = [part for part, own in zip(pool.parts, choices, strict=True) if own == choice]
-            found = _flaws(Pool(pool.problem, parts))
-    return found
+        if not worst and _LEAST_SHARE_OF_SPLITS * len(choices) <= count < len(choices):
+            parts = [part for part, chosen in zip(pool.parts, choices, strict=True) if chosen == choice]
+            worst = _flaws(Pool(pool.problem, parts))
+    return worst
 
 
 def _flaws(pool: Pool) -> Flaws:
@@ -58,13 +58,14 @@ def _flaws(pool: Pool) -> Flaws:
     if not pool.parts:
         return Flaws()
     sizes = [len(part.positions) for part in pool.parts]
-    split = np.repeat(np.arange(len(sizes)) * (np.median(sizes) >= _FEWEST_ROWS), sizes)
+    are_judged_apart = np.median(sizes) >= _FEWEST_ROWS
+    split = np.repeat(np.arange(len(sizes)), sizes) if are_judged_apart else np.zeros(sum(sizes), int)
     # A row that several splits test is still one row of evidence.
     distinct = len(np.unique(pool.positions)) / len(pool.positions)
     output = pool.output
     slopes = []
     missed = []
-    for code, truth, said in _against_the_rest(pool):
+    for code, truth, is_predicted in _against_the_rest(pool):
         positives = np.bincount(split, truth)
         kept = ((positives > 0) & (positives < np.bincount(split)))[split]
         if not kept.any():
@@ -74,21 +75,26 @@ def _flaws(pool: Pool) -> Flaws:
         if output.probability is not None and (code or len(pool.problem.classes) > 2 or output.predicted.ndim == 2):
             slopes.append(_poor_slope(truth[kept], output.probability[kept, code], parts, distinct))
         if output.ranking is not None:
-            recall = _poor_recall(truth[kept], said[kept], output.ranking[kept, code], parts, distinct)
-            missed += [] if recall is None else [(pool.problem.classes[code], recall)]
+            recall = _poor_recall(truth[kept], is_predicted[kept], output.ranking[kept, code], parts, distinct)
+            if recall is not None:
+                missed.append((pool.problem.classes[code], recall))
     worst = max((slope for slope in slopes if slope is not None), key=lambda slope: abs(slope - 1), default=None)
-    return Flaws(worst, min(missed, key=lambda found: found[1], default=None))
+    return Flaws(worst, min(missed, key=lambda class_and_recall: class_and_recall[1], default=None))
 
 
 def _against_the_rest(pool: Pool) -> Iterator[tuple[int, Array, Array]]:
-    y = pool.problem.y[pool.positions]
+    """For each of the commonest classes: its code, whether each row has it, and whether it is predicted to."""
     predicted = pool.output.predicted
     for code in np.argsort(-pool.problem.class_counts(), kind="stable")[:_MOST_CLASSES].tolist():
-        yield (code, y[:, code] == 1, predicted[:, code] == 1) if y.ndim == 2 else (code, y == code, predicted == code)
+        is_predicted = predicted[:, code] == 1 if pool.problem.labels else predicted == code
+        yield code, pool.problem.cases(code, pool.positions), is_predicted
 
 
 def _poor_slope(truth: Array, probability: Floats, parts: Ints, distinct: float) -> float | None:
-    """From a logistic regression on the logits, with an intercept for each split."""
+    """The calibration slope, if it is far enough from 1 to matter.
+
+    It comes from a logistic regression on the logits, with an intercept for each split.
+    """
     # Votes of neighbours or trees reach 0 and 1, and such rows would decide the slope alone.
     logits = special.logit(np.clip(probability, 0.005, 0.995))
     logits = logits - (np.bincount(parts, logits) / np.bincount(parts))[parts]
@@ -105,9 +111,9 @@ def _poor_slope(truth: Array, probability: Floats, parts: Ints, distinct: float)
     def fit(low: float, high: float) -> tuple[float, float, float]:
         start = np.append(spread, np.zeros(parts.max() + 1))
         bounds = [(low, high), *[(-50.0, 50.0)] * (len(start) - 1)]
-        found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds)
-        brier = np.mean((special.expit(found.x[0] * scaled + found.x[1:][parts]) - truth) ** 2)
-        return float(found.x[0]) / spread, float(found.fun), float(brier)
+        optimum = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds)
+        brier = np.mean((special.expit(optimum.x[0] * scaled + optimum.x[1:][parts]) - truth) ** 2)
+        return float(optimum.x[0]) / spread, float(optimum.fun), float(brier)
 
     slope, best_loss, best_brier = fit(0, 50)
     if _SOUND_SLOPES[0] < slope < _SOUND_SLOPES[1]:
@@ -117,17 +123,20 @@ def _poor_slope(truth: Array, probability: Floats, parts: Ints, distinct: float)
     return slope if matters and 2 * (own_loss - best_loss) * distinct >= _LEAST_EVIDENCE else None
 
 
-def _poor_recall(truth: Array, said: Array, scores: Floats, parts: Ints, distinct: float) -> float | None:
-    """A rare class is rightly seldom predicted, so low recall counts only if another threshold would err less."""
+def _poor_recall(truth: Array, is_predicted: Array, scores: Floats, parts: Ints, distinct: float) -> float | None:
+    """The mean recall of a class, if it is low and another threshold would err less.
+
+    A rare class is rightly seldom predicted, so low recall alone is no flaw.
+    """
     positives = np.bincount(parts, truth)
-    recalls = np.bincount(parts, truth & said) / positives
+    recalls = np.bincount(parts, truth & is_predicted) / positives
     # What each split would have said, had it named as many rows as have the class, from the top of its ranking.
     better = np.zeros(len(truth), bool)
     scores = np.nan_to_num(scores, nan=-np.inf)
     for part, count in enumerate(positives.astype(int)):
         better[parts == part] = scores[parts == part] >= np.sort(scores[parts == part])[-count]
-    errors = np.bincount(parts, truth != said)
-    changed = np.bincount(parts, better != said)
+    errors = np.bincount(parts, truth != is_predicted)
+    changed = np.bincount(parts, better != is_predicted)
     saved = errors - np.bincount(parts, truth != better)
     low = recalls < _POOR_RECALL
     # Either some splits are beyond doubt by themselves, by McNemar's statistic, or they are all together.

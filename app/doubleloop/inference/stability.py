@@ -11,7 +11,10 @@ _FEWEST_DRAWS = 20_000
 
 
 def nogueira(selected: Array) -> float | None:
-    """`selected` is two or more splits by columns. None where every split keeps all the columns, or none."""
+    """The stability index of `selected`, which is two or more splits by columns.
+
+    It is None where every split keeps all the columns, or none.
+    """
     share = float(selected.mean())
     return 1 - float(selected.var(axis=0, ddof=1).mean()) / (share * (1 - share)) if 0 < share < 1 else None
 
@@ -31,9 +34,9 @@ def _draws(share: float) -> int:
 
 
 def _overlap(sets: Sequence[Ints]) -> Floats:
-    member = np.zeros((len(sets), max(int(each.max()) for each in sets) + 1), np.float32)
-    for row, each in zip(member, sets, strict=True):
-        row[each] = 1
+    member = np.zeros((len(sets), max(int(positions.max()) for positions in sets) + 1), np.float32)
+    for row, positions in zip(member, sets, strict=True):
+        row[positions] = 1
     shared = (member @ member.T).astype(float)
     return np.asarray(shared / np.sqrt(np.outer(shared.diagonal(), shared.diagonal())))
 

@@ -49,7 +49,10 @@ class Pair:
     @property
     def leader(self) -> str:
         """The method with the better mean, however slightly."""
-        return self.a if ((self.difference.mean or 0) > 0) != self.loss else self.b
+        a_is_higher = (self.difference.mean or 0) > 0
+        if self.loss:
+            return self.b if a_is_higher else self.a
+        return self.a if a_is_higher else self.b
 
     @property
     def is_beyond_chance(self) -> bool:
@@ -67,7 +70,8 @@ class Pair:
 
     @property
     def _margin(self) -> str:
-        return f"by {abs(self.difference.mean or 0):.3g} in {self.metric}" + ", where lower is better" * self.loss
+        margin = f"by {abs(self.difference.mean or 0):.3g} in {self.metric}"
+        return f"{margin}, where lower is better" if self.loss else margin
 
     @property
     def _evidence(self) -> str:
@@ -78,7 +82,7 @@ class Pair:
 
     @property
     def _caveat(self) -> str:
-        """For a sentence that finds no difference beside figures that suggest one."""
+        """What to add to a sentence that finds no difference, beside figures that suggest one."""
         if self.p_holm is not None and self.p_holm < ALPHA:
             return (
                 f" With these splits the test raises too many false alarms, so a winner needs p under {self.level:g}."
@@ -105,7 +109,7 @@ class Pair:
         if equivalent:
             within = f"within {self.rope:g} in {self.metric}"
             return f"{self.a} and {self.b} are practically equivalent: {within} ({self._evidence}).{self._caveat}"
-        where = " at a new origin" * bool(self.origins)
+        where = " at a new origin" if self.origins else ""
         return f"{lead} the data do not show that either is better{where} ({self._evidence}).{self._caveat}"
 
     def outlook(self) -> str | None:
@@ -147,8 +151,14 @@ class FittedPair(Pair):
 
 
 def shown_p(p: float, level: float = ALPHA) -> str:
-    """To two digits, or to as many as keep a p just under the level from reading as the level."""
-    return next(text for digits in count(2) if (float(text := f"{p:.{digits}g}") < level) == (p < level))
+    """A p-value to two digits, or to as many as keep one just under the level from reading as the level."""
+    digits = 2
+    while True:
+        text = f"{p:.{digits}g}"
+        is_on_the_same_side = (float(text) < level) == (p < level)
+        if is_on_the_same_side:
+            return text
+        digits += 1
 
 
 def least_p(datasets: int, pairs: int) -> float:
@@ -157,7 +167,7 @@ def least_p(datasets: int, pairs: int) -> float:
 
 
 def datasets_needed(pairs: int) -> int:
-    """The fewest on which one of this many pairs of methods could have a winner."""
+    """The fewest datasets on which one of this many pairs of methods could have a winner."""
     return next(datasets for datasets in count(FEWEST_DATASETS) if least_p(datasets, pairs) < ALPHA)
 
 
@@ -165,7 +175,8 @@ def across_datasets(
     a: str, b: str, datasets: int, friedman_p: float, p_holm: float, lead: float, pairs: int = 1
 ) -> tuple[str | None, str]:
     """The winner, if any, and the sentence. `lead` is positive where a is ahead; `pairs` were tested in all."""
-    if datasets < (needed := datasets_needed(pairs)):
+    needed = datasets_needed(pairs)
+    if datasets < needed:
         subject = f" for {pairs} pairs of methods: adjusted p" if pairs > 1 else ": p"
         least = least_p(datasets, pairs)
         return None, f"{datasets} datasets are too few{subject} cannot fall below {least:.3g}. It takes {needed}."

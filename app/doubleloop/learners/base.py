@@ -123,9 +123,10 @@ class Learner:
         return variant
 
     def variants(self) -> list[Variant]:
-        """Those of all the tasks that it can do."""
+        """The variants of all the tasks that it can do."""
         return [variant for task in TASKS.values() if (variant := self.variant(task))]
 
     def libraries_for(self, task: Task) -> tuple[str, ...]:
         """The distributions that it needs for a task."""
-        return (*self.libraries, *(variant.libraries if (variant := self.variant(task)) else ()))
+        variant = self.variant(task)
+        return (*self.libraries, *variant.libraries) if variant else tuple(self.libraries)

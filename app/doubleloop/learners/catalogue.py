@@ -75,8 +75,8 @@ def is_baseline(method: PipelineSpec) -> bool:
 
 def is_external(method: PipelineSpec | str) -> bool:
     """Whether this method, or an estimator of this name, is trained elsewhere."""
-    found = estimators().get(method if isinstance(method, str) else method.estimator)
-    return found is not None and found.external
+    learner = estimators().get(method if isinstance(method, str) else method.estimator)
+    return learner is not None and learner.external
 
 
 class _Learners(dict[str, Learner]):
@@ -86,9 +86,9 @@ class _Learners(dict[str, Learner]):
 
 
 def _with_plugins(built_in: Mapping[str, Learner], group: str) -> dict[str, Learner]:
-    found = _Learners(built_in)
+    learners = _Learners(built_in)
     for point in sorted(entry_points(group=group), key=lambda point: point.name):
-        is_free = point.name not in found or (point.name in _REPLACEABLE and not found[point.name].provider)
+        is_free = point.name not in learners or (point.name in _REPLACEABLE and not learners[point.name].provider)
         if not is_free or "." in point.name:
             log.error("The plug-in %s is ignored: its name is taken or has a dot. Rename it.", point.name)
             continue
@@ -99,8 +99,8 @@ def _with_plugins(built_in: Mapping[str, Learner], group: str) -> dict[str, Lear
             log.exception("The plug-in %s is ignored, because it does not load.", point.name)
             continue
         assert point.dist is not None
-        found[point.name] = replace(learner, provider=(point.dist.name, point.dist.version))
-    return found
+        learners[point.name] = replace(learner, provider=(point.dist.name, point.dist.version))
+    return learners
 
 
 def _describe(cls: Any) -> Learner:
@@ -113,7 +113,7 @@ def _describe(cls: Any) -> Learner:
         for name, default in instance.get_params(deep=False).items()
         if ANY.holds(default)
     }
-    is_open = any(each.kind is each.VAR_KEYWORD for each in signature(cls).parameters.values())
+    is_open = any(argument.kind is argument.VAR_KEYWORD for argument in signature(cls).parameters.values())
     variant = Variant(f"{cls.__module__}:{cls.__qualname__}", parameters, other_keywords=ANY if is_open else None)
     return Learner(
         (cls.__doc__ or cls.__name__).strip().splitlines()[0],

@@ -25,8 +25,11 @@ LIBRARIES = {
 @cache
 def installed_version(name: str) -> str | None:
     """The version of a distribution, without importing it; or None if it is not installed."""
-    names = (name, *(LIBRARIES[name].also_called if name in LIBRARIES else ()))
-    return next((found.version for each in names for found in metadata.distributions(name=each)), None)
+    other_names = LIBRARIES[name].also_called if name in LIBRARIES else ()
+    for candidate in (name, *other_names):
+        for distribution in metadata.distributions(name=candidate):
+            return distribution.version
+    return None
 
 
 def how_to_install(name: str) -> str:

@@ -24,7 +24,8 @@ def build_pipeline(
     recipe: Recipe, problem: Problem, features: Features, y: Array, seed: int, *, weights: Floats | None = None
 ) -> Any:
     """The unfitted pipeline of a recipe: encoder, steps and estimator. `y` and `weights` are of the rows to fit."""
-    steps = [(ENCODER, encoder)] if (encoder := build_encoder(recipe, features, seed)) is not None else []
+    encoder = build_encoder(recipe, features, seed)
+    steps = [] if encoder is None else [(ENCODER, encoder)]
     steps += [(f"step_{step.name}", build_step(step, problem, seed)) for step in recipe.steps]
     steps.append(("estimator", build_estimator(recipe, problem, y, weights)))
     return TrainingPipeline(steps, fit_with=fit_function(recipe, problem, y, weights))
@@ -52,9 +53,11 @@ def build_estimator(recipe: Recipe, problem: Problem, y: Array, weights: Floats 
     params = {k: v for k, v in estimator_params(part, problem, y, weights).items() if k not in part.fit_parameters}
     estimator = resolve_name(part.path)(**params)
     model = problem.task.for_target(estimator, takes_several_targets=learner.native_multilabel)
-    model = TransformedTargetRegressor(model, transformer=StandardScaler()) if recipe.scale_target else model
+    if recipe.scale_target:
+        model = TransformedTargetRegressor(model, transformer=StandardScaler())
     is_cloned = model is not estimator or recipe.calibration or recipe.threshold
-    if learner.provider and is_cloned and (lost := params.keys() - estimator.get_params().keys()):
+    lost = params.keys() - estimator.get_params().keys() if learner.provider and is_cloned else set()
+    if lost:
         raise ValueError(
             f"{part.name} leaves {listed(sorted(lost))} out of get_params, so a copy of it would lack that."
         )
@@ -63,11 +66,12 @@ def build_estimator(recipe: Recipe, problem: Problem, y: Array, weights: Floats 
 
 def fit_function(recipe: Recipe, problem: Problem, y: Array, weights: Floats | None) -> Fit | None:
     """What fits the recipe's estimator, where its own `fit` does not."""
-    if (part := recipe.estimator).fit_with is None:
+    part = recipe.estimator
+    if part.fit_with is None:
         return None
     options = {k: v for k, v in estimator_params(part, problem, y, weights).items() if k in part.fit_parameters}
     if catalogue.estimators()[part.name].takes_raw_columns:
-        options["coded"] = len(problem.categorical) * recipe.keeps_categories
+        options["coded"] = len(problem.categorical) if recipe.keeps_categories else 0
     return partial(resolve_name(part.fit_with), **options)
 
 

@@ -69,7 +69,8 @@ def locate(method: PipelineSpec, key: str) -> tuple[str | None, Learner, str]:
     """The step (None for the estimator), its catalogue entry and the parameter that a grid key names."""
     step, dot, name = key.rpartition(".")
     component = catalogue.steps()[step] if dot else catalogue.estimators()[method.estimator]
-    return step if dot else None, component, component.aliases.get(name, name)
+    owner = step if dot else None
+    return owner, component, component.aliases.get(name, name)
 
 
 def variant_for(component: Learner, task: Task) -> Variant:
@@ -105,14 +106,14 @@ def default_of(name: str, parameter: Parameter, seed: int) -> Any:
 
 def changed_params(component: Learner | None, params: Params, tasks: Iterable[Task], seed: int) -> Params:
     """The parameters that are not at their default for all these tasks; all of them, for a plug-in that is gone."""
-    variants = [variant for task in tasks if component and (variant := component.variant(task))]
+    variants = [variant for task in tasks if (variant := component.variant(task))] if component else []
 
     def is_default(name: str, value: Any) -> bool:
-        found = [variant.parameters[name] for variant in variants if name in variant.parameters]
+        parameters = [variant.parameters[name] for variant in variants if name in variant.parameters]
         # By repr, as 1 can be one column where 1.0 is all of them.
-        return bool(found) and all(
-            repr(each.accepts.convert(value)) == repr(each.accepts.convert(default_of(name, each, seed)))
-            for each in found
+        return bool(parameters) and all(
+            repr(parameter.accepts.convert(value)) == repr(parameter.accepts.convert(default_of(name, parameter, seed)))
+            for parameter in parameters
         )
 
     return {name: value for name, value in params.items() if not is_default(name, value)}

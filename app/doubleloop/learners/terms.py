@@ -32,8 +32,8 @@ class Terms:
     def to_bytes(self) -> bytes:
         """The stored form: the four fields as .npy arrays in a zlib stream."""
         buffer = io.BytesIO()
-        for each in fields(self):
-            np.save(buffer, getattr(self, each.name), allow_pickle=False)
+        for array in fields(self):
+            np.save(buffer, getattr(self, array.name), allow_pickle=False)
         return zlib.compress(buffer.getvalue(), 1)
 
     @classmethod

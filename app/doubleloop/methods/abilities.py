@@ -18,7 +18,7 @@ _MOST_SPREAD = 100
 
 
 def takes_weights(variant: Variant) -> bool:
-    """Whether it can be fitted with row weights."""
+    """Whether the variant can be fitted with row weights."""
     if variant.takes_weights is not None:
         return variant.takes_weights
     return "sample_weight" in signature(resolve_name(variant.path).fit).parameters
@@ -37,13 +37,17 @@ def ability_faults(method: Method, problem: Problem) -> Iterator[Fault]:
         yield Fault(("estimator",), f"{method.estimator} cannot be fitted with row weights. {remedy}")
     has_gaps = recipe.impute.strategy == "none" and any(column.missing for column in problem.numeric)
     # A plug-in's step may fill them.
-    if has_gaps and not catalogue.plugins_of(method) and (unable := _stumbles_on_gaps(method, recipe, problem)):
+    if not has_gaps or catalogue.plugins_of(method):
+        return
+    if unable := _stumbles_on_gaps(method, recipe, problem):
         yield Fault(("impute",), f'{unable} cannot take missing values. Choose an imputation, such as "median".')
 
 
 def resampling_notices(method: Method) -> list[Notice]:
     """The warning that resampling distorts probabilities."""
     used = [item.step for item in method.preprocess or () if catalogue.steps()[item.step].resamples]
+    if not used:
+        return []
     message = (
         f"{quoted(method.name)} uses {' and '.join(used)}. Resampling distorts probabilities: it overstates the "
         "risk of the rarer classes, and seldom improves a ranking. "
@@ -53,14 +57,14 @@ def resampling_notices(method: Method) -> list[Notice]:
         if method.calibration
         else "Add calibration if you report risks; or leave it out, and tune a threshold instead."
     )
-    return [Notice(code="resampling_distorts_probabilities", message=message)] * bool(used)
+    return [Notice(code="resampling_distorts_probabilities", message=message)]
 
 
 def units_notices(method: Method, problem: Problem) -> list[Notice]:
     """The warning that an estimator which is made for a standardised target gets one far from that."""
-    if method.scale_target or not (
-        "scale_target" in problem.task.method_options and catalogue.estimators()[method.estimator].scale_target
-    ):
+    if method.scale_target or "scale_target" not in problem.task.method_options:
+        return []
+    if not catalogue.estimators()[method.estimator].scale_target:
         return []
     spread = float(problem.y.std())
     if spread == 0 or _LEAST_SPREAD <= spread <= _MOST_SPREAD:

@@ -41,8 +41,10 @@ def _faults(method: Method, problem: Problem, table: Table, roles: Roles) -> Ite
                 yield Fault((field, index), unknown("column", name, table.by_name))
             elif counts[name] > 1:
                 yield Fault((field, index), f"{quoted(name)} is listed twice. Keep one.")
-            elif name not in features and (why := _why_unusable(name, table, roles, is_confound=field == "confounds")):
-                yield Fault((field, index), f"{quoted(name)} {why}")
+            elif name not in features:
+                why = _why_unusable(name, table, roles, is_confound=field == "confounds")
+                if why:
+                    yield Fault((field, index), f"{quoted(name)} {why}")
 
 
 def _why_unusable(name: str, table: Table, roles: Roles, *, is_confound: bool) -> str | None:

@@ -22,7 +22,7 @@ def usual_estimators(task: Task) -> list[str]:
 
 
 def needs_probabilities(metrics: Iterable[str]) -> bool:
-    """Whether any of these metrics does."""
+    """Whether any of these metrics needs probabilities."""
     return any(name in METRICS and METRICS[name].needs == "probabilities" for name in metrics)
 
 

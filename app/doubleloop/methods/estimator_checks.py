@@ -76,14 +76,14 @@ def check_shifted_column(method: Method, task: Task) -> None:
 
 
 def check_shifted_column_without_steps(method: Method, task: Task) -> None:
-    """Nor does it where a method leaves out the estimator's usual steps."""
+    """A constant added to a column does not change the answers even without the estimator's usual steps."""
     if not catalogue.estimators()[method.estimator].preprocess:
         raise _Skipped("It has no usual steps.")
     check_shifted_column(method.model_copy(update={"preprocess": []}), task)
 
 
 def check_category(method: Method, task: Task) -> None:
-    """It uses a category of five levels that decides the target, in 150 rows."""
+    """The estimator uses a category of five levels that decides the target, in 150 rows."""
     if catalogue.estimators()[method.estimator].baseline:
         raise _Skipped("A baseline ignores the features.")
     random = np.random.RandomState(0)
@@ -184,11 +184,11 @@ def check_estimator(name: str, params: Params | None = None, *, task: str | None
     if name not in catalogue.estimators():
         raise Invalid.at("estimator", unknown("estimator", name, catalogue.estimators()))
     learner = catalogue.estimators()[name]
-    tasks = [each for each in TASKS.values() if learner.variant(each) and task in (None, each.name)]
+    tasks = [known for known in TASKS.values() if learner.variant(known) and task in (None, known.name)]
     if learner.external or not tasks:
         raise Invalid.at("estimator", f"{name} is not fitted here for {task or 'any task'}, so it cannot be checked.")
     method = Method.model_validate(default_method(name) | {"grid": None, "params": params or {}})
-    results = [_run(check, method, each) for each in tasks for check in CHECKS]
+    results = [_run(check, method, checked) for checked in tasks for check in CHECKS]
     failures = [f"{result.task}, {result.check}: {result.reason}" for result in results if result.status == "failed"]
     if failures:
         raise AssertionError("\n".join([f"{name} fails {len(failures)} of its checks.", *failures]))

@@ -40,7 +40,8 @@ def resolve_method(
     method = given.model_copy(deep=True)
     method.name = method.name or method.estimator
     estimator = _component("estimator", catalogue.estimators(), method.estimator, tasks, ("estimator",))
-    if estimator.external and (faults := _options_of_training(method)):
+    faults = _options_of_training(method) if estimator.external else []
+    if faults:
         raise Invalid(*faults)
     if method.preprocess is None:
         method.preprocess = [StepSpec(step=name) for name in estimator.preprocess]
@@ -90,7 +91,8 @@ def resolve_method(
 
 def _options_of_training(method: Method) -> list[Fault]:
     idle = ["grid", "search", "preprocess", "calibration", "threshold", "scale_target", "features", "confounds"]
-    idle += ["impute"] * bool(method.impute and method.impute.strategy != "none")
+    if method.impute and method.impute.strategy != "none":
+        idle.append("impute")
     detail = "An external method is not trained here, so {} would do nothing. Leave it out."
     return [Fault((name,), detail.format(name)) for name in idle if getattr(method, name)]
 
@@ -219,7 +221,7 @@ def _range_faults(method: Method, key: str, space: Params, path: Path, tasks: Se
 
 
 def _default_grid(method: Method, estimator: Learner, tasks: Sequence[Task], features: int) -> Params:
-    """A parameter that the user fixed stays fixed, and a value that needs more features is left out."""
+    """The estimator's grid, without the parameters that the user fixed or values that need more features."""
     fixed = {estimator.aliases.get(name, name) for name in method.params}
     fixed.update(estimator.unused(method.params))
     return {
@@ -252,13 +254,18 @@ def _conflicts(method: Method, estimator: Learner, tasks: Sequence[Task], seed: 
 
 
 def _always_tuned(method: Method, step: str | None) -> set[str]:
-    spaces = tuner.spaces() if (tuner := method.tuner()) else []
-    located = (
-        [locate(method, key) for key in (space if len(spaces) > 1 or not tuner else tuner.parameters())]
-        for space in spaces
-    )
-    tuned = [{name for owner, _, name in space if owner == step} for space in located]
-    return set.intersection(*tuned) if tuned else set()
+    """The parameters of a step, or with None of the estimator, that every candidate sets."""
+    tuner = method.tuner()
+    if tuner is None or not tuner.spaces():
+        return set()
+    spaces = tuner.spaces()
+    # A tuner with one space may set more than is in it, as halving sets its resource.
+    keys_by_space = [list(space) for space in spaces] if len(spaces) > 1 else [tuner.parameters()]
+    tuned = []
+    for keys in keys_by_space:
+        located = [locate(method, key) for key in keys]
+        tuned.append({name for owner, _, name in located if owner == step})
+    return set.intersection(*tuned)
 
 
 def _fill_defaults(

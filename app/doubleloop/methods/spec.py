@@ -22,11 +22,15 @@ class Method(PipelineSpec):
 
     def grids(self) -> list[dict[str, list[Any]]]:
         """`grid` as a list, however it was written."""
-        return [] if not self.grid else self.grid if isinstance(self.grid, list) else [self.grid]
+        if not self.grid:
+            return []
+        return self.grid if isinstance(self.grid, list) else [self.grid]
 
     def tuner(self) -> Tuner | None:
-        """None for a method that is not tuned."""
-        return self.search.tuner() if self.search else GridSearch(grids=self.grids()) if self.grid else None
+        """The method's tuner, or None if it is not tuned."""
+        if self.search:
+            return self.search.tuner()
+        return GridSearch(grids=self.grids()) if self.grid else None
 
 
 class ResolvedMethod(Method):
@@ -40,5 +44,6 @@ class ResolvedMethod(Method):
     def round_sizes(self, seed: int) -> list[int]:
         """The number of candidates in each round. It is kept, as drawing them again for each dataset would be slow."""
         if seed not in self._sizes:
-            self._sizes[seed] = tuner.round_sizes(seed) if (tuner := self.tuner()) else []
+            tuner = self.tuner()
+            self._sizes[seed] = tuner.round_sizes(seed) if tuner else []
         return self._sizes[seed]

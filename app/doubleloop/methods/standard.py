@@ -31,7 +31,7 @@ def standard_methods(problems: Sequence[Problem], metrics: Sequence[str]) -> tup
         small = {"min_samples_leaf": max(min(rows) // 20, 2), "max_leaf_nodes": 7, "learning_rate": 0.1, "max_bins": 32}
         variants = [variant_for(catalogue.estimators()["gradient_boosting"], task) for task in tasks]
         methods["gradient_boosting"]["params"] = {
-            k: v for k, v in small.items() if all(e.parameter(k) for e in variants)
+            name: value for name, value in small.items() if all(variant.parameter(name) for variant in variants)
         }
     if is_wide:
         methods[names[1]]["grid"] = {"alpha": [0.3, 0.1, 0.03, 0.01], "l1_ratio": [0.2, 0.5, 1]}
@@ -43,7 +43,7 @@ def standard_methods(problems: Sequence[Problem], metrics: Sequence[str]) -> tup
             methods["gradient_boosting"]["preprocess"] = [selection]
     unable = [name for name in methods if any(_cannot_serve(name, problem, metrics) for problem in problems)]
     message = f"The standard methods lack {listed(unable)} here, for want of row weights or of probabilities."
-    notices = [Notice(code="standard_left_out", message=message)] * bool(unable)
+    notices = [Notice(code="standard_left_out", message=message)] if unable else []
     return [Method.model_validate(method) for name, method in methods.items() if name not in unable], notices
 
 

@@ -44,48 +44,73 @@ def check_tunable_on_single_rows(metric: str, problem: Problem) -> None:
 
 def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer: OuterPlan) -> list[Notice]:
     """Raises Invalid if the method does not suit the problem or the metrics; otherwise returns its warnings."""
-    faults = [*_wrapper_faults(method, problem, outer), *ability_faults(method, problem)]
-    faults += [Fault(path, d) for path, value in _values(method, "class_weight") if (d := _weights(value, problem))]
-    estimator = catalogue.estimators()[method.estimator]
-    if problem.row_classes is not None:
-        for name in estimator.class_parameters:
-            for path, value in _values(method, name):
-                if value is not None and label_among(str(value), problem.classes) not in problem.classes:
-                    faults.append(Fault(path, unknown("class", label_of(value), problem.classes)))
-    # Survival curves cannot be sent.
-    probable = (
-        estimator.probabilities and not (estimator.external and problem.times is not None)
-    ) or method.calibration
-    if not probable and (needy := [name for name in metrics if METRICS[name].needs == "probabilities"]):
-        detail = (
-            f"{needy[0]} needs probabilities, and {method.estimator} gives none. "
-            'Add "calibration": {"probabilities_only": true}, which changes no other score.'
-        )
-        if not problem.classes:
-            detail = f"{needy[0]} needs probabilities, and {method.estimator} gives none. Leave one of them out."
-        faults.append(Fault(("calibration" if problem.classes else "estimator",), detail))
+    faults = [
+        *_wrapper_faults(method, problem, outer),
+        *ability_faults(method, problem),
+        *_class_faults(method, problem),
+        *_probability_faults(method, metrics, problem),
+    ]
     if faults:
         raise Invalid(*faults)
-    fewest = min(facts.train_rows for facts in outer.chosen)
-    # One-hot encoding, indicators, splines and a plug-in's step make more columns.
-    widens = any(learner.provider or learner.adds_columns for learner in catalogue.learners_of(method))
-    widens |= bool(problem.categorical or (method.impute and method.impute.indicator))
-    columns = None if widens else len(problem.features) - len(problem.confounds)
     tuner = method.tuner()
-    notices = tuner.notices(problem.subset(outer.splits[outer.chosen[0].split][0])) if tuner else []
+    notices = []
+    if tuner:
+        first_training_set = outer.splits[outer.chosen[0].split][0]
+        notices = tuner.notices(problem.subset(first_training_set))
     notices += resampling_notices(method)
     notices += units_notices(method, problem)
-    for key, limit, what in _limits(method, fewest, columns):
-        if too_many := [value for _, value in _values(method, key) if type(value) is int and limit and value > limit]:
-            message = f"{key} {listed(too_many)} exceeds the {limit} {what}, so those fits will fail."
-            notices.append(Notice(code="impossible_candidates", message=message))
-    if problem.aggregate and (fitted := [name for name in ("calibration", "threshold") if getattr(method, name)]):
+    notices += _limit_notices(method, problem, outer)
+    wrappers = [name for name in ("calibration", "threshold") if getattr(method, name)]
+    if problem.aggregate and wrappers:
         message = (
-            f"{quoted(method.name)} fits its {' and '.join(fitted)} to single rows, before they are combined. The "
+            f"{quoted(method.name)} fits its {' and '.join(wrappers)} to single rows, before they are combined. The "
             "scores are fair, but what suits rows need not be best for origins, whose mean scores are less extreme."
         )
         notices.append(Notice(code="fitted_to_rows", message=message))
     return notices
+
+
+def _class_faults(method: Method, problem: Problem) -> Iterator[Fault]:
+    """The class weights that do not suit the problem, and the parameters that name a class which it lacks."""
+    for path, value in _values(method, "class_weight"):
+        if detail := _why_unsuitable_weights(value, problem):
+            yield Fault(path, detail)
+    if problem.row_classes is None:
+        return
+    for name in catalogue.estimators()[method.estimator].class_parameters:
+        for path, value in _values(method, name):
+            if value is not None and label_among(str(value), problem.classes) not in problem.classes:
+                yield Fault(path, unknown("class", label_of(value), problem.classes))
+
+
+def _probability_faults(method: Method, metrics: Sequence[str], problem: Problem) -> Iterator[Fault]:
+    """The fault of a method that gives no probabilities, where a metric needs them."""
+    estimator = catalogue.estimators()[method.estimator]
+    cannot_send_curves = estimator.external and problem.times is not None
+    if method.calibration or (estimator.probabilities and not cannot_send_curves):
+        return
+    needy = [name for name in metrics if METRICS[name].needs == "probabilities"]
+    if not needy:
+        return
+    cause = f"{needy[0]} needs probabilities, and {method.estimator} gives none."
+    if problem.classes:
+        remedy = 'Add "calibration": {"probabilities_only": true}, which changes no other score.'
+        yield Fault(("calibration",), f"{cause} {remedy}")
+    else:
+        yield Fault(("estimator",), f"{cause} Leave one of them out.")
+
+
+def _limit_notices(method: Method, problem: Problem, outer: OuterPlan) -> Iterator[Notice]:
+    """Warnings of values that exceed the number of training rows, or of features."""
+    fewest_rows = min(facts.train_rows for facts in outer.chosen)
+    # One-hot encoding, indicators, splines and a plug-in's step make more columns.
+    widens = any(learner.provider or learner.adds_columns for learner in catalogue.learners_of(method))
+    widens |= bool(problem.categorical or (method.impute and method.impute.indicator))
+    columns = None if widens else len(problem.features) - len(problem.confounds)
+    for key, limit, what in _limits(method, fewest_rows, columns):
+        if too_many := [value for _, value in _values(method, key) if type(value) is int and limit and value > limit]:
+            message = f"{key} {listed(too_many)} exceeds the {limit} {what}, so those fits will fail."
+            yield Notice(code="impossible_candidates", message=message)
 
 
 def _limits(method: Method, rows: int, features: int | None) -> Iterator[tuple[str, int | None, str]]:
@@ -102,7 +127,7 @@ def _has_constant_scores(method: Method) -> bool:
 
 
 def _values(method: Method, name: str) -> Iterator[tuple[Path, Any]]:
-    """`name` is spelled as in a grid."""
+    """Every value that the method gives a parameter, with its place in the spec. `name` is spelled as in a grid."""
     if name in method.params:
         yield ("params", name), method.params[name]
     step, _, own_name = name.rpartition(".")
@@ -117,7 +142,7 @@ def _values(method: Method, name: str) -> Iterator[tuple[Path, Any]]:
             yield from (((*path, name, index), value) for index, value in enumerate(space[name]))
 
 
-def _weights(value: Any, problem: Problem) -> str | None:
+def _why_unsuitable_weights(value: Any, problem: Problem) -> str | None:
     if value != "inverse_positive" and not isinstance(value, dict):
         return None
     if problem.row_classes is None or (value == "inverse_positive" and len(problem.classes) != 2):
@@ -136,7 +161,9 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan) -> Itera
             yield Fault((name,), f"{name} is for classification with one target. Leave it out.")
             continue
         # The inner loop and each wrapper take at least one origin or row from what the next one can split.
-        needed = (wrapper.folds or 2) + bool(method.tuner()) + len(used) - 1
+        needed = (wrapper.folds or 2) + len(used) - 1
+        if method.tuner():
+            needed += 1
         fewest = len(problem.y)
         scarce: set[int] = set()
         unit = "origins" if problem.origins else "rows"

@@ -101,7 +101,10 @@ def _divided(
 
 
 def _answering(model: Any, names: Any) -> Any:
-    """XGBoost takes only classes that are numbered without gaps, and CatBoost may answer in a column."""
+    """The model in a vote of one, which answers with the classes of `names`; or as it is, if that is None.
+
+    XGBoost takes only classes that are numbered without gaps, and CatBoost may answer in a column.
+    """
     if names is None:
         return model
     vote = VotingClassifier([("booster", model)], voting="soft")

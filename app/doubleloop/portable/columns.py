@@ -29,16 +29,20 @@ def sources(encoder: Any, width: int) -> list[tuple[int, Any]]:
         names = (name.rpartition("x") for name in encoder.get_feature_names_out())
         return [(int(number), math.nan if prefix else None) for prefix, _, number in names]
     if isinstance(encoder, OneHotEncoder):
-        return [(column, category) for column, own in enumerate(encoder.categories_) for category in own.tolist()]
+        return [
+            (column, category)
+            for column, categories in enumerate(encoder.categories_)
+            for category in categories.tolist()
+        ]
     if not isinstance(encoder, ColumnTransformer):
         return [(column, None) for column in range(width)]
-    found = []
+    by_output = []
     first = 0
     for _, part, columns in encoder.transformers_:
         if len(columns):
-            found += [(first + column, category) for column, category in sources(part, len(columns))]
+            by_output += [(first + column, category) for column, category in sources(part, len(columns))]
         first += len(columns)
-    return found
+    return by_output
 
 
 def categories_of(encoder: Any, width: int) -> Array:
@@ -93,7 +97,7 @@ class ConfoundRemover(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return sparse.csr_matrix(sparse.csr_matrix(stacked)[order].multiply(self.is_left_))
 
     def as_pipeline(self) -> Any:
-        """The same transform, made of scikit-learn's classes alone."""
+        """The fitted remover as a pipeline of scikit-learn's classes alone."""
         product = FunctionTransformer(safe_sparse_dot, kw_args={"b": self.matrix(), "dense_output": True})
         shift = FunctionTransformer(partial(np.add, -self.regression_.intercept_ * self.is_left_))
         return make_pipeline(self.encoder_, product, shift)

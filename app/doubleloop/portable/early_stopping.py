@@ -31,7 +31,8 @@ def hold_back(rows: Rows, fraction: float, estimator: Any, seed: int) -> tuple[R
     if count > 1 and SYNTHETIC not in origins:
         size = int(np.clip(np.ceil(fraction * count), 1, count - 1))
         draws = list(GroupShuffleSplit(_DRAWS, test_size=size, random_state=seed).split(origins, groups=origins))
-    if not (draws := [draw for draw in draws if np.array_equal(np.unique(classes[draw[0]]), np.unique(classes))]):
+    draws = [(train, held) for train, held in draws if np.array_equal(np.unique(classes[train]), np.unique(classes))]
+    if not draws:
         warnings.warn("No whole origins can be held back here, so these fits did not stop early.", stacklevel=1)
         return None
     train, held = max(draws, key=lambda draw: len(np.unique(classes[draw[1]])))
@@ -52,7 +53,8 @@ def fit_boosting(model: Any, rows: Rows) -> Any:
 
 def _boost(model: Any, rows: Rows) -> Any:
     stops = len(rows.y) > _MANY_ROWS if model.early_stopping == "auto" else model.early_stopping
-    if not stops or rows.origins is None or (size := model.validation_fraction) is None:
+    size = model.validation_fraction
+    if not stops or rows.origins is None or size is None:
         return with_weights(model, rows)
     parts = hold_back(rows, size / len(rows.y) if isinstance(size, int) else size, model, model.random_state)
     if parts is None:

@@ -47,7 +47,9 @@ class Path:
         self._mean = x.mean(axis=0)
         self._scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
         self._z = np.asfortranarray(np.column_stack([np.ones(len(x)), (x - self._mean) / self._scale]))
-        self._truth = np.eye(len(self._classes))[codes][:, int(len(self._classes) == 2) :]
+        self._truth = np.eye(len(self._classes))[codes]
+        if len(self._classes) == 2:
+            self._truth = self._truth[:, 1:]
         self._on_rungs = [np.zeros((self._z.shape[1], self._truth.shape[1]))]
 
     def fit(self, model: Any, alpha: float, C: float | None) -> Any:
@@ -72,7 +74,8 @@ class Path:
             probability = special.expit(scores)
         else:
             largest = scores.max(axis=1, keepdims=True)
-            total = (odds := np.exp(scores - largest)).sum(axis=1, keepdims=True)
+            odds = np.exp(scores - largest)
+            total = odds.sum(axis=1, keepdims=True)
             normaliser = largest + np.log(total)
             probability = odds / total
         loss = np.sum(self._shares * normaliser) - np.sum(self._shares * self._truth * scores)
@@ -94,14 +97,14 @@ class Path:
             last = np.sort(waiting)[-min(max(_FEWEST_ADDED, int(used.sum())), len(waiting))]
             chosen = used | (l1 == 0) | (excess >= max(last, tol))
             signs = np.where(used, np.sign(solution), np.where(gradient > 0, -1.0, 1.0))
-            found = self._minimise(np.abs(solution[chosen]), chosen, signs[chosen], l1[chosen], l2[chosen], tol)
-            solution[chosen] = found.x * signs[chosen]
-            if not found.nit or found.nit >= self._max_iter:
+            result = self._minimise(np.abs(solution[chosen]), chosen, signs[chosen], l1[chosen], l2[chosen], tol)
+            solution[chosen] = result.x * signs[chosen]
+            if not result.nit or result.nit >= self._max_iter:
                 break
         return solution, False
 
     def _minimise(self, start: Array, chosen: Array, signs: Array, l1: Array, l2: Array, tol: float) -> Any:
-        """Over the sizes of the chosen coefficients. With their signs fixed, the penalty is smooth."""
+        """Minimise the objective over the sizes of the chosen coefficients. With their signs fixed, it is smooth."""
         columns = chosen.any(axis=1)
         z = self._z[:, columns]
         places = np.flatnonzero(chosen[columns])

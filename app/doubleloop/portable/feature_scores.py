@@ -10,7 +10,7 @@ from .rows import Array
 def mean_over_labels(function: Any, x: Array, y: Array) -> Array:
     """Each feature's score, averaged over the labels that vary."""
     scores = [function(x, label) for label in y.T if np.ptp(label)]
-    return np.asarray(np.mean([each[0] if isinstance(each, tuple) else each for each in scores], axis=0))
+    return np.asarray(np.mean([result[0] if isinstance(result, tuple) else result for result in scores], axis=0))
 
 
 def cox_score(x: Array, y: Array) -> Array:
@@ -20,8 +20,9 @@ def cox_score(x: Array, y: Array) -> Array:
     event = y["event"][order]
     time = y["time"][order]
     at_risk = np.searchsorted(-time, -time[event], side="right")
-    mean, mean_square = (np.cumsum(each, axis=0)[at_risk - 1] / at_risk[:, None] for each in (x, x**2))
+    mean = np.cumsum(x, axis=0)[at_risk - 1] / at_risk[:, None]
+    mean_square = np.cumsum(x**2, axis=0)[at_risk - 1] / at_risk[:, None]
     score = np.sum(x[event] - mean, axis=0)
     information = np.sum(mean_square - mean**2, axis=0)
-    found: Array = np.divide(score**2, information, out=np.zeros_like(score), where=information > 0)
-    return found
+    chi_square: Array = np.divide(score**2, information, out=np.zeros_like(score), where=information > 0)
+    return chi_square

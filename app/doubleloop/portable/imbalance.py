@@ -51,22 +51,27 @@ class Smote(BaseEstimator):  # type: ignore[misc]
         return FunctionTransformer(), replace(rows, x=x, y=y, origins=origins)
 
     def _with_categories(self, rows: Rows) -> tuple[Array, Array]:
-        """Each category's columns, however they were scaled, become one code for the sampler and are then put back."""
+        """The rows and targets after SMOTE-NC.
+
+        Each category's columns, however they were scaled, become one code for the sampler and are then put back.
+        """
         from imblearn.over_sampling import SMOTEN, SMOTENC
 
         assert rows.categories is not None
         is_quantity = rows.categories < 0
         options = self.sampler.get_params()
-        blocks = [rows.categories == each for each in dict.fromkeys(rows.categories[~is_quantity].tolist())]
+        blocks = [rows.categories == category for category in dict.fromkeys(rows.categories[~is_quantity].tolist())]
         # Negated, so that the codes of one-hot columns follow the order of the levels.
-        levels, codes = zip(*(np.unique(-rows.x[:, own], axis=0, return_inverse=True) for own in blocks), strict=True)
+        levels, codes = zip(
+            *(np.unique(-rows.x[:, block], axis=0, return_inverse=True) for block in blocks), strict=True
+        )
         first = int(is_quantity.sum())
         sampler = SMOTENC(list(range(first, first + len(blocks))), **options) if first else SMOTEN(**options)
         coded, y = sampler.fit_resample(np.column_stack([rows.x[:, is_quantity], *codes]), rows.y)
         x = np.empty((len(y), len(is_quantity)))
         x[:, is_quantity] = coded[:, :first]
-        for own, values, column in zip(blocks, levels, coded.T[first:], strict=True):
-            x[:, own] = -values[column.astype(int)]
+        for block, values, column in zip(blocks, levels, coded.T[first:], strict=True):
+            x[:, block] = -values[column.astype(int)]
         return x, y
 
 

@@ -27,5 +27,7 @@ def _parts_exactly(x: Array, y: Array, means: Array) -> bool:
     scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
     overall = (x - x.mean(axis=0)) / scale
     within = (x - means[np.unique(y, return_inverse=True)[1]]) / scale
-    ranks = [np.linalg.matrix_rank(each.T @ each / len(x), tol=1e-8, hermitian=True) for each in (overall, within)]
+    ranks = [
+        np.linalg.matrix_rank(centred.T @ centred / len(x), tol=1e-8, hermitian=True) for centred in (overall, within)
+    ]
     return bool(ranks[0] > ranks[1])

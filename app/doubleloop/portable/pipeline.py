@@ -24,7 +24,7 @@ Fit = Callable[[Any, Rows], Any]
 
 
 class TrainingPipeline(Pipeline):  # type: ignore[misc]
-    """It is fitted once. After that, its steps would serve in scikit-learn's own Pipeline."""
+    """A pipeline for one fit. After it, its steps would serve in scikit-learn's own Pipeline."""
 
     def __init__(self, steps: list[tuple[str, Any]], *, fit_with: Fit | None = None, **options: Any) -> None:
         super().__init__(steps, **options)
@@ -42,7 +42,7 @@ class TrainingPipeline(Pipeline):  # type: ignore[misc]
         rows = Rows(X, y, sample_weight, groups)
         *steps, (last, estimator) = self.steps
         for index, (name, step) in enumerate(steps):
-            fitted, rows = (fit_encoder if name == ENCODER else fit_step)(step, rows)
+            fitted, rows = fit_encoder(step, rows) if name == ENCODER else fit_step(step, rows)
             steps[index] = name, fitted
         self.steps: list[tuple[str, Any]] = [*steps, (last, fit_estimator(estimator, rows, self.fit_with))]
         return self
@@ -61,8 +61,8 @@ def fit_encoder(encoder: Any, rows: Rows) -> tuple[Any, Rows]:
 def fit_step(step: Any, rows: Rows) -> tuple[Any, Rows]:
     """What transforms new rows in this step's place, and the training rows that it gives."""
     if hasattr(step, "fitted_to"):
-        found: tuple[Any, Rows] = step.fitted_to(rows)
-        return found
+        fitted_and_rows: tuple[Any, Rows] = step.fitted_to(rows)
+        return fitted_and_rows
     # As in a Pipeline: for some steps fit_transform rounds differently from fit and then transform.
     x = step.fit_transform(rows.x, rows.y) if hasattr(step, "fit_transform") else None
     x = step.fit(rows.x, rows.y).transform(rows.x) if x is None else x
@@ -89,7 +89,7 @@ def fit_estimator(model: Any, rows: Rows, fit_with: Fit | None) -> Any:
         model.regressor_ = model.regressor_.fitted_
     else:
         # A label that never varies has no estimator.
-        model.estimators_ = [getattr(each, "fitted_", each) for each in model.estimators_]
+        model.estimators_ = [getattr(stand_in, "fitted_", stand_in) for stand_in in model.estimators_]
     return model.set_params(**{name: inner})
 
 

@@ -15,7 +15,8 @@ def fit_pls_da(model: Any, rows: Rows, **options: Any) -> Any:
     """
     classes = np.unique(rows.y)
     width = rows.x.shape[1]
-    indicators = np.where(rows.y[:, None] == classes[int(len(classes) == 2) :], 1.0, -1.0)
+    scored_classes = classes[1:] if len(classes) == 2 else classes
+    indicators = np.where(rows.y[:, None] == scored_classes, 1.0, -1.0)
     regression = PLSRegression(**options).fit(rows.x, indicators)
     model.fit(np.zeros((len(classes), width)), classes)
     model.coef_ = regression.coef_

@@ -24,7 +24,8 @@ class Rows:
 
     def take(self, positions: Array) -> Self:
         """Only these rows."""
-        weights, origins = (None if each is None else each[positions] for each in (self.weights, self.origins))
+        weights = None if self.weights is None else self.weights[positions]
+        origins = None if self.origins is None else self.origins[positions]
         return replace(self, x=self.x[positions], y=self.y[positions], weights=weights, origins=origins)
 
     @property

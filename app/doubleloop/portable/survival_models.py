@@ -81,7 +81,7 @@ def _after(centring: Any | None, model: Any) -> Any:
 
 
 def _fit_without_penalty(model: Any, centred: Array, y: Array) -> None:
-    """As in R, a column that the others determine, such as one level of each category, gets no coefficient."""
+    """Fit a plain Cox model. As in R, a column that the others determine gets no coefficient."""
     width = centred.shape[1]
     if width >= len(y):
         raise ValueError(f"A plain Cox model cannot fit {width} columns to {len(y)} rows. Give it an alpha.")

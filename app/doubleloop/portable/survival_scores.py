@@ -19,9 +19,9 @@ IPCW, BRIER, LAST_TIME = range(3)
 
 def structured(y: Array) -> Array:
     """The targets as scikit-survival takes them."""
-    found = np.empty(len(y), [("event", bool), ("time", float)])
-    found["event"], found["time"] = y.T
-    return found
+    records = np.empty(len(y), [("event", bool), ("time", float)])
+    records["event"], records["time"] = y.T
+    return records
 
 
 def kaplan_meier(y: Array, weights: Array | None = None, *, of_censoring: bool = False) -> tuple[Array, Array]:
@@ -32,7 +32,10 @@ def kaplan_meier(y: Array, weights: Array | None = None, *, of_censoring: bool =
     events = np.bincount(which, weights * y[:, 0])
     at_risk = np.cumsum(leaving[::-1])[::-1]
     # At one time, the events come before the censoring.
-    ended, at_risk = (leaving - events, at_risk - events) if of_censoring else (events, at_risk)
+    ended = events
+    if of_censoring:
+        ended = leaving - events
+        at_risk = at_risk - events
     return times, np.cumprod(1 - np.divide(ended, at_risk, out=np.zeros(len(times)), where=at_risk > 0).clip(0, 1))
 
 
@@ -51,7 +54,8 @@ def censoring_terms(
     last = last if horizon is None else min(horizon, known[-1])
     times = np.linspace(min(first, last / 2), last, _TIMES)
     brier = np.full(len(y), np.nan)
-    if last > 0 and (surviving := survival_at(times, model, x)) is not None:
+    surviving = survival_at(times, model, x) if last > 0 else None
+    if surviving is not None:
         of_controls = (1 - surviving) ** 2 * inverse[np.searchsorted(known, times, side="right")]
         losses = np.where(y[:, 1:] > times, of_controls, surviving**2 * ipcw[:, None])
         brier = np.trapezoid(losses, times) / np.ptp(times)
@@ -76,27 +80,30 @@ def concordance(y: Array, risk: Array, weights: Array, of_events: Array) -> floa
     A pair weighs the product of its rows' `weights` and the earlier row's `of_events`.
     """
     # A row that is censored at the time of an event outlasted it.
-    key = 2 * np.unique(y[:, 1], return_inverse=True)[1] + (y[:, 0] == 0)
+    key = 2 * np.unique(y[:, 1], return_inverse=True)[1] + np.where(y[:, 0] == 0, 1, 0)
     order = np.argsort(key, kind="stable")
-    key, risk, weights, of_events = key[order], risk[order], weights[order], (weights * of_events)[order]
+    of_events = (weights * of_events)[order]
+    key = key[order]
+    risk = risk[order]
+    weights = weights[order]
     events = np.flatnonzero(of_events)
     starts = np.searchsorted(key, key[events], side="right")
     right = 0.0
     # The later rows of an event's block are compared one by one, and those after it through their sorted risks.
     for block in np.unique(starts // _BLOCK).tolist():
-        own = starts // _BLOCK == block
+        in_block = starts // _BLOCK == block
         end = min((block + 1) * _BLOCK, len(y))
         near = np.arange(block * _BLOCK, end)
-        risks = risk[events[own]]
+        risks = risk[events[in_block]]
         gaps = risks[:, None] - risk[near]
-        credit = ((gaps > TIED) + (np.abs(gaps) <= TIED) / 2) * (near >= starts[own, None])
-        right += of_events[events[own]] @ (credit @ weights[near] + _below(risks, risk[end:], weights[end:]))
+        credit = ((gaps > TIED) + (np.abs(gaps) <= TIED) / 2) * (near >= starts[in_block, None])
+        right += of_events[events[in_block]] @ (credit @ weights[near] + _below(risks, risk[end:], weights[end:]))
     pairs = of_events[events] @ np.append(np.cumsum(weights[::-1])[::-1], 0)[starts]
     return min(float(right / pairs), 1.0) if pairs else None
 
 
 def uno_weights(y: Array, ipcw: Array, horizon: float | None) -> Array:
-    """`of_events` for Uno's concordance."""
+    """The weight of each row's event in Uno's concordance, which `concordance` takes as `of_events`."""
     return np.where(y[:, 1] < (horizon or np.inf), ipcw**2, 0)
 
 
@@ -116,5 +123,5 @@ def _below(risks: Array, others: Array, weights: Array) -> Array:
     totals = np.append(0, np.cumsum(weights[order]))
     lower = np.searchsorted(others, risks - TIED)
     not_higher = np.searchsorted(others, risks + TIED, side="right")
-    found: Array = (totals[lower] + totals[not_higher]) / 2
-    return found
+    weight_below: Array = (totals[lower] + totals[not_higher]) / 2
+    return weight_below

@@ -61,7 +61,7 @@ def _of_named_classes(model: Any, x: pd.DataFrame) -> Answers:
         return Answers(predicted, "probability", labels, model.predict_proba(x))
     if hasattr(model, "decision_function"):
         values = model.decision_function(x)
-        return Answers(
-            predicted, "decision", labels, np.column_stack([-values, values]) if values.ndim == 1 else values
-        )
+        if values.ndim == 1:
+            values = np.column_stack([-values, values])
+        return Answers(predicted, "decision", labels, values)
     return Answers(predicted)

@@ -38,7 +38,8 @@ class Cohort:
         """A copy with only the columns that this model may need, which can go to another process."""
         needed = {*role_names(self.roles), *role_names(training.roles)}
         needed.update(column.name for column in training.problem.features)
-        return replace(self, table=self.table.detached([each for each in self.table.columns if each.name in needed]))
+        columns = [column for column in self.table.columns if column.name in needed]
+        return replace(self, table=self.table.detached(columns))
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,10 @@ class Matched:
 
 
 def match(training: Training, cohort: Cohort) -> Matched:
-    """Raises Invalid, at `dataset`, if the table lacks what the model needs or holds a class that it never saw."""
+    """The cohort's rows in the terms of a model's training table.
+
+    Raises Invalid, at `dataset`, if the table lacks what the model needs or holds a class that it never saw.
+    """
     with features.naming_lines(cohort.table):
         return _Matcher(training, cohort).matched()
 
@@ -207,14 +211,18 @@ class _Matcher:
 
     @staticmethod
     def _are_named_alike(levels: Collection[str], known: Collection[str]) -> bool:
-        """Words such as ill and well mean the same in both tables, whichever is called positive. Codes need not."""
+        """Whether both tables name the classes by the same words, such as ill and well, and not by codes.
+
+        Such words mean the same in both, whichever is called positive.
+        """
         return infer_positive(list(known)) is None and set(levels) <= set(known)
 
     def _with_target(self, values: Floats) -> Ints:
         lacks = np.isnan(values).any(axis=1)
         if lacks.all():
             raise refusal("No row has a target, so nothing can be scored. For such rows, ask for predictions.")
-        if len(dropped := np.flatnonzero(lacks)):
+        dropped = np.flatnonzero(lacks)
+        if len(dropped):
             counted = f"Left out for lack of a target, {len(dropped):,} of {len(values):,} rows"
             self._warn("missing_target", f"{counted}: {self._table.lines.place(dropped)}.")
         return np.flatnonzero(~lacks)
@@ -240,7 +248,9 @@ class _Matcher:
             )
         if mixed := mixed_origins(problem, problem.y):
             raise refusal(f"{cause}, but the target differs within {listed(mixed, 5)}. Correct those rows.")
-        if problem.weights is not None and (mixed := mixed_origins(problem, problem.weights)):
+        if problem.weights is None:
+            return
+        if mixed := mixed_origins(problem, problem.weights):
             raise refusal(f"{cause}, but the weights differ within {listed(mixed, 5)}. Give its rows the same.")
 
     def _note_absent_classes(self, problem: Problem) -> None:
@@ -250,7 +260,7 @@ class _Matcher:
             )
 
     def _note_reading(self, targets: list[str]) -> None:
-        """What the upload has read otherwise than the model's own did, and cannot be undone."""
+        """Warn of what the upload has read otherwise than the model's own did, which cannot be undone."""
         training = self._training
         read_as = self._cohort.read_as
         named = {**training.categories, **dict.fromkeys(targets, training.problem.classes)}

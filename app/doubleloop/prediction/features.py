@@ -18,7 +18,7 @@ from doubleloop.spec.labels import spelling_of
 
 
 def reader_for(training: Training, decimal: str | None = None) -> RowReader:
-    """The model's missing codes hold for new rows too, but a decimal mark belongs to the file."""
+    """A reader of new rows, with the model's missing codes and the new file's own decimal mark."""
     return RowReader({**training.read_as, "decimal": decimal or training.read_as["decimal"]})
 
 

@@ -71,7 +71,8 @@ def _output(model: Any, x: pd.DataFrame, problem: Problem, trained: Problem) -> 
     coded = model if problem.row_classes is None else _InCodes(model, problem.classes)
     task = problem.task
     parts = []
-    for rows in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(x), _ROWS_AT_ONCE)):
+    for start in range(0, len(x), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
         output = task.output_of(coded, x.iloc[rows], problem, with_scores=True)
         parts.append(task.with_row_terms(output, coded, x.iloc[rows], problem.y[rows], trained))
     return combined(problem, np.arange(len(x)), Output.joining(parts), getattr(model, "best_threshold_", None))

@@ -35,16 +35,17 @@ class OddRows:
             self._far[name].append(rows[is_far[:, column]])
             self._first_far_value.setdefault(name, float(values[is_far[:, column].argmax(), column]))
 
-    def notices(self, lines: Lines, told_of: Container[str]) -> list[Notice]:
-        """The warnings, less those about the columns whose whole range is `told_of` elsewhere."""
+    def notices(self, lines: Lines, shifted_columns: Container[str]) -> list[Notice]:
+        """The warnings, less those about `shifted_columns`, whose whole range has a warning of its own."""
         notices = []
-        if len(empty := np.concatenate(self._empty)):
+        empty = np.concatenate(self._empty)
+        if len(empty):
             message = (
                 f"No feature has a value in {lines.place(empty)}. The model fills them all in from its training rows, "
                 "so its answer there says nothing about such a row. Check the columns, or leave the row out."
             )
             notices.append(Notice(code="rows_without_values", message=message))
-        if names := [name for name in self._far if name not in told_of]:
+        if names := [name for name in self._far if name not in shifted_columns]:
             places = "; ".join(self._place(name, lines) for name in names[:_MOST_NAMED])
             if len(names) > _MOST_NAMED:
                 places += f"; and {len(names) - _MOST_NAMED:,} more columns"

@@ -30,20 +30,20 @@ def of_shared_rows(old: pd.DataFrame, new: pd.DataFrame, rows: Ints, lines: Line
     """The warning that more rows equal a training row than chance explains. `rows` are `new`'s in its table."""
     trained = _keys(old)
     tested = _keys(new)
-    if not (shared := np.isin(tested, trained)).any():
+    shared = np.isin(tested, trained)
+    if not shared.any():
         return []
     # A new row equals some training row about as often as one training row equals another.
     twins = pd.Series(trained).duplicated(keep=False).to_numpy()
     is_certain = np.array_equal(np.sort(trained), np.sort(tested)) or _tells_rows_apart(old, trained)
     if not is_certain and not _beyond_chance(twins, shared):
         return []
-    found = (
-        f": {lines.place(rows[shared])}"
-        if is_certain
-        else f", where chance explains about {twins.mean() * len(new):,.0f}"
-    )
+    if is_certain:
+        detail = f": {lines.place(rows[shared])}"
+    else:
+        detail = f", where chance explains about {twins.mean() * len(new):,.0f}"
     message = (
-        f"In every feature, {shared.sum():,} of the {len(new):,} rows equal one of the training rows{found}. "
+        f"In every feature, {shared.sum():,} of the {len(new):,} rows equal one of the training rows{detail}. "
         "Scores on training rows are too good, and are no external validation. Remove the copies."
     )
     return [Notice(code="trained_on_rows", message=message)]
@@ -77,8 +77,8 @@ def _tells_rows_apart(old: pd.DataFrame, keys: Array) -> bool:
 
 def _beyond_chance(twins: Array, shared: Array) -> bool:
     expected = twins.mean()
-    found = shared.mean()
+    observed = shared.mean()
     # Another population may just have more of the common rows, so the excess must be large.
-    is_large = found > 2 * expected or 1 - found < (1 - expected) / 4
+    is_large = observed > 2 * expected or 1 - observed < (1 - expected) / 4
     # Equal rows come in pairs at least, so each counts as half.
     return bool(is_large) and Evidence(1, 0.5, 0.5).share_differs(twins, shared, 0)

@@ -33,7 +33,7 @@ class Training:
     def of(
         cls, table: Table, problem: Problem, roles: Roles, read_as: Mapping[str, Any], metrics: Sequence[str]
     ) -> Self:
-        """That of a model which was fitted on all the rows of this problem."""
+        """The description of a model's table, where the model was fitted on all the rows of this problem."""
         categories = {column.name: table.coded(column).take(problem.rows).levels for column in problem.categorical}
         outcome_codes: list[dict[str, float] | None] = []
         for name, (values, are_codes) in zip(outcome_names(roles), problem.task.outcomes(problem.y), strict=True):

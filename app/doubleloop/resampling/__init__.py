@@ -8,5 +8,6 @@ from doubleloop.resampling.predefined import Predefined
 from doubleloop.resampling.time_series import TimeSeries
 
 RESAMPLINGS: dict[str, type[Resampling]] = {
-    each.kind: each for each in (Holdout, KFold, LeaveOneOriginOut, LeaveOneOut, Predefined, TimeSeries)
+    resampling.kind: resampling
+    for resampling in (Holdout, KFold, LeaveOneOriginOut, LeaveOneOut, Predefined, TimeSeries)
 }

@@ -149,7 +149,7 @@ class Resampling(Request, ABC):
         return []
 
     def periods(self, problem: Problem, table: Table | None) -> list[Periods]:
-        """One for each split, or none if the splits do not follow time."""
+        """The periods of each split, or none if the splits do not follow time."""
         return []
 
     @property
@@ -174,11 +174,11 @@ def repeated(values: Iterable[object]) -> list[object]:
 
 def refuse_repeated(name: str, values: Iterable[object]) -> None:
     """Raises Invalid if the field of this name lists a value twice."""
-    if found := repeated(values):
-        raise Invalid.at(name, f"{name} lists {listed(found)} more than once. List each once.")
+    if repeats := repeated(values):
+        raise Invalid.at(name, f"{name} lists {listed(repeats)} more than once. List each once.")
 
 
 def fewer_inner_folds(folds: int, cause: str) -> list[Notice]:
     """A warning if the default number of inner folds had to be lowered."""
     message = f"The inner loop has {folds} folds, not {INNER_FOLDS}: {cause}."
-    return [Notice(code="inner_folds_reduced", message=message)] * (folds < INNER_FOLDS)
+    return [Notice(code="inner_folds_reduced", message=message)] if folds < INNER_FOLDS else []

@@ -50,37 +50,41 @@ class SplitChecker:
         if not self._resampling.tests_single_rows:
             for code in np.flatnonzero((problem.class_counts(test) == 0) & (trained > 0)).tolist():
                 self._untested[code] += 1
-        self._of_one_class += holds_one_class(problem, test)
+        if holds_one_class(problem, test):
+            self._of_one_class += 1
         self._fractions.append(len(test) / (len(train) + len(test)))
         self._left_out.append(left_out)
         self._tested[test] = True
 
     def notices(self) -> list[Notice]:
         """The warnings about the splits that it saw."""
-        found = []
+        notices = []
         for code, absent, side, result in (
             ("class_not_in_training", self._untrained, "training", "Those models cannot predict it."),
             ("class_not_in_test", self._untested, "test", "Scores there say nothing of it, and some are undefined."),
         ):
             if absent:
                 names = listed(self._problem.classes[index] for index in sorted(absent))
-                share = f"{'up to ' * (len(absent) > 1)}{max(absent.values())} of {len(self._fractions)} {self._word}"
-                found.append(Notice(code=code, message=f"The class {names} has no {side} rows in {share}. {result}"))
+                share = f"{max(absent.values())} of {len(self._fractions)} {self._word}"
+                if len(absent) > 1:
+                    share = f"up to {share}"
+                notices.append(Notice(code=code, message=f"The class {names} has no {side} rows in {share}. {result}"))
         if too_many_of_one_class(len(self._fractions), self._of_one_class):
             message = (
                 f"{self._of_one_class} of {len(self._fractions)} {self._word} test one class only. There, most metrics "
                 "are undefined or misleading (F1 never sees a false positive), and even accuracy is biased low. "
                 f"Use {self._resampling.for_mixed_test_sets}."
             )
-            found.append(Notice(code="one_class_test_sets", message=message))
-        if any(counts := self._left_out):
+            notices.append(Notice(code="one_class_test_sets", message=message))
+        counts = self._left_out
+        if any(counts):
             message = (
                 f"Earlier rows of tested origins are left out of training in {np.count_nonzero(counts)} of "
                 f"{len(counts)} {self._word}: up to {max(counts):,} in one, and {sum(counts):,} in all. So the scores "
                 'are for origins that the model has not seen. To keep those rows, set "origin": null.'
             )
-            found.append(Notice(code="earlier_rows_left_out", message=message))
-        return found + self._resampling.notices(self._problem, self._fractions, self._tested, inner=self._inner)
+            notices.append(Notice(code="earlier_rows_left_out", message=message))
+        return notices + self._resampling.notices(self._problem, self._fractions, self._tested, inner=self._inner)
 
 
 def single_origin_classes(problem: Problem) -> list[Notice]:

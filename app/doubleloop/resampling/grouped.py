@@ -26,7 +26,7 @@ class GroupedSplitter:
     """Draws one division after another, each unlike the earlier ones where a fair one exists."""
 
     def __init__(self, counts: Ints, sizes: Ints, shares: list[float], *, holdout: bool) -> None:
-        """`counts` is origins by classes, `sizes` their rows, and `shares` what each part should get."""
+        """A splitter of origins. `counts` is origins by classes, `sizes` their rows, and `shares` each part's due."""
         counts = counts[:, counts.sum(axis=0) > 0]
         # A hold-out is sized by rows first. Folds that have their share of each class are nearly equal already.
         self._size_weight = 3 * np.sqrt(max(counts.shape[1], 1)) if holdout else 0.5
@@ -47,9 +47,9 @@ class GroupedSplitter:
         if self._exhausted:
             return self._repeat()
         starts = _STARTS if len(self._items) <= _SAMPLE else 1
-        found = sorted((self._improve(self._start(random), random) for _ in range(starts)), key=self._cost)
-        best = min([found[0], *islice(self._drawn.values(), 1)], key=self._cost)
-        for parts in self._options(found, random):
+        searched = sorted((self._improve(self._start(random), random) for _ in range(starts)), key=self._cost)
+        best = min([searched[0], *islice(self._drawn.values(), 1)], key=self._cost)
+        for parts in self._options(searched, random):
             if (numbered := parts.tobytes()) in self._known:
                 continue
             if (key := partition_key(self._sides(parts))) in self._drawn:
@@ -79,6 +79,7 @@ class GroupedSplitter:
         return float(np.square(self._gaps(parts)).sum())
 
     def _start(self, random: np.random.RandomState) -> Ints:
+        """The greedy first division: the part of each origin."""
         count = len(self._items)
         k = len(self._shares)
         if self._holdout:
@@ -86,7 +87,7 @@ class GroupedSplitter:
             order = random.permutation(count)
             filled = np.cumsum(self._items[order, -1]) - self._items[order, -1] / 2
             tested = min(max(int(np.searchsorted(filled, self._targets[0, -1])), 1), count - 1)
-            return np.asarray(np.argsort(order) >= tested, dtype=np.intp)
+            return np.where(np.argsort(order) >= tested, 1, 0).astype(np.intp)
         order = np.argsort(-np.square(self._items).sum(axis=1) * random.uniform(0.3, 1, count), kind="stable")
         parts = np.empty(count, np.intp)
         gaps = -self._targets
@@ -100,14 +101,14 @@ class GroupedSplitter:
     def _changes(self, parts: Ints, gaps: Floats, chosen: Ints) -> tuple[Floats, Floats]:
         """Half the change in cost from moving each chosen origin to each part, and from swapping each pair."""
         items = self._items[chosen]
-        own = parts[chosen]
+        current = parts[chosen]
         overlap = items @ items.T
         pull = items @ gaps.T
-        moves = pull + (overlap.diagonal() - pull[np.arange(len(chosen)), own])[:, None]
-        swaps = moves[:, own] + moves[:, own].T - 2 * overlap
-        swaps[own[:, None] == own] = np.inf
-        moves[np.arange(len(chosen)), own] = np.inf
-        moves[np.bincount(parts)[own] == 1] = np.inf  # no part is ever emptied
+        moves = pull + (overlap.diagonal() - pull[np.arange(len(chosen)), current])[:, None]
+        swaps = moves[:, current] + moves[:, current].T - 2 * overlap
+        swaps[current[:, None] == current] = np.inf
+        moves[np.arange(len(chosen)), current] = np.inf
+        moves[np.bincount(parts)[current] == 1] = np.inf  # no part is ever emptied
         return moves, swaps
 
     def _sample(self, random: np.random.RandomState) -> Ints:
@@ -115,13 +116,15 @@ class GroupedSplitter:
         return np.arange(count) if count <= _SAMPLE else np.unique(random.randint(0, count, _SAMPLE))
 
     def _improve(self, parts: Ints, random: np.random.RandomState) -> Ints:
+        """The division after the best moves and swaps, until none lowers the cost."""
         gaps = self._gaps(parts)
         patience = 1 if len(parts) <= _SAMPLE else 10
         for _ in range(_MAX_STEPS):
             chosen = self._sample(random)
             moves, swaps = self._changes(parts, gaps, chosen)
             if min(moves.min(), swaps.min()) >= 0:
-                if (patience := patience - 1) == 0:
+                patience -= 1
+                if patience == 0:
                     break
                 continue
             step = int(np.concatenate([moves.ravel(), swaps.ravel()]).argmin())
@@ -139,11 +142,11 @@ class GroupedSplitter:
         a, b = (chosen[index] for index in divmod(step - len(chosen) * k, len(chosen)))
         return [(a, parts[b]), (b, parts[a])]
 
-    def _options(self, found: list[Ints], random: np.random.RandomState) -> Iterator[Ints]:
+    def _options(self, searched: list[Ints], random: np.random.RandomState) -> Iterator[Ints]:
         """The searches' results; then, as they tend to agree, the divisions one step from a known one."""
-        yield from found
+        yield from searched
         nearby = []
-        for parts in [found[0], *list(self._drawn.values())[-20:]]:
+        for parts in [searched[0], *list(self._drawn.values())[-20:]]:
             chosen = self._sample(random)
             changes = np.concatenate([part.ravel() for part in self._changes(parts, self._gaps(parts), chosen)])
             steps = np.argsort(changes, kind="stable")[:60]
@@ -158,6 +161,8 @@ class GroupedSplitter:
             yield changed
 
     def _is_fair(self, parts: Ints, best: Ints) -> bool:
+        """Whether a division misses its shares by little more than the best, and lacks no more classes."""
+
         def misses(division: Ints) -> Floats:
             gaps = np.square(self._gaps(division))
             by_class = gaps[:, :-1].mean() if gaps.shape[1] > 1 else 0.0

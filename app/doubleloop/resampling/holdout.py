@@ -41,7 +41,8 @@ class Holdout(Resampling):
     def check_feasible(self, problem: Problem, table: Table | None, subject: str) -> None:
         super().check_feasible(problem, table, subject)
         rows = len(problem.y)
-        if problem.origins is None and not 0 < (train := self._training_size(rows)) < rows:
+        train = self._training_size(rows)
+        if problem.origins is None and not 0 < train < rows:
             raise Invalid.at(
                 "test_fraction",
                 f"{subject} has {rows} rows, so {self.test_fraction} leaves {train} to train on and {rows - train} "
@@ -60,7 +61,7 @@ class Holdout(Resampling):
     def notices(self, problem: Problem, fractions: Sequence[float], tested: Array, *, inner: bool) -> list[Notice]:
         if problem.origins is None or not fractions:
             return []
-        found = []
+        warnings = []
         asked = self.test_fraction
         low = min(fractions)
         high = max(fractions)
@@ -68,27 +69,31 @@ class Holdout(Resampling):
             word = "inner folds" if inner else "splits"
             reached = f"{low:.3g}" if low == high else f"{low:.3g} to {high:.3g}"
             message = f"Origins stay whole, so the {word} reach a test fraction of {reached}, not {asked}."
-            found.append(Notice(code="test_fraction_reached", message=message))
+            warnings.append(Notice(code="test_fraction_reached", message=message))
         missed = problem.origin_names(np.flatnonzero(~tested))
         if missed and not inner and self.only is None and problem.independent_count() <= _FEW_ORIGINS:
             message = (
                 f"No split tests the origin {listed(missed)}, so the scores say nothing of it. "
                 'To test each, use "leave_one_origin_out".'
             )
-            found.append(Notice(code="origin_not_tested", message=message))
-        return found
+            warnings.append(Notice(code="origin_not_tested", message=message))
+        return warnings
 
     @override
     def describe(self, problem: Problem) -> str:
-        share = "nominally " * bool(problem.origins) + f"{100 * self.test_fraction:g}%"
-        what = f"{'stratified ' * self.stratify}random hold-out{'s' * (self.repeats > 1)}"
+        share = f"{100 * self.test_fraction:g}%"
+        if problem.origins:
+            share = f"nominally {share}"
+        what = "random hold-outs" if self.repeats > 1 else "random hold-out"
+        if self.stratify:
+            what = f"stratified {what}"
         return f"{self.repeats} {what} of {share} of the rows"
 
     @override
     def describe_splits(self, problem: Problem, table: Table, splits: Sequence[SplitFacts]) -> str:
         shares = [round(100 * facts.test_rows / (facts.train_rows + facts.test_rows)) for facts in splits]
         span = " to ".join(f"{share}%" for share in dict.fromkeys([min(shares), max(shares)]))
-        return f"With origins kept whole, the test sets held {span} of the rows. " * (problem.origins is not None)
+        return f"With origins kept whole, the test sets held {span} of the rows. " if problem.origins else ""
 
     def _training_size(self, rows: int) -> int:
         return round((1 - self.test_fraction) * rows)

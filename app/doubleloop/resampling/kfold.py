@@ -37,7 +37,8 @@ class KFold(Resampling):
     @override
     def check_feasible(self, problem: Problem, table: Table | None, subject: str) -> None:
         super().check_feasible(problem, table, subject)
-        if self.folds > (count := problem.independent_count()):
+        count = problem.independent_count()
+        if self.folds > count:
             raise Invalid.at(
                 "folds",
                 f"{subject} has {count} {unit_of(problem)}s, too few for {self.folds} folds. Use at most {count}.",
@@ -53,8 +54,12 @@ class KFold(Resampling):
 
     @override
     def describe(self, problem: Problem) -> str:
-        again = f", repeated {self.repeats} times" * (self.repeats > 1)
-        return f"{'stratified ' * self.stratify}{self.folds}-fold cross-validation{again}"
+        text = f"{self.folds}-fold cross-validation"
+        if self.stratify:
+            text = f"stratified {text}"
+        if self.repeats > 1:
+            text += f", repeated {self.repeats} times"
+        return text
 
     @override
     def for_fewer_rows(self, training: Problem) -> Self:

@@ -52,10 +52,13 @@ def plan_outer(
     problem: Problem, given: SplitSpec | None, seed: int, table: Table | None = None, *, preview: bool = False
 ) -> OuterPlan:
     """The outer splits, made and checked; for a `preview`, only the first repeats. Raises Invalid if they are unfit."""
-    resampling = resolve(given, loop := Loop(problem, table))
+    loop = Loop(problem, table)
+    resampling = resolve(given, loop)
     resampling.check_feasible(problem, table, "The data")
-    _refuse_huge(len(problem.y), count := resampling.count(problem, table))
-    made = spec = dump(resampling)
+    count = resampling.count(problem, table)
+    _refuse_huge(len(problem.y), count)
+    spec = dump(resampling)
+    made = spec
     if preview and spec.repeats and not spec.only and count > _PREVIEWED:
         made = spec.model_copy(update={"repeats": max(spec.repeats * _PREVIEWED // count, 1)})
     splits = outer_splits(problem, made, seed, table)
@@ -73,7 +76,8 @@ def plan_outer(
         rows = digest(np.sort(test)) if trains_on_the_rest else digest(np.sort(test), np.sort(train))
         chosen.append(SplitFacts(split, len(train), len(test), first_with.setdefault(rows, split)))
     notices = single_origin_classes(problem) + checker.notices() + repeated_splits(len(first_with), len(chosen))
-    if unmade := 0 if made is spec else count - len(splits):
+    unmade = 0 if made is spec else count - len(splits)
+    if unmade:
         message = f"This check made the first {len(splits)} of the {count:,} splits. Submitting makes and checks all."
         notices.append(Notice(code="splits_previewed", message=message))
     return OuterPlan(spec, splits, chosen, loop.notices + notices, unmade)
@@ -91,7 +95,8 @@ def plan_inner(
 
     with within("inner"):
         around = load(outer.spec)
-        resampling = resolve(given, loop := Loop(problem, table, around, training_sets))
+        loop = Loop(problem, table, around, training_sets)
+        resampling = resolve(given, loop)
         spec = dump(resampling)
         if not tuned:
             return InnerPlan(spec, [0] * len(outer.chosen), {}, [])

@@ -39,17 +39,17 @@ class Predefined(Resampling):
     @classmethod
     @override
     def resolve(cls, asked: Asked, loop: Loop) -> Self:
-        found = cls.of(asked)
-        refuse_repeated("test", found.test or ())
-        if (found.column is None) == (found.splits is None):
+        resampling = cls.of(asked)
+        refuse_repeated("test", resampling.test or ())
+        if (resampling.column is None) == (resampling.splits is None):
             raise Invalid.at(
                 "column", "Predefined splits come from a column or from a list of splits. Give one of them."
             )
-        if found.splits is not None and found.test is not None:
+        if resampling.splits is not None and resampling.test is not None:
             raise Invalid.at("test", "test chooses values of a column. With a list of splits, leave it out.")
-        for index, given in enumerate(found.splits or ()):
+        for index, given in enumerate(resampling.splits or ()):
             _check_rows(index, given, loop.table.rows if loop.table else len(loop.problem.y))
-        return found
+        return resampling
 
     @override
     def count(self, problem: Problem, table: Table | None) -> int:
@@ -81,7 +81,9 @@ class Predefined(Resampling):
         for train, test in splits:
             trained[train] = True
             tested[test] = True
-        if not (external := int((tested if self.test else tested & ~trained).sum())):
+        is_external = tested if self.test else tested & ~trained
+        external = int(is_external.sum())
+        if not external:
             return []
         message = (
             f"This model is trained on all {len(tested):,} rows, including the {external:,} external rows that the "
@@ -96,7 +98,8 @@ class Predefined(Resampling):
 
     def _by_column(self, column: str, problem: Problem, table: Table, *, inner: bool) -> Draw:
         values = table.labels(table.column(column, "column")).take(problem.rows)
-        if len(blank := problem.rows[values.codes < 0]):
+        blank = problem.rows[values.codes < 0]
+        if len(blank):
             raise Invalid.at("column", f"{quoted(column)} is empty in {table.lines.place(blank)}. Fill that in.")
         tested = list(dict.fromkeys(label_among(value, values.levels) for value in self.test or values.levels))
         for index, value in enumerate(tested):
@@ -107,7 +110,7 @@ class Predefined(Resampling):
         return Draw.of(np.array([side.get(level, NEVER_TESTED) for level in values.levels])[values.codes])
 
     def _listed(self, problem: Problem, *, inner: bool) -> Iterator[Draw]:
-        """Rows outside the problem are passed over: those without a target and, inside, the outer test rows."""
+        """The listed splits, less the rows that the problem lacks: those without a target, or of an outer test set."""
         position = {row: index for index, row in enumerate(problem.rows.tolist())}
         for index, given in enumerate(self.splits or ()):
             train, test = ([position[row] for row in rows if row in position] for rows in (given.train, given.test))

@@ -20,7 +20,7 @@ def resolve(given: SplitSpec | None, loop: Loop) -> Resampling:
         asked = loop.outer.inner_defaults(asked) | asked
     # Released specs may give stratify to a kind that has no use for it.
     names = asked.keys() - {"kind", "stratify"}
-    chosen = RESAMPLINGS[asked["kind"]] if "kind" in asked else _implied(names) or _default(asked, loop)
+    chosen = RESAMPLINGS[asked["kind"]] if "kind" in asked else (_implied(names) or _default(asked, loop))
     for name in sorted(names - chosen.model_fields.keys()):
         takers = " or ".join(f'"{kind}"' for kind, other in RESAMPLINGS.items() if name in other.model_fields)
         raise Invalid.at(name, f'{name} does not apply to "{chosen.kind}". Leave it out, or set kind to {takers}.')
@@ -29,8 +29,8 @@ def resolve(given: SplitSpec | None, loop: Loop) -> Resampling:
 
 
 def _implied(names: set[str]) -> type[Resampling] | None:
-    implied = [each for each in RESAMPLINGS.values() if each.implied_by & names]
-    fitting = [each for each in implied if names <= each.model_fields.keys()]
+    implied = [kind for kind in RESAMPLINGS.values() if kind.implied_by & names]
+    fitting = [kind for kind in implied if names <= kind.model_fields.keys()]
     return next(iter(fitting or implied), None)
 
 

@@ -24,8 +24,8 @@ def subsample(rows: Problem, share: float, seed: Sequence[int]) -> Ints:
     np.minimum.at(strata, units[positions], rarity[classes])
     place = np.empty(len(sizes))
     for stratum in np.unique(strata):
-        own = shuffled[strata[shuffled] == stratum]
-        place[own] = (np.arange(len(own)) + 0.5) / len(own)
+        members = shuffled[strata[shuffled] == stratum]
+        place[members] = (np.arange(len(members)) + 0.5) / len(members)
     order = shuffled[np.argsort(place[shuffled], kind="stable")]
 
     taken = np.zeros(len(sizes), bool)

@@ -12,6 +12,7 @@ from doubleloop.data.table import Coded, Table
 from doubleloop.data.values.digit_dates import DateOrder
 from doubleloop.errors import Invalid, quoted
 from doubleloop.resampling.base import INNER_FOLDS, Asked, Loop, Periods, Resampling, Seeds, fewer_inner_folds
+from doubleloop.resampling.checks import holds_one_class
 from doubleloop.resampling.splits import Draw, SplitFacts
 from doubleloop.resampling.times import order_of_digits, read_times, time_notices
 from doubleloop.spec.base import ColumnName, FoldCount, Notice, Position
@@ -58,7 +59,8 @@ class TimeSeries(Resampling):
             raise Invalid.at("stratify", 'Splits in time cannot be stratified. Leave it out, or set kind to "kfold".')
         assert loop.table is not None
         # Spelled out in the stored spec, since a spec without it sorts such dates as numbers.
-        if "date_order" not in asked and (order := order_of_digits(loop.table, asked["column"])):
+        order = None if "date_order" in asked else order_of_digits(loop.table, asked["column"])
+        if order:
             asked = asked | {"date_order": order}
         given = cls.of(asked)
         given._times(loop.problem, loop.table)  # A bad column is refused even if nothing is tuned.
@@ -71,7 +73,7 @@ class TimeSeries(Resampling):
         for training in loop.training_sets():
             times = given._times(training.problem, loop.table)
             # Where none suits, the checks of the folds say why, if this split needs them.
-            options = [each for each in options if each._suits(training.problem, times)] or options
+            options = [option for option in options if option._suits(training.problem, times)] or options
         cause = "with more, an early fold would have no rows to train on, or rows of one class"
         loop.notices.extend(fewer_inner_folds(options[0].folds, cause))
         return options[0]
@@ -99,13 +101,14 @@ class TimeSeries(Resampling):
     def check_feasible(self, problem: Problem, table: Table | None, subject: str) -> None:
         super().check_feasible(problem, table, subject)
         count = len(self._times(problem, table).levels)
-        has = f"{subject} has {count} distinct value{'s' * (count != 1)} of {quoted(self.column)}"
+        has = f"{subject} has {count} distinct {'value' if count == 1 else 'values'} of {quoted(self.column)}"
         if count <= self.folds:
             remedy = f"Use at most {count - 1}."
             if count < 3:
                 remedy = "Even 2 folds need 3 values. Use finer times, or give the outer loop longer training periods."
             raise Invalid.at("folds", f"{has}, too few for {self.folds} folds. {remedy}")
-        if self.gap >= (first := self._first_tested(count)):
+        first = self._first_tested(count)
+        if self.gap >= first:
             raise Invalid.at(
                 "gap",
                 f"{has}, and {first} before the first test block, so a gap of {self.gap} leaves none to train on. "
@@ -140,10 +143,16 @@ class TimeSeries(Resampling):
 
     @override
     def advise_on_one_class(self, problem: Problem, test: Ints, *, inner: bool) -> str:
-        remedies = [f"use fewer {'inner ' * inner}folds"] * (self.folds > 2)
-        remedies += ["widen the window"] * (self.window is not None) + ["shorten the gap"] * (self.gap > 0)
-        remedies += ['set "origin": null, which keeps the earlier rows of tested origins'] * bool(problem.origins)
-        remedies += ["run just the later splits with only in outer"]
+        remedies = []
+        if self.folds > 2:
+            remedies.append("use fewer inner folds" if inner else "use fewer folds")
+        if self.window is not None:
+            remedies.append("widen the window")
+        if self.gap > 0:
+            remedies.append("shorten the gap")
+        if problem.origins:
+            remedies.append('set "origin": null, which keeps the earlier rows of tested origins')
+        remedies.append("run just the later splits with only in outer")
         return f", as its training period holds no other. You can {'; or '.join(remedies)}."
 
     @override
@@ -153,13 +162,15 @@ class TimeSeries(Resampling):
             f"a window of {self.window} values of {quoted(self.column)}. For a model like those, upload just the "
             "latest rows."
         )
-        return [Notice(code="trained_beyond_window", message=message)] * (self.window is not None)
+        return [Notice(code="trained_beyond_window", message=message)] if self.window is not None else []
 
     @override
     def describe(self, problem: Problem) -> str:
         before = "all earlier values" if self.window is None else f"at most the {self.window} latest earlier values"
-        gap = f", after a gap of {self.gap} value{'s' * (self.gap > 1)}" * (self.gap > 0)
-        origins = ", without the rows of tested origins" * bool(problem.origins)
+        gap = ""
+        if self.gap > 0:
+            gap = f", after a gap of {self.gap} {'values' if self.gap > 1 else 'value'}"
+        origins = ", without the rows of tested origins" if problem.origins else ""
         return (
             f"{self.folds} splits in time (each tested a later block of the distinct values of {self.column}{gap}, "
             f"and trained on {before}{origins})"
@@ -170,7 +181,7 @@ class TimeSeries(Resampling):
         every = self.periods(problem, table)
         periods = [every[facts.split] for facts in splits]
         text = f"The test periods ran from {periods[0].test[0]} to {periods[-1].test[-1]}. "
-        counts = [each.left_out for each in periods]
+        counts = [period.left_out for period in periods]
         if any(counts):
             span = " to ".join(f"{count:,}" for count in dict.fromkeys([min(counts), max(counts)]))
             text += (
@@ -202,7 +213,4 @@ class TimeSeries(Resampling):
     def _suits(self, problem: Problem, times: Coded) -> bool:
         if len(times.levels) <= self.folds or self.gap >= self._first_tested(len(times.levels)):
             return False
-        return all(
-            len(train) and not (problem.row_classes is not None and np.ptp(problem.y[train]) == 0)
-            for train, _, _ in self._splits(problem, times)
-        )
+        return all(len(train) and not holds_one_class(problem, train) for train, _, _ in self._splits(problem, times))

@@ -81,7 +81,7 @@ def _sorted_as_numbers(
         return [Notice(code="dates_as_numbers", message=message, remedy=remedy)]
     if all(np.array_equal(_ranks(dates), _ranks(numbers)) for dates in readings.values()):
         return []
-    choices = " or ".join(f'"{each}"' for each in readings)
+    choices = " or ".join(f'"{choice}"' for choice in readings)
     return [Notice(code="dates_as_numbers", message=f"{cause}. {harm} Set date_order to {choices}.")]
 
 
@@ -105,7 +105,8 @@ def _read_texts(table: Table, name: str, rows: Ints, order: DateOrder | None, fi
     codes = texts.codes[rows]
     readings, has_zone = readings_of(tuple(texts.levels), order, first_year)
     reading = readings[0]
-    if len(bad := np.flatnonzero(~reading.known[codes])):
+    bad = np.flatnonzero(~reading.known[codes])
+    if len(bad):
         examples = listed(dict.fromkeys(texts.levels[code] for code in codes[bad[:3]]))
         how = f', read as "{reading.order}"' if order or (reading.order and len(readings) < _DATE_ORDERS) else ""
         raise Invalid.at(
@@ -113,7 +114,8 @@ def _read_texts(table: Table, name: str, rows: Ints, order: DateOrder | None, fi
             f"{quoted(name)} has {examples} in {table.lines.place(rows[bad])}, which is not a time like the rest{how}. "
             "Use numbers throughout, or dates such as 2021-03-25 or 2021-03-25T14:30+01:00.",
         )
-    if (zoned := has_zone[codes]).any() and not zoned.all():
+    zoned = has_zone[codes]
+    if zoned.any() and not zoned.all():
         fewer, has = (rows[zoned], "a") if zoned.mean() < 0.5 else (rows[~zoned], "no")
         raise Invalid.at(
             "column",
@@ -145,11 +147,11 @@ def _refuse_ambiguous(name: str, texts: list[str], readings: list[DateReading]) 
         differs = (first.known != other.known) | (first.known & (first.values != other.values))
         # Nearly any date with a two-digit year could start with it, so that is asked only where it changes the order.
         if differs.any() and (other.order != "year_first" or not np.array_equal(first.ranks, other.ranks)):
-            orders = [str(each.order) for each in readings]
-            choices = " or ".join(f'"{each}"' for each in orders)
+            orders = [str(reading.order) for reading in readings]
+            choices = " or ".join(f'"{order}"' for order in orders)
             raise Invalid.at(
                 "date_order",
                 f"Are the dates in {quoted(name)}, such as {quoted(texts[int(differs.argmax())])}, "
-                f"{' or '.join(each.replace('_', '-') for each in orders)}? The column does not settle it. "
+                f"{' or '.join(order.replace('_', '-') for order in orders)}? The column does not settle it. "
                 f"Set date_order to {choices}.",
             )

@@ -54,11 +54,12 @@ Seed = Annotated[int, Field(ge=0, le=2**32 - 1)]
 
 
 def without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """An `object_pairs_hook` for JSON, which by itself keeps the last of them without a word."""
-    if len(found := dict(pairs)) < len(pairs):
+    """An `object_pairs_hook` that refuses a repeated key, of which JSON by itself keeps the last."""
+    members = dict(pairs)
+    if len(members) < len(pairs):
         ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
         raise Invalid.at((), f"{quoted(name)} stands twice in one object. Keep one.")
-    return found
+    return members
 
 
 class Request(BaseModel):

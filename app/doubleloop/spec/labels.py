@@ -30,7 +30,7 @@ def label_of(value: str | float | bool) -> str:
 
 
 def spelling_of(text: str) -> str:
-    """As `label_of`, but with the zeros kept that may tell codes apart: 007 is not 7, and 1.10 is not 1.1."""
+    """A text as a label, with the zeros kept that may tell codes apart: 007 is not 7, and 1.10 is not 1.1."""
     return re.sub(r"^\+|^-(?=0\.?0*$)|(?<=\d)\.0*$", "", text) if is_number(text) else text
 
 
@@ -50,7 +50,9 @@ def spelled_apart(texts: Iterable[str]) -> list[list[str]]:
 
 def label_among(given: str, labels: Collection[str]) -> str:
     """The one of these labels that a user means by this spelling, if there is one."""
-    return given if given in labels else spelling_of(given) if spelling_of(given) in labels else label_of(given)
+    if given in labels:
+        return given
+    return spelling_of(given) if spelling_of(given) in labels else label_of(given)
 
 
 def ordered(labels: Iterable[str]) -> list[str]:

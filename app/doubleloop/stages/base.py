@@ -83,7 +83,7 @@ class Stage(ABC):
     outcome_columns: ClassVar[tuple[str, ...]]
 
     def __init__(self, track: Track, options: Mapping[str, Any] | None = None) -> None:
-        """`options` are those of an analysis."""
+        """The stage of one track. `options` are those of an analysis."""
         self.track = track
         self.options = options or {}
 
@@ -109,7 +109,7 @@ class Stage(ABC):
         """The outcome of a stored cell that did not fail, for reuse."""
 
     def distributions(self) -> set[str]:
-        """Those whose version can change a cell, beyond the ones that every cell needs."""
+        """The distributions whose version can change a cell, beyond the ones that every cell needs."""
         return catalogue.distributions_of(self.track.method, self.track.task)
 
     def group_size(self, position: int) -> int:
@@ -124,11 +124,10 @@ class Stage(ABC):
         """The code and the message of each thing about a cell that the user should know."""
         for note in outcome.notes:
             category, _, message = note.partition(": ")
-            yield (
-                ("calibration_reversed_ranking", message)
-                if category == ReversedRanking.__name__
-                else ("fit_warning", note)
-            )
+            if category == ReversedRanking.__name__:
+                yield "calibration_reversed_ranking", message
+            else:
+                yield "fit_warning", note
         for score in dict.fromkeys(outcome.scores):
             if score.reason and score.value is not None:
                 yield "score_by_convention", score.reason

@@ -23,21 +23,22 @@ class ConfoundCheckStage(AnalysisStage):
     @property
     @override
     def shape(self) -> tuple[int, int]:
-        return len(self.track.splits) if self.track.method.confounds else 0, len(RIVALS)
+        items = len(self.track.splits) if self.track.method.confounds else 0
+        return items, len(RIVALS)
 
     @override
     def work(self, start: int, stop: int, records: Records) -> Work:
         work = self.searching(records)
         method = self.track.method
         problem = records.problem
-        is_confound = [column.name in problem.confounds for column in problem.columns]
-        confounds, others = ([i for i, each in enumerate(is_confound) if each == wanted] for wanted in (True, False))
+        confounds = [index for index, column in enumerate(problem.columns) if column.name in problem.confounds]
+        others = [index for index, column in enumerate(problem.columns) if column.name not in problem.confounds]
         # The method's steps and grid were chosen for many columns, so a few confounds get the estimator's defaults.
         untuned = Method(estimator=method.estimator, calibration=method.calibration, scale_target=method.scale_target)
         untuned.params = dict.fromkeys(catalogue.estimators()[method.estimator].at_most_features, 1)
         plain, dummy = (
-            resolve_method(each, [self.track.task], self.track.seed, len(confounds))[0].model_dump(exclude={"name"})
-            for each in (untuned, Method(estimator="dummy"))
+            resolve_method(rival, [self.track.task], self.track.seed, len(confounds))[0].model_dump(exclude={"name"})
+            for rival in (untuned, Method(estimator="dummy"))
         )
         rivals: list[dict[str, Any]] = [
             {"columns": others},

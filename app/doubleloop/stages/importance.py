@@ -45,7 +45,9 @@ class ImportanceStage(AnalysisStage):
             (fit,) = outer.groups
             split = self.track.splits[item].split
             # A split without a winner fails here as it did there.
-            work.outcomes |= {(len(work.groups), part): each for part in parts for each in outer.outcomes.values()}
+            work.outcomes |= {
+                (len(work.groups), part): failure for part in parts for failure in outer.outcomes.values()
+            }
             details = {part: {"split": split, "sets": self.runs[part]} for part in parts}
             recipes = dict.fromkeys(parts, fit.recipes[0])
             work.groups.append(FitGroup(fit.train, fit.test, [[part] for part in parts], recipes, details))

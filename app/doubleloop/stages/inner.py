@@ -69,10 +69,11 @@ class InnerStage(Stage):
                 fit, validation = (train[side] for side in folds[cells.fold])
                 if share < 1:
                     fit = fit[subsample(records.problem.subset(fit), share, [track.seed, facts.split, cells.fold])]
-                own = blocks.numbers[bisect_left(starts, start - cells.start) : bisect_left(starts, stop - cells.start)]
-                work.groups.append(
-                    FitGroup(fit, validation, own, {n: blocks.recipes[n] for block in own for n in block})
-                )
+                first_block = bisect_left(starts, start - cells.start)
+                stop_block = bisect_left(starts, stop - cells.start)
+                in_range = blocks.numbers[first_block:stop_block]
+                recipes = {candidate: blocks.recipes[candidate] for block in in_range for candidate in block}
+                work.groups.append(FitGroup(fit, validation, in_range, recipes))
                 work.places.append({"split": facts.split, "fold": cells.fold})
         return work
 
@@ -108,7 +109,9 @@ class InnerStage(Stage):
     @override
     def warnings(self, outcome: Outcome) -> Iterator[tuple[str, str]]:
         # Among many candidates, some are weak enough for that. It matters only in the one that is chosen.
-        yield from (found for found in super().warnings(outcome) if found[0] != "calibration_reversed_ranking")
+        for code, message in super().warnings(outcome):
+            if code != "calibration_reversed_ranking":
+                yield code, message
         for score in outcome.scores:
             if score.value is None:
                 yield "undefined_fold", f"{score.reason} Those inner folds count for no candidate."

@@ -42,12 +42,16 @@ class InnerOrder:
     def between(self, start: int, stop: int) -> Iterator[FoldCells]:
         """Each fold's cells that reach into this range."""
         while start < stop:
-            yield (cells := self.at(start))
+            cells = self.at(start)
+            yield cells
             start = cells.start + cells.size
 
     def proposable(self, finished: int) -> int:
         """The position up to which every cell's earlier rounds lie before `finished`."""
-        if finished == self.cells or (cells := self.at(finished)).round + 1 == len(self._sizes):
+        if finished == self.cells:
+            return self.cells
+        cells = self.at(finished)
+        if cells.round + 1 == len(self._sizes):
             return self.cells
         return self._round_starts[cells.round + 1] + self._fold_starts[cells.split] * self._sizes[cells.round + 1]
 

@@ -19,7 +19,8 @@ class PermutationStage(AnalysisStage):
     @property
     @override
     def shape(self) -> tuple[int, int]:
-        return self.options["permutations"], len(self.track.splits) if self.options["by_split"] else 1
+        parts = len(self.track.splits) if self.options["by_split"] else 1
+        return self.options["permutations"], parts
 
     @override
     def work(self, start: int, stop: int, records: Records) -> Work:

@@ -75,6 +75,5 @@ class Track:
         axes = catalogue.estimators()[self.method.estimator].shared_axes
         keys = {number: (recipe.step_keys, recipe.estimator.key(without=axes)) for number, recipe in recipes.items()}
         # Sorted by their steps, so that blocks with the same preprocessing follow one another.
-        return Blocks(
-            recipes, [list(block) for _, block in groupby(sorted(keys, key=keys.__getitem__), keys.__getitem__)]
-        )
+        numbers = sorted(keys, key=lambda number: keys[number])
+        return Blocks(recipes, [list(block) for _, block in groupby(numbers, key=lambda number: keys[number])])

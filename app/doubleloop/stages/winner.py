@@ -31,7 +31,7 @@ class WinnerStage(Stage):
         work = Work(self.track.metrics)
         for index, facts in enumerate(self.track.splits[start:stop]):
             params: Params = {}
-            place = {"split": facts.split, "candidate": None, "inner_score": None, "ties": list[int]()}
+            place: dict[str, object] = {"split": facts.split, "candidate": None, "inner_score": None, "ties": []}
             try:
                 if self.track.tuner:
                     choice, params = self._winner(facts, records)

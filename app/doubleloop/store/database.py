@@ -88,7 +88,7 @@ class Database:
 
     @contextmanager
     def deleting(self) -> Iterator[Session]:
-        """As `write`, for a deletion that may be large. SQLite's files then shrink, unless a reader is in the way."""
+        """A session in a transaction, for a large deletion. SQLite's files then shrink, unless a reader is open."""
         with self.write() as session:
             yield session
         if self.file:

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def recover_misplaced(file: Path) -> None:
-    """Copies it to `file`, unless that exists. The original stays, as other data folders may have shared it."""
+    """Copy a misplaced database to `file`, unless that exists. The original stays, as other folders may share it."""
     former = Path(make_url(f"sqlite:///{file}").database or file)
     if file.exists() or not _is_sqlite(former):
         return
@@ -24,7 +24,8 @@ def recover_misplaced(file: Path) -> None:
             tables = {name for (name,) in source.execute("SELECT name FROM sqlite_master")}
             if file.exists() or not {"alembic_version", "datasets", "outer_cells"} <= tables:
                 return
-            (partial := file.with_suffix(".partial")).unlink(missing_ok=True)
+            partial = file.with_suffix(".partial")
+            partial.unlink(missing_ok=True)
             source.execute("VACUUM INTO ?", (str(partial),))
             partial.rename(file)
     except sqlite3.Error as error:

@@ -61,7 +61,7 @@ def is_current(database: Database) -> bool:
 
 def _is_current(connection: Connection) -> bool:
     scripts = ScriptDirectory.from_config(_config())
-    found = MigrationContext.configure(connection).get_current_revision()
-    if found is not None and found not in {script.revision for script in scripts.walk_revisions()}:
-        raise Unavailable(f"The database has the schema {found}, from a later release. Upgrade doubleloop.")
-    return found == scripts.get_current_head()
+    revision = MigrationContext.configure(connection).get_current_revision()
+    if revision is not None and revision not in {script.revision for script in scripts.walk_revisions()}:
+        raise Unavailable(f"The database has the schema {revision}, from a later release. Upgrade doubleloop.")
+    return revision == scripts.get_current_head()

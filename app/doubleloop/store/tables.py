@@ -61,7 +61,7 @@ def open_table(database: Database, dataset: Dataset) -> Table:
 
 @lru_cache(4)
 def _columns(database: Database, id: str) -> tuple[Column, ...]:
-    """Kept, since with thousands of them this takes longer than a small experiment."""
+    """A dataset's columns. They are cached, since reading thousands takes longer than a small experiment."""
     with database.read() as session:
         if (rows := session.scalar(select(Dataset.columns).filter_by(id=id))) is None:
             raise NotFound("The dataset was deleted. Upload it again.")

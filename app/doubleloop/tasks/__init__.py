@@ -16,8 +16,7 @@ SURVIVAL = Survival()
 TASKS: dict[TaskName, Task] = {task.name: task for task in (CLASSIFICATION, MULTILABEL, REGRESSION, SURVIVAL)}
 
 # For a metric's description, range and direction, which all tasks that have it share. `scoring.score` computes one.
-METRICS: dict[str, Metric] = {
-    name: next(task.metrics[name] for task in TASKS.values() if name in task.metrics)
-    for each in TASKS.values()
-    for name in each.metrics
-}
+METRICS: dict[str, Metric] = {}
+for _task in TASKS.values():
+    for _name, _metric in _task.metrics.items():
+        METRICS.setdefault(_name, _metric)

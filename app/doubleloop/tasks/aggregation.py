@@ -25,7 +25,8 @@ def aggregated(problem: Problem, how: Aggregate | None) -> Problem:
         )
     if problem.task.why_not_aggregated:
         raise Invalid.at("aggregate", problem.task.why_not_aggregated)
-    if problem.weights is not None and (mixed := mixed_origins(problem, problem.weights)):
+    mixed = [] if problem.weights is None else mixed_origins(problem, problem.weights)
+    if mixed:
         cause = f"An origin with one prediction has one weight, but the weights differ within {listed(mixed, 5)}."
         raise Invalid.at("aggregate", f"{cause} Give its rows the same, or leave row_weight out.")
     if how == "vote" and not problem.classes:
@@ -64,7 +65,9 @@ def combined(problem: Problem, tested: Ints, output: Output, threshold: float | 
     if not problem.classes:
         return Output(_means(output.predicted, origin))
     votes = output.predicted
-    shares = _means(votes[:, None] == np.arange(len(problem.classes)) if votes.ndim == 1 else votes, origin)
+    if not problem.labels:
+        votes = votes[:, None] == np.arange(len(problem.classes))
+    shares = _means(votes, origin)
     # One kind of score serves for the class, the ranking and what is shown, as the means of two kinds can disagree.
     if output.probability is not None:
         means = _rounded(_means(output.probability, origin))
@@ -104,13 +107,19 @@ def _means(values: Array, origin: Ints) -> Floats:
 
 
 def _rounded(scores: Floats) -> Floats:
-    """Equal means can differ in their last bits. A ranking would follow that noise, and give a dummy an AUC."""
+    """The scores to about 12 digits.
+
+    Equal means can differ in their last bits. A ranking would follow that noise, and give a dummy an AUC.
+    """
     fraction, exponent = np.frexp(scores)
     return np.asarray(np.ldexp(np.round(np.ldexp(fraction, _BITS_KEPT)), exponent - _BITS_KEPT))
 
 
 def _classes(problem: Problem, shares: Floats, means: Floats, even: float, threshold: float | None) -> Ints:
-    """From each origin's shares of votes and mean scores. A score above `even` speaks for a label."""
+    """Each origin's class or labels, from its shares of votes and its mean scores.
+
+    A score above `even` speaks for a label.
+    """
     votes = problem.aggregate == "vote"
     if problem.labels:
         return np.where(votes & (shares != 0.5), shares > 0.5, means > even).astype(np.intp)

@@ -106,7 +106,7 @@ class Classification(Task):
 
 
 def _one_or_two(column: str, y: Ints) -> Notice:
-    """Questionnaires code yes as 1 and no as 2, and R's factors the other way round."""
+    """The warning that 2 is taken as positive. Questionnaires code yes as 1 and no as 2, and R's factors do not."""
     ones, twos = np.bincount(y)
     message = (
         f"In {quoted(column)}, '2' ({twos:,} rows) is taken as the positive class, and not '1' ({ones:,} rows). Risks, "

@@ -74,7 +74,10 @@ def _events_outlast_the_rest(is_event: Array, times: Floats) -> bool:
 
 
 def _chance_of_later(is_event: Array, times: Floats) -> float:
-    """That an event's time is later than a censored one, less its standard error; a half where rows are too few."""
+    """The chance that an event's time is later than a censored one, less its standard error.
+
+    It is a half where the rows are too few to tell.
+    """
     events = int(is_event.sum())
     censored = len(times) - events
     if min(events, censored) < _FEWEST_ROWS:

@@ -19,6 +19,13 @@ from doubleloop.tasks.outputs import Output, finite, widen
 from doubleloop.tasks.problem import Problem
 
 
+def _present_given_one_value(value: str) -> str | None:
+    """The value that means present, for a label's column that holds only this one."""
+    if value.lower() in ("1", "true", "yes"):
+        return value
+    return {"0": "1", "false": "true", "no": "yes"}.get(value.lower())
+
+
 class Multilabel(Task):
     """Several target columns, each of which says whether the row has one label."""
 
@@ -40,8 +47,7 @@ class Multilabel(Task):
             labels = table.labels(column)
             present = label_among(roles.positive, labels.levels) if roles.positive else infer_positive(labels.levels)
             if present is None and len(labels.levels) == 1:
-                present = {"0": "1", "false": "true", "no": "yes"}.get(labels.levels[0].lower())
-                present = present or (labels.levels[0] if labels.levels[0].lower() in ("1", "true", "yes") else None)
+                present = _present_given_one_value(labels.levels[0])
             if present is None or len(set(labels.levels) - {present}) > 1:
                 raise Invalid.at(
                     ("target", index),
@@ -87,7 +93,7 @@ class Multilabel(Task):
     @override
     def questions(self, problem: Problem, truth: Array, predicted: Array) -> list[ClassQuestion]:
         by_label = zip(problem.classes, truth.T, predicted.T, strict=True)
-        return [ClassQuestion(label, ["0", "1"], "1", true, said) for label, true, said in by_label]
+        return [ClassQuestion(label, ["0", "1"], "1", true, guessed) for label, true, guessed in by_label]
 
     @override
     def output_of(self, model: Any, x: Any, problem: Problem, *, with_scores: bool) -> Output:
@@ -100,7 +106,8 @@ class Multilabel(Task):
         )
         if not hasattr(model, "predict_proba"):
             return Output(predicted, decision)
-        if isinstance(probability := model.predict_proba(x), list):
+        probability = model.predict_proba(x)
+        if isinstance(probability, list):
             # A matrix for each label, of one column if training showed only one value.
             by_label = zip(probability, model.classes_, strict=True)
             probability = np.column_stack([widen(part, classes, 2, 0.0)[:, 1] for part, classes in by_label])

@@ -36,13 +36,16 @@ class Output:
 
     def class_scores(self, needs: str) -> Floats:
         """The "ranking" or the "probabilities" that a metric needs. A class that the model never saw ranks last."""
-        if (scores := self.ranking if needs == "ranking" else self.probability) is None:
+        scores = self.ranking if needs == "ranking" else self.probability
+        if scores is None:
             raise ValueError(f"The model gives no {needs} of the classes, which a metric needs. Add calibration.")
         return np.nan_to_num(scores, nan=np.nanmin(scores) - 1) if np.isnan(scores).any() else scores
 
     def take(self, positions: Ints) -> "Output":
         """The output for only the rows at these positions."""
-        return Output(self.predicted[positions], *(None if each is None else each[positions] for each in self._extras))
+        return Output(
+            self.predicted[positions], *(None if extra is None else extra[positions] for extra in self._extras)
+        )
 
     @classmethod
     def joining(cls, outputs: Sequence["Output"]) -> "Output":
@@ -58,14 +61,18 @@ class Output:
     def to_bytes(self) -> bytes:
         """The stored form: .npy arrays in a zlib stream. An empty one stands for None, and so does a missing fourth."""
         buffer = io.BytesIO()
-        for array in (self.predicted, *self._extras[: 2 if self.row_terms is None else 3]):
+        arrays = [self.predicted, self.decision, self.probability]
+        if self.row_terms is not None:
+            arrays.append(self.row_terms)
+        for array in arrays:
             np.save(buffer, np.zeros(0) if array is None else array, allow_pickle=False)
         return zlib.compress(buffer.getvalue(), 1)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Output":
         """The output that `to_bytes` stored."""
-        buffer = io.BytesIO(data := zlib.decompress(data))
+        data = zlib.decompress(data)
+        buffer = io.BytesIO(data)
         arrays = []
         while buffer.tell() < len(data):
             arrays.append(np.load(buffer, allow_pickle=False))

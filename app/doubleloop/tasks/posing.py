@@ -90,12 +90,15 @@ def _infer_task(table: Table, targets: list[Column], roles: Roles) -> tuple[Task
     values = table.numbers(targets[0])
     distinct = np.unique(values[np.isfinite(values)])
     whole = bool(np.all(distinct == np.round(distinct)))
-    both: list[Task] = [CLASSIFICATION, REGRESSION]
-    task, other = both if whole and len(distinct) <= MOST_INFERRED_CLASSES else both[::-1]
-    if not (10 < len(distinct) <= 100 if whole else len(distinct) <= 10):
+    are_classes = whole and len(distinct) <= MOST_INFERRED_CLASSES
+    task = CLASSIFICATION if are_classes else REGRESSION
+    other = REGRESSION if are_classes else CLASSIFICATION
+    is_in_doubt = 10 < len(distinct) <= 100 if whole else len(distinct) <= 10
+    if not is_in_doubt:
         return task, []
+    numbers = "whole numbers" if whole else "numbers"
     message = (
-        f"The target {quoted(targets[0].name)} holds {len(distinct)} distinct {'whole ' * whole}numbers, and is taken "
+        f"The target {quoted(targets[0].name)} holds {len(distinct)} distinct {numbers}, and is taken "
         f'as {task.name}. Set task to "{task.name}" to confirm that, or to "{other.name}".'
     )
     return task, [Notice(code="ambiguous_task", message=message, remedy={"task": task.name})]
@@ -112,7 +115,8 @@ def origins_of(table: Table, roles: Roles, rows: Ints) -> Coded | None:
     origins = table.cut(
         table.by_name[roles.origin], roles.origin_separator, roles.origin_parts, "origin_separator", rows
     )
-    if len(unplaced := rows[origins.codes < 0]):
+    unplaced = rows[origins.codes < 0]
+    if len(unplaced):
         raise Invalid.at(
             "origin",
             f"{_rows_have(len(unplaced))} no {quoted(roles.origin)}: {table.lines.place(unplaced, 8)}. They could "

@@ -38,7 +38,9 @@ def check_metrics(metrics: Sequence[str], problem: Problem) -> None:
     """Raises Invalid for metrics that repeat, or that do not suit the problem."""
     faults = []
     for index, name in enumerate(metrics):
-        if detail := f"{name} is listed twice. Keep one." if name in metrics[:index] else why_unsuitable(name, problem):
+        if name in metrics[:index]:
+            faults.append(Fault((index,), f"{name} is listed twice. Keep one."))
+        elif detail := why_unsuitable(name, problem):
             faults.append(Fault((index,), detail))
     if faults:
         raise Invalid(*faults)

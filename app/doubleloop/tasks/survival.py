@@ -90,8 +90,8 @@ class Survival(Task):
     @override
     def shift_notices(self, trained: Problem, tested: Problem) -> list[Notice]:
         time = trained.horizon or float(np.median(trained.y[:, 1]))
-        curves = (kaplan_meier(each.y, each.weights, of_censoring=True) for each in (trained, tested))
-        before, now = (np.append(1, shares)[np.searchsorted(times, time, side="right")] for times, shares in curves)
+        before = _chance_of_being_followed(trained, time)
+        now = _chance_of_being_followed(tested, time)
         message = (
             f"The chance of being followed to the time {time:g} is {now:.0%} here, and was {before:.0%} in training. "
             "Every metric but concordance is weighted for the training rows' censoring, and so is biased here."
@@ -128,10 +128,17 @@ class Survival(Task):
         return replace(output, row_terms=terms)
 
 
+def _chance_of_being_followed(problem: Problem, time: float) -> float:
+    """The Kaplan-Meier estimate of not being censored by this time."""
+    times, shares = kaplan_meier(problem.y, problem.weights, of_censoring=True)
+    return float(np.append(1, shares)[np.searchsorted(times, time, side="right")])
+
+
 def _times(table: Table, roles: Roles) -> Floats:
     if roles.time is None:
         raise Invalid.at("time", "Survival needs a time beside the event. Name its column in time.")
-    if (column := table.by_name[roles.time]).type != "numeric":
+    column = table.by_name[roles.time]
+    if column.type != "numeric":
         advice = "Give the time since entry as a number; or for dates, name the column of starts in elapsed_since."
         raise Invalid.at("time", f"{quoted(roles.time)} holds text or dates. {advice}")
     return table.numbers(column)

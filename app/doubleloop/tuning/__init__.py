@@ -44,7 +44,7 @@ class Search(_Options):
         kind = STRATEGIES[self.strategy]
         given = self.model_dump(exclude={"strategy"}, exclude_none=True)
         for name in sorted(given.keys() - kind.model_fields.keys()):
-            takers = " or ".join(f'"{each.strategy}"' for each in STRATEGIES.values() if name in each.model_fields)
+            takers = " or ".join(f'"{other.strategy}"' for other in STRATEGIES.values() if name in other.model_fields)
             raise Invalid.at(
                 name, f'{name} does not apply to "{self.strategy}". Leave it out, or set strategy to {takers}.'
             )

@@ -35,12 +35,12 @@ class Proposals:
     @cached_property
     def candidates(self) -> list[Params]:
         """The candidates of all rounds, indexed by candidate number."""
-        return [candidate for each in self.rounds for candidate in each.candidates]
+        return [candidate for round in self.rounds for candidate in round.candidates]
 
     @cached_property
     def round_numbers(self) -> list[int]:
         """The round of each candidate."""
-        return [number for number, each in enumerate(self.rounds) for _ in each.candidates]
+        return [number for number, round in enumerate(self.rounds) for _ in round.candidates]
 
 
 @dataclass(frozen=True)

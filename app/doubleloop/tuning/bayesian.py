@@ -47,17 +47,17 @@ class BayesianSearch(RangeSearch):
             return None
         if not history.rounds:
             return Round(draws[: sizes[0]])
-        tried = {json.dumps(candidate) for each in history.rounds for candidate in each.candidates}
+        tried = {json.dumps(candidate) for round in history.rounds for candidate in round.candidates}
         suggestions = self._suggestions(history)
-        found = []
+        proposed = []
         for _ in range(sizes[len(history.rounds)]):
             options = (
                 next(suggestions) if attempt < _TRIES else draws[attempt - _TRIES]
                 for attempt in range(_TRIES + len(draws))
             )
-            found.append(next(candidate for candidate in options if json.dumps(candidate) not in tried))
-            tried.add(json.dumps(found[-1]))
-        return Round(found)
+            proposed.append(next(candidate for candidate in options if json.dumps(candidate) not in tried))
+            tried.add(json.dumps(proposed[-1]))
+        return Round(proposed)
 
     @override
     def describe(self, seed: int) -> str:
@@ -74,7 +74,7 @@ class BayesianSearch(RangeSearch):
             yield Fault(("candidates",), f'{limit} Ask for fewer, or set strategy to "random".')
 
     def _suggestions(self, history: History) -> Iterator[Params]:
-        """From a study that is made anew from the history, so that nothing depends on which worker asks."""
+        """Optuna's proposals, from a study that is made anew from the history, so that every worker gets the same."""
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -88,13 +88,16 @@ class BayesianSearch(RangeSearch):
         merits = np.concatenate(history.merits)
         # A failure counts as the worst score, so that the search moves away from it.
         merits = np.nan_to_num(merits, nan=np.fmin.reduce(merits, initial=0) - 1)
-        candidates = (candidate for each in history.rounds for candidate in each.candidates)
+        candidates = (candidate for round in history.rounds for candidate in round.candidates)
         for candidate, merit in zip(candidates, merits.tolist(), strict=True):
             params = {key: _position(space, candidate[key]) for key, space in spaces.items()}
             study.add_trial(optuna.trial.create_trial(params=params, distributions=distributions, value=merit))
         while True:
             asked = study.ask(distributions).params
-            yield {key: s[asked[key]] if isinstance(s, list) else s.rounded(asked[key]) for key, s in spaces.items()}
+            yield {
+                key: space[asked[key]] if isinstance(space, list) else space.rounded(asked[key])
+                for key, space in spaces.items()
+            }
 
 
 def _distribution(space: list[Any] | Range) -> Any:

@@ -33,8 +33,10 @@ def edges(
     pipeline: PipelineSpec, task: Task, tuner: Tuner, tried: Sequence[Params], choices: Sequence[Sequence[Params]]
 ) -> Iterator[Edge]:
     """The edges that the splits keep choosing. A choice is a winner and its ties; a tie with the inside is no edge."""
-    spaces = {key: space for each in tuner.spaces() for key, space in each.items()}
-    for key in (key for key in tuner.parameters() if key in spaces and not key.endswith("random_state")):
+    spaces = {key: space for grid in tuner.spaces() for key, space in grid.items()}
+    for key in tuner.parameters():
+        if key not in spaces or key.endswith("random_state"):
+            continue
         values = [candidate[key] for candidate in tried if key in candidate]
         numbers = sorted({value for value in values if type(value) in (int, float)})
         if len(numbers) < 2:
@@ -52,7 +54,7 @@ def edges(
             ends = [(numbers[0], numbers[1], numbers[0]), (numbers[-1], numbers[-2], numbers[-1])]
             ends = ends[:1] if None in values or "all" in values else ends
         for edge, inside, limit in ends:
-            count = sum(all(_is_between(each.get(key), edge, limit) for each in choice) for choice in choices)
+            count = sum(all(_is_between(tied.get(key), edge, limit) for tied in choice) for choice in choices)
             further = (_beyond(edge, inside, steps, counts=not accepts.holds(edge * 0.99)) for steps in (1, 2))
             add = [value for value in dict.fromkeys(further) if value != edge and accepts.holds(value)]
             if add and count > len(choices) / 2:
@@ -70,6 +72,7 @@ def _accepted(pipeline: PipelineSpec, task: Task, key: str, tried: Sequence[floa
 
 
 def _beyond(edge: float, inside: float, steps: int, *, counts: bool) -> Any:
+    """The value so many steps past the edge, where a step is that from `inside` to the edge."""
     # A product overflows to infinity, which no parameter accepts, where a power would raise.
     value = math.prod([edge / inside] * steps) * edge if edge * inside > 0 else edge + (edge - inside) * steps
     return round(value) if counts and isinstance(edge, int) and math.isfinite(value) else float(f"{value:.2g}")

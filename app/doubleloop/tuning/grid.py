@@ -28,11 +28,11 @@ class GridSearch(Tuner):
     def propose(self, history: History) -> Round | None:
         if history.rounds:
             return None
-        found = []
+        candidates = []
         for grid in self.grids:
             keys = sorted(grid)
-            found += [dict(zip(keys, values, strict=True)) for values in product(*(grid[key] for key in keys))]
-        return Round(found)
+            candidates += [dict(zip(keys, values, strict=True)) for values in product(*(grid[key] for key in keys))]
+        return Round(candidates)
 
     @override
     def describe(self, seed: int) -> str:

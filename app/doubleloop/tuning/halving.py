@@ -41,7 +41,8 @@ class SuccessiveHalving(RangeSearch):
 
     @override
     def parameters(self) -> list[str]:
-        return super().parameters() + [self.resource] * (self.resource != ROWS)
+        parameters = super().parameters()
+        return parameters if self.resource == ROWS else [*parameters, self.resource]
 
     @override
     def round_sizes(self, seed: int) -> list[int]:
@@ -93,14 +94,16 @@ class SuccessiveHalving(RangeSearch):
             yield Fault(("resource",), f"{self.resource} grows from round to round. Take it out of ranges.")
         elif self.max_resource is None:
             yield Fault(("max_resource",), f"Give max_resource: the value of {self.resource} in the last round.")
-        elif not (accepts := parameter_at(pipeline, self.resource, tasks[0]).accepts).holds(self.max_resource):
-            yield Fault(
-                ("max_resource",), f"{self.resource} cannot be {quoted(self.max_resource)}. Give {accepts.words}."
-            )
+        else:
+            accepts = parameter_at(pipeline, self.resource, tasks[0]).accepts
+            if not accepts.holds(self.max_resource):
+                detail = f"{self.resource} cannot be {quoted(self.max_resource)}. Give {accepts.words}."
+                yield Fault(("max_resource",), detail)
 
     @override
     def notices(self, training: Problem) -> list[Notice]:
-        if self.resource != ROWS or training.origins is None or (count := training.independent_count()) >= _FEW_ORIGINS:
+        count = training.independent_count()
+        if self.resource != ROWS or training.origins is None or count >= _FEW_ORIGINS:
             return []
         message = (
             f"Subsamples keep origins whole, and a training set has only {count}, so early rounds use far more rows "
@@ -127,11 +130,11 @@ class SuccessiveHalving(RangeSearch):
         return [name for name in by_task[0] if all(name in names for names in by_task)]
 
     def _survivors(self, history: History, count: int) -> list[Params]:
-        """In their first order, so that the first among equals wins. Failures come last."""
+        """The best candidates of the last round, in their first order, so that the first among equals wins."""
         best = np.argsort(-np.nan_to_num(history.merits[-1], nan=-np.inf), kind="stable")[:count]
         return [history.rounds[-1].candidates[index] for index in sorted(best.tolist())]
 
     def _amount(self, least: float, most: int, number: int, rounds: int) -> int:
-        """Each round has `factor` times that of the one before; or less, where the first would fall under `least`."""
+        """The resource of a round: `factor` times the one before, or less if the first would fall under `least`."""
         step = min(self.factor, (most / least) ** (1 / max(rounds - 1, 1)))
         return max(round(most / step ** (rounds - 1 - number)), 1)

@@ -27,6 +27,11 @@ class Range(Request):
         """Whether it holds only whole numbers."""
         return isinstance(self.low, int) and isinstance(self.high, int)
 
+    @property
+    def size(self) -> float:
+        """How many values it holds, which is infinite unless they are whole."""
+        return self.high - self.low + 1 if self.is_whole else math.inf
+
     def rounded(self, value: float) -> float:
         """The value to six digits, which read well and hide the last-bit differences between machines."""
         return min(max(math.floor(value) if self.is_whole else float(f"{value:.6g}"), self.low), self.high)
@@ -34,7 +39,7 @@ class Range(Request):
     def at(self, quantile: float) -> float:
         """The value with this share of the range below it."""
         low = self.low
-        high = self.high + self.is_whole
+        high = self.high + 1 if self.is_whole else self.high
         return self.rounded(low * (high / low) ** quantile if self.log else low + (high - low) * quantile)
 
 
@@ -53,26 +58,30 @@ class RangeSearch(Tuner):
 
     def parsed(self) -> dict[str, list[Any] | Range]:
         """The ranges, in the order of their names."""
-        return {key: s if isinstance(s := self.ranges[key], list) else Range(**s) for key in sorted(self.ranges)}
+        spaces: dict[str, list[Any] | Range] = {}
+        for key in sorted(self.ranges):
+            space = self.ranges[key]
+            spaces[key] = space if isinstance(space, list) else Range(**space)
+        return spaces
 
     def draws(self, seed: int, count: int) -> Iterator[Params]:
         """`count` random candidates. Asking for more with the same seed keeps the earlier ones."""
         spaces = self.parsed()
         random = np.random.RandomState(seed)
         for _ in range(count):
-            pairs = zip(spaces.items(), random.random_sample(len(spaces)).tolist(), strict=True)
-            yield {key: s[int(q * len(s))] if isinstance(s, list) else s.at(q) for (key, s), q in pairs}
+            quantiles = random.random_sample(len(spaces)).tolist()
+            candidate = {}
+            for (key, space), quantile in zip(spaces.items(), quantiles, strict=True):
+                candidate[key] = space[int(quantile * len(space))] if isinstance(space, list) else space.at(quantile)
+            yield candidate
 
     def distinct_draws(self, seed: int) -> list[Params]:
         """The first `candidates` draws that differ; fewer only where the ranges hold no more."""
-        sizes = (
-            len(space) if isinstance(space, list) else space.high - space.low + 1 if space.is_whole else math.inf
-            for space in self.parsed().values()
-        )
+        sizes = [len(space) if isinstance(space, list) else space.size for space in self.parsed().values()]
         wanted = int(min(self.candidates, math.prod(sizes)))
-        found: dict[str, Params] = {}
+        distinct: dict[str, Params] = {}
         for candidate in self.draws(seed, _PATIENCE * wanted + 100):
-            found.setdefault(json.dumps(candidate), candidate)
-            if len(found) == wanted:
+            distinct.setdefault(json.dumps(candidate), candidate)
+            if len(distinct) == wanted:
                 break
-        return list(found.values())
+        return list(distinct.values())

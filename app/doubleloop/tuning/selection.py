@@ -80,13 +80,16 @@ def complexity_of(pipeline: PipelineSpec, spaces: Sequence[Params], task: Task, 
     """A sort key that is lower for a simpler candidate, parameter by parameter in the order of the spec."""
     # From the recipe, as a candidate from a list of grids may leave a parameter at its fixed value.
     recipe = recipe_of(pipeline, candidate, task, 0)
-    found = []
+    complexities = []
     steps = {step.name: step for step in recipe.steps}
     for key in dict.fromkeys(key for space in spaces for key in space):
         if simpler := parameter_at(pipeline, key, task).simpler:
             step, _, name = locate(pipeline, key)
             value = (steps[step] if step else recipe.estimator).params[name]
             size = sum(value) if isinstance(value, list) else value
-            # null, "all" and "scale" set no bound, so they count as the most complex.
-            found.append((size if simpler == "low" else -size) if isinstance(size, int | float) else math.inf)
-    return found
+            if isinstance(size, int | float):
+                complexities.append(size if simpler == "low" else -size)
+            else:
+                # null, "all" and "scale" set no bound, so they count as the most complex.
+                complexities.append(math.inf)
+    return complexities

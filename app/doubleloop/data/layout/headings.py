@@ -36,7 +36,8 @@ def choose_header(rows: Sequence[Row], start: int, width: int, wanted: Sequence[
     ]
     filled = [index for index, cells in enumerate(columns) if cells]
     wordy = [start, *_rows_of_words(rows, start + 1, columns)]
-    single_rows = [Header(rows[index], index, index) for index in ([start] if fixed else wordy)]
+    tried = [start] if fixed else wordy
+    single_rows = [Header(rows[index], index, index) for index in tried]
     candidates = list(single_rows)
     for upper in single_rows:
         if upper.first + 1 not in wordy:

@@ -41,16 +41,19 @@ def _booster(
     former_defaults: Params | None = None,
     **fields: Any,
 ) -> Learner:
-    """`stem` is the start of the classes' paths. The first parameter is the number of trees."""
+    """The learner of one library's boosting.
+
+    `stem` is the start of the classes' paths. The first parameter is the number of trees.
+    """
     library = stem.partition(":")[0]
 
-    def variant(kind: str, own: dict[str, Parameter]) -> Variant:
+    def variant(kind: str, for_the_fit: dict[str, Parameter]) -> Variant:
         return Variant(
             stem + kind,
-            parameters | own | {"random_state": RANDOM_STATE},
+            parameters | for_the_fit | {"random_state": RANDOM_STATE},
             grid,
             fit_with=f"doubleloop.portable.boosters:fit_{library}",
-            fit_parameters=tuple(own),
+            fit_parameters=tuple(for_the_fit),
             takes_weights=True,
             former_defaults=former_defaults or {},
         )

@@ -14,11 +14,9 @@ _TREE = {name: TREE[name] for name in ("max_depth", "max_features", "max_leaf_no
 
 
 def _cox_conflict(params: Params) -> str | None:
-    return (
-        "l1_ratio is a share of the penalty, and alpha is 0. Give alpha."
-        if params["l1_ratio"] and not params["alpha"]
-        else None
-    )
+    if params["l1_ratio"] and not params["alpha"]:
+        return "l1_ratio is a share of the penalty, and alpha is 0. Give alpha."
+    return None
 
 
 COX = Learner(

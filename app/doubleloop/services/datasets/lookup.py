@@ -37,14 +37,14 @@ def listing(
 ) -> Iterator[tuple[int, DatasetInfo]]:
     """The serial number and description of up to `limit` datasets whose serial number is above `after`."""
     with service.database.read() as session:
-        found = session.scalars(
+        datasets = session.scalars(
             select(Dataset)
             .options(undefer("*"))
             .where(Dataset.serial > after, Dataset.name.is_not(None))
             .order_by(Dataset.serial.desc() if newest_first else Dataset.serial)
             .limit(limit)
         )
-        return iter([(dataset.serial, dataset_info(service, dataset)) for dataset in found])
+        return iter([(dataset.serial, dataset_info(service, dataset)) for dataset in datasets])
 
 
 def remove(service: Service, reference: str, caller: Caller) -> None:

@@ -90,20 +90,20 @@ def create(service: Service, upload: Upload, owner: str | None) -> tuple[Dataset
 
 
 def _store(service: Service, dataset: Dataset, name: str, path: Path) -> None:
-    """The name comes last, so nobody sees a dataset that is not whole."""
+    """Store the dataset and its table. The name comes last, so that nobody sees a dataset that is not whole."""
     with service.database.write() as session:
         session.execute(delete(Dataset).where(Dataset.name.is_(None), Dataset.created_at < Now() - _ABANDONED_SECONDS))
         session.add(dataset)
         session.flush()
         session.refresh(dataset, ["created_at"])
-    mine = Dataset.serial == dataset.serial
+    is_this_dataset = Dataset.serial == dataset.serial
     try:
         write_chunks(service.database, dataset.serial, path)
         with service.database.write() as session:
-            session.execute(update(Dataset).where(mine).values(name=name))
+            session.execute(update(Dataset).where(is_this_dataset).values(name=name))
     except BaseException:
         with service.database.write() as session:
-            session.execute(delete(Dataset).where(mine, Dataset.name.is_(None)))
+            session.execute(delete(Dataset).where(is_this_dataset, Dataset.name.is_(None)))
         raise
     dataset.name = name
 
@@ -148,12 +148,13 @@ def _same_upload(service: Service, name: str, upload_hash: str) -> DatasetInfo |
 
 
 def _inspect(service: Service, source: Source, roles: Roles) -> Inspection:
-    with service.readers if source.path.stat().st_size > _QUICK_BYTES or is_packed(source) else nullcontext():
+    is_heavy = source.path.stat().st_size > _QUICK_BYTES or is_packed(source)
+    with service.readers if is_heavy else nullcontext():
         return inspect(source, roles)
 
 
 def _changed_reading(service: Service, source: Source, upload: Upload, stored: TableInfo) -> list[Notice]:
-    """A dataset keeps the reading of the release that stored it."""
+    """The warning that this file would now be read otherwise than by the release that stored it."""
     try:
         now = _table_info(_inspect(service, source, upload.roles), upload)
     except (Invalid, TooLarge) as error:

@@ -41,7 +41,7 @@ class SentColumns:
 
 
 def gather(entry: Entry, predictions: Iterable[Sent]) -> SentColumns:
-    """Raises Invalid for a prediction that names no row of this dataset, or none of its classes."""
+    """The predictions as arrays. Raises Invalid for one that names no row of this dataset, or none of its classes."""
     gatherer = _Gatherer(entry)
     for sent in predictions:
         gatherer.add(sent)
@@ -63,19 +63,19 @@ class _Gatherer:
         self._score_kinds: set[str] = set()
 
     def add(self, sent: Sent) -> None:
-        said = sent.said
-        if said.dataset is not None and self._entry.name not in (said.dataset, unescaped(said.dataset)):
+        fields = sent.prediction
+        if fields.dataset is not None and self._entry.name not in (fields.dataset, unescaped(fields.dataset)):
             raise sent.refusal("dataset", f"This request is for {quoted(self._entry.name)}. Send each dataset's apart.")
-        self._splits.append(said.split)
+        self._splits.append(fields.split)
         self._rows.append(self._row(sent))
         self._lines.append(sent.line)
         self._predicted.extend(self._prediction(sent))
-        self._names_any_prediction |= said.predicted not in (None, "")
-        if said.scores:
+        self._names_any_prediction |= fields.predicted not in (None, "")
+        if fields.scores:
             self._scored.append(sent.index)
-            self._scores.extend(self._by_class(sent, said.scores))
-        if said.score_kind:
-            self._score_kinds.add(said.score_kind)
+            self._scores.extend(self._by_class(sent, fields.scores))
+        if fields.score_kind:
+            self._score_kinds.add(fields.score_kind)
         if sent.truth is not None and self._has_coded_truth:
             self._truth.append(self._truth_codes.setdefault(str(sent.truth), len(self._truth_codes)))
         else:
@@ -103,9 +103,9 @@ class _Gatherer:
         )
 
     def _row(self, sent: Sent) -> int:
-        row = sent.said.row
+        row = sent.prediction.row
         row_of_id = self._row_of_id
-        name = "" if sent.said.sample_id is None else str(sent.said.sample_id)
+        name = "" if sent.prediction.sample_id is None else str(sent.prediction.sample_id)
         if not name or (row_of_id is None and row is not None and name == "NA"):
             if row is None:
                 raise sent.refusal("row", "It does not say which row it is for. Give row or sample_id.")
@@ -125,26 +125,27 @@ class _Gatherer:
         for spelling in (unescaped(name), label_of(name) if "e" in name.lower() else spelling_of(name)):
             if spelling in known:
                 return spelling
-        padded = [each for each in known if each.lstrip("0") == name]
+        padded = [identifier for identifier in known if identifier.lstrip("0") == name]
         remedy = f"Its zeros were lost, as in {quoted(padded[0])}: read it as text." if padded else "Correct it."
         raise sent.refusal("sample_id", f"No row has the identifier {quoted(name)}. {remedy}")
 
     def _prediction(self, sent: Sent) -> list[float]:
-        said = sent.said.predicted
+        predicted = sent.prediction.predicted
         if not self._problem.classes:
-            if sent.said.scores:
+            if sent.prediction.scores:
                 raise sent.refusal("scores", "The target has no classes to score. Give only predicted.")
-            if math.isnan(value := _number(sent, said)):
-                raise sent.refusal("predicted", f"predicted cannot be {quoted(said)}. Give a finite number.")
+            value = _number(sent, predicted)
+            if math.isnan(value):
+                raise sent.refusal("predicted", f"predicted cannot be {quoted(predicted)}. Give a finite number.")
             return [value]
         if not self._problem.labels:
-            if isinstance(said, list):
+            if isinstance(predicted, list):
                 raise sent.refusal("predicted", "A row has one class. Give it by itself, and not in a list.")
-            return [math.nan if said is None or said == "" else self._code(sent, "predicted", said)]
-        if said is None:
+            return [math.nan if predicted is None or predicted == "" else self._code(sent, "predicted", predicted)]
+        if predicted is None:
             return [math.nan] * len(self._problem.classes)
-        codes = {self._code(sent, "predicted", label) for label in _labels(said)}
-        return [code in codes for code in range(len(self._problem.classes))]
+        codes = {self._code(sent, "predicted", label) for label in _labels(predicted)}
+        return [1.0 if code in codes else 0.0 for code in range(len(self._problem.classes))]
 
     def _by_class(self, sent: Sent, scores: dict[str, float | None]) -> list[float]:
         by_class = [math.nan] * len(self._problem.classes)
@@ -167,16 +168,22 @@ class _Gatherer:
             if meant in classes:
                 return classes.index(meant)
         # Python, R and JSON each spell these their own way.
-        alike = [code for code, name in enumerate(classes) if name.lower() == label.lower() in ("true", "false")]
+        if label.lower() not in ("true", "false"):
+            return None
+        alike = [code for code, name in enumerate(classes) if name.lower() == label.lower()]
         return alike[0] if len(alike) == 1 else None
 
 
-def _labels(said: object) -> list[str | float]:
-    """A list; or in a CSV, one in JSON or parted by semicolons."""
-    if isinstance(said, str) and said.startswith("["):
+def _labels(predicted: object) -> list[str | float]:
+    """One row's predicted labels: from a list, or in a CSV from JSON or from text parted by semicolons."""
+    if isinstance(predicted, str) and predicted.startswith("["):
         with suppress(ValueError):
-            return list(map(str, json.loads(said)))
-    return said if isinstance(said, list) else [label.strip() for label in str(said).split(";") if label.strip()]
+            return list(map(str, json.loads(predicted)))
+    return (
+        predicted
+        if isinstance(predicted, list)
+        else [label.strip() for label in str(predicted).split(";") if label.strip()]
+    )
 
 
 def _number(sent: Sent, value: object) -> float:

@@ -34,7 +34,7 @@ def _is_recoding(truth: Array, sent: Floats) -> bool:
 
 
 def _has_same_order(truth: Array, sent: Floats) -> bool:
-    """Other units, a logarithm and rounding all keep the order."""
+    """Whether the sent values are in the order of the true ones, as after other units, a logarithm or rounding."""
     is_given = ~np.isnan(sent)
     in_true_order = sent[is_given][np.lexsort((sent[is_given], truth[is_given]))]
     return bool(np.all(np.diff(in_true_order) >= 0))

@@ -44,19 +44,21 @@ def output_of(entry: Entry, sent: SentColumns, by_split: Mapping[int, Ints]) -> 
 
 
 def _predicted_classes(sent: SentColumns) -> Ints:
-    if len(lacking := np.argwhere(np.isnan(sent.predicted))):
+    lacking = np.argwhere(np.isnan(sent.predicted))
+    if len(lacking):
         detail = "It holds no prediction. Give predicted or scores, for every row alike."
         raise sent.refusal(lacking[0, 0], "predicted", detail)
     return sent.predicted.astype(np.intp)
 
 
 def _check_scores(problem: Problem, sent: SentColumns, indices: Ints, scores: Floats, trained: Ints) -> None:
-    """A split needs a score for each class that its training rows have; or of two classes, for one."""
+    """Raises Invalid unless a split has a score for each class of its training rows; or of two classes, for one."""
     needed = np.ones(len(problem.labels), dtype=bool) if problem.labels else problem.class_counts(trained) > 0
     is_never_given = np.asarray(np.isnan(scores).all(axis=0))
     if problem.is_binary and is_never_given.sum() == 1:
         needed = ~is_never_given
-    if len(lacking := np.argwhere(np.isnan(scores) & needed)):
+    lacking = np.argwhere(np.isnan(scores) & needed)
+    if len(lacking):
         row, code = lacking[0]
         detail = f"There is no score for {quoted(problem.classes[code])}. Give every row a finite one for each label."
         raise sent.refusal(indices[row], "scores", detail)

@@ -41,7 +41,7 @@ class Sent:
     index: int
     # Of a CSV, and 0 for JSON.
     line: int
-    said: SentPrediction
+    prediction: SentPrediction
     truth: object
     time: object
     has_decimal_commas: bool
@@ -58,7 +58,7 @@ def refusal_at(index: int, line: int, path: tuple[str | int, ...], detail: str) 
 
 
 def from_json(body: Path) -> Iterator[Sent]:
-    """From a list of objects."""
+    """The predictions in a JSON list of objects."""
     try:
         items = json.loads(body.read_bytes(), object_pairs_hook=without_repeated_keys)
     except (ValueError, RecursionError) as error:
@@ -69,7 +69,7 @@ def from_json(body: Path) -> Iterator[Sent]:
 
 
 def from_csv(body: Path) -> Iterator[Sent]:
-    """From a header and a line for each, with `scores.LABEL` for each label."""
+    """The predictions in a CSV: a header and a line for each, with `scores.LABEL` for each label."""
     try:
         with body.open(encoding="utf-8-sig", newline="") as file:
             first_line = file.readline()
@@ -120,11 +120,11 @@ def _item(cells: dict[str, str], *, has_decimal_commas: bool) -> dict[str, Any]:
 def _checked(index: int, line: int, item: dict[str, Any], *, has_decimal_commas: bool) -> Sent:
     fields = {name: value for name, value in item.items() if name not in _NO_PREDICTION}
     try:
-        said = SentPrediction.model_validate(fields, strict=not line)
+        prediction = SentPrediction.model_validate(fields, strict=not line)
     except ValidationError as error:
         first = error.errors()[0]
         if first["loc"][0] not in ("predicted", "sample_id"):
             raise refusal_at(index, line, first["loc"][:2], first["msg"]) from None
         detail = f"{first['loc'][0]} cannot be {quoted(first['input'])}. Give text or a finite number."
         raise refusal_at(index, line, first["loc"][:1], detail) from None
-    return Sent(index, line, said, item.get("truth"), item.get("time"), has_decimal_commas)
+    return Sent(index, line, prediction, item.get("truth"), item.get("time"), has_decimal_commas)

@@ -42,13 +42,15 @@ def _test_rows(entry: Entry, split: int) -> Ints:
 
 
 def _check_split(entry: Entry, sent: SentColumns, split: int, indices: Ints) -> None:
-    """`indices` are those of the split's predictions, in the order of their rows."""
+    """Raises Invalid unless a split's predictions are for just its test rows. `indices` follow their rows' order."""
     rows = sent.rows[indices]
     tested = _test_rows(entry, split)
-    if len(repeats := indices[1:][rows[1:] == rows[:-1]]):
+    repeats = indices[1:][rows[1:] == rows[:-1]]
+    if len(repeats):
         row = sent.rows[repeats[0]]
         raise sent.refusal(repeats[0], "row", f"{_called(entry, row)} stands twice in split {split}. Send each once.")
-    if len(strays := indices[~np.isin(rows, tested)]):
+    strays = indices[~np.isin(rows, tested)]
+    if len(strays):
         row = sent.rows[strays[0]]
         is_trained = row in entry.problem.rows[entry.splits[split][0]]
         cause = f"{_called(entry, row)} is {'a training' if is_trained else 'no test'} row of split {split}."

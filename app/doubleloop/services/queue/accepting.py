@@ -73,8 +73,8 @@ def _accepted_before(service: Service, key_hash: str | None, request_hash: str |
 def _store(service: Service, new: NewJob) -> None:
     stages = [
         (*track, position, stage)
-        for track, own in new.tracks.items()
-        for position, stage in enumerate(own)
+        for track, of_track in new.tracks.items()
+        for position, stage in enumerate(of_track)
         if stage.cells
     ]
     job = new.job

@@ -50,8 +50,10 @@ class Assignment:
         track = {"job": claimed.job.serial, "entry": claimed.entry, "method": claimed.method}
         shared = {"notes": list(outcome.notes) or None, "key": None if outcome.error else self.keys[cell]}
         result.rows.append({**track, **self.work.places[cell[0]], **self.stage.row_of(cell[1], outcome), **shared})
-        result.reused += cell in self.reused
-        result.timed += cell not in self.unfitted
+        if cell in self.reused:
+            result.reused += 1
+        if cell not in self.unfitted:
+            result.timed += 1
         if outcome.error:
             result.errors.append(outcome.error)
         for code, message in self.stage.warnings(outcome):
@@ -86,6 +88,6 @@ def _cell_keys(batch: Batch, problem_key: str, versions: Versions) -> dict[CellI
     for index, group in enumerate(batch.groups):
         rows = prefix + digest(group.train, group.test)
         for cell, recipe in group.recipes.items():
-            own = recipe.key + (json.dumps(group.details[cell], sort_keys=True) if group.details else "")
-            keys[index, cell] = hashlib.blake2b(rows + own.encode(), digest_size=16).digest()
+            identity = recipe.key + (json.dumps(group.details[cell], sort_keys=True) if group.details else "")
+            keys[index, cell] = hashlib.blake2b(rows + identity.encode(), digest_size=16).digest()
     return keys

@@ -10,7 +10,7 @@ from doubleloop.store.models import ACTIVE, Job
 
 
 def cancel(session: Session, job: Job) -> None:
-    """Raises Conflict if it has ended otherwise."""
+    """Cancel a queued or running job. Raises Conflict if it has ended otherwise."""
     if job.status in ACTIVE:
         ledger.end(session, job, "cancelled")
     elif job.status != "cancelled":

@@ -62,7 +62,8 @@ class _OwnJobs:
                 break
             # The rest of a batch must not use up the passes that the next arrival will need.
             if self.passes >= (1 if job.serial > self.newest_passed else _MOST_PASSES):
-                self.passes, self.newest_passed = self.passes - 1, max(job.serial, self.newest_passed)
+                self.passes -= 1
+                self.newest_passed = max(job.serial, self.newest_passed)
                 return job
             if job.serial > self.newest_passed:
                 # An ordinary turn earns it a pass, which the head starts of older jobs would not.
@@ -86,19 +87,23 @@ class FairShare:
         with self._lock:
             running: dict[str | None, dict[int, float]] = {job.owner: {} for job in waiting}
             for job, since in self._running.values():
-                own = running.setdefault(job.owner, {})
-                own[job.serial] = own.get(job.serial, 0) + self._clock() - since
+                seconds_by_job = running.setdefault(job.owner, {})
+                seconds_by_job[job.serial] = seconds_by_job.get(job.serial, 0) + self._clock() - since
             self._owners.keep(running, min)
             self._jobs = {owner: self._jobs.get(owner) or _OwnJobs() for owner in running}
-            spent = {owner: self._owners.spent[owner] + sum(own.values()) for owner, own in running.items()}
+            spent = {
+                owner: self._owners.spent[owner] + sum(seconds_by_job.values())
+                for owner, seconds_by_job in running.items()
+            }
             owner = min(waiting, key=lambda job: (spent[job.owner], -job.serial)).owner
             return self._jobs[owner].choose([job for job in waiting if job.owner == owner], running[owner])
 
     @contextmanager
     def serving(self, job: Waiting) -> Iterator[None]:
         """Charges the job and its key for as long as the block takes."""
+        ticket = object()
         with self._lock:
-            self._running[ticket := object()] = job, self._clock()
+            self._running[ticket] = job, self._clock()
         try:
             yield
         finally:

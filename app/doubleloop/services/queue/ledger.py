@@ -98,14 +98,13 @@ def has_ready_work(service: Service) -> bool:
 def claim(service: Service, worker: Identity, share: FairShare) -> Claim | None:
     """A unit of the job that deserves it most; or None if this worker can run none."""
     with service.database.read() as session:
-        found = session.execute(_WAITING).all()
-    waiting = [
-        Waiting(job.serial, job.owner, job.seconds) for job in found if worker.can_run(job.versions, job.plugins)
-    ]
+        jobs = session.execute(_WAITING).all()
+    waiting = [Waiting(job.serial, job.owner, job.seconds) for job in jobs if worker.can_run(job.versions, job.plugins)]
     while waiting:
-        waiting.remove(job := share.choose(waiting))
+        chosen = share.choose(waiting)
+        waiting.remove(chosen)
         with service.database.write() as session:
-            if claimed := _claim_from(service, session, job, worker):
+            if claimed := _claim_from(service, session, chosen, worker):
                 return claimed
     return None
 
@@ -120,9 +119,9 @@ def _claim_from(service: Service, session: Session, waiting: Waiting, worker: Id
     if job is None or job.status not in ACTIVE or not worker.can_run(job.versions, job.plugins):
         return None
     sign = 1 if job.seconds < LONGEST_SECONDS else -1
-    if (found := session.execute(_NEXT_UNIT, {"serial": job.serial, "sign": sign}).first()) is None:
+    if (next_unit := session.execute(_NEXT_UNIT, {"serial": job.serial, "sign": sign}).first()) is None:
         return None
-    unit, now, slots = found
+    unit, now, slots = next_unit
     stage = definition.load(service, job.serial).stage(unit.entry, unit.method, unit.stage)
     stop = unit_stop(unit, stage, session.scalars(_STAGES, {"serial": job.serial}).all(), slots)
     if stop < unit.stop:
@@ -133,18 +132,20 @@ def _claim_from(service: Service, session: Session, waiting: Waiting, worker: Id
     unit.token = secrets.token_hex(12)
     unit.worker = worker.id
     unit.lease_until = now + service.settings.lease_seconds
-    job.status, job.versions, job.started_at = "running", relevant(worker.versions, job.plugins), job.started_at or now
+    job.status = "running"
+    job.versions = relevant(worker.versions, job.plugins)
+    job.started_at = job.started_at or now
     return Claim(unit.token, waiting, job.id, unit.entry, unit.method, unit.stage, unit.start, stop, unit.losses)
 
 
 def still_held(service: Service, claimed: Claim, *, renew: bool) -> bool:
     """Whether the claim stands. With `renew`, its lease starts again."""
-    mine = Unit.token == claimed.token
+    has_this_token = Unit.token == claimed.token
     if not renew:
         with service.database.read() as session:
-            return session.scalar(select(Unit.serial).where(mine)) is not None
+            return session.scalar(select(Unit.serial).where(has_this_token)) is not None
     with service.database.write() as session:
-        extend = update(Unit).where(mine).values(lease_until=Now() + service.settings.lease_seconds)
+        extend = update(Unit).where(has_this_token).values(lease_until=Now() + service.settings.lease_seconds)
         return session.scalar(extend.returning(Unit.serial)) is not None
 
 
@@ -153,7 +154,8 @@ def holding(service: Service, claimed: Claim) -> Iterator[tuple[Session, Job, Un
     """A transaction with the job locked. Raises NotFound if the unit was cancelled or given to another worker."""
     with service.database.write() as session:
         job = lock_job(session, claimed.job.serial)
-        if (unit := session.scalar(_HELD, {"token": claimed.token})) is None or job is None:
+        unit = session.scalar(_HELD, {"token": claimed.token})
+        if unit is None or job is None:
             raise NotFound("The unit is no longer held.")
         yield session, job, unit
 
@@ -173,10 +175,12 @@ def finish(service: Service, claimed: Claim, finished: Finished) -> bool:
                 session.execute(update(Unit).where(Unit.serial == unit.serial).values(rest))
             stages = session.scalars(_OF_TRACK, track).all()
             defined = definition.load(service, job.serial)
-            fronts = {each.stage: each.total for each in stages} | dict(session.execute(_FIRST_UNFINISHED, track).all())
-            for each in stages:
-                each.ready = defined.stage(each.entry, each.method, each.stage).ready(fronts)
-            _count(job, next(each for each in stages if each.stage == claimed.stage), finished)
+            fronts = {progress.stage: progress.total for progress in stages} | dict(
+                session.execute(_FIRST_UNFINISHED, track).all()
+            )
+            for progress in stages:
+                progress.ready = defined.stage(progress.entry, progress.method, progress.stage).ready(fronts)
+            _count(job, next(progress for progress in stages if progress.stage == claimed.stage), finished)
             if job.done == job.total:
                 _conclude(session, job)
     except NotFound:
@@ -188,10 +192,10 @@ def _count(job: Job, stage: StageProgress, finished: Finished) -> None:
     for counter in (job, stage):
         counter.done += len(finished.rows)
         counter.failed += len(finished.errors)
-    job.reused = job.reused + finished.reused
-    job.seconds = job.seconds + finished.elapsed
-    stage.timed = stage.timed + finished.timed
-    stage.seconds = stage.seconds + finished.seconds
+    job.reused += finished.reused
+    job.seconds += finished.elapsed
+    stage.timed += finished.timed
+    stage.seconds += finished.seconds
     stage.first_error = stage.first_error or next(iter(finished.errors), None)
     if finished.notes:
         stage.notes = dict((Counter(stage.notes) + finished.notes).most_common(_MOST_NOTES))
@@ -199,13 +203,15 @@ def _count(job: Job, stage: StageProgress, finished: Finished) -> None:
 
 def _conclude(session: Session, job: Job) -> None:
     stages = session.scalars(_STAGES, {"serial": job.serial}).all()
-    has_fitted = any(each.failed < each.total for each in stages if each.position == stages[-1].position)
+    has_fitted = any(
+        progress.failed < progress.total for progress in stages if progress.position == stages[-1].position
+    )
     # The predictions of an external method have no stage.
     has_received = session.scalar(select(exists().where(OuterCell.job == job.serial, OuterCell.error.is_(None))))
     if has_fitted or has_received:
         end(session, job, "succeeded")
     else:
-        first_error = next(each.first_error for each in stages if each.failed)
+        first_error = next(progress.first_error for progress in stages if progress.failed)
         end(session, job, "failed", f"No method has any result. {first_error}")
 
 

@@ -17,12 +17,12 @@ def find(service: Service, stage: Stage, keys: dict[CellId, bytes]) -> dict[Cell
     """The outcomes of those of the cells whose keys are stored."""
     query, step = _query(stage.table, stage.outcome_columns)
     wanted = list(set(keys.values()))
-    found = {}
+    by_key = {}
     with service.database.read() as session:
         for start in range(0, len(wanted), step):
             for row in session.connection().execute(query, {"keys": wanted[start : start + step]}).mappings():
-                found[row["key"]] = stage.outcome_in(row)
-    return {cell: found[key] for cell, key in keys.items() if key in found}
+                by_key[row["key"]] = stage.outcome_in(row)
+    return {cell: by_key[key] for cell, key in keys.items() if key in by_key}
 
 
 @cache

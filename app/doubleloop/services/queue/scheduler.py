@@ -17,7 +17,7 @@ class Scheduler:
     """A background thread that wakes idle workers when work is ready, and recovers lost work."""
 
     def __init__(self, service: Service, announce: Callable[[], None]) -> None:
-        """`announce` wakes idle workers. It is called again and again while work waits, so a lost call is harmless."""
+        """A scheduler that calls `announce` to wake idle workers, again and again, so a lost call is harmless."""
         self._service = service
         self._announce = announce
         self._stopping = threading.Event()

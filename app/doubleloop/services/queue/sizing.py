@@ -16,30 +16,32 @@ _SUSPECT_LOSSES = 3
 
 
 def _cell_seconds(stages: Sequence[StageProgress]) -> list[float | None]:
-    """For each of a job's stages, in order. One that is not timed yet is taken to cost as much as the one before it."""
+    """The seconds that a cell of each of a job's stages takes. An untimed stage is taken to cost as the one before."""
     latest: dict[tuple[int, int], float] = {}
-    found = []
+    costs = []
     for stage in stages:
         if stage.timed:
             latest[stage.entry, stage.method] = stage.seconds / stage.timed
-        found.append(latest.get((stage.entry, stage.method)))
-    return found
+        costs.append(latest.get((stage.entry, stage.method)))
+    return costs
 
 
 def seconds_left(stages: Sequence[StageProgress]) -> float | None:
     """The work that is left of a job on one core; or None until all of it has been timed."""
-    left = [(stage.total - stage.done, each) for stage, each in zip(stages, _cell_seconds(stages), strict=True)]
-    return (
-        None
-        if any(cells and each is None for cells, each in left)
-        else sum(cells * (each or 0) for cells, each in left)
-    )
+    seconds = []
+    for stage, cell_seconds in zip(stages, _cell_seconds(stages), strict=True):
+        cells_left = stage.total - stage.done
+        if cells_left and cell_seconds is None:
+            return None
+        seconds.append(cells_left * (cell_seconds or 0))
+    return sum(seconds)
 
 
 def unit_stop(unit: Unit, stage: Stage, of_job: Sequence[StageProgress], slots: int) -> int:
     """Where to end a unit that is cut from the front of this waiting range."""
     costs = list(zip(of_job, _cell_seconds(of_job), strict=True))
-    own, each = next((s, c) for s, c in costs if (s.entry, s.method, s.stage) == (unit.entry, unit.method, unit.stage))
+    by_stage = {(other.entry, other.method, other.stage): (other, cost) for other, cost in costs}
+    progress, cell_seconds = by_stage[unit.entry, unit.method, unit.stage]
     # Units shrink towards the end, so that all slots finish together.
     left = sum((other.total - other.done) * (cost or 0) for other, cost in costs)
     budget = min(max(left / (2 * max(slots, 1)), _SHORTEST_SECONDS), LONGEST_SECONDS)
@@ -47,16 +49,16 @@ def unit_stop(unit: Unit, stage: Stage, of_job: Sequence[StageProgress], slots: 
     is_suspect = unit.losses >= _SUSPECT_LOSSES
     if is_suspect:
         cells = 1
-    elif each is None:
+    elif cell_seconds is None:
         # Nothing is timed yet: probe with little, and with more while cells turn out to be reused.
-        cells = max(own.done, width)
+        cells = max(progress.done, width)
     else:
-        cells = max(int(budget / max(each, 1e-6)), 1)
-    if own.ready < own.total and width > 1:
+        cells = max(int(budget / max(cell_seconds, 1e-6)), 1)
+    if progress.ready < progress.total and width > 1:
         # Later cells wait for these, so one slot must not take them all.
-        cells = min(cells, max((own.ready - own.done) // (2 * max(slots, 1)), 1))
+        cells = min(cells, max((progress.ready - progress.done) // (2 * max(slots, 1)), 1))
     rows = stage.track.splits[0].train_rows + stage.track.splits[0].test_rows
-    last = min(unit.stop, own.ready)
+    last = min(unit.stop, progress.ready)
     stop = min(unit.start + min(cells, _MOST_CELLS, width * max(_MOST_ROW_NUMBERS // rows, 1)), last)
-    cheap = each is None or each * width <= max(budget, _CHEAP_GROUP_SECONDS)
+    cheap = cell_seconds is None or cell_seconds * width <= max(budget, _CHEAP_GROUP_SECONDS)
     return min(stage.boundary(stop, whole_group=cheap and width <= _MOST_CELLS and not is_suspect), last)

@@ -14,7 +14,7 @@ from doubleloop.tasks.metrics import resampled_counts as resampled
 from doubleloop.tasks.metrics.base import Metric, Predictions, Score, absent_classes, short_names
 from doubleloop.tasks.problem import Problem
 
-# For each class or label: the rows that are right, that have it, and that are said to have it.
+# For each class or label: the rows that are right, that have it, and that are predicted to have it.
 _Counts = tuple[Floats, Floats, Floats]
 
 _RATES = {
@@ -44,9 +44,9 @@ def _class_counts(rows: Predictions) -> _Counts:
 
 
 def _occurring_counts(rows: Predictions) -> _Counts:
-    right, true, said = _class_counts(rows)
-    occurring = (true + said) > 0
-    return right[occurring], true[occurring], said[occurring]
+    right, true, predicted = _class_counts(rows)
+    occurring = (true + predicted) > 0
+    return right[occurring], true[occurring], predicted[occurring]
 
 
 def _label_counts(rows: Predictions) -> _Counts:
@@ -55,11 +55,15 @@ def _label_counts(rows: Predictions) -> _Counts:
     return weights @ (rows.truth * predicted), weights @ rows.truth, weights @ predicted
 
 
-def _rate(rate: str, right: Floats, true: Floats, said: Floats, weights: Floats | None = None) -> Score:
-    above, below = {"precision": (right, said), "recall": (right, true), "f1": (2 * right, true + said)}[rate]
-    rates = above / np.where(below == 0, 1, below)
+def _rate(rate: str, right: Floats, true: Floats, predicted: Floats, weights: Floats | None = None) -> Score:
+    numerator, denominator = {
+        "precision": (right, predicted),
+        "recall": (right, true),
+        "f1": (2 * right, true + predicted),
+    }[rate]
+    rates = numerator / np.where(denominator == 0, 1, denominator)
     value = float(rates.sum() / len(rates) if weights is None else np.average(rates, weights=weights))
-    if below.all():
+    if denominator.all():
         return Score(value)
     cause = {"precision": "never predicted", "recall": "absent", "f1": "absent and never predicted"}[rate]
     return Score(value, f"A class was {cause}, so its {rate} is taken as 0, as in scikit-learn.")
@@ -72,16 +76,17 @@ def _side(problem: Problem, *, positive: bool) -> list[int]:
 
 def _of_one_class(rate: str, description: str, *, positive: bool = True) -> Metric:
     def compute(rows: Predictions) -> Score:
-        right, true, said = _class_counts(rows)
+        right, true, predicted = _class_counts(rows)
         one = _side(rows.problem, positive=positive)
-        return _rate(rate, right[one], true[one], said[one])
+        return _rate(rate, right[one], true[one], predicted[one])
 
     def undefined_where(problem: Problem, truth: Array) -> str | None:
         return None if rate == "precision" else absent_classes(problem, truth, _side(problem, positive=positive))
 
     def row_values(rows: Predictions) -> Floats:
         (one,) = _side(rows.problem, positive=positive)
-        return np.where((rows.output.predicted if rate == "precision" else rows.truth) == one, _right(rows), np.nan)
+        counted_by = rows.output.predicted if rate == "precision" else rows.truth
+        return np.where(counted_by == one, _right(rows), np.nan)
 
     return Metric(
         description,
@@ -97,10 +102,10 @@ def _of_one_class(rate: str, description: str, *, positive: bool = True) -> Metr
 
 def _averaged_rates(count: Callable[[Predictions], _Counts]) -> dict[str, Metric]:
     def compute(rate: str, average: str, rows: Predictions) -> Score:
-        right, true, said = count(rows)
+        right, true, predicted = count(rows)
         if average == "micro":
-            right, true, said = (part.sum(keepdims=True) for part in (right, true, said))
-        return _rate(rate, right, true, said, true if average == "weighted" and true.any() else None)
+            right, true, predicted = (part.sum(keepdims=True) for part in (right, true, predicted))
+        return _rate(rate, right, true, predicted, true if average == "weighted" and true.any() else None)
 
     return {
         f"{rate}_{average}": Metric(
@@ -113,8 +118,8 @@ def _averaged_rates(count: Callable[[Predictions], _Counts]) -> dict[str, Metric
 
 def _rate_by_row(rate: str, rows: Predictions) -> Score:
     counted = (rows.truth * rows.output.predicted, rows.truth, rows.output.predicted)
-    right, true, said = (part.sum(axis=1).astype(float) for part in counted)
-    return _rate(rate, right, true, said, rows.weights)
+    right, true, predicted = (part.sum(axis=1).astype(float) for part in counted)
+    return _rate(rate, right, true, predicted, rows.weights)
 
 
 def _right(rows: Predictions) -> Array:
@@ -135,20 +140,20 @@ def _balanced_accuracy(rows: Predictions) -> float:
 
 
 def _matthews(rows: Predictions) -> Score:
-    right, true, said = _occurring_counts(rows)
-    if np.count_nonzero(said) == 1:
+    right, true, predicted = _occurring_counts(rows)
+    if np.count_nonzero(predicted) == 1:
         return Score(0.0, "Only one class was predicted, so MCC is taken as 0, as in scikit-learn.")
-    total = said.sum()
-    spread = (total**2 - said @ said) * (total**2 - true @ true)
-    return Score(float((right.sum() * total - true @ said) / np.sqrt(spread)))
+    total = predicted.sum()
+    spread = (total**2 - predicted @ predicted) * (total**2 - true @ true)
+    return Score(float((right.sum() * total - true @ predicted) / np.sqrt(spread)))
 
 
 def _kappa(rows: Predictions) -> float:
     matrix = _matrix(rows)
     true = matrix.sum(axis=1)
-    said = matrix.sum(axis=0)
-    occurring = (true + said) > 0
-    by_chance = np.outer(said[occurring], true[occurring]) / said[occurring].sum()
+    predicted = matrix.sum(axis=0)
+    occurring = (true + predicted) > 0
+    by_chance = np.outer(predicted[occurring], true[occurring]) / predicted[occurring].sum()
     wrong = 1 - np.eye(len(by_chance))
     return float(1 - np.sum(wrong * matrix[np.ix_(occurring, occurring)]) / np.sum(wrong * by_chance))
 

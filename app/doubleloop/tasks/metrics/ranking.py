@@ -31,39 +31,44 @@ def _against_the_rest(rows: Predictions, scores: Floats, positive: int = 1) -> t
     """Whether each row has each class, and its score for it. Of two classes, one is enough."""
     if rows.problem.is_binary:
         return rows.truth == positive, scores[:, positive]
-    return rows.truth if rows.truth.ndim == 2 else rows.truth[:, None] == np.arange(scores.shape[1]), scores
+    if rows.truth.ndim == 2:
+        return rows.truth, scores
+    return rows.truth[:, None] == np.arange(scores.shape[1]), scores
 
 
-def _found_and_false(is_positive: Array, scores: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+def _true_and_false_positives(is_positive: Array, scores: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
     """The true and the false positives at each distinct score, from the highest down."""
     order = np.argsort(-scores, kind=None if weights is None else "stable")
     scores = scores[order]
     is_positive = is_positive[order] == 1
     ends = np.append(np.flatnonzero(scores[1:] != scores[:-1]), len(scores) - 1)
-    each = 1.0 if weights is None else weights[order]
-    return np.cumsum(is_positive * each)[ends], np.cumsum(~is_positive * each)[ends]
+    weight = 1.0 if weights is None else weights[order]
+    return np.cumsum(is_positive * weight)[ends], np.cumsum(~is_positive * weight)[ends]
 
 
 def _roc_area(is_positive: Array, scores: Floats, weights: Floats | None) -> float:
-    found, false = _found_and_false(is_positive, scores, weights)
+    true_positives, false_positives = _true_and_false_positives(is_positive, scores, weights)
     # Only the corners of the curve are summed.
-    kept = np.ones(len(found), bool)
-    kept[1:-1] = (np.diff(false, 2) != 0) | (np.diff(found, 2) != 0)
-    x = np.append(0, false[kept] / false[-1])
-    y = np.append(0, found[kept] / found[-1])
+    kept = np.ones(len(true_positives), bool)
+    kept[1:-1] = (np.diff(false_positives, 2) != 0) | (np.diff(true_positives, 2) != 0)
+    x = np.append(0, false_positives[kept] / false_positives[-1])
+    y = np.append(0, true_positives[kept] / true_positives[-1])
     return float(np.sum((x[1:] - x[:-1]) * (y[1:] + y[:-1]) / 2))
 
 
 def _precision_area(is_positive: Array, scores: Floats, weights: Floats | None) -> float:
-    found, false = (each[::-1] for each in _found_and_false(is_positive, scores, weights))
-    return float(-np.sum(np.diff(np.append(found / found[0], 0)) * (found / (found + false))))
+    true_positives, false_positives = _true_and_false_positives(is_positive, scores, weights)
+    recall = (true_positives / true_positives[-1])[::-1]
+    precision = (true_positives / (true_positives + false_positives))[::-1]
+    return float(-np.sum(np.diff(np.append(recall, 0)) * precision))
 
 
 def _averaged(area: _Area, truth: Array, scores: Floats, weights: Floats | None, *, by_size: bool = False) -> float:
     if truth.ndim == 1:
         return area(truth, scores, weights)
     sizes = np.sum(truth * (1.0 if weights is None else weights[:, None]), axis=0) if by_size else None
-    return float(np.average([area(*own, weights) for own in zip(truth.T, scores.T, strict=True)], weights=sizes))
+    areas = [area(has_class, of_class, weights) for has_class, of_class in zip(truth.T, scores.T, strict=True)]
+    return float(np.average(areas, weights=sizes))
 
 
 def _roc_auc(rows: Predictions, needs: str = "ranking", average: str = "macro") -> float:
@@ -72,7 +77,7 @@ def _roc_auc(rows: Predictions, needs: str = "ranking", average: str = "macro") 
 
 
 def _pairwise_auc(rows: Predictions, needs: str, average: str) -> float:
-    """Hand and Till's measure."""
+    """The AUC of each pair of classes, averaged: the measure of Hand and Till (2001)."""
     if rows.problem.is_binary:
         return _roc_auc(rows, needs)
     truth = rows.truth
@@ -80,10 +85,10 @@ def _pairwise_auc(rows: Predictions, needs: str, average: str) -> float:
     values = []
     shares = []
     for pair in combinations(range(scores.shape[1]), 2):
-        own = (truth == pair[0]) | (truth == pair[1])
-        weights = None if rows.weights is None else rows.weights[own]
-        values.append(sum(_roc_area(truth[own] == code, scores[own, code], weights) for code in pair) / 2)
-        shares.append(np.average(own, weights=rows.weights))
+        in_pair = (truth == pair[0]) | (truth == pair[1])
+        weights = None if rows.weights is None else rows.weights[in_pair]
+        values.append(sum(_roc_area(truth[in_pair] == code, scores[in_pair, code], weights) for code in pair) / 2)
+        shares.append(np.average(in_pair, weights=rows.weights))
     return float(np.average(values, weights=shares if average == "weighted" else None))
 
 

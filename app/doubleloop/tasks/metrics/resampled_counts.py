@@ -7,24 +7,35 @@ from doubleloop.tasks.metrics.base import Predictions, Resamples
 
 
 def _counts(rows: Predictions, drawn: Resamples) -> tuple[Floats, Floats, Floats]:
-    """By resample and class or label: the rows that are right, that have it, and that are said to have it."""
+    """By resample and class or label: the rows that are right, that have it, and that are predicted to have it."""
     true = rows.truth
-    said = rows.output.predicted
+    predicted = rows.output.predicted
     if true.ndim == 1:
-        true, said = (each[:, None] == np.arange(len(rows.problem.classes)) for each in (true, said))
-    return drawn.weights @ (true * said), drawn.weights @ true, drawn.weights @ said
+        codes = np.arange(len(rows.problem.classes))
+        true = true[:, None] == codes
+        predicted = predicted[:, None] == codes
+    return drawn.weights @ (true * predicted), drawn.weights @ true, drawn.weights @ predicted
 
 
 def rate(name: str, average: str, rows: Predictions, drawn: Resamples) -> Floats:
     """Precision, recall or F1: averaged over the classes, or with no average that of the positive class."""
-    right, true, said = _counts(rows, drawn)
+    right, true, predicted = _counts(rows, drawn)
     if average == "micro":
-        right, true, said = (each.sum(axis=1, keepdims=True) for each in (right, true, said))
-    above, below = {"precision": (right, said), "recall": (right, true), "f1": (2 * right, true + said)}[name]
-    rates = above / np.where(below == 0, 1, below)
+        right, true, predicted = (counts.sum(axis=1, keepdims=True) for counts in (right, true, predicted))
+    numerator, denominator = {
+        "precision": (right, predicted),
+        "recall": (right, true),
+        "f1": (2 * right, true + predicted),
+    }[name]
+    rates = numerator / np.where(denominator == 0, 1, denominator)
     if not average:
         return np.where(true > 0, rates, np.nan)[:, rows.problem.positive]
-    shares = true if average == "weighted" else (true + said > 0) | (rows.truth.ndim == 2)
+    if average == "weighted":
+        shares = true
+    elif rows.truth.ndim == 2:
+        shares = np.ones_like(true)  # Every label counts, but only the classes that occur.
+    else:
+        shares = np.where(true + predicted > 0, 1.0, 0.0)
     return np.asarray(np.nan_to_num(np.sum(rates * shares, axis=1) / shares.sum(axis=1)))
 
 
@@ -36,9 +47,9 @@ def balanced_accuracy(rows: Predictions, drawn: Resamples) -> Floats:
 
 def agreement(rows: Predictions, drawn: Resamples, *, as_correlation: bool) -> Floats:
     """Cohen's kappa, or Matthews' correlation."""
-    right, true, said = (each / drawn.weights.sum(axis=1, keepdims=True) for each in _counts(rows, drawn))
-    by_chance = np.sum(true * said, axis=1)
-    true_varies, said_varies = np.count_nonzero([true, said], axis=2) > 1
-    spread = np.sqrt(np.abs((1 - np.sum(true**2, axis=1)) * (1 - np.sum(said**2, axis=1))))
-    found = (right.sum(axis=1) - by_chance) / (spread if as_correlation else 1 - by_chance)
-    return np.where(true_varies, np.where(said_varies, found, 0), np.nan)
+    right, true, predicted = (counts / drawn.weights.sum(axis=1, keepdims=True) for counts in _counts(rows, drawn))
+    by_chance = np.sum(true * predicted, axis=1)
+    true_varies, predicted_varies = np.count_nonzero([true, predicted], axis=2) > 1
+    spread = np.sqrt(np.abs((1 - np.sum(true**2, axis=1)) * (1 - np.sum(predicted**2, axis=1))))
+    value = (right.sum(axis=1) - by_chance) / (spread if as_correlation else 1 - by_chance)
+    return np.where(true_varies, np.where(predicted_varies, value, 0), np.nan)

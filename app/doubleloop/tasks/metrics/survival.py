@@ -24,26 +24,27 @@ def _term(rows: Predictions, column: int) -> Floats:
     return rows.output.row_terms[:, column]
 
 
-def _found(value: float | None) -> Score:
+def _score_of(value: float | None) -> Score:
     return Score(value, _UNFOLLOWED if value is None else None)
 
 
 def _harrell(rows: Predictions) -> Score:
-    return _found(concordance(rows.truth, rows.output.predicted, _weights(rows), rows.truth[:, 0]))
+    return _score_of(concordance(rows.truth, rows.output.predicted, _weights(rows), rows.truth[:, 0]))
 
 
 def _uno(rows: Predictions) -> Score:
     of_events = uno_weights(rows.truth, _term(rows, IPCW), rows.problem.horizon)
-    return _found(concordance(rows.truth, rows.output.predicted, _weights(rows), of_events))
+    return _score_of(concordance(rows.truth, rows.output.predicted, _weights(rows), of_events))
 
 
 def _auc(rows: Predictions) -> Score:
     assert rows.problem.horizon is not None
-    return _found(auc_at(rows.problem.horizon, rows.truth, rows.output.predicted, _weights(rows), _term(rows, IPCW)))
+    return _score_of(auc_at(rows.problem.horizon, rows.truth, rows.output.predicted, _weights(rows), _term(rows, IPCW)))
 
 
 def _brier(rows: Predictions) -> Score:
-    if np.isnan(losses := _term(rows, BRIER)).any():
+    losses = _term(rows, BRIER)
+    if np.isnan(losses).any():
         raise ValueError("The model gives no survival curves, which integrated_brier_score needs.")
     is_short = rows.truth[:, 1].max() < _term(rows, LAST_TIME).min()
     doubt = (
@@ -68,7 +69,10 @@ def _auc_pairs(rows: Predictions) -> Array:
 
 
 def _resampled(pairs_of: Callable[[Predictions], Array], rows: Predictions, drawn: Resamples) -> Floats | None:
-    """`pairs_of` gives the weight of each pair in which the first row should have the higher risk."""
+    """A concordance for each resample, or None if the rows are too many to pair.
+
+    `pairs_of` gives the weight of each pair in which the first row should have the higher risk.
+    """
     if len(rows.truth) > _MOST_PAIRED:
         return None
     pairs = pairs_of(rows)

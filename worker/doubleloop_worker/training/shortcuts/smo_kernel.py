@@ -90,13 +90,15 @@ def _set_alpha(state: Floats, row: int, alpha: float) -> None:
     can_shrink = alpha > 0
     is_positive = state[_SIGN, row] > 0
     state[_ALPHA, row] = alpha
-    state[_RISE, row] = 0.0 if (can_grow if is_positive else can_shrink) else -np.inf
-    state[_FALL, row] = 0.0 if (can_shrink if is_positive else can_grow) else np.inf
+    can_rise = can_grow if is_positive else can_shrink
+    can_fall = can_shrink if is_positive else can_grow
+    state[_RISE, row] = 0.0 if can_rise else -np.inf
+    state[_FALL, row] = 0.0 if can_fall else np.inf
 
 
 @compiled
 def _in_order(bits: int) -> int:
-    """From a float's bits to an integer that sorts as the float does, and back."""
+    """Turn a float's bits into an integer that sorts as the float does. Applied again, it turns them back."""
     return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
 
 

@@ -161,7 +161,8 @@ def _test_kernel(data: Prepared, products: _Products, gamma: float) -> Floats:
 
 
 def _by_libsvm(data: Prepared, params: Params, rounded: Array, diagonal: Floats, of_test: Floats) -> Answer:
-    model = (SVC if data.fold.problem.classes else SVR)(**params | {"kernel": "precomputed"})
+    model_class = SVC if data.fold.problem.classes else SVR
+    model = model_class(**params | {"kernel": "precomputed"})
     kernel = rounded.astype(float)
     test = np.ascontiguousarray(of_test.T)
     np.fill_diagonal(kernel, diagonal)
