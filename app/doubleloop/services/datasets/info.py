@@ -75,7 +75,7 @@ def dataset_info(service: Service, dataset: Dataset) -> DatasetInfo:
     """The API's description of a stored dataset."""
     description = dataset.description
     # Release 0.2.0 did not store the counts.
-    if description.get("time") and description["target"] and "survival" not in description:
+    if description.get("time") and description["target"] and not description.get("survival"):
         table = open_table(service.database, dataset)
         roles = Roles(**dataset.roles)
         description = description | {"survival": event_counts(table, roles, pose(table, roles))}
