@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 LOWEST := .venv/lowest
+BIOME := npx --yes @biomejs/biome@2.6.12
 TESTS ?= -n 2 --dist loadfile
 
 # Python 3.15 has no wheels of the pinned SciPy, nor any of CatBoost or scikit-survival, whose tests then skip.
@@ -12,7 +13,7 @@ else
 EXTRAS := dev,mlflow
 endif
 
-.PHONY: demo serve test test-lowest lint bench bench-tuners simulate chaos openapi constraints freeze
+.PHONY: demo serve test test-lowest lint lint-js format-js bench bench-tuners simulate chaos openapi constraints freeze
 
 demo: $(READY)
 	$(BIN)/doubleloop demo
@@ -31,11 +32,19 @@ test-lowest:
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python --constraint $(LOWEST)/lowest.txt --editable '.[$(EXTRAS)]'
 	$(LOWEST)/bin/pytest $(TESTS)
 
-lint: $(READY)
+lint: $(READY) lint-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-js:
+	@if command -v npx >/dev/null; then $(BIOME) ci --error-on-warnings app/doubleloop/dashboard/static tests/javascript; \
+	elif [ -n "$$CI" ]; then echo "Linting the JavaScript needs Node.js and npm." >&2; exit 1; \
+	else echo "Node.js or npm is not installed, so the JavaScript is not linted."; fi
+
+format-js:
+	$(BIOME) check --write app/doubleloop/dashboard/static tests/javascript
 
 bench: $(READY)
 	$(BIN)/python benchmarks/speed.py

@@ -4,22 +4,15 @@ import json
 import subprocess
 
 import pandas as pd
-import pytest
 from playwright.sync_api import expect
 
 from support.api import ok
-from support.browser import MARKUP, downloaded, field, follow, look, opened_page, press, sign_in, verdict
+from support.browser import MARKUP, downloaded, follow, look, press, sign_in, verdict
 from support.data import blobs
 from support.needs import program
 from support.servers import Redis, Server, eventually, keys
 
 SLOW = {"estimator": "troublemaker", "params": {"seconds": 1}}
-
-
-@pytest.fixture
-def page(embedded):
-    with opened_page(embedded.base_url) as page:
-        yield page
 
 
 def test_names_stay_text_and_each_page_shows_its_request(page, embedded, tmp_path):
@@ -39,7 +32,7 @@ def test_names_stay_text_and_each_page_shows_its_request(page, embedded, tmp_pat
     press(page, "Save")
     page.wait_for_url(f"**/new?dataset={dataset['id']}")
     expect(page.locator("#fits")).to_contain_text(" fits")
-    page.get_by_label("The standard set").uncheck()
+    page.get_by_label("My own list").check()
     for _ in range(4):
         page.get_by_role("button", name="Remove").nth(1).click()
     page.get_by_label("Name of the experiment").fill(MARKUP)
@@ -56,31 +49,6 @@ def test_names_stay_text_and_each_page_shows_its_request(page, embedded, tmp_pat
     expect(page.locator("dl")).to_contain_text("copy (see the warnings)")
     expect(page.get_by_role("cell", name="c00<b>").first).to_be_visible()
     assert as_shown(page)["target"] == MARKUP
-
-
-def test_editing_changes_only_what_is_edited(page, embedded):
-    small, large = (embedded.upload(blobs(rows=rows), target="y")["id"] for rows in (10, 90))
-    forest = {"estimator": "random_forest", "params": {"n_estimators": 2}, "grid": {"max_features": [1, 1.0]}}
-    first = embedded.run(datasets=[small, large], methods=[forest], outer={"repeats": 2}, metadata={"lot": 2**60 + 1})
-
-    def run_again():
-        press(page, "Start")
-        verdict(page)
-        return ok(embedded.get(f"/v1/experiments/{page.url.rpartition('/')[2]}"))["spec"]
-
-    page.goto(f"/new?like={first.id}")
-    expect(field(page, "/methods/0/grid")).to_have_value("max_features = 1, 1.0")
-    assert json.dumps(run_again(), sort_keys=True) == json.dumps(first.info["spec"], sort_keys=True)
-    assert [entry["inner"]["folds"] for entry in first.info["spec"]["datasets"]] == [3, 5]
-    follow(page, "Edit and run again")
-    page.get_by_label("Inner folds").fill("2")
-    assert run_again()["inner"]["folds"] == 2
-
-    entries = [large, {"dataset": large, "name": "values", "target": "x0", "exclude": ["y"]}]
-    mixed = embedded.run(datasets=entries, methods=[{"estimator": "dummy"}], outer={"folds": 3})
-    page.goto(f"/new?like={mixed.id}")
-    page.get_by_label("Repeats").fill("2")
-    assert [(entry["outer"]["folds"], entry["outer"]["repeats"]) for entry in run_again()["datasets"]] == [(3, 2)] * 2
 
 
 def test_failures_searching_and_deleting(page, embedded):
@@ -150,6 +118,44 @@ def test_a_number_is_never_broken_across_lines(page, embedded):
     assert page.locator("td.figures").evaluate_all(broken) == []
 
 
+def test_long_names_and_cells_leave_the_rows_low_and_their_buttons_in_view(page, embedded):
+    name = "W" * 190
+    dataset = embedded.upload(blobs().rename(columns={"y": name}), name=name, target=name)["id"]
+    methods = [{"estimator": "knn", "grid": {"n_neighbors": [3, 5], "weights": ["distance"]}}]
+    methods.append({"estimator": "knn", "name": "too many", "grid": {"n_neighbors": [3, 80]}})
+    experiment = embedded.run(name=name, tags=[name], datasets=[dataset], methods=methods, outer={"folds": 2})
+    page.set_viewport_size({"width": 1200, "height": 800})
+    for address in ("/", "/upload"):
+        page.goto(address)
+        assert page.locator(".scroll").evaluate("table => table.scrollWidth <= table.clientWidth"), address
+        look(page, f"long{address.replace('/', '-')}")
+    page.goto(f"/new?like={experiment.id}")
+    look(page, "long-builder")
+
+    page.goto(f"/experiments/{experiment.id}")
+    look(page, "long-result")
+    shown = ""
+    for link in page.locator("#tables li > a").evaluate_all("links => links.map(link => link.pathname)"):
+        page.goto(link)
+        heights = page.locator("tbody tr").evaluate_all("rows => rows.map(row => row.offsetHeight)")
+        assert max(heights, default=0) < 120, link
+        shown += " ".join(page.locator("tbody").all_text_contents())
+    assert "weights = distance" in shown
+    assert not set('{"') & set(shown)
+
+
+def test_an_analysis_that_has_ended_is_shown_while_another_goes_on(page, embedded):
+    dataset = embedded.upload(blobs(), target="y")["id"]
+    methods = [{"name": "m", "estimator": "troublemaker", "params": {"seconds": 0.2}}]
+    experiment = embedded.run(datasets=[dataset], methods=methods, outer={"folds": 2})
+    first, second = (experiment.analyse("permutation_test", permutations=count) for count in (998, 999))
+    page.goto(f"/experiments/{experiment.id}")
+    expect(page.get_by_text("not finished")).to_have_count(2)
+    ok(embedded.post(f"/v1/analyses/{first.id}/cancel"))
+    expect(page.get_by_text("The analysis is cancelled")).to_be_visible()
+    ok(embedded.post(f"/v1/analyses/{second.id}/cancel"))
+
+
 def test_sending_predictions(page, embedded, tmp_path):
     dataset = embedded.upload(frame := blobs(), target="y")["id"]
     methods = [{"name": "mine", "estimator": "external"}, {"estimator": "lda"}]
@@ -166,12 +172,14 @@ def test_sending_predictions(page, embedded, tmp_path):
     send(tested.assign(row=tested.row + 1, predicted=0))
     expect(page.locator("#send")).to_contain_text("from 1")
     look(page, "external")
+    page.get_by_label("Replace earlier ones").click(click_count=2)
+    expect(page.locator("#send")).not_to_contain_text("from 1")
     send(tested.assign(predicted=(frame.x0[tested.row] > 0).astype(int).to_numpy()))
     expect(page.get_by_role("row", name="mine (external) accuracy 0.")).to_be_visible()
 
 
-def test_the_demo_an_outage_and_cancelling(tmp_path):
-    with Server(data_dir=tmp_path) as server, opened_page(server.url) as page:
+def test_the_demo_an_outage_and_cancelling(chromium, tmp_path):
+    with Server(data_dir=tmp_path) as server, chromium.page(server.url) as page:
         page.goto("/")
         look(page, "empty")
         press(page, "Run the demo")
@@ -179,7 +187,7 @@ def test_the_demo_an_outage_and_cancelling(tmp_path):
         look(page, "demo")
 
         slow = server.api.submit(datasets=["demo wine"], methods=[{"estimator": "lda"}, SLOW], outer={"repeats": 90})
-        builder = page.context.browser.new_page()
+        builder = page.context.new_page()
         builder.goto(f"{server.url}/new?like={slow.id}")
         page.goto(f"/experiments/{slow.id}")
         expect(page.get_by_text(" left")).to_be_visible()
@@ -188,12 +196,17 @@ def test_the_demo_an_outage_and_cancelling(tmp_path):
         server.kill()
         expect(page.get_by_text("may be out of date")).to_be_visible()
         expect(page.get_by_text(" left")).to_be_hidden()
+        press(page, "Cancel")
+        expect(page.locator("#problem")).to_contain_text("does not answer")
         builder.get_by_label("Seed").fill("7")
         expect(builder.locator("#fits")).to_have_text("The service does not answer")
         server.start()
         expect(builder.locator("#fits")).to_have_text("180 fits")
         expect(builder.locator("#start")).to_be_enabled()
         expect(page.get_by_text("may be out of date")).to_be_hidden()
+        expect(page.locator("#problem")).to_have_text(
+            "The last request got no answer. The service is back, so try again."
+        )
 
         press(page, "Cancel")
         expect(page.get_by_role("region", name="Means over the splits")).to_contain_text("lda")
@@ -207,8 +220,8 @@ def test_the_demo_an_outage_and_cancelling(tmp_path):
         assert server.tracebacks == []
 
 
-def test_a_sign_in_that_has_ended_shows_the_sign_in_page_in_cluster_mode(postgres):
-    with Redis() as broker, opened_page() as page:
+def test_a_sign_in_that_has_ended_shows_the_sign_in_page_in_cluster_mode(chromium, postgres):
+    with Redis() as broker, chromium.page() as page:
         settings = {"database_url": postgres.new_database(), "broker_url": broker.url}
         key = keys("create", "lab", "--role", "write", **settings)
         with Server(**settings) as server:

@@ -5,7 +5,7 @@ from contextlib import chdir
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import downloaded, field, follow, look, opened_page, press, sign_in, verdict
+from support.browser import downloaded, field, follow, look, press, sign_in, verdict
 from support.guides import python_blocks, run
 from support.servers import Server, TlsProxy, keys
 
@@ -28,8 +28,8 @@ def guarded(tmp_path_factory):
 
 
 @pytest.fixture(params=["without keys", "with a key, behind a TLS proxy with a prefix"])
-def page(request):
-    with opened_page() as page:
+def page(request, chromium):
+    with chromium.page() as page:
         if request.param == "without keys":
             page.goto(str(request.getfixturevalue("embedded").base_url))
         else:
@@ -104,7 +104,7 @@ def test_genes_by_clicks(page, tables):
     choose_file(page, tables / "genes.csv", "tissue", "expression by clicks")
     press(page, "Save")
     expect(page.locator("#fits")).to_contain_text(" fits")
-    page.get_by_label("The standard set").uncheck()
+    page.get_by_label("My own list").check()
     for _ in range(4):
         page.get_by_role("button", name="Remove").nth(1).click()
     press(page, "Add a method")

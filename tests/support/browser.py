@@ -1,7 +1,9 @@
 """A real browser. With SCREENSHOTS naming a folder, each page that is looked at is saved there."""
 
 import getpass
+import json
 import os
+import re
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,36 +17,64 @@ MARKUP = "<img src=x onerror=alert(1)>\"'&"
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _CACHING = "--enable-features=BackForwardCache,CacheControlNoStoreEnterBackForwardCache"
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=12_000)
 
 
-@contextmanager
-def opened_page(base_url=None, *, cached=False):
-    """It fails on a script's error, a breach of the page's policy, an alert, or a request to another machine."""
-    # One at a time, as a small machine has no room for more.
-    with (
-        FileLock(Path(tempfile.gettempdir(), f"doubleloop-browser-{getpass.getuser()}")),
-        sync_playwright() as playwright,
-    ):
-        browser = playwright.chromium.launch(
-            executable_path=program("chromium"),
-            args=_QUIET + [_CACHING] * cached,
-            ignore_default_args=["--disable-back-forward-cache"] * cached,
-        )
-        page, trouble = browser.new_page(base_url=base_url and str(base_url), ignore_https_errors=True), []
-        page.set_default_timeout(90_000)
+class Chromium:
+    """One browser for many tests, each of which gets its own cookies and history."""
+
+    def __init__(self, playwright):
+        self._playwright = playwright
+        self._browser = None
+        self._cached = False
+
+    def _launched(self, cached):
+        if self._browser and cached != self._cached:
+            self._browser.close()
+            self._browser = None
+        if not self._browser:
+            self._cached = cached
+            self._browser = self._playwright.chromium.launch(
+                executable_path=program("chromium"),
+                args=[*_QUIET, _CACHING] if cached else _QUIET,
+                ignore_default_args=["--disable-back-forward-cache"] if cached else [],
+            )
+        return self._browser
+
+    @contextmanager
+    def page(self, base_url=None, *, cached=False):
+        """A page that fails on a script's error, a breach of its policy, an alert, or a request to another machine.
+
+        Unless it is `cached`, the back/forward cache is off, as Playwright has it.
+        """
+        context = self._launched(cached).new_context(base_url=base_url and str(base_url), ignore_https_errors=True)
+        context.set_default_timeout(12_000)
+        trouble = []
 
         def note(message):
             if message.type == "error" and "Failed to load resource" not in message.text:
                 trouble.append(message.text)
 
-        page.on("console", note)
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("dialog", lambda asked: asked.accept() if asked.type == "confirm" else trouble.append(asked.message))
-        page.on("request", lambda sent: "//127.0.0.1:" in sent.url or trouble.append(sent.url))
-        page.cached = cached
-        yield page
+        context.on("console", note)
+        context.on("weberror", lambda raised: trouble.append(raised.error))
+        context.on("dialog", lambda asked: asked.accept() if asked.type == "confirm" else trouble.append(asked.message))
+        context.on("request", lambda sent: "//127.0.0.1:" in sent.url or trouble.append(sent.url))
+        with context:
+            page = context.new_page()
+            page.cached = cached
+            yield page
         assert trouble == []
+
+
+@contextmanager
+def opened_chromium():
+    """One at a time, as a small machine has no room for more."""
+    program("chromium")
+    with (
+        FileLock(Path(tempfile.gettempdir(), f"doubleloop-browser-{getpass.getuser()}")),
+        sync_playwright() as playwright,
+    ):
+        yield Chromium(playwright)
 
 
 def look(page, name):
@@ -70,7 +100,14 @@ def follow(page, name):
 
 
 def field(page, path):
-    return page.locator(f'[data-kind][data-path="{path}"]').first
+    """The control that is in use for this part of the request."""
+    prefix, rest = re.fullmatch(r"(/(?:datasets|methods)/\d+)?(.*)", path).groups()
+    within = page.locator(f'[data-prefix="{prefix}"]') if prefix else page
+    return within.locator(f'label:not([hidden]) > [data-kind][data-path="{rest}"]').first
+
+
+def spec_of(page):
+    return json.loads(page.locator("#json").input_value())
 
 
 def downloaded(page, link):

@@ -1,6 +1,7 @@
 """The page that builds an experiment."""
 
 import json
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request, Response
@@ -10,32 +11,60 @@ from doubleloop.api import problems
 from doubleloop.api.access import access
 from doubleloop.api.common import Services
 from doubleloop.api.turns import in_turn
-from doubleloop.dashboard.datasets import latest_datasets
+from doubleloop.dashboard.datasets import latest_datasets, only_sets_roles, remedy_of, target_values
 from doubleloop.dashboard.rendering import PageRoute, checked, page
 from doubleloop.errors import Invalid
 from doubleloop.methods.defaults import default_method
 from doubleloop.resampling import RESAMPLINGS
 from doubleloop.services import catalogue
+from doubleloop.services.context import Service
+from doubleloop.services.datasets import lookup
+from doubleloop.services.datasets.info import DatasetInfo
 from doubleloop.services.experiments import drafts, lifecycle, submission
 from doubleloop.services.experiments.spec import ExperimentSpec
+from doubleloop.tasks import TASKS
 from doubleloop.tuning import STRATEGIES
 
 router = APIRouter(route_class=PageRoute)
 
 
+@dataclass(frozen=True)
+class Preset:
+    """How the builder offers a name that a spec may give in place of a list of methods."""
+
+    title: str
+    description: str
+
+
+# A new experiment starts from the first.
+PRESETS = {
+    "standard": Preset("The standard set", "is a dummy, a penalised linear model, an SVM, a forest and a booster."),
+}
+
+
 @router.get("/new")
-def new(service: Services, request: Request, dataset: str | None = None, like: str | None = None) -> Response:
-    """The builder: with the standard methods, or with the spec of the experiment `like`."""
-    fresh = {"datasets": [dataset] if dataset else [], "methods": "standard"}
+def new(
+    service: Services, request: Request, dataset: str | None = None, remedy: int | None = None, like: str | None = None
+) -> Response:
+    """The builder: with a copy of the experiment `like`, or else with a preset.
+
+    `dataset` is ticked, and `remedy` is the position of one of its warnings, whose roles it is given.
+    """
+    if like:
+        spec = drafts.copy_of(service, lifecycle.get(service, like).spec)
+    else:
+        spec = {"datasets": [_entry(service, dataset, remedy)] if dataset else [], "methods": next(iter(PRESETS))}
+    datasets = _datasets_on_offer(service, spec)
+    estimators = catalogue.estimators()
     return page(
         request,
         "new.html",
-        spec=drafts.as_written(lifecycle.get(service, like).spec) if like else fresh,
-        datasets=latest_datasets(service),
-        estimators=catalogue.estimators(),
+        spec=spec,
+        catalogue=_catalogue(datasets, estimators),
+        datasets=datasets,
+        presets=PRESETS,
+        estimators=estimators,
         steps=catalogue.steps(),
-        metrics=catalogue.metrics(),
-        default_method=default_method,
         resamplings={kind: list(each.model_fields) for kind, each in RESAMPLINGS.items()},
         strategies={name: list(each.model_fields) for name, each in STRATEGIES.items()},
     )
@@ -46,8 +75,55 @@ def new(service: Services, request: Request, dataset: str | None = None, like: s
 async def check(service: Services, request: Request, spec: Annotated[dict[str, Any], Body()]) -> Response:
     """As /v1/experiments/validate, with a name and methods to edit. A form that is being filled in is no error."""
     try:
-        found = await run_in_threadpool(submission.validate, service, checked(ExperimentSpec, spec))
+        answer = await run_in_threadpool(_validation, service, checked(ExperimentSpec, spec))
     except Invalid as error:
-        return Response((await problems.invalid(request, error)).body, media_type="application/json")
-    more = {"name": drafts.proposed_name(found.spec), "methods": drafts.as_written(found.spec)["methods"]}
-    return Response(json.dumps(found.model_dump(mode="json") | more), media_type="application/json")
+        refusal = await problems.invalid(request, error)
+        return Response(refusal.body, media_type="application/json")
+    return Response(json.dumps(answer), media_type="application/json")
+
+
+def _validation(service: Service, spec: ExperimentSpec) -> dict[str, Any]:
+    validation = submission.validate(service, spec)
+    return {
+        **validation.model_dump(mode="json"),
+        "name": drafts.unused_name(service, drafts.proposed_name(validation.spec)),
+        "methods": drafts.methods_as_written(validation.spec),
+    }
+
+
+def _entry(service: Service, dataset: str, remedy: int | None) -> dict[str, Any]:
+    if remedy is None:
+        return {"dataset": dataset}
+    roles = remedy_of(lookup.get(service, dataset), remedy)
+    if not only_sets_roles(roles):
+        raise Invalid.at("remedy", "That remedy changes how the file is read. Upload the file again with it.")
+    return {"dataset": dataset, **roles}
+
+
+def _datasets_on_offer(service: Service, spec: dict[str, Any]) -> list[DatasetInfo]:
+    """The latest datasets, with those of the spec on top, where they are seen without scrolling."""
+    chosen = {entry["dataset"] for entry in spec["datasets"]}
+    return sorted(latest_datasets(service), key=lambda info: info.id not in chosen)
+
+
+def _catalogue(datasets: list[DatasetInfo], estimators: list[catalogue.ComponentInfo]) -> dict[str, Any]:
+    """What the page's scripts need to know of the service."""
+    by_name = {
+        each.name: {
+            "tasks": each.tasks,
+            "defaults": default_method(each.name),
+            "grid": each.default_grid,
+            "parameters": [parameter.name for parameter in each.parameters],
+        }
+        for each in estimators
+    }
+    by_name["external"] = {"tasks": list(TASKS), "defaults": default_method("external")}
+    return {
+        "datasets": [
+            {"id": info.id, "name": info.name, "task": info.task, "target_values": target_values(info)}
+            for info in datasets
+        ],
+        "estimators": by_name,
+        "metrics": {each.name: each.model_dump(include={"tasks", "description"}) for each in catalogue.metrics()},
+        "default_metrics": {name: task.default_metric for name, task in TASKS.items()},
+    }

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from typing_extensions import override
 
 from doubleloop.api.gate import SESSION_COOKIE, csrf_token
+from doubleloop.dashboard.wording import in_words
 from doubleloop.errors import Conflict, Fault, Invalid, NotFound
 from doubleloop.reports.typeset import figure
 from doubleloop.services.report.html import ASSETS
@@ -27,9 +28,11 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 @cache
-def _templates() -> Environment:
+def environment() -> Environment:
+    """The templates, with their filters."""
     templates = Environment(loader=ChoiceLoader([PackageLoader("doubleloop.dashboard"), ASSETS]), autoescape=True)
     templates.filters["figure"] = figure
+    templates.filters["in_words"] = in_words
     templates.globals["most"] = MOST_ROWS
     templates.policies["json.dumps_kwargs"] = {}
     return templates
@@ -40,7 +43,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: Any) -
     session = request.cookies.get(SESSION_COOKIE)
     common = {"root": request.scope.get("root_path", ""), "csrf": csrf_token(session) if session else ""}
     html = (
-        _templates().get_template(template).render(visitor=getattr(request.state, "caller", None), **common, **values)
+        environment().get_template(template).render(visitor=getattr(request.state, "caller", None), **common, **values)
     )
     return HTMLResponse(html, status, _HEADERS)
 

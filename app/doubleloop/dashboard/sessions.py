@@ -32,7 +32,8 @@ def sign_in(
     """Exchange a key for a session cookie and go on to `next`, or show the form again if the key is unknown."""
     if is_foreign(request):
         raise Forbidden("A page from another site cannot sign you in. Open this service's own page.")
-    if (token := sessions.begin(service, key.strip())) is None:
+    token = sessions.begin(service, key.strip())
+    if token is None:
         return page(request, "sign_in.html", next=next, error="This key is unknown or revoked.")
     root = request.scope.get("root_path", "")
     response = RedirectResponse(root + (next if _OWN_PAGE.fullmatch(next) else "/"), 303)

@@ -1,6 +1,5 @@
 """Describe the estimators, steps and metrics to users."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -10,6 +9,7 @@ from doubleloop.learners.base import Learner
 from doubleloop.learners.libraries import how_to_install, installed_version
 from doubleloop.spec.base import TaskName
 from doubleloop.tasks import METRICS, TASKS
+from doubleloop.tasks.base import Task
 
 
 class ParameterInfo(BaseModel):
@@ -56,12 +56,12 @@ class MetricInfo(BaseModel):
 
 def estimators() -> list[ComponentInfo]:
     """A description of each estimator, plug-ins' included."""
-    return _described({name: each for name, each in catalogue.estimators().items() if not each.external})
+    return [_component_info(name, learner) for name, learner in catalogue.estimators().items() if not learner.external]
 
 
 def steps() -> list[ComponentInfo]:
     """A description of each preprocessing step, plug-ins' included."""
-    return _described(catalogue.steps())
+    return [_component_info(name, learner) for name, learner in catalogue.steps().items()]
 
 
 def metrics() -> list[MetricInfo]:
@@ -78,36 +78,41 @@ def metrics() -> list[MetricInfo]:
     ]
 
 
-def _described(learners: Mapping[str, Learner]) -> list[ComponentInfo]:
-    found = []
-    for name, learner in learners.items():
-        variants = {
-            task.name: VariantInfo(
-                implementation=variant.path.replace(":", "."),
-                parameters=[
-                    ParameterInfo(name=key, default=p.default, accepts=p.accepts.words, description=p.description)
-                    for key, p in variant.parameters.items()
-                ],
-                default_grid=dict(variant.grid),
-                install=next(
-                    (how_to_install(n) for n in learner.libraries_for(task) if not installed_version(n)), None
-                ),
+def _variant_info(learner: Learner, task: Task) -> VariantInfo | None:
+    """None if the learner cannot do the task."""
+    variant = learner.variant(task)
+    if variant is None or (learner.resamples and task.has_several_targets):
+        return None
+    lacking = [library for library in learner.libraries_for(task) if not installed_version(library)]
+    return VariantInfo(
+        implementation=variant.path.replace(":", "."),
+        parameters=[
+            ParameterInfo(
+                name=name, default=parameter.default, accepts=parameter.accepts.words, description=parameter.description
             )
-            for task in TASKS.values()
-            if (variant := learner.variant(task)) and not (learner.resamples and task.has_several_targets)
-        }
-        found.append(
-            ComponentInfo(
-                **dict(next(iter(variants.values()))),
-                name=name,
-                description=learner.description,
-                tasks=list(variants),
-                preprocess=list(learner.preprocess),
-                aliases=dict(learner.aliases),
-                probabilities=learner.probabilities,
-                plugin=" ".join(learner.provider) if learner.provider else None,
-                regression=variants.get("regression"),
-                survival=variants.get("survival"),
-            )
-        )
-    return found
+            for name, parameter in variant.parameters.items()
+        ],
+        default_grid=dict(variant.grid),
+        install=how_to_install(lacking[0]) if lacking else None,
+    )
+
+
+def _component_info(name: str, learner: Learner) -> ComponentInfo:
+    variants = {}
+    for task in TASKS.values():
+        variant = _variant_info(learner, task)
+        if variant is not None:
+            variants[task.name] = variant
+    first_variant = next(iter(variants.values()))
+    return ComponentInfo(
+        **dict(first_variant),
+        name=name,
+        description=learner.description,
+        tasks=list(variants),
+        preprocess=list(learner.preprocess),
+        aliases=dict(learner.aliases),
+        probabilities=learner.probabilities,
+        plugin=" ".join(learner.provider) if learner.provider else None,
+        regression=variants.get("regression"),
+        survival=variants.get("survival"),
+    )

@@ -1,145 +1,174 @@
-// The builder: each edit changes the draft, the service checks it, and Start submits what was checked.
-import { applies, fieldsOf, keysOf, showErrors, unclear, valueAt, valueOf } from "./binding.js";
-import { boxOf, fill, form, layOut, showCheck } from "./builder_view.js";
-import { Draft } from "./draft.js";
+// The builder. An event edits the draft, the form is drawn from the draft, the service checks it, and Start sends it.
+import { ask, methodsOfPreset, showAnswer } from "./builder_check.js";
+import { catalogue, draw, form } from "./builder_view.js";
+import * as edits from "./draft.js";
+import { draftOf, specOf, taskOf } from "./draft_spec.js";
 import { parse, stringify } from "./exact_json.js";
 import { recalled, remember } from "./memory.js";
+import { keysOf } from "./paths.js";
 import { curl, showRequest } from "./requests.js";
-import { act, goOn, idempotent, send } from "./service.js";
+import { act, goOn, idempotent, say } from "./service.js";
 
-const [PAUSE_MILLISECONDS, RETRY_MILLISECONDS] = [150, 2000];
+const PAUSE_MILLISECONDS = 150;
+const RETRY_MILLISECONDS = 2000;
 
-const [json, start, add, discard] = ["json", "start", "add", "discard"].map((id) => document.getElementById(id));
-// The boxes named dataset hide form.dataset.
-const draft = new Draft(parse(recalled("draft") ?? `{"spec": ${form.getAttribute("data-spec")}}`));
+const byId = (id) => document.getElementById(id);
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-let checking; // The latest check, which gives the service's answer and the request that Start sends.
-let turns = 0;
 
-async function ask(turn, refusal) {
+const draft = structuredClone(recalled("builder")) ?? draftOf(parse(byId("spec").textContent), catalogue);
+// Counts the edits, so that the answer about an earlier draft is ignored.
+let revision = 0;
+// The latest check. It gives the request that Start sends, or undefined if the draft is not ready.
+let checking;
+// The spec with its defaults filled in, as the service last gave it.
+let resolved;
+// The wait for a preset's methods, while there is one.
+let spellingOut;
+
+function tasks() {
+  const known = resolved?.datasets.map((entry) => entry.task) ?? draft.entries.map((entry) => taskOf(entry, catalogue));
+  return known.filter(Boolean);
+}
+
+async function answerAbout(spec, errors) {
+  if (draft.jsonFault) return { errors: [{ pointer: "", detail: draft.jsonFault }] };
+  if (spec.datasets.length === 0) return { detail: "Choose a dataset" };
+  if (errors.length > 0) return { errors };
+  return ask(spec);
+}
+
+async function check(checkedRevision) {
   await pause(PAUSE_MILLISECONDS);
-  if (turn !== turns) return checking;
-  let answer = { errors: refusal ? [refusal] : unclear(form), detail: "Choose a dataset" };
-  if (draft.spec.datasets?.length && !answer.errors.length) {
-    try {
-      const response = await send("/new/check", { body: stringify(draft.spec) });
-      if (response.status === 429 || response.status >= 500) throw new Error(response.statusText);
-      answer = parse(await response.text());
-    } catch {
-      answer = { detail: "The service does not answer" };
-      pause(RETRY_MILLISECONDS).then(() => turn === turns && check());
-    }
+  await spellingOut;
+  if (checkedRevision !== revision) return checking;
+  const { spec, errors } = specOf(draft, catalogue);
+  const answer = await answerAbout(spec, errors);
+  if (checkedRevision !== revision) return checking;
+  if (answer.isOutage) {
+    setTimeout(() => {
+      if (checkedRevision === revision) update();
+    }, RETRY_MILLISECONDS);
   }
-  if (turn !== turns) return checking;
-  const body = stringify({ name: answer.name, ...draft.spec });
-  showErrors(form, answer.errors ?? []);
-  showCheck(draft, answer);
+
+  const body = stringify({ ...spec, name: spec.name ?? answer.name });
+  resolved = answer.spec;
+  draw(draft, tasks());
+  showAnswer(answer);
   showRequest(form, curl("/v1/experiments", "--json", body));
-  start.disabled = !answer.spec;
-  return { answer, request: { body, headers: idempotent() } };
+  byId("fits").ariaBusy = null;
+  byId("start").disabled = !answer.spec;
+  return answer.spec ? { body, headers: idempotent() } : undefined;
 }
 
-// While the JSON cannot be read, the fields rest, as an edit there would write over it.
-function check(refusal) {
-  remember("draft", stringify(draft));
-  remember("unreadable", refusal && json.value);
-  for (const fields of form.querySelectorAll("fieldset")) fields.disabled = Boolean(refusal);
-  discard.hidden = !refusal;
-  start.disabled = false; // A click waits for the check.
-  checking = ask(++turns, refusal);
+// Follows every change of the draft.
+function update() {
+  revision += 1;
+  remember("builder", draft);
+  draw(draft, tasks());
+  byId("fits").ariaBusy = "true";
+  byId("start").disabled = false; // A click waits for the check.
+  checking = check(revision);
 }
 
-function changed() {
-  json.value = stringify(draft.spec, 2);
-  check();
-}
-
-function readJson() {
-  try {
-    if (!json.value.trimStart().startsWith("{")) throw new Error("A spec is a JSON object.");
-    draft.replace(parse(json.value));
-  } catch (error) {
-    return check({ pointer: "", detail: `${error.message} Mend this, or discard the edits.` });
-  }
-  layOut(draft);
-  check();
-}
-
-function store(field) {
-  const { path } = field.dataset;
-  const [, index, key] = keysOf(path);
-  const estimator = field.closest(".method")?.querySelector("select").selectedOptions[0].dataset;
-  if (key === "estimator") draft.setEstimator(index, parse(estimator.defaults));
-  else draft.set(path, valueOf(field));
-  for (const other of fieldsOf(form).filter((each) => each.closest("label").dataset.when === path)) {
-    draft.setApplies(other.dataset.path, applies(other, draft.spec));
-  }
-  const ranges = `/methods/${index}/search/ranges`;
-  if (key === "search" && field.options && field.value && !valueAt(draft.spec, ranges)) {
-    const grid = draft.aside[`/methods/${index}/grid`];
-    draft.set(ranges, grid?.constructor === Object ? grid : parse(estimator.grid));
-  }
-  if (field.type !== "text") fill(draft);
-}
-
-// The standard methods as the service would choose them, for editing.
-async function spellOutStandard() {
-  const { answer } = await checking;
-  if (draft.spec.methods !== "standard") return;
-  draft.spec.methods = draft.aside.methods ?? [];
-  if (!draft.aside.methods) draft.propose(answer.methods ?? []);
-}
-
-async function edit(field) {
-  if (field.name === "dataset") {
-    draft.spec.datasets = draft.entries.filter((entry) => boxOf(entry)?.dataset.id !== field.value);
-    if (field.checked) draft.spec.datasets.push({ dataset: field.value });
-  } else if (field.name === "standard" && field.checked) {
-    [draft.aside.methods, draft.spec.methods] = [draft.spec.methods, "standard"];
-  } else if (field.name === "standard") {
-    await spellOutStandard();
-  } else if (field.name === "further") {
-    const { answer } = await checking;
-    return draft.setFurtherMetric(field.value, field.checked, answer.spec?.metrics ?? []);
+// Puts a preset's methods in the list, for editing. If the service cannot tell them, the preset stays.
+async function spellOut(preset) {
+  const methods = await methodsOfPreset(preset, specOf(draft, catalogue).spec);
+  spellingOut = undefined;
+  // The JSON may have been edited meanwhile.
+  if (draft.preset !== "" || draft.methods.length > 0) return;
+  if (methods) {
+    draft.methods = methods.map((method) => edits.proposedMethod(method, catalogue));
   } else {
-    return store(field);
+    draft.preset = preset;
+    say(byId("problem"), "The set depends on the data. Choose a dataset with a target first, and then change the set.");
   }
-  layOut(draft);
+  update();
 }
 
-form.addEventListener("input", async ({ target }) => {
-  if (target === json) return readJson();
-  await edit(target);
-  changed();
-});
-form.addEventListener("click", async ({ target }) => {
-  if (target === add) {
-    await spellOutStandard();
-    const taken = draft.methods.map((method) => method.estimator);
-    const options = [...(form.querySelector(".method") ?? document.getElementById("method").content).querySelector("select").options];
-    draft.propose([parse((options.find((option) => !option.hidden && !taken.includes(option.value)) ?? options[0]).dataset.defaults)]);
-  } else if (target.matches(".method > button")) {
-    draft.remove("methods", keysOf(target.parentElement.dataset.path)[1]);
-  } else if (target !== discard) return;
-  layOut(draft);
-  changed();
-  (target === add ? form.querySelector(".method:last-child select") : target === discard ? json : add).focus();
-});
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const { answer, request } = await checking;
-  if (!answer.spec) return form.querySelector("[aria-invalid]")?.focus();
-  const response = await act(start, "/v1/experiments", request);
+function choosePreset(preset) {
+  const former = draft.preset;
+  draft.preset = preset;
+  if (preset === "" && draft.methods.length === 0) spellingOut = spellOut(former);
+}
+
+async function addMethod() {
+  if (draft.preset) {
+    draft.methods = [];
+    choosePreset("");
+  }
+  await spellingOut;
+  if (draft.preset) return;
+  edits.addMethod(draft, tasks(), catalogue);
+  update();
+  form.querySelector(".method:last-child select").focus();
+}
+
+// The index of the dataset or the method among whose fields the element stands.
+const indexAround = (element) => Number(keysOf(element.closest("[data-prefix]").dataset.prefix)[1]);
+
+function editField(control) {
+  const { path, kind } = control.dataset;
+  if (control.closest(".method")) {
+    edits.setMethodText(draft.methods[indexAround(control)], path, control.value, catalogue);
+    return;
+  }
+  const part = control.closest(".entry") ? draft.entries[indexAround(control)] : draft.experiment;
+  if (kind === "null") edits.setNull(part, path, control.checked);
+  else edits.setText(part, path, control.value);
+}
+
+function edit(control) {
+  const { name, value, checked } = control;
+  if (name === "json") edits.setJson(draft, value, catalogue);
+  else if (name === "dataset" && checked) edits.tickDataset(draft, value);
+  else if (name === "dataset") edits.untickDataset(draft, value);
+  else if (name === "preset") choosePreset(value);
+  else if (name === "metric") draft.metric = value;
+  else if (name === "further") edits.setFurtherMetric(draft, value, checked);
+  else editField(control);
+}
+
+function press(button) {
+  if (button.name === "add") {
+    addMethod();
+  } else if (button.name === "remove-method") {
+    draft.methods.splice(indexAround(button), 1);
+    byId("add").focus();
+  } else if (button.name === "remove-entry") {
+    draft.entries.splice(indexAround(button), 1);
+  } else if (button.name === "use-for-all") {
+    edits.useForAll(draft, button.value);
+  } else if (button.name === "discard") {
+    byId("json").focus();
+  }
+}
+
+function change(makeEdit) {
+  say(byId("problem"), "");
+  edits.discardJson(draft);
+  makeEdit();
+  update();
+}
+
+async function start() {
+  const request = await checking;
+  if (!request) {
+    form.querySelector("[aria-invalid]")?.focus();
+    return;
+  }
+  const response = await act(byId("start"), "/v1/experiments", request);
   if (response) goOn(response, "/experiments/{id}");
-});
-
-function showDraft() {
-  const unreadable = recalled("unreadable");
-  layOut(draft);
-  if (!unreadable) return changed();
-  json.value = unreadable;
-  readJson();
 }
+
+form.addEventListener("input", ({ target }) => change(() => edit(target)));
+form.addEventListener("click", ({ target }) => {
+  if (target.matches("button[name]")) change(() => press(target));
+});
+// Only the button starts a run. Enter in a field does not.
+form.addEventListener("submit", (event) => event.preventDefault());
+byId("start").addEventListener("click", start);
 // A browser may reset or refill the fields of a page that it brings back, and sends no input event.
-addEventListener("pageshow", ({ persisted }) => persisted && setTimeout(showDraft));
-showDraft();
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) setTimeout(update);
+});
+update();

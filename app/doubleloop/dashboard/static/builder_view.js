@@ -1,74 +1,113 @@
-// Shows a draft, and what the service says of it, in the builder's form.
-import { applies, fieldsOf, keysOf, show, valueAt } from "./binding.js";
-import { write } from "./values.js";
+// Draws every control of the builder from the draft. No control holds anything that the draft does not.
+import { controlsOf, fieldOf } from "./binding.js";
+import { isShown, textAt } from "./draft_part.js";
+import { datasetOf, entriesWithOwn, isReplaced, metricsOnOffer, specOf } from "./draft_spec.js";
+import { drawCopies, drawCount, drawOptions, drawText, drawValue } from "./drawing.js";
+import { parse, stringify } from "./exact_json.js";
 
-export const form = document.getElementById("builder");
-export const boxOf = (entry) => [...form.querySelectorAll(".dataset")].find(({ dataset }) => [dataset.id, dataset.name].includes(entry.dataset));
+const byId = (id) => document.getElementById(id);
 
-function copyOf(template, path) {
-  const copy = document.getElementById(template).content.firstElementChild.cloneNode(true);
-  for (const part of [copy, ...copy.querySelectorAll("[data-path]")]) part.dataset.path = path + part.dataset.path;
-  for (const part of copy.querySelectorAll("[data-when]")) part.dataset.when = path + part.dataset.when;
-  return copy;
-}
+export const form = byId("builder");
+// Found before any dataset's or method's are drawn. A control with a name has a place of its own in the draft.
+const experimentControls = controlsOf(form).filter((control) => !control.name);
 
-// A set of fields for each dataset and method.
-export function layOut(draft) {
-  for (const old of form.querySelectorAll(".entry")) old.remove();
-  draft.entries.forEach((entry, index) => {
-    const [box, fields] = [boxOf(entry), copyOf("entry", `/datasets/${index}`)];
-    if (!box) return;
-    fields.querySelector("select").append(...JSON.parse(box.dataset.classes).map((label) => new Option(label, label)));
-    box.querySelector(".entries").append(fields);
-  });
-  for (const box of form.querySelectorAll(".dataset")) box.querySelector("input").checked = box.querySelector(".entry") !== null;
-  form.elements.standard.checked = draft.spec.methods === "standard";
-  document.getElementById("methods").replaceChildren(...draft.methods.map((_, index) => copyOf("method", `/methods/${index}`)));
-  fill(draft);
-}
+export const catalogue = {
+  ...parse(byId("catalogue").textContent),
+  fields: {
+    experiment: experimentControls.map(fieldOf),
+    entry: controlsOf(byId("entry").content).map(fieldOf),
+    method: controlsOf(byId("method").content).map(fieldOf),
+  },
+};
 
-export function fill(draft) {
-  for (const field of fieldsOf(form)) {
-    const value = valueAt(draft.spec, field.dataset.path);
-    show(field, value);
-    // Nothing that would be sent is hidden.
-    field.closest("label").hidden = !applies(field, draft.spec) && value == null;
-  }
-  for (const box of form.querySelectorAll("[name=further]")) box.checked = draft.spec.metrics?.includes?.(box.value, 1);
-  for (const row of form.querySelectorAll(".method")) {
-    const { parameters } = row.querySelector("select").selectedOptions[0].dataset;
-    row.querySelector(".parameters").textContent = parameters ? `Its parameters are ${parameters}.` : "";
+function drawPart(controls, part) {
+  for (const control of controls) {
+    const field = fieldOf(control);
+    if (field.kind === "null") control.checked = part.nulls.includes(field.path);
+    else drawValue(control, textAt(part, field.path));
+    control.closest("label").hidden = !isShown(part, field);
   }
 }
 
-// Only the estimators and metrics that suit the datasets are offered.
-function offerFor(tasks) {
-  for (const each of form.querySelectorAll("[data-tasks]")) {
-    const isChosen = each.selected || each.querySelector(":checked");
-    each.hidden = !isChosen && !tasks.every((task) => each.dataset.tasks.split(" ").includes(task));
+const nameOf = (entry) => textAt(entry, "/name") || datasetOf(entry, catalogue)?.name || entry.dataset;
+
+function drawDatasets(draft) {
+  for (const box of form.querySelectorAll("[name=dataset]")) {
+    box.checked = draft.entries.some((entry) => entry.dataset === box.value);
+  }
+  const rows = drawCopies(byId("entries"), "entry", draft.entries.length);
+  for (const [index, entry] of draft.entries.entries()) {
+    const row = rows[index];
+    const dataset = datasetOf(entry, catalogue);
+    row.dataset.prefix = `/datasets/${index}`;
+    drawText(row.querySelector("h3"), dataset?.name ?? entry.dataset);
+    // One that was deleted has no box to untick.
+    row.querySelector("[name=remove-entry]").hidden = dataset !== undefined;
+    drawOptions(row.querySelector("select[data-path='/positive']"), dataset?.target_values ?? []);
+    drawPart(controlsOf(row), entry);
   }
 }
 
-// A blank field says what it stands for.
-function showDefaults(draft, resolved) {
-  for (const field of form.querySelectorAll(":is(#validation, .entry) [data-kind]:not([data-kind=null], [data-path$=aggregate])")) {
-    const { path, kind } = field.dataset;
-    const text = field.value === "" ? write(kind, valueAt(resolved, path)) : "";
-    const unsaid = draft.holders(keysOf(path)[0]).length > 1 ? "By dataset" : "Default";
-    const words = [...(field.options ?? [])].find((option) => option.value === text)?.text ?? text;
-    const shown = text && text !== "[]" ? `Default: ${words}` : unsaid;
-    if (field.options) field.options[0].text = shown;
-    else field.placeholder = shown;
+function drawMethods(draft) {
+  for (const button of form.querySelectorAll("[name=preset]")) button.checked = button.value === draft.preset;
+  const methods = draft.preset ? [] : draft.methods;
+  const rows = drawCopies(byId("methods"), "method", methods.length);
+  for (const [index, method] of methods.entries()) {
+    const row = rows[index];
+    const parameters = catalogue.estimators[textAt(method, "/estimator")]?.parameters ?? [];
+    row.dataset.prefix = `/methods/${index}`;
+    drawText(row.querySelector(".parameters"), parameters.length ? `Its parameters are ${parameters.join(", ")}.` : "");
+    drawPart(controlsOf(row), method);
   }
 }
 
-export function showCheck(draft, { spec, name, fits, warnings = [], errors = [], detail }) {
-  const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-  const summary = spec ? counted(fits, "fit") : errors.length ? "Not ready" : detail;
-  document.getElementById("fits").textContent = summary;
-  document.getElementById("plan").textContent = spec ? `of ${spec.methods.map((method) => method.name).join(", ")}` : errors[0]?.detail;
-  document.getElementById("warnings").replaceChildren(...warnings.map(({ message }) => Object.assign(document.createElement("li"), { textContent: message })));
-  if (name) form.querySelector("[data-path='/name']").placeholder = name;
-  offerFor((spec?.datasets ?? draft.entries).map((entry) => entry.task ?? boxOf(entry)?.dataset.task).filter(Boolean));
-  showDefaults(draft, spec);
+function drawMetrics(draft, tasks) {
+  drawValue(form.elements.metric, draft.metric);
+  const names = metricsOnOffer(draft, catalogue);
+  const labels = drawCopies(byId("further-metrics"), "further-metric", names.length);
+  for (const [index, name] of names.entries()) {
+    const label = labels[index];
+    const metric = catalogue.metrics[name];
+    const isTicked = draft.furtherMetrics.includes(name);
+    Object.assign(label.querySelector("input"), { value: name, checked: isTicked });
+    drawText(label.querySelector("span"), name);
+    label.title = metric?.description ?? "";
+    label.hidden = !isTicked && !tasks.every((task) => metric.tasks.includes(task));
+  }
+}
+
+// Says which datasets have splits or metrics of their own, and hides the experiment's if all have.
+function drawReplaced(draft) {
+  for (const note of form.querySelectorAll("[data-replaces]")) {
+    const name = note.dataset.replaces;
+    const names = entriesWithOwn(draft, name).map(nameOf);
+    note.hidden = names.length === 0;
+    drawText(note.querySelector("b"), names.join(", "));
+    form.querySelector(`#validation [data-path="/${name}"]`).hidden = isReplaced(draft, name);
+  }
+}
+
+function drawCounts() {
+  const isSet = (control) => (control.type === "checkbox" ? control.checked : control.value.trim() !== "");
+  for (const details of form.querySelectorAll("fieldset details")) {
+    const shown = details.querySelectorAll("label:not([hidden]) :is(input, select)");
+    drawCount(details, [...shown].filter(isSet).length);
+  }
+}
+
+// Only the estimators and metrics that suit the `tasks` are offered.
+export function draw(draft, tasks) {
+  drawPart(experimentControls, draft.experiment);
+  drawDatasets(draft);
+  drawMethods(draft);
+  drawMetrics(draft, tasks);
+  drawReplaced(draft);
+  drawCounts();
+  for (const option of form.querySelectorAll("option[data-tasks]")) {
+    option.hidden = !option.selected && !tasks.every((task) => option.dataset.tasks.split(" ").includes(task));
+  }
+  drawValue(byId("json"), draft.typedJson ?? stringify(specOf(draft, catalogue).spec, 2));
+  // While the JSON cannot be read, the fields rest, as an edit there would write over it.
+  for (const fieldset of form.querySelectorAll("fieldset")) fieldset.disabled = draft.jsonFault !== null;
+  byId("discard").hidden = draft.jsonFault === null;
 }

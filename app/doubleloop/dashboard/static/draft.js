@@ -1,87 +1,104 @@
-// The spec that the builder edits, and what it has set aside to bring back.
-import { keysOf, put, valueAt } from "./binding.js";
-import { isText, parse, stringify } from "./exact_json.js";
+// The edits that can be made to a draft. None knows of the page. draft_spec.js says what a draft holds.
+import { textAt } from "./draft_part.js";
+import { draftOf, methodOf } from "./draft_spec.js";
+import { parse } from "./exact_json.js";
+import { write } from "./values.js";
 
-const SHORTHANDS = { impute: "strategy", calibration: "method", threshold: "metric" };
-const IMPLIED = { search: { strategy: "random" }, calibration: { method: "sigmoid" }, threshold: { metric: "balanced_accuracy" } };
+const RANGES = "/search/ranges";
 
-const same = (a, b) => stringify(a ?? null) === stringify(b ?? null);
-const objectsOf = (list) => (Array.isArray(list) && list.every((each) => each && typeof each === "object") ? list : []);
+function withOrWithout(list, item, isWanted) {
+  const without = list.filter((each) => each !== item);
+  return isWanted ? [...without, item] : without;
+}
 
-export class Draft {
-  // `proposed` has the methods as the page proposed them, by estimator.
-  constructor({ spec, aside = {}, proposed = {} }) {
-    Object.assign(this, { aside, proposed });
-    this.replace(spec);
+export function setText(part, path, text) {
+  part.texts[path] = text;
+}
+
+export function setNull(part, path, isNull) {
+  part.nulls = withOrWithout(part.nulls, path, isNull);
+}
+
+export function setFurtherMetric(draft, name, isWanted) {
+  draft.furtherMetrics = withOrWithout(draft.furtherMetrics, name, isWanted);
+}
+
+// A dataset that is ticked again has the settings that it had.
+export function tickDataset(draft, id) {
+  const earlier = draft.entriesAside.filter((entry) => entry.dataset === id);
+  draft.entriesAside = draft.entriesAside.filter((entry) => entry.dataset !== id);
+  if (earlier.length > 0) draft.entries.push(...earlier);
+  else draft.entries.push({ dataset: id, texts: {}, nulls: [] });
+}
+
+export function untickDataset(draft, id) {
+  draft.entriesAside.push(...draft.entries.filter((entry) => entry.dataset === id));
+  draft.entries = draft.entries.filter((entry) => entry.dataset !== id);
+}
+
+// Lets the experiment's "outer", "inner" or "metrics" apply to every dataset.
+export function useForAll(draft, name) {
+  for (const entry of draft.entries) setText(entry, `/${name}`, "");
+}
+
+// A method that the page fills in. It remembers those texts, to tell them from what is typed later.
+export function proposedMethod(written, catalogue) {
+  const method = methodOf(written, catalogue);
+  method.texts[RANGES] ??= write("grid", catalogue.estimators[written.estimator]?.grid);
+  method.proposed = { ...method.texts };
+  return method;
+}
+
+// Adds the first estimator that suits the tasks and is not in the list yet.
+export function addMethod(draft, tasks, catalogue) {
+  const names = Object.keys(catalogue.estimators);
+  const taken = draft.methods.map((method) => textAt(method, "/estimator"));
+  const suits = (name) => tasks.every((task) => catalogue.estimators[name].tasks.includes(task));
+  const name = names.find((each) => suits(each) && !taken.includes(each)) ?? names[0];
+  draft.methods.push(proposedMethod(catalogue.estimators[name].defaults, catalogue));
+}
+
+const isAsProposed = (method, path) => textAt(method, path) === (method.proposed[path] ?? "");
+
+// What the page proposed for the old estimator goes, and what the person typed stays.
+function setEstimator(method, name, catalogue) {
+  const { proposed } = proposedMethod(catalogue.estimators[name]?.defaults ?? { estimator: name }, catalogue);
+  for (const path of Object.keys({ ...method.proposed, ...proposed })) {
+    if (isAsProposed(method, path)) setText(method, path, proposed[path] ?? "");
   }
+  setText(method, "/estimator", name);
+  method.proposed = proposed;
+}
 
-  // Spells out the short forms, so that each field has one place.
-  replace(spec) {
-    this.spec = spec;
-    if (Array.isArray(spec.datasets)) spec.datasets = spec.datasets.map((entry) => (isText(entry) ? { dataset: entry } : entry));
-    for (const method of this.methods) {
-      for (const [name, key] of Object.entries(SHORTHANDS)) if (isText(method[name])) method[name] = { [key]: method[name] };
-      for (const [name, implied] of Object.entries(IMPLIED)) if (method[name]?.constructor === Object) method[name] = { ...implied, ...method[name] };
-    }
+// Unless ranges were typed, a search starts from the method's grid, or else from the estimator's.
+function setStrategy(method, strategy, catalogue) {
+  if (textAt(method, "/search/strategy") === "" && isAsProposed(method, RANGES)) {
+    const grid = textAt(method, "/grid").trim();
+    const usual = write("grid", catalogue.estimators[textAt(method, "/estimator")]?.grid);
+    const ranges = grid === "" || grid === "default" ? usual : grid;
+    setText(method, RANGES, ranges);
+    if (isAsProposed(method, "/grid")) method.proposed[RANGES] = ranges;
   }
+  setText(method, "/search/strategy", strategy);
+}
 
-  get entries() {
-    return objectsOf(this.spec.datasets);
-  }
+export function setMethodText(method, path, text, catalogue) {
+  if (path === "/estimator") setEstimator(method, text, catalogue);
+  else if (path === "/search/strategy") setStrategy(method, text, catalogue);
+  else setText(method, path, text);
+}
 
-  get methods() {
-    return objectsOf(this.spec.methods);
+// JSON that cannot be read is kept as text, beside the draft as it last was.
+export function setJson(draft, text, catalogue) {
+  try {
+    Object.assign(draft, draftOf(parse(text), catalogue));
+  } catch (error) {
+    draft.jsonFault = `${error.message} Mend this, or discard the edits.`;
   }
+  draft.typedJson = text;
+}
 
-  // The spec, and each dataset that has splits or metrics of its own.
-  holders(name) {
-    return [this.spec, ...(["outer", "inner", "metrics"].includes(name) ? this.entries.filter((entry) => entry[name]) : [])];
-  }
-
-  set(path, value) {
-    const keys = keysOf(path);
-    for (const whole of this.holders(keys[0])) {
-      if (keys[0] !== "metrics") put(whole, keys, value);
-      else put(whole, ["metrics"], value && [value, ...(whole.metrics ?? []).slice(1).filter((metric) => metric !== value)]);
-    }
-  }
-
-  // A field that no longer applies leaves the spec, and has its value again when it applies again.
-  setApplies(path, applies) {
-    const value = valueAt(this.spec, path);
-    if (!applies) {
-      this.aside[path] = value ?? this.aside[path];
-      this.set(path, undefined);
-    } else if (value === undefined && this.aside[path] !== undefined) {
-      this.set(path, this.aside[path]);
-      delete this.aside[path];
-    }
-  }
-
-  setFurtherMetric(name, isWanted, usual) {
-    for (const whole of this.holders("metrics")) {
-      const [first, ...others] = whole.metrics ?? usual;
-      whole.metrics = [...new Set([first ?? name, ...others.filter((each) => each !== name), ...(isWanted ? [name] : [])])];
-    }
-  }
-
-  propose(methods) {
-    for (const method of methods) this.proposed[method.estimator] = stringify(method);
-    this.replace({ ...this.spec, methods: [...this.methods, ...methods] });
-  }
-
-  // What the page proposed for the old estimator goes, and what the person typed stays.
-  setEstimator(index, defaults) {
-    const old = this.methods[index];
-    const proposed = parse(this.proposed[old.estimator] ?? "{}");
-    const typed = Object.entries(old).filter(([key, value]) => key !== "estimator" && !same(value, proposed[key]));
-    this.proposed[defaults.estimator] = stringify(defaults);
-    this.methods[index] = { ...defaults, ...Object.fromEntries(typed) };
-    if (old.search || (proposed.grid && !old.grid)) delete this.methods[index].grid;
-  }
-
-  remove(list, index) {
-    this.spec[list].splice(index, 1);
-    for (const path of Object.keys(this.aside)) if (path.startsWith(`/${list}/`)) delete this.aside[path];
-  }
+export function discardJson(draft) {
+  draft.typedJson = null;
+  draft.jsonFault = null;
 }

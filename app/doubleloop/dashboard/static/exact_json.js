@@ -26,6 +26,6 @@ export function parse(text) {
   return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (isKept(token) ? token : `"\\u0000${token}"`)));
 }
 
-export const stringify = (value, indent) => JSON.stringify(value, null, indent).replace(MARKED, "$1");
+export const stringify = (value, indent) => JSON.stringify(value, null, indent)?.replace(MARKED, "$1");
 
 export const isText = (value) => typeof value === "string" && !value.startsWith("\0");

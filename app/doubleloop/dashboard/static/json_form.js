@@ -1,36 +1,51 @@
 // A small form that posts its fields as JSON, to the path in its data-post-to.
-import { applies, fieldsOf, keysOf, put, showErrors, unclear, valueOf } from "./binding.js";
+import { clearErrors, controlsOf, fieldOf, showErrors } from "./binding.js";
+import { isShown, objectOf } from "./draft_part.js";
 import { stringify } from "./exact_json.js";
 import { recalled, remember } from "./memory.js";
 import { curl, showRequest } from "./requests.js";
 import { act, goOn, idempotent } from "./service.js";
 
-for (const form of document.querySelectorAll("form[data-post-to]")) {
-  const fields = fieldsOf(form);
+function setUp(form) {
+  const controls = controlsOf(form);
+  const fields = controls.map(fieldOf);
   let request;
+  let errors;
 
+  // Two controls may share a path, of which one is shown at a time. Each depends on a control before it.
   function update() {
-    const whole = {};
-    for (const field of fields) {
-      field.closest("label").hidden = field.closest("[data-when]") ? !applies(field, whole) : field.closest("label").hidden;
-      if (applies(field, whole)) put(whole, keysOf(field.dataset.path), valueOf(field));
+    const part = { texts: {}, nulls: [] };
+    for (const [index, control] of controls.entries()) {
+      const field = fields[index];
+      if (field.when) control.closest("label").hidden = !isShown(part, field);
+      if (isShown(part, field)) part.texts[field.path] = control.value;
     }
-    request = { body: stringify(whole), headers: { ...idempotent(), Prefer: "respond-async" } };
-    remember(form.id, fields.map((field) => field.value));
+    const reading = objectOf(part, fields);
+    errors = reading.errors;
+    request = { body: stringify(reading.object), headers: { ...idempotent(), Prefer: "respond-async" } };
+    const texts = controls.map((control) => control.value);
+    remember(form.id, texts);
+    clearErrors(form);
     showRequest(form, curl(form.dataset.postTo, "--json", request.body));
   }
 
-  form.addEventListener("input", update);
-  form.addEventListener("submit", async (event) => {
+  async function submit(event) {
     event.preventDefault();
-    const errors = unclear(form);
     showErrors(form, errors);
-    if (errors.length) return;
+    if (errors.length > 0) return;
     const place = Object.assign(document.createElement("p"), { className: "error", role: "alert" });
     form.querySelector(".fields").after(place);
     const response = await act(form.querySelector("button"), form.dataset.postTo, request, place);
     if (response) goOn(response, form.dataset.then);
-  });
-  recalled(form.id)?.forEach((value, index) => (fields[index].value = value));
+  }
+
+  const earlierTexts = recalled(form.id);
+  if (earlierTexts?.length === controls.length) {
+    for (const [index, control] of controls.entries()) control.value = earlierTexts[index];
+  }
+  form.addEventListener("input", update);
+  form.addEventListener("submit", submit);
   update();
 }
+
+for (const form of document.querySelectorAll("form[data-post-to]")) setUp(form);

@@ -2,23 +2,33 @@
 import { curl, formOptions, showRequest } from "./requests.js";
 import { act } from "./service.js";
 
-const [form, place] = ["predict", "predictions"].map((id) => document.getElementById(id));
+const form = document.getElementById("predict");
+const place = document.getElementById("predictions");
 
 function update() {
   const fields = [...new FormData(form)].filter(([, value]) => value !== "");
   showRequest(form, curl(`/v1/models/${form.dataset.model}/file-predictions`, ...formOptions(fields)));
   place.replaceChildren();
+  form.querySelector(".error").replaceChildren();
 }
 
 async function submit(event) {
   event.preventDefault();
   const { model } = form.dataset;
-  const response = await act(form.querySelector("button"), `/models/${model}/predictions`, { body: new FormData(form) }, form.querySelector(".error"));
+  const response = await act(
+    form.querySelector("button"),
+    `/models/${model}/predictions`,
+    { body: new FormData(form) },
+    form.querySelector(".error"),
+  );
   if (!response) return;
   const { html, csv } = await response.json();
   place.innerHTML = html; // The server has escaped it.
   const download = `${form.elements.file.files[0].name.replace(/\.\w+$/, "")}-${model}-predictions.csv`;
-  Object.assign(place.querySelector("[download]"), { download, href: URL.createObjectURL(new Blob([csv], { type: "text/csv" })) });
+  Object.assign(place.querySelector("[download]"), {
+    download,
+    href: URL.createObjectURL(new Blob([csv], { type: "text/csv" })),
+  });
 }
 
 if (form) {

@@ -10,7 +10,9 @@ export function curl(path, ...options) {
 
 // -F would read a value that starts with @ or < as a file's name.
 export const formOptions = (fields) =>
-  [...fields].flatMap(([name, value]) => (value instanceof File ? ["-F", `${name}=@"${value.name || "FILE"}"`] : ["--form-string", `${name}=${value}`]));
+  [...fields].flatMap(([name, value]) =>
+    value instanceof File ? ["-F", `${name}=@"${value.name || "FILE"}"`] : ["--form-string", `${name}=${value}`],
+  );
 
 export function showRequest(within, ...commands) {
   within.querySelector("pre").textContent = commands.join("\n");

@@ -8,7 +8,13 @@ const chosen = () => form.querySelector("[type=file]").files[0];
 const headers = () => ({ "Content-Type": chosen()?.name.endsWith(".json") ? "application/json" : "text/csv" });
 
 function update() {
-  showRequest(form, curl(path(), "-T", chosen()?.name ?? "predictions.csv", "-H", `Content-Type: ${headers()["Content-Type"]}`));
+  // They were about another file.
+  form.querySelector(".error").replaceChildren();
+  form.querySelector(".warnings").replaceChildren();
+  showRequest(
+    form,
+    curl(path(), "-T", chosen()?.name ?? "predictions.csv", "-H", `Content-Type: ${headers()["Content-Type"]}`),
+  );
 }
 
 async function submit(event) {
@@ -18,8 +24,17 @@ async function submit(event) {
   if (!response) return;
   const { warnings } = await response.json();
   if (!warnings.length) return location.reload();
-  const items = warnings.map(({ message }) => Object.assign(document.createElement("li"), { textContent: `${message} ` }));
-  items.at(-1).append(Object.assign(document.createElement("a"), { href: location.pathname, textContent: "They are stored: show the results." }));
+  const items = warnings.map(({ message }) =>
+    Object.assign(document.createElement("li"), { textContent: `${message} ` }),
+  );
+  items
+    .at(-1)
+    .append(
+      Object.assign(document.createElement("a"), {
+        href: location.pathname,
+        textContent: "They are stored: show the results.",
+      }),
+    );
   form.querySelector(".warnings").replaceChildren(...items);
 }
 

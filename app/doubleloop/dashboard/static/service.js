@@ -1,6 +1,8 @@
 // Talking to the service.
 export const { root, csrf } = document.documentElement.dataset;
 
+const NO_ANSWER = "The service does not answer. Try again.";
+
 export const go = (path) => location.assign(root + path);
 
 // The body is a form, a file, or JSON as text. Throws if the service does not answer.
@@ -17,10 +19,23 @@ export function signInAgain() {
   location.reload();
 }
 
+function linkToExperiment(id) {
+  return Object.assign(document.createElement("a"), { href: `${root}/experiments/${id}`, textContent: id });
+}
+
 // Shows a message, in which the id of an experiment is a link.
 export function say(place, text) {
-  const link = (id) => Object.assign(document.createElement("a"), { href: `${root}/experiments/${id}`, textContent: id });
-  place.replaceChildren(...(text ? text.split(/\b(ex_[0-9a-f]{16})\b/).map((part, index) => (index % 2 ? link(part) : part)) : []));
+  // The ids are at the odd positions.
+  const pieces = text ? text.split(/\b(ex_[0-9a-f]{16})\b/) : [];
+  place.replaceChildren(...pieces.map((piece, index) => (index % 2 === 1 ? linkToExperiment(piece) : piece)));
+}
+
+// A request that was lost is still worth a message, but no longer one that says that the service is down.
+export function noteServiceIsBack() {
+  for (const place of document.querySelectorAll(".error")) {
+    if (place.textContent === NO_ANSWER)
+      say(place, "The last request got no answer. The service is back, so try again.");
+  }
 }
 
 // Sends once, however often the button is pressed. Gives the answer if it is good, and otherwise says why not.
@@ -33,7 +48,7 @@ export async function act(button, path, request, place = document.getElementById
     if (response.ok) return response;
     say(place, (await response.json()).detail);
   } catch {
-    say(place, "The service does not answer. Try again.");
+    say(place, NO_ANSWER);
   } finally {
     button.ariaBusy = null;
   }

@@ -1,147 +1,213 @@
-// The upload form: each change reads the file again, and Save stores what was read.
+// The upload form. An event edits its options, the form is drawn from them, the file is read again, and Save stores it.
 import { parse } from "./exact_json.js";
-import { leaveRoom, setField } from "./fields.js";
 import { recalled, remember } from "./memory.js";
 import { curl, formOptions, showRequest } from "./requests.js";
-import { act, goOn, say, send } from "./service.js";
+import { act, goOn, send } from "./service.js";
+import { applyRemedy, asTexts, emptyUpload, fieldsOf, setTexts, textsOf, undoRemedy } from "./upload_draft.js";
+import { controlsNamed, draw, drawRefusal, form } from "./upload_view.js";
 
-const [form, details, preview, refusal] = ["upload", "details", "preview", "refusal"].map((id) => document.getElementById(id));
-const [file, save, pickers] = [form.elements.file, form.querySelector(".primary"), [...form.querySelectorAll("[data-columns]")]];
-const chosenIn = (picker) => [...picker.selectedOptions].map((option) => option.value).filter(Boolean);
-const filledIn = () => [...new FormData(form)].filter(([, value]) => value !== "");
-let held; // The chosen file's bytes, which are what is previewed and saved.
-let reading; // The latest reading, which gives the fields that can be saved, if it went well.
-let turns = 0;
+const NOTHING_KNOWN = { columns: [], targetValues: [] };
 
-// Gives whether a chosen column is no longer among them.
-function offer(names) {
-  const lost = pickers.flatMap(chosenIn).filter((name) => !names.includes(name));
-  for (const picker of pickers) {
-    const [chosen, blank] = [chosenIn(picker), [...picker.options].filter((option) => option.value === "")];
-    picker.replaceChildren(...blank, ...names.map((name) => new Option(name, name, false, chosen.includes(name))));
-  }
-  return lost.length > 0;
+const byId = (id) => document.getElementById(id);
+const preview = byId("preview");
+const fileInput = form.elements.file;
+// The options of a stored dataset that is to be uploaded again with a remedy.
+const amending = byId("amending") && parse(byId("amending").textContent);
+
+let upload = structuredClone(recalled("options")) ?? firstUpload();
+// The columns and the target's values, as the file was last read.
+let known = NOTHING_KNOWN;
+// The chosen file's bytes, which are what is previewed and saved.
+let heldFile;
+// Counts the readings, so that the answer to an earlier one is ignored.
+let revision = 0;
+// The latest reading. It gives the fields that can be saved, or undefined if the file is refused.
+let reading;
+// The options of that reading, as JSON.
+let optionsRead;
+
+function firstUpload() {
+  const first = emptyUpload(null);
+  if (!amending) return first;
+  for (const [name, value] of Object.entries(amending.fields)) first.texts[name] = asTexts(value);
+  applyRemedy(first, amending.remedy);
+  return first;
 }
 
-// The columns on offer are those of the file as it is read now. Chosen ones stay while it cannot be read at all.
-const offerOnlyChosen = () => offer([...new Set(pickers.flatMap(chosenIn))]);
-
-function refuse(message, name) {
-  say(refusal, message);
-  for (const old of form.querySelectorAll("[aria-invalid]")) old.ariaInvalid = null;
-  const field = name && form.querySelector(`[name="${CSS.escape(name)}"]`);
-  if (field) field.ariaInvalid = "true";
-  if (!message) return;
-  if (!field || field === file || field.closest("details")) form.querySelector("details").open = true;
-  refusal.scrollIntoView({ block: "nearest" });
+function redraw() {
+  remember("options", upload);
+  draw(upload, known);
+  const file = heldFile ?? new File([], upload.fileName ?? "");
+  showRequest(form, curl("/v1/datasets", ...formOptions([["file", file], ...fieldsOf(upload).fields])));
 }
 
-// With a copy in the input, choosing the same path again is a change, and editing the file meanwhile alters nothing.
-function showHeld() {
-  const transfer = new DataTransfer();
-  if (held) transfer.items.add(held);
-  file.files = transfer.files;
-}
-
-function keep(name = recalled("upload")?.name) {
-  remember("upload", { name, fields: filledIn().filter(([, value]) => !(value instanceof File)) });
-  showRequest(form, curl("/v1/datasets", ...formOptions(filledIn())));
-}
-
-function forget() {
-  for (const field of details.querySelectorAll("input, select")) field.value = "";
-  leaveRoom(form);
-  offer([]);
-}
-
-async function fetchPreview(fields) {
+async function fetchPreview(body) {
   try {
-    const response = await send("/upload/preview", { body: fields });
+    const response = await send("/upload/preview", { body });
     if (response.ok) return { html: await response.text() };
     const { detail, errors } = await response.json();
     return { message: detail, name: errors?.[0]?.pointer.split("/")[1] };
   } catch {
-    return { message: "The service does not answer. Press Save to try again." };
+    return { message: "The file could not be sent to the service. Press Save to try again." };
   }
 }
 
-async function read(turn) {
-  const fields = new FormData();
-  for (const [name, value] of filledIn()) if (name !== "name") fields.append(name, value);
-  const { html = "", message, name } = await fetchPreview(fields);
-  if (turn !== turns) return reading;
-  preview.innerHTML = html; // The server has escaped it.
+// Lets go of chosen columns that the file no longer has. Gives whether there were any.
+function dropLostColumns() {
+  const before = JSON.stringify(upload.texts);
+  for (const { name } of form.querySelectorAll("[data-columns]")) {
+    const kept = textsOf(upload, name).filter((column) => known.columns.includes(column));
+    setTexts(upload, name, kept);
+  }
+  return JSON.stringify(upload.texts) !== before;
+}
+
+async function read(readRevision) {
+  const { fields, fault } = fieldsOf(upload);
+  const body = new FormData();
+  body.append("file", heldFile);
+  for (const [name, text] of fields) {
+    if (name !== "name") body.append(name, text);
+  }
+  const answer = fault ?? (await fetchPreview(body));
+  if (readRevision !== revision) return reading;
+
+  preview.innerHTML = answer.html ?? ""; // The server has escaped it.
   preview.ariaBusy = null;
-  const [names, refused] = ["[data-names]", "[data-refusal]"].map((selector) => preview.querySelector(selector));
-  if (!names) offerOnlyChosen();
-  else if (offer(JSON.parse(names.dataset.names))) return readAgain().then(() => undefined);
-  refuse(message ?? refused?.textContent, name ?? refused?.dataset.refusal);
-  return names && !refused ? fields : undefined;
+  const columns = preview.querySelector("[data-names]")?.dataset.names;
+  const targetValues = preview.querySelector("[data-target-values]")?.dataset.targetValues;
+  known = { columns: JSON.parse(columns ?? "[]"), targetValues: JSON.parse(targetValues ?? "[]") };
+  if (columns && dropLostColumns()) {
+    // Whoever pressed Save meanwhile has not seen these options.
+    readAgain();
+    return undefined;
+  }
+  redraw();
+  const refusal = preview.querySelector("[data-refusal]");
+  drawRefusal(answer.message ?? refusal?.textContent, answer.name ?? refusal?.dataset.refusal);
+  return columns && !refusal ? body : undefined;
 }
 
 function readAgain() {
-  keep();
-  if (!held) return;
+  redraw();
+  if (!heldFile) return;
   preview.ariaBusy = "true";
-  return (reading = read(++turns));
+  revision += 1;
+  optionsRead = JSON.stringify(upload.texts);
+  reading = read(revision);
+}
+
+function readIfEdited() {
+  if (optionsRead !== JSON.stringify(upload.texts)) readAgain();
+}
+
+// With a copy in the input, choosing the same path again is a change, and editing the file meanwhile alters nothing.
+function showHeldFile() {
+  const transfer = new DataTransfer();
+  if (heldFile) transfer.items.add(heldFile);
+  fileInput.files = transfer.files;
+}
+
+function releaseFile() {
+  heldFile = undefined;
+  reading = undefined;
+  known = NOTHING_KNOWN;
+  revision += 1;
 }
 
 async function take(chosen) {
-  if (!chosen) return showHeld();
-  // A corrected file keeps its options.
-  if (chosen.name !== recalled("upload")?.name) forget();
-  keep(chosen.name);
-  [held, reading, details.hidden, preview.textContent] = [undefined, undefined, false, "Reading…"];
-  turns++;
+  if (!chosen) {
+    showHeldFile();
+    return;
+  }
+  // A corrected file keeps its options, and another starts afresh.
+  if (upload.fileName !== null && upload.fileName !== chosen.name) upload = emptyUpload(chosen.name);
+  upload.fileName = chosen.name;
+  releaseFile();
+  redraw();
+  drawRefusal();
+  byId("details").hidden = false;
+  preview.textContent = "Reading…";
   const bytes = await chosen.arrayBuffer().catch(() => undefined);
-  if (file.files[0] !== chosen) return;
-  held = bytes && new File([bytes], chosen.name);
-  showHeld();
-  if (held) readAgain();
+  if (fileInput.files[0] !== chosen) return;
+  heldFile = bytes && new File([bytes], chosen.name);
+  showHeldFile();
+  if (heldFile) readAgain();
   else preview.textContent = "The browser cannot read this file. Choose it again.";
 }
 
 // A page that is loaded anew has its options, but a browser gives it no file.
 function restore() {
-  const { name, fields } = recalled("upload") ?? {};
-  showHeld();
-  if (held) return readAgain();
-  details.hidden = !name;
-  if (!name) return;
-  const byName = Map.groupBy(fields, ([field]) => field);
-  for (const [field, pairs] of byName) setField(form, field, pairs.map(([, value]) => value));
-  preview.textContent = `Choose ${name} again to go on. Its options are kept.`;
+  showHeldFile();
+  readAgain();
+  if (heldFile) return;
+  const hasOptions = upload.fileName !== null || Object.keys(upload.texts).length > 0;
+  byId("details").hidden = !hasOptions;
+  if (upload.fileName !== null) preview.textContent = `Choose ${upload.fileName} again to go on. Its options are kept.`;
+  else if (hasOptions)
+    preview.textContent = `Choose the file of ${amending.dataset} to go on. Its options are filled in.`;
 }
 
-form.addEventListener("input", ({ target }) => target !== file && (leaveRoom(form), keep()));
+function textsIn(control) {
+  return control.multiple ? [...control.selectedOptions].map((option) => option.value) : [control.value];
+}
+
+function edit({ name }) {
+  setTexts(upload, name, [...new Set(controlsNamed(name).flatMap(textsIn))]);
+  redraw();
+}
+
+async function save(event) {
+  event.preventDefault();
+  let body = await reading;
+  if (!body && form.checkValidity()) {
+    readAgain();
+    body = await reading;
+  }
+  if (!body) return;
+  body.set("name", textsOf(upload, "name")[0] ?? "");
+  const response = await act(form.querySelector(".primary"), "/v1/datasets", { body }, byId("refusal"));
+  if (!response) return;
+  releaseFile();
+  upload = emptyUpload(null);
+  redraw();
+  goOn(response, "/new?dataset={id}");
+}
+
+form.addEventListener("input", ({ target }) => {
+  if (target !== fileInput) edit(target);
+});
 form.addEventListener("change", ({ target }) => {
-  if (target === file) take(file.files[0]);
-  else if (target.name !== "name") readAgain();
+  if (target === fileInput) take(fileInput.files[0]);
+  else if (target.name !== "name") readIfEdited();
+});
+// Enter in an option reads the file again. It does not save what nobody has seen.
+form.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !event.target.matches("details input")) return;
+  event.preventDefault();
+  readIfEdited();
 });
 preview.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-remedy]");
   if (!button) return;
-  for (const [name, value] of Object.entries(parse(button.dataset.remedy))) setField(form, name, value);
+  applyRemedy(upload, parse(button.dataset.remedy));
+  readAgain();
+});
+byId("remedied").addEventListener("click", ({ target }) => {
+  if (!target.matches("button")) return;
+  undoRemedy(upload, target.value);
   readAgain();
 });
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => {
   event.preventDefault();
-  if (!event.dataTransfer.files.length) return;
-  file.files = event.dataTransfer.files;
-  take(file.files[0]);
+  if (event.dataTransfer.files.length === 0) return;
+  fileInput.files = event.dataTransfer.files;
+  take(fileInput.files[0]);
 });
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const fields = (await reading) ?? (form.checkValidity() && (await readAgain()));
-  if (!fields) return;
-  fields.set("name", form.elements.name.value);
-  const response = await act(save, "/v1/datasets", { body: fields }, refusal);
-  if (!response) return;
-  [held, reading] = [];
-  forget();
-  remember("upload", undefined);
-  goOn(response, "/new?dataset={id}");
+form.addEventListener("submit", save);
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted && !heldFile) location.reload();
+  // After the browser has done what it likes to the fields of a page that it brings back.
+  else setTimeout(restore);
 });
-// After the browser has done what it likes to the fields of a page that it brings back.
-addEventListener("pageshow", ({ persisted }) => (persisted && !held ? location.reload() : setTimeout(restore)));

@@ -1,21 +1,41 @@
 // Between what a person types into a field and the JSON value that it stands for. A field's data-kind names its kind.
-import { RepeatedKey, isText, parse, stringify } from "./exact_json.js";
+import { isText, parse, RepeatedKey, stringify } from "./exact_json.js";
+import { isObject } from "./paths.js";
 
+// Text that cannot be read. The message says how to write it.
 export class Unclear extends Error {}
 
-const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
-const pieces = (text, separator) => text.split(separator).map((piece) => piece.trim()).filter(Boolean);
-const spelled = (value) => (isText(value) ? value : stringify(value));
+const looksLikeJson = (text) => text.startsWith("[") || text.startsWith("{");
+
+function pieces(text, separator) {
+  const trimmed = text.split(separator).map((piece) => piece.trim());
+  return trimmed.filter((piece) => piece !== "");
+}
 
 // Anything that is not JSON stays text, and the service says what is wrong with it.
 function jsonOrText(text) {
+  const withLeadingZero = text.replace(/^(-?)\./, (_, sign) => `${sign}0.`);
   try {
-    return parse(text.replace(/^(-?)\./, "$10."));
+    return parse(withLeadingZero);
   } catch (error) {
     if (error instanceof RepeatedKey) throw new Unclear(error.message);
-    if (/^[[{]/.test(text)) throw new Unclear(`This is not JSON: ${error.message}`);
+    if (looksLikeJson(text)) throw new Unclear(`This is not JSON: ${error.message}`);
     return text;
   }
+}
+
+// A fraction lies under 1, so its comma cannot mark thousands.
+function fraction(text) {
+  if (/^\d+ ?%$/.test(text)) return Number.parseInt(text, 10) / 100;
+  return jsonOrText(text.replace(/^0?,/, "0."));
+}
+
+const names = (text) => pieces(text, ",");
+
+// One name that holds a comma stands in double quotes.
+function nameOrNames(text) {
+  if (text.startsWith('"')) return jsonOrText(text);
+  return text.includes(",") ? names(text) : text;
 }
 
 function values(text) {
@@ -24,57 +44,72 @@ function values(text) {
 }
 
 function valuesOrRange(text) {
-  const [, low, high, log] = text.match(/^(\S+) to (\S+)( log)?$/) ?? [];
-  return low ? { low: values(low)[0], high: values(high)[0], ...(log && { log: true }) } : values(text);
+  const ends = text.match(/^(?<low>\S+)\s+to\s+(?<high>\S+)(?<log>\s+log)?$/)?.groups;
+  if (!ends) return values(text);
+  const range = { low: values(ends.low)[0], high: values(ends.high)[0] };
+  if (ends.log) range.log = true;
+  return range;
 }
 
-function byName(text, read) {
-  const pairs = pieces(text, ";").map((pair) => pair.match(/^([^=]+?)\s*=\s*([^=]+)$/)?.slice(1));
-  if (!pairs.every(Boolean)) throw new Unclear("Write name = value, with a semicolon before the next name.");
-  if (new Set(pairs.map(([name]) => name)).size < pairs.length) throw new Unclear("A name stands twice. Keep one.");
-  return Object.fromEntries(pairs.map(([name, value]) => [name, read(value)]));
+// Reads `a = 1; b = 2` as an object.
+function byName(text, readValue) {
+  const pairs = new Map();
+  for (const piece of pieces(text, ";")) {
+    const pair = piece.match(/^(?<name>[^=]+?)\s*=\s*(?<value>[^=]+)$/)?.groups;
+    if (!pair) throw new Unclear("Write name = value, with a semicolon before the next name.");
+    if (pairs.has(pair.name)) throw new Unclear("A name stands twice. Keep one.");
+    pairs.set(pair.name, readValue(pair.value));
+  }
+  return Object.fromEntries(pairs);
 }
 
 const READERS = {
   whole: jsonOrText,
   number: jsonOrText,
   json: jsonOrText,
-  // It lies under 1, so a comma cannot mark thousands.
-  fraction: (text) => (/^\d+ ?%$/.test(text) ? parseInt(text) / 100 : jsonOrText(text.replace(/^0?,/, "0."))),
+  fraction,
   values,
-  names: (text) => pieces(text, ","),
-  name_or_names: (text) => (text.includes(",") ? pieces(text, ",") : text),
+  names,
+  name_or_names: nameOrNames,
   settings: (text) => byName(text, jsonOrText),
-  groups: (text) => byName(text, READERS.names),
+  groups: (text) => byName(text, names),
   grid: (text) => (text === "default" ? text : byName(text, valuesOrRange)),
+  codes: (text) => (text.includes("=") ? byName(text, values) : values(text)),
 };
 
-// Undefined for a blank. Every kind but text also takes JSON. Throws Unclear.
+// The value that the text stands for, or undefined for a blank. Every kind but text also takes JSON. Throws Unclear.
 export function read(kind, typed) {
   const text = typed.trim();
-  if (!text) return undefined;
+  if (text === "") return undefined;
   if (kind === "text") return typed;
-  return /^[[{]/.test(text) ? jsonOrText(text) : READERS[kind](text);
+  const value = looksLikeJson(text) ? jsonOrText(text) : READERS[kind](text);
+  // Missing codes that name no column are for every column.
+  if (kind === "codes" && Array.isArray(value)) return { "*": value };
+  return value;
 }
 
 export function readsAs(kind, text, value) {
   try {
-    return stringify(read(kind, text) ?? null) === stringify(value ?? null);
-  } catch {
-    return false;
+    return stringify(read(kind, text)) === stringify(value);
+  } catch (error) {
+    if (error instanceof Unclear) return false;
+    throw error;
   }
 }
+
+const spelled = (value) => (isText(value) ? value : stringify(value));
 
 function inWords(value) {
   if (Array.isArray(value)) return value.map(spelled).join(", ");
   if (!isObject(value)) return spelled(value);
-  if ("low" in value) return `${spelled(value.low)} to ${spelled(value.high)}${value.log ? " log" : ""}`;
-  return Object.entries(value).map(([name, each]) => `${name} = ${inWords(each)}`).join("; ");
+  if ("low" in value && "high" in value) return `${spelled(value.low)} to ${spelled(value.high)}${value.log ? " log" : ""}`;
+  const pairs = Object.entries(value).map(([name, each]) => `${name} = ${inWords(each)}`);
+  return pairs.join("; ");
 }
 
-// In words where they read back as the very same value, and otherwise as JSON.
+// The text for a value: in words where they read back as the very same value, and otherwise as JSON.
 export function write(kind, value) {
   if (value === undefined || value === null) return "";
   const words = inWords(value);
-  return isText(value) || readsAs(kind, words, value) ? words : stringify(value);
+  return readsAs(kind, words, value) ? words : stringify(value);
 }

@@ -1,4 +1,4 @@
-"""What a stored dataset's roles make of it: its origins, and the columns that are no features."""
+"""What a table's roles make of it: its origins, and the columns that are no features."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,9 @@ import numpy as np
 
 from doubleloop.data.options import used_up_by
 from doubleloop.services.context import Service
+from doubleloop.services.datasets.info import TableInfo
 from doubleloop.services.datasets.lookup import find
-from doubleloop.spec.roles import Roles, role_names
+from doubleloop.spec.roles import Roles
 from doubleloop.store.tables import open_table
 from doubleloop.tasks.posing import pose
 
@@ -21,30 +22,44 @@ class Origin:
     classes: dict[str, int]
 
 
-@dataclass(frozen=True)
-class Composition:
-    """The first origins, and why each column without a role is left out, if it is."""
-
-    origins: list[Origin]
-    left_out: dict[str, str]
+def uploaded_roles(service: Service, reference: str) -> Roles:
+    """The roles that a dataset was uploaded with, and none that were inferred. Raises NotFound if there is none."""
+    with service.database.read() as session:
+        return Roles(**find(session, reference).roles)
 
 
-def composition(service: Service, reference: str, most_origins: int) -> Composition:
-    """Of the dataset with this id or name. Raises NotFound if there is none."""
+def roles_by_column(info: TableInfo) -> dict[str, str]:
+    """The role of each column that has one, in words."""
+    targets = [info.target] if isinstance(info.target, str) else info.target or []
+    roles = {info.sample_id: "sample id", info.row_weight: "row weight", info.origin: "origin", info.time: "time"}
+    named = {column: role for column, role in roles.items() if column is not None}
+    return named | dict.fromkeys(targets, "target")
+
+
+def left_out(info: TableInfo) -> dict[str, str]:
+    """The columns that have no role and are no features, each with the reason."""
+    reasons = {column.name: "see the warnings" for column in info.columns if not column.feature}
+    reasons |= dict.fromkeys(info.exclude, "as you asked")
+    for name in used_up_by(info.read_as) & reasons.keys():
+        reasons[name] = "it served to amend the table"
+    roles = roles_by_column(info)
+    return {name: reason for name, reason in reasons.items() if name not in roles}
+
+
+def first_origins(service: Service, reference: str, most: int) -> list[Origin]:
+    """The first origins of the dataset with this id or name. Raises NotFound if there is none."""
     with service.database.read() as session:
         dataset = find(session, reference)
         roles = Roles(**dataset.roles)
         table = open_table(service.database, dataset)
-        used_up = used_up_by(dataset.description["read_as"])
-    left_out = {c.name: "see the warnings" for c in table.columns if not c.feature and c.name not in role_names(roles)}
-    left_out |= dict.fromkeys(roles.exclude or (), "as you asked")
-    for name in used_up & left_out.keys():
-        left_out[name] = "it served to amend the table"
-    if not roles.target or (problem := pose(table, roles)).origins is None:
-        return Composition([], left_out)
-    labels = problem.classes * problem.task.has_one_class_a_row
+    if not roles.target:
+        return []
+    problem = pose(table, roles)
+    if problem.origins is None:
+        return []
+    labels = problem.classes if problem.task.has_one_class_a_row else []
     origins = []
-    for code, name in enumerate(problem.origins.levels[:most_origins]):
+    for code, name in enumerate(problem.origins.levels[:most]):
         y = problem.y[problem.origins.codes == code]
         origins.append(Origin(name, len(y), {label: int(np.sum(y == index)) for index, label in enumerate(labels)}))
-    return Composition(origins, left_out)
+    return origins
