@@ -27,14 +27,12 @@ async function submit(event) {
   const items = warnings.map(({ message }) =>
     Object.assign(document.createElement("li"), { textContent: `${message} ` }),
   );
-  items
-    .at(-1)
-    .append(
-      Object.assign(document.createElement("a"), {
-        href: location.pathname,
-        textContent: "They are stored: show the results.",
-      }),
-    );
+  items.at(-1).append(
+    Object.assign(document.createElement("a"), {
+      href: location.pathname,
+      textContent: "They are stored: show the results.",
+    }),
+  );
   form.querySelector(".warnings").replaceChildren(...items);
 }
 

@@ -102,7 +102,8 @@ const spelled = (value) => (isText(value) ? value : stringify(value));
 function inWords(value) {
   if (Array.isArray(value)) return value.map(spelled).join(", ");
   if (!isObject(value)) return spelled(value);
-  if ("low" in value && "high" in value) return `${spelled(value.low)} to ${spelled(value.high)}${value.log ? " log" : ""}`;
+  if ("low" in value && "high" in value)
+    return `${spelled(value.low)} to ${spelled(value.high)}${value.log ? " log" : ""}`;
   const pairs = Object.entries(value).map(([name, each]) => `${name} = ${inWords(each)}`);
   return pairs.join("; ");
 }
