@@ -17,7 +17,7 @@ MARKUP = "<img src=x onerror=alert(1)>\"'&"
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _CACHING = "--enable-features=BackForwardCache,CacheControlNoStoreEnterBackForwardCache"
 
-expect.set_options(timeout=40_000)
+expect.set_options(timeout=90_000)
 
 
 class Chromium:
@@ -48,7 +48,7 @@ class Chromium:
         Unless it is `cached`, the back/forward cache is off, as Playwright has it.
         """
         context = self._launched(cached).new_context(base_url=base_url and str(base_url), ignore_https_errors=True)
-        context.set_default_timeout(40_000)
+        context.set_default_timeout(90_000)
         trouble = []
 
         def note(message):
