@@ -128,6 +128,7 @@ def test_long_names_and_cells_leave_the_rows_low_and_their_buttons_in_view(page,
     for address in ("/", "/upload"):
         page.goto(address)
         assert page.locator(".scroll").evaluate("table => table.scrollWidth <= table.clientWidth"), address
+        assert page.locator("tbody tr").first.bounding_box()["height"] < 200, address
         look(page, f"long{address.replace('/', '-')}")
     page.goto(f"/new?like={experiment.id}")
     look(page, "long-builder")
@@ -141,7 +142,7 @@ def test_long_names_and_cells_leave_the_rows_low_and_their_buttons_in_view(page,
         assert max(heights, default=0) < 120, link
         shown += " ".join(page.locator("tbody").all_text_contents())
     assert "weights = distance" in shown
-    assert not set('{"') & set(shown)
+    assert "{" not in shown
 
 
 def test_an_analysis_that_has_ended_is_shown_while_another_goes_on(page, embedded):

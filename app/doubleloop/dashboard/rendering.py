@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from typing_extensions import override
 
 from doubleloop.api.gate import SESSION_COOKIE, csrf_token
-from doubleloop.dashboard.wording import in_words
+from doubleloop.dashboard.wording import in_words, shortened
 from doubleloop.errors import Conflict, Fault, Invalid, NotFound
 from doubleloop.reports.typeset import figure
 from doubleloop.services.report.html import ASSETS
@@ -33,6 +33,7 @@ def environment() -> Environment:
     templates = Environment(loader=ChoiceLoader([PackageLoader("doubleloop.dashboard"), ASSETS]), autoescape=True)
     templates.filters["figure"] = figure
     templates.filters["in_words"] = in_words
+    templates.filters["shortened"] = shortened
     templates.globals["most"] = MOST_ROWS
     templates.policies["json.dumps_kwargs"] = {}
     return templates

@@ -1,6 +1,8 @@
-"""Values of any type as a page shows them: in the words of the builder's fields, and not as JSON."""
+"""Values and names as a page shows them: short, and in the words of the builder's fields instead of JSON."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 
 
 def in_words(value: object) -> str:
@@ -9,7 +11,19 @@ def in_words(value: object) -> str:
         return ""
     if isinstance(value, float):
         return f"{value:.5g}" if abs(value) < 1e5 else f"{value:.0f}"
+    # The largest tables come in batches for a CSV file, where an object is JSON already.
+    if isinstance(value, str) and value.startswith('{"'):
+        with suppress(ValueError):
+            return _spelled(json.loads(value, parse_float=lambda digits: in_words(float(digits))))
     return _spelled(value)
+
+
+def shortened(name: str, longest: int) -> str:
+    """A name without its middle if it is too long, as its end often tells it from others."""
+    if len(name) <= longest:
+        return name
+    end = longest // 3
+    return f"{name[: longest - end - 1]}…{name[-end:]}"
 
 
 def _spelled(value: object) -> str:
