@@ -135,6 +135,8 @@ def test_long_names_and_cells_leave_the_rows_low_and_their_buttons_in_view(page,
 
     page.goto(f"/experiments/{experiment.id}")
     look(page, "long-result")
+    scores = page.get_by_role("region", name="Means over the splits")
+    assert scores.evaluate("table => table.scrollWidth <= table.clientWidth")
     shown = ""
     for link in page.locator("#tables li > a").evaluate_all("links => links.map(link => link.pathname)"):
         page.goto(link)
