@@ -98,7 +98,7 @@ def test_every_plot_and_table_is_within_reach(page, embedded):
         "src", f"/v1{address}/plots/precision-recall.svg?label=%E7%94%B2"
     )
     look(page, "plot")
-    follow(page, "The splits")
+    follow(page, "Ranks across datasets")
     page.get_by_label("Method").select_option("knn")
     press(page, "Show")
     expect(page.locator("main")).to_contain_text("Leave method out")
