@@ -49,6 +49,7 @@ NEAREST_MEDIAN = Learner(
         "lab_models:NearestMedian",
         {"power": Parameter(1.0, number(above=0), "The power to which each difference is raised.")},
         grid={"power": [0.5, 1, 2]},
+        exempt={"category": "A median misses any level that under half of a class has."},
     ),
     preprocess=("standardize",),
     probabilities=False,

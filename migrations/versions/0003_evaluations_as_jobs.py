@@ -1,11 +1,15 @@
-"""Evaluations as jobs
+"""Evaluations as jobs, and a column for each state of a job
 
 Each stored evaluation becomes a finished job of its final model, with one cell. Its row weights get a column, where
 they stood in the place of decision values. An experiment that was left as failed, although an external method's
 results had arrived, has succeeded.
+
+A job's restarts and its review, which stood among its warnings, get columns. The review is made again. Each experiment
+gets the text that the search looks in.
 """
 
 import io
+import unicodedata
 import zlib
 from typing import Any
 
@@ -18,6 +22,8 @@ down_revision = "0002"
 
 _SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 _JSON = sa.JSON(none_as_null=True)
+_OF_RESTARTS = ("started_over", "predictions_replaced")
+_OF_THE_REVIEW = ("reviewed", "poor_choice", "confounds_predict_target", "confound_leakage")
 
 
 def upgrade() -> None:
@@ -33,16 +39,45 @@ def upgrade() -> None:
         sa.Column("findings", _JSON),
         sa.Column("truth", sa.LargeBinary()),
         sa.Column("weights", sa.LargeBinary()),
+        sa.Column("rows", sa.LargeBinary()),
+        sa.Column("origin_codes", sa.LargeBinary()),
+        sa.Column("origins", _JSON),
         sa.Column("output", sa.LargeBinary()),
         sa.ForeignKeyConstraint(["job"], ["jobs.serial"], name="fk_evaluation_cells_job", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("job", "entry", "method", name="pk_evaluation_cells"),
     )
+    op.add_column("jobs", sa.Column("restarts", sa.Integer(), nullable=False, server_default="0"))
+    op.add_column("jobs", sa.Column("review", _JSON))
+    op.add_column("jobs", sa.Column("search_text", sa.Text()))
+    _fill_job_columns()
     _move_evaluations(cells)
     op.drop_table("evaluations")
     op.execute(
         "UPDATE jobs SET status = 'succeeded', error = NULL WHERE kind = 'experiment' AND status = 'failed' "
         "AND done = total AND EXISTS (SELECT 1 FROM outer_cells WHERE job = jobs.serial AND outer_cells.error IS NULL)"
     )
+
+
+def _fill_job_columns() -> None:
+    connection = op.get_bind()
+    jobs, plans, datasets = (
+        sa.Table(name, sa.MetaData(), autoload_with=connection) for name in ("jobs", "plans", "datasets")
+    )
+    for serial in connection.scalars(sa.select(jobs.c.serial)).all():
+        job = connection.execute(sa.select(jobs).where(jobs.c.serial == serial)).one()
+        values: dict[str, Any] = {
+            "restarts": sum(warning["code"] in _OF_RESTARTS for warning in job.warnings),
+            "warnings": [warning for warning in job.warnings if warning["code"] not in _OF_THE_REVIEW],
+        }
+        if job.kind == "experiment":
+            used = (
+                sa.select(datasets.c.name)
+                .join(plans, plans.c.dataset == datasets.c.serial)
+                .where(plans.c.job == serial)
+            )
+            words = [job.id, job.name, *job.spec["tags"], *connection.scalars(used)]
+            values["search_text"] = unicodedata.normalize("NFKC", "\n".join(words)).casefold()
+        connection.execute(jobs.update().where(jobs.c.serial == serial).values(values))
 
 
 def _move_evaluations(cells: sa.Table) -> None:

@@ -36,6 +36,8 @@ def test_links_lead_somewhere():
 
 def test_the_architecture_names_files_that_exist():
     named = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text())
-    sources = [path.as_posix() for folder in ("app", "worker", "migrations") for path in (ROOT / folder).rglob("*.py")]
+    sources = [
+        path.as_posix() for folder in ("app", "worker", "migrations", "tests") for path in (ROOT / folder).rglob("*.py")
+    ]
     assert named
     assert [name for name in named if not any(path.endswith(f"/{name}") for path in sources)] == []

@@ -9,7 +9,7 @@ from io import BytesIO
 import matplotlib
 from matplotlib.figure import Figure
 
-from doubleloop.reports.plots import figures
+from doubleloop.rendering import figures
 from support.api import ok
 from support.data import blobs
 from support.needs import ROOT, lacking, libraries, program

@@ -3,10 +3,10 @@
 import io
 
 from doubleloop.data.options import ReadOptions
+from doubleloop.experiment.spec import ExperimentSpec
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import uploads
 from doubleloop.services.experiments import lifecycle, submission
-from doubleloop.services.experiments.spec import ExperimentSpec
 from doubleloop.services.queue import ledger, recovery
 from doubleloop.services.queue.assignment import MAX_LOSSES, prepare
 from doubleloop.services.queue.fair_share import FairShare

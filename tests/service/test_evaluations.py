@@ -18,7 +18,7 @@ from doubleloop.cli.main import main
 from doubleloop.client import Client, DoubleloopWarning
 from doubleloop.services.access import keys
 from doubleloop.services.context import Service
-from doubleloop.services.models import evaluation_plots, evaluations
+from doubleloop.services.models import evaluations
 from doubleloop.settings import Settings
 from support.api import ok, refusal, warnings_of
 from support.data import blobs
@@ -301,12 +301,12 @@ def test_a_restart_an_unfinished_model_and_a_read_key(tmp_path):
     service = Service.open(Settings(data_dir=tmp_path, database_url=None))
     (info,) = evaluations.of_experiment(service, model.experiment.id)
     assert info.model_dump(mode="json") == found
-    assert evaluation_plots.plot(service, info.model, info.id, "roc", "png").startswith(b"\x89PNG")
     app, body = create_app(service), {"dataset": found["dataset"]}
     reader, writer = (
         TestClient(app, headers={"Authorization": f"Bearer {keys.create(service, role, role)}"})
         for role in ("read", "write")
     )
+    assert reader.get(f"{model.url}/evaluations/{info.id}/plots/roc.png").content.startswith(b"\x89PNG")
     refusal(reader.post(f"{model.url}/evaluations", json=body), 403)
     refusal(writer.delete(f"{model.url}/evaluations/{info.id}"), 403)
     assert "Unknown dataset" in refusal(writer.post(f"{model.url}/evaluations", json={"dataset": "none"}))["/dataset"]

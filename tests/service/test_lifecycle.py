@@ -84,3 +84,12 @@ def test_an_experiment_without_any_result_fails(api, dataset):
 def test_a_solver_that_does_not_converge_is_reported(api, dataset):
     experiment = api.run(datasets=[dataset], methods=[{"estimator": "mlp", "params": {"max_iter": 2}}])
     assert "in 10 cells: ConvergenceWarning" in warnings_of(experiment.info)["fit_warning"]
+
+
+def test_the_search_finds_any_part_whatever_its_case_or_the_space_around_it(api):
+    dataset = api.upload(blobs(), name="Straße 7", target="y")["id"]
+    spec = {"datasets": [dataset], "methods": [{"estimator": "dummy"}], "outer": {"repeats": 1}}
+    experiment = api.run(name="Études ΩMEGA_1", tags=["Zürich-pilot"], **spec)
+    for search in ("études ", " ωmega", "e\u0301tudes", "ZÜRICH-p", "STRASSE 7", experiment.id[:12].upper()):
+        assert [info["id"] for info in api.items("/v1/experiments", search=search)] == [experiment.id], search
+    assert api.items("/v1/experiments", search="ΩMEGA%1") == []

@@ -35,7 +35,11 @@ def test_the_example_passes_the_estimator_checks_as_the_docs_run_them(tmp_path):
     script = re.findall(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)[1]
     installed = environment(pythonpath=[install_example(tmp_path)])
     printed = subprocess.check_output([sys.executable, "-c", script], env=installed, text=True).splitlines()
-    assert {"classification class_names passed", "multilabel category passed"} < set(printed)
+    assert {
+        "classification class_names passed",
+        "multilabel shifted_column passed",
+        "classification category exempt",
+    } < set(printed)
 
 
 def test_a_plug_in_is_used_and_then_upgraded_or_removed(tmp_path):

@@ -5,10 +5,10 @@ import pytest
 from doubleloop.data import table
 from doubleloop.data.options import ReadOptions
 from doubleloop.errors import Conflict
+from doubleloop.experiment.spec import ExperimentSpec
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import uploads
 from doubleloop.services.experiments import definition, submission
-from doubleloop.services.experiments.spec import ExperimentSpec
 from doubleloop.settings import Settings
 from doubleloop.spec.roles import Roles
 from doubleloop.store import schema

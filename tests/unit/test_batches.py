@@ -4,8 +4,8 @@ import json
 
 import pyarrow as pa
 
-from doubleloop.reports.batches import csv_of_batches, flat_batch
-from doubleloop.reports.csv_files import csv_chunks, long_rows
+from doubleloop.rendering.batches import csv_of_batches, flat_batch
+from doubleloop.rendering.csv_files import csv_chunks, long_rows
 
 TEXTS = ["plain", "=1+1", " @x", "-", "-3.5", 'a "b", c', "two\nlines", "Aβ42", "\u00a0=x", None]
 NUMBERS = [1.0, -2.0, 0.1, 1 / 3, 123456.789, 0.0, None, 0.25, 2.5, -0.5]

@@ -6,7 +6,7 @@ from scipy import stats
 from doubleloop.inference import comparing, designs, verdicts
 from doubleloop.inference.estimates import estimate
 from doubleloop.resampling.holdout import Holdout
-from doubleloop.resampling.plan import SplitFacts
+from doubleloop.resampling.splits import SplitFacts
 from support.needs import reference
 
 HOLDOUT = Holdout(repeats=10, stratify=True)

@@ -4,6 +4,7 @@ import ast
 
 from doubleloop.tasks import TASKS
 from support.needs import ROOT
+from support.plainness import tricks_under
 
 
 def test_no_code_outside_tasks_branches_on_a_tasks_name():
@@ -17,3 +18,7 @@ def test_no_code_outside_tasks_branches_on_a_tasks_name():
         and any(isinstance(part, ast.Constant) and part.value in TASKS for part in ast.walk(node))
     ]
     assert found == []
+
+
+def test_the_source_has_none_of_the_tricks_that_make_it_hard_to_read():
+    assert tricks_under(ROOT / "app", ROOT / "worker") == []

@@ -9,7 +9,7 @@ from doubleloop.inference import comparing, verdicts
 from doubleloop.inference.estimates import estimate
 from doubleloop.inference.rank_distributions import exact_friedman_p, simulated_friedman_p
 from doubleloop.resampling.holdout import Holdout
-from doubleloop.resampling.plan import SplitFacts
+from doubleloop.resampling.splits import SplitFacts
 
 HOLDOUT = Holdout(repeats=10, stratify=True)
 

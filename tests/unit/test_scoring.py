@@ -7,7 +7,7 @@ from sklearn import metrics as sk
 from doubleloop.inference.estimates import estimate
 from doubleloop.methods.spec import Method
 from doubleloop.resampling.holdout import Holdout
-from doubleloop.resampling.plan import SplitFacts
+from doubleloop.resampling.splits import SplitFacts
 from doubleloop.tasks import CLASSIFICATION, METRICS, TASKS
 from doubleloop.tasks.metrics.base import Predictions, Resamples
 from doubleloop.tasks.outputs import Output

@@ -1,36 +1,25 @@
 """Permutation tests, learning curves and importance."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from doubleloop.api.common import Calling, IdempotencyKey, Page, Paged, Services, page_of_all
 from doubleloop.api.images import IMAGES, ImageQuery
-from doubleloop.api.tables import (
-    UNCHANGED,
-    FormatQuery,
-    ResultPage,
-    answer,
-    refuse_if_unchanged,
-    result_headers,
-    table_route,
-)
-from doubleloop.api.turns import in_turn
-from doubleloop.api.waiting import Waiting, event_stream
-from doubleloop.errors import NotFound
-from doubleloop.reports.analysis_rows import ImportanceRow, LearningCurveRow, NullRow, PermutationRow
-from doubleloop.reports.plots.figures import ImageFormat
-from doubleloop.services.analyses import jobs
-from doubleloop.services.analyses.jobs import AnalysisInfo
-from doubleloop.services.analyses.spec import AnalysisRequest
-from doubleloop.services.context import Service
+from doubleloop.api.jobs import JobAt, add_job_routes
+from doubleloop.api.serving import Served, file_route
+from doubleloop.api.tables import FormatQuery, add_table_route, answer
+from doubleloop.api.waiting import Waiting
+from doubleloop.errors import Conflict, NotFound
+from doubleloop.rendering.figures import ImageFormat
+from doubleloop.results.analyses import ANALYSES
+from doubleloop.services import analyses
+from doubleloop.services.analyses import AnalysisInfo, AnalysisRequest, AnalysisResults
+from doubleloop.store.models import Analysis
 
 router = APIRouter(prefix="/v1", tags=["analyses"])
-
-Formatted = Annotated[FormatQuery, Query()]
-_RESULTS: Any = ResultPage[PermutationRow] | ResultPage[LearningCurveRow] | ResultPage[ImportanceRow]
 
 
 @router.post("/experiments/{id}/analyses", status_code=201)
@@ -44,7 +33,7 @@ def create_analysis(
     idempotency_key: IdempotencyKey = None,
 ) -> AnalysisInfo:
     """Queue an analysis of one method of a finished experiment. Cells of earlier analyses are reused."""
-    info = jobs.create(service, id, wanted, caller.name, idempotency_key)
+    info = analyses.create(service, id, wanted, caller.name, idempotency_key)
     response.headers["Location"] = request.url_for("get_analysis", analysis=info.id).path
     return info
 
@@ -52,71 +41,51 @@ def create_analysis(
 @router.get("/experiments/{id}/analyses")
 def list_analyses(id: str, paging: Paged, service: Services, request: Request) -> Page[AnalysisInfo]:
     """List the experiment's analyses, oldest first."""
-    return page_of_all(request, paging, jobs.listing(service, id))
+    return page_of_all(request, paging, analyses.listing(service, id))
 
 
 @router.get("/analyses/{analysis}")
 async def get_analysis(analysis: str, query: Waiting, service: Services) -> AnalysisInfo:
     """Get an analysis's status, warnings and verdict. `wait` holds the answer until it ends."""
     await query.until_ended(service, analysis)
-    return await run_in_threadpool(jobs.get, service, analysis)
+    return await run_in_threadpool(analyses.get, service, analysis)
 
 
-@router.get(
-    "/analyses/{analysis}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}}
-)
-async def follow_analysis(analysis: str, service: Services) -> Response:
-    """Server-sent events, each with the status: `progress` as it changes, and then `end`."""
-    return await event_stream(partial(jobs.get, service, analysis))
+def _add_table(table: str, name: str, description: str) -> None:
+    def get_table(
+        analysis: str, query: Annotated[FormatQuery, Query()], service: Services, request: Request
+    ) -> Response:
+        results = analyses.results(service, analysis)
+        if table not in results.analysis.row_types:
+            raise NotFound(f"This kind of analysis has no /{table}. It has /results.")
+        return answer(request, query, _served(results), lambda: results.analysis.tables()[table])
+
+    row_types = [kind.row_types[table] for kind in ANALYSES.values() if table in kind.row_types]
+    add_table_route(router, f"/analyses/{{analysis}}/{table}", get_table, row_types, name=name, description=description)
 
 
-@table_route(router, "/analyses/{analysis}/results", _RESULTS)
-def get_analysis_results(analysis: str, query: Formatted, service: Services, request: Request) -> Response:
-    """The analysis's table, from the cells that are finished."""
-    return _table(service, analysis, "results", query, request)
+_add_table("results", "get_analysis_results", "The analysis's table, from the cells that are finished.")
+_add_table("null", "get_null_scores", "The score of each permutation of a permutation test.")
 
 
-@table_route(router, "/analyses/{analysis}/null", ResultPage[NullRow])
-def get_null_scores(analysis: str, query: Formatted, service: Services, request: Request) -> Response:
-    """The score of each permutation of a permutation test."""
-    return _table(service, analysis, "null", query, request)
-
-
-def _table(service: Service, id: str, name: str, query: FormatQuery, request: Request) -> Response:
-    refuse_if_unchanged(request, found := jobs.results(service, id))
-    if name not in (tables := found.tables()):
-        raise NotFound(f"Only a permutation test has /{name}. This analysis has /results.")
-    return answer(request, query, found, tables[name])
-
-
-@router.get(
-    "/analyses/{analysis}/plot.{format}",
-    dependencies=[in_turn("plots")],
-    response_class=Response,
-    responses={200: {"content": {media_type: {} for media_type in IMAGES.values()}}, **UNCHANGED},
-)
+@router.get("/analyses/{analysis}/plot.{format}", **file_route("plots", *IMAGES.values()))
 def get_analysis_plot(
     analysis: str, format: ImageFormat, query: Annotated[ImageQuery, Query()], service: Services, request: Request
 ) -> Response:
     """Draw the analysis's plot."""
-    refuse_if_unchanged(request, found := jobs.results(service, analysis))
-    image = jobs.plot(found, format, query.look())
-    return Response(image, headers=result_headers(request, found), media_type=IMAGES[format])
+    results = analyses.results(service, analysis)
+    headers = _served(results).headers(request)
+    if not results.analysis.has_scores:
+        raise Conflict(f"No cell has a score to draw yet. GET /v1/analyses/{analysis} says more.")
+    return Response(results.analysis.image(format, query.look()), headers=headers, media_type=IMAGES[format])
 
 
-@router.post("/analyses/{analysis}/cancel")
-def cancel_analysis(analysis: str, service: Services, caller: Calling) -> AnalysisInfo:
-    """Stop the running fits, and keep the finished cells."""
-    return jobs.cancel(service, analysis, caller)
+def _served(results: AnalysisResults) -> Served:
+    return Served(results.name, results.version, results.complete)
 
 
-@router.post("/analyses/{analysis}/resume")
-def resume_analysis(analysis: str, service: Services, caller: Calling) -> AnalysisInfo:
-    """Go on with a cancelled analysis, from its finished cells."""
-    return jobs.resume(service, analysis, caller)
+async def _analysis(analysis: str, service: Services) -> JobAt:
+    return JobAt(analysis, partial(analyses.get, service, analysis))
 
 
-@router.delete("/analyses/{analysis}", status_code=204)
-def delete_analysis(analysis: str, service: Services, caller: Calling) -> None:
-    """Delete an analysis, and stop it if it is still running."""
-    jobs.remove(service, analysis, caller)
+add_job_routes(router, "/analyses/{analysis}", Analysis, _analysis, AnalysisInfo)

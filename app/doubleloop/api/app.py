@@ -83,12 +83,12 @@ def create_app(service: Service) -> FastAPI:
         datasets,
         experiments,
         external,
-        results,
         documents,
         analyses,
         final_models,
         predictions,
         evaluations,
+        results,
         reference,
         operations,
     ):

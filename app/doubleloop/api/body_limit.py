@@ -45,7 +45,8 @@ class BodyLimit:
             nonlocal received
             check(int(headers.get("content-length", 0)))
             message = await receive()
-            check(received := received + len(message.get("body", b"")))
+            received += len(message.get("body", b""))
+            check(received)
             # A route that takes an upload parses it by itself, away from the event loop.
             if "json" in headers.get("content-type", "") and not uploads:
                 parts.append(message.get("body", b""))

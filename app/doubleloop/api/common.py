@@ -9,9 +9,9 @@ from fastapi import Depends, Header, Query, Request
 from pydantic import BaseModel, Field
 
 from doubleloop.errors import Invalid
+from doubleloop.results.rows import Key
 from doubleloop.services.access.keys import Caller
 from doubleloop.services.context import Service
-from doubleloop.services.results.table import Key
 from doubleloop.spec.base import Request as StrictRequest
 
 T = TypeVar("T")
@@ -67,11 +67,11 @@ class Page(BaseModel, Generic[T]):
 
 def take_page(request: Request, keyed: Iterable[tuple[Key, T]], limit: int) -> tuple[list[T], str | None]:
     """The first `limit` items, and the URL of the next page if there are more."""
-    found = list(islice(keyed, limit + 1))
+    fetched = list(islice(keyed, limit + 1))
     following = None
-    if len(found) > limit:
-        following = str(request.url.include_query_params(cursor=".".join(map(str, found[limit - 1][0]))))
-    return [item for _, item in found[:limit]], following
+    if len(fetched) > limit:
+        following = str(request.url.include_query_params(cursor=".".join(map(str, fetched[limit - 1][0]))))
+    return [item for _, item in fetched[:limit]], following
 
 
 def page_of(request: Request, numbered: Iterable[tuple[int, T]], limit: int) -> Page[T]:

@@ -1,29 +1,22 @@
 """External validation: a final model's scores on other datasets."""
 
+from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import JSONResponse
-from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from doubleloop.abandonment import Abandoned
-from doubleloop.api.common import Calling, Page, Paged, Services, page_of
-from doubleloop.api.images import IMAGES, ImageQuery
-from doubleloop.api.turns import in_turn, turn
+from doubleloop.api.common import Calling, Page, Paged, Services, page_of_all
+from doubleloop.api.jobs import JobAt, add_job_routes
+from doubleloop.api.turns import turn
 from doubleloop.api.waiting import Waiting, WaitQuery
-from doubleloop.reports.plots.figures import ImageFormat
-from doubleloop.services.models import evaluation_plots, evaluations
+from doubleloop.services.models import evaluations
 from doubleloop.services.models.evaluations import EvaluationInfo, EvaluationJob, EvaluationRequest
-from doubleloop.spec.base import ColumnName
+from doubleloop.store.models import Evaluation
 
 router = APIRouter(prefix="/v1/models/{model}/evaluations", tags=["models"])
-
-
-class EvaluationPlotQuery(ImageQuery):
-    """A plot's size and title, and the class that it shows."""
-
-    label: ColumnName | None = Field(None, description="The class or label to show. Default: the positive one, or all.")
 
 
 @router.post(
@@ -58,8 +51,7 @@ async def create_evaluation(
 @router.get("")
 def list_evaluations(model: str, paging: Paged, service: Services, request: Request) -> Page[EvaluationInfo]:
     """List a final model's finished evaluations, oldest first."""
-    after = next(iter(paging.after()), 0)
-    return page_of(request, evaluations.listing(service, model, after, paging.limit + 1), paging.limit)
+    return page_of_all(request, paging, evaluations.finished_of(service, model))
 
 
 @router.get("/{evaluation}")
@@ -71,27 +63,9 @@ async def get_evaluation(
     return await run_in_threadpool(evaluations.get, service, model, evaluation)
 
 
-@router.delete("/{evaluation}", status_code=204)
-def delete_evaluation(model: str, evaluation: str, service: Services, caller: Calling) -> None:
-    """Delete one evaluation, and stop its job if that is still running. The model and the dataset stay."""
-    evaluations.remove(service, model, evaluation, caller)
+def _evaluation(model: str, evaluation: str, service: Services) -> JobAt:
+    evaluations.get(service, model, evaluation)  # It must be this model's.
+    return JobAt(evaluation, partial(evaluations.get, service, model, evaluation))
 
 
-@router.get(
-    "/{evaluation}/plots/{kind}.{format}",
-    dependencies=[in_turn("plots")],
-    description=f"The kinds: {', '.join(evaluation_plots.KINDS)}.",
-    response_class=Response,
-    responses={200: {"content": {media_type: {} for media_type in IMAGES.values()}}},
-)
-def get_evaluation_plot(
-    model: str,
-    evaluation: str,
-    kind: str,
-    format: ImageFormat,
-    query: Annotated[EvaluationPlotQuery, Query()],
-    service: Services,
-) -> Response:
-    """Draw one plot of an evaluation."""
-    image = evaluation_plots.plot(service, model, evaluation, kind, format, query.look(), query.label)
-    return Response(image, media_type=IMAGES[format])
+add_job_routes(router, "/{evaluation}", Evaluation, _evaluation, EvaluationInfo | EvaluationJob)

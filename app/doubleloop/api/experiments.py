@@ -17,15 +17,17 @@ from doubleloop.api.common import (
     page_of,
     page_of_all,
 )
+from doubleloop.api.jobs import JobAt, add_job_routes, status_response
 from doubleloop.api.turns import in_turn
-from doubleloop.api.waiting import Waiting, event_stream
+from doubleloop.api.waiting import Waiting
+from doubleloop.experiment.spec import ExperimentSpec
 from doubleloop.services.experiments import lifecycle, submission
-from doubleloop.services.experiments.spec import ExperimentSpec
+from doubleloop.services.experiments.listing import Wanted, listing
 from doubleloop.services.experiments.status import ExperimentInfo, Status
 from doubleloop.services.experiments.submission import Validation
 from doubleloop.services.experiments.webhooks import DeliveryInfo
 from doubleloop.spec.base import ColumnName, Name
-from doubleloop.store.models import ACTIVE
+from doubleloop.store.models import Experiment
 
 router = APIRouter(prefix="/v1/experiments", tags=["experiments"])
 
@@ -37,14 +39,8 @@ class ExperimentQuery(Paging):
     name: Name | None = None
     tag: list[Name] = Field([], max_length=20, description="All must be present.")
     metadata: list[ColumnName] = Field([], max_length=20, description="As `key=value`. All must match.")
-    search: Name | None = Field(None, description="A part of its name, its id or a dataset's name; or a tag.")
+    search: Name | None = Field(None, description="A part of its name, its id, a tag or a dataset's name.")
     dataset: Name | None = Field(None, description="The id or the name of a dataset that it uses.")
-
-
-def _answer(info: ExperimentInfo, status: int = 200, **headers: str) -> Response:
-    if info.status in ACTIVE:
-        headers["Retry-After"] = str(int(min(max((info.seconds_left or 0) / 10, 1), 30)))
-    return Response(info.model_dump_json(), status, headers, "application/json")
 
 
 @router.post("", status_code=201, response_model=ExperimentInfo)
@@ -57,7 +53,7 @@ def submit_experiment(
 ) -> Response:
     """Check a spec and queue its experiment. `Location` is the URL of its status."""
     id = submission.submit(service, spec, caller.name, idempotency_key)
-    return _answer(lifecycle.get(service, id), 201, Location=request.url_for("get_experiment", id=id).path)
+    return status_response(lifecycle.get(service, id), 201, Location=request.url_for("get_experiment", id=id).path)
 
 
 @router.post("/validate", dependencies=[in_turn("checks")])
@@ -72,22 +68,16 @@ def list_experiments(
     query: Annotated[ExperimentQuery, Query()], service: Services, request: Request
 ) -> Page[ExperimentInfo]:
     """List the experiments that match the filters, newest first."""
-    wanted = lifecycle.Wanted(query.status, query.name, query.tag, query.metadata, query.search, query.dataset)
-    found = lifecycle.listing(service, next(iter(query.after()), None), query.limit + 1, wanted)
-    return page_of(request, found, query.limit)
+    wanted = Wanted(query.status, query.name, query.tag, query.metadata, query.search, query.dataset)
+    experiments = listing(service, next(iter(query.after()), None), query.limit + 1, wanted)
+    return page_of(request, experiments, query.limit)
 
 
 @router.get("/{id}", response_model=ExperimentInfo)
 async def get_experiment(id: str, query: Waiting, service: Services, request: Request) -> Response:
     """Get an experiment's status, progress, warnings and resolved spec. `wait` holds the answer until it ends."""
     await query.until_ended(service, id)
-    return _answer(await request.app.state.statuses.get(id, lambda: lifecycle.get(service, id)))
-
-
-@router.get("/{id}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
-async def follow_experiment(id: str, service: Services) -> Response:
-    """Server-sent events, each with the status less the spec: `progress` as it changes, and then `end`."""
-    return await event_stream(partial(lifecycle.get, service, id))
+    return status_response(await request.app.state.statuses.get(id, lambda: lifecycle.get(service, id)))
 
 
 @router.get("/{id}/deliveries")
@@ -96,19 +86,8 @@ def list_deliveries(id: str, paging: Paged, service: Services, request: Request)
     return page_of_all(request, paging, lifecycle.deliveries(service, id))
 
 
-@router.post("/{id}/cancel", response_model=ExperimentInfo)
-def cancel_experiment(id: str, service: Services, caller: Calling) -> Response:
-    """Stop the running fits, and keep the finished cells."""
-    return _answer(lifecycle.cancel(service, id, caller))
+async def _experiment(id: str, service: Services) -> JobAt:
+    return JobAt(id, partial(lifecycle.get, service, id))
 
 
-@router.post("/{id}/resume", response_model=ExperimentInfo)
-def resume_experiment(id: str, service: Services, caller: Calling) -> Response:
-    """Go on with a cancelled experiment, from its finished cells."""
-    return _answer(lifecycle.resume(service, id, caller))
-
-
-@router.delete("/{id}", status_code=204)
-def delete_experiment(id: str, service: Services, caller: Calling) -> None:
-    """Delete an experiment, with its results, analyses and final models."""
-    lifecycle.remove(service, id, caller)
+add_job_routes(router, "/{id}", Experiment, _experiment, ExperimentInfo)

@@ -1,12 +1,16 @@
 """The model to use afterwards."""
 
+from functools import partial
+
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from doubleloop.api.common import Calling, IdempotencyKey, Page, Paged, Services, page_of_all
+from doubleloop.api.jobs import JobAt, add_job_routes
 from doubleloop.api.waiting import Waiting
 from doubleloop.services.models import final_models
 from doubleloop.services.models.final_models import ModelInfo, ModelRequest
+from doubleloop.store.models import FinalModel
 
 router = APIRouter(prefix="/v1", tags=["models"])
 
@@ -49,7 +53,8 @@ def download_model(model: str, service: Services) -> Response:
     return Response(final_models.skops_file(service, model), headers=headers, media_type="application/zip")
 
 
-@router.delete("/models/{model}", status_code=204)
-def delete_model(model: str, service: Services, caller: Calling) -> None:
-    """Delete a final model, and stop its job if that is still running."""
-    final_models.remove(service, model, caller)
+async def _model(model: str, service: Services) -> JobAt:
+    return JobAt(model, partial(final_models.get, service, model))
+
+
+add_job_routes(router, "/models/{model}", FinalModel, _model, ModelInfo)

@@ -104,7 +104,8 @@ class Gate:
         token = request.cookies.get(SESSION_COOKIE, "") if by_cookie else token.strip()
         caller = None if by_cookie else self._keys.by_hash.get(hash_of(token))
         self._rate.count(caller or _address(request))
-        if by_cookie and token and (key_hash := await run_in_threadpool(sessions.key_hash_of, self._service, token)):
+        key_hash = await run_in_threadpool(sessions.key_hash_of, self._service, token) if by_cookie and token else None
+        if key_hash:
             if key_hash not in self._keys.by_hash:
                 await run_in_threadpool(self._keys.refresh)  # The key may be under a second old.
             caller = self._keys.by_hash.get(key_hash)
@@ -114,7 +115,8 @@ class Gate:
             caller = ANYONE_LOCAL
         signers = self._keys.by_hash.values() if self._keys.required else [ANYONE_LOCAL]
         query = request.scope["query_string"].decode("latin-1")
-        if reads and (options := links.verified_query(signers, path, query)) is not None:
+        options = links.verified_query(signers, path, query) if reads else None
+        if options is not None:
             request.scope["query_string"] = options.encode("latin-1")
             return Caller(None, "read")
         if caller is None:

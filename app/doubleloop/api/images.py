@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from doubleloop.api.common import Parameters
-from doubleloop.reports.plots.figures import DEFAULT_DPI, Look
+from doubleloop.rendering.figures import DEFAULT_DPI, Look
 from doubleloop.spec.base import Name
 
 IMAGES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}

@@ -26,13 +26,14 @@ def signed_query(caller: Caller, path: str, options: dict[str, object], expires:
 
 def verified_query(callers: Iterable[Caller], path: str, query: str) -> str | None:
     """A link's query without its signature, or None if this is no link. Raises Forbidden for a bad or expired one."""
-    if not PLOT_PATH.fullmatch(path) or not (found := _TOKEN.fullmatch(query)):
+    link = _TOKEN.fullmatch(query) if PLOT_PATH.fullmatch(path) else None
+    if link is None:
         return None
-    options = found[1] or ""
-    serial = int(found[2])
-    expires = int(found[3])
+    options = link[1] or ""
+    serial = int(link[2])
+    expires = int(link[3])
     signer = next((caller for caller in callers if caller.key_serial == serial), None)
-    if not signer or not hmac.compare_digest(found[4], _signature(signer, path, options, expires)):
+    if not signer or not hmac.compare_digest(link[4], _signature(signer, path, options, expires)):
         raise Forbidden("This link was changed, or its key was revoked. Ask for a new one.")
     if expires < time.time():
         raise Forbidden("This link has expired. Ask for a new one.")

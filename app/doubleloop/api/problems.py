@@ -148,7 +148,8 @@ async def _http(request: Request, error: Exception) -> Response:
     # FastAPI reports a failure to spool an upload as a bad request.
     if isinstance(error.__cause__, OSError) and error.__cause__.errno in errors.NO_ROOM:
         return refusal(error.__cause__)
-    if error.status_code == 404 and (asked := re.search(r"/v1/experiments/[^/]+/([^/]+)$", request.url.path)):
+    asked = re.search(r"/v1/experiments/[^/]+/([^/]+)$", request.url.path)
+    if error.status_code == 404 and asked:
         below = (
             path.partition("/v1/experiments/{id}/")[2]
             for path, methods in request.app.openapi()["paths"].items()

@@ -1,31 +1,27 @@
-"""Answer with a result table: a page of JSON, a wide table, or a whole file."""
+"""Answer with a table of results: a page of JSON, a wide table, or a whole file."""
 
-import hashlib
 import json
-import re
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Annotated, Any, Generic, Literal, Protocol
-from unicodedata import normalize
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any, Generic, Literal
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
-from typing_extensions import override
 
-from doubleloop import __version__
-from doubleloop.api.common import Page, Paging, Parameters, T, take_page
+from doubleloop.api.common import Page, Paging, T, take_page
+from doubleloop.api.serving import UNCHANGED, Served, idle_notices
 from doubleloop.api.streaming import CsvResponse, spooled_response
 from doubleloop.api.turns import in_turn
 from doubleloop.errors import Conflict, Invalid
-from doubleloop.reports.batches import write_parquet
-from doubleloop.reports.binary_files import excel_file, parquet_file
-from doubleloop.reports.csv_files import csv_chunks
-from doubleloop.reports.rows import SummaryRow, Weight
-from doubleloop.reports.typeset import latex_table, markdown_table
-from doubleloop.reports.wide import Wide
-from doubleloop.services.results.table import ResultTable
-from doubleloop.services.results.view import STARTED_OVER, Filters, View
+from doubleloop.rendering.batches import write_parquet
+from doubleloop.rendering.binary_files import excel_file, parquet_file
+from doubleloop.rendering.csv_files import csv_chunks
+from doubleloop.rendering.wide import Wide
+from doubleloop.results.rows import Key, Rows
+from doubleloop.services.results.stored_cells import STARTED_OVER
 from doubleloop.spec.base import Notice
 
 FILES = {
@@ -35,33 +31,6 @@ FILES = {
     "latex": ("tex", "text/x-tex"),
     "markdown": ("md", "text/markdown"),
 }
-UNCHANGED: dict[int | str, dict[str, Any]] = {304: {"description": "Unchanged since that ETag"}}
-Rope = Annotated[
-    float | None, Field(ge=0, description="A smaller difference does not matter. Default: 0.01 for scores up to 1.")
-]
-
-
-class FilterQuery(Parameters):
-    """The query parameters that narrow a result to one dataset, method, split or metric."""
-
-    dataset: str | None = None
-    method: str | None = None
-    split: int | None = Field(None, ge=0, lt=2**31)
-    metric: str | None = None
-
-    def filters(self) -> Filters:
-        """These parameters as the result services take them."""
-        return Filters(self.dataset, self.method, self.split, self.metric)
-
-
-class WeightedQuery(FilterQuery):
-    """The filters, and whether each row or each origin counts once."""
-
-    weight: Weight = Field("row", description="With `origin`, each origin counts once.")
-
-    @override
-    def filters(self) -> Filters:
-        return Filters(self.dataset, self.method, self.split, self.metric, self.weight == "origin")
 
 
 class FormatQuery(Paging):
@@ -69,32 +38,6 @@ class FormatQuery(Paging):
 
     format: Literal["json", "csv", "xlsx", "parquet", "latex", "markdown"] = "json"
     layout: Literal["long", "wide"] = "long"
-
-
-class TableQuery(FilterQuery, FormatQuery):
-    """The filters, paging, format and layout of a result table."""
-
-
-class Served(Protocol):
-    """The results of an experiment or of an analysis, as far as they are finished."""
-
-    id: str
-    name: str
-    restarts: int
-    # Changes whenever they do.
-    state: str
-
-    @property
-    def complete(self) -> bool:
-        """Whether nothing is still to come."""
-
-    @property
-    def external(self) -> Sequence[str]:
-        """The methods that were trained elsewhere."""
-
-    @property
-    def idle_options(self) -> Sequence[str]:
-        """The options of the request that have no effect on this result."""
 
 
 class ResultPage(Page[T], Generic[T]):
@@ -116,108 +59,92 @@ class WideTable(BaseModel):
     warnings: list[Notice] = Field([], description="Present if an option had no effect.")
 
 
-def open_view(request: Request, id: str, query: FilterQuery, *, with_additions: bool = False) -> View:
-    """The filtered view of an experiment's results. Raises a 304, before any work, if the client's copy is current."""
-    view = View(request.app.state.service, id, query.filters())
-    if with_additions:
-        view.include_additions()
-    refuse_if_unchanged(request, view)
-    return view
-
-
-def refuse_if_unchanged(request: Request, view: Served) -> None:
-    """Raises a 304 if the client's copy is current."""
-    headers = result_headers(request, view)
-    if headers["ETag"].removeprefix("W/") in request.headers.get("if-none-match", ""):
-        raise HTTPException(304, headers=headers)
-
-
-def result_headers(request: Request, view: Served) -> dict[str, str]:
-    """The headers of every result: its ETag, how to cache it, and whether the experiment is complete."""
-    tag = hashlib.sha256(f"{__version__} {view.state} {request.url.path}?{request.url.query}".encode()).hexdigest()
-    headers = {"X-Complete": json.dumps(view.complete), "ETag": f'W/"{tag[:32]}"', "Cache-Control": "private, no-cache"}
-    return headers | _warning_header(view.idle_options)
-
-
-def idle_notices(options: Sequence[str]) -> list[Notice]:
-    """A warning for each option that had no effect."""
-    return [
-        Notice(code="option_without_effect", message=f"The option {option} has no effect on this result.")
-        for option in options
-    ]
-
-
-def _warning_header(idle_options: Sequence[str]) -> dict[str, str]:
-    """A file or a picture has no other place for it."""
-    messages = [notice.message for notice in idle_notices(idle_options)]
-    return {"X-Warning": " ".join(messages)} if messages else {}
-
-
-def named_file(view: Served, file: str, how: str = "attachment") -> dict[str, str]:
-    """The header that names a download after its experiment, so that those of two never have one name."""
-    words = re.findall(r"[a-z0-9]+", normalize("NFKD", view.name).encode("ascii", "ignore").decode().lower())
-    stem, _, suffix = file.partition(".")
-    parts = ["-".join(words)[:60], view.id[:11], stem, "incomplete" * (not view.complete)]
-    return {"Content-Disposition": f'{how}; filename="{"-".join(filter(None, parts))}.{suffix}"'}
-
-
-def answer(request: Request, query: FormatQuery, view: Served, table: ResultTable) -> Response:
-    """The table in the format and layout that the query asks for."""
-    if query.layout == "wide" and table.wide is None:
-        raise Invalid.at("layout", "This table has no wide layout. Leave layout out.")
-    idle = list(view.idle_options)
-    if query.cursor is not None and (query.format != "json" or query.layout == "wide"):
-        idle.append("cursor")  # A file or a wide table comes whole.
-    warned = {"warnings": [notice.model_dump() for notice in idle_notices(idle)]} if idle else {}
-    wide = table.wide() if query.layout == "wide" and table.wide else None
-    headers = result_headers(request, view) | _warning_header(idle)
-    table = table.marking(view.external)
+def answer(request: Request, query: FormatQuery, served: Served, build: Callable[[], Rows]) -> Response:
+    """The table in the format and layout that the query asks for. It is not built if the client's copy is current."""
+    comes_whole = query.format != "json" or query.layout == "wide"
+    if query.cursor is not None and comes_whole:
+        served = replace(served, without_effect=[*served.without_effect, "cursor"])
+    headers = served.headers(request)
+    table = build()
+    if table.long and request.query_params.get("layout") == "long":
+        table = table.long()
+    wide = None
+    if query.layout == "wide":
+        if table.wide is None:
+            raise Invalid.at("layout", "This table has no wide layout. Leave layout out.")
+        wide = table.wide()
+    table = table.marking(served.external)
     if query.format != "json":
         name = request.url.path.rpartition("/")[2]
-        suffix, media_type = FILES[query.format]
-        headers |= named_file(view, f"{name}.{suffix}")
-        if query.format == "csv":
-            return CsvResponse(csv_chunks(wide.rows()) if wide else table.csv(), headers)
-        if query.format == "parquet" and table.batches and not wide:
-            write = partial(write_parquet, batches=table.batches(), complete=view.complete)
-            return spooled_response(write, headers, media_type)
-        return Response(
-            _file(query.format, name + "-incomplete" * (not view.complete), table, wide, view.complete),
-            200,
-            headers,
-            media_type,
-        )
-    if wide:
-        return JSONResponse(wide.tight() | {"complete": view.complete} | warned, headers=headers)
-    # Cells that finish while a client pages may fall behind its cursor, so the cursor carries the first page's answer.
-    # It also counts the restarts, since pages from before and after one would mix two runs.
-    state, *last = query.after() or (2 * view.restarts + 1,)
-    restarts, was_complete = divmod(state, 2)
-    if restarts != view.restarts:
-        raise Conflict(STARTED_OVER)
-    complete = view.complete and was_complete == 1
-    after = tuple(last)
-    keyed = (((2 * restarts + complete, *key), item) for key, item in table.items(after) if key > after)
-    page, following = take_page(request, keyed, min(query.limit, table.most_per_page or query.limit))
-    return JSONResponse(
-        {"items": page, "next": following, "complete": complete} | warned,
-        headers=headers | {"X-Complete": json.dumps(complete)},
-    )
+        return _file(query.format, name, table, wide, served, headers)
+    body = wide.tight() | {"complete": served.complete} if wide else _page(request, query, served, table)
+    if served.without_effect:
+        body["warnings"] = [notice.model_dump() for notice in idle_notices(served.without_effect)]
+    return JSONResponse(body, headers=headers | {"X-Complete": json.dumps(body["complete"])})
 
 
-def _file(format: str, name: str, table: ResultTable, wide: Wide | None, complete: bool) -> bytes:
-    rows = wide.rows() if wide else table.file_rows()
+def _page(request: Request, query: FormatQuery, served: Served, table: Rows) -> dict[str, Any]:
+    """One page. The first number of a cursor holds the job's restarts, and whether it was complete at the first page.
+
+    Cells that finish while a client pages may fall behind its cursor, so a later page is never more complete.
+    """
+    restarts = served.version.restarts
+    complete = served.complete
+    after: Key = ()
+    if cursor := query.after():
+        restarts_at_first, was_complete = divmod(cursor[0], 2)
+        if restarts_at_first != restarts:
+            raise Conflict(STARTED_OVER)
+        complete = complete and was_complete == 1
+        after = cursor[1:]
+    state = 2 * restarts + int(complete)
+    keyed = (((state, *key), row) for key, row in table.keyed(after) if key > after)
+    items, following = take_page(request, keyed, min(query.limit, table.most_per_page or query.limit))
+    return {"items": items, "next": following, "complete": complete}
+
+
+def _file(format: str, name: str, table: Rows, wide: Wide | None, served: Served, headers: dict[str, str]) -> Response:
+    suffix, media_type = FILES[format]
+    headers = headers | served.file_header(f"{name}.{suffix}")
+    if format == "csv":
+        return CsvResponse(csv_chunks(wide.rows()) if wide else table.csv(), headers)
+    if format == "parquet" and table.batches and not wide:
+        write = partial(write_parquet, batches=table.batches(), complete=served.complete)
+        return spooled_response(write, headers, media_type)
+    if format in ("latex", "markdown"):
+        if table.for_paper is None or wide:
+            raise Invalid.at("format", f"Only the long /summary comes as {format}. Use csv, xlsx or parquet.")
+        for_paper = table.for_paper(table.as_list())
+        return Response(for_paper.latex() if format == "latex" else for_paper.markdown(), 200, headers, media_type)
+    lines = wide.rows() if wide else table.file_lines()
     if format == "xlsx":
-        return excel_file(rows, name)
-    if format == "parquet":
-        names, body = (wide.flat_names(), wide.body()) if wide else (next(rows), rows)
-        return parquet_file(names, body, complete=complete)
-    if table.row_type is not SummaryRow or wide:
-        raise Invalid.at("format", f"Only the long /summary comes as {format}. Use csv, xlsx or parquet.")
-    return (latex_table if format == "latex" else markdown_table)(table.rows(), complete=complete).encode()
+        content = excel_file(lines, name if served.complete else f"{name}-incomplete")
+    elif wide:
+        content = parquet_file(wide.flat_names(), wide.body(), complete=served.complete)
+    else:
+        content = parquet_file(next(lines), lines, complete=served.complete)
+    return Response(content, 200, headers, media_type)
 
 
-def table_route(router: APIRouter, path: str, page: Any) -> Callable[[Callable[..., Response]], object]:
-    """The decorator of a route that answers with a table: a page of this model, or a file."""
-    files: dict[str, Any] = {"content": {media: {} for _, media in FILES.values()}}
-    return router.get(path, response_model=page, responses={200: files, **UNCHANGED}, dependencies=[in_turn("tables")])
+def add_table_route(
+    router: APIRouter,
+    path: str,
+    endpoint: Callable[..., Response],
+    row_types: Iterable[Any],
+    *,
+    has_wide_layout: bool = False,
+    **route: Any,
+) -> None:
+    """Add a route that answers with a table: a page of rows of one of these types, or a file."""
+    pages: list[Any] = [ResultPage[row_type] for row_type in row_types]  # type: ignore[valid-type]
+    if has_wide_layout:
+        pages.append(WideTable)
+    files: dict[str, Any] = {"content": {media_type: {} for _, media_type in FILES.values()}}
+    router.add_api_route(
+        path,
+        endpoint,
+        response_model=reduce(operator.or_, pages),
+        responses={200: files, **UNCHANGED},
+        dependencies=[in_turn("tables")],
+        **route,
+    )

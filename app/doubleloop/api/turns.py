@@ -28,7 +28,8 @@ def in_turn(kind: str) -> Any:
     """The dependency of a route that stores nothing, and whose body, if any, is JSON."""
 
     async def wait(request: Request) -> AsyncIterator[None]:
-        client_gone.set(gone := Event())
+        gone = Event()
+        client_gone.set(gone)
         watching = asyncio.create_task(_watch(request, gone))
         try:
             async with turn(request, kind):

@@ -12,8 +12,8 @@ from starlette.concurrency import run_in_threadpool
 
 from doubleloop.api import problems
 from doubleloop.api.common import Parameters
+from doubleloop.services import jobs
 from doubleloop.services.context import Service
-from doubleloop.services.experiments import lifecycle
 from doubleloop.store.models import ACTIVE
 
 _KEEP_ALIVE_SECONDS = 15
@@ -28,7 +28,7 @@ class WaitQuery(Parameters):
         """Whether the job was seen to end within `wait` seconds. It returns as soon as that happens."""
         started = time.monotonic()
         while (waited := time.monotonic() - started) < self.wait:
-            if not await run_in_threadpool(lifecycle.is_unfinished, service, id):
+            if not await run_in_threadpool(jobs.is_unfinished, service, id):
                 return True
             await asyncio.sleep(min(max(waited / 50, 0.02), 0.25, self.wait - waited))
         return False
@@ -49,7 +49,8 @@ async def _events(status: Callable[[], Any], info: Any) -> AsyncIterator[str]:
     sent = ""
     sent_at = 0.0
     while info.status in ACTIVE:
-        if (data := info.model_dump_json(exclude={"spec"})) != sent or time.monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
+        data = info.model_dump_json(exclude={"spec"})
+        if data != sent or time.monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
             yield f"event: progress\ndata: {data}\n\n" if data != sent else ": waiting\n\n"
             sent = data
             sent_at = time.monotonic()

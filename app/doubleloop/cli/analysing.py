@@ -7,14 +7,14 @@ from typing import Any
 import click
 
 from doubleloop.cli.common import chosen
-from doubleloop.cli.connection import NEW_FILE, connection_options, open_client
+from doubleloop.cli.connection import NEW_FILE, connection_options, fields_of, open_client
 
 _MOST_ROWS = 25
 
 
 @click.command()
 @click.argument("id")
-@click.argument("kind", type=click.Choice(["permutation_test", "learning_curve", "importance"]))
+@click.argument("kind")
 @click.option("--method", help="The experiment's method to analyse, if it has several.")
 @click.option("--dataset", help="The experiment's dataset, if it has several.")
 @click.option("--metric", help="One of the experiment's. [the first]")
@@ -22,13 +22,17 @@ _MOST_ROWS = 25
 @click.option("--fraction", type=float, multiple=True, help="For learning_curve: a share of each training set.")
 @click.option("--repeats", type=int, help="For importance: the shuffles of each column. [5]")
 @click.option("--group", multiple=True, metavar="NAME=A,B", help="For importance: columns to shuffle together too.")
+@click.option("--option", multiple=True, metavar="FIELD=JSON", help="Any option that the kind takes, as in repeats=10.")
 @click.option("--plot", type=NEW_FILE, help="Save its plot as .png, .svg or .pdf.")
 @connection_options
 def analyse(
     id: str, kind: str, method: str | None, fraction: tuple[float, ...], group: tuple[str, ...], plot: Path | None,
-    server: str | None, api_key: str | None, as_json: bool, **options: Any,
+    option: tuple[str, ...], server: str | None, api_key: str | None, as_json: bool, **options: Any,
 ) -> None:  # fmt: skip
-    """Ask of the finished experiment ID whether it beats chance, whether more data would help, or what matters."""
+    """Ask of the finished experiment ID whether it beats chance, whether more data would help, or what matters.
+
+    KIND is permutation_test, learning_curve, importance, or any other that the service has.
+    """
     from doubleloop.cli.printing import show
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
@@ -40,7 +44,8 @@ def analyse(
     with open_client(server, api_key) as client:
         experiment = client.experiment(id)
         method = chosen(method, experiment.info()["spec"]["methods"], "--method")
-        analysis = experiment.analyse(kind, method, fractions=list(fraction) or None, groups=groups or None, **options)
+        options |= {"fractions": list(fraction) or None, "groups": groups or None} | _typed_options(option)
+        analysis = experiment.analyse(kind, method, **options)
         click.echo(f"Submitted {analysis.id}. `doubleloop cancel {analysis.id}` stops it.", err=True)
         info = analysis.wait().info()
         table = analysis.results()
@@ -55,3 +60,10 @@ def analyse(
             title += f", the first {_MOST_ROWS}"
         show(title, table.head(_MOST_ROWS).drop(columns="reason").dropna(axis="columns", how="all"))
         click.echo(f"\n{info['verdict']}")
+
+
+def _typed_options(pairs: tuple[str, ...]) -> dict[str, Any]:
+    try:
+        return {name: json.loads(value) for name, value in fields_of(pairs, "--option").items()}
+    except (TypeError, ValueError):
+        raise click.BadParameter("Give each field once, with its value as JSON.", param_hint="--option") from None

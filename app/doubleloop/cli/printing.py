@@ -6,7 +6,7 @@ import click
 import pandas as pd
 
 from doubleloop.client import Experiment
-from doubleloop.reports import typeset
+from doubleloop.results.scores.summary import for_paper
 
 
 def show(title: str, frame: pd.DataFrame) -> None:
@@ -18,9 +18,10 @@ def show(title: str, frame: pd.DataFrame) -> None:
 def show_verdict(experiment: Experiment) -> None:
     """Print an experiment's mean scores, and the verdict on its first metric."""
     rows: list[Any] = experiment.items("summary")[0]
-    table = pd.DataFrame(typeset.summary_cells(rows), columns=typeset.HEADER)
-    show("Mean test scores, with corrected intervals", table.set_index(list(typeset.HEADER[:3])))
-    for note in typeset.summary_notes(rows, complete=True):
+    summary = for_paper(rows, complete=True)
+    table = pd.DataFrame(summary.rows, columns=list(summary.header))
+    show("Mean test scores, with corrected intervals", table.set_index(list(summary.header[: summary.labels])))
+    for note in summary.notes:
         click.echo(note)
     click.secho("\nVerdict", bold=True)
     for row in experiment.items("answer")[0]:

@@ -19,7 +19,8 @@ from doubleloop.cli.connection import (
 )
 
 if TYPE_CHECKING:
-    from doubleloop.client import Analysis, Client, Experiment
+    from doubleloop.client import Client
+    from doubleloop.client.job import Job
 
 
 @click.command()
@@ -35,20 +36,27 @@ def upload(file: Path, name: str | None, server: str | None, api_key: str | None
     click.echo(json.dumps(dataset) if as_json else f"{dataset['id']}  {dataset['name']}  {shape}")
 
 
-def _job(client: "Client", id: str) -> "Experiment | Analysis":
+def _job(client: "Client", id: str) -> "Job":
+    """The job that an id names. An evaluation is named with its model, as in mo_1/ev_2."""
+    if id.startswith("mo_"):
+        model, _, evaluation = id.partition("/")
+        return client.model(model).evaluation(evaluation) if evaluation else client.model(model)
     return client.analysis(id) if id.startswith("an_") else client.experiment(id)
 
 
 def _status_line(info: dict[str, Any]) -> str:
-    cells = f"{info['progress']['done']}/{info['progress']['total']} cells, {info['failed_cells']} failed"
-    return f"{info['id']}  {info['status']:9}  {cells}  {info.get('name') or info['kind']}"
+    cells = f"{info['progress']['done']}/{info['progress']['total']} cells"
+    if "failed_cells" in info:
+        cells += f", {info['failed_cells']} failed"
+    name = info.get("name") or info.get("kind") or f"{info['method']} on {info['dataset']}"
+    return f"{info['id']}  {info['status']:9}  {cells}  {name}"
 
 
 @click.command()
 @click.argument("id", required=False)
 @connection_options
 def status(id: str | None, server: str | None, api_key: str | None, as_json: bool) -> None:
-    """Show one experiment or analysis, or list the experiments."""
+    """Show one experiment, analysis, model or evaluation, or list the experiments."""
     if not id:
         with open_client(server, api_key) as client:
             experiments = client.experiments()
@@ -78,23 +86,26 @@ def results(
     api_key: str | None,
     as_json: bool,
 ) -> None:
-    """Print or save a TABLE, such as scores; or save a file, such as report.html or plots/boxplot.pdf."""
+    """Print or save a TABLE, such as scores; or save a file, such as report.html or plots/boxplot.pdf.
+
+    ID is an experiment's, or an analysis's; or a model's and one of its evaluations', as in mo_1/ev_2.
+    """
     from doubleloop.cli.printing import show
 
     options = fields_of(option, "--option")
     with open_client(server, api_key) as client:
-        experiment = client.experiment(id)
+        job = _job(client, id)
         if output or "." in table:
             file = output or Path(Path(table).name)
             route, implied_options = _request_for(table, file)
-            file.write_bytes(experiment.file(route, **(implied_options | options)))
+            file.write_bytes(job.file(route, **(implied_options | options)))
         elif options.get("format", "json") != "json" or (as_json and options.get("layout") == "wide"):
-            click.echo(experiment.file(table, **options), nl=False)
+            click.echo(job.file(table, **options), nl=False)
         elif as_json:
-            items, complete = experiment.items(table, **options)
+            items, complete = job.items(table, **options)
             click.echo(json.dumps({"items": items, "complete": complete}))
         else:
-            show(table, experiment.table(table, **options).dropna(axis="columns", how="all"))
+            show(table, job.table(table, **options).dropna(axis="columns", how="all"))
 
 
 def _request_for(table: str, file: Path) -> tuple[str, dict[str, str]]:
@@ -117,7 +128,7 @@ def _request_for(table: str, file: Path) -> tuple[str, dict[str, str]]:
 @click.argument("id")
 @connection_options
 def cancel(id: str, server: str | None, api_key: str | None, as_json: bool) -> None:
-    """Stop an experiment or an analysis, and keep its finished cells."""
+    """Stop an experiment or any other job, and keep its finished cells."""
     with open_client(server, api_key) as client:
         info = _job(client, id).cancel()
     click.echo(json.dumps(info) if as_json else _status_line(info))
@@ -127,7 +138,7 @@ def cancel(id: str, server: str | None, api_key: str | None, as_json: bool) -> N
 @click.argument("id")
 @connection_options
 def resume(id: str, server: str | None, api_key: str | None, as_json: bool) -> None:
-    """Go on with a cancelled experiment or analysis."""
+    """Go on with a cancelled experiment, or any other job."""
     with open_client(server, api_key) as client:
         info = _job(client, id).resume().info()
     click.echo(json.dumps(info) if as_json else _status_line(info))
@@ -138,7 +149,7 @@ def resume(id: str, server: str | None, api_key: str | None, as_json: bool) -> N
 @click.option("--dataset", "is_dataset", is_flag=True, help="ID is a dataset's id or name.")
 @connection_options
 def delete(id: str, is_dataset: bool, server: str | None, api_key: str | None, as_json: bool) -> None:
-    """Delete an experiment with its results, an analysis, or a dataset that none uses."""
+    """Delete an experiment with its results, any other job, or a dataset that none uses."""
     with open_client(server, api_key) as client:
         if is_dataset:
             client.delete_dataset(id)

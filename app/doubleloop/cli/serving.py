@@ -54,6 +54,7 @@ def run_server(service: Service, host: str, port: int) -> None:
 
         from doubleloop.api.app import create_app
         from doubleloop.dashboard.app import install
+        from doubleloop.services.experiments.review import reviewing
         from doubleloop.services.webhook_sender import sending
 
         app = create_app(service)
@@ -70,7 +71,7 @@ def run_server(service: Service, host: str, port: int) -> None:
         # A request takes the interpreter's lock many times, and by default waits 5 ms each time for a busy thread.
         sys.setswitchinterval(0.001)
         log.info("Serving on http://%s:%d (the dashboard; /docs describes the API)", host, listener.getsockname()[1])
-        with sending(service):
+        with sending(service), reviewing(service):
             uvicorn.Server(config).run([listener])
 
 

@@ -4,20 +4,22 @@ from typing import Any, Self
 
 import pandas as pd
 
+from doubleloop.client.job import Job
 from doubleloop.client.notices import tell
 from doubleloop.client.plot import Plot
 from doubleloop.client.transport import Transport
 from doubleloop.client.waiting import wait_for
 
 
-class Evaluation:
-    """An external validation on the service. `Model.evaluate` makes one."""
+class Evaluation(Job):
+    """An external validation on the service. `Model.evaluate` makes one.
+
+    `table` gives any table that needs only predictions, as in `table("group-scores", by="sex")`.
+    """
 
     def __init__(self, transport: Transport, info: dict[str, Any]) -> None:
-        self.id: str = info["id"]
-        self._transport = transport
+        super().__init__(transport, info["id"], f"/v1/models/{info['model']}/evaluations/{info['id']}")
         self._info = info
-        self._path = f"/v1/models/{info['model']}/evaluations/{self.id}"
         # `Model.evaluate` has issued the warnings of one that is finished already.
         self._has_warned = info["status"] == "succeeded"
 
@@ -51,11 +53,7 @@ class Evaluation:
         """Fetch a plot as "png", "svg" or "pdf". `options` are the API's, such as `label` and `title`."""
 
         def fetch(format: str) -> bytes:
-            return self._transport.request("GET", f"{self._path}/plots/{kind}.{format}", params=options).content
+            return self.file(f"plots/{kind}.{format}", **options)
 
         self.wait()
         return Plot(fetch(format), format, fetch)
-
-    def delete(self) -> None:
-        """Delete it from the service. The model and the dataset stay."""
-        self._transport.request("DELETE", self._path)

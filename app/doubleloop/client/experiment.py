@@ -1,7 +1,6 @@
 """An experiment, and its results as DataFrames."""
 
 import secrets
-import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self
@@ -13,9 +12,10 @@ from numpy.typing import NDArray
 
 from doubleloop.client.analysis import Analysis
 from doubleloop.client.external import as_body, as_items
+from doubleloop.client.job import Job
 from doubleloop.client.labels import with_typed_labels
 from doubleloop.client.model import Model
-from doubleloop.client.notices import DoubleloopWarning, tell
+from doubleloop.client.notices import tell
 from doubleloop.client.plot import Plot
 from doubleloop.client.transport import Transport
 from doubleloop.client.waiting import wait_for
@@ -28,24 +28,15 @@ def _given(**options: object) -> dict[str, object]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-class Experiment:
+class Experiment(Job):
     """An experiment on the service: its status, and its results as DataFrames, plots and files.
 
     Each table takes the API's filters as keywords, and `wide=True` where it has that layout.
     """
 
     def __init__(self, transport: Transport, id: str, told: Iterable[str] = ()) -> None:
+        super().__init__(transport, id, f"/v1/experiments/{quote(id, safe='')}")
         self._issued_warnings = set(told)
-        self._transport = transport
-        self.id = id
-        self._path = f"/v1/experiments/{quote(id, safe='')}"
-
-    def __repr__(self) -> str:
-        return f"Experiment({self.id!r})"
-
-    def info(self) -> dict[str, Any]:
-        """The current status, progress, warnings and resolved spec."""
-        return self._transport.json("GET", self._path)
 
     def wait(self, timeout: float | None = None, *, progress: bool | None = None) -> Self:
         """Block until it succeeds, by default with a progress bar on a terminal or in a notebook.
@@ -55,19 +46,6 @@ class Experiment:
         info = wait_for(self._transport, self._path, timeout, progress)
         self._issued_warnings |= set(tell(info["warnings"], self._issued_warnings))
         return self
-
-    def cancel(self) -> dict[str, Any]:
-        """Stop the running fits, keep the finished cells, and return the new status."""
-        return self._transport.json("POST", f"{self._path}/cancel")
-
-    def resume(self) -> Self:
-        """Go on after a cancellation, from the finished cells."""
-        self._transport.request("POST", f"{self._path}/resume")
-        return self
-
-    def delete(self) -> None:
-        """Delete it from the service, with its results and final models."""
-        self._transport.request("DELETE", self._path)
 
     def evaluate(
         self, name: str, fit_predict: FitPredict, dataset: str | None = None, *, replace: bool = False
@@ -133,39 +111,6 @@ class Experiment:
     def models(self) -> list[dict[str, Any]]:
         """The description of each final model that was made from it, oldest first."""
         return self._transport.items(f"{self._path}/models", {})
-
-    def file(self, route: str, **options: Any) -> bytes:
-        """Any result as the service sends it, such as `file("report.html")` or `file("scores", format="xlsx")`."""
-        response = self._transport.request("GET", f"{self._path}/{route}", params=options)
-        self._warn_unless_complete(response.headers.get("x-complete") != "false")
-        return response.content
-
-    def items(self, table: str, **filters: Any) -> tuple[list[dict[str, Any]], bool]:
-        """A result table's rows from all its pages, and whether the experiment was complete."""
-        pages = list(self._transport.pages(f"{self._path}/{table}", filters))
-        complete = pages[-1]["complete"]
-        self._warn_unless_complete(complete)
-        return [item for page in pages for item in page["items"]], complete
-
-    def table(self, name: str, *, wide: bool = False, **filters: Any) -> pd.DataFrame:
-        """Any result table by its name in the API. `attrs["complete"]` says whether the experiment was complete."""
-        if filters.get("format", "json") != "json":
-            raise ValueError(f"A frame has no format. For a file, use file({name!r}, format={filters['format']!r}).")
-        if wide or filters.get("layout") == "wide":
-            tight = self._transport.json("GET", f"{self._path}/{name}", params={"layout": "wide", **filters})
-            complete = tight["complete"]
-            self._warn_unless_complete(complete)
-            frame = pd.DataFrame.from_dict(tight, orient="tight") if tight["index"] else pd.DataFrame()
-        else:
-            items, complete = self.items(name, **filters)
-            frame = pd.DataFrame(items)
-        frame.attrs["complete"] = complete
-        return frame
-
-    def _warn_unless_complete(self, complete: bool) -> None:
-        if not complete:
-            message = f"{self.id} is not finished, so this is only a part of its results."
-            warnings.warn(message, DoubleloopWarning, stacklevel=2)
 
     def plot(self, kind: str = "boxplot", format: str = "png", **options: Any) -> Plot:
         """Fetch a plot as "png", "svg" or "pdf". `options` are the API's, such as `metric` and `title`."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from doubleloop.client.evaluation import Evaluation
 from doubleloop.client.frames import as_table
+from doubleloop.client.job import Job
 from doubleloop.client.labels import with_typed_labels
 from doubleloop.client.notices import tell
 from doubleloop.client.transport import Transport
@@ -17,20 +18,11 @@ from doubleloop.client.waiting import wait_for
 _VALUES_A_REQUEST = 50_000
 
 
-class Model:
+class Model(Job):
     """A final model on the service. `Experiment.fit` starts one."""
 
     def __init__(self, transport: Transport, id: str) -> None:
-        self._transport = transport
-        self.id = id
-        self._path = f"/v1/models/{quote(id, safe='')}"
-
-    def __repr__(self) -> str:
-        return f"Model({self.id!r})"
-
-    def info(self) -> dict[str, Any]:
-        """Its current status and description, with the features that it needs."""
-        return self._transport.json("GET", self._path)
+        super().__init__(transport, id, f"/v1/models/{quote(id, safe='')}")
 
     def wait(self, timeout: float | None = None, *, progress: bool | None = None) -> Self:
         """Block until it is fitted. Raises ExperimentFailed if that fails, and TimeoutError after `timeout` seconds."""
@@ -93,6 +85,12 @@ class Model:
         tell(info["warnings"])
         return Evaluation(self._transport, info)
 
+    def evaluation(self, id: str) -> Evaluation:
+        """Its evaluation with this id."""
+        return Evaluation(
+            self._transport, self._transport.json("GET", f"{self._path}/evaluations/{quote(id, safe='')}")
+        )
+
     def evaluations(self) -> list[Evaluation]:
         """Its evaluations on other datasets, oldest first."""
         return [Evaluation(self._transport, info) for info in self._transport.items(f"{self._path}/evaluations", {})]
@@ -100,7 +98,3 @@ class Model:
     def save(self, path: str | Path) -> None:
         """Download the fitted scikit-learn model to a skops file."""
         Path(path).write_bytes(self._transport.request("GET", f"{self._path}/model.skops").content)
-
-    def delete(self) -> None:
-        """Delete it from the service, and stop its job if that is still running."""
-        self._transport.request("DELETE", self._path)

@@ -14,6 +14,7 @@ from doubleloop.api.turns import in_turn
 from doubleloop.dashboard.datasets import latest_datasets, only_sets_roles, remedy_of, target_values
 from doubleloop.dashboard.rendering import PageRoute, checked, page
 from doubleloop.errors import Invalid
+from doubleloop.experiment.spec import ExperimentSpec
 from doubleloop.methods.defaults import default_method
 from doubleloop.resampling import RESAMPLINGS
 from doubleloop.services import catalogue
@@ -21,7 +22,6 @@ from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup
 from doubleloop.services.datasets.info import DatasetInfo
 from doubleloop.services.experiments import drafts, lifecycle, submission
-from doubleloop.services.experiments.spec import ExperimentSpec
 from doubleloop.tasks import TASKS
 from doubleloop.tuning import STRATEGIES
 

@@ -14,7 +14,7 @@ from doubleloop.errors import Invalid, NotFound
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import composition, lookup, uploads
 from doubleloop.services.datasets.info import DatasetInfo, TableInfo
-from doubleloop.services.experiments import lifecycle
+from doubleloop.services.experiments.listing import Wanted, listing
 from doubleloop.spec.roles import Roles
 
 router = APIRouter(route_class=PageRoute)
@@ -100,7 +100,7 @@ def _marks(table: TableInfo) -> dict[str, Any]:
 def dataset(id: str, service: Services, request: Request) -> Response:
     """A dataset's classes, origins, columns and warnings, and the experiments that use it."""
     info = lookup.get(service, id)
-    using = lifecycle.listing(service, None, MOST_ROWS, lifecycle.Wanted(dataset=info.id))
+    using = listing(service, None, MOST_ROWS, Wanted(dataset=info.id))
     return page(
         request,
         "dataset.html",

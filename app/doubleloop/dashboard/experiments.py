@@ -1,6 +1,7 @@
 """The list of experiments, and an experiment's progress and results."""
 
 import io
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -11,24 +12,29 @@ from doubleloop import demo
 from doubleloop.api.common import Calling, Parameters, Services
 from doubleloop.api.documents import ReportQuery
 from doubleloop.api.turns import in_turn
-from doubleloop.dashboard.explorer import plot_links
 from doubleloop.dashboard.rendering import MOST_ROWS, PageRoute, checked, filled_in, page
 from doubleloop.data.options import ReadOptions
-from doubleloop.services.analyses import KINDS, jobs
+from doubleloop.experiment.spec import ExperimentSpec
+from doubleloop.results import SECTIONS, TABLES, plots_of, tables_of
+from doubleloop.results.analyses import ANALYSES
+from doubleloop.results.draft import Draft
+from doubleloop.results.rows import OfMethod
+from doubleloop.results.tuning.choices import BEST_PARAMS
+from doubleloop.results.tuning.failures import failures_by_cause
+from doubleloop.results.view import View
+from doubleloop.services import analyses
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import uploads
 from doubleloop.services.experiments import lifecycle, submission
-from doubleloop.services.experiments.spec import ExperimentSpec
+from doubleloop.services.experiments.listing import Wanted, listing
 from doubleloop.services.experiments.status import Status
 from doubleloop.services.models import final_models
-from doubleloop.services.report import html, performance, study
-from doubleloop.services.report.draft import Draft
-from doubleloop.services.results import failures, scores, tuning
-from doubleloop.services.results.downloads import DOWNLOADS, tables_of
-from doubleloop.services.results.view import Filters, View
+from doubleloop.services.results.stored_cells import StoredCells
+from doubleloop.services.results.study import open_experiment
 from doubleloop.spec.base import Name
 from doubleloop.spec.roles import Roles
 from doubleloop.store.models import ACTIVE
+from doubleloop.tasks.metrics.base import Score
 
 router = APIRouter(route_class=PageRoute)
 
@@ -45,13 +51,13 @@ class _Search(Parameters):
 def front(service: Services, request: Request) -> Response:
     """The experiments that match the search, newest first."""
     query = checked(_Search, {name: text for name, text in filled_in(request).items() if name in _Search.model_fields})
-    wanted = lifecycle.Wanted(status=query.status, search=query.search)
-    found = list(lifecycle.listing(service, query.before, _PAGE + 1, wanted))
+    wanted = Wanted(status=query.status, search=query.search)
+    matches = listing(service, query.before, _PAGE + 1, wanted)
     return page(
         request,
         "front.html",
-        experiments=[info for _, info in found[:_PAGE]],
-        older=found[_PAGE - 1][0] if len(found) > _PAGE else None,
+        experiments=[info for _, info in matches[:_PAGE]],
+        older=matches[_PAGE - 1][0] if len(matches) > _PAGE else None,
         query=query.model_dump(exclude={"before"}, exclude_none=True),
     )
 
@@ -69,24 +75,26 @@ def start_demo(service: Services, caller: Calling) -> dict[str, str]:
 def experiment(id: str, service: Services, request: Request) -> Response:
     """An experiment's page: its progress while it runs, and afterwards whatever results it has."""
     info = lifecycle.get(service, id)
-    view = View(service, id, Filters())
     if info.status in ACTIVE:
-        return page(request, "running.html", info=info, tracks=_filling(view))
+        return page(request, "running.html", info=info, tracks=_progress_by_track(service, id))
     threshold = checked(ReportQuery, {"threshold": filled_in(request).get("threshold")}).threshold
-    draft = Draft(view, info, threshold, MOST_ROWS)
+    view = open_experiment(service, id)
+    in_order = [section for place in ("top", "body", "end") for section in SECTIONS if section.on_page == place]
+    verdict, *sections = Draft(view, threshold, MOST_ROWS).write(in_order)
     return page(
         request,
         "result.html",
         info=info,
         threshold=threshold,
-        tracks=_filling(view) if info.status == "cancelled" else [],
-        verdict=performance.verdict(draft),
-        sections=[each for each in (*html.results(draft), study.data(draft), draft.not_shown()) if each.blocks],
-        chosen=tuning.best_params(view).rows(MOST_ROWS),
-        failures=failures.grouped(view),
-        downloads={name: DOWNLOADS[name].title for name in tables_of(view)},
-        plots=plot_links(view),
+        tracks=_progress_by_track(service, id) if info.status == "cancelled" else [],
+        verdict=verdict,
+        sections=sections,
+        chosen=BEST_PARAMS.rows(view).as_list(MOST_ROWS),
+        failures=failures_by_cause(view),
+        tables=[(TABLES[name], rows) for name, rows in tables_of(view).items()],
+        plots=plots_of(view),
         external=view.external,
+        analysis_options=list(_analysis_options()),
         **_jobs(service, id),
     )
 
@@ -95,23 +103,48 @@ def experiment(id: str, service: Services, request: Request) -> Response:
 def progress(id: str, service: Services, request: Request) -> Response:
     """The fragment with an experiment's progress."""
     info = lifecycle.get(service, id)
-    return page(request, "progress.html", info=info, tracks=_filling(View(service, id, Filters())))
+    return page(request, "progress.html", info=info, tracks=_progress_by_track(service, id))
 
 
 @router.get("/experiments/{id}/analyses")
-def analyses(id: str, service: Services, request: Request) -> Response:
+def further_jobs(id: str, service: Services, request: Request) -> Response:
     """The fragment that lists an experiment's analyses and final models, with their progress."""
     return page(request, "jobs.html", **_jobs(service, id))
 
 
-def _filling(view: View) -> list[Any]:
-    return list(islice(scores.filling(view), MOST_ROWS))
+def _progress_by_track(service: Service, id: str) -> list[tuple[OfMethod, tuple[int, int], list[Score | None]]]:
+    """For each track: its inner cells done and in all, and each split's first score if it has one yet."""
+    cells = StoredCells(service, id)
+    view = View(cells)
+    tracks = []
+    for track in islice(view.tracks(), MOST_ROWS):
+        scores = {cell.split: view.score(track, cell, track.entry.metrics[0]) for cell in view.outer_cells(track)}
+        inner = next(((stage.done, stage.total) for stage in cells.stages(track)[:-1]), (0, 0))
+        tracks.append((track.names, inner, [scores.get(facts.split) for facts in track.entry.facts]))
+    return tracks
+
+
+def _analysis_options() -> Iterator[dict[str, str]]:
+    """The form's field for each option of each kind of analysis, with the notation in which it is typed."""
+    for kind, analysis in ANALYSES.items():
+        for name, option in analysis.options.model_fields.items():
+            example = option.default or (option.examples or [""])[0]
+            if isinstance(example, dict):
+                notation = "groups"
+                hint = "; ".join(f"{group} = {', '.join(members)}" for group, members in example.items())
+            elif isinstance(example, list):
+                notation = "values"
+                hint = ", ".join(f"{value:g}" for value in example)
+            else:
+                notation = "whole"
+                hint = str(example)
+            yield {"kind": kind, "name": name, "title": option.title or name, "notation": notation, "hint": hint}
 
 
 def _jobs(service: Service, id: str) -> dict[str, Any]:
     return {
         "id": id,
-        "analyses": jobs.listing(service, id),
-        "kinds": KINDS,
+        "analyses": analyses.listing(service, id),
+        "kinds": ANALYSES,
         "models": final_models.listing(service, id),
     }

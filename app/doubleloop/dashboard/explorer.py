@@ -1,105 +1,154 @@
-"""Any plot or table of an experiment, with a form for its options."""
+"""Any plot or table of an experiment or an evaluation, with a form for its options."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 
 from doubleloop.api.common import Services
-from doubleloop.api.documents import PlotQuery
+from doubleloop.api.queries import PlotQuery, plot_options, table_query
 from doubleloop.api.turns import in_turn
 from doubleloop.dashboard.rendering import MOST_ROWS, PageRoute, checked, filled_in, page
 from doubleloop.errors import Conflict, Invalid, NotFound, unknown
-from doubleloop.services.results import plots
-from doubleloop.services.results.curves import CURVE_METRICS
-from doubleloop.services.results.downloads import DOWNLOADS
-from doubleloop.services.results.options import OF_NO_METRIC, TAKEN_BY
-from doubleloop.services.results.view import Filters, View
+from doubleloop.results import PLOTS, TABLES, plots_of
+from doubleloop.results.base import Result
+from doubleloop.results.options import ClassOptions
+from doubleloop.results.view import Filters, View
+from doubleloop.services.results.cohort import open_evaluation
+from doubleloop.services.results.study import open_experiment
 
-router = APIRouter(prefix="/experiments/{id}", route_class=PageRoute)
+router = APIRouter(route_class=PageRoute, dependencies=[in_turn("tables")])
 
-PLOT_TITLES = {
-    "boxplot": "Scores by split",
-    "differences": "Paired differences",
-    "critical-difference": "Ranks across datasets",
-    "tuning": "Tuning surfaces",
-    "confusion": "Confusion matrices",
-    "roc": "ROC curves",
-    "precision-recall": "Precision and recall",
-    "calibration": "Calibration plot",
-    "decision-curve": "Decision curves",
-    "kaplan-meier": "Kaplan-Meier curves",
-    "origins": "Scores by origin or group",
-    "forest": "Forest plot",
-    "features": "Features",
-    "splits": "The splits",
-}
 _MOST_CHOICES = 500
 
-
-def plot_links(view: View) -> dict[str, str]:
-    """The title of each plot that may suit the experiment, by its kind."""
-    tasks = [entry.task for entry in view.entries]
-    lacking: set[str] = set()
-    if not any(task.has_classes for task in tasks):
-        lacking |= {"confusion", *CURVE_METRICS}
-    if not any(task.has_times for task in tasks):
-        lacking.add("kaplan-meier")
-    if len(tasks) == 1:
-        lacking.add("critical-difference")
-    return {kind: PLOT_TITLES[kind] for kind in plots.PLOTS if kind not in lacking}
+Opener = Callable[[Filters], View]
 
 
-@router.get("/plots/{kind}", dependencies=[in_turn("tables")])
+@dataclass(frozen=True)
+class Control:
+    """A field of the form: a list of choices, each with its words, or else a number to type."""
+
+    name: str
+    title: str
+    choices: Mapping[str, str] | None = None
+    # What leaving it empty means.
+    default: str = "Default"
+
+
+@router.get("/experiments/{id}/plots/{kind}")
 def plot(id: str, kind: str, service: Services, request: Request) -> Response:
-    """One plot, or why it cannot be drawn with these options."""
-    if kind not in PLOT_TITLES:
-        raise NotFound(unknown("plot", kind, PLOT_TITLES))
-    whole = View(service, id, Filters())
-    takes = ["metric"] * (kind not in OF_NO_METRIC) + [name for name, kinds in TAKEN_BY.items() if kind in kinds]
-    values = _form(whole, request, takes, needs_class=kind in CURVE_METRICS)
-    try:
-        query = checked(PlotQuery, values["given"])
-        values["left_out"] = plots.drawing(View(service, id, query.filters()), kind, query.subject()).left_out
-    except (Invalid, Conflict) as error:
-        values["error"] = error
-    return page(request, "plot.html", kind=kind, title=PLOT_TITLES[kind], others=plot_links(whole), **values)
+    """One plot of an experiment, or why it cannot be drawn with these options."""
+    return _plot_page(request, kind, partial(open_experiment, service, id), f"/experiments/{id}")
 
 
-@router.get("/tables/{name}", dependencies=[in_turn("tables")])
+@router.get("/experiments/{id}/tables/{name}")
 def table(id: str, name: str, service: Services, request: Request) -> Response:
-    """The first rows of one table, or why there is none with these options."""
-    if (download := DOWNLOADS.get(name)) is None:
-        raise NotFound(unknown("table", name, DOWNLOADS))
-    takes = ["metric", "weight"] * download.has_scores + list(download.arguments)
-    values = _form(View(service, id, Filters()), request, takes, needs_class="label" in takes)
+    """The first rows of one table of an experiment, or why there is none with these options."""
+    return _table_page(request, name, partial(open_experiment, service, id), f"/experiments/{id}")
+
+
+@router.get("/models/{model}/evaluations/{id}/plots/{kind}")
+def evaluation_plot(model: str, id: str, kind: str, service: Services, request: Request) -> Response:
+    """One plot of an evaluation, or why it cannot be drawn with these options."""
+    return _plot_page(request, kind, partial(open_evaluation, service, model, id), f"/models/{model}")
+
+
+@router.get("/models/{model}/evaluations/{id}/tables/{name}")
+def evaluation_table(model: str, id: str, name: str, service: Services, request: Request) -> Response:
+    """The first rows of one table of an evaluation, or why there is none with these options."""
+    return _table_page(request, name, partial(open_evaluation, service, model, id), f"/models/{model}")
+
+
+def _plot_page(request: Request, kind: str, open_view: Opener, back: str) -> Response:
+    whole = open_view(Filters())
+    plot = _served_for(whole, "plot", kind, PLOTS)
+    values = _form(request, whole, plot, {})
     try:
         query = checked(PlotQuery, values["given"])
-        rows = download.table(View(service, id, query.filters()), query.subject()).file_rows()
-        values |= {"header": next(rows), "rows": list(islice(rows, MOST_ROWS))}
+        values["left_out"] = plot.drawing(plot.asked(open_view(query.filters()), plot_options(query))).left_out
     except (Invalid, Conflict) as error:
         values["error"] = error
-    return page(request, "table.html", name=name, title=download.title, **values)
+    return page(request, "plot.html", result=plot, others=plots_of(whole), back=back, **values)
 
 
-def _form(view: View, request: Request, takes: Collection[str], *, needs_class: bool) -> dict[str, Any]:
-    """The choices for each option, and those that were made."""
+def _table_page(request: Request, name: str, open_view: Opener, back: str) -> Response:
+    whole = open_view(Filters())
+    table = _served_for(whole, "table", name, TABLES)
+    values = _form(request, whole, table, table.usual_options)
+    try:
+        query = checked(table_query(table), values["given"])
+        options = {name: getattr(query, name) for name in table.options.model_fields}
+        lines = table.rows(open_view(query.filters()), **options).file_lines()
+        values |= {"header": next(lines), "rows": list(islice(lines, MOST_ROWS))}
+    except (Invalid, Conflict) as error:
+        values["error"] = error
+    return page(request, "table.html", result=table, back=back, **values)
+
+
+AResult = TypeVar("AResult", bound=Result[Any])
+
+
+def _served_for(view: View, what: str, id: str, results: Mapping[str, AResult]) -> AResult:
+    served = {id: result for id, result in results.items() if result.suits_cohorts or not view.source.is_cohort}
+    if id not in served:
+        raise NotFound(unknown(what, id, served))
+    return served[id]
+
+
+def _form(request: Request, view: View, result: Result[Any], usual: Mapping[str, Any]) -> dict[str, Any]:
+    """The values for a page: the form's controls, and what they are set to."""
+    controls = [control for control in _controls(view, result) if control.choices != {}]
+    names = {control.name for control in controls}
+    given = {**usual, **{name: value for name, value in filled_in(request).items() if name in names}}
+    has_positive = any(entry.positive for entry in view.entries)
+    if issubclass(result.options, ClassOptions) and "label" in names and not has_positive:
+        given.setdefault("label", next(iter(_classes(view, result))))
+    return {"view": view, "controls": controls, "given": given, "query": urlencode(given)}
+
+
+def _controls(view: View, result: Result[Any]) -> Iterator[Control]:
     entries = view.entries
-    labelled = [entry.problem for entry in entries if needs_class or entry.task.has_several_targets]
-    found = {
-        "dataset": [entry.name for entry in entries] * (len(entries) > 1),
-        "method": [method.name for method in view.experiment.methods],
-        "metric": [metric for entry in entries for _, metric in view.metrics(entry)],
-        "label": [label for problem in labelled if problem.task.has_classes for label in problem.classes],
-        "by": [column.name for entry in entries for column in entry.table.columns[:_MOST_CHOICES]],
-        "weight": ["origin"] * any(entry.problem.origins for entry in entries),
-        "scope": ["these_origins"] * any(entry.problem.origins for entry in entries),
-    }
-    offered = ("dataset", "method", *takes)
-    choices = {name: list(dict.fromkeys(found[name])) for name in offered if found.get(name)}
-    given = {name: value for name, value in filled_in(request).items() if name in offered}
-    if needs_class and "label" in choices and not any(problem.positive_label for problem in labelled):
-        given.setdefault("label", choices["label"][0])
-    return {"view": view, "choices": choices, "has_rope": "rope" in takes, "given": given, "query": urlencode(given)}
+    has_origins = any(entry.problem.origins for entry in entries)
+    if len(entries) > 1:
+        yield Control("dataset", "Dataset", _as_choices(entry.name for entry in entries), "All")
+    if "method" in result.heeds and not view.source.is_cohort:
+        yield Control("method", "Method", _as_choices(method.name for method in view.methods), "All")
+    if "metric" in result.heeds:
+        yield Control("metric", "Metric", _as_choices(metric for entry in entries for metric in entry.metrics))
+    if "weight" in result.heeds and has_origins:
+        yield Control("weight", "Count once", {"origin": "Each origin"}, "Each row")
+    for name, option in result.options.model_fields.items():
+        title = option.title or name
+        if name == "label":
+            yield Control(name, title, _classes(view, result))
+        elif name == "by":
+            yield Control(name, title, _columns(view))
+        elif name == "scope":
+            choices = {"these_origins": "Did the fitted models differ here?"} if has_origins else {}
+            yield Control(name, title, choices, "Which will do better on new data?")
+        elif option.annotation is bool:
+            yield Control(name, title, {"true": "Yes", "false": "No"})
+        else:
+            yield Control(name, title)
+
+
+def _classes(view: View, result: Result[Any]) -> dict[str, str]:
+    """Any class, where the result sets one against the rest; and otherwise the labels of a multi-label target."""
+    of_any_class = issubclass(result.options, ClassOptions)
+    problems = (entry.problem for entry in view.entries)
+    return _as_choices(name for problem in problems for name in (problem.classes if of_any_class else problem.labels))
+
+
+def _columns(view: View) -> dict[str, str]:
+    try:
+        return _as_choices(column.name for entry in view.entries for column in entry.table.columns[:_MOST_CHOICES])
+    except Conflict:  # An evaluation outlasts its dataset.
+        return {}
+
+
+def _as_choices(values: Iterable[str]) -> dict[str, str]:
+    return {value: value for value in values}

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from itertools import chain, islice
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
@@ -12,11 +13,16 @@ from doubleloop.api.predictions import NewFile
 from doubleloop.api.streaming import streamed_in_turns
 from doubleloop.dashboard.datasets import latest_datasets
 from doubleloop.dashboard.rendering import MOST_ROWS, PageRoute, page
-from doubleloop.reports import typeset
-from doubleloop.reports.csv_files import csv_chunks
-from doubleloop.reports.document import Grid
+from doubleloop.errors import Conflict
+from doubleloop.rendering.csv_files import csv_chunks
+from doubleloop.rendering.document import Block, Grid
+from doubleloop.results import TABLES, plots_of
+from doubleloop.results.scores.summary import for_paper
+from doubleloop.results.study.validation import validation_blocks
+from doubleloop.services.context import Service
 from doubleloop.services.models import evaluations, final_models
-from doubleloop.services.report.external import evaluation_blocks
+from doubleloop.services.models.evaluations import EvaluationInfo
+from doubleloop.services.results.cohort import external_validation, open_evaluation
 
 router = APIRouter(route_class=PageRoute)
 
@@ -36,19 +42,31 @@ _COLUMNS = {
 def model(id: str, service: Services, request: Request) -> Response:
     """A final model's equation and estimated performance, with forms to predict and to validate."""
     info = final_models.get(service, id)
-    cells = list(typeset.summary_cells(info.performance))
+    performance = for_paper(info.performance, complete=True)
     used = {name for each in info.coefficients or () for name, value in each if value is not None}
-    evaluated = evaluations.listing(service, id, 0, MOST_ROWS)
+    evaluated = evaluations.listing(service, id)
     return page(
         request,
         "model.html",
         info=info,
         columns={name: title for name, title in _COLUMNS.items() if name in used},
-        performance=Grid("What to expect, from the outer splits", typeset.HEADER, cells, 3, "scores"),
-        evaluations=[(each, list(evaluation_blocks(service, each))) for _, each in evaluated],
-        unfinished=evaluations.unfinished(service, id),
+        performance=Grid(
+            "What to expect, from the outer splits", performance.header, performance.rows, performance.labels, "scores"
+        ),
+        evaluations=[_shown(service, each) for each in evaluated if isinstance(each, EvaluationInfo)][:MOST_ROWS],
+        unfinished=[each for each in evaluated if not isinstance(each, EvaluationInfo)],
         datasets=latest_datasets(service),
     )
+
+
+def _shown(service: Service, info: EvaluationInfo) -> tuple[EvaluationInfo, list[Block], list[Any], list[Any]]:
+    """An evaluation with its blocks, and the further plots and tables that it has."""
+    blocks = list(validation_blocks(external_validation(service, info)))
+    try:
+        view = open_evaluation(service, info.model, info.id)
+    except Conflict:  # One that release 0.2.0 made has only these.
+        return info, blocks, [], []
+    return info, blocks, plots_of(view), [table for table in TABLES.values() if table.suits(view)]
 
 
 @router.post("/models/{id}/predictions")

@@ -14,8 +14,8 @@ from typing_extensions import override
 from doubleloop.api.gate import SESSION_COOKIE, csrf_token
 from doubleloop.dashboard.wording import in_words, shortened
 from doubleloop.errors import Conflict, Fault, Invalid, NotFound
-from doubleloop.reports.typeset import figure
-from doubleloop.services.report.html import ASSETS
+from doubleloop.rendering.document import ASSETS
+from doubleloop.rendering.typeset import figure
 
 # Of each table on a page. The downloads have all.
 MOST_ROWS = 200

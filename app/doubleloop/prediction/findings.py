@@ -88,16 +88,19 @@ class Evaluated:
 
     findings: Findings
     pool: Pool
+    origin_column: str | None
 
     def as_cell(self) -> dict[str, Any]:
         """The columns of its stored cell."""
         problem = self.pool.problem
-        positions = self.pool.positions
-        weights = problem.weights_at(positions)
+        origins = problem.origins
         return {
             "findings": self.findings.model_dump(mode="json"),
-            "truth": pack(problem.y[positions]),
-            "weights": None if weights is None else pack(weights),
+            "truth": pack(problem.y),
+            "weights": None if problem.weights is None else pack(problem.weights),
+            "rows": pack(problem.rows),
+            "origin_codes": pack(origins.codes) if origins else None,
+            "origins": {"column": self.origin_column, "names": origins.levels} if origins else None,
             "output": self.pool.output.to_bytes(),
         }
 
@@ -129,7 +132,15 @@ def evaluate(model: Any, validation: Validation, trained_rows: pd.DataFrame) -> 
         plots=_plots(pool),
         warnings=[*_of_reversed_ranking(pool, matched), *_of_rows(validation, matched, trained_rows)],
     )
-    return Evaluated(findings, pool)
+    return Evaluated(findings, pool, _origin_column(validation))
+
+
+def _origin_column(validation: Validation) -> str | None:
+    """The column that `match` takes the origins from: the upload's, unless rows are combined by the experiment's."""
+    columns = [validation.cohort.roles.origin, validation.training.roles.origin]
+    if validation.training.problem.aggregate:
+        columns.reverse()
+    return next((name for name in columns if name in validation.cohort.table.by_name), None)
 
 
 def _of_reversed_ranking(pool: Pool, matched: Matched) -> list[Notice]:
@@ -185,8 +196,8 @@ def _score(pool: Pool, metric: str) -> EvaluationScore:
 
 
 def _plots(pool: Pool) -> list[str]:
-    if not pool.problem.task.has_classes:
-        return list(pool.problem.task.plots)
+    if not pool.problem.classes:
+        return [] if pool.problem.times is None else ["kaplan-meier"]
     counts = pool.problem.class_counts()
     ranks = pool.output.ranking is not None and bool(np.any((counts > 0) & (counts < len(pool.problem.y))))
     kinds = ["roc", "precision-recall"] if ranks else []

@@ -81,7 +81,7 @@ def metrics() -> list[MetricInfo]:
 def _variant_info(learner: Learner, task: Task) -> VariantInfo | None:
     """None if the learner cannot do the task."""
     variant = learner.variant(task)
-    if variant is None or (learner.resamples and task.has_several_targets):
+    if variant is None or (learner.resamples and task.why_not_resampled):
         return None
     lacking = [library for library in learner.libraries_for(task) if not installed_version(library)]
     return VariantInfo(

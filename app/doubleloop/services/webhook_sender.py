@@ -16,11 +16,12 @@ from sqlalchemy.exc import OperationalError
 from standardwebhooks import Webhook
 
 from doubleloop.errors import DoubleloopError, Invalid
-from doubleloop.services.analyses import jobs
+from doubleloop.results.scores.summary import SUMMARY
+from doubleloop.results.view import Filters, View
+from doubleloop.services import analyses
 from doubleloop.services.context import Service, moment
 from doubleloop.services.experiments.webhooks import check_url
-from doubleloop.services.results import scores
-from doubleloop.services.results.view import Filters, View
+from doubleloop.services.results.stored_cells import StoredCells
 from doubleloop.settings import Settings
 from doubleloop.store.database import Now
 from doubleloop.store.models import Analysis, Delivery, Job
@@ -61,9 +62,10 @@ def _send_one(service: Service) -> bool:
     due = Delivery.due_at <= Now()
     with service.database.read() as session:
         query = select(Delivery, Job.webhook, Job.id).join(Job).where(due)
-        if (found := session.execute(query.order_by(Delivery.due_at).limit(1)).first()) is None:
-            return False
-    delivery, target, experiment = found
+        earliest = session.execute(query.order_by(Delivery.due_at).limit(1)).first()
+    if earliest is None:
+        return False
+    delivery, target, experiment = earliest
     this = update(Delivery).where(Delivery.serial == delivery.serial)
     with service.database.write() as session:
         unchanged = this.where(Delivery.due_at == delivery.due_at)
@@ -84,17 +86,18 @@ def _send_one(service: Service) -> bool:
 
 
 def _with_results(service: Service, experiment: str, body: str) -> str:
-    """They take too long for the transaction that ends a job. If they cannot be read, the message goes without."""
-    data = (message := json.loads(body))["data"]
+    """The body with the summary, which takes too long for the transaction that ends a job; or without, if it fails."""
+    message = json.loads(body)
+    data = message["data"]
     if "summary" in data:
         return body
     data["summary"] = None
     with suppress(DoubleloopError):
-        view = View(service, experiment, Filters(data.get("dataset"), data.get("method")))
-        rows = scores.summary(view).marking(view.external).rows(_MOST_ROWS + 1)
+        view = View(StoredCells(service, experiment), Filters(data.get("dataset"), data.get("method")))
+        rows = SUMMARY.rows(view).as_list(_MOST_ROWS + 1)
         data |= {"summary": rows[:_MOST_ROWS], "complete": view.complete and len(rows) <= _MOST_ROWS}
         if message["type"].startswith(Analysis.KIND):
-            data["verdict"] = jobs.get(service, data["id"]).verdict
+            data["verdict"] = analyses.get(service, data["id"]).verdict
     return json.dumps(message)
 
 

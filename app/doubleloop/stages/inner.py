@@ -9,7 +9,7 @@ from typing import Any
 
 from typing_extensions import override
 
-from doubleloop.resampling.plan import SplitFacts
+from doubleloop.resampling.splits import SplitFacts
 from doubleloop.resampling.subsample import subsample
 from doubleloop.stages.base import SearchRecords, Stage, Work
 from doubleloop.stages.batches import FitGroup, Outcome

@@ -8,7 +8,7 @@ from itertools import groupby
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import Recipe, recipe_of
 from doubleloop.methods.spec import ResolvedMethod
-from doubleloop.resampling.plan import SplitFacts
+from doubleloop.resampling.splits import SplitFacts
 from doubleloop.spec.base import Params
 from doubleloop.stages.inner_order import InnerOrder
 from doubleloop.tasks.base import Task

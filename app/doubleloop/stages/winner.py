@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing_extensions import override
 
 from doubleloop.learners.catalogue import is_external
-from doubleloop.resampling.plan import SplitFacts
+from doubleloop.resampling.splits import SplitFacts
 from doubleloop.spec.base import Params
 from doubleloop.stages.base import SearchRecords, Stage, Work
 from doubleloop.stages.batches import FitGroup, Outcome

@@ -83,6 +83,8 @@ class Job(Base):
     __tablename__ = "jobs"
     __mapper_args__: Any = {"polymorphic_on": "kind"}
     __table_args__: Any = {"sqlite_autoincrement": True}
+    # What a subclass has in `kind`, and what messages call it.
+    KIND: ClassVar[str]
 
     serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
     id: Mapped[str] = mapped_column(unique=True)
@@ -101,6 +103,8 @@ class Job(Base):
     done: Mapped[int] = mapped_column(default=0)
     # Progress as it stood when an upgrade made the job start over, so that it is never seen to fall.
     done_before_restart: Mapped[int] = mapped_column(default=0)
+    # How often it has started over, or had an external method's predictions replaced.
+    restarts: Mapped[int] = mapped_column(default=0, server_default="0")
     failed: Mapped[int] = mapped_column(default=0)
     reused: Mapped[int] = mapped_column(default=0)
     # How long slots have worked on it.
@@ -113,6 +117,10 @@ class Job(Base):
     started_at: Mapped[float | None]
     finished_at: Mapped[float | None]
     warnings: Mapped[JsonList] = mapped_column(deferred=True)
+    # The warnings that only an experiment's finished results can give. Null until `experiments/review.py` has run.
+    review: Mapped[JsonList | None] = mapped_column(deferred=True)
+    # What the search for experiments looks in, as `experiments/searching.py` writes it.
+    search_text: Mapped[str | None] = mapped_column(deferred=True)
     # An experiment's spec, or another job's options, with every default filled in.
     spec: Mapped[Json] = mapped_column(deferred=True, nullable=True)
     # For a job that is made from one track of an experiment: that experiment or its final model, and the track.
@@ -126,13 +134,15 @@ class Job(Base):
 class Experiment(Job):
     """A job that validates methods on datasets."""
 
-    __mapper_args__: Any = {"polymorphic_identity": "experiment"}
+    KIND: ClassVar = "experiment"
+    __mapper_args__: Any = {"polymorphic_identity": KIND}
 
 
 class FinalModel(Job):
     """A job that tunes and fits one method of an experiment on all rows of one of its datasets."""
 
-    __mapper_args__: Any = {"polymorphic_identity": "model"}
+    KIND: ClassVar = "model"
+    __mapper_args__: Any = {"polymorphic_identity": KIND}
 
 
 class Analysis(Job):
@@ -356,7 +366,7 @@ class FinalFit(Base):
 
 
 class EvaluationCell(Base):
-    """A final model's scores on another dataset. It holds all that its plots need, and so outlasts that dataset."""
+    """A final model's scores on another dataset. It holds its predictions, and so outlasts that dataset."""
 
     __tablename__ = "evaluation_cells"
 
@@ -370,6 +380,11 @@ class EvaluationCell(Base):
     # The scored rows' targets, in the model's class codes, and any weights: both in the form of `arrays.pack`.
     truth: Mapped[bytes | None] = mapped_column(deferred=True)
     weights: Mapped[bytes | None] = mapped_column(deferred=True)
+    # Their numbers in the table, and their origins' codes, in that form too. Null in what release 0.2.0 stored.
+    rows: Mapped[bytes | None] = mapped_column(deferred=True)
+    origin_codes: Mapped[bytes | None] = mapped_column(deferred=True)
+    # The `column` of the origins, and their `names` by code.
+    origins: Mapped[Json | None] = mapped_column(deferred=True)
     # In the form of `tasks/outputs.py`.
     output: Mapped[bytes | None] = mapped_column(deferred=True)
 

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from doubleloop.tasks.problem import Problem
 
 
-CLASS_PLOTS = {"roc": "ROC curves", "precision-recall": "Precision-recall curves", "confusion": "Confusion matrices"}
 CHECK_THE_CLASSES = "Check that each score and each prediction is for the class that it is sent as."
 
 
@@ -43,14 +42,6 @@ class Task(ABC):
     default_metric: ClassVar[str]
     # The field of a catalogue entry that holds the estimator for this task.
     variant: ClassVar[str]
-    # Whether `Problem.classes` names classes or labels; and whether each row has exactly one of them.
-    has_classes: ClassVar[bool] = False
-    has_one_class_a_row: ClassVar[bool] = False
-    has_several_targets: ClassVar[bool] = False
-    # Whether the target is a quantity in units, which a method may standardise.
-    has_units: ClassVar[bool] = False
-    # Whether the target comes with a time, at which it happened or was last known not to have.
-    has_times: ClassVar[bool] = False
     # The roles that it takes, among those that only some tasks do: positive, target_separator and time.
     special_roles: ClassVar[frozenset[str]] = frozenset()
     # The options of a method that suit its target, among calibration, threshold and scale_target.
@@ -66,8 +57,6 @@ class Task(ABC):
     stratifies_by_default: ClassVar[bool] = True
     # Whether the estimators' shortcuts suit its targets.
     takes_shortcuts: ClassVar[bool] = True
-    # The kind and title of each plot of its predictions that a report shows.
-    plots: ClassVar[Mapping[str, str]] = {}
 
     @abstractmethod
     def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> "Problem":

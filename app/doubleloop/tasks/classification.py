@@ -12,7 +12,7 @@ from doubleloop.errors import Invalid, quoted, unknown
 from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import infer_positive, label_among
 from doubleloop.spec.roles import Roles
-from doubleloop.tasks.base import CHECK_THE_CLASSES, CLASS_PLOTS, ClassQuestion, Task, refuse_infinite
+from doubleloop.tasks.base import CHECK_THE_CLASSES, ClassQuestion, Task, refuse_infinite
 from doubleloop.tasks.metrics import counts, probabilities, ranking
 from doubleloop.tasks.outputs import Output, finite, widen
 from doubleloop.tasks.problem import Problem
@@ -27,11 +27,9 @@ class Classification(Task):
     metrics = {**counts.OF_CLASSES, **ranking.OF_CLASSES, **probabilities.METRICS}
     default_metric = "accuracy"
     variant = "classification"
-    has_classes = has_one_class_a_row = True
     special_roles = frozenset({"positive", "target_separator"})
     method_options = frozenset({"calibration", "threshold"})
     advice_if_reversed = CHECK_THE_CLASSES
-    plots = CLASS_PLOTS
 
     @override
     def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:

@@ -13,7 +13,7 @@ from doubleloop.errors import Invalid, listed, quoted
 from doubleloop.portable.feature_scores import mean_over_labels
 from doubleloop.spec.labels import infer_positive, label_among
 from doubleloop.spec.roles import Roles
-from doubleloop.tasks.base import CHECK_THE_CLASSES, CLASS_PLOTS, ClassQuestion, Task
+from doubleloop.tasks.base import CHECK_THE_CLASSES, ClassQuestion, Task
 from doubleloop.tasks.metrics import counts, ranking
 from doubleloop.tasks.outputs import Output, finite, widen
 from doubleloop.tasks.problem import Problem
@@ -33,11 +33,9 @@ class Multilabel(Task):
     metrics = {**counts.OF_LABELS, **ranking.OF_LABELS}
     default_metric = "f1_macro"
     variant = "classification"
-    has_classes = has_several_targets = True
     special_roles = frozenset({"positive"})
     why_not_resampled = 'Resampling needs one class for each row. Leave it out, and set class_weight to "balanced".'
     advice_if_reversed = CHECK_THE_CLASSES
-    plots = CLASS_PLOTS
     takes_shortcuts = False
 
     @override
@@ -116,8 +114,13 @@ class Multilabel(Task):
     @override
     def for_target(self, estimator: Any, *, takes_several_targets: bool) -> Any:
         from sklearn.multiclass import OneVsRestClassifier
+        from sklearn.multioutput import MultiOutputClassifier
 
-        return estimator if takes_several_targets else OneVsRestClassifier(estimator)
+        if takes_several_targets:
+            return estimator
+        # OneVsRestClassifier predicts from scores, which an estimator that only names a class lacks.
+        has_scores = hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
+        return OneVsRestClassifier(estimator) if has_scores else MultiOutputClassifier(estimator)
 
     @override
     def feature_score(self, function: Callable[..., Any]) -> Callable[..., Any]:

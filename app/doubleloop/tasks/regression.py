@@ -25,7 +25,6 @@ class Regression(Task):
     metrics = errors.METRICS
     default_metric = "r2"
     variant = "regression"
-    has_units = True
     method_options = frozenset({"scale_target"})
     stratifies_by_default = False
 

@@ -29,7 +29,6 @@ class Survival(Task):
     metrics = survival.METRICS
     default_metric = "concordance"
     variant = "survival"
-    has_times = True
     special_roles = frozenset({"positive", "time"})
     why_not_aggregated = "Survival curves are not combined. Leave aggregate out, or give one row each."
     prediction_kind = "risk_score"
@@ -37,7 +36,6 @@ class Survival(Task):
         "A higher number must mean an earlier event. Of times or chances of survival, send the negative."
     )
     takes_shortcuts = False
-    plots = {"kaplan-meier": "Kaplan-Meier curves by predicted risk"}
 
     @override
     def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:

@@ -57,7 +57,7 @@ def first_origins(service: Service, reference: str, most: int) -> list[Origin]:
     problem = pose(table, roles)
     if problem.origins is None:
         return []
-    labels = problem.classes if problem.task.has_one_class_a_row else []
+    labels = [] if problem.row_classes is None else problem.classes
     origins = []
     for code, name in enumerate(problem.origins.levels[:most]):
         y = problem.y[problem.origins.codes == code]

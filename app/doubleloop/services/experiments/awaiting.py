@@ -10,19 +10,18 @@ from doubleloop.learners.catalogue import is_external
 from doubleloop.spec.base import Notice
 from doubleloop.store.models import Job, OuterCell, Plan
 
-# The code of the stored warning that each replacement leaves.
-REPLACED = "predictions_replaced"
-
 
 def received_splits(session: Session, experiment: Job) -> dict[tuple[int, int], int]:
-    """By the entry and the method of each external track."""
+    """How many splits each external track has, by the positions of its entry and its method."""
     spec = experiment.spec
-    if not (methods := [index for index, method in enumerate(spec["methods"]) if is_external(method["estimator"])]):
+    methods = [index for index, method in enumerate(spec["methods"]) if is_external(method["estimator"])]
+    if not methods:
         return {}
     query = select(OuterCell.entry, OuterCell.method, func.count()).filter_by(job=experiment.serial)
     counted = session.execute(query.where(OuterCell.method.in_(methods)).group_by(OuterCell.entry, OuterCell.method))
-    found = {(entry, method): count for entry, method, count in counted}
-    return {(e, m): found.get((e, m), 0) for e in range(len(spec["datasets"])) for m in methods}
+    counts = {(entry, method): count for entry, method, count in counted}
+    entries = range(len(spec["datasets"]))
+    return {(entry, method): counts.get((entry, method), 0) for entry in entries for method in methods}
 
 
 def awaited(session: Session, experiment: Job) -> Iterator[tuple[str, Notice]]:

@@ -5,13 +5,13 @@ from typing import Any
 
 from sqlalchemy import select
 
+from doubleloop.experiment.spec import DatasetEntry, ExperimentSpec
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import changed_params, default_imputation
 from doubleloop.methods.spec import Method
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup
 from doubleloop.services.experiments.roles import overridden
-from doubleloop.services.experiments.spec import DatasetEntry, ExperimentSpec
 from doubleloop.spec.roles import Roles
 from doubleloop.store.models import Experiment
 from doubleloop.tasks import TASKS

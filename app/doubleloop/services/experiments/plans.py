@@ -6,7 +6,8 @@ from functools import cached_property
 from itertools import cycle, islice
 from typing import Any
 
-from doubleloop.resampling.plan import InnerPlan, OuterPlan, SplitFacts
+from doubleloop.resampling.plan import InnerPlan, OuterPlan
+from doubleloop.resampling.splits import SplitFacts
 from doubleloop.store.models import Base, InnerFolds, Plan
 from doubleloop.tasks.problem import Problem
 

@@ -56,7 +56,7 @@ class TrackRecords:
         return self.entry.folds(split)
 
     def inner_scores(self, split: int, candidates: range, folds: int) -> InnerScores:
-        """A cell can be missing only if the job was deleted or started over, and then nothing will be committed."""
+        """The candidates' scores on each fold. A cell is missing only if the job was deleted or started over."""
         query = select(InnerCell.candidate, InnerCell.fold, InnerCell.value, InnerCell.failed).filter_by(
             **self._place(split)
         )
@@ -77,7 +77,8 @@ class TrackRecords:
     def store_round(self, split: int, number: int, proposed: Round) -> Round:
         """Gives the stored round, which is another worker's if that one was first."""
         with self.holding() as (session, *_):
-            if number < len(stored := stored_rounds(session, self.entry, self.method, split)):
+            stored = stored_rounds(session, self.entry, self.method, split)
+            if number < len(stored):
                 return stored[number]
             session.add(ProposedRound(**self._place(split), round=number, **vars(proposed)))
         return proposed

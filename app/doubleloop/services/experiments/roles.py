@@ -1,6 +1,6 @@
 """The roles of a dataset's columns in one experiment: the upload's, with what the entry changes."""
 
-from doubleloop.services.experiments.spec import DatasetEntry
+from doubleloop.experiment.spec import DatasetEntry
 from doubleloop.spec.roles import Roles, role_names, target_names
 from doubleloop.tasks import TASKS
 
@@ -9,9 +9,13 @@ _REMOVABLE = ("origin", "target_", "row_weight", "horizon", "sample_id")
 
 
 def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
-    """What was said of one column does not carry over to another, and a column that loses its role is no feature."""
+    """The upload's roles with the entry's changes.
+
+    What was said of one column does not carry over to another, and a column that loses its role is no feature.
+    """
     given = {name: getattr(entry, name) for name in Roles.model_fields if name in entry.model_fields_set}
-    roles = uploaded.model_copy(update={k: v for k, v in given.items() if v is not None or k.startswith(_REMOVABLE)})
+    changes = {name: value for name, value in given.items() if value is not None or name.startswith(_REMOVABLE)}
+    roles = uploaded.model_copy(update=changes)
     task = TASKS[roles.task] if roles.task else None
     if target_names(roles) != target_names(uploaded) and uploaded.target is not None:
         roles.task = entry.task
@@ -21,9 +25,9 @@ def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
         roles.target_parts = entry.target_parts
     elif entry.time and not uploaded.time:
         roles.task = entry.task
-    elif task and not task.has_times:
+    elif task and "time" not in task.special_roles:
         roles.time = entry.time
-        roles.positive = roles.positive if task.has_classes else entry.positive
+        roles.positive = roles.positive if "positive" in task.special_roles else entry.positive
     if roles.time != uploaded.time:
         roles.horizon = entry.horizon
     if roles.origin != uploaded.origin:

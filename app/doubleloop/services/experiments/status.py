@@ -1,7 +1,7 @@
 """What the status of an experiment, or of any other job, says."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
@@ -21,8 +21,7 @@ from doubleloop.store.models import ACTIVE, Analysis, Experiment, Job, StageProg
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 WORKER_REMEDY = "Start one with `doubleloop worker`, or look at the log of one that should be running."
-# Stands among an experiment's stored warnings once `review.py` has added its own, and is never shown.
-REVIEWED = {"code": "reviewed", "message": ""}
+OF_MISSING_RESULTS = ("no_results", "failed_cells")
 
 _STAGES = select(StageProgress).where(StageProgress.job.in_(bindparam("serials"))).order_by(*StageProgress.ORDER)
 _SLOTS_AND_SHARERS = select(LIVE_SLOTS, select(func.count()).where(Job.status.in_(ACTIVE)).scalar_subquery())
@@ -68,7 +67,7 @@ class ExperimentInfo(BaseModel):
 
 
 @dataclass(frozen=True)
-class Standing:
+class JobState:
     """How far a job has come, and what has gone wrong."""
 
     progress: Progress
@@ -78,27 +77,38 @@ class Standing:
 
 
 def describe(session: Session, experiments: Sequence[Experiment]) -> list[ExperimentInfo]:
-    """The status of each."""
-    lacking = {each.serial: list(awaited(session, each)) for each in experiments}
-    return [
-        ExperimentInfo(
-            **{name: getattr(each, name) for name in ("id", "name", "status", "owner", "error", "versions", "spec")},
-            **vars(standing) | {"warnings": standing.warnings + [notice for _, notice in lacking[each.serial]]},
-            awaiting=list(dict.fromkeys(name for name, _ in lacking[each.serial])),
-            tags=each.spec["tags"],
-            metadata=each.spec["metadata"],
-            failed_cells=each.failed,
-            reused_cells=each.reused,
-            created_at=moment(each.created_at),
-            started_at=moment(each.started_at) if each.started_at else None,
-            finished_at=moment(each.finished_at) if each.finished_at else None,
-        )
-        for each, standing in zip(experiments, standings(session, [(e, e.spec) for e in experiments]), strict=True)
-    ]
+    """The status of each experiment, without its review."""
+    states = job_states(session, [(experiment, experiment.spec) for experiment in experiments])
+    return [_info(session, experiment, state) for experiment, state in zip(experiments, states, strict=True)]
 
 
-def standings(session: Session, jobs: Sequence[tuple[Job, dict[str, Any]]]) -> list[Standing]:
-    """Of jobs, each with the spec that names its datasets and methods."""
+def _info(session: Session, experiment: Experiment, state: JobState) -> ExperimentInfo:
+    lacking = list(awaited(session, experiment))
+    return ExperimentInfo(
+        id=experiment.id,
+        name=experiment.name,
+        status=experiment.status,
+        owner=experiment.owner,
+        tags=experiment.spec["tags"],
+        metadata=experiment.spec["metadata"],
+        progress=state.progress,
+        failed_cells=experiment.failed,
+        reused_cells=experiment.reused,
+        seconds_left=state.seconds_left,
+        without_results=state.without_results,
+        awaiting=list(dict.fromkeys(method for method, _ in lacking)),
+        warnings=state.warnings + [notice for _, notice in lacking],
+        error=experiment.error,
+        created_at=moment(experiment.created_at),
+        started_at=moment(experiment.started_at) if experiment.started_at else None,
+        finished_at=moment(experiment.finished_at) if experiment.finished_at else None,
+        versions=experiment.versions,
+        spec=experiment.spec,
+    )
+
+
+def job_states(session: Session, jobs: Sequence[tuple[Job, dict[str, Any]]]) -> list[JobState]:
+    """The state of each job, which comes with the spec that names its datasets and methods."""
     stages = defaultdict(list)
     for stage in session.scalars(_STAGES, {"serials": [job.serial for job, _ in jobs]}):
         stages[stage.job].append(stage)
@@ -112,45 +122,59 @@ def standings(session: Session, jobs: Sequence[tuple[Job, dict[str, Any]]]) -> l
     def slots_for(job: Job) -> float:
         return share if workers is None or any(worker.can_run(None, job.plugins) for worker in workers) else 0
 
-    return [_standing(job, spec, stages[job.serial], slots_for(job)) for job, spec in jobs]
+    return [_state(job, spec, stages[job.serial], slots_for(job)) for job, spec in jobs]
 
 
-def _standing(job: Job, spec: dict[str, Any], stages: Sequence[StageProgress], slots: float) -> Standing:
-    """`slots` is this job's share of the live workers that can run it."""
+def _state(job: Job, spec: dict[str, Any], stages: Sequence[StageProgress], slots: float) -> JobState:
+    """The state of a job, whose share of the live workers that can run it is `slots`."""
     missing = []
-    urgent = []
-    other = []
-    for (entry, index), of_track in groupby(stages, lambda stage: (stage.entry, stage.method)):
-        *earlier, last = own = list(of_track)
+    of_no_results = []
+    of_failures = []
+    of_fits: list[Notice] = []
+    for (entry, position), grouped in groupby(stages, lambda stage: (stage.entry, stage.method)):
+        of_track = list(grouped)
         dataset = spec["datasets"][entry]["name"]
-        method = spec["methods"][index]["name"]
+        method = spec["methods"][position]["name"]
         subject = f"Method {quoted(method)} on dataset {quoted(dataset)}"
-        error = next((stage.first_error for stage in own if stage.first_error), "")
-        if last.failed == last.total:
+        error = next((stage.first_error for stage in of_track if stage.first_error), "")
+        if of_track[-1].failed == of_track[-1].total:
             missing.append(MissingResult(dataset=dataset, method=method, reason=error))
-            urgent.append(Notice(code="no_results", message=f"{subject} has no results. {error}"))
-        elif any(stage.failed for stage in own):
-            counts = (
-                f"{sum(stage.failed for stage in earlier)} inner cells and {last.failed} of {last.total} splits failed"
-            )
-            counts = f"{last.failed} of {last.total} cells failed" if job.kind == Analysis.KIND else counts
-            urgent.append(Notice(code="failed_cells", message=f"{subject}: {counts}. {error}"))
-        for note, cells in sorted(sum((Counter(stage.notes) for stage in own), Counter[str]()).items()):
-            code, _, message = note.partition(":")
-            other.append(Notice(code=code, message=f"{subject}, in {cells} cells: {message}"))
+            of_no_results.append(Notice(code="no_results", message=f"{subject} has no results. {error}"))
+        elif any(stage.failed for stage in of_track):
+            of_failures.append(Notice(code="failed_cells", message=f"{subject}: {_failures(job, of_track)}. {error}"))
+        of_fits += _notes(subject, of_track)
+    warnings = [*of_no_results, *of_failures, *_of_no_workers(job, slots), *_stored_warnings(job), *of_fits]
+    work = seconds_left(stages) if job.status == "running" and slots else None
+    progress = Progress(done=max(job.done, job.done_before_restart), total=job.total)
+    return JobState(progress, None if work is None else round(work / slots, 1), missing, warnings)
+
+
+def _failures(job: Job, stages: Sequence[StageProgress]) -> str:
+    *earlier, last = stages
+    if job.kind == Analysis.KIND:
+        return f"{last.failed} of {last.total} cells failed"
+    return f"{sum(stage.failed for stage in earlier)} inner cells and {last.failed} of {last.total} splits failed"
+
+
+def _notes(subject: str, stages: Sequence[StageProgress]) -> Iterator[Notice]:
+    """What a track's fits warned of, each once with its number of cells."""
+    counts: Counter[str] = Counter()
+    for stage in stages:
+        counts.update(stage.notes)
+    for note, cells in sorted(counts.items()):
+        code, _, message = note.partition(":")
+        yield Notice(code=code, message=f"{subject}, in {cells} cells: {message}")
+
+
+def _of_no_workers(job: Job, slots: float) -> Iterator[Notice]:
     if job.status in ACTIVE and not slots:
         able = f" that has {listed(job.plugins)} installed" if job.plugins else ""
-        urgent.append(
-            Notice(code="no_workers", message=f"No worker{able} is alive, so the {job.kind} waits. {WORKER_REMEDY}")
-        )
-    stored = [
-        notice.model_copy(update={"message": f"{notice.message} That happened {times} times."}) if times > 1 else notice
-        for notice, times in Counter(Notice(**warning) for warning in job.warnings if warning != REVIEWED).items()
-    ]
-    work = seconds_left(stages) if job.status == "running" and slots else None
-    return Standing(
-        Progress(done=max(job.done, job.done_before_restart), total=job.total),
-        None if work is None else round(work / slots, 1),
-        missing,
-        [*sorted(urgent, key=lambda notice: notice.code != "no_results"), *stored, *other],
-    )
+        yield Notice(code="no_workers", message=f"No worker{able} is alive, so the {job.kind} waits. {WORKER_REMEDY}")
+
+
+def _stored_warnings(job: Job) -> Iterator[Notice]:
+    for notice, times in Counter(Notice(**warning) for warning in job.warnings).items():
+        if times > 1:
+            yield notice.model_copy(update={"message": f"{notice.message} That happened {times} times."})
+        else:
+            yield notice

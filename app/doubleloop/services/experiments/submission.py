@@ -2,19 +2,19 @@
 
 import json
 import secrets
-from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel, Field
 
+from doubleloop.experiment.spec import ExperimentSpec
 from doubleloop.learners.catalogue import is_external
 from doubleloop.methods.spec import Method
 from doubleloop.resampling.base import INNER_FOLDS
 from doubleloop.services.context import Service
 from doubleloop.services.experiments.plans import plan_rows
 from doubleloop.services.experiments.resolve import resolve_experiment
-from doubleloop.services.experiments.spec import ExperimentSpec
-from doubleloop.services.queue.accepting import NewJob, accept_once, digest
+from doubleloop.services.experiments.searching import marker_hashes, searchable
+from doubleloop.services.queue.accepting import NewJob, accept_once
 from doubleloop.spec.base import Notice
 from doubleloop.stages import OF_EXPERIMENT
 from doubleloop.stages.confound_check import RIVALS
@@ -52,7 +52,7 @@ def _fits_of_a_cell(method: Method, *, probabilities: bool) -> int:
         (wrapper.folds or INNER_FOLDS) + 1 if wrapper else 1 for wrapper in (method.calibration, method.threshold)
     )
     if method.calibration and method.calibration.probabilities_only:
-        return threshold + calibration * probabilities
+        return threshold + calibration if probabilities else threshold
     return threshold * calibration
 
 
@@ -61,8 +61,10 @@ def submit(service: Service, given: ExperimentSpec, owner: str | None, idempoten
 
     def make() -> NewJob:
         resolved = resolve_experiment(service, given)
+        id = f"ex_{secrets.token_hex(8)}"
         experiment = Experiment(
-            id=f"ex_{secrets.token_hex(8)}",
+            id=id,
+            search_text=searchable(id, given.name, *given.tags, *resolved.dataset_names),
             name=given.name,
             spec=resolved.spec,
             webhook=given.webhook and given.webhook.model_dump(),
@@ -78,8 +80,3 @@ def submit(service: Service, given: ExperimentSpec, owner: str | None, idempoten
         )
 
     return accept_once(service, make, owner, idempotency_key, given.model_dump(exclude_unset=True))
-
-
-def marker_hashes(tags: Iterable[str], metadata: Iterable[str]) -> set[str]:
-    """Of tags, and of items of metadata that are written as key=value."""
-    return {digest(["tag", tag]) for tag in tags} | {digest(["metadata", item]) for item in metadata}

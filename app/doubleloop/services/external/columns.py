@@ -12,8 +12,8 @@ import numpy as np
 
 from doubleloop.arrays import Floats, Ints
 from doubleloop.errors import Invalid, quoted, unknown
-from doubleloop.reports.csv_files import unescaped
-from doubleloop.services.experiments.definition import Entry
+from doubleloop.experiment.entry import Entry
+from doubleloop.rendering.csv_files import unescaped
 from doubleloop.services.external.reading import Sent, refusal_at
 from doubleloop.spec.labels import label_among, label_of, spelling_of
 

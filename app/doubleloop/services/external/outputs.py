@@ -6,7 +6,7 @@ import numpy as np
 
 from doubleloop.arrays import Floats, Ints
 from doubleloop.errors import Invalid, listed, quoted
-from doubleloop.services.experiments.definition import Entry
+from doubleloop.experiment.entry import Entry
 from doubleloop.services.external.columns import SentColumns
 from doubleloop.spec.base import Notice
 from doubleloop.tasks.outputs import Output

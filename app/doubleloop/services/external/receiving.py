@@ -13,18 +13,21 @@ from sqlalchemy.orm import Session
 
 from doubleloop.apart import call_apart
 from doubleloop.errors import STORAGE_FAILED, Conflict, Invalid, Unavailable, listed, quoted
+from doubleloop.experiment.entry import Entry
 from doubleloop.inference.pooling import Tested
+from doubleloop.results.study.methods import REPLACED
+from doubleloop.results.view import Filters, TrackView, View
+from doubleloop.services import jobs
 from doubleloop.services.access.keys import Caller
 from doubleloop.services.context import Service
-from doubleloop.services.experiments import lookup, webhooks
-from doubleloop.services.experiments.awaiting import REPLACED, awaited
-from doubleloop.services.experiments.definition import Entry
+from doubleloop.services.experiments import webhooks
+from doubleloop.services.experiments.awaiting import awaited
 from doubleloop.services.external import doubts, reading
 from doubleloop.services.external.columns import gather
 from doubleloop.services.external.outputs import output_of
 from doubleloop.services.external.rows import in_test_order
 from doubleloop.services.queue import ledger
-from doubleloop.services.results.view import Filters, TrackView, View, tested_of
+from doubleloop.services.results.stored_cells import StoredCells
 from doubleloop.settings import Settings
 from doubleloop.spec.base import Notice
 from doubleloop.stages.batches import Outcome
@@ -63,7 +66,7 @@ def check_recipient(service: Service, delivery: Delivery, caller: Caller) -> Non
     """Raises unless the predictions are for one external track, which the caller may change. It reads none of them."""
     track, *others = _view(service, delivery).tracks()
     with service.database.read() as session:
-        caller.require_owner(lookup.find(session, delivery.experiment).owner, "experiment")
+        caller.require_owner(jobs.find(session, Experiment, delivery.experiment).owner, "experiment")
     if not track.is_external:
         raise Invalid.at("method", f'{quoted(delivery.method)} is trained here. Name one with "estimator": "external".')
     if others:
@@ -82,7 +85,7 @@ def receive(service: Service, delivery: Delivery) -> Received:
 
 
 def _view(service: Service, delivery: Delivery) -> View:
-    return View(service, delivery.experiment, Filters(delivery.dataset, delivery.method))
+    return View(StoredCells(service, delivery.experiment), Filters(delivery.dataset, delivery.method))
 
 
 def _receive_apart(settings: Settings, delivery: Delivery) -> Received:
@@ -106,7 +109,7 @@ def _receive(service: Service, delivery: Delivery) -> Received:
     }
     of_ranking = doubts.of_ranking(entry.problem, _to_judge(view, track, outcomes))
     with service.database.write() as session:
-        experiment = lookup.find(session, delivery.experiment, lock=True)
+        experiment = jobs.find(session, Experiment, delivery.experiment, lock=True)
         stored = _store(session, experiment, track, outcomes, replace=delivery.replace)
         lacking = [facts.split for facts in entry.facts if facts.split not in stored]
         all_of_other_rows = _mark_other_rows(session, experiment, track, of_other_rows)
@@ -122,7 +125,7 @@ def _receive(service: Service, delivery: Delivery) -> Received:
 def _to_judge(view: View, track: TrackView, outcomes: Mapping[int, Outcome]) -> Iterator[Tested]:
     """The new splits; and if they make the track whole, the stored ones too."""
     for split, outcome in outcomes.items():
-        yield tested_of(track, OuterCell(split=split, output=outcome.output))
+        yield track.tested(split, outcome.output or b"")
     if len({cell.split for cell in view.outer_cells(track)} | outcomes.keys()) == len(track.entry.facts):
         yield from (tested for tested in view.tested(track) if tested.split not in outcomes)
 
@@ -151,7 +154,7 @@ def _keep_doubt(experiment: Experiment, track: TrackView, code: str, notices: li
 def _scored(entry: Entry, split: int, output: Output) -> Outcome:
     problem = entry.problem
     train, test = entry.splits[split]
-    for metric in entry.metrics if problem.task.has_classes else ():
+    for metric in entry.metrics if problem.classes else ():
         if METRICS[metric].needs == "probabilities" and output.probability is None:
             raise Invalid.at((), f"{metric} needs probabilities. Send them as scores: from 0 to 1, and summing to 1.")
         if METRICS[metric].needs == "ranking" and output.ranking is None:
@@ -182,7 +185,9 @@ def _store(
             "report will say that you did."
         )
     for split in sorted(stored - outcomes.keys())[:1]:
-        if (kept := _kind(stored_output(split))) != (new := _kind(next(iter(outcomes.values())).output)):
+        kept = _kind(stored_output(split))
+        new = _kind(next(iter(outcomes.values())).output)
+        if kept != new:
             remedy = "Send one kind for all splits: give score_kind, or send them all again with ?replace=true."
             raise Invalid.at((), f"These have {new}, and split {split} has {kept}. {remedy}")
     if changed:
@@ -190,6 +195,7 @@ def _store(
         subject = f"The predictions of {quoted(track.names['method'])} on {quoted(track.entry.name)}"
         notice = Notice(code=REPLACED, message=f"{subject} were replaced after they had been scored.")
         experiment.warnings = [*experiment.warnings, notice.model_dump()]
+        experiment.restarts += 1
     if new_splits := [*changed, *(outcomes.keys() - stored)]:
         stage = OuterStage(track.track)
         rows = [place | {"split": split, "ties": []} | stage.row_of(0, outcomes[split]) for split in new_splits]

@@ -4,7 +4,7 @@ import numpy as np
 
 from doubleloop.arrays import Ints
 from doubleloop.errors import Invalid, listed, quoted
-from doubleloop.services.experiments.definition import Entry
+from doubleloop.experiment.entry import Entry
 from doubleloop.services.external.columns import SentColumns
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, Field
 
+from doubleloop.experiment.entry import Entry
 from doubleloop.learners import catalogue
 from doubleloop.learners.terms import Terms
 from doubleloop.methods.spec import Method
-from doubleloop.services.experiments.definition import Entry
-from doubleloop.services.results.features import level_name, score_labels
+from doubleloop.results.features.selections import level_name, score_labels
 
 
 class Coefficient(BaseModel):
@@ -33,7 +33,7 @@ class Equation(BaseModel):
 
 
 def equation_of(terms: Terms | None, entry: Entry, method: Method) -> Equation:
-    """Of a fitted model. `entry` has the method's columns, and `terms` is None if release 0.1.0 fitted it."""
+    """A fitted model's equation. `entry` has the method's columns, and `terms` is None from release 0.1.0."""
     if terms is None:
         return Equation(coefficients_reason="Release 0.1.0 did not record them. Create the model again.")
     if not len(terms.coefficients):
@@ -43,12 +43,16 @@ def equation_of(terms: Terms | None, entry: Entry, method: Method) -> Equation:
     reason = None
     if method.calibration:
         reason = "They give the score before its calibration, so they are no odds ratios."
-    elif learner and learner.gives_log_odds and entry.task.has_one_class_a_row and not entry.problem.is_binary:
+    elif learner and learner.gives_log_odds and entry.problem.row_classes is not None and not entry.problem.is_binary:
         reason = (
             "With over two classes, an odds ratio is the exponential of the difference of two classes' coefficients."
         )
-    has_odds = learner and learner.gives_log_odds and entry.task.has_classes and not reason
-    ratio = "odds_ratio" if has_odds else "hazard_ratio" if learner and learner.gives_log_hazard else None
+    has_odds = learner and learner.gives_log_odds and entry.problem.classes and not reason
+    ratio = None
+    if has_odds:
+        ratio = "odds_ratio"
+    elif learner and learner.gives_log_hazard:
+        ratio = "hazard_ratio"
     intercepts = terms.intercepts.tolist()
     return Equation(
         coefficients=[each for row in range(len(labels)) for each in _of_score(terms, entry, row, ratio)],
@@ -62,9 +66,8 @@ def _of_score(terms: Terms, entry: Entry, row: int, ratio: str | None) -> Iterat
     label = score_labels(entry.problem)[row]
     # Every category has a coefficient, so odds are compared with those of the column's first.
     firsts: dict[int, tuple[str | None, float]] = {}
-    for column, level, value in zip(
-        *(a.tolist() for a in (terms.columns, terms.levels, terms.coefficients[row])), strict=True
-    ):
+    coefficients = terms.coefficients[row].tolist()
+    for column, level, value in zip(terms.columns.tolist(), terms.levels.tolist(), coefficients, strict=True):
         name = level_name(entry, column, level)
         reference, base = (None, 0.0) if columns[column].type == "numeric" else firsts.setdefault(column, (name, value))
         # A confound's coefficient only undoes its share in the other columns, and is no effect of its own.

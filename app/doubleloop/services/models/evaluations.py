@@ -3,27 +3,29 @@
 import secrets
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
+from itertools import chain
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy.orm import Session
 
 from doubleloop.errors import Invalid, NotFound, TooLarge, quoted
 from doubleloop.prediction import features, fitted
 from doubleloop.prediction.findings import Findings, evaluate
 from doubleloop.prediction.training import rows_as_frame
-from doubleloop.services.access.keys import Caller
+from doubleloop.services import jobs
 from doubleloop.services.context import Service, moment
 from doubleloop.services.datasets import lookup as datasets
-from doubleloop.services.experiments import definition, lookup
+from doubleloop.services.experiments import definition
 from doubleloop.services.experiments.definition import Entry
-from doubleloop.services.experiments.status import Progress, Status, standings
+from doubleloop.services.experiments.status import Progress, Status, job_states
 from doubleloop.services.models import final_models
 from doubleloop.services.models.fitted import cohort_of, training_of, validation_of
 from doubleloop.services.queue import ledger
 from doubleloop.services.queue.accepting import NewJob, accept, digest
-from doubleloop.spec.base import Name, Notice, Request, is_printable
+from doubleloop.spec.base import Name, Notice, Request
 from doubleloop.stages.evaluation import EvaluationStage
 from doubleloop.store.database import Now
 from doubleloop.store.models import Dataset, Evaluation, EvaluationCell, Experiment, FinalModel
@@ -115,7 +117,8 @@ def _still_good(service: Service, identity: str) -> str | None:
 
 def _check_size(service: Service, entry: Entry, dataset: Dataset) -> None:
     limit = service.settings.max_evaluation_scores
-    if (scores := dataset.rows * max(len(entry.problem.classes), 1)) > limit:
+    scores = dataset.rows * max(len(entry.problem.classes), 1)
+    if scores > limit:
         raise TooLarge(
             f"An evaluation keeps a score for each row and class. That makes {scores:,}, and the limit is {limit:,}. "
             "Upload a sample of the rows, or raise DOUBLELOOP_MAX_EVALUATION_SCORES."
@@ -150,28 +153,20 @@ def _compute(service: Service, job: Evaluation, entry: Entry) -> str:
     raise NotFound("The model was deleted while it was being evaluated.")
 
 
-def listing(service: Service, model: str, after: int, limit: int) -> list[tuple[int, EvaluationInfo]]:
-    """The serial number and description of up to `limit` of the model's finished evaluations, from above `after` on."""
-    with service.database.read() as session:
-        job, _ = final_models.find(session, model)
-    return _finished(service, Evaluation.parent == job.serial, Evaluation.serial > after, limit=limit)
+def listing(service: Service, model: str) -> list[EvaluationInfo | EvaluationJob]:
+    """All the model's evaluations, oldest first. Those that have succeeded have their findings."""
+    return jobs.of_parent(service, Evaluation, FinalModel, model, partial(get, service, model))
 
 
-def unfinished(service: Service, model: str) -> list[EvaluationJob]:
-    """The model's evaluations that wait, run or have failed, oldest first."""
-    with service.database.read() as session:
-        job, _ = final_models.find(session, model)
-        query = select(Evaluation).options(undefer("*")).filter_by(parent=job.serial)
-        evaluations = session.scalars(query.where(Evaluation.status != "succeeded").order_by(Evaluation.serial)).all()
-        return [_describe(session, each) for each in evaluations]
+def finished_of(service: Service, model: str) -> list[EvaluationInfo]:
+    """The model's evaluations that have succeeded, oldest first."""
+    return [info for info in listing(service, model) if isinstance(info, EvaluationInfo)]
 
 
-def of_experiment(service: Service, experiment_id: str) -> list[EvaluationInfo]:
+def of_experiment(service: Service, experiment: str) -> list[EvaluationInfo]:
     """The finished evaluations of all the experiment's final models, oldest first."""
-    with service.database.read() as session:
-        models = session.scalars(select(FinalModel.serial).filter_by(parent=lookup.find(session, experiment_id).serial))
-        of_models = Evaluation.parent.in_(models.all())
-    return [info for _, info in _finished(service, of_models)]
+    by_model = jobs.of_parent(service, FinalModel, Experiment, experiment, partial(finished_of, service))
+    return sorted(chain.from_iterable(by_model), key=lambda info: info.created_at)
 
 
 def get(service: Service, model: str, id: str) -> EvaluationInfo | EvaluationJob:
@@ -182,61 +177,40 @@ def get(service: Service, model: str, id: str) -> EvaluationInfo | EvaluationJob
 
 def finished(service: Service, model: str, id: str) -> EvaluationInfo:
     """The description of an evaluation that has ended. One that has no findings is deleted, and raises Invalid."""
-    if isinstance(info := get(service, model, id), EvaluationInfo):
+    info = get(service, model, id)
+    if isinstance(info, EvaluationInfo):
         return info
     with service.database.write() as session:
         session.execute(delete(Evaluation).filter_by(id=id))
     raise Invalid.at("dataset", info.error or "The evaluation was cancelled. Ask for it again.")
 
 
-def remove(service: Service, model: str, id: str, caller: Caller) -> None:
-    """Deletes the evaluation and stops its job, if the caller may change it or its model."""
-    with service.database.deleting() as session:
-        evaluation = find(session, model, id)
-        if not caller.may_change(final_models.find(session, model)[0].owner):
-            caller.require_owner(evaluation.owner, "evaluation")
-        session.execute(delete(Evaluation).filter_by(serial=evaluation.serial))
-
-
 def find(session: Session, model: str, id: str) -> Evaluation:
     """The job of this evaluation of the model. Raises NotFound."""
-    job, _ = final_models.find(session, model)
-    query = select(Evaluation).options(undefer("*")).filter_by(parent=job.serial, id=id)
-    if not is_printable(id) or (evaluation := session.scalar(query)) is None:
+    parent = jobs.find(session, FinalModel, model)
+    evaluation = jobs.find(session, Evaluation, id)
+    if evaluation.parent != parent.serial:
         raise NotFound(f"The model has no evaluation {quoted(id)}. GET /v1/models/{model}/evaluations lists them.")
     return evaluation
 
 
 def _describe(session: Session, job: Evaluation) -> EvaluationInfo | EvaluationJob:
-    model = session.get(FinalModel, job.parent)
-    spec = session.scalar(select(Experiment.spec).filter_by(serial=model.parent)) if model else None
-    if model is None or spec is None:
-        raise NotFound("The model was just deleted, and its evaluations with it.")
-    (standing,) = standings(session, [(job, spec)])
+    _, model, experiment = jobs.lineage(session, job)
+    (state,) = job_states(session, [(job, experiment.spec)])
     cell = session.get(EvaluationCell, (job.serial, job.entry, job.method))
     described = EvaluationJob(
         id=job.id,
         model=model.id,
         method=model.name,
-        trained_on=spec["datasets"][job.entry]["name"],
+        trained_on=experiment.spec["datasets"][job.entry]["name"],
         dataset=job.name,
         status=job.status,
-        progress=standing.progress,
+        progress=state.progress,
         error=cell.error if cell else job.error,
         owner=job.owner,
         created_at=moment(job.created_at),
-        warnings=[] if cell else standing.warnings,
+        warnings=[] if cell else state.warnings,
     )
     if job.status != "succeeded" or cell is None or cell.findings is None:
         return described
     return EvaluationInfo(**dict(described) | cell.findings)
-
-
-def _finished(
-    service: Service, *conditions: ColumnElement[bool], limit: int | None = None
-) -> list[tuple[int, EvaluationInfo]]:
-    query = select(Evaluation).options(undefer("*")).filter_by(status="succeeded").where(*conditions)
-    with service.database.read() as session:
-        jobs = session.scalars(query.order_by(Evaluation.serial).limit(limit)).all()
-        described = [(job.serial, _describe(session, job)) for job in jobs]
-    return [(serial, info) for serial, info in described if isinstance(info, EvaluationInfo)]

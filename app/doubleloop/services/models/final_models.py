@@ -1,33 +1,32 @@
-"""Create, describe and delete final models."""
+"""Create and describe final models."""
 
 import secrets
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, undefer
 
-from doubleloop.errors import Conflict, Invalid, NotFound, quoted
+from doubleloop.errors import Conflict
 from doubleloop.learners.terms import Terms
-from doubleloop.reports.rows import SummaryRow
-from doubleloop.resampling.plan import OuterPlan, SplitFacts, plan_inner
-from doubleloop.resampling.splits import Splits
-from doubleloop.services.access.keys import Caller
+from doubleloop.resampling.plan import OuterPlan, plan_inner
+from doubleloop.resampling.splits import SplitFacts, Splits
+from doubleloop.results.scores.summary import SUMMARY, SummaryRow
+from doubleloop.results.view import Filters, View
+from doubleloop.services import jobs
 from doubleloop.services.context import Service
-from doubleloop.services.experiments import definition, lookup
+from doubleloop.services.experiments import definition
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.experiments.plans import PlannedEntry, plan_rows
 from doubleloop.services.experiments.records import stored_rounds
-from doubleloop.services.experiments.status import Progress, Status, standings
+from doubleloop.services.experiments.status import Progress, Status, job_states
 from doubleloop.services.models.equation import Equation, equation_of
 from doubleloop.services.models.fitted import with_needed_columns
 from doubleloop.services.models.warnings import of_aggregation, of_external_rows, of_reading
 from doubleloop.services.queue.accepting import NewJob, accept_once
-from doubleloop.services.results import scores
-from doubleloop.services.results.view import Filters, View
-from doubleloop.spec.base import Name, Notice, Request, is_printable
+from doubleloop.services.results.stored_cells import StoredCells, trained_track
+from doubleloop.spec.base import Name, Notice, Request
 from doubleloop.stages import OF_FINAL_MODEL
 from doubleloop.store.models import Experiment, FinalFit, FinalModel
 from doubleloop.tasks.problem import Aggregate
@@ -66,20 +65,14 @@ def create(
     service: Service, experiment: str, request: ModelRequest, owner: str | None, idempotency_key: str | None
 ) -> ModelInfo:
     """Starts a job that tunes the method on all rows with the experiment's inner loop, and fits the winner."""
-    view = View(service, experiment, Filters(request.dataset, request.method))
-    asked = [experiment, request.model_dump()]
-    return get(service, accept_once(service, lambda: _new_job(view), owner, idempotency_key, asked))
+    cells = StoredCells(service, experiment)
+    make = partial(_new_job, cells, View(cells, Filters(request.dataset, request.method)))
+    return get(service, accept_once(service, make, owner, idempotency_key, [experiment, request.model_dump()]))
 
 
-def _new_job(view: View) -> NewJob:
-    validated, *others = view.tracks()
-    if others:
-        raise Invalid.at("dataset", "The experiment has several datasets. Name the one to fit on.")
-    if validated.is_external:
-        raise Invalid.at("method", "This takes new fits, and the method is trained elsewhere. Name another.")
-    if not view.complete or all(cell.error for cell in view.outer_cells(validated)):
-        raise Conflict("A model needs its outer estimate. Wait for the experiment, or choose a method with results.")
-    entry = validated.entry
+def _new_job(cells: StoredCells, view: View) -> NewJob:
+    validated = trained_track(view, "fit on")
+    entry = cells.definition.entries[validated.entry.index]
     track = validated.track
     rows = len(validated.entry.problem.y)
     outer = OuterPlan(entry.outer, Splits.of_everything(rows), [SplitFacts(0, rows, 0, 0)], [])
@@ -88,7 +81,7 @@ def _new_job(view: View) -> NewJob:
     model = FinalModel(
         id=f"mo_{secrets.token_hex(8)}",
         name=track.method.name,
-        parent=view.experiment.serial,
+        parent=cells.serial,
         entry=entry.index,
         method=validated.method,
         warnings=[],
@@ -103,28 +96,18 @@ def _new_job(view: View) -> NewJob:
 
 def listing(service: Service, experiment: str) -> list[ModelInfo]:
     """The experiment's final models, oldest first."""
-    with service.database.read() as session:
-        own = select(FinalModel.id).filter_by(parent=lookup.find(session, experiment).serial)
-        ids = session.scalars(own.order_by(FinalModel.serial)).all()
-    found = []
-    for id in ids:
-        with suppress(NotFound):  # Deleted meanwhile.
-            found.append(get(service, id))
-    return found
+    return jobs.of_parent(service, FinalModel, Experiment, experiment, partial(get, service))
 
 
 def get(service: Service, id: str) -> ModelInfo:
     """The description of one final model."""
     with service.database.read() as session:
         job, cell = find(session, id)
-        if (
-            parent := session.execute(select(Experiment.id, Experiment.spec).filter_by(serial=job.parent)).first()
-        ) is None:
-            raise NotFound("The model's experiment was just deleted, and the model with it.")
-        (status,) = standings(session, [(job, parent.spec)])
+        _, experiment = jobs.lineage(session, job)
+        (state,) = job_states(session, [(job, experiment.spec)])
         entry = definition.load(service, job.serial).entries[job.entry]
         proposals = entry.tracks[job.method].fixed_proposals or Proposals(stored_rounds(session, entry, job.method, 0))
-    view = View(service, parent.id, Filters(entry.name, job.name))
+    view = View(StoredCells(service, experiment.id), Filters(entry.name, job.name))
     seen = entry.seen_by(job.method)
     terms = Terms.from_bytes(cell.terms) if cell and cell.terms else None
     is_fitted = cell is not None and not cell.error
@@ -133,22 +116,22 @@ def get(service: Service, id: str) -> ModelInfo:
     return ModelInfo(
         **dict(equation),
         id=id,
-        experiment=parent.id,
+        experiment=experiment.id,
         dataset=entry.name,
         method=job.name,
         status=job.status,
         owner=job.owner,
-        progress=status.progress,
+        progress=state.progress,
         error=cell.error if cell else job.error,
         params=None if cell is None or cell.candidate is None else proposals.candidates[cell.candidate],
         features={column.name: column.type for column in entry.problem.features},
         categories=entry.categories,
         classes=entry.problem.classes,
         aggregate=entry.problem.aggregate,
-        performance=scores.summary(view).rows(),
+        performance=SUMMARY.rows(view).as_list(),
         versions=job.versions,
         warnings=[
-            *status.warnings,
+            *state.warnings,
             *of_external_rows(next(view.tracks()).entry),
             *of_aggregation(entry),
             *of_reading(entry),
@@ -159,14 +142,6 @@ def get(service: Service, id: str) -> ModelInfo:
 def entry_of(service: Service, job: FinalModel, cell: FinalFit | None) -> Entry:
     """The dataset that the model was fitted on, with only the columns that it needs."""
     return with_needed_columns(definition.load(service, job.serial).entries[job.entry].seen_by(job.method), cell)
-
-
-def remove(service: Service, id: str, caller: Caller) -> None:
-    """Deletes the final model, if the caller may change it."""
-    with service.database.deleting() as session:
-        job, _ = find(session, id)
-        caller.require_owner(job.owner, "model")
-        session.execute(delete(FinalModel).filter_by(serial=job.serial))
 
 
 def skops_file(service: Service, id: str) -> bytes:
@@ -186,8 +161,6 @@ def check_fitted(job: FinalModel, cell: FinalFit | None) -> None:
 
 def find(session: Session, id: str, *, with_file: bool = False) -> tuple[FinalModel, FinalFit | None]:
     """The model's job, and its fit once there is one. Raises NotFound."""
-    # Whole, as a column that is loaded later would fail if the row were deleted meanwhile.
-    query = select(FinalModel).options(undefer("*")).where(FinalModel.id == id)
-    if not is_printable(id) or (job := session.scalar(query)) is None:
-        raise NotFound(f"There is no model {quoted(id)}. GET /v1/experiments/{{id}}/models lists an experiment's.")
-    return job, session.get(FinalFit, (job.serial, job.entry, job.method), options=[undefer(FinalFit.file)] * with_file)
+    job = jobs.find(session, FinalModel, id)
+    options = [undefer(FinalFit.file)] if with_file else []
+    return job, session.get(FinalFit, (job.serial, job.entry, job.method), options=options)

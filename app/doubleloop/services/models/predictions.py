@@ -65,7 +65,7 @@ class Predictions(BaseModel):
 
 
 class FilePredictions(Predictions):
-    """The same for the rows of a file."""
+    """A prediction for each row of a file, with its line and its identifier."""
 
     sample_ids: list[str] | None
     lines: list[int | None] = Field(description="Where each item's row stands in the file, as a spreadsheet counts.")
@@ -128,7 +128,7 @@ def of_rows(service: Service, id: str, request: NewRows) -> Iterator[Predicting]
 
 @contextmanager
 def of_file(service: Service, id: str, upload: Upload) -> Iterator[Predicting]:
-    """The same for every row of a file, which is not stored. By default it is read as the model's own was."""
+    """The final model's predictions for every row of a file, which is read as its own was, and is not stored."""
     model = _model(service, id, "file")
     read_as = model.training.read_as
     real_values = [code for code in MISSING_CODES if code not in read_as["missing_codes"]]
@@ -185,7 +185,8 @@ def _predicting(
         odd_rows.look_at(frame)
         # Together the samples are about one chunk.
         samples.append(frame.iloc[:: len(chunks)].copy())
-        if (has_infinity := np.isinf(frame.select_dtypes("number").to_numpy()).any(axis=1)).any():
+        has_infinity = np.isinf(frame.select_dtypes("number").to_numpy()).any(axis=1)
+        if has_infinity.any():
             answers_for(frame[has_infinity])  # Most models refuse those.
     sample = pd.concat(samples)
     warnings = reader.notices + _of_shifts(model, sample, odd_rows, lines or Lines()) + model.warnings

@@ -2,8 +2,7 @@
 
 from doubleloop.data.values.pandas_spellings import level_for_missing, lost_levels, merge_unless_text
 from doubleloop.errors import listed, quoted
-from doubleloop.resampling.spec import load
-from doubleloop.services.experiments.definition import Entry
+from doubleloop.experiment.entry import Entry
 from doubleloop.spec.base import Notice
 from doubleloop.tasks import aggregation
 
@@ -11,7 +10,7 @@ from doubleloop.tasks import aggregation
 def of_external_rows(validated: Entry) -> list[Notice]:
     """Warnings that the model, which trains on every row, differs from those that the outer splits tested."""
     splits = (validated.splits[facts.split] for facts in validated.facts)
-    return load(validated.outer).final_model_notices(validated.problem, splits)
+    return validated.resampling.final_model_notices(validated.problem, splits)
 
 
 def of_aggregation(entry: Entry) -> list[Notice]:

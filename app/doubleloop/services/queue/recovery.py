@@ -70,14 +70,15 @@ def start_over(service: Service, serial: int) -> None:
             (e, m, position, defined.stage(e, m, name))
             for e, m, position, name in session.execute(places.filter_by(job=serial))
         ]
-        own = {STAGES[stage.name].table for *_, stage in stages}
-        for name in (*sorted(own), *(table.__tablename__ for table in (ProposedRound, Unit, StageProgress))):
+        tables = {STAGES[stage.name].table for *_, stage in stages}
+        for name in (*sorted(tables), *(table.__tablename__ for table in (ProposedRound, Unit, StageProgress))):
             # By method, as predictions that were sent here have no stage, and could not be made again.
             cells = Base.metadata.tables[name]
             session.execute(delete(cells).filter_by(job=serial).where(cells.c.method.in_({m for _, m, *_ in stages})))
         open_stages(session, serial, stages)
         message = f"The workers' versions changed, so the {job.done} cells begun with the old ones are redone."
         job.warnings = [*job.warnings, Notice(code="started_over", message=message).model_dump()]
+        job.restarts += 1
         job.done_before_restart = max(job.done, job.done_before_restart)
         job.done = job.failed = job.reused = 0
         job.versions = None

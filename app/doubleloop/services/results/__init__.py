@@ -1,1 +1,1 @@
-"""Every result is a view of the committed cells."""
+"""Open the views that results are computed from: of an experiment, or of an evaluation."""

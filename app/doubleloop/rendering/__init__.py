@@ -1,0 +1,1 @@
+"""Turn rows, blocks of text and drawings into files. Nothing here knows what a result means."""

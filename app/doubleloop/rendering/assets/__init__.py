@@ -1,0 +1,1 @@
+"""The templates that turn a document's blocks into HTML."""

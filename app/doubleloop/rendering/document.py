@@ -1,0 +1,68 @@
+"""What the report and the result page are made of. `assets/blocks.html` turns it into HTML."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from jinja2 import PackageLoader
+
+ASSETS = PackageLoader("doubleloop.rendering.assets", "")
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph, which may begin with its subject in bold."""
+
+    kind: ClassVar = "text"
+    text: str
+    subject: str | None = None
+    tone: Literal["", "quiet", "error", "verdict", "verdict won"] = ""
+
+
+def note(text: str, subject: str | None = None) -> Text:
+    """A remark on the table or picture before it."""
+    return Text(text, subject, "quiet")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table of text. The first `labels` columns hold words, and the others figures."""
+
+    kind: ClassVar = "grid"
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A plot. A page links to its `route`, which lacks the extension, and the report embeds its SVG."""
+
+    kind: ClassVar = "picture"
+    title: str
+    route: str
+    svg: Callable[[], bytes]
+    left_out: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Details:
+    """Blocks that stay folded away until the reader asks."""
+
+    kind: ClassVar = "details"
+    title: str
+    blocks: Sequence["Block"]
+
+
+Block = Text | Grid | Picture | Details
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """A heading and what stands under it. Code and links refer to it by its `id`."""
+
+    id: str
+    title: str
+    blocks: Sequence[Block]

@@ -1,0 +1,54 @@
+"""Numbers, intervals and lists as a sentence or a cell of a table shows them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+INCOMPLETE = "Incomplete: the experiment has unfinished cells, or awaits predictions."
+
+
+def figure(value: float | None, beside: float = 0) -> str:
+    """A number, mostly to three decimals. A small one gets three digits, unless it stands `beside` a larger one."""
+    if value is None:
+        return "n/a"
+    if 1000 <= abs(value) < 1e9:
+        return f"{value:.0f}"
+    if value == 0 or 0.01 <= max(abs(value), beside) < 1000:
+        return f"{value:z.3f}"
+    return f"{value:.3g}"
+
+
+def _larger_end(low: float | None, high: float | None) -> float:
+    return min(max(abs(low or 0), abs(high or 0)), 1)
+
+
+def span(low: float | None, high: float | None) -> str:
+    """An interval, as in "0.712 to 0.845"."""
+    if low is None:
+        return "n/a"
+    beside = _larger_end(low, high)
+    return f"{figure(low, beside)} to {figure(high, beside)}"
+
+
+def with_interval(value: float | None, low: float | None, high: float | None) -> str:
+    """A value, with its interval in brackets if it has one."""
+    text = figure(value, _larger_end(low, high))
+    return text if low is None else f"{text} ({span(low, high)})"
+
+
+def with_intervals(row: Mapping[str, Any], names: Iterable[str]) -> list[str]:
+    """These fields of a row, each with the interval that its `_low` and `_high` give."""
+    return [with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"]) for name in names]
+
+
+def in_words(names: Sequence[str], joining: str = "and", most: int = 8) -> str:
+    """A list for a sentence, as in "a, b and c"."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} {joining} {names[-1]}"
+
+
+def sentences(*parts: str | None) -> str | None:
+    """Those of the sentences that are given, as one text; or None if none is."""
+    return " ".join(part for part in parts if part) or None

@@ -1,1 +1,0 @@
-"""Files that go into reports and bundles as they are."""

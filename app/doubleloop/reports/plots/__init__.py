@@ -1,1 +1,0 @@
-"""One file a family of plots. Each draws plain data on a figure."""

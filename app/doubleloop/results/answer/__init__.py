@@ -1,0 +1,1 @@
+"""The one answer that a report opens with."""

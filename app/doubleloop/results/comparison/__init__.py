@@ -1,0 +1,1 @@
+"""Which method is better: on each dataset, and across datasets."""

@@ -1,0 +1,97 @@
+"""The report's section on every pair of methods: for new data, at the tested origins, and across the datasets."""
+
+from collections.abc import Iterator, Sequence
+
+from doubleloop.errors import Invalid
+from doubleloop.inference.comparing import ALPHA
+from doubleloop.inference.verdicts import shown_p
+from doubleloop.rendering.document import Block, Details, Text, note
+from doubleloop.rendering.typeset import in_words, with_interval
+from doubleloop.results.base import Section
+from doubleloop.results.comparison.critical_difference import CRITICAL_DIFFERENCE
+from doubleloop.results.comparison.differences import DIFFERENCES
+from doubleloop.results.comparison.new_data import MOST_METHODS_TOLD
+from doubleloop.results.comparison.pairs import COMPARISON, ComparisonRow
+from doubleloop.results.comparison.ranks import RANK_TESTS
+from doubleloop.results.comparison.these_origins import why_not_at_origins
+from doubleloop.results.draft import Draft
+from doubleloop.tasks import METRICS
+
+_NEW_DATA = (
+    "The difference is A less B. It is paired, so its interval can exclude 0 where those of A and B overlap. Only p is "
+    "adjusted for the number of comparisons, and a winner needs p under {}."
+)
+
+_THESE_ORIGINS = (
+    "This takes the fitted models as given, and so is surer than the comparison above. It cannot show that a method is "
+    "better: two equally good methods often give models that differ in this way."
+)
+_HEADER = ("Dataset", "Metric", "A", "B", "Difference (95% interval)", "Adjusted p")
+
+
+def _comparison(draft: Draft) -> list[Block]:
+    if len(draft.view.methods) < 2:
+        return []
+    return [*_for_new_data(draft), *_at_these_origins(draft), *_across_datasets(draft)]
+
+
+def _for_new_data(draft: Draft) -> Iterator[Block]:
+    rows = draft.rows(COMPARISON)
+    cells = [[*_cells(row), row["winner"] or "not shown"] for row in rows]
+    yield from draft.grid("Which method will do better on new data?", [*_HEADER, "Better"], cells, 4)
+    yield note(_NEW_DATA.format(_levels(rows)))
+    verdicts = [Text(row["verdict"], draft.subject(row, "metric")) for row in rows]
+    # A small p beside no winner needs its reason in view.
+    overruled = [verdict for verdict, row in zip(verdicts, rows, strict=True) if _is_overruled(row)]
+    yield from overruled[:1]
+    yield Details("The verdict on each pair, in words", verdicts)
+    yield from draft.picture(DIFFERENCES)
+
+
+def _at_these_origins(draft: Draft) -> Iterator[Block]:
+    view = draft.view
+    if len(view.methods) > MOST_METHODS_TOLD or all(why_not_at_origins(entry) for entry in view.entries):
+        return
+    rows = draft.rows(COMPARISON, one_metric=True, scope="these_origins")
+    yield from draft.grid("Did the fitted models differ at these origins?", _HEADER, [_cells(row) for row in rows], 4)
+    yield note(_THESE_ORIGINS)
+    yield from draft.reasons(rows, "a", "b")
+
+
+def _across_datasets(draft: Draft) -> Iterator[Block]:
+    if len(draft.view.entries) < 2:
+        return
+    try:
+        for row in RANK_TESTS.rows(draft.view).as_list(draft.most_rows):
+            yield Text(row["verdict"], f"Across datasets, {row['a']} and {row['b']}")
+    except Invalid as error:
+        yield Text(str(error), "Across datasets")
+    yield from draft.picture(CRITICAL_DIFFERENCE)
+
+
+def _cells(row: ComparisonRow) -> list[str]:
+    metric = f"{row['metric']} (lower is better)" if METRICS[row["metric"]].loss else row["metric"]
+    difference = with_interval(row["difference"], row["ci_low"], row["ci_high"])
+    return [row["dataset"], metric, row["a"], row["b"], difference, _p_cell(row["p_holm"], row["level"])]
+
+
+def _p_cell(p: float | None, level: float) -> str:
+    if p is None:
+        return "n/a"
+    return "< 0.001" if p < 0.001 else shown_p(p, level)
+
+
+def _is_overruled(row: ComparisonRow) -> bool:
+    return not row["winner"] and row["p_holm"] is not None and row["p_holm"] < row["level"]
+
+
+def _levels(rows: Sequence[ComparisonRow]) -> str:
+    """What p must fall below, in words: for each dataset, if they differ in that."""
+    levels = {row["dataset"]: row["level"] for row in rows}
+    if len(set(levels.values())) > 1:
+        return in_words([f"{level:g} for {name}" for name, level in levels.items()])
+    level = next(iter(levels.values()), ALPHA)
+    return f"{level:g}, since at {ALPHA:g} such splits raise too many false alarms" if level < ALPHA else f"{level:g}"
+
+
+COMPARED = Section(id="comparison", title="Comparison", build=_comparison)

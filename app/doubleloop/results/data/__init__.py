@@ -1,0 +1,1 @@
+"""The rows that were used, and how they were split."""

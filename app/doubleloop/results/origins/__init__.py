@@ -1,0 +1,1 @@
+"""Scores in each origin, and what to expect in a new one."""

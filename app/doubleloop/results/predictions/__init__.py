@@ -1,0 +1,1 @@
+"""The test predictions themselves, and the curves and matrices that they make."""

@@ -1,0 +1,76 @@
+"""How well predicted risks agree with the outcomes: overall, and in each origin or group."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from doubleloop.inference.calibration import Risks, calibration_fields
+from doubleloop.inference.independence import has_large_origins
+from doubleloop.results.base import ResultTable
+from doubleloop.results.grouping import groupings, pools_by_group
+from doubleloop.results.options import ClassAndGroupOptions
+from doubleloop.results.risks.judged import judged_risks, why_no_risks_of_classes
+from doubleloop.results.rows import Key, OfMethod, Rows, resume_at
+from doubleloop.results.shown_classes import shown_classes
+from doubleloop.results.view import View
+
+FIGURES = {"intercept": "Intercept", "slope": "Slope", "observed_expected": "Observed / expected"}
+
+
+class CalibrationRow(OfMethod):
+    """How well one method's risks agree with the outcomes. `column` and `group` are None for all rows."""
+
+    column: str | None
+    group: str | None
+    intercept: float | None
+    intercept_low: float | None
+    intercept_high: float | None
+    slope: float | None
+    slope_low: float | None
+    slope_high: float | None
+    observed_expected: float | None
+    observed_expected_low: float | None
+    observed_expected_high: float | None
+    rows: int
+    positive: str
+    reason: str | None
+
+
+def _calibration(view: View, options: ClassAndGroupOptions) -> Rows:
+    shown = shown_classes(view, options.label, is_symmetric=True)
+    if options.by:
+        grouped = groupings(view, options.by)
+    elif any(entry.problem.origins for entry in view.entries):
+        grouped = {
+            entry: origins for entry, origins in groupings(view, None).items() if has_large_origins(entry.problem)
+        }
+    else:
+        grouped = {}
+
+    def keyed(after: Key) -> Iterator[tuple[Key, Any]]:
+        for track, pool, code in judged_risks(view, shown, after):
+            key = (*track.key, code)
+            figures = partial(calibration_fields, code=code, why_no_interval=track.entry.resampling.why_no_interval)
+            yield (*key, 0), {**track.names, "column": None, "group": None, **figures(pool)}
+            grouping = grouped.get(track.entry)
+            if grouping is None or not Risks.of(pool, code):
+                continue
+            for index, group in pools_by_group(pool, grouping.groups, resume_at(after, key) - 1):
+                names = {**track.names, "column": grouping.column, "group": grouping.name_of(index)}
+                yield (*key, index + 1), names | figures(group)
+
+    return Rows(CalibrationRow, keyed)
+
+
+CALIBRATION = ResultTable(
+    id="calibration",
+    title="Calibration",
+    description=(
+        "The calibration intercept, slope and observed/expected ratio with 95% intervals: overall, and by origin."
+    ),
+    row_types=(CalibrationRow,),
+    options=ClassAndGroupOptions,
+    suits_cohorts=True,
+    why_not=why_no_risks_of_classes,
+    build=_calibration,
+)

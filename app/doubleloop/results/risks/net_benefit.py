@@ -1,0 +1,56 @@
+"""Each method's net benefit at every threshold, beside that of treating all."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from doubleloop.inference.calibration import THRESHOLDS, Risks, net_benefit, why_no_risks
+from doubleloop.results.base import ResultTable
+from doubleloop.results.options import ClassOptions
+from doubleloop.results.risks.judged import judged_risks, why_no_risks_of_classes
+from doubleloop.results.rows import Key, OfMethod, Rows
+from doubleloop.results.shown_classes import shown_classes
+from doubleloop.results.view import View
+
+
+class DecisionRow(OfMethod):
+    """The net benefit of treating where one method's risk reaches a threshold, and that of treating all."""
+
+    threshold: float
+    net_benefit: float | None
+    treat_all: float | None
+    positive: str
+    reason: str | None
+
+
+def _decision_curve(view: View, options: ClassOptions) -> Rows:
+    shown = shown_classes(view, options.label)
+
+    def keyed(after: Key) -> Iterator[tuple[Key, DecisionRow]]:
+        for track, pool, code in judged_risks(view, shown, after):
+            risks = Risks.of(pool, code)
+            benefits = np.transpose(net_benefit(risks)).tolist() if risks else [[None, None]] * len(THRESHOLDS)
+            for index, (of_method, of_treating_all) in enumerate(benefits):
+                row: DecisionRow = {
+                    **track.names,
+                    "threshold": float(THRESHOLDS[index]),
+                    "net_benefit": of_method,
+                    "treat_all": of_treating_all,
+                    "positive": pool.problem.classes[code],
+                    "reason": None if risks else why_no_risks(pool),
+                }
+                yield (*track.key, code, index), row
+
+    return Rows(DecisionRow, keyed)
+
+
+DECISION_CURVE = ResultTable(
+    id="decision-curve",
+    title="Net benefit by threshold",
+    description="The net benefit of each method, and of treating all, at the thresholds from 0.01 to 0.99.",
+    row_types=(DecisionRow,),
+    options=ClassOptions,
+    suits_cohorts=True,
+    why_not=why_no_risks_of_classes,
+    build=_decision_curve,
+)

@@ -1,0 +1,64 @@
+"""The report's section on whether the predicted risks can be trusted."""
+
+from collections.abc import Sequence
+
+from doubleloop.rendering.document import Block, Details, note
+from doubleloop.rendering.typeset import with_intervals
+from doubleloop.results.base import Section
+from doubleloop.results.draft import Draft
+from doubleloop.results.risks.calibration import CALIBRATION, FIGURES, CalibrationRow
+from doubleloop.results.risks.operating_point import OPERATING_POINT
+from doubleloop.results.risks.plots import CALIBRATION_PLOT, DECISION_CURVE_PLOT
+
+_RATES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV", "npv": "NPV"}
+
+_CALIBRATED = (
+    "Right risks have the intercept 0, the slope 1 and the ratio 1. An intercept above 0 means that the risks are too "
+    "low, and a slope under 1 that they are too extreme. The figures of this section are of all test predictions "
+    "together, so a row that more splits test weighs more. Their intervals take the fitted models as given, "
+    "and with few origins hold for those alone."
+)
+_MOST_UNFOLDED = 30
+
+
+def _predicted_risks(draft: Draft) -> list[Block]:
+    if CALIBRATION_PLOT.why_not(draft.view):
+        return []
+    plot = draft.picture(CALIBRATION_PLOT)
+    if not plot:
+        return []
+    rows = draft.rows(CALIBRATION)
+    overall = [row for row in rows if not row["column"]]
+    header = ["Dataset", "Method", "Risk of", *FIGURES.values()]
+    cells = [[row["dataset"], row["method"], row["positive"], *with_intervals(row, FIGURES)] for row in overall]
+    return [
+        *draft.grid("Calibration, with 95% intervals", header, cells, 3),
+        note(_CALIBRATED),
+        *draft.reasons(overall, "method"),
+        *plot,
+        *_by_origin(draft, [row for row in rows if row["column"]]),
+        *draft.picture(DECISION_CURVE_PLOT),
+        *_rates(draft),
+    ]
+
+
+def _by_origin(draft: Draft, rows: Sequence[CalibrationRow]) -> list[Block]:
+    title = "Calibration by origin"
+    cells = [[row["dataset"], row["method"], row["group"] or "", *with_intervals(row, FIGURES)] for row in rows]
+    blocks = draft.grid(title, ["Dataset", "Method", "Origin", *FIGURES.values()], cells, 3)
+    blocks += draft.folded_reasons(rows, "method", "group")
+    return blocks if len(rows) <= _MOST_UNFOLDED else [Details(title, blocks)]
+
+
+def _rates(draft: Draft) -> list[Block]:
+    if draft.threshold is None:
+        remedy = "They need the risk at which you would act. Give it as the option threshold, such as 0.3."
+        draft.omit(OPERATING_POINT.title, remedy)
+        return []
+    rows = draft.rows(OPERATING_POINT, threshold=draft.threshold)
+    cells = [[row["dataset"], row["method"], *with_intervals(row, _RATES)] for row in rows]
+    caption = f"Where a risk of {draft.threshold:g} or more counts as positive, with 95% intervals"
+    return draft.grid(caption, ["Dataset", "Method", *_RATES.values()], cells, 2) + draft.reasons(rows, "method")
+
+
+PREDICTED_RISKS = Section(id="risks", title="Predicted risks", build=_predicted_risks)

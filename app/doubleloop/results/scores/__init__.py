@@ -1,0 +1,1 @@
+"""Test scores: by split, and summed up."""

@@ -1,0 +1,56 @@
+"""Choose the class that a curve or a table of risks sets against the rest."""
+
+from dataclasses import dataclass
+
+from doubleloop.errors import Invalid, listed, quoted
+from doubleloop.experiment.entry import Entry
+from doubleloop.results.view import View
+from doubleloop.spec.labels import label_among
+from doubleloop.tasks.problem import Problem
+
+_MOST_CLASSES = 60
+
+
+@dataclass(frozen=True)
+class ShownClasses:
+    """The codes of the classes to show for each dataset that has some, and why each other dataset is left out."""
+
+    codes: dict[Entry, list[int]]
+    left_out: list[str]
+
+
+def why_no_classes(view: View) -> str | None:
+    """The refusal of a result about classes, where no dataset has any."""
+    if any(entry.problem.classes for entry in view.entries):
+        return None
+    return f"This is for classes, and {view.entries[0].task.name} has no classes. See /predictions."
+
+
+def shown_classes(view: View, label: str | None, *, is_symmetric: bool = False) -> ShownClasses:
+    """The class `label`, or else the positive one. A symmetric result is the same for either of two classes."""
+    codes = {}
+    left_out = []
+    for entry in view.entries:
+        problem = entry.problem
+        if not problem.classes:
+            left_out.append(f"{quoted(entry.name)} is left out: {entry.task.name} has no classes.")
+        elif shown := _codes(view, problem, label, is_symmetric=is_symmetric):
+            codes[entry] = shown
+        else:
+            cause = f"a curve shows one class against the rest, and it has {listed(problem.classes)}"
+            left_out.append(f"{quoted(entry.name)} is left out: {cause}. Name one in label.")
+    if not codes:
+        raise Invalid.at("kind" if why_no_classes(view) else "label", " ".join(left_out[:3]))
+    return ShownClasses(codes, left_out)
+
+
+def _codes(view: View, problem: Problem, label: str | None, *, is_symmetric: bool) -> list[int]:
+    if label is not None:
+        spelled = label_among(label, problem.classes)
+        return [problem.classes.index(spelled)] if spelled in problem.classes else []
+    if problem.positive is not None:
+        return [problem.positive]
+    # One model's classes fit side by side, where those of many methods would not.
+    if view.source.is_cohort and len(problem.classes) <= _MOST_CLASSES:
+        return list(range(len(problem.classes)))
+    return [1] if is_symmetric and problem.is_binary else []

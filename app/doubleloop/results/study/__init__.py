@@ -1,0 +1,1 @@
+"""The sections about the study as a whole."""

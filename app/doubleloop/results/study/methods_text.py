@@ -1,0 +1,178 @@
+"""A paragraph for a paper's methods section, written from what ran."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from itertools import filterfalse
+
+from doubleloop.data.table import Table
+from doubleloop.learners import catalogue
+from doubleloop.learners.recipes import changed_params, passes_raw_columns, variant_for
+from doubleloop.learners.spec import Imputation
+from doubleloop.methods.spec import Method
+from doubleloop.rendering.typeset import in_words
+from doubleloop.resampling.base import Resampling
+from doubleloop.resampling.splits import SplitFacts
+from doubleloop.spec.roles import Roles
+from doubleloop.tasks import aggregation
+from doubleloop.tasks.problem import Problem
+from doubleloop.tuning.base import as_settings
+
+_IMPUTED = {
+    "median": "replaced by the training median",
+    "mean": "replaced by the training mean",
+    "knn": "replaced by the mean of the 5 nearest training rows",
+    "iterative": "imputed once, by chained regressions on the training rows",
+    "none": "left to the estimator",
+}
+
+
+def describe_dataset(
+    name: str,
+    problem: Problem,
+    table: Table,
+    roles: Roles,
+    outer: Resampling,
+    splits: Sequence[SplitFacts],
+    inner: Resampling | None,
+    metric: str,
+) -> str:
+    """The sentences on one dataset and its splits. `inner` is None where no method was tuned."""
+    text = f"{name} has {len(problem.y):,} rows, {len(problem.features):,} features and "
+    text += problem.task.describe(problem.classes)
+    text += f" (positive: {problem.positive_label})" if problem.positive_label else ""
+    text += f"; performance was measured by {outer.describe(problem)}"
+    text += f" (only splits {', '.join(map(str, outer.only))} were run)" if outer.only else ""
+    text += (
+        f", and hyperparameters were chosen by {metric} within each training set, by {inner.describe(problem)}. "
+        if inner
+        else ". "
+    )
+    if problem.origins:
+        text += f"The rows of each of its {len(problem.origins.levels)} origins ({roles.origin}) "
+        text += "were kept on one side of every split and fold. "
+    if problem.aggregate:
+        text += "Models were fitted to rows, but origins were scored, in tuning too: "
+        text += f"each origin was given {aggregation.describe(problem)}. "
+    text += outer.describe_splits(problem, table, splits)
+    distinct = len({facts.same_as for facts in splits})
+    if distinct < len(splits):
+        text += f"Only {distinct} of the {len(splits)} splits were distinct. "
+    if roles.row_weight:
+        text += f"Rows were weighted by {roles.row_weight} in fitting the estimator (but not the preprocessing), in "
+        text += "tuning, in scoring and in the statistics, where the weights were taken as sampling weights. "
+    return text + problem.task.describe_problem(problem)
+
+
+def describe_encoding(methods: Sequence[Method], problems: Sequence[Problem]) -> str:
+    """The sentences on missing numbers and on categories, naming the methods where they differ."""
+    text = ""
+    if any(column.missing for problem in problems for column in problem.numeric):
+        text += _by_method(methods, _of_gaps)
+    if any(problem.categorical for problem in problems):
+        text += _by_method(methods, _of_categories)
+    return text
+
+
+def _by_method(methods: Sequence[Method], describe: Callable[[Method], str]) -> str:
+    """A sentence for each distinct description of the trained methods, which names those that it is of unless all."""
+    names_by_description = defaultdict(list)
+    for method in filterfalse(catalogue.is_external, methods):
+        names_by_description[describe(method)].append(method.name or "")
+    return "".join(
+        f"{description}. " if len(names) == len(methods) else f"{description} for {in_words(names)}. "
+        for description, names in names_by_description.items()
+    )
+
+
+def _of_gaps(method: Method) -> str:
+    impute = method.impute or Imputation()
+    marked = "marked by indicators and " if impute.indicator else ""
+    return f"Missing numbers were {marked}{_IMPUTED[impute.strategy]}"
+
+
+def _of_categories(method: Method) -> str:
+    is_native = catalogue.is_installed(method) and passes_raw_columns(method)
+    return f"Categories were {'handled natively' if is_native else 'one-hot encoded'}"
+
+
+def describe_method(method: Method, problem: Problem, seed: int) -> str:
+    """The methods paragraph's description of one method: its estimator, preprocessing and tuning."""
+    component = catalogue.estimators().get(method.estimator)
+    changed = changed_params(component, method.params, [problem.task], seed)
+    if catalogue.is_external(method):
+        name = f"{method.name} ({as_settings(changed)})" if changed else method.name
+        return (
+            f"{name} was external: it was trained elsewhere, and "
+            "its predictions for the test rows of the same splits were scored here. How it was trained and tuned "
+            "could not be checked. "
+        )
+    variant = component and variant_for(component, problem.task)
+    kind = (variant.title or variant.path.partition(":")[2]) if variant else method.estimator
+    text = f"{method.name} was {kind} with {as_settings(changed) or 'default settings'}"
+    if problem.labels and component and not component.native_multilabel:
+        text += ", one for each label"
+    text += f", on only {in_words(method.features)}" if method.features else ""
+    if method.confounds:
+        text += (
+            f", with {in_words(method.confounds)} regressed out of the features by least squares on the training rows"
+        )
+    if method.preprocess:
+        text += f", after {' and '.join(f'{item.step} ({as_settings(item.params)})' for item in method.preprocess)}"
+    if tuner := method.tuner():
+        text += f", tuned {tuner.describe(seed)}"
+    if method.select != "best":
+        text += ", taking the simplest candidate within one standard error of the best"
+    if method.calibration:
+        text += f", with {method.calibration.method} calibration"
+        if method.calibration.probabilities_only:
+            text += " of its probabilities only (classes and ranking were those of the uncalibrated model)"
+    text += f", with a decision threshold tuned for {method.threshold.metric}" if method.threshold else ""
+    if problem.aggregate and (method.calibration or method.threshold):
+        text += " (fitted to single rows)"
+    if method.scale_target and "scale_target" in problem.task.method_options:
+        text += ", on a standardised target"
+    return f"{text}. "
+
+
+def describe_fitting(methods: Sequence[Method], failed: int) -> str:
+    """What holds for the fits of all the methods."""
+    here = " done here" if any(map(catalogue.is_external, methods)) else ""
+    text = f"All preprocessing{here} was fitted on training rows only, and every method had the same splits. "
+    if any(method.calibration or method.threshold for method in methods):
+        text += "Calibrations and thresholds were fitted on stratified random folds of each fit's training rows. "
+    if failed:
+        text += f"{failed} cells failed, and are left out. "
+    return text
+
+
+def describe_statistics(outers: Mapping[str, Resampling], *, has_clinics: bool, has_risks: bool) -> str:
+    """The sentences on the intervals and tests. `outers` holds each dataset's outer loop."""
+    withheld = dict.fromkeys(outer.why_no_interval for outer in outers.values() if outer.why_no_interval)
+    text = "".join(f"{why} " for why in withheld)
+    if tested := [name for name, outer in outers.items() if not outer.why_no_interval]:
+        text += f"For {', '.join(tested)}, intervals" if withheld else "Intervals"
+        text += (
+            " of means and paired t-tests use the variance correction of Nadeau and Bengio (2003), and p-values are "
+            "adjusted by Holm's method within each dataset and metric. A bounded score's interval was made on the "
+            "logit or log scale. Intervals from test rows are DeLong's for AUC, Wilson's for proportions, and "
+            "otherwise from a seeded bootstrap. "
+        )
+    if tested and has_clinics:
+        text += (
+            "The origins' scores were pooled by random-effects meta-analysis (REML, with the Hartung-Knapp interval, "
+            "and a prediction interval on k - 2 degrees of freedom). Fitted models were also compared by their mean "
+            "paired difference within the origins. "
+        )
+    if has_risks:
+        text += (
+            "Where a method gave probabilities, their calibration slope and intercept were estimated by logistic "
+            "regression on their logits, the intercept with the slope held at 1, and their use was judged by net "
+            "benefit. "
+        )
+    return text
+
+
+def describe_software(seed: int, versions: Mapping[str, str] | None) -> str:
+    """The closing sentence: the seed, and the versions of the libraries."""
+    libraries = ", ".join(f"{name} {version}" for name, version in (versions or {}).items() if name != "training_code")
+    return f"The seed was {seed}" + (f", and the software was {libraries}." if libraries else ".")

@@ -1,0 +1,64 @@
+"""The report's section on external validation: each final model's results on each other dataset."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from doubleloop.rendering.document import Block, Grid, Text, note
+from doubleloop.rendering.typeset import with_interval, with_intervals
+from doubleloop.results.base import Plot, Section
+from doubleloop.results.draft import Draft
+from doubleloop.results.predictions.curves import ROC
+from doubleloop.results.predictions.kaplan_meier import KAPLAN_MEIER
+from doubleloop.results.risks.calibration import FIGURES
+from doubleloop.results.risks.plots import CALIBRATION_PLOT, DECISION_CURVE_PLOT
+from doubleloop.results.surroundings import ExternalValidation
+
+_MOST_CLASSES_DRAWN = 8
+# The warnings that change what the scores mean.
+_GRAVE = ("trained_on_rows", "trained_on_origins", "below_chance")
+
+
+def _external_validation(draft: Draft) -> list[Block]:
+    return [block for validation in draft.view.study.validations() for block in validation_blocks(validation)]
+
+
+def validation_blocks(validation: ExternalValidation) -> Iterator[Block]:
+    """What was evaluated, with its warnings, scores and plots."""
+    findings = validation.findings
+    subject = f"{validation.method} on {findings.dataset}"
+    yield Text(_what_was_done(validation), subject)
+    for warning in findings.warnings:
+        yield Text(warning.message, tone="error" if warning.code in _GRAVE else "")
+    rows = [[score.metric, with_interval(score.value, score.ci_low, score.ci_high)] for score in findings.scores]
+    reasons = [score.reason for score in findings.scores]
+    if calibration := findings.calibration:
+        for name, value in zip(FIGURES.values(), with_intervals(calibration.model_dump(), FIGURES), strict=True):
+            rows.append([f"Calibration: {name.lower()}", value])
+        reasons.append(calibration.reason)
+    yield Grid(subject, ["Measure", "Value (95% interval)"], rows)
+    yield from map(note, dict.fromkeys(filter(None, reasons)))
+    if len(findings.classes) <= _MOST_CLASSES_DRAWN:
+        of_cohort = Draft(validation.open_view())
+        plots: list[Plot[Any]] = [ROC, CALIBRATION_PLOT, DECISION_CURVE_PLOT, KAPLAN_MEIER]
+        for plot in plots:
+            yield from of_cohort.picture(plot, f"{plot.title}, {subject}")
+
+
+def _what_was_done(validation: ExternalValidation) -> str:
+    findings = validation.findings
+    text = f"It was fitted on all rows of {validation.trained_on}, and applied unchanged to {findings.rows:,} rows"
+    if (findings.origins or 0) > 1:
+        text += f" of {findings.origins:,} origins"
+    if findings.row_weight:
+        text += f", weighted by {findings.row_weight}"
+    if findings.aggregate:
+        text += ", with one prediction for each origin"
+    if findings.positive:
+        text += f", of which {findings.classes[findings.positive]:,} have the class {findings.positive}"
+    if findings.rows_left_out:
+        lacking = "target or weight" if findings.row_weight else "target"
+        text += f". {findings.rows_left_out:,} more rows have no {lacking}"
+    return f"{text}."
+
+
+EXTERNAL_VALIDATION = Section(id="validation", title="External validation", build=_external_validation)

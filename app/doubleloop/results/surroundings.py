@@ -1,0 +1,66 @@
+"""What is known of an experiment beyond its cells: how its run went, and what was done with it afterwards."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from doubleloop.prediction.findings import Findings
+from doubleloop.spec.base import Notice
+
+if TYPE_CHECKING:
+    from doubleloop.results.analyses.base import Analysis
+    from doubleloop.results.view import View
+
+
+@dataclass(frozen=True)
+class Run:
+    """How the run of an experiment went."""
+
+    # Sentences on what has gone wrong so badly that a reader must know it first.
+    alerts: Sequence[str] = ()
+    warnings: Sequence[Notice] = ()
+    failed_cells: int = 0
+    versions: Mapping[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class AnalysisJob:
+    """An analysis that was asked for. It has results only once it has succeeded."""
+
+    kind: str
+    method: str
+    dataset: str
+    warnings: Sequence[Notice]
+    results: "Analysis[Any] | None"
+    # Why it has none.
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class ExternalValidation:
+    """A final model's findings on another cohort, and a way to open its predictions there."""
+
+    method: str
+    trained_on: str
+    findings: Findings
+    open_view: Callable[[], "View"]
+
+
+class Study:
+    """The study around some cells. This one knows nothing more, as suits an evaluation or a test's arrays."""
+
+    def state(self) -> str:
+        """A text that changes whenever its analyses, final models or evaluations do."""
+        return ""
+
+    def run(self) -> Run:
+        """How the run went."""
+        return Run()
+
+    def analyses(self) -> Sequence[AnalysisJob]:
+        """The analyses that were asked for, oldest first."""
+        return ()
+
+    def validations(self) -> Sequence[ExternalValidation]:
+        """The finished evaluations of all the final models, oldest first."""
+        return ()

@@ -1,0 +1,1 @@
+"""The inner loop: its scores, its choices and its failures."""

@@ -1,0 +1,171 @@
+"""Create and describe analyses, and open their results."""
+
+import json
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, create_model
+from pydantic.fields import FieldInfo
+
+from doubleloop.errors import Conflict, Fault, Invalid
+from doubleloop.rendering.typeset import sentences
+from doubleloop.results.analyses import ANALYSES, base
+from doubleloop.results.source import Version
+from doubleloop.results.view import Filters, TrackView, View
+from doubleloop.services import jobs
+from doubleloop.services.context import Service, moment
+from doubleloop.services.experiments.status import Progress, Status, job_states
+from doubleloop.services.queue.accepting import NewJob, accept_once
+from doubleloop.services.results.stored_cells import StoredCells, trained_track
+from doubleloop.spec.base import Name, Notice, Request
+from doubleloop.store.models import Analysis, Experiment
+
+AnalysisName: Any = Literal[tuple(ANALYSES)]
+
+
+class _OfEveryKind(Request):
+    kind: AnalysisName
+    method: Name
+    dataset: Name | None = Field(None, description="Needed if the experiment has several.")
+    metric: Name | None = Field(None, description="One of the experiment's. Default: the first.")
+
+
+def _as_optional(kind: str, option: FieldInfo) -> tuple[Any, Any]:
+    """One kind's option as a field of the request that all kinds share, where it is None unless it is given."""
+    default = f"Default: {json.dumps(option.default)}." if option.default else None
+    description = sentences(f"`{kind}`: {option.title}.", option.description, default)
+    return Annotated[option.annotation, *option.metadata] | None, Field(None, description=description)
+
+
+_OPTIONS: dict[str, Any] = {
+    name: _as_optional(kind, option)
+    for kind, analysis in ANALYSES.items()
+    for name, option in analysis.options.model_fields.items()
+}
+AnalysisRequest: Any = create_model(
+    "AnalysisRequest",
+    __base__=_OfEveryKind,
+    __doc__="Which question to ask of which method. An option that the kind does not take is refused.",
+    **_OPTIONS,
+)
+
+
+class AnalysisInfo(BaseModel):
+    """An analysis: what it asks, its status and warnings, and once it has succeeded its verdict."""
+
+    id: str
+    kind: AnalysisName
+    experiment: str
+    dataset: str
+    method: str
+    metric: str
+    options: dict[str, Any] = Field(description="The kind's own, with their defaults.")
+    status: Status
+    owner: str | None
+    progress: Progress
+    failed_cells: int
+    reused_cells: int
+    seconds_left: float | None
+    error: str | None
+    verdict: str | None
+    warnings: list[Notice]
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class AnalysisResults:
+    """What is finished of an analysis, with what it takes to serve that."""
+
+    analysis: base.Analysis[Any]
+    name: str
+    version: Version
+    complete: bool
+
+
+def create(
+    service: Service, experiment: str, request: AnalysisRequest, owner: str | None, idempotency_key: str | None
+) -> AnalysisInfo:
+    """Checks the request against the finished experiment, and queues the analysis."""
+    cells = StoredCells(service, experiment)
+    view = View(cells, Filters(request.dataset, request.method, metric=request.metric))
+    make = partial(_new_job, service, cells.serial, view, request)
+    return get(service, accept_once(service, make, owner, idempotency_key, [experiment, request.model_dump()]))
+
+
+def _new_job(service: Service, experiment: int, view: View, request: AnalysisRequest) -> NewJob:
+    kind = ANALYSES[request.kind]
+    taken = list(kind.options.model_fields)
+    given = request.model_dump(exclude_none=True, include=set(_OPTIONS))
+    if foreign := [name for name in given if name not in taken]:
+        raise Invalid(*(Fault((name,), f"{request.kind} takes no {name}. Leave it out.") for name in foreign))
+    track = trained_track(view, "analyse")
+    metric = view.metrics(track.entry)[0]
+    settings, notices = kind.resolve(kind.options(**given), view, track, metric)
+    settings["metric"] = metric
+    stage = kind.stage(track.track, settings)
+    limit = service.settings.max_experiment_cells
+    if stage.cells > limit:
+        raise Invalid.at(taken[0], f"That makes {stage.cells:,} cells, and the limit is {limit:,}. Ask for fewer.")
+    job = Analysis(
+        id=f"an_{secrets.token_hex(8)}",
+        name=request.kind,
+        parent=experiment,
+        entry=track.entry.index,
+        method=track.method,
+        spec=settings,
+        warnings=[notice.model_dump() for notice in notices],
+    )
+    return NewJob(job, {(track.entry.index, track.method): [stage]})
+
+
+def get(service: Service, id: str) -> AnalysisInfo:
+    """The description of one analysis."""
+    with service.database.read() as session:
+        job, experiment = jobs.lineage(session, jobs.find(session, Analysis, id))
+        (state,) = job_states(session, [(job, experiment.spec)])
+    verdict = None
+    if job.status == "succeeded":
+        verdict = service.verdicts.get(id, lambda: results(service, id).analysis.verdict())
+    return AnalysisInfo(
+        id=id,
+        kind=job.name,
+        experiment=experiment.id,
+        dataset=experiment.spec["datasets"][job.entry]["name"],
+        method=experiment.spec["methods"][job.method]["name"],
+        metric=job.spec["metric"],
+        options={name: job.spec[name] for name in ANALYSES[job.name].options.model_fields},
+        status=job.status,
+        owner=job.owner,
+        progress=state.progress,
+        failed_cells=job.failed,
+        reused_cells=job.reused,
+        seconds_left=state.seconds_left,
+        error=job.error,
+        verdict=verdict,
+        warnings=state.warnings,
+        created_at=moment(job.created_at),
+    )
+
+
+def listing(service: Service, experiment: str) -> list[AnalysisInfo]:
+    """The experiment's analyses, oldest first."""
+    return jobs.of_parent(service, Analysis, Experiment, experiment, partial(get, service))
+
+
+def results(service: Service, id: str) -> AnalysisResults:
+    """What is finished of the analysis."""
+    with service.database.read() as session:
+        job, experiment = jobs.lineage(session, jobs.find(session, Analysis, id))
+    source = StoredCells(service, experiment.id)
+    track = TrackView(source.entries[job.entry], job.method)
+    cells = source.analysis_cells(track, job.serial)
+    # Cells that were removed meanwhile would pass for a smaller result.
+    if len(cells) < job.done:
+        raise Conflict("The analysis was deleted or started over while its results were being read. Fetch them again.")
+    warnings = [Notice(**warning) for warning in job.warnings]
+    analysis = ANALYSES[job.name](track, job.spec, cells, warnings, f"/v1/analyses/{id}")
+    version = Version(id, f"{job.done} {job.versions}", job.restarts)
+    return AnalysisResults(analysis, f"{experiment.name} {job.name}", version, job.done == job.total)

@@ -1,0 +1,70 @@
+"""Pose one of a new experiment's datasets, with the roles that the experiment gives its columns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from doubleloop.data.table import Table
+from doubleloop.data.warnings import CHECKS, warnings_about, with_whole_remedy
+from doubleloop.errors import Invalid, NotFound, quoted
+from doubleloop.experiment.spec import DatasetEntry, ExperimentSpec
+from doubleloop.methods.suitability import check_trainable
+from doubleloop.services.context import Service
+from doubleloop.services.datasets import lookup
+from doubleloop.services.experiments.roles import overridden
+from doubleloop.spec.base import Notice
+from doubleloop.spec.roles import Roles, target_names
+from doubleloop.store.models import Dataset
+from doubleloop.store.tables import open_table
+from doubleloop.tasks.aggregation import aggregated
+from doubleloop.tasks.posing import pose
+from doubleloop.tasks.problem import Problem
+
+
+@dataclass(frozen=True)
+class PosedEntry:
+    """A dataset as a new experiment will use it, before its splits are made."""
+
+    spec: DatasetEntry
+    dataset: Dataset
+    table: Table
+    problem: Problem
+    # How the table was read and what its columns are for, as the fields of an upload.
+    upload_fields: dict[str, Any]
+    notices: list[Notice]
+
+
+def pose_entry(service: Service, asked: DatasetEntry, experiment: ExperimentSpec) -> PosedEntry:
+    """The entry's table and problem, with the warnings about them. Raises Invalid."""
+    with service.database.read() as session:
+        try:
+            dataset = lookup.find(session, asked.dataset)
+        except NotFound as error:
+            raise Invalid.at("dataset", str(error)) from None
+    table = open_table(service.database, dataset)
+    uploaded = Roles(**dataset.roles)
+    roles = overridden(uploaded, asked)
+    loops = (asked.outer or experiment.outer, asked.inner or experiment.inner)
+    split_by = [loop.column for loop in loops if loop and loop.column and loop.column in table.by_name]
+    roles.exclude = list(dict.fromkeys([*(roles.exclude or ()), *split_by]))
+    spec = DatasetEntry(
+        dataset=dataset.id, name=asked.name or dataset.name, aggregate=asked.aggregate, **roles.model_dump()
+    )
+    problem = pose(table, spec)
+    check_trainable(problem, table.lines)
+    problem = aggregated(problem, spec.aggregate)
+    spec.task = problem.task.name
+    spec.positive = problem.positive_label or spec.positive
+
+    description = dataset.description
+    upload_fields = description["read_as"] | roles.model_dump()
+    notices = [Notice(**warning) for warning in description["warnings"]]
+    has_other_roles = roles != overridden(uploaded, DatasetEntry(dataset=dataset.id))
+    if has_other_roles or description.get("checks") != CHECKS:
+        # The warnings of reading come first, and stand whatever the roles.
+        of_roles = problem.notices + warnings_about(table, spec, problem, description["read_as"])
+        notices[description["warnings_of_reading"] :] = [with_whole_remedy(each, upload_fields) for each in of_roles]
+    features = {column.name for column in problem.features}
+    if former_targets := [name for name in target_names(uploaded) if name in features]:
+        message = f"The upload's target {quoted(former_targets[0])} is a feature here. If it should not be, exclude it."
+        notices.append(Notice(code="target_as_feature", message=message))
+    return PosedEntry(spec, dataset, table, problem, upload_fields, notices)

@@ -1,1 +1,0 @@
-"""The report, which drafts a paper's methods and results. The result page shows the same sections."""

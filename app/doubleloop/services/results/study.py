@@ -1,0 +1,70 @@
+"""An experiment's view, with all that the service knows of the study around it."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from sqlalchemy import select
+from typing_extensions import override
+
+from doubleloop.results.surroundings import AnalysisJob, ExternalValidation, Run, Study
+from doubleloop.results.view import Filters, View
+from doubleloop.services import analyses
+from doubleloop.services.analyses import AnalysisInfo
+from doubleloop.services.context import Service
+from doubleloop.services.experiments import lifecycle
+from doubleloop.services.models import evaluations
+from doubleloop.services.results.cohort import external_validation
+from doubleloop.services.results.stored_cells import StoredCells
+from doubleloop.store.models import Job
+
+
+def open_experiment(service: Service, id: str, filters: Filters | None = None) -> View:
+    """The view of an experiment. Raises NotFound, or Invalid for a filter that names nothing."""
+    cells = StoredCells(service, id)
+    return View(cells, filters or Filters(), StoredStudy(service, cells))
+
+
+class StoredStudy(Study):
+    """An experiment's status, analyses and evaluations, each read when it is first needed."""
+
+    def __init__(self, service: Service, cells: StoredCells) -> None:
+        self._service = service
+        self._cells = cells
+        self._id = cells.version.id
+
+    @override
+    def state(self) -> str:
+        children = select(Job.serial).where(Job.parent == self._cells.serial).correlate(None)
+        descendants = Job.serial.in_(children) | Job.parent.in_(children)
+        with self._service.database.read() as session:
+            return str(
+                session.execute(select(Job.serial, Job.status, Job.done).where(descendants).order_by(Job.serial)).all()
+            )
+
+    @override
+    def run(self) -> Run:
+        return self._cells.remembered("run", self._read_run)
+
+    def _read_run(self) -> Run:
+        info = lifecycle.get(self._service, self._id)
+        alerts = [f"{each.method} has no results on {each.dataset}. {each.reason}" for each in info.without_results]
+        if info.error and not alerts:
+            alerts = [info.error]
+        return Run(alerts, info.warnings, info.failed_cells, info.versions)
+
+    @override
+    def analyses(self) -> Sequence[AnalysisJob]:
+        return self._cells.remembered(
+            "analyses", lambda: list(map(self._analysis, analyses.listing(self._service, self._id)))
+        )
+
+    def _analysis(self, info: AnalysisInfo) -> AnalysisJob:
+        job = partial(AnalysisJob, info.kind, info.method, info.dataset, info.warnings)
+        if info.status == "succeeded":
+            return job(analyses.results(self._service, info.id).analysis, None)
+        progress = f"{info.progress.done:,} of {info.progress.total:,} cells are done"
+        return job(None, info.error or f"The analysis is {info.status}, and not finished: {progress}.")
+
+    @override
+    def validations(self) -> Sequence[ExternalValidation]:
+        return [external_validation(self._service, info) for info in evaluations.of_experiment(self._service, self._id)]

@@ -1,0 +1,60 @@
+"""Views of a few arrays, for testing results without a service."""
+
+import numpy as np
+
+from doubleloop.experiment.spec import DatasetEntry
+from doubleloop.methods.spec import ResolvedMethod
+from doubleloop.rendering.figures import Look
+from doubleloop.resampling.plan import plan_outer
+from doubleloop.resampling.spec import SplitSpec
+from doubleloop.results import PLOTS, TABLES
+from doubleloop.results.in_memory import GivenCells, GivenEntry, scored_cell
+from doubleloop.results.source import OuterResult
+from doubleloop.results.view import Filters, View
+from doubleloop.tasks.outputs import Output
+from support.inspecting import Inspected
+
+
+def view_of(frame, models, *, outer=None, metrics=None, name="d", **roles):
+    """`models` has for each method a function from training and test rows to an Output, or to None if it fails."""
+    inspected = Inspected(frame, **roles)
+    problem = inspected.problem
+    plan = plan_outer(problem, SplitSpec(**outer or {"kind": "kfold", "folds": 5}), 0, inspected.table)
+    metrics = metrics or [problem.task.default_metric]
+    spec = DatasetEntry(
+        dataset=name, name=name, outer=plan.spec, metrics=metrics, **roles | {"task": problem.task.name}
+    )
+    methods = [
+        ResolvedMethod(name=method, estimator="dummy" if method == "dummy" else "knn", preprocess=[])
+        for method in models
+    ]
+    entry = GivenEntry(spec, methods, problem, plan.splits, lambda: inspected.table)
+    cells = {}
+    for position, model in enumerate(models.values()):
+        outputs = [model(problem.rows[train], problem.rows[test]) for train, test in plan.splits]
+        cells[0, position] = [
+            OuterResult(split, None, "It failed.") if output is None else scored_cell(entry, split, output)
+            for split, output in enumerate(outputs)
+        ]
+    return View(GivenCells(name, [entry], cells))
+
+
+def of_risks(risks):
+    """The model that gives each row this risk of the second class, whatever it is trained on."""
+    risks = np.asarray(risks, float)
+    return lambda train, test: Output((risks[test] >= 0.5).astype(int), probability=np.c_[1 - risks[test], risks[test]])
+
+
+def _split_up(view, given):
+    filters = {name: given.pop(name) for name in Filters.__annotations__ if name in given}
+    return view.filtered(**filters), given
+
+
+def table(view, name, **filters_and_options):
+    view, options = _split_up(view, filters_and_options)
+    return TABLES[name].rows(view, **options).as_list()
+
+
+def plot(view, kind, format="svg", **filters_and_options):
+    asked = PLOTS[kind].asked(*_split_up(view, filters_and_options))
+    return PLOTS[kind].drawing(asked).image(asked.view, format, Look())
