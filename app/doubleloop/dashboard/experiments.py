@@ -79,6 +79,8 @@ def experiment(id: str, service: Services, request: Request) -> Response:
         return page(request, "running.html", info=info, tracks=_progress_by_track(service, id))
     threshold = checked(ReportQuery, {"threshold": filled_in(request).get("threshold")}).threshold
     view = open_experiment(service, id)
+    # First, so that a job which ends while the page is written makes it load again.
+    further_jobs = _jobs(service, id)
     in_order = [section for place in ("top", "body", "end") for section in SECTIONS if section.on_page == place]
     verdict, *sections = Draft(view, threshold, MOST_ROWS).write(in_order)
     return page(
@@ -95,7 +97,7 @@ def experiment(id: str, service: Services, request: Request) -> Response:
         plots=plots_of(view),
         external=view.external,
         analysis_options=list(_analysis_options()),
-        **_jobs(service, id),
+        **further_jobs,
     )
 
 
@@ -107,7 +109,7 @@ def progress(id: str, service: Services, request: Request) -> Response:
 
 
 @router.get("/experiments/{id}/analyses")
-def further_jobs(id: str, service: Services, request: Request) -> Response:
+def jobs_fragment(id: str, service: Services, request: Request) -> Response:
     """The fragment that lists an experiment's analyses and final models, with their progress."""
     return page(request, "jobs.html", **_jobs(service, id))
 

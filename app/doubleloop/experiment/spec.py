@@ -36,6 +36,9 @@ class DatasetEntry(Roles):
     outer: SplitSpec | None = None
     inner: SplitSpec | None = None
     metrics: MetricNames | None = None
+    answer_metric: Name | None = Field(
+        None, description="The metric that the answer speaks of. Default: the first, on which the methods are tuned."
+    )
 
 
 def _list_or_preset(value: object) -> object:

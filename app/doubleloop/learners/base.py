@@ -87,6 +87,11 @@ class Learner:
     baseline: bool = False
     # Whether it is trained elsewhere, and only its predictions are sent here.
     external: bool = False
+    # What a sentence calls it, where that is not its name with spaces.
+    title: str | None = None
+    # Among methods that are about as good, the one with the lowest is recommended: 1 for a linear model, 2 for one of
+    # a few more parts, 3 for neighbours and kernels, 4 for a forest, 5 for boosting, and 6 for whatever is unknown.
+    complexity: int = 6
 
     # Whether its default grid suits only a standardised target.
     scale_target: bool = False

@@ -89,6 +89,8 @@ XGBOOST = _booster(
     # It makes no split that gains under 1e-6, in the target's units squared.
     scale_target=True,
     needs_scaled_target=True,
+    title="XGBoost",
+    complexity=5,
 )
 
 LIGHTGBM = _booster(
@@ -114,6 +116,8 @@ LIGHTGBM = _booster(
     },
     {"min_child_samples": [5, 20], "n_estimators": [25, 50, 100, 200], "num_leaves": [4, 15]},
     former_defaults={"min_data_per_group": 100, "cat_smooth": 10.0},
+    title="LightGBM",
+    complexity=5,
 )
 
 CATBOOST = _booster(
@@ -133,4 +137,6 @@ CATBOOST = _booster(
     },
     {"depth": [3, 5], "iterations": [50, 100, 150], "learning_rate": [0.03, 0.1]},
     aliases={"n_estimators": "iterations", "max_depth": "depth"},
+    title="CatBoost",
+    complexity=5,
 )

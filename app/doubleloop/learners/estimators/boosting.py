@@ -71,4 +71,5 @@ GRADIENT_BOOSTING = Learner(
     survival=survival.BOOSTING,
     shared_axes=("max_iter",),
     shortcut="doubleloop_worker.training.shortcuts.boosting:staged_boosting",
+    complexity=5,
 )

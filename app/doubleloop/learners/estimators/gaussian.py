@@ -17,6 +17,8 @@ NAIVE_BAYES = Learner(
         },
         {"var_smoothing": [1e-9, 1e-6, 1e-3, 0.1]},
     ),
+    title="naive Bayes",
+    complexity=2,
 )
 
 
@@ -47,4 +49,6 @@ LDA = Learner(
         },
     ),
     unused=lambda fixed: ["shrinkage"] if fixed.get("solver") == "svd" else [],
+    title="linear discriminant analysis",
+    complexity=1,
 )

@@ -65,6 +65,7 @@ LOGISTIC_REGRESSION = Learner(
     preprocess=SCALED,
     shortcut="doubleloop_worker.training.shortcuts.logistic:same_steps",
     gives_log_odds=True,
+    complexity=1,
 )
 
 RIDGE = Learner(
@@ -73,6 +74,8 @@ RIDGE = Learner(
     Variant("sklearn.linear_model:Ridge", _RIDGE, _RIDGE_GRID),
     preprocess=SCALED,
     probabilities=False,
+    title="ridge regression",
+    complexity=1,
 )
 
 ELASTIC_NET = Learner(
@@ -112,6 +115,7 @@ ELASTIC_NET = Learner(
     scale_target=True,
     unused=lambda fixed: ["alpha"] if fixed.get("C") else [],
     gives_log_odds=True,
+    complexity=1,
 )
 
 LINEAR_REGRESSION = Learner(
@@ -119,4 +123,5 @@ LINEAR_REGRESSION = Learner(
     regression=Variant(
         "sklearn.linear_model:LinearRegression", {"fit_intercept": INTERCEPT, "positive": _POSITIVE_WEIGHTS}
     ),
+    complexity=1,
 )

@@ -29,4 +29,6 @@ KNN = Learner(
     shared_axes=("n_neighbors", "weights"),
     shortcut="doubleloop_worker.training.shortcuts.neighbours:one_query",
     at_most_rows=("n_neighbors",),
+    title="nearest neighbours",
+    complexity=3,
 )

@@ -52,4 +52,6 @@ MLP = Learner(
     preprocess=SCALED,
     native_multilabel=True,
     scale_target=True,
+    title="neural network",
+    complexity=6,
 )

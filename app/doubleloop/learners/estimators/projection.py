@@ -29,4 +29,6 @@ PLS = Learner(
     probabilities=False,
     at_most_rows=("n_components",),
     at_most_features=("n_components",),
+    title="partial least squares",
+    complexity=2,
 )

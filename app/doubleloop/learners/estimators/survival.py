@@ -42,6 +42,8 @@ COX = Learner(
     ),
     preprocess=SCALED,
     gives_log_hazard=True,
+    title="Cox regression",
+    complexity=1,
 )
 
 FOREST = _variant(

@@ -72,6 +72,8 @@ SVM = Learner(
     # C and epsilon are in the target's units.
     scale_target=True,
     unused=lambda fixed: ["gamma"] if fixed.get("kernel") == "linear" else [],
+    title="SVM",
+    complexity=3,
 )
 
 
@@ -105,4 +107,6 @@ LINEAR_SVM = Learner(
     survival=survival.SVM,
     preprocess=SCALED,
     probabilities=False,
+    title="linear SVM",
+    complexity=2,
 )

@@ -37,6 +37,7 @@ DECISION_TREE = Learner(
         fit_with=_FIT_VALUES,
     ),
     native_multilabel=True,
+    complexity=2,
 )
 
 
@@ -72,6 +73,7 @@ def _forest(description: str, stem: str, *, bootstrap: bool, for_survival: Varia
 
 RANDOM_FOREST = _forest(
     "Decision trees on resampled rows, averaged.", "RandomForest", bootstrap=True, for_survival=survival.FOREST
+    complexity=4,
 )
 
-EXTRA_TREES = _forest("Decision trees with random cut points, averaged.", "ExtraTrees", bootstrap=False)
+EXTRA_TREES = _forest("Decision trees with random cut points, averaged.", "ExtraTrees", bootstrap=False, complexity=4,)

@@ -18,6 +18,7 @@ from doubleloop.store.tables import open_table
 from doubleloop.tasks.aggregation import aggregated
 from doubleloop.tasks.posing import pose
 from doubleloop.tasks.problem import Problem
+from doubleloop.tasks.scoring import why_unsuitable
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ def pose_entry(service: Service, asked: DatasetEntry, experiment: ExperimentSpec
     problem = pose(table, spec)
     check_trainable(problem, table.lines)
     problem = aggregated(problem, spec.aggregate)
+    if reason := asked.answer_metric and why_unsuitable(asked.answer_metric, problem):
+        raise Invalid.at("answer_metric", reason)
+    spec.answer_metric = asked.answer_metric
     spec.task = problem.task.name
     spec.positive = problem.positive_label or spec.positive
 
