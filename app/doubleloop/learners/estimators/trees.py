@@ -68,12 +68,12 @@ def _forest(description: str, stem: str, *, bootstrap: bool, for_survival: Varia
         survival=for_survival,
         shared_axes=("n_estimators",),
         shortcut="doubleloop_worker.training.shortcuts.forest:one_forest",
+        complexity=4,
     )
 
 
 RANDOM_FOREST = _forest(
     "Decision trees on resampled rows, averaged.", "RandomForest", bootstrap=True, for_survival=survival.FOREST
-    complexity=4,
 )
 
-EXTRA_TREES = _forest("Decision trees with random cut points, averaged.", "ExtraTrees", bootstrap=False, complexity=4,)
+EXTRA_TREES = _forest("Decision trees with random cut points, averaged.", "ExtraTrees", bootstrap=False)

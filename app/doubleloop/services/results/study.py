@@ -62,8 +62,8 @@ class StoredStudy(Study):
         job = partial(AnalysisJob, info.kind, info.method, info.dataset, info.warnings)
         if info.status == "succeeded":
             return job(analyses.results(self._service, info.id).analysis, None)
-        state = "was cancelled, and is not finished" if info.status == "cancelled" else "is not finished"
-        return job(None, info.error or f"The analysis {state}.")
+        progress = f"{info.progress.done:,} of {info.progress.total:,} cells are done"
+        return job(None, info.error or f"The analysis is {info.status}, and not finished: {progress}.")
 
     @override
     def validations(self) -> Sequence[ExternalValidation]:
