@@ -138,9 +138,10 @@ def test_a_plot_that_does_not_apply_says_why(embedded):
     experiment = embedded.run(
         datasets=[embedded.upload(blobs(classes=3), target="y")["id"]], methods=[{"estimator": "svm"}]
     )
-    reasons = {"differences": "no datasets with pairs", "critical-difference": "one method", "tuning": "no tuned"}
+    reasons = {"differences": "no datasets with pairs", "critical-difference": "Ranks need", "tuning": "no tuned"}
     for kind, words in (reasons | {"roc": "Name one in label", "origins": "origins"}).items():
         assert words in " ".join(refusal(experiment.get(f"plots/{kind}.svg")).values())
+    assert "one method" in refusal(experiment.get("ranks"))["/method"]
     assert "add calibration" in refusal(experiment.get("plots/calibration.svg", label=2))["/kind"]
     assert experiment.get("plots/roc.pdf", label=2).content.startswith(b"%PDF")
     assert ok(experiment.get("comparison"))["items"] == []

@@ -147,7 +147,7 @@ def test_an_absent_class_and_an_absent_category_shift_no_code(mixed):
     assert "'a'" in warnings_of(found)["absent_classes"]
     assert [row["slope"] is None for row in found["calibration_by_class"]] == [True, False, False]
     assert plot(model, found, "roc.png").is_success
-    assert "no curve" in refusal(plot(model, found, "roc.png", label="a")).popitem()[1]
+    assert "No method has a curve" in refusal(plot(model, found, "roc.png", label="a")).popitem()[1]
 
 
 @pytest.mark.parametrize(
