@@ -1,4 +1,4 @@
-"""Calibration, decision curves and the rates at a threshold, and all the clinical results where little has worked."""
+"""The clinical results of real fits: where little has worked, for each task, and in pages and files."""
 
 import io
 from functools import partial
@@ -6,11 +6,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 from support.api import ok, refusal
 from support.data import blobs
-from support.risks import GIVEN, ends, risks_at
+from support.risks import GIVEN, risks_at
 from support.servers import eventually
 
 TABLES = {
@@ -39,29 +38,7 @@ def mixed(embedded, dataset):
     return embedded.run(datasets=[dataset], methods=[GIVEN[0], *others, FAILING], metrics=["roc_auc", "accuracy"])
 
 
-@pytest.mark.parametrize(("asked", "label", "risk"), [({}, "ill", 1 - FRAME.a), ({"label": "well"}, "well", FRAME.a)])
-def test_the_rates_at_a_threshold_and_the_net_benefit_follow_from_the_counts(mixed, asked, label, risk):
-    (row,) = mixed.items("operating-point", method="a", threshold=0.3, **asked)
-    has, said = FRAME.y == label, risk >= 0.3
-    for name, right in {
-        "sensitivity": said[has],
-        "specificity": ~said[~has],
-        "ppv": has[said],
-        "npv": ~has[~said],
-    }.items():
-        interval = stats.binomtest(right.sum(), len(right)).proportion_ci(method="wilson")
-        assert (row[name], *ends(row, name)) == pytest.approx((right.mean(), *interval))
-    point = mixed.items("decision-curve", method="a", **asked)[29]
-    assert point["net_benefit"] == pytest.approx((said & has).mean() - (said & ~has).mean() * 3 / 7)
-    whole = mixed.items("calibration", method="a", **asked)[0]
-    assert whole["observed_expected"] == pytest.approx(has.sum() / risk.sum())
-    assert {each["positive"] for each in (row, point, whole)} == {label}
-
-
-def test_a_threshold_that_none_or_all_reach_leaves_one_predictive_value_undefined(mixed):
-    everyone, nobody = (mixed.items("operating-point", method="a", threshold=each)[0] for each in (0, 1))
-    assert (everyone["sensitivity"], everyone["specificity"], everyone["npv"]) == (1, 0, None)
-    assert (nobody["sensitivity"], nobody["ppv"], nobody["reason"]) == (0, None, "No row is predicted positive.")
+def test_a_threshold_must_be_given_and_be_a_risk(mixed):
     for wrong in ({}, {"threshold": 1.5}, {"threshold": "nan"}):
         assert "/threshold" in refusal(mixed.get("operating-point", **wrong))
 

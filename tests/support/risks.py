@@ -28,5 +28,12 @@ def risks_at(sizes, seed=0):
     return frame.assign(y=(random.random(len(frame)) < frame.a).astype(int), clinic=clinic)
 
 
+def recordings():
+    """Sixty patients, each with one label and three recordings."""
+    frame = risks_at([3] * 60)
+    frame = frame.assign(y=frame.groupby("clinic").y.transform("first"))
+    return frame.assign(ward=np.repeat(["east", "west"], 90))
+
+
 def ends(row, name="ci"):
     return row[f"{name}_low"], row[f"{name}_high"]

@@ -1,7 +1,9 @@
 """Views of a few arrays, for testing results without a service."""
 
 import numpy as np
+import pytest
 
+from doubleloop.errors import Invalid
 from doubleloop.experiment.spec import DatasetEntry
 from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.rendering.figures import Look
@@ -16,10 +18,14 @@ from support.inspecting import Inspected
 
 
 def view_of(frame, models, *, outer=None, metrics=None, name="d", **roles):
-    """`models` has for each method a function from training and test rows to an Output, or to None if it fails."""
+    """`models` has for each method a function from training and test rows to an Output, or to None if it fails.
+
+    With `outer={}`, the splits are those that an experiment has by default.
+    """
     inspected = Inspected(frame, **roles)
     problem = inspected.problem
-    plan = plan_outer(problem, SplitSpec(**outer or {"kind": "kfold", "folds": 5}), 0, inspected.table)
+    outer = {"kind": "kfold", "folds": 5} if outer is None else outer
+    plan = plan_outer(problem, SplitSpec(**outer), 0, inspected.table)
     metrics = metrics or [problem.task.default_metric]
     spec = DatasetEntry(
         dataset=name, name=name, outer=plan.spec, metrics=metrics, **roles | {"task": problem.task.name}
@@ -45,6 +51,17 @@ def of_risks(risks):
     return lambda train, test: Output((risks[test] >= 0.5).astype(int), probability=np.c_[1 - risks[test], risks[test]])
 
 
+def of_columns(frame, *names):
+    """A model for each of these columns of risks, by its name."""
+    return {name: of_risks(frame[name]) for name in names}
+
+
+def of_prevalence(y):
+    """The model that gives every row the share of the second class among its training rows, as the dummy does."""
+    y = np.asarray(y, float)
+    return lambda train, test: of_risks(np.full(len(y), y[train].mean()))(train, test)
+
+
 def _split_up(view, given):
     filters = {name: given.pop(name) for name in Filters.__annotations__ if name in given}
     return view.filtered(**filters), given
@@ -58,3 +75,10 @@ def table(view, name, **filters_and_options):
 def plot(view, kind, format="svg", **filters_and_options):
     asked = PLOTS[kind].asked(*_split_up(view, filters_and_options))
     return PLOTS[kind].drawing(asked).image(asked.view, format, Look())
+
+
+def refused(result, view, name, **filters_and_options):
+    """The details, by pointer, with which `table` or `plot` is refused."""
+    with pytest.raises(Invalid) as caught:
+        result(view, name, **filters_and_options)
+    return {"/" + "/".join(map(str, fault.path)): fault.detail for fault in caught.value.faults}
