@@ -12,7 +12,6 @@ from sqlalchemy.exc import OperationalError
 
 from doubleloop.errors import Forbidden, Unavailable
 from doubleloop.services.context import Service
-from doubleloop.services.queue import monitoring
 from doubleloop.store import schema
 
 log = logging.getLogger(__name__)
@@ -48,6 +47,8 @@ def run_server(service: Service, host: str, port: int) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     # uvicorn raises the signal again once it has stopped. This lets the workers hand back their work then.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    # The imports make many objects and little garbage, so collecting meanwhile only slows the start.
+    gc.disable()
     with _delivery(service):
         # Imported here, so that the trainers warm up meanwhile.
         import uvicorn
@@ -68,6 +69,7 @@ def run_server(service: Service, host: str, port: int) -> None:
             forwarded_allow_ips=service.settings.trusted_proxies,
         )
         gc.freeze()
+        gc.enable()
         # A request takes the interpreter's lock many times, and by default waits 5 ms each time for a busy thread.
         sys.setswitchinterval(0.001)
         log.info("Serving on http://%s:%d (the dashboard; /docs describes the API)", host, listener.getsockname()[1])
@@ -100,6 +102,8 @@ def run_celery_worker(service: Service) -> None:
 
 def check_worker(service: Service) -> None:
     """Raises Unavailable unless a worker on this host has a working slot."""
+    from doubleloop.services.queue import monitoring
+
     if reason := _why_not_ready(service):
         raise Unavailable(f"No worker can run: {reason}")
     on_this_host = [

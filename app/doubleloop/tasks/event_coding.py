@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-from scipy.stats import rankdata
 
 from doubleloop.arrays import Array, Floats
 from doubleloop.errors import Invalid, listed, quoted
@@ -82,5 +81,8 @@ def _chance_of_later(is_event: Array, times: Floats) -> float:
     censored = len(times) - events
     if min(events, censored) < _FEWEST_ROWS:
         return 0.5
+    # Imported here, as it would double the time that each process takes to read a file.
+    from scipy.stats import rankdata
+
     chance = (rankdata(times)[is_event].mean() - (events + 1) / 2) / censored
     return float(chance - np.sqrt((len(times) + 1) / (12 * events * censored)))
