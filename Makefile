@@ -13,13 +13,16 @@ else
 EXTRAS := dev,mlflow
 endif
 
-.PHONY: demo serve test test-lowest lint lint-js format-js bench bench-tuners simulate chaos openapi constraints freeze
+.PHONY: demo serve quick test test-lowest lint lint-js format-js bench bench-tuners simulate chaos openapi constraints freeze
 
 demo: $(READY)
 	$(BIN)/doubleloop demo
 
 serve: $(READY)
 	$(BIN)/doubleloop serve
+
+quick: $(READY)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" --ignore tests/acceptance --ignore tests/faults
 
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist loadfile
@@ -67,7 +70,7 @@ simulate: $(READY)
 	$(BIN)/python benchmarks/permutations.py null
 
 chaos: $(READY)
-	CHAOS_FAULTS=100 $(BIN)/pytest -s --timeout 3000 tests/faults/test_chaos.py
+	CHAOS_FAULTS=100 $(BIN)/pytest -s --timeout 3000 tests/faults/test_cluster.py -k random_faults
 
 openapi: $(READY)
 	UPDATE_OPENAPI=1 $(BIN)/pytest tests/acceptance/test_openapi.py -k checked_in

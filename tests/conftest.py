@@ -11,6 +11,12 @@ from support.servers import Postgres, Redis, Server, Worker  # noqa: E402
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_itemcollected(item):
+    """`make quick` starts no server but `embedded`."""
+    if {"postgres", "one_worker"} & set(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def one_thread():
     """On busy cores, threads that wait for each other make a small fit a hundred times slower."""
@@ -34,6 +40,13 @@ def embedded(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def one_worker(tmp_path_factory):
+    with Server(data_dir=tmp_path_factory.mktemp("one"), workers=1) as server:
+        yield server.api
+        assert server.tracebacks == []
+
+
+@pytest.fixture(scope="session")
 def cluster(postgres):
     with Redis() as broker:
         settings = {"database_url": postgres.new_database(), "broker_url": broker.url}
@@ -43,13 +56,13 @@ def cluster(postgres):
                 assert process.tracebacks == []
 
 
-@pytest.fixture(params=["embedded", "cluster"])
+@pytest.fixture(params=["embedded", pytest.param("cluster", marks=pytest.mark.slow)])
 def api(request):
     """A running service: on SQLite, and then on PostgreSQL with Redis and two Celery workers."""
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def database_url(request, tmp_path):
     """Of an empty database."""
     if request.param == "sqlite":

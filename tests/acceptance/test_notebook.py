@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from support.needs import ROOT, reference
-from support.servers import Server
 
 
 def run_notebook(api):
@@ -19,9 +18,8 @@ def run_notebook(api):
 
 
 @pytest.fixture(scope="module")
-def from_one_worker(tmp_path_factory):
-    with Server(data_dir=tmp_path_factory.mktemp("one"), workers=1) as server:
-        return run_notebook(server.api).tables()
+def from_one_worker(one_worker):
+    return run_notebook(one_worker).tables()
 
 
 def test_published_results_from_two_workers(api, from_one_worker):

@@ -1,11 +1,15 @@
 """After each fault, and with nobody stepping in, an experiment has exactly the tables of an undisturbed run."""
 
+import os
+import random
 import signal
+import time
+from collections import Counter
 
 import pytest
 
 from support.api import refusal
-from support.cluster import Cluster, all_gone, finished, frozen, kill_trainers, restart, spec_of_real_fits
+from support.cluster import LEASE, Cluster, all_gone, finished, frozen, kill_trainers, restart, spec_of_real_fits
 from support.servers import eventually
 
 
@@ -90,3 +94,38 @@ def test_redis_down_at_submission(parts):
     experiment = parts.api.submit(**parts.spec)
     parts.redis.start()
     assert finished(parts.api, experiment.id).tables() == parts.undisturbed
+
+
+def freeze(process, seconds):
+    with frozen(process):
+        time.sleep(seconds)
+
+
+def test_no_cell_is_lost_doubled_or_changed_by_random_faults(parts):
+    """The faults are seeded. `make chaos` applies 100."""
+    rng, applied = random.Random(int(os.environ.get("CHAOS_SEED", 0))), Counter()
+    api, experiments, running = parts.api, [], []
+    faults = {
+        "kill a trainer": lambda: kill_trainers(rng.choice(parts.workers)),
+        "kill a worker": lambda: restart(rng.choice(parts.workers)),
+        "stop a worker": lambda: restart(rng.choice(parts.workers), signal.SIGTERM),
+        "freeze a worker": lambda: freeze(rng.choice(parts.workers), rng.uniform(0, 2 * LEASE)),
+        "kill an API": lambda: restart(rng.choice(parts.servers)),
+        "kill Redis": lambda: restart(parts.redis),
+        "freeze Redis": lambda: freeze(parts.redis, rng.uniform(0, 2 * LEASE)),
+        "crash PostgreSQL": lambda: restart(parts.postgres, signal.SIGQUIT),
+        "repeat messages": lambda: parts.repeat_messages(20),
+        "cancel and resume": lambda: [api.post(f"{running[0].url}/{verb}") for verb in ("cancel", "resume")],
+    }
+    for _ in range(int(os.environ.get("CHAOS_FAULTS", 4))):
+        running = [experiment for experiment in running if experiment.info["status"] != "succeeded"]
+        while len(running) < 2:
+            running.append(parts.servers[len(experiments) % 2].api.submit(**parts.spec))
+            experiments.append(running[-1])
+        time.sleep(rng.uniform(0, 1))
+        name = rng.choice(list(faults))
+        faults[name]()
+        applied[name] += 1
+    for experiment in experiments:
+        assert finished(api, experiment.id).tables() == parts.undisturbed
+    print(f"\n{applied.total()} faults during {len(experiments)} experiments: {dict(applied)}")

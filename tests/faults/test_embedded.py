@@ -19,7 +19,7 @@ LONG = 3600
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
-    with Server(data_dir=folder, workers=2, lease_seconds=LONG) as server:
+    with Server(data_dir=folder, workers=2, lease_seconds=LONG, fit_memory_mb=600) as server:
         server.folder, server.spec = folder, spec_of_real_fits(server.api, 0.02)
         server.undisturbed = server.api.run(**server.spec).tables()
         yield server
@@ -79,24 +79,31 @@ def test_a_second_service_cannot_take_the_folder(server):
     assert "Another service" in subprocess.run(command, env=environment(), capture_output=True, text=True).stderr
 
 
-@pytest.mark.parametrize(
-    ("act", "cause"), [("segfault", "SIGSEGV"), ("hang", "time limit of 5 s"), ("hoard", "memory limit")]
-)
-def test_a_fit_that_kills_its_process_fails_only_its_own_cell(tmp_path, act, cause):
-    # Only the fit that hangs meets a short time limit. On a busy machine the others might reach it first.
-    limits = {"fit_timeout_seconds": 5 if act == "hang" else LONG, "fit_memory_mb": 600}
+def only_failure(api, act):
+    """The error of the one candidate that acts so, among others that must succeed."""
     grid = [{"var_smoothing": [0.1]}, {"act": [act]}, {"var_smoothing": [1]}]
-    with Server(data_dir=tmp_path, workers=1, **limits) as server:
-        experiment = server.api.run(
-            datasets=[server.api.upload(blobs(), target="y")["id"]],
-            methods=[{"estimator": "troublemaker", "grid": grid}],
-            outer={"repeats": 1},
-            inner={"kind": "holdout"},
-        )
-        (failure,) = experiment.items("failures")
-        assert failure["params"] == {"act": act}
-        assert cause in failure["error"]
-        assert experiment.values()[0] > 0
+    experiment = api.run(
+        datasets=[api.upload(blobs(), target="y")["id"]],
+        methods=[{"estimator": "troublemaker", "grid": grid}],
+        outer={"repeats": 1},
+        inner={"kind": "holdout"},
+        reuse=False,
+    )
+    (failure,) = experiment.items("failures")
+    assert failure["params"] == {"act": act}
+    assert experiment.values()[0] > 0
+    return failure["error"]
+
+
+@pytest.mark.parametrize(("act", "cause"), [("segfault", "SIGSEGV"), ("hoard", "memory limit")])
+def test_a_fit_that_kills_its_process_fails_only_its_own_cell(server, act, cause):
+    assert cause in only_failure(server.api, act)
+
+
+def test_a_fit_that_hangs_fails_only_its_own_cell(tmp_path):
+    # On a busy machine, the fits of other tests might reach so short a limit.
+    with Server(data_dir=tmp_path, workers=1, fit_timeout_seconds=5) as server:
+        assert "time limit of 5 s" in only_failure(server.api, "hang")
 
 
 def test_cancelling_ends_the_running_fits(server, tmp_path):

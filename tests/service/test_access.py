@@ -9,6 +9,8 @@ from support.api import Api, ok, refusal
 from support.data import blobs
 from support.servers import Server, environment, eventually
 
+pytestmark = pytest.mark.slow
+
 
 def command(folder, *arguments):
     line = [sys.executable, "-m", "doubleloop", *arguments, "--data-dir", folder]

@@ -14,7 +14,6 @@ from sklearn.svm import SVC
 
 from support.api import ok, refusal, warnings_of
 from support.data import blobs
-from support.servers import Server
 
 RANGES = {"C": {"low": 0.01, "high": 100, "log": True}, "gamma": {"low": 0.001, "high": 10, "log": True}}
 SMALL = {"outer": {"repeats": 2}, "inner": {"folds": 3}, "metrics": ["accuracy"]}
@@ -37,15 +36,9 @@ def mean_scores(experiment, split):
     return cells.groupby(cells.groupby("fold").cumcount()).agg(columns)
 
 
-@pytest.fixture(scope="module")
-def by_one_worker(tmp_path_factory):
-    with Server(data_dir=tmp_path_factory.mktemp("one"), workers=1) as server:
-        yield server.api
-
-
 @EACH
-def test_the_workers_and_the_mode_change_nothing(api, by_one_worker, method):
-    assert run(api, method).tables() == run(by_one_worker, method).tables()
+def test_the_workers_and_the_mode_change_nothing(api, one_worker, method):
+    assert run(api, method).tables() == run(one_worker, method).tables()
 
 
 @EACH
@@ -96,6 +89,7 @@ def test_halving_keeps_the_best_and_the_last_round_decides(embedded, method, siz
         assert best["inner_score"] == pytest.approx(rounds[-1].value.max())
 
 
+@pytest.mark.slow
 @EACH
 def test_cells_are_reused_and_every_answer_is_served(api, method):
     first, experiment = run(api, method, reuse=True), run(api, method, reuse=True)

@@ -167,6 +167,7 @@ def test_calibration_and_threshold_are_fitted_on_folds_of_whole_origins(embedded
     assert found == tuned.fit(train[X], train.y).predict(test[X]).tolist()
 
 
+@pytest.mark.slow
 def test_changing_a_test_row_changes_nothing_that_was_fitted(embedded):
     frame = messy()
     test = np.flatnonzero(frame.clinic < "c04").tolist()

@@ -89,6 +89,7 @@ def test_cells_are_shared_only_with_runs_that_aggregate_alike(embedded):
     assert [run.info["reused_cells"] for run in runs] == [0, 0, 0, 15]
 
 
+@pytest.mark.slow
 def test_shortcuts_and_halving_change_nothing(embedded):
     halving = {"strategy": "halving", "candidates": 4, "factor": 2, "ranges": {"C": [0.01, 0.1, 1, 10]}}
     methods = [
@@ -110,6 +111,7 @@ WRAPPED = [
 PLAIN = [{"estimator": "svm"}, {"estimator": "knn"}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("how", "classes", "fields", "methods", "scored_by"),
     [
@@ -143,6 +145,7 @@ def test_what_cannot_be_aggregated_is_refused_with_a_remedy(embedded):
     assert f"1 of the 48 origins: '{frame.who[row]}'" in refused(entry(embedded, frame, "vote"))
 
 
+@pytest.mark.slow
 def test_a_final_model_says_that_it_predicts_rows(embedded):
     frame = people()
     model = FinalModel(embedded.run(datasets=[entry(embedded, frame, "mean")], methods=[LOGISTIC], **FOLDS), "m")

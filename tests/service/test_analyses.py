@@ -124,6 +124,7 @@ def test_bad_requests_name_their_field(embedded, frame):
     refusal(experiment.analyse("importance").get("null"), 404)
 
 
+@pytest.mark.slow
 def test_an_analysis_is_cancelled_resumed_and_deleted(api, frame):
     experiment = run(api, frame, {"name": "m", "estimator": "troublemaker", "params": {"seconds": 0.05}}, reuse=False)
     test = experiment.analyse("permutation_test", permutations=40)
@@ -141,6 +142,7 @@ def test_an_analysis_is_cancelled_resumed_and_deleted(api, frame):
     refusal(api.get(test.url), 404)
 
 
+@pytest.mark.slow
 def test_the_client_the_command_the_report_and_the_bundle(embedded, frame, tmp_path):
     experiment = run(embedded, frame.rename(columns={"x0": "<i>$a$"}))
     with Client(str(embedded.base_url)) as client:

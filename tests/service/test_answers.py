@@ -114,6 +114,7 @@ def test_files_hold_the_same_numbers_and_names_stay_text(experiment):
     refusal(experiment.get("scores", format="latex"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", ["embedded"], indirect=True)
 def test_the_report_stands_alone(experiment):
     page = experiment.get("report.html").raise_for_status().text

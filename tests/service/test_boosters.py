@@ -10,6 +10,8 @@ from support.data import patients
 from support.models import FinalModel, assert_bundle_reproduces, assert_same_answers
 from support.needs import libraries
 
+pytestmark = pytest.mark.slow
+
 NAMES = ("xgboost", "lightgbm", "catboost")
 FRAME = patients()
 METHODS = [{"estimator": name, "params": {"learning_rate": 0.2}, "grid": {"n_estimators": [3, 12]}} for name in NAMES]

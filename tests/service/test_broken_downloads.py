@@ -23,6 +23,8 @@ from support.api import ok, refusal
 from support.data import blobs
 from support.servers import Server
 
+pytestmark = pytest.mark.slow
+
 METHODS = [{"estimator": "dummy", "name": f"dummy {n}"} for n in range(4)]
 ROUTES = [
     *(f"scores?format={format}" for format in ("json", "csv", "xlsx", "parquet")),
@@ -94,21 +96,20 @@ def test_pages_do_not_mix_two_runs(stored, monkeypatch):
     assert ok(http.get(f"/v1/experiments/{id}/scores"))["items"] == []
 
 
-def test_a_csv_under_way_breaks_off(database_url):
-    with Server(database_url=database_url, workers=1) as server:
-        id = server.api.upload(blobs(rows=20_000, columns=1), target="y")["id"]
-        spec = {"datasets": [id], "methods": METHODS}
+def test_a_csv_under_way_breaks_off(api):
+    """It must log no traceback either, which the shared services check when they stop."""
+    id = api.upload(blobs(rows=20_000, columns=1), target="y")["id"]
+    spec = {"datasets": [id], "methods": METHODS}
 
-        experiment, received = server.api.run(**spec), io.BytesIO()
-        with server.api.stream("GET", f"{experiment.url}/predictions?format=csv") as response:
-            server.api.delete(experiment.url).raise_for_status()
-            with pytest.raises(httpx.RemoteProtocolError):
-                received.writelines(response.iter_bytes())
-        with pytest.raises(pd.errors.ParserError):
-            pd.read_csv(io.BytesIO(received.getvalue()))
+    experiment, received = api.run(**spec), io.BytesIO()
+    with api.stream("GET", f"{experiment.url}/predictions?format=csv") as response:
+        api.delete(experiment.url).raise_for_status()
+        with pytest.raises(httpx.RemoteProtocolError):
+            received.writelines(response.iter_bytes())
+    with pytest.raises(pd.errors.ParserError):
+        pd.read_csv(io.BytesIO(received.getvalue()))
 
-        experiment, transport = server.api.run(**spec), Transport(server.url, None, 0)
-        transport.http.event_hooks["response"] = [lambda _: server.api.delete(experiment.url)]
-        with pytest.raises(ClientError, match="broke off"):
-            transport.request("GET", f"{experiment.url}/predictions?format=csv")
-        assert server.tracebacks == []
+    experiment, transport = api.run(**spec), Transport(str(api.base_url), None, 0)
+    transport.http.event_hooks["response"] = [lambda _: api.delete(experiment.url)]
+    with pytest.raises(ClientError, match="broke off"):
+        transport.request("GET", f"{experiment.url}/predictions?format=csv")

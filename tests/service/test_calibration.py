@@ -18,6 +18,7 @@ def noise(embedded):
     return frame, embedded.upload(frame, target="y")["id"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [[], ["ridge", "linear_svm"]], ids=["default", "usual"])
 @pytest.mark.parametrize("metrics", [["roc_auc", "accuracy"], ["accuracy", "roc_auc"]])
 def test_one_more_metric_changes_no_other_score(embedded, noise, names, metrics):
@@ -31,6 +32,7 @@ def test_one_more_metric_changes_no_other_score(embedded, noise, names, metrics)
     assert all(0 < value < 1 for value in more.values(metric="brier_score"))
 
 
+@pytest.mark.slow
 def test_the_weak_signal_keeps_its_aucs(embedded):
     id = embedded.upload(reference("mistakes/weak-signal.csv").read_bytes(), target="ill")["id"]
     without, more = (
@@ -41,6 +43,7 @@ def test_the_weak_signal_keeps_its_aucs(embedded):
     assert None not in more.values(metric="brier_score")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [{"estimator": "svm"}, {"estimator": "knn", "threshold": "f1"}])
 def test_probabilities_only_reaches_the_bundle_the_paragraph_and_the_final_model(embedded, noise, method, tmp_path):
     frame, id = noise
@@ -71,6 +74,7 @@ def test_a_calibration_that_reverses_the_ranking_is_warned_of(embedded, noise):
     assert "calibration_reversed_ranking" not in warnings(embedded.upload(blobs(), target="y")["id"])
 
 
+@pytest.mark.slow
 def test_weights_are_kept_in_a_cell_that_lacks_a_class(embedded, tmp_path):
     frame = blobs(classes=3).sort_values("y", ignore_index=True).replace({"y": {0: "a", 1: "b", 2: "c"}})
     method = {"estimator": "logistic_regression", "params": {"class_weight": {"c": 9}}, "calibration": "sigmoid"}

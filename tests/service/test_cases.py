@@ -115,6 +115,7 @@ def test_pooled_auc_of_a_prior_is_not_zero(run):
     assert "different models" in row["pooled_reason"]
 
 
+@pytest.mark.slow
 def test_selection_happens_inside_the_folds(run):
     frame = pd.DataFrame(np.random.RandomState(0).normal(size=(40, 2000))).add_prefix("g").assign(y=np.arange(40) % 2)
     methods = [{"estimator": "logistic_regression", "preprocess": ["select_k_best"]}]

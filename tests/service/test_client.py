@@ -14,6 +14,8 @@ from support.cluster import restart
 from support.data import blobs
 from support.servers import Server, eventually, free_port
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def client(embedded):

@@ -14,6 +14,8 @@ from support.data import blobs
 from support.needs import ROOT
 from support.servers import Process, environment, eventually, free_port
 
+pytestmark = pytest.mark.slow
+
 DOUBLELOOP = [sys.executable, "-m", "doubleloop"]
 
 

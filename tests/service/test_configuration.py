@@ -19,6 +19,8 @@ from support.data import blobs
 from support.needs import program
 from support.servers import Server, environment, eventually
 
+pytestmark = pytest.mark.slow
+
 
 def command(folder, *arguments, **settings):
     words = [sys.executable, "-m", "doubleloop", *arguments]

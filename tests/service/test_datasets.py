@@ -23,6 +23,7 @@ def test_upload_describes_the_table(api):
     assert ok(api.get(response.headers["location"])) == ok(api.get(f"/v1/datasets/{dataset['name']}")) == dataset
 
 
+@pytest.mark.slow
 def test_gzipped_file_without_a_header(api):
     name = secrets.token_hex(4)
     dataset = api.upload(gzip.compress(CSV.partition("\n")[2].encode()), f"{name}.csv.gz", target="col3")
@@ -115,11 +116,13 @@ def test_infinite_values_are_named_with_a_remedy_that_works(embedded):
     assert embedded.validate(datasets=[embedded.upload(content, target="y", missing='{"*": ["inf", "-inf"]}')["id"]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("head", [b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"$FL2", b"<stata_dta>", b"\x89PNG"])
 def test_a_corrupt_file_is_refused(embedded, head):
     assert "/file" in refusal(embedded.try_upload(head + bytes(range(256)) * 9))
 
 
+@pytest.mark.slow
 def test_limits_answer_413(tmp_path):
     with Server(data_dir=tmp_path, workers=0, max_upload_mb=0.3, max_rows=1000, read_memory_mb=30) as server:
         assert "larger" in refusal(server.api.try_upload("1,2\n" * 100_000), 413)[None]

@@ -3,11 +3,14 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
 from click.testing import CliRunner
 
 from doubleloop.cli.main import main
 from support.data import blobs
 from support.servers import Server
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_files_shrink_with_a_deletion_and_an_older_database_after_compacting(tmp_path):

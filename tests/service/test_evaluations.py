@@ -272,6 +272,7 @@ def test_several_labels(embedded):
     assert "lacks: 'z'" in refusal(post(model, new.drop(columns="z")))["/dataset"]
 
 
+@pytest.mark.slow
 def test_the_client_and_the_command(embedded, tmp_path):
     old, new = halves(blobs(rows=120, seed=6))
     new.to_csv(file := tmp_path / "later-rows.csv", index=False)
@@ -293,6 +294,7 @@ def test_the_client_and_the_command(embedded, tmp_path):
         assert kept.plot("confusion", "pdf").content.startswith(b"%PDF")
 
 
+@pytest.mark.slow
 def test_a_restart_an_unfinished_model_and_a_read_key(tmp_path):
     old, new = halves(blobs())
     with Server(data_dir=tmp_path, workers=1) as server:

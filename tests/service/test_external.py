@@ -157,6 +157,7 @@ def test_a_bad_request_stores_nothing_and_says_why(waiting):
     assert experiment.items("scores", method="outside") == []
 
 
+@pytest.mark.slow
 def test_sending_again_is_harmless_and_replacing_is_on_record(waiting):
     experiment, good = waiting
     assert ok(send(experiment, good[:10]))["awaiting"] == [1, 2]
@@ -236,6 +237,7 @@ def test_what_r_pandas_and_the_service_itself_write_is_taken(embedded):
         assert experiment.values(method="outside") == experiment.values(method="lda")
 
 
+@pytest.mark.slow
 def test_a_large_body_is_read_apart_with_the_same_scores_and_refusals(api):
     experiment = start(api, blobs(), {"estimator": "lda"}, metrics=["log_loss"])
     padded = experiment.get("predictions", method="lda", format="csv").text + "\n" * 1_100_000
@@ -244,6 +246,7 @@ def test_a_large_body_is_read_apart_with_the_same_scores_and_refusals(api):
     assert experiment.values(method="outside") == experiment.values(method="lda")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_reversed_and_misplaced_predictions_are_warned_of_until_they_are_replaced(embedded, task):
     frame = blobs(150, seed=3)

@@ -79,6 +79,7 @@ def test_stability(embedded):
     assert (noise["stability"] < 0.45, abs(noise["beyond_chance"]) < 0.2) == (True, True), noise
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [
@@ -114,6 +115,7 @@ def test_odds_ratios_are_in_the_columns_own_units(embedded, frame):
     assert ratios == pytest.approx(np.exp(expected), rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_model_asks_only_for_what_it_uses_whatever_wraps_it(embedded, frame):
     wrapped = {"estimator": "svm", "calibration": {"probabilities_only": True, "folds": 2}, "threshold": {"folds": 2}}
     model = FinalModel(run(embedded, frame, LOGISTIC | TOP | wrapped, fields={"positive": "ill"}), "m")
@@ -126,6 +128,7 @@ def test_a_model_asks_only_for_what_it_uses_whatever_wraps_it(embedded, frame):
     assert embedded.post(f"{model.url}/evaluations", json={"dataset": other}).status_code == 201
 
 
+@pytest.mark.slow
 def test_a_method_with_features_sees_only_those(api, frame, tmp_path):
     both = run(api, frame, LOGISTIC | {"features": ["ward", "x2"]}, LOGISTIC | {"name": "all"})
     alone = run(api, frame[["x2", "ward", "y"]], LOGISTIC)
@@ -134,6 +137,7 @@ def test_a_method_with_features_sees_only_those(api, frame, tmp_path):
     assert_bundle_reproduces(both, tmp_path)
 
 
+@pytest.mark.slow
 def test_confounds_are_regressed_out_within_each_fit(embedded, frame, tmp_path):
     method = LOGISTIC | {"confounds": ["x0", "ward"]}
     experiment = run(embedded, frame, method, fields={"exclude": "x0"}, metrics=["log_loss"])

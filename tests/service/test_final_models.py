@@ -29,6 +29,7 @@ def model_of(api, table, method=LOGISTIC, outer=None, **fields):
     return FinalModel(api.run(datasets=[id], methods=[method], outer=outer or {"repeats": 1}), "m")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrappers", [{}, {"calibration": {"folds": 2}, "threshold": {"folds": 2}}])
 def test_the_download_reads_the_uploaded_table_as_the_service_did(embedded, wrappers):
     frame = blobs().assign(

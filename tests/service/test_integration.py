@@ -16,6 +16,8 @@ from support.cluster import restart
 from support.data import blobs
 from support.servers import Server, eventually
 
+pytestmark = pytest.mark.slow
+
 SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 
 

@@ -21,6 +21,7 @@ def pages(experiment):
     return [html.unescape(page.raise_for_status().text) for page in found]
 
 
+@pytest.mark.slow
 def test_a_method_that_fails_everywhere_changes_nothing_for_the_others(embedded, seven):
     without, with_it = (
         embedded.run(datasets=seven, methods=methods, outer={"folds": 5}) for methods in (METHODS, [*METHODS, FAILING])
@@ -52,6 +53,7 @@ def test_the_order_of_the_datasets_does_not_matter(embedded, seven):
     assert (first[0]["datasets"], "not scored by accuracy: 'values'" in first[0]["verdict"]) == (7, True)
 
 
+@pytest.mark.slow
 def test_pages_give_the_reason_for_what_they_lack(embedded, seven):
     three = embedded.upload(blobs(classes=3), name="three classes", target="y")["id"]
     datasets = [{"dataset": three, "metrics": ["f1_macro"]}, seven[0]]

@@ -23,6 +23,7 @@ def is_offered_for(task, item):
     return task in item["tasks"] and not item["plugin"] and not item["install"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression", "multilabel"])
 def test_everything_in_the_catalogue_runs_with_its_default_grid(embedded, task):
     frame, target = table_for(task)
@@ -93,6 +94,7 @@ def test_workers_build_the_folds_of_a_large_plan(api):
         assert large.items(table, split=200) == small.items(table)
 
 
+@pytest.mark.slow
 def test_the_four_clinics_example(embedded):
     command = [
         sys.executable,

@@ -138,6 +138,7 @@ def test_every_remedy_cures_its_warning_and_keeps_what_was_given(embedded):
         assert ("x3" in again["exclude"], again["read_as"]["missing"]["x3"]) == (True, ["0"])
 
 
+@pytest.mark.slow
 def test_the_command_line_prints_flags_that_work(embedded, tmp_path):
     (file := tmp_path / "untidy.csv").write_bytes(untidy())
 
@@ -161,6 +162,7 @@ def test_the_command_line_prints_flags_that_work(embedded, tmp_path):
     assert (len(chosen), "look like codes" in printed, "--origin" in printed) == (4, False, False)
 
 
+@pytest.mark.slow
 def test_a_stored_dataset_keeps_its_reading_and_the_same_upload_says_so(tmp_path):
     frame = blobs().assign(X=np.arange(90), site=["007", "7", "8"] * 30)
     fields = {"name": "old", "target": "y", "origin": "site", "types": '{"site": "categorical"}'}

@@ -14,6 +14,8 @@ from support.models import FinalModel
 from support.needs import libraries, reference
 from support.servers import Server, eventually
 
+pytestmark = pytest.mark.slow
+
 ILL, DIED = {"target": "ill"}, {"target": "status", "time": "days"}
 ASYNC = {"Prefer": "respond-async"}
 

@@ -32,6 +32,7 @@ def test_each_permutation_repeats_the_whole_double_loop(api):
     assert_null_is_that_of_experiments(api, blobs(), SVM | SELECTING, "rows")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("frame", "method", "scheme", "options"),
     [

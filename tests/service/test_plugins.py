@@ -8,6 +8,7 @@ import sys
 import zipfile
 from importlib.metadata import version
 
+import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from support.api import refusal, warnings_of
@@ -15,6 +16,8 @@ from support.by_hand import SMALL, assert_cells
 from support.data import blobs
 from support.needs import ROOT
 from support.servers import Server, environment, eventually
+
+pytestmark = pytest.mark.slow
 
 
 def install_example(folder):

@@ -39,6 +39,7 @@ def form_of(fields):
     return {name: json.dumps(value) if isinstance(value, dict) else value for name, value in fields.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_the_remedy_gives_the_right_figure(embedded, case):
     roles, outer, code, right = CASES[case]

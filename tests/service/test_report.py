@@ -78,6 +78,7 @@ def test_characteristics_are_those_of_pandas(clinics, frame):
     assert {row["group"] for row in clinics.items("characteristics", by="y")} == {None, "ill", "well"}
 
 
+@pytest.mark.slow
 def test_the_report_has_the_clinical_sections_and_says_where(clinics):
     page = clinics.get("report.html", threshold=0.3).text
     assert "ward = &lt;b&gt;" in page
@@ -99,6 +100,7 @@ def test_the_bundle_has_the_clinical_tables(clinics):
         assert archive.read(f"results/{name}.csv") == clinics.get(name, format="csv").content
 
 
+@pytest.mark.slow
 def test_an_evaluation_enters_the_report_and_the_bundle(embedded, frame):
     trained, held = (
         embedded.upload(frame[(frame.clinic == frame.clinic[0]) == side], target="y", positive="ill")["id"]

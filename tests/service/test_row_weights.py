@@ -82,6 +82,7 @@ def test_large_weights_are_no_more_evidence(embedded):
     assert interval(FRAME.w * 1024) == pytest.approx(interval(FRAME.w))
 
 
+@pytest.mark.slow
 def test_the_bundle_reproduces_inside_wrappers_too(embedded, tmp_path):
     wrapped = {"calibration": {"folds": 2}, "threshold": {"folds": 2}}
     methods = [{"estimator": "svm", **wrapped}, {"estimator": "elastic_net", "preprocess": ["oversample"]}]

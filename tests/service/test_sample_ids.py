@@ -52,6 +52,7 @@ def test_identifiers_still_show_their_subjects_and_may_be_the_origin(embedded):
     assert embedded.upload(frame, target="y", sample_id="who", **remedy)["origins"] == 20
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::doubleloop.client.DoubleloopWarning")
 @pytest.mark.parametrize("labels", [(3, 10), (0.5, 2.0), (False, True), ("1", "2"), ("ill", "well")])
 def test_the_client_keeps_the_types_of_labels(embedded, labels, tmp_path):

@@ -10,6 +10,8 @@ from doubleloop.store.database import Database
 from support.needs import ROOT
 from support.servers import environment
 
+pytestmark = pytest.mark.slow
+
 
 def test_concurrent_migrations_build_the_schema_of_the_models(database_url):
     options = {"env": environment(database_url=database_url), "cwd": ROOT, "text": True}

@@ -2,9 +2,13 @@
 
 import time
 
+import pytest
+
 from support.api import refusal
 from support.data import blobs
 from support.servers import Server
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_search_of_100_000_candidates_is_accepted_promptly(tmp_path):

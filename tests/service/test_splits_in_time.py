@@ -26,6 +26,7 @@ def visits(rows=240, seed=0):
     return blobs(rows, seed=seed).assign(visit=pd.Timestamp("2020-11-01") + days)
 
 
+@pytest.mark.slow
 def test_it_equals_scikit_learn_through_to_the_final_model(embedded, tmp_path):
     frame = visits()
     spec = {"methods": [TUNED, DUMMY], "outer": IN_TIME | {"gap": 2}, "inner": {"folds": 3}}
@@ -53,6 +54,7 @@ def test_it_equals_scikit_learn_through_to_the_final_model(embedded, tmp_path):
     assert again.info["reused_cells"] == again.info["progress"]["total"]
 
 
+@pytest.mark.slow
 def test_the_labels_of_test_rows_change_no_prediction(embedded, tmp_path):
     def run(frame):
         id = embedded.upload(frame, target="y")["id"]
@@ -67,6 +69,7 @@ def test_the_labels_of_test_rows_change_no_prediction(embedded, tmp_path):
     assert_bundle_reproduces(first, tmp_path)
 
 
+@pytest.mark.slow
 def test_earlier_rows_of_tested_origins_are_counted(embedded):
     frame = visits().assign(patient=[f"p{code}" for code in np.random.RandomState(1).randint(0, 150, 240)])
     id = embedded.upload(frame, target="y", origin="patient")["id"]
@@ -91,6 +94,7 @@ def test_origins_that_leave_nothing_to_train_on(embedded):
     assert embedded.validate(datasets=[{"dataset": id, "origin": None}], **spec)["cells"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["counter", "number", "month names", "xlsx", "parquet", "dta"])
 def test_each_form_of_time_gives_the_same_splits(embedded, form):
     frame, file = visits(60), io.BytesIO()

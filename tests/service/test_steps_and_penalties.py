@@ -49,6 +49,7 @@ def log_loss_of(build):
     return lambda params, train, test: metrics.log_loss(test.y, build(params).fit(train, train.y).predict_proba(test))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shortcuts", [True, False])
 def test_steps_and_imputations(embedded, shortcuts):
     tree = {"estimator": "decision_tree", "impute": "none", "grid": {"max_depth": [1, 2]}}
@@ -72,6 +73,7 @@ def test_steps_and_imputations(embedded, shortcuts):
     assert "distorts probabilities" in warnings_of(experiment.info)["resampling_distorts_probabilities"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shortcuts", [True, False])
 def test_the_elastic_net_and_pls(embedded, shortcuts):
     frame = FRAME.assign(three=FRAME.y + (FRAME.x2 > 0))
@@ -101,6 +103,7 @@ def test_the_elastic_net_and_pls(embedded, shortcuts):
     assert_cells(experiment, "pls", frame, lambda p, a, b: metrics.r2_score(b.amount, projected(p, a, b, a.amount)))
 
 
+@pytest.mark.slow
 def test_the_elastic_net_converges_on_genes(embedded):
     dataset = embedded.upload(reference("formats/SRBCT.arff").read_bytes(), "genes.arff", target="class", name="net")
     methods = [{"estimator": "elastic_net", "grid": {"alpha": [0.1, 0.01]}}]
@@ -109,6 +112,7 @@ def test_the_elastic_net_converges_on_genes(embedded):
     assert experiment.items("summary")[0]["mean"] > 0.85
 
 
+@pytest.mark.slow
 def test_each_has_a_final_model_and_a_place_in_the_bundle(embedded, tmp_path):
     methods = [method | {"grid": None} for method in METHODS] + [
         {"estimator": "elastic_net", "preprocess": ["standardize", "rfe"]},

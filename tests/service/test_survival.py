@@ -74,6 +74,7 @@ def test_the_cells_are_scikit_survivals(api, shortcuts):
     assert (row["truth"], row["time"]) == (FRAME.died[row["row"]], FRAME.days[row["row"]])
 
 
+@pytest.mark.slow
 def test_the_cox_model_agrees_with_r_on_lung(embedded):
     (columns,) = answers_of_r("function(case) lapply(survival::lung, as.character)", [0], ["survival"])
     lung = pd.DataFrame(columns).apply(pd.to_numeric).dropna(subset="inst").reset_index(drop=True)
@@ -98,6 +99,7 @@ def test_the_cox_model_agrees_with_r_on_lung(embedded):
     assert [each["hazard_ratio"] for each in found] == pytest.approx(np.exp(list(whole["b"].values())), rel=1e-5)
 
 
+@pytest.mark.slow
 def test_the_whole_analysis(embedded, tmp_path):
     methods = [{"name": "m", "estimator": "cox"}, METHODS[1], METHODS[2] | {"grid": None}, {"estimator": "dummy"}]
     spec = {"methods": methods, "metrics": METRICS, "outer": {"kind": "kfold", "folds": 5}, "inner": {"folds": 2}}

@@ -111,6 +111,7 @@ def test_a_control_character_leaves_an_svg_well_formed(embedded):
     assert ElementTree.fromstring(experiment.get("plots/confusion.svg").content).tag.endswith("svg")
 
 
+@pytest.mark.slow
 def test_the_client_keeps_a_label_as_it_was_written(embedded):
     frame = blobs().assign(y=lambda rows: rows.y.map({0: "01", 1: "02"}))
     with Client(str(embedded.base_url)) as client, warnings.catch_warnings(action="ignore"):

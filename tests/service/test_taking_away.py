@@ -15,6 +15,8 @@ from support.api import ok, refusal, warnings_of
 from support.data import blobs
 from support.servers import eventually
 
+pytestmark = pytest.mark.slow
+
 PREDICT = """
 import glob, json, pandas, skops.io
 rows, said = pandas.read_csv("rows.csv"), {}

@@ -61,6 +61,7 @@ def write_in_a_random_dialect(columns, rng):
     return gzip.compress(content) if packing == 1 else content, header
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(300))
 def test_any_dialect_gives_the_same_table(seed, monkeypatch):
     monkeypatch.setattr(bulk, "LARGE_BYTES", 0 if seed % 2 else 10**9)

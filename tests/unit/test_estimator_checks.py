@@ -48,6 +48,7 @@ def test_every_estimator_passes_and_needs_each_exemption_that_it_declares(name, 
     assert {result.check for result in results if result.status == "exempt"} == set(variant.exempt)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "task", "params"), OTHER_WAYS)
 def test_so_do_its_other_ways_to_fit(name, task, params):
     libraries(*ESTIMATORS[name].libraries_for(TASKS[task]))

@@ -40,6 +40,7 @@ def check(classes, estimator, params, **wrappers):
         np.testing.assert_allclose(model.predict_proba(x), cell.probability, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_every_classifier_names_its_classes_and_keeps_its_weights(name):

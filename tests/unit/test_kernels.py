@@ -111,12 +111,14 @@ def test_a_kernel_that_fails_on_real_rows_gives_the_plain_fit_and_is_logged_once
     assert "logistic_regression" in message and "ZeroDivisionError" in message
 
 
+@pytest.mark.slow
 def test_a_kernel_compiles_where_nothing_can_be_kept():
     source = "from doubleloop_worker.training.shortcuts.compiling import compiled; print(compiled(lambda x: x + 1)(1))"
     # Code without a file has no place for a cache, like an installation and a home that are both read-only.
     assert subprocess.run([sys.executable, "-c", source], capture_output=True, text=True).stdout == "2\n"
 
 
+@pytest.mark.slow
 def test_the_cache_notices_a_change_in_a_kernel_that_another_calls(tmp_path):
     shutil.copy(compiling.__file__, tmp_path)
     kernel = "from compiling import compiled\n{}\n@compiled\ndef {}():\n    return {}\n"
@@ -129,6 +131,7 @@ def test_the_cache_notices_a_change_in_a_kernel_that_another_calls(tmp_path):
     assert printed == ["1 0", "1 1", "22 0"]
 
 
+@pytest.mark.slow
 def test_the_service_itself_does_not_load_numba():
     modules = "doubleloop.api.app, doubleloop.dashboard.app, doubleloop.client, doubleloop_worker.embedded"
     assert (

@@ -55,6 +55,7 @@ def test_clean_tables_draw_no_warning(seed):
     assert not Inspected(in_years, **SURVIVAL).warnings
 
 
+@pytest.mark.slow
 def test_the_public_files_draw_none_of_these_warnings():
     codes = {"other_outcome", "event_coding", "follow_up_intervals", "times_missing_by_outcome", "calendar_time"}
     codes |= {"mixed_units", "split_records", "missing_codes", "negative_codes", "class_coding"}

@@ -62,6 +62,7 @@ def test_the_reading_process_dies_with_its_parent(tmp_path, begun):
                 reader.kill()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("platform", ["linux", "darwin"], ids=["forked", "by itself"])
 def test_a_trainer_gets_ready_and_tells_how_it_died(platform, monkeypatch):
     monkeypatch.setattr(launching, "sys", SimpleNamespace(platform=platform, executable=sys.executable))

@@ -85,6 +85,7 @@ def blocks_of(method, fold):
     return Track(resolve_method(method, [task], fold.seed, 1)[0], task, [], fold.seed, []).fixed_blocks
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("estimator", [name for name, learner in ESTIMATORS.items() if learner.shortcut])
 def test_a_shortcut_predicts_what_the_plain_fit_does(estimator):

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import doubleloop_worker
 from doubleloop.stages.versions import relevant
 from support.servers import environment
@@ -29,6 +31,7 @@ def install(folder, name, version, requires=(), **files):
         (info / f"{stem}.txt").write_text(text)
 
 
+@pytest.mark.slow
 def test_the_libraries_that_a_plug_in_wraps_count_only_for_its_cells(tmp_path):
     (tmp_path / "boosted.py").write_text("from sklearn.naive_bayes import GaussianNB\nclass Model(GaussianNB): pass")
     points = "[doubleloop.estimators]\nboosted = boosted:Model"
@@ -41,6 +44,7 @@ def test_the_libraries_that_a_plug_in_wraps_count_only_for_its_cells(tmp_path):
     assert dict(own) == {"glue": "1", "engine": "2", "core": "3", "holder": "4"}
 
 
+@pytest.mark.slow
 def test_source_in_any_folder_counts(tmp_path):
     copy = shutil.copytree(Path(doubleloop_worker.__file__).parent, tmp_path / "doubleloop_worker")
     before = versions_with(tmp_path)["training_code"]
