@@ -6,6 +6,8 @@ results had arrived, has succeeded.
 
 A job's restarts and its review, which stood among its warnings, get columns. The review is made again. Each experiment
 gets the text that the search looks in.
+
+Combinations of methods get a table for their members' out-of-fold predictions, and a column for what they choose.
 """
 
 import io
@@ -49,6 +51,7 @@ def upgrade() -> None:
     op.add_column("jobs", sa.Column("restarts", sa.Integer(), nullable=False, server_default="0"))
     op.add_column("jobs", sa.Column("review", _JSON))
     op.add_column("jobs", sa.Column("search_text", sa.Text()))
+    _add_combinations()
     _fill_job_columns()
     _move_evaluations(cells)
     op.drop_table("evaluations")
@@ -56,6 +59,24 @@ def upgrade() -> None:
         "UPDATE jobs SET status = 'succeeded', error = NULL WHERE kind = 'experiment' AND status = 'failed' "
         "AND done = total AND EXISTS (SELECT 1 FROM outer_cells WHERE job = jobs.serial AND outer_cells.error IS NULL)"
     )
+
+
+def _add_combinations() -> None:
+    place = ("entry", "method", "split", "fold")
+    op.create_table(
+        "out_of_fold_cells",
+        sa.Column("job", _SERIAL, nullable=False),
+        *(sa.Column(name, sa.Integer(), nullable=False) for name in place),
+        sa.Column("error", sa.Text()),
+        sa.Column("notes", _JSON),
+        sa.Column("key", sa.LargeBinary()),
+        sa.Column("output", sa.LargeBinary()),
+        sa.ForeignKeyConstraint(["job"], ["jobs.serial"], name="fk_out_of_fold_cells_job", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job", *place, name="pk_out_of_fold_cells"),
+    )
+    op.create_index("ix_out_of_fold_cells_key", "out_of_fold_cells", ["key"])
+    op.add_column("outer_cells", sa.Column("params", _JSON))
+    op.add_column("final_fits", sa.Column("params", _JSON))
 
 
 def _fill_job_columns() -> None:

@@ -47,11 +47,16 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
 @click.command()
 @click.argument("file", type=FILE)
 @upload_options
-@click.option("--method", multiple=True, help="An estimator, tuned on its default grid. [svm, random_forest]")
+@click.option(
+    "--method",
+    multiple=True,
+    help="An estimator, tuned on its default grid; or best_of or ensemble. [svm, random_forest]",
+)
 @click.option(
     "--methods",
-    type=click.Choice(["standard"]),
-    help="A dummy, a penalised linear model, an SVM, a forest and a booster.",
+    type=click.Choice(["auto", "standard"]),
+    help="auto: the methods, splits and metrics that suit the table. standard: a dummy, a penalised linear model, an "
+    "SVM, a forest and a booster.",
 )
 @click.option("--metric", multiple=True, help="The first one tunes.")
 @click.option("--in-time", metavar="COLUMN", help="Split in time by these dates or numbers: train earlier, test later.")
@@ -80,7 +85,7 @@ def compare(
     if not roles["target"]:
         raise click.UsageError("Name the column to predict with --target.")
     if method and methods:
-        raise click.UsageError("Give --methods standard, or name each with --method, but not both.")
+        raise click.UsageError(f"Give --methods {methods}, or name each with --method, but not both.")
     if date_order and in_time is None:
         raise click.UsageError("--date-order is for splits in time. Name their column with --in-time.")
     with file.open("rb") as content:
@@ -93,13 +98,14 @@ def compare(
     with open_client(server, api_key, embedded=True) as client:
         dataset = upload_file(client, file, f"{file.stem[:150]} {fingerprint[:8]}", **roles)
         names = dict.fromkeys([*(method or usual_estimators(TASKS[dataset["task"]])), "dummy"])
+        averages = dataset["task"] == "classification" and "ensemble" in names
         entry = {"dataset": dataset["id"], "name": file.stem}
         if aggregate:
             entry["aggregate"] = aggregate
         spec: dict[str, Any] = {
             "name": file.stem,
             "datasets": [entry],
-            "methods": methods or [default_method(name, metric) for name in names],
+            "methods": methods or [default_method(name, metric, in_ensemble=averages) for name in names],
             "metrics": list(metric) or None,
             "seed": seed,
         }

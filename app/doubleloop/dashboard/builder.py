@@ -1,7 +1,8 @@
 """The page that builds an experiment."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request, Response
@@ -14,7 +15,9 @@ from doubleloop.api.turns import in_turn
 from doubleloop.dashboard.datasets import latest_datasets, only_sets_roles, remedy_of, target_values
 from doubleloop.dashboard.rendering import PageRoute, checked, page
 from doubleloop.errors import Invalid
+from doubleloop.experiment.auto_design import TUNING_METRICS
 from doubleloop.experiment.spec import ExperimentSpec
+from doubleloop.learners import catalogue as learners
 from doubleloop.methods.defaults import default_method
 from doubleloop.resampling import RESAMPLINGS
 from doubleloop.services import catalogue
@@ -22,6 +25,7 @@ from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup
 from doubleloop.services.datasets.info import DatasetInfo
 from doubleloop.services.experiments import drafts, lifecycle, submission
+from doubleloop.spec.base import TaskName
 from doubleloop.tasks import TASKS
 from doubleloop.tuning import STRATEGIES
 
@@ -34,10 +38,18 @@ class Preset:
 
     title: str
     description: str
+    # By task, the first metric, where the preset has one of its own.
+    metrics: Mapping[TaskName, str] = field(default_factory=dict)
 
 
 # A new experiment starts from the first.
 PRESETS = {
+    "auto": Preset(
+        "Automatic",
+        "compares the methods that suit the table, the best of them and their ensemble. It chooses the splits and "
+        "metrics too, unless you do.",
+        TUNING_METRICS,
+    ),
     "standard": Preset("The standard set", "is a dummy, a penalised linear model, an SVM, a forest and a booster."),
 }
 
@@ -64,6 +76,7 @@ def new(
         datasets=datasets,
         presets=PRESETS,
         estimators=estimators,
+        combinations={name: learner for name, learner in learners.estimators().items() if learner.combines},
         steps=catalogue.steps(),
         resamplings={kind: list(each.model_fields) for kind, each in RESAMPLINGS.items()},
         strategies={name: list(each.model_fields) for name, each in STRATEGIES.items()},
@@ -117,7 +130,12 @@ def _catalogue(datasets: list[DatasetInfo], estimators: list[catalogue.Component
         }
         for each in estimators
     }
-    by_name["external"] = {"tasks": list(TASKS), "defaults": default_method("external")}
+    for name, learner in learners.estimators().items():
+        if name not in by_name:
+            by_name[name] = {
+                "tasks": [task for task in TASKS if learner.variant(task)],
+                "defaults": default_method(name),
+            }
     return {
         "datasets": [
             {"id": info.id, "name": info.name, "task": info.task, "target_values": target_values(info)}
@@ -126,4 +144,5 @@ def _catalogue(datasets: list[DatasetInfo], estimators: list[catalogue.Component
         "estimators": by_name,
         "metrics": {each.name: each.model_dump(include={"tasks", "description"}) for each in catalogue.metrics()},
         "default_metrics": {name: task.default_metric for name, task in TASKS.items()},
+        "preset_metrics": {name: dict(preset.metrics) for name, preset in PRESETS.items()},
     }

@@ -9,7 +9,8 @@ from typing import Self
 from doubleloop.data.sample_ids import sample_ids
 from doubleloop.data.table import Coded, Table
 from doubleloop.experiment.spec import DatasetEntry
-from doubleloop.methods.columns import as_seen_by
+from doubleloop.methods.columns import as_seen_by, as_seen_by_any
+from doubleloop.methods.members import member_positions
 from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.resampling.base import Resampling
 from doubleloop.resampling.checks import holds_one_class, too_many_of_one_class
@@ -17,7 +18,7 @@ from doubleloop.resampling.spec import SplitSpec, load
 from doubleloop.resampling.splits import SplitFacts, Splits
 from doubleloop.resampling.splitters import inner_folds
 from doubleloop.spec.base import Notice
-from doubleloop.stages.track import Track
+from doubleloop.stages.track import Track, tracks_of
 from doubleloop.tasks import TASKS
 from doubleloop.tasks.problem import Problem
 
@@ -38,6 +39,8 @@ class Entry(ABC):
         self.outer = spec.outer or SplitSpec()
         self.inner = spec.inner or SplitSpec()
         self._by_method: dict[int, Self] = {}
+        # Copies with other columns keep this, so that any of them can tell what another method sees.
+        self._with_all_columns: Self = self
 
     @abstractmethod
     def _load_table(self) -> Table: ...
@@ -94,7 +97,7 @@ class Entry(ABC):
     @cached_property
     def tracks(self) -> list[Track]:
         """A track for each method."""
-        return [Track(method, self.task, self.metrics, self.seed, self.facts) for method in self.methods]
+        return tracks_of(self.methods, self.task, self.metrics, self.seed, self.facts)
 
     @cached_property
     def sample_ids(self) -> Coded | None:
@@ -131,8 +134,13 @@ class Entry(ABC):
     def seen_by(self, method: int) -> Self:
         """This entry with only the columns that the method at this position may use."""
         if method not in self._by_method:
-            problem = as_seen_by(self.methods[method], self.problem, self.table)
-            self._by_method[method] = self if problem is self.problem else self.posing(problem)
+            whole = self._with_all_columns
+            members = [self.methods[position] for position in member_positions(self.methods[method], self.methods)]
+            if members:
+                problem = as_seen_by_any(members, whole.problem, whole.table)
+            else:
+                problem = as_seen_by(self.methods[method], whole.problem, whole.table)
+            self._by_method[method] = whole if problem is whole.problem else whole.posing(problem)
         return self._by_method[method]
 
     def posing(self, problem: Problem) -> Self:

@@ -3,7 +3,7 @@
 import base64
 import json
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter
 
@@ -20,6 +20,7 @@ from doubleloop.spec.base import (
 from doubleloop.spec.roles import Roles
 from doubleloop.tasks.problem import Aggregate
 
+Preset = Literal["auto", "standard"]
 MetricNames = Annotated[list[Name], Field(min_length=1, max_length=40)]
 _Methods = Annotated[list[Method], Field(min_length=1, max_length=100)]
 _METHODS: TypeAdapter[list[Method]] = TypeAdapter(_Methods)
@@ -43,9 +44,11 @@ class DatasetEntry(Roles):
 
 def _list_or_preset(value: object) -> object:
     """A list is checked by itself, as a union would report each fault once for every member, under its name."""
-    if isinstance(value, str) and value != "standard":
-        raise ValueError('The only preset is "standard". Otherwise give a list, such as [{"estimator": "svm"}].')
-    return value if value in (None, "standard") else _METHODS.validate_python(value)
+    if isinstance(value, str) and value not in get_args(Preset):
+        raise ValueError(
+            'The presets are "auto" and "standard". Otherwise give a list, such as [{"estimator": "svm"}].'
+        )
+    return value if value is None or isinstance(value, str) else _METHODS.validate_python(value)
 
 
 def _storable(metadata: Params) -> Params:
@@ -94,8 +97,10 @@ class ExperimentSpec(Request):
     datasets: list[Annotated[DatasetEntry, name_stands_for("dataset", DatasetEntry)]] = Field(
         min_length=1, max_length=200
     )
-    methods: Annotated[_Methods | Literal["standard"] | None, BeforeValidator(_list_or_preset)] = Field(
-        None, description='"standard": a dummy, a penalised linear model, an SVM, a forest and a booster.'
+    methods: Annotated[_Methods | Preset | None, BeforeValidator(_list_or_preset)] = Field(
+        None,
+        description='"auto": what suits the tables, with best_of and ensemble. It also chooses the splits and metrics '
+        'that are left out. "standard": a dummy, a penalised linear model, an SVM, a forest and a booster.',
     )
     outer: SplitSpec | None = None
     inner: SplitSpec | None = None

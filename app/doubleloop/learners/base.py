@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from doubleloop.arrays import Floats
 from doubleloop.learners.parameters import Parameter, Values
@@ -87,6 +87,10 @@ class Learner:
     baseline: bool = False
     # Whether it is trained elsewhere, and only its predictions are sent here.
     external: bool = False
+    # Set if it fits nothing itself: it takes the best of a method's `members`, or their weighted mean.
+    combines: Literal["best", "mean"] | None = None
+    # For a task that it cannot do: the reason and the remedy, where those are not plain.
+    why_not_for: Mapping[TaskName, str] = field(default_factory=dict)
     # What a sentence calls it, where that is not its name with spaces.
     title: str | None = None
     # Among methods that are about as good, the one with the lowest is recommended: 1 for a linear model, 2 for one of
@@ -124,8 +128,9 @@ class Learner:
 
     def variant(self, task: Task | TaskName) -> Variant | None:
         """The variant for a task or a task's name, or None if this learner cannot do that task."""
-        variant: Variant | None = getattr(self, (TASKS[task] if isinstance(task, str) else task).variant)
-        return variant
+        task = TASKS[task] if isinstance(task, str) else task
+        variant: Variant | None = getattr(self, task.variant)
+        return None if task.name in self.why_not_for else variant
 
     def variants(self) -> list[Variant]:
         """The variants of all the tasks that it can do."""

@@ -11,6 +11,7 @@ from typing import Any
 from doubleloop.errors import Conflict, quoted
 from doubleloop.learners.base import Learner, Variant
 from doubleloop.learners.estimators import ESTIMATORS
+from doubleloop.learners.estimators.combinations import BEST_OF, ENSEMBLE
 from doubleloop.learners.estimators.external import EXTERNAL
 from doubleloop.learners.parameters import ANY, RANDOM_STATE, Parameter
 from doubleloop.learners.spec import PipelineSpec
@@ -19,7 +20,7 @@ from doubleloop.tasks.base import Task
 
 log = logging.getLogger(__name__)
 
-# Plug-ins for release 0.1.0 could have these names, so such a plug-in takes the built-in learner's place.
+# Plug-ins for earlier releases could have these names, so such a plug-in takes the built-in learner's place.
 _REPLACEABLE = {
     "xgboost",
     "lightgbm",
@@ -32,13 +33,16 @@ _REPLACEABLE = {
     "splines",
     "rfe",
     "external",
+    "best_of",
+    "ensemble",
 }
 
 
 @cache
 def estimators() -> Mapping[str, Learner]:
     """The built-in and installed estimators, by name. Indexing with an unknown name raises Conflict."""
-    return _with_plugins(ESTIMATORS | {"external": EXTERNAL}, "doubleloop.estimators")
+    not_fitted_here = {"external": EXTERNAL, "best_of": BEST_OF, "ensemble": ENSEMBLE}
+    return _with_plugins(ESTIMATORS | not_fitted_here, "doubleloop.estimators")
 
 
 @cache
@@ -77,6 +81,11 @@ def is_external(method: PipelineSpec | str) -> bool:
     """Whether this method, or an estimator of this name, is trained elsewhere."""
     learner = estimators().get(method if isinstance(method, str) else method.estimator)
     return learner is not None and learner.external
+
+
+def is_ensemble(method: PipelineSpec) -> bool:
+    """Whether this method is a weighted mean of its members."""
+    return method.estimator in estimators() and estimators()[method.estimator].combines == "mean"
 
 
 class _Learners(dict[str, Learner]):

@@ -2,7 +2,8 @@
 
 import io
 import zlib
-from dataclasses import dataclass, field, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
@@ -28,6 +29,16 @@ class Terms:
         """Only these terms."""
         coefficients = self.coefficients[:, kept] if len(self.coefficients) else self.coefficients
         return Terms(self.columns[kept], self.levels[kept], coefficients, self.intercepts)
+
+    @classmethod
+    def union(cls, several: Sequence["Terms"]) -> "Terms":
+        """Each term that any of these has, without coefficients."""
+        pairs = np.unique(np.concatenate([np.column_stack([terms.columns, terms.levels]) for terms in several]), axis=0)
+        return cls(pairs[:, 0], pairs[:, 1])
+
+    def among(self, places: Sequence[int]) -> "Terms":
+        """These terms as those of a wider matrix, in which the method's columns have these places."""
+        return replace(self, columns=np.array(places, np.int32)[self.columns])
 
     def to_bytes(self) -> bytes:
         """The stored form: the four fields as .npy arrays in a zlib stream."""

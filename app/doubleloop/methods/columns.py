@@ -1,7 +1,7 @@
 """The columns that one method sees: its own `features`, and its `confounds`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from doubleloop.data.table import Table
@@ -20,6 +20,23 @@ def as_seen_by(method: Method, problem: Problem, table: Table) -> Problem:
     wanted = {*(method.features or (column.name for column in problem.features)), *(method.confounds or ())}
     features = [column for column in table.columns if column.name in wanted]
     return replace(problem, features=features, confounds=frozenset(method.confounds or ()))
+
+
+def as_seen_by_any(methods: Sequence[Method], problem: Problem, table: Table) -> Problem:
+    """The problem with the columns that any of these methods sees. A confound is one that none takes as a feature."""
+    seen = [as_seen_by(method, problem, table) for method in methods]
+    if all(each is problem for each in seen):
+        return problem
+    wanted = {column.name for each in seen for column in each.features}
+    learned_from = {column.name for each in seen for column in each.features if column.name not in each.confounds}
+    features = [column for column in table.columns if column.name in wanted]
+    return replace(problem, features=features, confounds=frozenset(wanted - learned_from))
+
+
+def places_among(part: Problem, whole: Problem) -> list[int]:
+    """For each column of one problem's matrix, its place in that of a problem with more columns."""
+    places = {column.name: place for place, column in enumerate(whole.columns)}
+    return [places[column.name] for column in part.columns]
 
 
 def check_columns(method: Method, problem: Problem, table: Table, roles: Roles) -> None:

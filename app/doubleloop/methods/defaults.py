@@ -26,15 +26,15 @@ def needs_probabilities(metrics: Iterable[str]) -> bool:
     return any(name in METRICS and METRICS[name].needs == "probabilities" for name in metrics)
 
 
-def default_method(estimator: str, metrics: Iterable[str] = ()) -> dict[str, Any]:
+def default_method(estimator: str, metrics: Iterable[str] = (), *, in_ensemble: bool = False) -> dict[str, Any]:
     """The spec of an estimator with its default grid, and the target scaling or calibration that it needs."""
     method: dict[str, Any] = {"estimator": estimator, "grid": "default"}
     component = catalogue.estimators().get(estimator)
-    if component and component.external:
+    if component and (component.external or component.combines):
         del method["grid"]
     if component and component.scale_target:
         method["scale_target"] = True
-    if needs_probabilities(metrics) and component and not component.probabilities:
+    if (in_ensemble or needs_probabilities(metrics)) and component and not component.probabilities:
         method["calibration"] = {"method": "sigmoid", "probabilities_only": True}
     return method
 

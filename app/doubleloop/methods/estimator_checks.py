@@ -185,7 +185,7 @@ def check_estimator(name: str, params: Params | None = None, *, task: str | None
         raise Invalid.at("estimator", unknown("estimator", name, catalogue.estimators()))
     learner = catalogue.estimators()[name]
     tasks = [known for known in TASKS.values() if learner.variant(known) and task in (None, known.name)]
-    if learner.external or not tasks:
+    if learner.external or learner.combines or not tasks:
         raise Invalid.at("estimator", f"{name} is not fitted here for {task or 'any task'}, so it cannot be checked.")
     method = Method.model_validate(default_method(name) | {"grid": None, "params": params or {}})
     results = [_run(check, method, checked) for checked in tasks for check in CHECKS]

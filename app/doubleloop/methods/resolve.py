@@ -40,8 +40,7 @@ def resolve_method(
     method = given.model_copy(deep=True)
     method.name = method.name or method.estimator
     estimator = _component("estimator", catalogue.estimators(), method.estimator, tasks, ("estimator",))
-    faults = _options_of_training(method) if estimator.external else []
-    if faults:
+    if faults := _idle_options(method, estimator):
         raise Invalid(*faults)
     if method.preprocess is None:
         method.preprocess = [StepSpec(step=name) for name in estimator.preprocess]
@@ -89,11 +88,23 @@ def resolve_method(
     return ResolvedMethod.model_validate(dict(method)), notices
 
 
-def _options_of_training(method: Method) -> list[Fault]:
+def _idle_options(method: Method, estimator: Learner) -> list[Fault]:
+    """The faults of options that would do nothing with this estimator."""
+    if method.members and not estimator.combines:
+        return [
+            Fault(
+                ("members",), f"Only best_of and ensemble have members, and this is {method.estimator}. Leave it out."
+            )
+        ]
+    if not (estimator.external or estimator.combines):
+        return []
     idle = ["grid", "search", "preprocess", "calibration", "threshold", "scale_target", "features", "confounds"]
     if method.impute and method.impute.strategy != "none":
         idle.append("impute")
     detail = "An external method is not trained here, so {} would do nothing. Leave it out."
+    if estimator.combines:
+        idle.append("params")
+        detail = f"{method.estimator} fits nothing itself, so {{}} would do nothing. Give it to the members instead."
     return [Fault((name,), detail.format(name)) for name in idle if getattr(method, name)]
 
 
@@ -101,6 +112,8 @@ def _component(what: str, known: Mapping[str, Learner], name: str, tasks: Sequen
     if name not in known:
         raise Invalid.at(path, unknown(what, name, known))
     for task in tasks:
+        if task.name in known[name].why_not_for:
+            raise Invalid.at(path, known[name].why_not_for[task.name])
         if known[name].variant(task) is None:
             able = ", ".join(other for other, component in known.items() if component.variant(task))
             raise Invalid.at(path, f"{name} cannot do {task.name}. Set the dataset's task, or choose from {able}.")

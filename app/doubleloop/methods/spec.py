@@ -1,6 +1,6 @@
 """A method: a pipeline and the way to tune it."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PrivateAttr
 
@@ -19,6 +19,14 @@ class Method(PipelineSpec):
     search: Search | None = None
     select: Literal["best", "one_standard_error"] = "best"
     features: Columns | None = Field(None, description="The only columns that it sees. Default: all the features.")
+    members: Annotated[list[Name], Field(min_length=1, max_length=100)] | None = Field(
+        None, description="For best_of and ensemble: the methods to combine. Default: all trained ones but dummies."
+    )
+
+    @property
+    def needs_inner_loop(self) -> bool:
+        """Whether it chooses anything within a training set: parameters, a member, or weights."""
+        return bool(self.members or self.tuner())
 
     def grids(self) -> list[dict[str, list[Any]]]:
         """`grid` as a list, however it was written."""

@@ -42,10 +42,12 @@ def check_tunable_on_single_rows(metric: str, problem: Problem) -> None:
         raise Invalid.at(("inner", "kind"), f'{metric} is undefined on a single row. Tune with "kfold" instead.')
 
 
-def check_method(method: Method, metrics: Sequence[str], problem: Problem, outer: OuterPlan) -> list[Notice]:
+def check_method(
+    method: Method, metrics: Sequence[str], problem: Problem, outer: OuterPlan, *, is_member: bool = False
+) -> list[Notice]:
     """Raises Invalid if the method does not suit the problem or the metrics; otherwise returns its warnings."""
     faults = [
-        *_wrapper_faults(method, problem, outer),
+        *_wrapper_faults(method, problem, outer, has_inner_loop=is_member or method.needs_inner_loop),
         *ability_faults(method, problem),
         *_class_faults(method, problem),
         *_probability_faults(method, metrics, problem),
@@ -153,7 +155,7 @@ def _why_unsuitable_weights(value: Any, problem: Problem) -> str | None:
     return unknown("class", strangers[0], problem.classes) if strangers else None
 
 
-def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan) -> Iterator[Fault]:
+def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan, *, has_inner_loop: bool) -> Iterator[Fault]:
     wrappers = {"calibration": method.calibration, "threshold": method.threshold}
     used = {name: wrapper for name, wrapper in wrappers.items() if wrapper}
     for name, wrapper in used.items():
@@ -162,7 +164,7 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan) -> Itera
             continue
         # The inner loop and each wrapper take at least one origin or row from what the next one can split.
         needed = (wrapper.folds or 2) + len(used) - 1
-        if method.tuner():
+        if has_inner_loop:
             needed += 1
         fewest = len(problem.y)
         scarce: set[int] = set()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from doubleloop.experiment.entry import Entry
 from doubleloop.results.rows import Key
+from doubleloop.spec.base import Params
 from doubleloop.tuning.base import Proposals
 
 if TYPE_CHECKING:
@@ -32,6 +33,17 @@ class OuterResult(NamedTuple):
     # In the stored forms of `tasks/outputs.py` and `learners/terms.py`. Both are loaded only on request.
     output: bytes | None = None
     terms: bytes | None = None
+    # What a combination chose, in place of a candidate. Its `ties` are positions among its members.
+    params: Params | None = None
+
+
+class OutOfFoldResult(NamedTuple):
+    """A split's winner's predictions for one inner fold, in the stored form; or why its fit failed."""
+
+    split: int
+    fold: int
+    error: str | None
+    output: bytes | None
 
 
 class InnerResult(NamedTuple):
@@ -101,6 +113,12 @@ class Source(ABC):
     ) -> Iterator[InnerResult]:
         """The track's finished inner cells among these splits, in order, past the split, fold and candidate `after`."""
         return iter(())
+
+    def out_of_fold_cells(
+        self, track: "TrackView", splits: range, *, only_failed: bool = False
+    ) -> Sequence[OutOfFoldResult]:
+        """The track's finished out-of-fold cells among these splits, in order. Only members have any."""
+        return ()
 
     def candidate_means(self, track: "TrackView", splits: range) -> dict[int, float]:
         """Each candidate's mean over the finished folds of these splits. A candidate with a failed fit has none."""

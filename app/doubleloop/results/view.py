@@ -216,5 +216,5 @@ class View:
         return self.source.proposals(track, split, candidate).candidates[candidate]
 
     def chosen(self, track: TrackView, cell: OuterResult) -> Params | None:
-        """The tuned parameters that won the cell's split, if any did."""
-        return None if cell.candidate is None else self.params(track, cell.split, cell.candidate)
+        """The tuned parameters that won the cell's split, if any did; or what a combination chose there."""
+        return cell.params if cell.candidate is None else self.params(track, cell.split, cell.candidate)

@@ -55,8 +55,12 @@ class MetricInfo(BaseModel):
 
 
 def estimators() -> list[ComponentInfo]:
-    """A description of each estimator, plug-ins' included."""
-    return [_component_info(name, learner) for name, learner in catalogue.estimators().items() if not learner.external]
+    """A description of each estimator that is fitted here, plug-ins' included."""
+    return [
+        _component_info(name, learner)
+        for name, learner in catalogue.estimators().items()
+        if not (learner.external or learner.combines)
+    ]
 
 
 def steps() -> list[ComponentInfo]:

@@ -8,6 +8,7 @@ from typing_extensions import override
 
 from doubleloop.stages.base import Records, Stage, Work
 from doubleloop.stages.batches import Outcome
+from doubleloop.stages.searching import searching
 from doubleloop.tasks.metrics.base import Score
 
 
@@ -42,14 +43,7 @@ class AnalysisStage(Stage):
 
     def searching(self, records: Records) -> Work:
         """Work, so far without cells, in which the trainer makes folds and searches by itself."""
-        outer, inner, table = records.loops()
-        options = {
-            "method": self.track.method.model_dump(exclude={"name"}),
-            "tuned_on": self.track.metrics[0],
-            "outer": outer.model_dump(),
-            "inner": inner.model_dump(),
-        }
-        return Work([self.metric], options=options, table=table)
+        return searching(self.track, records, self.metric)
 
     @override
     def distributions(self) -> set[str]:

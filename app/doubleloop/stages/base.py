@@ -43,6 +43,15 @@ class SearchRecords(Protocol):
 class Records(SearchRecords, Protocol):
     """What is stored about one track of one job."""
 
+    def of_method(self, position: int) -> "Records":
+        """The records of another method on the same dataset."""
+
+    def outer_outcome(self, split: int) -> Outcome:
+        """A split's finished outer cell, with `inner_score` and `params` among its columns."""
+
+    def out_of_fold(self, split: int) -> list[Outcome]:
+        """A split's finished out-of-fold cells, in the order of the folds."""
+
     def missing_codes(self) -> dict[str, list[str]]:
         """What stands for a missing value in each feature."""
 
@@ -81,6 +90,8 @@ class Stage(ABC):
     # The SQL table of its cells, and those of its columns that `outcome_in` reads.
     table: ClassVar[str]
     outcome_columns: ClassVar[tuple[str, ...]]
+    # False if its cells only put others together, which takes no time to speak of.
+    fits: ClassVar[bool] = True
 
     def __init__(self, track: Track, options: Mapping[str, Any] | None = None) -> None:
         """The stage of one track. `options` are those of an analysis."""
@@ -95,6 +106,10 @@ class Stage(ABC):
     @abstractmethod
     def ready(self, finished: Mapping[str, int]) -> int:
         """How many cells can be computed, given how many are committed at the front of each of the track's stages."""
+
+    def followed_methods(self) -> list[int]:
+        """The positions of the methods whose tracks `ready` is asked about, in place of its own. The least counts."""
+        return []
 
     @abstractmethod
     def work(self, start: int, stop: int, records: Records) -> Work:

@@ -10,6 +10,7 @@ from doubleloop.methods.spec import Method
 from doubleloop.stages.analysis import AnalysisStage
 from doubleloop.stages.base import Records, Work
 from doubleloop.stages.batches import FitGroup
+from doubleloop.stages.searching import nameless
 
 RIVALS = ("not_removed", "confounds_alone", "dummy")
 
@@ -37,7 +38,7 @@ class ConfoundCheckStage(AnalysisStage):
         untuned = Method(estimator=method.estimator, calibration=method.calibration, scale_target=method.scale_target)
         untuned.params = dict.fromkeys(catalogue.estimators()[method.estimator].at_most_features, 1)
         plain, dummy = (
-            resolve_method(rival, [self.track.task], self.track.seed, len(confounds))[0].model_dump(exclude={"name"})
+            nameless(resolve_method(rival, [self.track.task], self.track.seed, len(confounds))[0])
             for rival in (untuned, Method(estimator="dummy"))
         )
         rivals: list[dict[str, Any]] = [

@@ -3,13 +3,20 @@
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 from typing_extensions import override
 
+from doubleloop.learners.catalogue import is_ensemble
+from doubleloop.resampling.splits import SplitFacts
+from doubleloop.spec.base import Params
 from doubleloop.stages.analysis import AnalysisStage
 from doubleloop.stages.base import Records, Work
-from doubleloop.stages.batches import FitGroup
-from doubleloop.stages.outer import OuterStage
+from doubleloop.stages.batches import FitGroup, Outcome
+from doubleloop.stages.searching import described_members
+from doubleloop.stages.winner import winner_of
+from doubleloop.tuning.combining import shares_in
+from doubleloop.tuning.selection import NoWinner
 
 # So that a unit can end, and another job have its turn, within a split of a wide table.
 _SETS_A_CELL = 128
@@ -38,18 +45,40 @@ class ImportanceStage(AnalysisStage):
 
     @override
     def work(self, start: int, stop: int, records: Records) -> Work:
+        track = self.track
         work = Work([self.metric], options={"repeats": self.options["repeats"]})
+        if track.members:
+            work.options |= {"members": described_members(track, records), "averages": is_ensemble(track.method)}
         for item, cells in groupby(self.between(start, stop), itemgetter(0)):
-            outer = OuterStage(self.track).work(item, item + 1, records)
+            facts = track.splits[item]
             parts = [part for _, part in cells]
-            (fit,) = outer.groups
-            split = self.track.splits[item].split
-            # A split without a winner fails here as it did there.
-            work.outcomes |= {
-                (len(work.groups), part): failure for part in parts for failure in outer.outcomes.values()
-            }
-            details = {part: {"split": split, "sets": self.runs[part]} for part in parts}
-            recipes = dict.fromkeys(parts, fit.recipes[0])
-            work.groups.append(FitGroup(fit.train, fit.test, [[part] for part in parts], recipes, details))
+            params: Params = {}
+            of_split: dict[str, Any] = {"split": facts.split}
+            try:
+                _, params = winner_of(track, facts, records)
+                if track.members:
+                    of_split["winners"] = self._winners(facts, records)
+            except NoWinner as reason:
+                # A split without a winner fails here as it did there.
+                work.outcomes |= {(len(work.groups), part): Outcome(error=str(reason)) for part in parts}
+            details = {part: {**of_split, "sets": self.runs[part]} for part in parts}
+            recipes = dict.fromkeys(parts, track.recipe(params))
+            work.groups.append(FitGroup(*records.sides(facts.split), [[part] for part in parts], recipes, details))
             work.places.append({"item": item})
         return work
+
+    def _winners(self, facts: SplitFacts, records: Records) -> list[dict[str, Any]]:
+        """The name, the weight and the winning parameters of each member that the combination took on a split."""
+        tested = records.outer_outcome(facts.split)
+        if tested.error:
+            raise NoWinner(tested.error)
+        shares = shares_in(tested.columns["params"])
+        return [
+            {
+                "name": member.method.name,
+                "weight": shares[member.method.name],
+                "params": winner_of(member, facts, records.of_method(position))[1],
+            }
+            for position, member in self.track.members.items()
+            if member.method.name in shares
+        ]

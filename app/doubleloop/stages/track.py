@@ -1,12 +1,13 @@
 """One method on one dataset."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import Recipe, recipe_of
+from doubleloop.methods.members import member_positions
 from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.resampling.splits import SplitFacts
 from doubleloop.spec.base import Params
@@ -32,6 +33,10 @@ class Track:
     metrics: Sequence[str]
     seed: int
     splits: Sequence[SplitFacts]
+    # For a combination: the tracks of its members, by their positions among the methods.
+    members: Mapping[int, "Track"] = field(default_factory=dict)
+    # Whether a combination needs its winners' predictions on the inner folds.
+    keeps_out_of_fold: bool = False
 
     @cached_property
     def tuner(self) -> Tuner | None:
@@ -63,7 +68,8 @@ class Track:
 
     def distributions(self) -> set[str]:
         """The plug-ins and the optional libraries that a worker needs for it."""
-        return catalogue.distributions_of(self.method, self.task) | set(self.tuner.libraries if self.tuner else ())
+        needed = catalogue.distributions_of(self.method, self.task) | set(self.tuner.libraries if self.tuner else ())
+        return needed.union(*(member.distributions() for member in self.members.values()))
 
     def recipe(self, candidate: Params) -> Recipe:
         """The pipeline with these tuned parameters."""
@@ -77,3 +83,23 @@ class Track:
         # Sorted by their steps, so that blocks with the same preprocessing follow one another.
         numbers = sorted(keys, key=lambda number: keys[number])
         return Blocks(recipes, [list(block) for _, block in groupby(numbers, key=lambda number: keys[number])])
+
+
+def tracks_of(
+    methods: Sequence[ResolvedMethod], task: Task, metrics: Sequence[str], seed: int, splits: Sequence[SplitFacts]
+) -> list[Track]:
+    """A track for each of an experiment's methods on one dataset."""
+    tracks = [
+        Track(method, task, metrics, seed, splits, keeps_out_of_fold=_is_needed_out_of_fold(method, methods))
+        for method in methods
+    ]
+    return [
+        replace(track, members={position: tracks[position] for position in member_positions(track.method, methods)})
+        for track in tracks
+    ]
+
+
+def _is_needed_out_of_fold(method: ResolvedMethod, methods: Sequence[ResolvedMethod]) -> bool:
+    """An ensemble needs the predictions. To pick the best, a score will do, and a tuned method has one already."""
+    combinations = [other for other in methods if method.name in (other.members or ())]
+    return any(catalogue.is_ensemble(other) or not method.tuner() for other in combinations)

@@ -10,6 +10,7 @@ from doubleloop.spec.base import Params
 from doubleloop.stages.base import SearchRecords, Stage, Work
 from doubleloop.stages.batches import FitGroup, Outcome
 from doubleloop.stages.inner import InnerStage
+from doubleloop.stages.track import Track
 from doubleloop.tuning.base import Proposals
 from doubleloop.tuning.selection import Choice, NoWinner, choose, complexity_of
 
@@ -20,7 +21,7 @@ class WinnerStage(Stage):
     @property
     @override
     def cells(self) -> int:
-        return 0 if is_external(self.track.method) else len(self.track.splits)
+        return 0 if is_external(self.track.method) or self.track.members else len(self.track.splits)
 
     @override
     def ready(self, finished: Mapping[str, int]) -> int:
@@ -33,8 +34,8 @@ class WinnerStage(Stage):
             params: Params = {}
             place: dict[str, object] = {"split": facts.split, "candidate": None, "inner_score": None, "ties": []}
             try:
-                if self.track.tuner:
-                    choice, params = self._winner(facts, records)
+                choice, params = winner_of(self.track, facts, records)
+                if choice:
                     place |= vars(choice)
             except NoWinner as reason:
                 work.outcomes[index, 0] = Outcome(error=str(reason))
@@ -42,18 +43,20 @@ class WinnerStage(Stage):
             work.places.append(place)
         return work
 
-    def _winner(self, facts: SplitFacts, records: SearchRecords) -> tuple[Choice, Params]:
-        track = self.track
-        tuner = self.track.tuner
-        assert tuner is not None
-        finalists = range(tuner.first_finalist(track.round_sizes), sum(track.round_sizes))
-        scores = records.inner_scores(facts.split, finalists, facts.folds)
-        candidates = (track.fixed_proposals or Proposals(records.rounds(facts.split))).candidates
-        if len(candidates) < finalists.stop:
-            raise NoWinner("The job was deleted or started over, so this will never be committed.")
 
-        def complexity(number: int) -> list[float]:
-            return complexity_of(track.method, tuner.spaces(), track.task, candidates[number])
+def winner_of(track: Track, facts: SplitFacts, records: SearchRecords) -> tuple[Choice | None, Params]:
+    """The choice on a split whose inner cells are in, with its parameters; none if it is not tuned. Raises NoWinner."""
+    tuner = track.tuner
+    if tuner is None:
+        return None, {}
+    finalists = range(tuner.first_finalist(track.round_sizes), sum(track.round_sizes))
+    scores = records.inner_scores(facts.split, finalists, facts.folds)
+    candidates = (track.fixed_proposals or Proposals(records.rounds(facts.split))).candidates
+    if len(candidates) < finalists.stop:
+        raise NoWinner("The job was deleted or started over, so this will never be committed.")
 
-        choice = choose(scores, complexity if track.method.select == "one_standard_error" else None)
-        return choice, candidates[choice.candidate]
+    def complexity(number: int) -> list[float]:
+        return complexity_of(track.method, tuner.spaces(), track.task, candidates[number])
+
+    choice = choose(scores, complexity if track.method.select == "one_standard_error" else None)
+    return choice, candidates[choice.candidate]

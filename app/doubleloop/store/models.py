@@ -309,6 +309,23 @@ class InnerCell(Base):
     key: Mapped[bytes | None] = mapped_column(index=True)
 
 
+class OutOfFoldCell(Base):
+    """A split's winner's predictions for one inner fold, which it was not fitted on."""
+
+    __tablename__ = "out_of_fold_cells"
+
+    job: Mapped[int] = _of_job()
+    entry: Mapped[int] = mapped_column(primary_key=True)
+    method: Mapped[int] = mapped_column(primary_key=True)
+    split: Mapped[int] = mapped_column(primary_key=True)
+    fold: Mapped[int] = mapped_column(primary_key=True)
+    error: Mapped[str | None]
+    notes: Mapped[JsonList | None]
+    key: Mapped[bytes | None] = mapped_column(index=True)
+    # In the form of `tasks/outputs.py`.
+    output: Mapped[bytes | None]
+
+
 class OuterCell(Base):
     """One method's choice, scores and test predictions on one split."""
 
@@ -321,6 +338,8 @@ class OuterCell(Base):
     candidate: Mapped[int | None]
     inner_score: Mapped[float | None]
     ties: Mapped[JsonList]
+    # What a combination chose: its `method`, or its `weights`. It has no `candidate`, and its `ties` are members.
+    params: Mapped[Json | None]
     # [value, reason] for each metric, in the spec's order.
     scores: Mapped[JsonList | None]
     error: Mapped[str | None]
@@ -358,6 +377,8 @@ class FinalFit(Base):
     method: Mapped[int] = mapped_column(primary_key=True)
     candidate: Mapped[int | None]
     inner_score: Mapped[float | None]
+    # As in an outer cell, and in `tuned` the winning parameters of each member that it has fitted.
+    params: Mapped[Json | None]
     error: Mapped[str | None]
     notes: Mapped[JsonList | None]
     key: Mapped[bytes | None] = mapped_column(index=True)

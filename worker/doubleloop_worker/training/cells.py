@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-from doubleloop.stages.batches import Batch, Outcome, Product
+from doubleloop.stages.batches import Batch, Product
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.training.double_loop import permuted_scores, tuned_scores
 from doubleloop_worker.training.evaluation import evaluations
 from doubleloop_worker.training.importance import importances
-from doubleloop_worker.training.messages import describe_error, naming_columns, noting
 from doubleloop_worker.training.scored_fits import scored_fits
 from doubleloop_worker.training.workspace import Cells, Workspace
 
@@ -21,18 +20,9 @@ def compute(
 
 def _final_models(batch: Batch, space: Workspace) -> Cells:
     # Imported here, as skops takes a while and most trainers never need it.
-    from doubleloop_worker.training.final_model import fit_final
+    from doubleloop_worker.training.model_files import model_files
 
-    for index, cell in batch.cells():
-        try:
-            with noting() as notes:
-                recipe = batch.groups[index].recipes[cell]
-                codes = batch.options["missing_codes"]
-                file, terms = fit_final(recipe, space.problem, space.features, batch.seed, codes)
-            outcome = Outcome(notes=naming_columns(notes, space.problem), output=file, terms=terms.to_bytes())
-        except Exception as error:
-            outcome = Outcome(error=describe_error(error))
-        yield (index, cell), outcome, True
+    return model_files(batch, space)
 
 
 _PRODUCERS: dict[Product, Callable[[Batch, Workspace], Cells]] = {

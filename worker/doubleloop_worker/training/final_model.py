@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import skops.io
 from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
@@ -32,8 +31,8 @@ from doubleloop_worker.training.wrappers import fit_wrapped
 
 def fit_final(
     recipe: Recipe, problem: Problem, features: Features, seed: int, missing_codes: dict[str, list[str]]
-) -> tuple[bytes, Terms]:
-    """Fit the recipe on all rows. Returns the model as a skops file, and its terms in the columns that it needs."""
+) -> tuple[Any, Terms]:
+    """Fit the recipe on all rows. Returns the model, and its terms in the columns that it needs."""
     numeric = [column.name for column in problem.numeric]
     categorical = [column.name for column in problem.categorical]
     x = pd.DataFrame(features.matrix[:, : len(numeric)], columns=numeric)
@@ -88,7 +87,7 @@ def fit_final(
     if recipe.for_probabilities:
         # No class of scikit-learn takes its classes from one model and its probabilities from another.
         model.predict_proba = models[1].predict_proba
-    return bytes(skops.io.dumps(model)), terms
+    return model, terms
 
 
 def _needed_columns_and_terms(

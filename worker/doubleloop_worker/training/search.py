@@ -8,10 +8,11 @@ import numpy as np
 from doubleloop.arrays import Ints
 from doubleloop.learners.recipes import Recipe
 from doubleloop.resampling.splits import Splits
+from doubleloop.spec.base import Params
 from doubleloop.stages.batches import Batch
 from doubleloop.stages.inner import InnerStage
-from doubleloop.stages.outer import OuterStage
 from doubleloop.stages.track import Track
+from doubleloop.stages.winner import winner_of
 from doubleloop.tasks.problem import Problem
 from doubleloop.tuning.base import Round
 from doubleloop.tuning.selection import InnerScores, NoWinner
@@ -47,7 +48,16 @@ class _InMemory:
         return proposed
 
 
-def search(track: Track, sides: tuple[Ints, Ints], folds: Splits, space: Workspace, *, shortcuts: bool) -> Recipe:
+@dataclass(frozen=True)
+class Winner:
+    """What a search chose: the tuned parameters, their recipe, and their mean inner score if any was tuned."""
+
+    params: Params
+    recipe: Recipe
+    inner_score: float | None
+
+
+def search(track: Track, sides: tuple[Ints, Ints], folds: Splits, space: Workspace, *, shortcuts: bool) -> Winner:
     """The winner on a track of one split. Raises NoWinner."""
     shape = track.order.firsts[-1], len(folds)
     scores = InnerScores(track.metrics[0], np.full(shape, np.nan), np.ones(shape, bool))
@@ -64,7 +74,8 @@ def search(track: Track, sides: tuple[Ints, Ints], folds: Splits, space: Workspa
                 scores.values[place] = outcome.scores[0].value
                 scores.failed[place] = False
             space.alive()
-    outer = OuterStage(track).work(0, 1, records)
-    for outcome in outer.outcomes.values():
-        raise NoWinner(f"{outcome.error} {error}".strip())
-    return outer.groups[0].recipes[0]
+    try:
+        choice, params = winner_of(track, track.splits[0], records)
+    except NoWinner as reason:
+        raise NoWinner(f"{reason} {error}".strip()) from None
+    return Winner(params, track.recipe(params), choice.inner_score if choice else None)

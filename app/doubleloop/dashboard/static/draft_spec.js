@@ -77,7 +77,8 @@ export function metricsOnOffer(draft, catalogue) {
 // The metric that "Default" stands for, if it is one and the same for all datasets.
 function defaultMetric(draft, catalogue) {
   const entries = draft.entries.filter((entry) => isBlank(entry, "/metrics"));
-  const defaults = new Set(entries.map((entry) => catalogue.default_metrics[taskOf(entry, catalogue)]));
+  const byTask = { ...catalogue.default_metrics, ...catalogue.preset_metrics?.[draft.preset] };
+  const defaults = new Set(entries.map((entry) => byTask[taskOf(entry, catalogue)]));
   return defaults.size === 1 ? [...defaults][0] : undefined;
 }
 

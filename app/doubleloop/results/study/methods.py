@@ -19,7 +19,7 @@ def methods_paragraphs(view: View) -> list[str]:
 
 
 def _of_splits(view: View) -> str:
-    is_tuned = any(method.tuner() for method in view.methods)
+    is_tuned = any(method.needs_inner_loop for method in view.methods)
     text = "Methods were evaluated by nested (double loop) validation. " if is_tuned else ""
     for entry in view.entries:
         inner = load(entry.inner) if is_tuned else None

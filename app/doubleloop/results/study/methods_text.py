@@ -65,6 +65,7 @@ def describe_dataset(
 
 def describe_encoding(methods: Sequence[Method], problems: Sequence[Problem]) -> str:
     """The sentences on missing numbers and on categories, naming the methods where they differ."""
+    methods = [method for method in methods if not method.members]
     text = ""
     if any(column.missing for problem in problems for column in problem.numeric):
         text += _by_method(methods, _of_gaps)
@@ -106,6 +107,8 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
             "its predictions for the test rows of the same splits were scored here. How it was trained and tuned "
             "could not be checked. "
         )
+    if method.members:
+        return _describe_combination(method, problem)
     variant = component and variant_for(component, problem.task)
     kind = (variant.title or variant.path.partition(":")[2]) if variant else method.estimator
     text = f"{method.name} was {kind} with {as_settings(changed) or 'default settings'}"
@@ -132,6 +135,20 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
     if method.scale_target and "scale_target" in problem.task.method_options:
         text += ", on a standardised target"
     return f"{text}. "
+
+
+def _describe_combination(method: Method, problem: Problem) -> str:
+    members = in_words(method.members or ())
+    if not catalogue.is_ensemble(method):
+        return (
+            f"{method.name} took, within each training set, whichever of {members} had the best inner score, so that "
+            "the choice of method was itself validated. "
+        )
+    return (
+        f"{method.name} was a super learner (van der Laan, Polley and Hubbard, 2007): a weighted mean of the "
+        f"{'probabilities' if problem.classes else 'predictions'} of {members}, with non-negative weights that summed "
+        "to 1, fitted by least squares to their out-of-fold predictions within each training set. "
+    )
 
 
 def describe_fitting(methods: Sequence[Method], failed: int) -> str:

@@ -9,10 +9,12 @@ from typing import Any
 from doubleloop.inference import comparing
 from doubleloop.rendering.typeset import sentences
 from doubleloop.results.base import ResultTable
+from doubleloop.results.inner_scores import members_of
 from doubleloop.results.rows import Key, OfMethod, Rows
 from doubleloop.results.source import OuterResult
 from doubleloop.results.tuning.poor_choice import poor_choice
-from doubleloop.results.tuning.tuned import OF_TUNING, TuningOptions, tuned_tracks
+from doubleloop.results.tuning.tuned import OF_TUNING, TuningOptions, choosing_tracks
+from doubleloop.results.tuning.usual_choice import UsualChoice, of_combination
 from doubleloop.results.view import TrackView, View
 from doubleloop.spec.base import Params
 from doubleloop.tasks import METRICS
@@ -44,8 +46,8 @@ def _diagnosis(view: View, options: TuningOptions) -> Rows:
     options.check(view)
 
     def keyed(after: Key) -> Iterator[tuple[Key, TuningRow]]:
-        for track in tuned_tracks(view, after):
-            fitted = [cell for cell in view.outer_cells(track) if cell.scores]
+        for track in choosing_tracks(view, after):
+            fitted = [cell for cell in view.outer_cells(track) if cell.scores and cell.inner_score is not None]
             scored = [cell for cell in fitted if _first_score(cell) is not None]
             if fitted:
                 yield track.key, _row(view, track, scored or fitted)
@@ -59,38 +61,33 @@ def _first_score(cell: OuterResult) -> float | None:
 
 def _row(view: View, track: TrackView, cells: list[OuterResult]) -> TuningRow:
     metric = track.entry.metrics[0]
+    warning = poor_choice(view, track)
     tuner = track.track.tuner
-    assert tuner is not None
-    # For each split: the parameters of the winner, and then of those that tied with it.
-    choices = [[view.params(track, cell.split, each) for each in (cell.candidate or 0, *cell.ties)] for cell in cells]
-    winners = [choice[0] for choice in choices]
-    ((favourite, times),) = Counter(map(json.dumps, winners)).most_common(1)
-    searched = cells[:_SPLITS_OF_CANDIDATES] if tuner.is_adaptive else cells[:1]
-    tried = [candidate for cell in searched for candidate in view.source.proposals(track, cell.split).candidates]
-    at_edges = list(edges(track.spec, track.entry.task, tuner, tried, choices))
+    if tuner:
+        usual = _of_search(view, track, tuner, cells, may_widen=warning is None)
+    else:
+        usual = of_combination([cell.params for cell in cells if cell.params])
 
     tests = [score for cell in cells if (score := _first_score(cell)) is not None]
-    inner = fmean(cell.inner_score or 0 for cell in cells)
+    inner = fmean(cell.inner_score for cell in cells if cell.inner_score is not None)
     test = fmean(tests) if tests else None
     optimism = None
     if test is not None:
         optimism = test - inner if METRICS[metric].loss else inner - test
 
-    warning = poor_choice(view, track)
     verdict = sentences(
-        _on_stability(track, tuner, winners, json.loads(favourite), times),
-        *(_on_edge(edge, tuner, may_widen=warning is None) for edge in at_edges),
+        usual.verdict,
         _on_optimism(metric, inner, test),
         warning,
-        "Cells failed, so not every candidate had its chance." if view.source.has_failures(track) else None,
+        "Cells failed, so not every candidate had its chance." if _has_failures(view, track) else None,
     )
     return {
         **track.names,
         "metric": metric,
         "splits": len(cells),
-        "most_chosen": json.loads(favourite),
-        "stability": times / len(cells),
-        "edges": [] if warning else at_edges,
+        "most_chosen": usual.params,
+        "stability": usual.stability,
+        "edges": [] if warning else usual.edges,
         "inner_mean": inner,
         "test_mean": test,
         "optimism": optimism,
@@ -98,6 +95,25 @@ def _row(view: View, track: TrackView, cells: list[OuterResult]) -> TuningRow:
         "positive": track.entry.positive,
         "poor_choice": warning is not None,
     }
+
+
+def _has_failures(view: View, track: TrackView) -> bool:
+    return any(view.source.has_failures(each) for each in (track, *members_of(track).values()))
+
+
+def _of_search(view: View, track: TrackView, tuner: Tuner, cells: list[OuterResult], *, may_widen: bool) -> UsualChoice:
+    # For each split: the parameters of the winner, and then of those that tied with it.
+    choices = [[view.params(track, cell.split, each) for each in (cell.candidate or 0, *cell.ties)] for cell in cells]
+    winners = [choice[0] for choice in choices]
+    ((favourite, times),) = Counter(map(json.dumps, winners)).most_common(1)
+    searched = cells[:_SPLITS_OF_CANDIDATES] if tuner.is_adaptive else cells[:1]
+    tried = [candidate for cell in searched for candidate in view.source.proposals(track, cell.split).candidates]
+    at_edges = list(edges(track.spec, track.entry.task, tuner, tried, choices))
+    verdict = sentences(
+        _on_stability(track, tuner, winners, json.loads(favourite), times),
+        *(_on_edge(edge, tuner, may_widen=may_widen) for edge in at_edges),
+    )
+    return UsualChoice(json.loads(favourite), times / len(cells), verdict or "", at_edges)
 
 
 def _on_stability(track: TrackView, tuner: Tuner, winners: list[Params], favourite: Params, times: int) -> str:

@@ -33,6 +33,10 @@ def _failures(view: View, options: Options) -> Rows:
                 params = view.params(track, inner.split, inner.candidate)
                 row = _row(track, inner.split, inner.reason or "", fold=inner.fold, params=params)
                 yield (*track.key, 0, inner.split, inner.fold, inner.candidate), row
+            # A tuned method's fits on the inner folds have been made, and listed, as its candidates'.
+            refitted = view.source.out_of_fold_cells(track, view.splits, only_failed=True)
+            for cell in () if track.track.tuner else refitted:
+                yield (*track.key, 0, cell.split, cell.fold, 0), _row(track, cell.split, cell.error or "", cell.fold)
             for outer in view.outer_cells(track):
                 if outer.error is not None:
                     yield (

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing_extensions import override
 
 from doubleloop.errors import Invalid
+from doubleloop.learners.catalogue import is_ensemble
 from doubleloop.results.base import OF_PREDICTIONS
 from doubleloop.results.options import Options
 from doubleloop.results.rows import Key
@@ -27,13 +28,24 @@ class TuningOptions(Options):
 OF_TUNING = (*OF_PREDICTIONS, "metric")
 
 
+def choosing_tracks(view: View, after: Key = ()) -> Iterator[TrackView]:
+    """The view's tracks that are tuned or combine others, by the metric asked for if there is one."""
+    choosing = (track for track in view.tracks(after) if track.track.tuner or track.spec.members)
+    return (track for track in choosing if view.filters.metric in (None, track.entry.metrics[0]))
+
+
 def tuned_tracks(view: View, after: Key = ()) -> Iterator[TrackView]:
-    """The view's tracks that are tuned, by the metric asked for if there is one."""
-    tuned = (track for track in view.tracks(after) if track.track.tuner)
-    return (track for track in tuned if view.filters.metric in (None, track.entry.metrics[0]))
+    """Those of them that are tuned, and so have candidates of their own."""
+    return (track for track in choosing_tracks(view, after) if track.track.tuner)
 
 
 def tuned_parameters(tracks: Iterable[TrackView]) -> list[str]:
-    """The names of the parameters that any of these tracks tunes."""
-    tuners = {track.method: track.track.tuner for track in tracks}
-    return list(dict.fromkeys(name for tuner in tuners.values() if tuner for name in tuner.parameters()))
+    """The names of the parameters that any of these tracks chooses."""
+    by_method = {track.method: track for track in tracks}
+    return list(dict.fromkeys(name for track in by_method.values() for name in _parameters(track)))
+
+
+def _parameters(track: TrackView) -> Iterable[str]:
+    if track.track.tuner:
+        return track.track.tuner.parameters()
+    return ["weights" if is_ensemble(track.spec) else "method"]

@@ -1,25 +1,29 @@
 """Describe an experiment's tables and outer fits as JSON, from which `reproduce.py` fits them again."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from doubleloop.arrays import Ints
 from doubleloop.experiment.entry import Entry
+from doubleloop.learners.catalogue import is_ensemble
 from doubleloop.learners.pipelines import build_pipeline, with_seen_classes
 from doubleloop.learners.recipes import Recipe
 from doubleloop.resampling.wrapper_folds import wrapper_folds
+from doubleloop.results.inner_scores import members_of
+from doubleloop.results.source import OuterResult
 from doubleloop.results.view import TrackView, View
 from doubleloop.tasks import METRICS
 from doubleloop.tasks.problem import Features, features_of
+from doubleloop.tuning.combining import shares_in
 
 
 def table_of_method(track: TrackView) -> str | None:
     """The path in the bundle of the track's own table, which it has if its method has columns of its own."""
     has_own_columns = track.entry.seen_by(track.method) is not track.entry
-    return f"tables/{track.entry.index}-{track.method}.npz" if has_own_columns else None
+    return f"tables/{track.entry.index}-{track.method}.npz" if has_own_columns and not track.spec.members else None
 
 
 def described_table(entry: Entry, path: str) -> dict[str, Any]:
@@ -42,23 +46,56 @@ def described_table(entry: Entry, path: str) -> dict[str, Any]:
 def described_cells(view: View, track: TrackView) -> Iterator[dict[str, Any]]:
     """For each of the track's outer fits: its rows, its pipeline, and the scores that it must give."""
     entry = track.entry
-    features = features_of(entry.table, entry.seen_by(track.method).problem)
-    for cell in view.outer_cells(track):
+    members = {name: _Fits(view, member) for name, member in members_of(track).items()}
+    fits = _Fits(view, track)
+    for cell in fits.cells.values():
         if cell.scores is None:
             continue
+        if cell.params is None:
+            model = fits.described(cell.split)
+        elif is_ensemble(track.spec):
+            shares = shares_in(cell.params).items()
+            model = {"members": [{"weight": weight, **members[name].described(cell.split)} for name, weight in shares]}
+        else:
+            model = members[cell.params["method"]].described(cell.split)
         train, test = entry.splits[cell.split]
         scores = zip(entry.metrics, cell.scores, strict=True)
-        described = {
+        yield {
             **track.names,
             "split": cell.split,
             "train": train.tolist(),
             "test": test.tolist(),
-            **_described_fit(track.track.recipe(view.chosen(track, cell) or {}), entry, features, train),
+            **model,
             "scores": {_full_name(metric): value for metric, (value, _) in scores if value is not None},
         }
+
+
+class _Fits:
+    """The outer fits of one track."""
+
+    def __init__(self, view: View, track: TrackView) -> None:
+        self._view = view
+        self._track = track
+
+    @cached_property
+    def cells(self) -> dict[int, OuterResult]:
+        """Its finished outer cells, by split."""
+        return {cell.split: cell for cell in self._view.outer_cells(self._track)}
+
+    @cached_property
+    def _features(self) -> Features:
+        entry = self._track.entry
+        return features_of(entry.table, entry.seen_by(self._track.method).problem)
+
+    def described(self, split: int) -> dict[str, Any]:
+        """The pipeline that won a split, with its wrappers, and its table if it has one of its own."""
+        track = self._track
+        recipe = track.track.recipe(self._view.chosen(track, self.cells[split]) or {})
+        train, _ = track.entry.splits[split]
+        fit = _described_fit(recipe, track.entry, self._features, train)
         if path := table_of_method(track):
-            described["table"] = path
-        yield described
+            fit["table"] = path
+        return fit
 
 
 def _described_fit(recipe: Recipe, entry: Entry, features: Features, train: Ints) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Recompute this bundle's test scores without doubleloop, and compare them: python reproduce.py
 
 Each cell in cells.json holds a split's rows, its pipeline with the chosen hyperparameters, and the reported scores.
+An ensemble's cell holds a pipeline and a weight for each of its members.
 The folder `portable` holds the little that fitting needs beyond the libraries in requirements.txt.
 """
 
@@ -97,6 +98,27 @@ class ByOrigin:
         return np.asarray(self.classes_)[np.where(beaten, -np.inf, scores).argmax(axis=1)]
 
 
+class Ensemble:
+    """The weighted mean of what a cell's members say of its test rows, each from its own columns."""
+
+    def __init__(self, cell: dict[str, Any], dataset: dict[str, Any]) -> None:
+        self.mean: Any = 0.0
+        for member in cell["members"]:
+            train, test = sides(cell | member, dataset)
+            _, model = fitted(cell | member, train, test, dataset)
+            self.classes_: Any = model.classes_ if dataset["classes"] else None
+            said = model.predict_proba(test["x"]) if dataset["classes"] else model.predict(test["x"])
+            self.mean = self.mean + member["weight"] * np.asarray(said, float)
+
+    def predict_proba(self, x: Any) -> Any:
+        """The mean probabilities."""
+        return self.mean
+
+    def predict(self, x: Any) -> Any:
+        """The most probable class, or the mean number."""
+        return self.mean if self.classes_ is None else np.asarray(self.classes_)[self.mean.argmax(axis=1)]
+
+
 def rounded(scores: Any) -> Any:
     """To 40 bits, so that means which are equal but for rounding errors tie."""
     fraction, exponent = np.frexp(scores)
@@ -175,14 +197,24 @@ def one_against_one(y: Any, scores: Any, weights: Any, average: str) -> Any:
     return np.average(values, weights=sizes if average == "weighted" else None)
 
 
-def of_classes_or_numbers(cell: dict[str, Any], train: Rows, test: Rows, dataset: dict[str, Any]) -> dict[str, Any]:
-    """A cell's scores, by name."""
+def fitted(cell: dict[str, Any], train: Rows, test: Rows, dataset: dict[str, Any]) -> tuple[Any, Any]:
+    """The model that gives a cell's classes or numbers, and the one that gives its probabilities."""
+    if "pipeline" not in cell:
+        ensemble = Ensemble(cell, dataset)
+        return ensemble, ensemble
     apart = cell.get("calibration", {}).get("probabilities_only", False)
     positive = positive_code(dataset)
     model = fit(cell, train, positive, calibrate="calibration" in cell and not apart, threshold="threshold" in cell)
     calibrated = fit(cell, train, positive, calibrate=True, threshold=False) if apart else model
     if dataset["aggregate"]:
-        model, calibrated = (ByOrigin(each, test["groups"], dataset) for each in (model, calibrated))
+        return ByOrigin(model, test["groups"], dataset), ByOrigin(calibrated, test["groups"], dataset)
+    return model, calibrated
+
+
+def of_classes_or_numbers(cell: dict[str, Any], train: Rows, test: Rows, dataset: dict[str, Any]) -> dict[str, Any]:
+    """A cell's scores, by name."""
+    model, calibrated = fitted(cell, train, test, dataset)
+    if dataset["aggregate"]:
         firsts = np.unique(test["groups"], return_index=True)[1]
         test = {name: values if name == "x" else values[firsts] for name, values in test.items()}
     return {n: measure(n, calibrated if needs_probabilities(n) else model, test, dataset) for n in cell["scores"]}
@@ -240,6 +272,18 @@ def fit(cell: dict[str, Any], train: Rows, positive: int | None, *, calibrate: b
     return model
 
 
+@cache
+def read(path: str) -> Rows:
+    """The arrays of a table in the bundle."""
+    return dict(np.load(HERE / path))
+
+
+def sides(cell: dict[str, Any], dataset: dict[str, Any]) -> list[Rows]:
+    """A cell's training rows and its test rows."""
+    table = read(cell.get("table", dataset["table"]))
+    return [{name: values[cell[side]] for name, values in table.items()} for side in ("train", "test")]
+
+
 def main() -> int:
     """Refit every cell, print the scores that differ, and return the exit status: 0 if all agree."""
     warnings.simplefilter("ignore")
@@ -248,13 +292,11 @@ def main() -> int:
     datasets, cells = (json.loads((HERE / f"{name}.json").read_text()) for name in ("datasets", "cells"))
     if not (HERE / "tables").is_dir():
         sys.exit("This bundle holds no data. Fetch it again with ?tables=true.")
-    read = cache(lambda path: dict(np.load(HERE / path)))
     agreeing = 0
     differing = 0
     for cell in cells:
         dataset = datasets[cell["dataset"]]
-        table = read(cell.get("table", dataset["table"]))
-        train, test = ({name: values[cell[side]] for name, values in table.items()} for side in ("train", "test"))
+        train, test = sides(cell, dataset)
         refit = of_survival if dataset["has_times"] else of_classes_or_numbers
         scores = refit(cell, train, test, dataset)
         for name, reported in cell["scores"].items():

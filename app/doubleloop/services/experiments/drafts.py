@@ -8,6 +8,7 @@ from sqlalchemy import select
 from doubleloop.experiment.spec import DatasetEntry, ExperimentSpec
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import changed_params, default_imputation
+from doubleloop.methods.members import default_members
 from doubleloop.methods.spec import Method
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup
@@ -79,7 +80,13 @@ def _entry_as_written(service: Service, stored: dict[str, Any]) -> dict[str, Any
 def methods_as_written(stored: dict[str, Any]) -> list[dict[str, Any]]:
     """A stored spec's methods, without the parameters and options that only repeat their defaults."""
     tasks = {TASKS[entry["task"]] for entry in stored["datasets"]}
-    return [_method_as_written(method, tasks, stored["seed"]) for method in stored["methods"]]
+    methods = [_method_as_written(method, tasks, stored["seed"]) for method in stored["methods"]]
+    # Without their list of members, combinations follow the methods that are then added or removed.
+    usual = [method.name for method in default_members([Method(**method) for method in stored["methods"]])]
+    for method in methods:
+        if method.get("members") == usual:
+            del method["members"]
+    return methods
 
 
 def _method_as_written(stored: dict[str, Any], tasks: set[Task], seed: int) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,9 @@ from doubleloop.resampling.spec import SplitSpec
 from doubleloop.resampling.splits import Splits
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.models.fitted import validation_of
+from doubleloop.stages.batches import Outcome
 from doubleloop.store.database import Database
-from doubleloop.store.models import InnerCell, ProposedRound
+from doubleloop.store.models import InnerCell, OuterCell, OutOfFoldCell, ProposedRound
 from doubleloop.tasks.problem import Problem
 from doubleloop.tuning.base import Round
 from doubleloop.tuning.selection import InnerScores
@@ -82,6 +83,27 @@ class TrackRecords:
                 return stored[number]
             session.add(ProposedRound(**self._place(split), round=number, **vars(proposed)))
         return proposed
+
+    def of_method(self, position: int) -> "TrackRecords":
+        """The records of another method on the same dataset."""
+        return replace(self, entry=self.entry.seen_by(position), method=position)
+
+    def outer_outcome(self, split: int) -> Outcome:
+        """A split's finished outer cell. It is missing only if the job was deleted or started over."""
+        query = select(OuterCell.error, OuterCell.output, OuterCell.terms, OuterCell.inner_score, OuterCell.params)
+        with self.database.read() as session:
+            cell = session.execute(query.filter_by(**self._place(split))).first()
+        if cell is None:
+            return Outcome(error="The job was deleted or started over, so this will never be committed.")
+        columns = {"inner_score": cell.inner_score, "params": cell.params}
+        return Outcome(error=cell.error, output=cell.output, terms=cell.terms, columns=columns)
+
+    def out_of_fold(self, split: int) -> list[Outcome]:
+        """A split's finished out-of-fold cells, in the order of the folds."""
+        query = select(OutOfFoldCell.error, OutOfFoldCell.output).filter_by(**self._place(split))
+        with self.database.read() as session:
+            cells = session.execute(query.order_by(OutOfFoldCell.fold)).all()
+        return [Outcome(error=error, output=output) for error, output in cells]
 
     def missing_codes(self) -> dict[str, list[str]]:
         """What stands for a missing value in each feature."""

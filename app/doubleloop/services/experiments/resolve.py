@@ -10,6 +10,7 @@ from doubleloop.errors import Fault, Invalid, Path, quoted, within
 from doubleloop.experiment.spec import ExperimentSpec
 from doubleloop.methods.columns import as_seen_by, check_columns
 from doubleloop.methods.defaults import default_methods, needs_probabilities
+from doubleloop.methods.members import resolve_members
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.methods.standard import standard_methods
@@ -18,11 +19,12 @@ from doubleloop.resampling.plan import InnerPlan, OuterPlan, plan_inner, plan_ou
 from doubleloop.resampling.spec import SplitSpec, load
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import webhooks
+from doubleloop.services.experiments.auto import spelled_out
 from doubleloop.services.experiments.plans import PlannedEntry
 from doubleloop.services.experiments.posing import PosedEntry, pose_entry
 from doubleloop.spec.base import Notice
 from doubleloop.stages import OF_EXPERIMENT
-from doubleloop.stages.track import Track
+from doubleloop.stages.track import Track, tracks_of
 from doubleloop.tasks.scoring import check_metrics
 
 _PER_DATASET = ("outer", "inner", "metrics")
@@ -68,6 +70,9 @@ class _Faults:
 
 def resolve_experiment(service: Service, given: ExperimentSpec, *, preview: bool = False) -> Resolved:
     """The checked experiment, or Invalid with every bad field. A `preview` has only some splits, and cannot be run."""
+    of_auto: list[Notice] = []
+    if given.methods == "auto":
+        given, of_auto = spelled_out(service, given)
     resolver = _Resolver(given, preview=preview)
     if given.webhook:
         with resolver.faults.at():
@@ -79,11 +84,13 @@ def resolve_experiment(service: Service, given: ExperimentSpec, *, preview: bool
     resolver.faults.raise_any()
 
     tracks = {
-        (index, position): Track(method, plan.problem.task, entry.spec.metrics or (), given.seed, plan.facts)
+        (index, position): track
         for index, (entry, plan) in enumerate(zip(posed, planned, strict=True))
-        for position, method in enumerate(methods)
+        for position, track in enumerate(
+            tracks_of(methods, plan.problem.task, entry.spec.metrics or (), given.seed, plan.facts)
+        )
     }
-    notices = list(dict.fromkeys(resolver.notices))
+    notices = list(dict.fromkeys(of_auto + resolver.notices))
     resolved = Resolved(
         _stored_spec(given, posed, methods), planned, tracks, notices, [entry.dataset.name or "" for entry in posed]
     )
@@ -128,7 +135,7 @@ class _Resolver:
         tasks = list(dict.fromkeys(entry.problem.task for entry in posed))
         metrics = [name for entry in posed for name in entry.spec.metrics or ()]
         features = min(len(entry.problem.features) for entry in posed)
-        if self._given.methods == "standard":
+        if isinstance(self._given.methods, str):
             written, notices = standard_methods([entry.problem for entry in posed], metrics)
             self.notices += notices
         else:
@@ -143,7 +150,15 @@ class _Resolver:
                     raise Invalid.at("name", f"Two methods are called {quoted(method.name)}. Give each its own name.")
                 methods.append(method)
                 self.notices += [notice.about(f"Method {quoted(method.name)}") for notice in notices]
+        if len(methods) == len(written):
+            self._fill_in_members(methods, has_classes=any(entry.problem.classes for entry in posed))
         return methods
+
+    def _fill_in_members(self, methods: list[ResolvedMethod], *, has_classes: bool) -> None:
+        for index, method in enumerate(methods):
+            with self.faults.at("methods", index):
+                method.members, notices = resolve_members(method, methods, has_classes=has_classes)
+                self.notices += [notice.about(f"Method {quoted(method.name)}") for notice in notices]
 
     def planned(self, index: int, entry: PosedEntry, methods: list[ResolvedMethod]) -> PlannedEntry | None:
         """A dataset's splits and folds, after checking each method against them. None if they cannot be made."""
@@ -169,13 +184,14 @@ class _Resolver:
             with self.faults.at("methods", position, about=entry.spec.name):
                 check_columns(method, entry.problem, entry.table, entry.spec)
                 seen = as_seen_by(method, entry.problem, entry.table)
-                self._warn_of(entry, check_method(method, entry.spec.metrics or (), seen, outer))
+                is_member = any(method.name in (other.members or ()) for other in methods)
+                self._warn_of(entry, check_method(method, entry.spec.metrics or (), seen, outer, is_member=is_member))
         return planned
 
     def _inner_plan(
         self, entry: PosedEntry, outer: OuterPlan, asked: SplitSpec | None, methods: list[ResolvedMethod]
     ) -> InnerPlan:
-        is_tuned = any(method.tuner() for method in methods)
+        is_tuned = any(method.needs_inner_loop for method in methods)
         inner = plan_inner(entry.problem, outer, asked, self._given.seed, entry.table, tuned=is_tuned)
         if is_tuned and load(inner.spec).tests_single_rows:
             check_tunable_on_single_rows((entry.spec.metrics or [])[0], entry.problem)

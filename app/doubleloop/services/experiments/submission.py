@@ -18,6 +18,7 @@ from doubleloop.services.queue.accepting import NewJob, accept_once
 from doubleloop.spec.base import Notice
 from doubleloop.stages import OF_EXPERIMENT
 from doubleloop.stages.confound_check import RIVALS
+from doubleloop.stages.out_of_fold import OutOfFoldStage
 from doubleloop.store.models import Experiment, Marker
 from doubleloop.tasks import METRICS
 
@@ -35,7 +36,7 @@ def validate(service: Service, given: ExperimentSpec) -> Validation:
     """Checks a spec as a submission would, and stores nothing."""
     resolved = resolve_experiment(service, given, preview=True)
     fits = 0
-    for track in (each for each in resolved.tracks.values() if not is_external(each.method)):
+    for track in (each for each in resolved.tracks.values() if not (is_external(each.method) or each.members)):
         before = fits
         fits += track.order.cells * _fits_of_a_cell(
             track.method, probabilities=METRICS[track.metrics[0]].needs == "probabilities"
@@ -44,6 +45,7 @@ def validate(service: Service, given: ExperimentSpec) -> Validation:
         if track.method.confounds:
             # One rival is the method again without them, with a search of its own.
             fits += fits - before + len(track.splits) * (len(RIVALS) - 1)
+        fits += OutOfFoldStage(track).cells * _fits_of_a_cell(track.method, probabilities=True)
     return Validation(spec=resolved.spec, cells=resolved.cells, fits=fits, warnings=resolved.notices)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pydantic import BaseModel, Field
 
@@ -38,6 +39,8 @@ def equation_of(terms: Terms | None, entry: Entry, method: Method) -> Equation:
         return Equation(coefficients_reason="Release 0.1.0 did not record them. Create the model again.")
     if not len(terms.coefficients):
         return Equation(coefficients_reason="The model is not one linear score for each class of its columns.")
+    # The entry of a combination has the columns of all its members.
+    entry = entry.posing(replace(entry.problem, confounds=frozenset(method.confounds or ())))
     labels = score_labels(entry.problem)
     learner = catalogue.estimators().get(method.estimator)
     reason = None

@@ -22,7 +22,7 @@ from doubleloop.services.experiments.plans import PlannedEntry, plan_rows
 from doubleloop.services.experiments.records import stored_rounds
 from doubleloop.services.experiments.status import Progress, Status, job_states
 from doubleloop.services.models.equation import Equation, equation_of
-from doubleloop.services.models.fitted import with_needed_columns
+from doubleloop.services.models.fitted import fitted_method, with_needed_columns
 from doubleloop.services.models.warnings import of_aggregation, of_external_rows, of_reading
 from doubleloop.services.queue.accepting import NewJob, accept_once
 from doubleloop.services.results.stored_cells import StoredCells, trained_track
@@ -76,7 +76,7 @@ def _new_job(cells: StoredCells, view: View) -> NewJob:
     track = validated.track
     rows = len(validated.entry.problem.y)
     outer = OuterPlan(entry.outer, Splits.of_everything(rows), [SplitFacts(0, rows, 0, 0)], [])
-    inner = plan_inner(entry.problem, outer, entry.inner, track.seed, entry.table, tuned=track.tuner is not None)
+    inner = plan_inner(entry.problem, outer, entry.inner, track.seed, entry.table, tuned=track.method.needs_inner_loop)
     planned = PlannedEntry(entry.dataset.serial, entry.problem, outer, inner)
     model = FinalModel(
         id=f"mo_{secrets.token_hex(8)}",
@@ -111,7 +111,7 @@ def get(service: Service, id: str) -> ModelInfo:
     seen = entry.seen_by(job.method)
     terms = Terms.from_bytes(cell.terms) if cell and cell.terms else None
     is_fitted = cell is not None and not cell.error
-    equation = equation_of(terms, seen, entry.tracks[job.method].method) if is_fitted else Equation()
+    equation = equation_of(terms, seen, fitted_method(entry, job.method, cell)) if is_fitted else Equation()
     entry = with_needed_columns(seen, cell)
     return ModelInfo(
         **dict(equation),
@@ -123,7 +123,7 @@ def get(service: Service, id: str) -> ModelInfo:
         owner=job.owner,
         progress=state.progress,
         error=cell.error if cell else job.error,
-        params=None if cell is None or cell.candidate is None else proposals.candidates[cell.candidate],
+        params=cell and (cell.params if cell.candidate is None else proposals.candidates[cell.candidate]),
         features={column.name: column.type for column in entry.problem.features},
         categories=entry.categories,
         classes=entry.problem.classes,

@@ -6,6 +6,7 @@ from sqlalchemy.orm import undefer
 
 from doubleloop.errors import NotFound
 from doubleloop.learners.terms import Terms
+from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.prediction.cohort import Cohort
 from doubleloop.prediction.findings import Validation
 from doubleloop.prediction.training import Training
@@ -24,6 +25,12 @@ def with_needed_columns(entry: Entry, cell: FinalFit | None) -> Entry:
     columns = entry.problem.columns
     needed = {columns[place].name for place in Terms.from_bytes(cell.terms).columns.tolist()}
     return entry.posing(replace(entry.problem, features=[c for c in entry.problem.features if c.name in needed]))
+
+
+def fitted_method(entry: Entry, method: int, cell: FinalFit | None) -> ResolvedMethod:
+    """The method at this position; or the member that its final fit has chosen, if it chooses one."""
+    chosen = cell.params.get("method") if cell and cell.params else None
+    return next((each for each in entry.methods if each.name == chosen), entry.methods[method])
 
 
 def training_of(entry: Entry) -> Training:

@@ -6,7 +6,7 @@ repeated message, a lost message and a worker that wakes up late are all harmles
 
 import logging
 import secrets
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,6 +18,7 @@ from sqlalchemy.orm import Session
 from doubleloop.errors import NotFound
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition, webhooks
+from doubleloop.services.experiments.definition import Definition
 from doubleloop.services.queue.fair_share import FairShare, Waiting
 from doubleloop.services.queue.sizing import LONGEST_SECONDS, unit_stop
 from doubleloop.services.queue.workers import LIVE_SLOTS, Identity
@@ -49,12 +50,13 @@ _NEXT_UNIT = (
     .limit(1)
 )
 _STAGES = select(StageProgress).where(StageProgress.job == bindparam("serial")).order_by(*StageProgress.ORDER)
-_OF_TRACK = _STAGES.where(StageProgress.entry == bindparam("entry"), StageProgress.method == bindparam("method"))
+_METHODS: Any = bindparam("methods", expanding=True)
+_OF_TRACKS = _STAGES.where(StageProgress.entry == bindparam("entry"), StageProgress.method.in_(_METHODS))
 _HELD = select(Unit).where(Unit.token == bindparam("token"))
 _FIRST_UNFINISHED = (
-    select(Unit.stage, func.min(Unit.start))
-    .where(Unit.job == bindparam("serial"), Unit.entry == bindparam("entry"), Unit.method == bindparam("method"))
-    .group_by(Unit.stage)
+    select(Unit.method, Unit.stage, func.min(Unit.start))
+    .where(Unit.job == bindparam("serial"), Unit.entry == bindparam("entry"), Unit.method.in_(_METHODS))
+    .group_by(Unit.method, Unit.stage)
 )
 
 
@@ -162,7 +164,6 @@ def holding(service: Service, claimed: Claim) -> Iterator[tuple[Session, Job, Un
 
 def finish(service: Service, claimed: Claim, finished: Finished) -> bool:
     """Commits the cells. False if the unit is no longer held, in which case nothing is written."""
-    track = {"serial": claimed.job.serial, "entry": claimed.entry, "method": claimed.method}
     try:
         with holding(service, claimed) as (session, job, unit):
             if finished.rows:
@@ -173,19 +174,36 @@ def finish(service: Service, claimed: Claim, finished: Finished) -> bool:
             else:
                 rest = {**UNCLAIMED, "start": unit.start + len(finished.rows)}
                 session.execute(update(Unit).where(Unit.serial == unit.serial).values(rest))
-            stages = session.scalars(_OF_TRACK, track).all()
-            defined = definition.load(service, job.serial)
-            fronts = {progress.stage: progress.total for progress in stages} | dict(
-                session.execute(_FIRST_UNFINISHED, track).all()
-            )
-            for progress in stages:
-                progress.ready = defined.stage(progress.entry, progress.method, progress.stage).ready(fronts)
+            stages = _update_ready(session, definition.load(service, job.serial), claimed)
             _count(job, next(progress for progress in stages if progress.stage == claimed.stage), finished)
             if job.done == job.total:
                 _conclude(session, job)
     except NotFound:
         return False
     return True
+
+
+def _update_ready(session: Session, defined: Definition, claimed: Claim) -> list[StageProgress]:
+    """Works out what is ready in the unit's track, and in those that follow it. Gives the stages of the former.
+
+    They are all of one job, so its lock covers them.
+    """
+    tracks = defined.entries[claimed.entry].tracks
+    changed = {claimed.method, *(method for method, track in enumerate(tracks) if claimed.method in track.members)}
+    consulted = changed.union(*(tracks[method].members for method in changed))
+    place = {"serial": claimed.job.serial, "entry": claimed.entry, "methods": sorted(consulted)}
+    stages = session.scalars(_OF_TRACKS, place).all()
+    fronts: dict[int, dict[str, int]] = defaultdict(dict)
+    for progress in stages:
+        fronts[progress.method][progress.stage] = progress.total
+    for method, name, first_unfinished in session.execute(_FIRST_UNFINISHED, place):
+        fronts[method][name] = first_unfinished
+    for progress in stages:
+        if progress.method in changed:
+            stage = defined.stage(progress.entry, progress.method, progress.stage)
+            followed = stage.followed_methods() or [progress.method]
+            progress.ready = min(stage.ready(fronts[method]) for method in followed)
+    return [progress for progress in stages if progress.method == claimed.method]
 
 
 def _count(job: Job, stage: StageProgress, finished: Finished) -> None:

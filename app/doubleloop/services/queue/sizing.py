@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from doubleloop.stages import STAGES
 from doubleloop.stages.base import Stage
 from doubleloop.store.models import StageProgress, Unit
 
@@ -31,7 +32,7 @@ def seconds_left(stages: Sequence[StageProgress]) -> float | None:
     seconds = []
     for stage, cell_seconds in zip(stages, _cell_seconds(stages), strict=True):
         cells_left = stage.total - stage.done
-        if cells_left and cell_seconds is None:
+        if cells_left and cell_seconds is None and STAGES[stage.stage].fits:
             return None
         seconds.append(cells_left * (cell_seconds or 0))
     return sum(seconds)

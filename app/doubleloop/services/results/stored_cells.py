@@ -11,7 +11,7 @@ from typing_extensions import override
 from doubleloop.abandonment import stop_if_abandoned
 from doubleloop.errors import Conflict, Invalid, NotFound
 from doubleloop.results.rows import Key
-from doubleloop.results.source import AnalysisResult, InnerResult, OuterResult, Source, Version
+from doubleloop.results.source import AnalysisResult, InnerResult, OuterResult, OutOfFoldResult, Source, Version
 from doubleloop.results.view import TrackView, View
 from doubleloop.services import jobs
 from doubleloop.services.context import Service
@@ -19,7 +19,7 @@ from doubleloop.services.experiments import definition
 from doubleloop.services.experiments.awaiting import received_splits
 from doubleloop.services.experiments.records import stored_rounds
 from doubleloop.stages.confound_check import ConfoundCheckStage
-from doubleloop.store.models import AnalysisCell, Experiment, InnerCell, OuterCell, StageProgress
+from doubleloop.store.models import AnalysisCell, Experiment, InnerCell, OuterCell, OutOfFoldCell, StageProgress
 from doubleloop.tuning.base import Proposals
 
 _INNER_CELLS_A_QUERY = 2000
@@ -74,7 +74,7 @@ class StoredCells(Source):
         columns = [
             getattr(OuterCell, name) for name in ("split", "scores", "error", "candidate", "inner_score", "ties")
         ]
-        columns += [OuterCell.output if outputs else null(), OuterCell.terms if terms else null()]
+        columns += [OuterCell.output if outputs else null(), OuterCell.terms if terms else null(), OuterCell.params]
         query = select(*columns).filter_by(**self._place(track)).where(OuterCell.split < splits.stop)
         start = splits.start
         while True:
@@ -104,6 +104,18 @@ class StoredCells(Source):
             if len(rows) < _INNER_CELLS_A_QUERY:
                 return
             last = (rows[-1].split, rows[-1].fold, rows[-1].candidate)
+
+    @override
+    def out_of_fold_cells(
+        self, track: TrackView, splits: range, *, only_failed: bool = False
+    ) -> Sequence[OutOfFoldResult]:
+        place = (OutOfFoldCell.split, OutOfFoldCell.fold)
+        query = select(*place, OutOfFoldCell.error, OutOfFoldCell.output).filter_by(**self._place(track))
+        query = query.where(OutOfFoldCell.split.between(splits.start, splits.stop - 1)).order_by(*place)
+        if only_failed:
+            query = query.where(OutOfFoldCell.error.is_not(None))
+        with self._reading() as session:
+            return [OutOfFoldResult._make(row) for row in session.execute(query)]
 
     @override
     def candidate_means(self, track: TrackView, splits: range) -> dict[int, float]:
@@ -150,7 +162,8 @@ class StoredCells(Source):
     @override
     def seconds(self, track: TrackView) -> float:
         # Cells that were reused are not timed.
-        stages = self.stages(track)
+        fitted = [TrackView(track.entry, member) for member in track.track.members] or [track]
+        stages = [stage for each in fitted for stage in self.stages(each)]
         return sum(stage.seconds / stage.timed * stage.total if stage.timed else math.inf for stage in stages)
 
     @override
