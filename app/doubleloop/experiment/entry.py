@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 from doubleloop.data.sample_ids import sample_ids
 from doubleloop.data.table import Coded, Table
@@ -40,7 +40,7 @@ class Entry(ABC):
         self.inner = spec.inner or SplitSpec()
         self._by_method: dict[int, Self] = {}
         # Copies with other columns keep this, so that any of them can tell what another method sees.
-        self._with_all_columns: Self = self
+        self._with_all_columns = self
 
     @abstractmethod
     def _load_table(self) -> Table: ...
@@ -134,7 +134,7 @@ class Entry(ABC):
     def seen_by(self, method: int) -> Self:
         """This entry with only the columns that the method at this position may use."""
         if method not in self._by_method:
-            whole = self._with_all_columns
+            whole = cast(Self, self._with_all_columns)
             members = [self.methods[position] for position in member_positions(self.methods[method], self.methods)]
             if members:
                 problem = as_seen_by_any(members, whole.problem, whole.table)
