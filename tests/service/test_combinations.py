@@ -199,7 +199,9 @@ def test_the_first_among_equals_wins_and_a_failed_member_is_passed_over(embedded
 def with_own_columns(embedded):
     """Clinics, gaps and categories, with members that have columns, confounds and a calibration of their own."""
     frame = patients().assign(y=lambda rows: np.where(rows.y, "ill", "well"))
-    dataset = embedded.upload(frame, target="y", positive="ill", origin="clinic", exclude=["amount", "days", "died", "w"])["id"]
+    dataset = embedded.upload(
+        frame, target="y", positive="ill", origin="clinic", exclude=["amount", "days", "died", "w"]
+    )["id"]
     methods = [
         LOGISTIC | {"features": ["x0", "stage"]},
         BAYES | {"features": ["x1", "x2"], "confounds": ["w"]},
@@ -239,9 +241,12 @@ def test_importance_and_permutations_of_one_member_are_that_members(embedded):
     methods = [*members, *(each | {"members": ["logistic"]} for each in BOTH)]
     dataset = embedded.upload(blobs(60), target="y")["id"]
     experiment = embedded.run(datasets=[dataset], methods=methods, metrics=["brier_score"], **LOOPS)
-    for kind, options, field in (("importance", {}, "mean"), ("permutation_test", {"permutations": 19}, "score")):
+    for kind, options, table, field in (
+        ("importance", {}, "results", "mean"),
+        ("permutation_test", {"permutations": 19}, "null", "value"),
+    ):
         alone, *combined = (
-            [row[field] for row in experiment.analyse(kind, method, **options).results()]
+            [row[field] for row in experiment.analyse(kind, method, **options).wait().items(table)]
             for method in ("logistic", "best_of", "ensemble")
         )
         assert combined == [pytest.approx(alone)] * 2
