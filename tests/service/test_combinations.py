@@ -10,13 +10,15 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
+from sqlalchemy import select
 
 from doubleloop.results.inner_scores import inner_scores
 from doubleloop.results.view import View
 from doubleloop.services.context import Service
 from doubleloop.services.results.stored_cells import StoredCells
 from doubleloop.settings import Settings
-from support.api import ok, refusal, warnings_of
+from doubleloop.store.models import Job
+from support.api import Experiment, ok, refusal, warnings_of
 from support.by_hand import upload_patients
 from support.data import blobs, patients, subjects
 from support.models import FinalModel, assert_bundle_reproduces, assert_same_answers
@@ -359,3 +361,17 @@ def test_default_members_without_probabilities_are_left_out(embedded):
     assert embedded.validate(**answer["spec"])["spec"] == answer["spec"]
     alone = {"datasets": [dataset], "methods": [{"estimator": "dummy"}, BOTH[0]]}
     assert "no method to combine" in refusal(embedded.post("/v1/experiments", json=alone))["/methods/1/members"]
+
+
+def test_after_an_upgrade_the_members_and_their_combinations_start_over(tmp_path):
+    with Server(data_dir=tmp_path, workers=1) as server:
+        experiment = run_weighted(server.api)
+        tables = experiment.tables()
+    with Service.open(Settings(data_dir=tmp_path)).database.write() as session:
+        job = session.scalar(select(Job))
+        job.status = "running"
+        job.versions = job.versions | {"scikit-learn": "0.1"}
+    with Server(data_dir=tmp_path, workers=1) as server:
+        again = Experiment(server.api, experiment.id).wait()
+        assert "started_over" in warnings_of(again.info)
+        assert again.tables() == tables

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from doubleloop.arrays import Floats
 from doubleloop.learners.parameters import Parameter, Values
@@ -87,8 +87,8 @@ class Learner:
     baseline: bool = False
     # Whether it is trained elsewhere, and only its predictions are sent here.
     external: bool = False
-    # Set if it fits nothing itself: it takes the best of a method's `members`, or their weighted mean.
-    combines: Literal["best", "mean"] | None = None
+    # Whether it fits nothing itself, and is made of a method's `members`.
+    combines: bool = False
     # For a task that it cannot do: the reason and the remedy, where those are not plain.
     why_not_for: Mapping[TaskName, str] = field(default_factory=dict)
     # What a sentence calls it, where that is not its name with spaces.

@@ -36,13 +36,13 @@ _REPLACEABLE = {
     "best_of",
     "ensemble",
 }
+_NOT_FITTED_HERE = {"external": EXTERNAL, "best_of": BEST_OF, "ensemble": ENSEMBLE}
 
 
 @cache
 def estimators() -> Mapping[str, Learner]:
     """The built-in and installed estimators, by name. Indexing with an unknown name raises Conflict."""
-    not_fitted_here = {"external": EXTERNAL, "best_of": BEST_OF, "ensemble": ENSEMBLE}
-    return _with_plugins(ESTIMATORS | not_fitted_here, "doubleloop.estimators")
+    return _with_plugins(ESTIMATORS | _NOT_FITTED_HERE, "doubleloop.estimators")
 
 
 @cache
@@ -84,8 +84,8 @@ def is_external(method: PipelineSpec | str) -> bool:
 
 
 def is_ensemble(method: PipelineSpec) -> bool:
-    """Whether this method is a weighted mean of its members."""
-    return method.estimator in estimators() and estimators()[method.estimator].combines == "mean"
+    """Whether this combination is a weighted mean of its members. A plug-in that came later changes nothing."""
+    return _NOT_FITTED_HERE.get(method.estimator) is ENSEMBLE
 
 
 class _Learners(dict[str, Learner]):

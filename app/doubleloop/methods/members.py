@@ -64,7 +64,7 @@ def _faults(names: Sequence[str], methods: Sequence[Method], *, needs_probabilit
 
 def _is_combination(method: Method) -> bool:
     learner = catalogue.estimators().get(method.estimator)
-    return learner is not None and learner.combines is not None
+    return learner is not None and learner.combines
 
 
 def _gives_probabilities(method: Method) -> bool:

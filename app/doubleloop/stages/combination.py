@@ -55,7 +55,7 @@ class CombinationStage(OuterStage):
             place: dict[str, Any] = {"split": facts.split, "inner_score": None, "ties": [], "params": None}
             try:
                 outcome = self._combined(facts, records)
-            except (NoWinner, ValueError) as reason:
+            except (NoWinner, ValueError, RuntimeError) as reason:
                 outcome = Outcome(error=str(reason))
             work.outcomes[index, 0] = outcome
             work.groups.append(FitGroup(*records.sides(facts.split), [[0]], {0: recipe}))

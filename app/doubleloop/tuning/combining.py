@@ -97,7 +97,8 @@ def least_squares_weights(problem: Problem, positions: Ints, outputs: Sequence[O
     row_weights = problem.weights_at(positions)
     factors = 1.0 if row_weights is None else np.sqrt(row_weights)
     errors = np.column_stack([((_averaged_part(output) - truth).T * factors).ravel() for output in outputs])
-    errors /= np.linalg.norm(errors, axis=0).min() or 1.0
+    # In units of the best member's error, so that the target's own units do not matter.
+    errors /= min((norm for norm in np.linalg.norm(errors, axis=0) if norm), default=1.0)
     # The last row asks for a sum of 1. It gets less, but the errors grow in step with the weights, so the weights'
     # proportions are exactly those of the constrained optimum.
     solution, _ = nnls(np.vstack([errors, np.ones(len(outputs))]), np.append(np.zeros(len(errors)), 1.0))

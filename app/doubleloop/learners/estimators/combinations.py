@@ -19,7 +19,7 @@ BEST_OF = Learner(
     _NOT_FITTED,
     survival=_NOT_FITTED,
     takes_raw_columns=True,
-    combines="best",
+    combines=True,
     title="best of all",
     complexity=7,
 )
@@ -34,7 +34,7 @@ ENSEMBLE = Learner(
     },
     why_unsuitable=_why_not_averaged,
     takes_raw_columns=True,
-    combines="mean",
+    combines=True,
     title="ensemble",
     complexity=8,
 )
