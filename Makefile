@@ -13,7 +13,7 @@ else
 EXTRAS := dev,mlflow
 endif
 
-.PHONY: demo serve quick test test-lowest lint lint-js format-js bench bench-tuners simulate chaos openapi constraints freeze
+.PHONY: demo serve quick test test-lowest lint lint-js format-js bench bench-tuners bench-autogluon simulate chaos openapi constraints freeze
 
 demo: $(READY)
 	$(BIN)/doubleloop demo
@@ -63,6 +63,12 @@ bench: $(READY)
 
 bench-tuners: $(READY)
 	$(BIN)/python benchmarks/tuners.py
+
+# AutoGluon has pins of its own, so it gets an environment of its own.
+bench-autogluon: $(READY)
+	$(PYTHON) -m venv .venv/autogluon
+	.venv/autogluon/bin/pip install --quiet 'autogluon.tabular[lightgbm,catboost]' xgboost-cpu
+	$(BIN)/python benchmarks/autogluon.py .venv/autogluon/bin/python
 
 simulate: $(READY)
 	$(BIN)/python benchmarks/few_origins.py
