@@ -97,8 +97,9 @@ def compare(
         click.echo(f"Uploading {file.name} to {server}.", err=True)
     with open_client(server, api_key, embedded=True) as client:
         dataset = upload_file(client, file, f"{file.stem[:150]} {fingerprint[:8]}", **roles)
-        names = dict.fromkeys([*(method or usual_estimators(TASKS[dataset["task"]])), "dummy"])
-        averages = dataset["task"] == "classification" and "ensemble" in names
+        task = TASKS[dataset["task"]]
+        names = dict.fromkeys([*(method or usual_estimators(task)), "dummy"])
+        averages = "ensemble" in names and "calibration" in task.method_options
         entry = {"dataset": dataset["id"], "name": file.stem}
         if aggregate:
             entry["aggregate"] = aggregate

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import skops.io
 from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
@@ -31,8 +32,16 @@ from doubleloop_worker.training.wrappers import fit_wrapped
 
 def fit_final(
     recipe: Recipe, problem: Problem, features: Features, seed: int, missing_codes: dict[str, list[str]]
+) -> tuple[bytes, Terms]:
+    """Fit the recipe on all rows. Returns the model as a skops file, and its terms in the columns that it needs."""
+    model, terms = standalone_model(recipe, problem, features, seed, missing_codes)
+    return bytes(skops.io.dumps(model)), terms
+
+
+def standalone_model(
+    recipe: Recipe, problem: Problem, features: Features, seed: int, missing_codes: dict[str, list[str]]
 ) -> tuple[Any, Terms]:
-    """Fit the recipe on all rows. Returns the model, and its terms in the columns that it needs."""
+    """The recipe as fitted on all rows, in scikit-learn's own classes, and its terms."""
     numeric = [column.name for column in problem.numeric]
     categorical = [column.name for column in problem.categorical]
     x = pd.DataFrame(features.matrix[:, : len(numeric)], columns=numeric)

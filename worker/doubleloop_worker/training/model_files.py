@@ -11,7 +11,7 @@ from sklearn.utils import Bunch
 from doubleloop.learners.recipes import Recipe
 from doubleloop.learners.terms import Terms
 from doubleloop.stages.batches import Batch, FitGroup, Outcome
-from doubleloop_worker.training.final_model import fit_final
+from doubleloop_worker.training.final_model import fit_final, standalone_model
 from doubleloop_worker.training.loops import CombinedLoop, Member
 from doubleloop_worker.training.messages import describe_error, naming_columns, noting
 from doubleloop_worker.training.workspace import Cells, Workspace
@@ -28,22 +28,21 @@ def model_files(batch: Batch, space: Workspace) -> Cells:
         yield (index, cell), outcome, True
 
 
-def _fitted(batch: Batch, space: Workspace, recipe: Recipe) -> tuple[Any, Terms, tuple[str, ...]]:
-    with noting() as notes:
-        model, terms = fit_final(recipe, space.problem, space.features, batch.seed, batch.options["missing_codes"])
-    space.alive()
-    return model, terms, naming_columns(notes, space.problem)
-
-
 def _of_recipe(batch: Batch, space: Workspace, group: FitGroup) -> Outcome:
-    model, terms, notes = _fitted(batch, space, group.recipes[0])
-    return Outcome(notes=notes, output=bytes(skops.io.dumps(model)), terms=terms.to_bytes())
+    codes = batch.options["missing_codes"]
+    with noting() as notes:
+        file, terms = fit_final(group.recipes[0], space.problem, space.features, batch.seed, codes)
+    return Outcome(notes=naming_columns(notes, space.problem), output=file, terms=terms.to_bytes())
 
 
 def _of_members(batch: Batch, space: Workspace, group: FitGroup) -> Outcome:
-    def fit(member: Member, of_member: Workspace, recipe: Recipe) -> tuple[Any, Terms, tuple[str, ...]]:
-        model, terms, notes = _fitted(batch, of_member, recipe)
-        return model, terms.among(member.columns), notes
+    codes = batch.options["missing_codes"]
+
+    def fit(member: Member, seen: Workspace, recipe: Recipe) -> tuple[Any, Terms, tuple[str, ...]]:
+        with noting() as notes:
+            model, terms = standalone_model(recipe, seen.problem, seen.features, batch.seed, codes)
+        space.alive()
+        return model, terms.among(member.columns), naming_columns(notes, seen.problem)
 
     loop = CombinedLoop(batch)
     combined = loop.combined(space, 0, group.train, loop.folds(space, 0, group.train), fit)
