@@ -41,6 +41,7 @@ def test_the_workers_and_the_mode_change_nothing(api, one_worker, method):
     assert run(api, method).tables() == run(one_worker, method).tables()
 
 
+@pytest.mark.slow
 @EACH
 def test_the_test_labels_change_no_candidate_and_no_prediction(embedded, method):
     frame = blobs(180).assign(part=["test"] * 40 + ["train"] * 140)

@@ -86,6 +86,7 @@ def test_importance_is_the_loss_on_the_test_rows(api, frame):
     assert found["both"]["ci_low"] < found["both"]["mean"] < found["both"]["ci_high"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["roc_auc", "log_loss"])
 def test_planted_columns_lead_the_importance_and_the_features(embedded, metric):
     method = TUNED | {"grid": None, "preprocess": ["standardize", {"step": "select_k_best", "params": {"k": 8}}]}

@@ -116,6 +116,7 @@ def mixed(embedded):
     return model, old, new, expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "upload", "warned"),
     [

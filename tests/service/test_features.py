@@ -71,6 +71,7 @@ def test_what_has_no_coefficient_for_each_class_and_column_gets_none(embedded):
     assert set(rows.selected) == {1}
 
 
+@pytest.mark.slow
 def test_stability(embedded):
     assert nogueira(np.array([[1, 1, 0, 0], [1, 1, 0, 0], [1, 0, 1, 0]])) == pytest.approx(1 / 3)
     method = LOGISTIC | {"preprocess": [{"step": "select_k_best", "params": {"k": 5}}]}

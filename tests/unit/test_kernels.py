@@ -55,6 +55,7 @@ def awkward_cells(seed, estimator):
     return Batch([group], "scores", metrics, seed, False), problem, Features(x, columns, False), 2**30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("product", ["scores", "predictions"])
 @pytest.mark.parametrize("estimator", GRIDS)
 def test_scores_warnings_and_stored_predictions_are_those_of_the_plain_fit(estimator, product, monkeypatch):
