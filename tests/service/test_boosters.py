@@ -70,12 +70,14 @@ def test_regression(embedded, shortcuts):
     assert [method["scale_target"] for method in experiment.info["spec"]["methods"]] == [True, False, False]
 
 
-def test_final_models_need_no_pickle_and_the_bundle_reproduces(api, tmp_path):
+def test_final_models_need_no_pickle_and_the_bundle_reproduces(embedded, tmp_path):
     frame = FRAME.assign(y=np.where(FRAME.y, "ill", np.where(FRAME.x2 > 0, "well", "unsure")))
     stopping = {"early_stopping_rounds": 2, "class_weight": {"ill": 2}, "n_estimators": 15}
     methods = [{"estimator": name, "params": stopping} for name in NAMES]
     methods.append({"name": "calibrated", "estimator": "xgboost", "params": stopping, "calibration": "sigmoid"})
-    experiment = api.run(datasets=[upload_patients(api, frame)], methods=methods, metrics=["log_loss", "mcc"], **SMALL)
+    experiment = embedded.run(
+        datasets=[upload_patients(embedded, frame)], methods=methods, metrics=["log_loss", "mcc"], **SMALL
+    )
     assert experiment.items("failures") == []
     assert_bundle_reproduces(experiment, tmp_path)
     rows = frame[[*NUMBERS, "stage"]].head(30)

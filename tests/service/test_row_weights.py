@@ -23,10 +23,10 @@ MODELS = {
 
 
 @pytest.mark.parametrize("shortcuts", [True, False])
-def test_fitting_tuning_and_scoring(api, shortcuts):
+def test_fitting_tuning_and_scoring(embedded, shortcuts):
     methods = [{"estimator": name, "grid": grid, "preprocess": []} for name, (_, grid) in MODELS.items()]
     spec = {"methods": methods, "metrics": ["balanced_accuracy"], "shortcuts": shortcuts, **SMALL}
-    experiment = api.run(datasets=[upload_patients(api, FRAME, row_weight="w")], **spec)
+    experiment = embedded.run(datasets=[upload_patients(embedded, FRAME, row_weight="w")], **spec)
     for name, (estimator, _) in MODELS.items():
 
         def score(params, train, test, estimator=estimator):

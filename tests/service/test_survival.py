@@ -53,11 +53,11 @@ def scores_of(model, train, test):
 
 
 @pytest.mark.parametrize("shortcuts", [True, False])
-def test_the_cells_are_scikit_survivals(api, shortcuts):
+def test_the_cells_are_scikit_survivals(embedded, shortcuts):
     from sksurv import ensemble, linear_model
 
     spec = {"methods": METHODS, "metrics": METRICS, "shortcuts": shortcuts, **SMALL}
-    experiment = api.run(datasets=[{"dataset": upload(api), "horizon": 20}], **spec)
+    experiment = embedded.run(datasets=[{"dataset": upload(embedded), "horizon": 20}], **spec)
     for name, build in {
         "cox": lambda alpha: linear_model.CoxPHSurvivalAnalysis(alpha, ties="efron"),
         "lasso": lambda alpha: linear_model.CoxnetSurvivalAnalysis(alphas=[alpha], l1_ratio=1, fit_baseline_model=True),
