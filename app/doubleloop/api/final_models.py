@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from doubleloop.api.common import Calling, IdempotencyKey, Page, Paged, Services, page_of_all
 from doubleloop.api.jobs import JobAt, add_job_routes
 from doubleloop.api.waiting import Waiting
-from doubleloop.services.models import final_models
+from doubleloop.services.models import final_models, lookup
 from doubleloop.services.models.final_models import ModelInfo, ModelRequest
 from doubleloop.store.models import FinalModel
 
@@ -50,7 +50,7 @@ async def get_model(model: str, query: Waiting, service: Services) -> ModelInfo:
 def download_model(model: str, service: Services) -> Response:
     """Download a skops file: a plain scikit-learn model that takes a DataFrame with the dataset's column names."""
     headers = {"Content-Disposition": f'attachment; filename="{model}.skops"'}
-    return Response(final_models.skops_file(service, model), headers=headers, media_type="application/zip")
+    return Response(lookup.skops_file(service, model), headers=headers, media_type="application/zip")
 
 
 async def _model(model: str, service: Services) -> JobAt:

@@ -48,7 +48,8 @@ def _add_table(table: ResultTable[Any], prefix: str, name: str, opener: Callable
     ) -> Response:
         options = {name: getattr(query, name) for name in table.options.model_fields}
         asked = table.asked(open_view(query.filters()), options)
-        return answer(request, query, Served.of(asked.view, asked.without_effect), partial(table.rows_for, asked))
+        served = Served.of(asked.view, asked.without_effect, with_study=table.follows_study)
+        return answer(request, query, served, partial(table.rows_for, asked))
 
     add_table_route(
         router,

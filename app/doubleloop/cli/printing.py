@@ -16,13 +16,13 @@ def show(title: str, frame: pd.DataFrame) -> None:
 
 
 def show_verdict(experiment: Experiment) -> None:
-    """Print an experiment's mean scores, and the verdict on its first metric."""
+    """Print an experiment's mean scores, and then its answer."""
     rows: list[Any] = experiment.items("summary")[0]
     summary = for_paper(rows, complete=True)
     table = pd.DataFrame(summary.rows, columns=list(summary.header))
-    show("Mean test scores, with corrected intervals", table.set_index(list(summary.header[: summary.labels])))
+    show("Mean test scores", table.set_index(list(summary.header[: summary.labels])))
     for note in summary.notes:
         click.echo(note)
-    click.secho("\nVerdict", bold=True)
+    click.secho("\nAnswer", bold=True)
     for row in experiment.items("answer")[0]:
-        click.echo(f"{row['dataset'] or 'Across datasets'}: {row['verdict']}")
+        click.echo(f"{row['dataset'] or 'Across datasets'}: {row['headline']}")

@@ -42,7 +42,7 @@ def export_to_mlflow(experiment: Experiment, tracking_uri: str, name: str) -> tu
     store.log_batch(parent, params=_params(shared))
     for key in ("tags", "metadata", "status", "versions"):
         store.set_tag(parent, f"doubleloop.{key}", _text(info[key]))
-    store.set_tag(parent, "mlflow.note.content", _text(" ".join(experiment.answer()["verdict"])))
+    store.set_tag(parent, "mlflow.note.content", _text(" ".join(experiment.answer()["headline"])))
     files = {f"{table}.csv": experiment.file(table, format="csv") for table in _TABLES}
     files |= {"report.html": experiment.file("report.html"), "spec.json": json.dumps(spec, indent=1).encode()}
     _attach(store, parent, files | dict(_plots(experiment, _PARENT_PLOTS)))

@@ -104,8 +104,8 @@ def _form(request: Request, view: View, result: Result[Any], usual: Mapping[str,
     controls = [control for control in _controls(view, result) if control.choices != {}]
     names = {control.name for control in controls}
     given = {**usual, **{name: value for name, value in filled_in(request).items() if name in names}}
-    has_positive = any(entry.positive for entry in view.entries)
-    if issubclass(result.options, ClassOptions) and "label" in names and not has_positive:
+    has_default = any(entry.positive or entry.problem.is_binary for entry in view.entries)
+    if issubclass(result.options, ClassOptions) and "label" in names and not has_default:
         given.setdefault("label", next(iter(_classes(view, result))))
     return {"view": view, "controls": controls, "given": given, "query": urlencode(given)}
 

@@ -15,14 +15,17 @@ from doubleloop.dashboard.datasets import latest_datasets
 from doubleloop.dashboard.rendering import MOST_ROWS, PageRoute, page
 from doubleloop.errors import Conflict
 from doubleloop.rendering.csv_files import csv_chunks
-from doubleloop.rendering.document import Block, Grid
+from doubleloop.rendering.document import Block, Details, Grid, Text
+from doubleloop.rendering.typeset import in_plain_figures
 from doubleloop.results import TABLES, plots_of
 from doubleloop.results.scores.summary import for_paper
 from doubleloop.results.study.validation import validation_blocks
 from doubleloop.services.context import Service
 from doubleloop.services.models import evaluations, final_models
 from doubleloop.services.models.evaluations import EvaluationInfo
+from doubleloop.services.models.final_models import ModelInfo
 from doubleloop.services.results.cohort import external_validation, open_evaluation
+from doubleloop.tasks.metrics.titles import metric_title
 
 router = APIRouter(route_class=PageRoute)
 
@@ -38,11 +41,25 @@ _COLUMNS = {
 }
 
 
+def _performance(info: ModelInfo) -> list[Block]:
+    """What to expect of the model, with its method's test scores folded away."""
+    table = for_paper(info.performance, complete=True)
+    rows = [[dataset, method, metric_title(metric), *rest] for dataset, method, metric, *rest in table.rows]
+    caption = "Means over the splits, with no allowance for the choice of method"
+    scores = Details("Its method's test scores", [Grid(caption, table.header, rows, table.labels, "scores")])
+    if info.expected is None:
+        return [scores]
+    score = in_plain_figures(info.expected, info.expected_low, info.expected_high)
+    return [
+        Text(f"On new data, expect its {metric_title(info.expected_metric)} to be {score}.", tone="verdict"),
+        scores,
+    ]
+
+
 @router.get("/models/{id}")
 def model(id: str, service: Services, request: Request) -> Response:
     """A final model's equation and estimated performance, with forms to predict and to validate."""
     info = final_models.get(service, id)
-    performance = for_paper(info.performance, complete=True)
     used = {name for each in info.coefficients or () for name, value in each if value is not None}
     evaluated = evaluations.listing(service, id)
     return page(
@@ -50,9 +67,7 @@ def model(id: str, service: Services, request: Request) -> Response:
         "model.html",
         info=info,
         columns={name: title for name, title in _COLUMNS.items() if name in used},
-        performance=Grid(
-            "What to expect, from the outer splits", performance.header, performance.rows, performance.labels, "scores"
-        ),
+        performance=_performance(info),
         evaluations=[_shown(service, each) for each in evaluated if isinstance(each, EvaluationInfo)][:MOST_ROWS],
         unfinished=[each for each in evaluated if not isinstance(each, EvaluationInfo)],
         datasets=latest_datasets(service),

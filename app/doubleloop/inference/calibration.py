@@ -28,6 +28,7 @@ _FEWEST_LEVELS = 6
 # A value and the ends of its 95% interval.
 Figure = tuple[float, float, float] | tuple[float, None, None] | tuple[None, None, None]
 _NONE: Figure = None, None, None
+_MOST_IN_A_DESIGN = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,11 @@ class Calibration:
     reason: str | None = None
 
 
-def calibration(risks: Risks) -> Calibration:
-    """The slope from a logistic regression on the risks' logits, and the intercept with those as an offset."""
+def calibration(risks: Risks, clinics: Ints | None = None) -> Calibration:
+    """The slope from a logistic regression on the risks' logits, and the intercept with those as an offset.
+
+    With each prediction's clinic, the slope's regression has an intercept for each.
+    """
     ratio = _observed_expected(risks)
     logits = special.logit(risks.risk)
     rarer = min(len(np.unique(risks.positions[in_group])) for in_group in (risks.outcome, ~risks.outcome))
@@ -108,7 +112,7 @@ def calibration(risks: Risks) -> Calibration:
     logits = np.clip(logits, -bound, bound)
     varies = risks.varies and np.ptp(logits) > _ROUNDING
     intercept = _intercept(risks, logits)
-    slope = _slope(risks, logits) if varies else _NONE
+    slope = _slope(risks, logits, clinics) if varies else _NONE
     reasons = []
     if certain.any():
         reasons.append(
@@ -142,6 +146,19 @@ def calibration_fields(pool: Pool, code: int, *, why_no_interval: str | None = N
     }
 
 
+def slope_within_clinics(pool: Pool, code: int) -> Figure:
+    """The slope with an intercept for each clinic, without which differing prevalence passes for a bad slope."""
+    groups = pool.problem.groups
+    if groups is None or not pool.parts:
+        return _NONE
+    _, clinic, sizes = np.unique(groups[pool.positions], return_inverse=True, return_counts=True)
+    cases = np.bincount(clinic, pool.problem.cases(code, pool.positions))
+    # A clinic with one outcome says nothing of a slope, and its intercept would be infinite.
+    kept = np.flatnonzero(((cases > 0) & (cases < sizes))[clinic])
+    risks = Risks.of(pool.within(kept), code) if len(sizes) * len(kept) <= _MOST_IN_A_DESIGN else None
+    return calibration(risks, clinic[kept]).slope if risks else _NONE
+
+
 def why_no_risks(pool: Pool) -> str:
     """The reason that `Risks.of` gives None for this pool."""
     return "The method gives no probabilities. Add calibration to it." if pool.parts else "No split has predictions."
@@ -155,10 +172,11 @@ def _intercept(risks: Risks, logits: Floats) -> Figure:
     return _last_coefficient(risks, np.ones((len(logits), 1)), logits, start)
 
 
-def _slope(risks: Risks, logits: Floats) -> Figure:
+def _slope(risks: Risks, logits: Floats, clinics: Ints | None = None) -> Figure:
     # Fitted in standard units, or risks that barely vary would pass for ones that separate the classes.
     spread = float(logits.std())
-    design = np.column_stack([np.ones(len(logits)), (logits - logits.mean()) / spread])
+    intercepts = np.ones(len(logits)) if clinics is None else clinics[:, None] == np.unique(clinics)
+    design = np.column_stack([intercepts, (logits - logits.mean()) / spread])
     standardised = _last_coefficient(risks, design, 0, 0)
     return cast(Figure, tuple(None if number is None else number / spread for number in standardised))
 

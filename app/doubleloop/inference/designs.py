@@ -1,17 +1,10 @@
 """How much evidence each design of splits needs for a winner, as the simulations in docs/comparing.md support it."""
 
-from itertools import count
-
-from scipy import stats
-
 from doubleloop.inference.comparing import ALPHA
-from doubleloop.inference.estimates import Estimate
 from doubleloop.resampling.base import Resampling
 
 FEWEST_SPLITS = 3
 FEWEST_ORIGINS = 3
-MOST_ORIGINS_FORESEEN = 1000
-_POWER = 0.8
 _STRICTER = 0.03
 _MOST_CAPPING = 8
 
@@ -38,14 +31,3 @@ def level_for(outer: Resampling, origins: int | None) -> float:
     Splits that test the same origins again make the test too liberal, unless few origins cap its degrees of freedom.
     """
     return _STRICTER if outer.tests_rows_again and origins is not None and origins > _MOST_CAPPING else ALPHA
-
-
-def origins_needed(difference: Estimate, origins: int, level: float) -> int | None:
-    """How many origins would show a difference of this size four times in five. None if over a thousand."""
-    assert difference.mean is not None and difference.standard_error
-    t = abs(difference.mean) / difference.standard_error
-    margin = stats.norm.ppf(_POWER)
-    if t * (MOST_ORIGINS_FORESEEN / origins) ** 0.5 < stats.norm.isf(level / 2) + margin:
-        return None
-    least = max(origins + 1, int(origins * ((stats.norm.isf(level / 2) + margin) / t) ** 2))
-    return next(n for n in count(least) if t * (n / origins) ** 0.5 >= stats.t.isf(level / 2, n - 1) + margin)

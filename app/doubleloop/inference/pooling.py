@@ -92,6 +92,8 @@ class Pool:
         if not self.parts:
             return Score(None, "No split has predictions.")
         problem = self.problem
+        if reason := problem.task.why_not_scored(metric, self.output):
+            return Score(None, reason)
         truth = self.problem.y[self.positions]
         weights = problem.weights_at(self.positions, origins_once=origins_once)
         result = score(metric, problem, truth, self.output, weights)

@@ -1,12 +1,13 @@
 """Say in plain words what a comparison shows, and never more."""
 
-from dataclasses import dataclass
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, replace
 from itertools import count
+from typing import TypeVar
 
 from typing_extensions import override
 
-from doubleloop.inference.comparing import ALPHA, PairedTest
-from doubleloop.inference.designs import MOST_ORIGINS_FORESEEN, origins_needed
+from doubleloop.inference.comparing import ALPHA, PairedTest, holm
 from doubleloop.inference.estimates import Estimate
 from doubleloop.inference.scales import UNBOUNDED, Ends, Scale
 
@@ -112,14 +113,6 @@ class Pair:
         where = " at a new origin" if self.origins else ""
         return f"{lead} the data do not show that either is better{where} ({self._evidence}).{self._caveat}"
 
-    def outlook(self) -> str | None:
-        """Where there is no winner: roughly how many origins it would take."""
-        if self.winner or not self.origins or not self.test or self.is_level:
-            return None
-        needed = origins_needed(self.difference, self.origins, self.level / self.tests)
-        count = f"over {MOST_ORIGINS_FORESEEN:,}" if needed is None else f"roughly {float(f'{needed:.2g}'):,.0f}"
-        return f"If this lead is real, it would take {count} such origins to show it; there are {self.origins}."
-
 
 @dataclass(frozen=True)
 class FittedPair(Pair):
@@ -148,6 +141,21 @@ class FittedPair(Pair):
         if self.is_beyond_chance:
             return f"{lead}, which is more than chance among the rows explains ({self._evidence}). {ONLY_HERE}"
         return f"{lead}, which chance among the rows could explain ({self._evidence}).{self._caveat} {ONLY_HERE}"
+
+
+AnyPair = TypeVar("AnyPair", bound=Pair)
+
+
+def without_methods(
+    pairs: Mapping[tuple[int, int], AnyPair], left_out: Container[int]
+) -> dict[tuple[int, int], AnyPair]:
+    """The pairs that hold none of these methods, with p adjusted among those pairs alone."""
+    kept = {(a, b): pair for (a, b), pair in pairs.items() if a not in left_out and b not in left_out}
+    adjusted = holm([pair.test.p if pair.test else None for pair in kept.values()])
+    tests = sum(p is not None for p in adjusted)
+    return {
+        methods: replace(pair, p_holm=p, tests=tests) for (methods, pair), p in zip(kept.items(), adjusted, strict=True)
+    }
 
 
 def shown_p(p: float, level: float = ALPHA) -> str:

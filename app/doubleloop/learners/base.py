@@ -33,6 +33,8 @@ class Variant:
     fit_parameters: tuple[str, ...] = ()
     # What a paper calls it, where the class's name would mislead.
     title: str | None = None
+    # Whether its `coef_` falls where its prediction rises.
+    has_reversed_coefficients: bool = False
     # None: if the class's `fit` has sample_weight.
     takes_weights: bool | None = None
     # By name, the estimator checks that its mathematics rules out, each with the reason.

@@ -77,6 +77,12 @@ def is_baseline(method: PipelineSpec) -> bool:
     return method.estimator in estimators() and estimators()[method.estimator].baseline
 
 
+def complexity_of(method: PipelineSpec) -> int:
+    """How hard the method is to understand, from 1 for a linear model. A plug-in that is gone counts as unknown."""
+    learner = estimators().get(method.estimator)
+    return learner.complexity if learner else Learner.complexity
+
+
 def is_external(method: PipelineSpec | str) -> bool:
     """Whether this method, or an estimator of this name, is trained elsewhere."""
     learner = estimators().get(method if isinstance(method, str) else method.estimator)

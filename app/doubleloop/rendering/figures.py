@@ -16,11 +16,13 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from doubleloop.abandonment import stop_if_abandoned
 from doubleloop.arrays import Floats
 from doubleloop.errors import Invalid
 from doubleloop.tasks import METRICS
+from doubleloop.tasks.metrics.titles import metric_title
 
 ImageFormat = Literal["png", "svg", "pdf"]
 
@@ -92,7 +94,7 @@ def legend_label(name: str) -> str:
 
 def metric_label(metric: str, positive: str | None) -> str:
     """A metric's axis label, with the positive class and "lower is better" where they apply."""
-    lines = [metric.replace("_", " ")]
+    lines = [metric_title(metric)]
     if METRICS[metric].needs_positive and positive is not None:
         lines.append(wrapped(f"positive: {positive}", 30, 1))
     if METRICS[metric].loss:
@@ -143,6 +145,17 @@ def _add_notes(figure: Figure, notes: Sequence[str], width: float) -> int:
     return len(lines)
 
 
+def _reword(figure: Figure, reword: Callable[[str], str]) -> None:
+    """Put every text of the figure in other words. Named ticks are made anew in drawing, so they are set anew."""
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            labels = [label.get_text() for label in axis.get_ticklabels()]
+            if (reworded := list(map(reword, labels))) != labels:
+                axis.set_ticks(axis.get_ticklocs(), reworded)
+    for text in figure.findobj(Text):
+        text.set_text(reword(text.get_text()))
+
+
 def render(
     draw: Callable[[Figure], None],
     format: ImageFormat,
@@ -151,6 +164,7 @@ def render(
     complete: bool,
     remark: str | None,
     notes: Sequence[str] = (),
+    reword: Callable[[str], str] = str,
 ) -> bytes:
     """The image file of what `draw` draws, with its title and notes, and a mark if the results are incomplete."""
     with (
@@ -161,6 +175,7 @@ def render(
         stop_if_abandoned()
         figure = Figure(layout="constrained")
         draw(figure)
+        _reword(figure, reword)
         width, height = figure.get_size_inches()
         heading = [wrapped(look.title, int(11 * (look.width or width)))] if look.title else []
         heading += [remark] if remark else []

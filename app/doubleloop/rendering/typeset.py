@@ -17,6 +17,23 @@ def figure(value: float | None, beside: float = 0) -> str:
     return f"{value:.3g}"
 
 
+def rounded(value: float, width: float = 1) -> str:
+    """A number for a plain sentence: to two decimals, or to more where its interval is only so wide."""
+    if 0 < abs(value) < 0.005 and width < 0.02:
+        return f"{value:.2g}"
+    if abs(value) >= 100 and width >= 1:
+        return f"{value:,.0f}"
+    return f"{value:z.3f}" if width < 0.05 or 0.995 <= value < 1 else f"{value:z.2f}"
+
+
+def in_plain_figures(value: float, low: float | None, high: float | None) -> str:
+    """A value for a plain sentence, as in "0.81 (95% interval 0.74 to 0.87)"."""
+    if low is None or high is None:
+        return rounded(value)
+    width = high - low
+    return f"{rounded(value, width)} (95% interval {rounded(low, width)} to {rounded(high, width)})"
+
+
 def _larger_end(low: float | None, high: float | None) -> float:
     return min(max(abs(low or 0), abs(high or 0)), 1)
 

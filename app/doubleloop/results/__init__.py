@@ -8,7 +8,7 @@ from typing import Any
 
 from doubleloop.errors import Conflict, Invalid
 from doubleloop.results.analyses.section import OF_ANALYSES
-from doubleloop.results.answer.section import VERDICT
+from doubleloop.results.answer.section import THE_ANSWER
 from doubleloop.results.answer.table import ANSWER
 from doubleloop.results.base import Plot, ResultTable, Section
 from doubleloop.results.comparison.critical_difference import CRITICAL_DIFFERENCE
@@ -49,7 +49,7 @@ from doubleloop.results.scores.by_split import SCORES
 from doubleloop.results.scores.section import TEST_SCORES
 from doubleloop.results.scores.summary import SUMMARY
 from doubleloop.results.study.methods import METHODS
-from doubleloop.results.study.remarks import NOT_SHOWN, WARNINGS
+from doubleloop.results.study.remarks import NOT_SHOWN
 from doubleloop.results.study.tripod import CHECKLIST
 from doubleloop.results.study.validation import EXTERNAL_VALIDATION
 from doubleloop.results.tuning.choices import BEST_PARAMS
@@ -104,7 +104,7 @@ _PLOTS: list[Plot[Any]] = [
 ]
 # In the order of the report.
 SECTIONS: list[Section] = [
-    VERDICT,
+    THE_ANSWER,
     DATA,
     METHODS,
     TEST_SCORES,
@@ -118,7 +118,6 @@ SECTIONS: list[Section] = [
     CONFOUNDING,
     *OF_ANALYSES,
     TUNING,
-    WARNINGS,
     NOT_SHOWN,
     CHECKLIST,
 ]

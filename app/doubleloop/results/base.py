@@ -9,6 +9,7 @@ from doubleloop.rendering import document
 from doubleloop.rendering.document import Block
 from doubleloop.results.drawing import MOST_TRACKS, Drawing, check_count
 from doubleloop.results.options import Options
+from doubleloop.results.plain_names import plain, reworded
 from doubleloop.results.rows import Rows
 from doubleloop.results.view import View
 
@@ -50,6 +51,8 @@ class Result(Generic[TheOptions]):
     compares_methods: bool = False
     # Whether it needs only predictions, and so is served for an evaluation too.
     suits_cohorts: bool = False
+    # Whether it changes with the analyses and evaluations that follow an experiment.
+    follows_study: bool = False
     # Gives the reason that it does not apply to a view, or None. It should read no cells.
     why_not: Callable[[View], str | None] = lambda view: None
 
@@ -125,7 +128,12 @@ class Section:
     build: Callable[["Draft"], Sequence[Block]]
     # Where the result page has it. With None, only the report does.
     on_page: Literal["top", "body", "end"] | None = "body"
+    # Whether it keeps the spec's own names for methods and metrics.
+    is_verbatim: bool = False
 
     def written(self, draft: "Draft") -> document.Chapter:
         """The section with its blocks, for this draft."""
-        return document.Chapter(self.id, self.title, self.build(draft))
+        blocks = self.build(draft)
+        return document.Chapter(
+            self.id, self.title, blocks if self.is_verbatim else reworded(blocks, plain(draft.view))
+        )

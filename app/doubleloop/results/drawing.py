@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from doubleloop.errors import Invalid, listed
 from doubleloop.rendering.figures import ImageFormat, Look, render
+from doubleloop.results.plain_names import plain
 from doubleloop.results.rows import Rows, external_note
 from doubleloop.results.view import View
 
@@ -31,7 +32,8 @@ class Drawing:
         if weights := dict.fromkeys(entry.spec.row_weight for entry in view.entries if entry.spec.row_weight):
             notes.append(f"Rows are weighted by {listed(weights)}.")
         remark = "Each origin counts once." if view.filters.origins_once else None
-        return render(self.draw, format, look, complete=view.complete, remark=remark, notes=[*notes, *self.left_out])
+        notes += self.left_out
+        return render(self.draw, format, look, complete=view.complete, remark=remark, notes=notes, reword=plain(view))
 
 
 def check_count(count: int, most: int, what: str) -> None:

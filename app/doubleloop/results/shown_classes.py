@@ -26,15 +26,15 @@ def why_no_classes(view: View) -> str | None:
     return f"This is for classes, and {view.entries[0].task.name} has no classes. See /predictions."
 
 
-def shown_classes(view: View, label: str | None, *, is_symmetric: bool = False) -> ShownClasses:
-    """The class `label`, or else the positive one. A symmetric result is the same for either of two classes."""
+def shown_classes(view: View, label: str | None) -> ShownClasses:
+    """The class `label`, or else the positive one, or else the second of two."""
     codes = {}
     left_out = []
     for entry in view.entries:
         problem = entry.problem
         if not problem.classes:
             left_out.append(f"{quoted(entry.name)} is left out: {entry.task.name} has no classes.")
-        elif shown := _codes(view, problem, label, is_symmetric=is_symmetric):
+        elif shown := _codes(view, problem, label):
             codes[entry] = shown
         else:
             cause = f"a curve shows one class against the rest, and it has {listed(problem.classes)}"
@@ -44,13 +44,13 @@ def shown_classes(view: View, label: str | None, *, is_symmetric: bool = False) 
     return ShownClasses(codes, left_out)
 
 
-def _codes(view: View, problem: Problem, label: str | None, *, is_symmetric: bool) -> list[int]:
+def _codes(view: View, problem: Problem, label: str | None) -> list[int]:
     if label is not None:
         spelled = label_among(label, problem.classes)
         return [problem.classes.index(spelled)] if spelled in problem.classes else []
-    if problem.positive is not None:
-        return [problem.positive]
+    if problem.positive is not None or problem.is_binary:
+        return [problem.shown_class]
     # One model's classes fit side by side, where those of many methods would not.
     if view.source.is_cohort and len(problem.classes) <= _MOST_CLASSES:
         return list(range(len(problem.classes)))
-    return [1] if is_symmetric and problem.is_binary else []
+    return []

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from doubleloop.results.analyses.base import Analysis
     from doubleloop.results.view import View
 
+# The warnings that a cohort is not external.
+SPOILT_VALIDATION = ("trained_on_rows", "trained_on_origins")
+
 
 @dataclass(frozen=True)
 class Run:

@@ -15,9 +15,16 @@ from doubleloop.results.source import ALL_SPLITS, OuterResult, Source
 from doubleloop.results.surroundings import Study
 from doubleloop.spec.base import Params
 from doubleloop.stages.track import Track
+from doubleloop.tasks import METRICS
 from doubleloop.tasks.aggregation import scored_positions
 from doubleloop.tasks.metrics.base import Score
 from doubleloop.tasks.outputs import Output
+from doubleloop.tasks.scoring import why_unsuitable
+
+
+def main_metric(entry: Entry) -> str:
+    """The metric that the answer is given in: the first, unless the spec names another."""
+    return entry.spec.answer_metric or entry.metrics[0]
 
 
 @dataclass(frozen=True)
@@ -91,7 +98,7 @@ class View:
     study: Study = field(default_factory=Study)
     # Set for a result that compares the methods, and so depends on all of them even where it shows one.
     rests_on_all_methods: bool = False
-    # Set to give only each dataset's first metric, unless the filters name another.
+    # Set to give only each dataset's main metric, unless the filters name another.
     one_metric: bool = False
 
     def __post_init__(self) -> None:
@@ -101,7 +108,8 @@ class View:
             raise Invalid.at("dataset", unknown("dataset", filters.dataset or "", names))
         if not self.entries:
             metrics = dict.fromkeys(metric for entry in self.asked_entries for metric in entry.metrics)
-            raise Invalid.at("metric", unknown("metric of this experiment:", filters.metric or "", metrics))
+            unsuitable = filters.metric in METRICS and why_unsuitable(filters.metric, self.asked_entries[0].problem)
+            raise Invalid.at("metric", unsuitable or unknown("metric", filters.metric or "", metrics))
         if filters.split is not None and not any(self.planned_splits(entry) for entry in self.entries):
             raise Invalid.at("split", f"Split {filters.split} is not run here. /splits lists those that are.")
         for entry in self.entries:
@@ -112,7 +120,7 @@ class View:
             raise Invalid.at("method", unknown("method", filters.method or "", names))
 
     def narrowed_to_one_metric(self) -> "View":
-        """This view with only each dataset's first metric, or the one that the filters name."""
+        """This view with only each dataset's main metric, or the one that the filters name."""
         return replace(self, one_metric=True)
 
     def filtered(self, **filters: Any) -> "View":
@@ -136,9 +144,18 @@ class View:
 
     def metrics(self, entry: Entry) -> list[str]:
         """The entry's metrics that pass the filters."""
-        if self.filters.metric is not None:
-            return [self.filters.metric] if self.filters.metric in entry.metrics else []
-        return list(entry.metrics[:1] if self.one_metric else entry.metrics)
+        metric = self.filters.metric
+        if metric is None:
+            return [main_metric(entry)] if self.one_metric else list(entry.metrics)
+        if self._scores_anew:
+            return [] if why_unsuitable(metric, entry.problem) else [metric]
+        return [metric] if metric in entry.metrics else []
+
+    @cached_property
+    def _scores_anew(self) -> bool:
+        """Whether a metric is asked for that no dataset lists, and so comes from the stored predictions."""
+        metric = self.filters.metric
+        return metric is not None and not any(metric in entry.metrics for entry in self.asked_entries)
 
     def tracks(self, after: Key = ()) -> Iterator[TrackView]:
         """The tracks that pass the filters, from the one that the key `after` lies in."""
@@ -185,16 +202,17 @@ class View:
 
     def scored_cells(self, track: TrackView, after: Key = ()) -> Iterator[OuterResult]:
         """The track's outer cells, with whatever `score` needs of them."""
-        return self.outer_cells(track, after, outputs=self.filters.origins_once)
+        return self.outer_cells(track, after, outputs=self.filters.origins_once or self._scores_anew)
 
     def score(self, track: TrackView, cell: OuterResult, metric: str) -> Score:
         """One split's test score."""
         if cell.scores is None:
             return Score(None, cell.error)
-        if not self.filters.origins_once:
+        if not self.filters.origins_once and not self._scores_anew:
             return Score(*cell.scores[track.entry.metrics.index(metric)])
         assert cell.output is not None
-        return Pool(track.entry.problem, [track.tested(cell.split, cell.output)]).score(metric, origins_once=True)
+        pool = Pool(track.entry.problem, [track.tested(cell.split, cell.output)])
+        return pool.score(metric, origins_once=self.filters.origins_once)
 
     def split_scores(self, track: TrackView, metric: str) -> dict[int, float]:
         """The track's test score on each split that has one."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
+from scipy import stats
 
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.data.table import Column, Table
@@ -94,6 +95,30 @@ class Task(ABC):
     def outcomes(self, y: Array) -> list[tuple[Array, bool]]:
         """For each column that the target is made of: its values, and whether they are codes rather than quantities."""
         return [(y, False)]
+
+    def outcome_scores(self, problem: "Problem") -> Floats:
+        """For a rank test, with a line for each row: columns that `prediction_scores` should rise with."""
+        if not problem.classes:
+            return np.asarray(stats.rankdata(problem.y)[:, None] / len(problem.y))
+        return np.column_stack([problem.cases(code) for code in range(len(problem.classes))]).astype(float)
+
+    def prediction_scores(self, problem: "Problem", output: Output) -> Floats:
+        """What a model says of each column of `outcome_scores`. Only their order counts."""
+        if not problem.classes:
+            return output.predicted[:, None]
+        if output.ranking is not None:
+            return output.class_scores("ranking")
+        scores = np.zeros((len(output.predicted), len(problem.classes)))
+        scores[self.memberships(output.predicted)] = 1
+        return scores
+
+    def why_not_scored(self, metric: str, output: Output) -> str | None:
+        """Why a stored output does not hold what this metric needs, if it does not."""
+        needs = self.metrics[metric].needs
+        scores = {"predictions": output.predicted, "ranking": output.ranking, "probabilities": output.probability}
+        if scores[needs] is None:
+            return f"The model gives no {needs} of the classes, which a metric needs. Add calibration."
+        return None
 
     def why_invalid(self, y: Array) -> tuple[str, Ints] | None:
         """What is wrong with some of these targets, as a clause, and their positions."""

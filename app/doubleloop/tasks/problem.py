@@ -53,6 +53,11 @@ class Problem:
         return None if self.positive is None else self.classes[self.positive]
 
     @property
+    def shown_class(self) -> int:
+        """The code of the class that risks are of, where there are two: the positive one, or else the second."""
+        return 1 if self.positive is None else self.positive
+
+    @property
     def is_binary(self) -> bool:
         """Whether each row has one of two classes."""
         return self.row_classes is not None and len(self.classes) == 2

@@ -10,7 +10,7 @@ from typing_extensions import override
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, quoted
-from doubleloop.portable.survival_scores import censoring_terms, kaplan_meier, structured
+from doubleloop.portable.survival_scores import BRIER, censoring_terms, kaplan_meier, structured
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles
 from doubleloop.tasks.base import Task
@@ -103,6 +103,26 @@ class Survival(Task):
     @override
     def outcomes(self, y: Array) -> list[tuple[Array, bool]]:
         return [(self.strata(y), True), (y[:, 1], False)]
+
+    @override
+    def outcome_scores(self, problem: Problem) -> Floats:
+        """The log-rank scores: each row's event, less the Nelson-Aalen hazard up to its time."""
+        event, time = problem.y.T
+        _, place, leaving = np.unique(time, return_inverse=True, return_counts=True)
+        at_risk = np.cumsum(leaving[::-1])[::-1]
+        hazard = np.cumsum(np.bincount(place, event) / at_risk)
+        return np.asarray(event - hazard[place])[:, None]
+
+    @override
+    def why_not_scored(self, metric: str, output: Output) -> str | None:
+        needs = self.metrics[metric].needs
+        if needs == "predictions":
+            return None
+        if output.row_terms is None:
+            return f"These fits did not keep the weights for censoring. Run the experiment again with {metric}."
+        if needs == "probabilities" and np.isnan(output.row_terms[:, BRIER]).any():
+            return f"The model gives no survival curves, which {metric} needs."
+        return None
 
     @override
     def for_fitting(self, y: Array) -> Array:

@@ -83,6 +83,7 @@ SVM = _variant(
     },
     {"alpha": [1e-5, 1e-4, 1e-3, 0.01]},
     fit_with=f"{_FITS}:fit_svm",
+    has_reversed_coefficients=True,
 )
 
 DUMMY = _variant("sksurv.tree:SurvivalTree", {}, fit_with=f"{_FITS}:fit_kaplan_meier", title="the Kaplan-Meier curve")

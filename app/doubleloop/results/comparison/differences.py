@@ -16,7 +16,13 @@ from doubleloop.tasks import METRICS
 def _differences(view: View, options: ComparisonOptions) -> Drawing:
     table = COMPARISON.rows(view.narrowed_to_one_metric(), **dict(options))
     notes = dict.fromkeys(filter(None, (entry.resampling.why_no_interval for entry in view.entries)))
-    return Drawing(partial(draw_differences, by_dataset=rows_by_dataset(table, "pairs of methods")), list(notes))
+    by_dataset = {name: _shown(rows) for name, rows in rows_by_dataset(table, "pairs of methods").items()}
+    return Drawing(partial(draw_differences, by_dataset=by_dataset), list(notes))
+
+
+def _shown(rows: list[ComparisonRow]) -> list[ComparisonRow]:
+    """The pairs without the dummy, or its pairs if there are no others."""
+    return [row for row in rows if row["conclusion"]] or rows
 
 
 def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[ComparisonRow]]) -> None:
@@ -37,15 +43,14 @@ def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[Compariso
                     0.02, y, "no results", transform=axes.get_yaxis_transform(), color=ALERT, fontsize=7.5, va="center"
                 )
             else:
-                axes.plot(
-                    row["difference"], y, "o", color=COLOURS[0], markerfacecolor=None if row["winner"] else "white"
-                )
+                is_decided = row["better"] if row["conclusion"] else row["winner"]
+                axes.plot(row["difference"], y, "o", color=COLOURS[0], markerfacecolor=None if is_decided else "white")
         label = metric_label(rows[0]["metric"], rows[0]["positive"]).removesuffix("\nlower is better")
         left, right = ("first", "second") if METRICS[rows[0]["metric"]].loss else ("second", "first")
         axes.set_xlabel(f"difference in {label}\n\u2190 {left} is better   {right} is better \u2192")
         axes.locator_params(axis="x", nbins=4)
     caption = "Corrected 95% intervals. Filled: a winner is named.\nGrey: practically equivalent."
-    caption += "\nA winner needs p adjusted over all pairs; the intervals are not."
+    caption += "\nA winner needs p adjusted over the pairs; the intervals are not."
     if rows[0]["scope"] == "these_origins":
         caption = (
             "These fitted models at these origins, with 95% intervals\nfrom paired rows. Grey: practically equivalent."

@@ -11,6 +11,7 @@ from doubleloop.inference.row_estimates import error_of_constant_difference
 from doubleloop.inference.scales import Scale
 from doubleloop.inference.verdicts import UNFINISHED_OBJECTION, FittedPair, Pair
 from doubleloop.results.comparison.these_origins import AtOrigins, why_not_at_origins
+from doubleloop.results.scores.standing import lopsided
 from doubleloop.results.scores.summary import over_splits
 from doubleloop.results.view import TrackView, View
 from doubleloop.tasks import METRICS
@@ -61,13 +62,9 @@ class ForNewData:
         return [split for split in self._scores[a] if split in self._scores[b]]
 
     def remarks(self, methods: Methods) -> list[str]:
-        """What follows a pair's verdict: how many origins it would take, and what it rests on."""
-        entry = self._entry
+        """What follows a pair's verdict: what it lacks, if anything."""
         has_failures = any(self._has_failures[method] for method in methods)
-        gaps = remarks_on_gaps(entry, len(self.common_splits(methods)), has_failures=has_failures)
-        could_have_winner = self._view.complete and not entry.has_one_class_tests and not entry.resampling.why_no_winner
-        outlook = self.pairs[methods].outlook() if could_have_winner else None
-        return [outlook, *gaps] if outlook else gaps
+        return remarks_on_gaps(self._entry, len(self.common_splits(methods)), has_failures=has_failures)
 
     def _pairs(self) -> dict[Methods, Pair]:
         entry = self._entry
@@ -76,6 +73,7 @@ class ForNewData:
         differences = [self._difference(methods) for methods in all_pairs]
         tests = [comparing.paired_test(difference, self._rope or 0) for difference in differences]
         adjusted = comparing.holm([test.p if test else None for test in tests])
+        one_sided = lopsided(self._view, entry, self._metric)
         pairs = {}
         for (a, b), difference, test, p_holm in zip(all_pairs, differences, tests, adjusted, strict=True):
             objection = designs.why_no_winner(
@@ -99,6 +97,10 @@ class ForNewData:
                 level=designs.level_for(entry.resampling, entry.origin_count),
                 origins=entry.origin_count,
             )
+            leader = a if pairs[a, b].leader == pairs[a, b].a else b
+            if leader in one_sided and not pairs[a, b].objection and not pairs[a, b].is_level:
+                neglects = f"{pairs[a, b].leader} scores so only by putting most rows in one class"
+                pairs[a, b] = replace(pairs[a, b], objection=neglects)
         return pairs
 
     def _difference(self, methods: Methods) -> Estimate:

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from doubleloop.experiment.entry import Entry
-from doubleloop.inference.verdicts import Pair
+from doubleloop.inference.verdicts import Pair, without_methods
 from doubleloop.learners.catalogue import is_baseline
 from doubleloop.rendering.typeset import sentences
 from doubleloop.results.base import COMPARES_ALL_SPLITS, OF_SCORES, ResultTable
@@ -49,6 +49,10 @@ class ComparisonRow(Marked):
     se: float | None
     # What p_holm must fall below for a winner.
     level: float
+    # What pages show: p_holm, winner and verdict, but adjusted without the dummy's pairs. Those pairs have None.
+    p_adjusted: float | None
+    better: str | None
+    conclusion: str | None
 
 
 class ComparisonOptions(Options):
@@ -87,15 +91,19 @@ def _comparison(view: View, options: ComparisonOptions) -> Rows:
 
 def _at_origins(view: View, entry: Entry, metric: str, rope: float | None) -> Iterator[tuple[Methods, ComparisonRow]]:
     at_origins = AtOrigins.of(view, entry)
-    for methods, pair in at_origins.pairs(metric, rope):
+    pairs = dict(at_origins.pairs(metric, rope))
+    among_methods = without_methods(pairs, _dummies(view))
+    for methods, pair in pairs.items():
         splits = at_origins.splits(*methods)
         has_failures = any(view.source.has_failures(TrackView(entry, method)) for method in methods)
-        verdict = [pair.verdict(), *remarks_on_gaps(entry, splits, has_failures=has_failures)]
-        yield methods, _row(view, entry, pair, "these_origins", splits, verdict)
+        remarks = remarks_on_gaps(entry, splits, has_failures=has_failures)
+        row = _row(view, entry, pair, "these_origins", splits, [pair.verdict(), *remarks])
+        yield methods, _with_conclusion(view, row, among_methods.get(methods), remarks)
 
 
 def _for_new_data(view: View, entry: Entry, metric: str, rope: float | None) -> Iterator[tuple[Methods, ComparisonRow]]:
     comparison = ForNewData.of(view, entry, metric, rope)
+    among_methods = without_methods(comparison.pairs, _dummies(view))
     for methods, pair in comparison.pairs.items():
         splits = len(comparison.common_splits(methods))
         verdict = [pair.verdict()]
@@ -104,12 +112,26 @@ def _for_new_data(view: View, entry: Entry, metric: str, rope: float | None) -> 
         verdict += comparison.remarks(methods)
         if splits:
             verdict += _against_the_dummy(view, comparison.pairs, methods)
-        yield methods, _row(view, entry, pair, "new_data", splits, verdict)
+        row = _row(view, entry, pair, "new_data", splits, verdict)
+        yield methods, _with_conclusion(view, row, among_methods.get(methods), comparison.remarks(methods))
+
+
+def _dummies(view: View) -> list[int]:
+    return [position for position, method in enumerate(view.methods) if is_baseline(method)]
+
+
+def _with_conclusion(view: View, row: ComparisonRow, pair: Pair | None, remarks: list[str]) -> ComparisonRow:
+    """The row with what its pair shows among the methods that use the features. A dummy's row has no such pair."""
+    if pair is None:
+        return row
+    if external := [name for name in (pair.a, pair.b) if name in view.external]:
+        remarks = [*remarks, external_note(external)]
+    return row | {"p_adjusted": pair.p_holm, "better": pair.winner, "conclusion": " ".join([pair.verdict(), *remarks])}
 
 
 def _against_the_dummy(view: View, pairs: dict[Methods, Pair], compared: Methods) -> Iterator[str]:
     """A sentence on each of the two methods that is not shown to beat the first dummy."""
-    dummies = [position for position, method in enumerate(view.methods) if is_baseline(method)]
+    dummies = _dummies(view)
     for method in compared:
         if not dummies or method in dummies:
             continue
@@ -154,6 +176,9 @@ def _row(view: View, entry: Entry, pair: Pair, scope: Scope, splits: int, verdic
         "scope": scope,
         "se": pair.difference.standard_error,
         "level": pair.level,
+        "p_adjusted": None,
+        "better": None,
+        "conclusion": None,
     }
 
 

@@ -12,7 +12,7 @@ from doubleloop.experiment.entry import Entry
 from doubleloop.inference import comparing, designs
 from doubleloop.inference.verdicts import FEWEST_DATASETS, UNFINISHED_OBJECTION
 from doubleloop.results.rows import external_note
-from doubleloop.results.view import TrackView, View
+from doubleloop.results.view import TrackView, View, main_metric
 from doubleloop.tasks import METRICS
 
 # By dataset, and then for each method: its score on each split that has one.
@@ -65,7 +65,7 @@ def rank_methods(view: View) -> Ranking:
 
 
 def _by_preference(entries: list[Entry]) -> list[str]:
-    first = Counter(entry.metrics[0] for entry in entries)
+    first = Counter(main_metric(entry) for entry in entries)
     anywhere = Counter(metric for entry in entries for metric in entry.metrics)
     return sorted(anywhere, key=lambda metric: (-first[metric], -anywhere[metric], metric))
 
@@ -84,7 +84,12 @@ def _usable(scores: Scores, methods: list[int]) -> list[Entry]:
 
 
 def _comparable_methods(scores: Scores, count: int) -> list[int]:
-    """As many methods as leave enough datasets for a verdict; or failing that, those that keep the most results."""
+    """The methods to rank: those without gaps, as many as leave enough datasets, or those with the most results."""
+    # A few methods' failures must not take a dataset from all the others.
+    mostly_scored = [of_entry for of_entry in scores.values() if 2 * sum(map(bool, of_entry)) > count]
+    whole = [method for method in range(count) if all(of_entry[method] for of_entry in mostly_scored)]
+    if len(whole) > 1 and len(_usable(scores, whole)) >= FEWEST_DATASETS:
+        return whole
     by_coverage = sorted(range(count), key=lambda method: -len(_usable(scores, [method])))
     best: list[int] = []
     most = 0

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from doubleloop.errors import Invalid
 from doubleloop.inference.comparing import ALPHA
 from doubleloop.inference.verdicts import shown_p
+from doubleloop.learners.catalogue import is_baseline
 from doubleloop.rendering.document import Block, Details, Text, note
 from doubleloop.rendering.typeset import in_words, with_interval
 from doubleloop.results.base import Section
@@ -30,17 +31,19 @@ _HEADER = ("Dataset", "Metric", "A", "B", "Difference (95% interval)", "Adjusted
 
 
 def _comparison(draft: Draft) -> list[Block]:
-    if len(draft.view.methods) < 2:
-        return []
-    return [*_for_new_data(draft), *_at_these_origins(draft), *_across_datasets(draft)]
+    methods = draft.view.methods
+    # Whether any method beats the dummy is the answer's first question.
+    has_rivals = sum(not is_baseline(method) for method in methods) > 1
+    on_each_dataset = [*_for_new_data(draft), *_at_these_origins(draft)] if has_rivals else []
+    return [*on_each_dataset, *_across_datasets(draft)] if len(methods) > 1 else []
 
 
 def _for_new_data(draft: Draft) -> Iterator[Block]:
-    rows = draft.rows(COMPARISON)
-    cells = [[*_cells(row), row["winner"] or "not shown"] for row in rows]
+    rows = [row for row in draft.rows(COMPARISON) if row["conclusion"]]
+    cells = [[*_cells(row), row["better"] or "not shown"] for row in rows]
     yield from draft.grid("Which method will do better on new data?", [*_HEADER, "Better"], cells, 4)
     yield note(_NEW_DATA.format(_levels(rows)))
-    verdicts = [Text(row["verdict"], draft.subject(row, "metric")) for row in rows]
+    verdicts = [Text(row["conclusion"], draft.subject(row, "metric")) for row in rows]
     # A small p beside no winner needs its reason in view.
     overruled = [verdict for verdict, row in zip(verdicts, rows, strict=True) if _is_overruled(row)]
     yield from overruled[:1]
@@ -52,7 +55,7 @@ def _at_these_origins(draft: Draft) -> Iterator[Block]:
     view = draft.view
     if len(view.methods) > MOST_METHODS_TOLD or all(why_not_at_origins(entry) for entry in view.entries):
         return
-    rows = draft.rows(COMPARISON, one_metric=True, scope="these_origins")
+    rows = [row for row in draft.rows(COMPARISON, one_metric=True, scope="these_origins") if row["conclusion"]]
     yield from draft.grid("Did the fitted models differ at these origins?", _HEADER, [_cells(row) for row in rows], 4)
     yield note(_THESE_ORIGINS)
     yield from draft.reasons(rows, "a", "b")
@@ -72,7 +75,7 @@ def _across_datasets(draft: Draft) -> Iterator[Block]:
 def _cells(row: ComparisonRow) -> list[str]:
     metric = f"{row['metric']} (lower is better)" if METRICS[row["metric"]].loss else row["metric"]
     difference = with_interval(row["difference"], row["ci_low"], row["ci_high"])
-    return [row["dataset"], metric, row["a"], row["b"], difference, _p_cell(row["p_holm"], row["level"])]
+    return [row["dataset"], metric, row["a"], row["b"], difference, _p_cell(row["p_adjusted"], row["level"])]
 
 
 def _p_cell(p: float | None, level: float) -> str:
@@ -82,7 +85,7 @@ def _p_cell(p: float | None, level: float) -> str:
 
 
 def _is_overruled(row: ComparisonRow) -> bool:
-    return not row["winner"] and row["p_holm"] is not None and row["p_holm"] < row["level"]
+    return not row["better"] and row["p_adjusted"] is not None and row["p_adjusted"] < row["level"]
 
 
 def _levels(rows: Sequence[ComparisonRow]) -> str:

@@ -48,12 +48,21 @@ def _draw(figure: Figure, by_title: Mapping[str, Sequence[FeatureRow]]) -> None:
         else:
             mean, sd = np.array([[row["coefficient_mean"], row["coefficient_sd"]] for row in rows], float).T
             draw_intervals(axes, mean, mean - sd, mean + sd)
-            axes.set_xlabel(wrapped(f"coefficient, {rows[0]['scale']}", 40))
+            axes.set_xlabel("\n".join([wrapped(f"coefficient, {rows[0]['scale']}", 40), *_direction(rows)]))
             names = [f"{name} ({row['selected']:.0%})" for name, row in zip(names, rows, strict=True)]
         axes.set_yticks(range(len(rows)), names)
         axes.set_ylim(len(rows) - 0.4, -0.6)
     if any(rows[0]["scale"] for rows in by_title.values()):
         figure.supxlabel("Mean and SD over the splits. In brackets: the splits that used it.", fontsize=8)
+
+
+def _direction(rows: Sequence[FeatureRow]) -> list[str]:
+    """The line that says what a positive coefficient speaks for, unless each term names its own class."""
+    labels = {row["label"] for row in rows}
+    if len(labels) > 1:
+        return []
+    (label,) = labels
+    return [f"\u2192 towards {wrapped(label, 30, 1)}" if label else "\u2192 towards a higher prediction, or risk"]
 
 
 def _term_name(row: FeatureRow, *, with_class: bool) -> str:

@@ -4,6 +4,8 @@ import numpy as np
 
 from doubleloop.arrays import Array
 from doubleloop.experiment.entry import Entry
+from doubleloop.learners import catalogue
+from doubleloop.learners.recipes import variant_for
 from doubleloop.learners.terms import MISSING, NUMBER, Terms
 from doubleloop.results.view import TrackView, View
 from doubleloop.tasks.problem import Problem
@@ -27,6 +29,13 @@ class Selections:
         # The places of the columns that could be chosen.
         self.columns = [place for place, column in enumerate(problem.columns) if column.name not in problem.confounds]
 
+    @property
+    def direction(self) -> int:
+        """The sign that turns its stored coefficients towards the class that they name, or towards a higher risk."""
+        learner = catalogue.estimators().get(self.track.spec.estimator)
+        variant = learner and variant_for(learner, self.entry.task)
+        return -1 if variant and variant.has_reversed_coefficients else 1
+
     def selected(self) -> Array:
         """Whether each fit used each column, as an array of splits by all the method's columns."""
         is_used = np.zeros((len(self.by_split), len(self.entry.problem.features)), bool)
@@ -43,7 +52,7 @@ class Selections:
 def score_labels(problem: Problem) -> list[str | None]:
     """The class that each row of a linear model's coefficients speaks for."""
     if problem.is_binary:
-        return [problem.positive_label or problem.classes[1]]
+        return [problem.classes[problem.shown_class]]
     return [*problem.classes] or [None]
 
 

@@ -82,7 +82,7 @@ def _coefficients(selections: Selections) -> dict[int, list[dict[str, Any]]]:
     # Fits by terms by classes, with 0 where a fit left a term out.
     values = np.zeros((len(fits), len(distinct_terms), len(labels)))
     values[fit_numbers, term_numbers.ravel()] = np.concatenate([terms.coefficients.T for terms in fits])
-    means = values.mean(axis=0)
+    means = selections.direction * values.mean(axis=0)
     sds = values.std(axis=0, ddof=1) if len(fits) > 1 else np.full(means.shape, None)
     by_column: dict[int, list[dict[str, Any]]] = {}
     for (column, level), of_means, of_sds in zip(distinct_terms.tolist(), means.tolist(), sds.tolist(), strict=True):

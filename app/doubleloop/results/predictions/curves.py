@@ -39,7 +39,7 @@ class CurvePanel:
 
 
 def _curves(kind: str, view: View, options: ClassAndGroupOptions) -> Drawing:
-    of_classes, notes = class_panels(view, options, is_symmetric=kind == "roc")
+    of_classes, notes = class_panels(view, options)
     panels = []
     for panel in of_classes:
         methods = {name: _curves_or_reason(kind, pool, panel.code) for name, pool in panel.pools.items()}

@@ -24,11 +24,9 @@ class ClassPanel:
     planned_splits: int
 
 
-def class_panels(
-    view: View, options: ClassAndGroupOptions, *, is_symmetric: bool
-) -> tuple[list[ClassPanel], list[str]]:
+def class_panels(view: View, options: ClassAndGroupOptions) -> tuple[list[ClassPanel], list[str]]:
     """The panels, and the notes on the datasets that have none. Raises Invalid if there are too many, or none."""
-    shown = shown_classes(view, options.label, is_symmetric=is_symmetric)
+    shown = shown_classes(view, options.label)
     panels = list(islice(_panels(view, shown, options.by), MOST_PANELS + 1))
     if options.by is None:
         check_count(len(panels), MOST_PANELS, "datasets with classes")

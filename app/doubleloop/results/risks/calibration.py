@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from doubleloop.inference.calibration import Risks, calibration_fields
+from doubleloop.experiment.entry import Entry
+from doubleloop.inference.calibration import Risks, calibration_fields, slope_within_clinics
 from doubleloop.inference.independence import has_large_origins
+from doubleloop.inference.pooling import Pool
 from doubleloop.results.base import ResultTable
 from doubleloop.results.grouping import groupings, pools_by_group
 from doubleloop.results.options import ClassAndGroupOptions
@@ -31,13 +33,17 @@ class CalibrationRow(OfMethod):
     observed_expected: float | None
     observed_expected_low: float | None
     observed_expected_high: float | None
+    # In the row for all of several clinics: the slope with an intercept for each of them.
+    slope_within: float | None
+    slope_within_low: float | None
+    slope_within_high: float | None
     rows: int
     positive: str
     reason: str | None
 
 
 def _calibration(view: View, options: ClassAndGroupOptions) -> Rows:
-    shown = shown_classes(view, options.label, is_symmetric=True)
+    shown = shown_classes(view, options.label)
     if options.by:
         grouped = groupings(view, options.by)
     elif any(entry.problem.origins for entry in view.entries):
@@ -51,15 +57,24 @@ def _calibration(view: View, options: ClassAndGroupOptions) -> Rows:
         for track, pool, code in judged_risks(view, shown, after):
             key = (*track.key, code)
             figures = partial(calibration_fields, code=code, why_no_interval=track.entry.resampling.why_no_interval)
-            yield (*key, 0), {**track.names, "column": None, "group": None, **figures(pool)}
+            within = _within_clinics(track.entry, pool, code)
+            yield (*key, 0), {**track.names, "column": None, "group": None, **figures(pool), **within}
             grouping = grouped.get(track.entry)
             if grouping is None or not Risks.of(pool, code):
                 continue
             for index, group in pools_by_group(pool, grouping.groups, resume_at(after, key) - 1):
                 names = {**track.names, "column": grouping.column, "group": grouping.name_of(index)}
-                yield (*key, index + 1), names | figures(group)
+                yield (*key, index + 1), names | figures(group) | dict.fromkeys(within)
 
     return Rows(CalibrationRow, keyed)
+
+
+def _within_clinics(entry: Entry, pool: Pool, code: int) -> dict[str, float | None]:
+    has_several = has_large_origins(entry.problem) and (entry.origin_count or 0) > 1
+    slope, low, high = slope_within_clinics(pool, code) if has_several else (None, None, None)
+    if entry.resampling.why_no_interval:
+        low = high = None
+    return {"slope_within": slope, "slope_within_low": low, "slope_within_high": high}
 
 
 CALIBRATION = ResultTable(

@@ -37,10 +37,8 @@ def _of_risks(
     draw: Callable[[Figure, Sequence[RiskPanel]], None],
     view: View,
     options: ClassAndGroupOptions,
-    *,
-    is_symmetric: bool,
 ) -> Drawing:
-    of_classes, notes = class_panels(view, options, is_symmetric=is_symmetric)
+    of_classes, notes = class_panels(view, options)
     panels = [_risk_panel(panel) for panel in of_classes]
     refuse_if_nothing_to_draw([each for panel in panels for each in panel.methods.values()])
     return Drawing(lambda figure: draw(figure, panels), notes)
@@ -131,7 +129,7 @@ CALIBRATION_PLOT = Plot(
     options=ClassAndGroupOptions,
     suits_cohorts=True,
     why_not=why_no_classes,
-    build=partial(_of_risks, draw_calibration, is_symmetric=True),
+    build=partial(_of_risks, draw_calibration),
 )
 DECISION_CURVE_PLOT = Plot(
     id="decision-curve",
@@ -139,5 +137,5 @@ DECISION_CURVE_PLOT = Plot(
     options=ClassAndGroupOptions,
     suits_cohorts=True,
     why_not=why_no_classes,
-    build=partial(_of_risks, draw_decision_curves, is_symmetric=False),
+    build=partial(_of_risks, draw_decision_curves),
 )

@@ -18,6 +18,7 @@ _CALIBRATED = (
     "together, so a row that more splits test weighs more. Their intervals take the fitted models as given, "
     "and with few origins hold for those alone."
 )
+_WITHIN = " The slope is that within the origins, so their differing prevalence does not bend it."
 _MOST_UNFOLDED = 30
 
 
@@ -30,16 +31,21 @@ def _predicted_risks(draft: Draft) -> list[Block]:
     rows = draft.rows(CALIBRATION)
     overall = [row for row in rows if not row["column"]]
     header = ["Dataset", "Method", "Risk of", *FIGURES.values()]
-    cells = [[row["dataset"], row["method"], row["positive"], *with_intervals(row, FIGURES)] for row in overall]
+    cells = [[row["dataset"], row["method"], row["positive"], *_figures(row)] for row in overall]
     return [
         *draft.grid("Calibration, with 95% intervals", header, cells, 3),
-        note(_CALIBRATED),
+        note(_CALIBRATED + (_WITHIN if any(row["slope_within"] is not None for row in overall) else "")),
         *draft.reasons(overall, "method"),
         *plot,
         *_by_origin(draft, [row for row in rows if row["column"]]),
         *draft.picture(DECISION_CURVE_PLOT),
         *_rates(draft),
     ]
+
+
+def _figures(row: CalibrationRow) -> list[str]:
+    slope = "slope" if row["slope_within"] is None else "slope_within"
+    return with_intervals(row, ["intercept", slope, "observed_expected"])
 
 
 def _by_origin(draft: Draft, rows: Sequence[CalibrationRow]) -> list[Block]:
@@ -52,7 +58,7 @@ def _by_origin(draft: Draft, rows: Sequence[CalibrationRow]) -> list[Block]:
 
 def _rates(draft: Draft) -> list[Block]:
     if draft.threshold is None:
-        remedy = "They need the risk at which you would act. Give it as the option threshold, such as 0.3."
+        remedy = "They need the risk at which you would act. Give it under Predicted risks, such as 0.3."
         draft.omit(OPERATING_POINT.title, remedy)
         return []
     rows = draft.rows(OPERATING_POINT, threshold=draft.threshold)

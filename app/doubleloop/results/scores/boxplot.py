@@ -32,7 +32,7 @@ class Panel:
 def _boxplot(view: View, options: Options) -> Drawing:
     panels = []
     for entry in view.entries:
-        metric = view.metrics(entry)[0]
+        metric = view.narrowed_to_one_metric().metrics(entry)[0]
         tracks = (track for track in view.tracks() if track.entry is entry)
         scores = {track.spec.name: list(view.split_scores(track, metric).values()) for track in tracks}
         scale = f"{metric} of {entry.name}" if METRICS[metric].in_target_units else metric

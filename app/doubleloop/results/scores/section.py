@@ -4,9 +4,16 @@ from doubleloop.rendering.document import Block, note
 from doubleloop.results.base import Section
 from doubleloop.results.draft import Draft
 from doubleloop.results.scores.boxplot import BOXPLOT
-from doubleloop.results.scores.summary import SUMMARY, for_paper
+from doubleloop.results.scores.summary import SUMMARY, SummaryRow, for_paper
 
-_MEANS = "Each split counts equally, so a mean can differ from the figure of all test predictions taken together."
+_MEANS = (
+    "Each split counts equally in a mean. The intervals are for new data. Unlike the answer, these figures do not "
+    "allow for picking the best of them."
+)
+
+
+def _has_a_gap(row: SummaryRow) -> bool:
+    return row["low"] is None or row["splits"] < row["planned_splits"]
 
 
 def _test_scores(draft: Draft) -> list[Block]:
@@ -16,7 +23,7 @@ def _test_scores(draft: Draft) -> list[Block]:
         *draft.grid(SUMMARY.title, table.header, table.rows, table.labels, "scores"),
         *map(note, table.notes),
         note(_MEANS),
-        *draft.folded_reasons(rows, "method", "metric"),
+        *draft.folded_reasons([row for row in rows if _has_a_gap(row)], "method", "metric"),
         *draft.picture(BOXPLOT),
     ]
 

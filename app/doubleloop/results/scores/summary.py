@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from typing import Literal
 
 from doubleloop.experiment.entry import Entry
 from doubleloop.inference.estimates import Estimate, estimate
@@ -16,6 +17,7 @@ from doubleloop.resampling import RESAMPLINGS
 from doubleloop.results.base import OF_SCORES, ResultTable
 from doubleloop.results.options import Options
 from doubleloop.results.rows import Key, OfMethod, Rows, Weight, external_note
+from doubleloop.results.scores.performance import Performance
 from doubleloop.results.view import TrackView, View
 from doubleloop.tasks import METRICS
 from doubleloop.tasks.metrics.base import Score
@@ -47,6 +49,11 @@ class SummaryRow(OfMethod):
     # From the rows, where the splits' spread gives no interval or means little.
     pooled_ci_low: float | None
     pooled_ci_high: float | None
+    # What pages show: the mean, or the pooled score where single splits would mislead; and its interval for new data.
+    value: float | None
+    low: float | None
+    high: float | None
+    statistic: Literal["mean", "pooled"]
 
 
 def _summary(view: View, options: Options) -> Rows:
@@ -87,6 +94,10 @@ def _row(view: View, track: TrackView, metric: str, scores: Mapping[int, Score],
         if has_large_origins(entry.problem) and not resamples_origins(pool):
             about_origins = _OF_THESE_ORIGINS
 
+    performance = Performance(view, track, metric, values, pool)
+    # A cohort's model is given, so its rows alone make the interval.
+    for_new_data = (low, high) if view.source.is_cohort else performance.interval(performance.value)
+
     planned = view.planned_splits(entry)
     why_undefined = next((score.reason for score in scores.values() if score.value is None), None)
     about_classes = _ONE_CLASS_NOTE if entry.has_one_class_tests else None
@@ -116,6 +127,10 @@ def _row(view: View, track: TrackView, metric: str, scores: Mapping[int, Score],
         "ci_method": None if low is None else method,
         "pooled_ci_low": of_rows.low,
         "pooled_ci_high": of_rows.high,
+        "value": performance.value,
+        "low": for_new_data[0],
+        "high": for_new_data[1],
+        "statistic": "pooled" if performance.is_pooled else "mean",
     }
 
 
@@ -149,20 +164,20 @@ def for_paper(rows: Sequence[SummaryRow], *, complete: bool) -> PaperTable:
 
 def _cells(row: SummaryRow) -> list[str]:
     method = f"{row['method']} (external)" if row.get("external") else row["method"]
-    mean = figure(row["mean"])
-    if row["mean"] is None and row["pooled"] is not None:
-        mean = f"{figure(row['pooled'])} (pooled)"
+    mean = figure(row["value"])
+    if row["statistic"] == "pooled" and row["value"] is not None:
+        mean += " (pooled)"
     splits = str(row["splits"])
     if row["splits"] < row["planned_splits"]:
         splits += f" of {row['planned_splits']}"
-    return [row["dataset"], method, row["metric"], mean, figure(row["sd"]), span(row["ci_low"], row["ci_high"]), splits]
+    return [row["dataset"], method, row["metric"], mean, figure(row["sd"]), span(row["low"], row["high"]), splits]
 
 
 def _notes(rows: Sequence[SummaryRow], *, complete: bool) -> Iterator[str]:
     if not complete:
         yield INCOMPLETE
     reasons = " ".join(row["reason"] or "" for row in rows)
-    for general in (_ONE_CLASS_NOTE, _FROM_ROWS_NOTE, *(kind.why_no_interval for kind in RESAMPLINGS.values())):
+    for general in (_ONE_CLASS_NOTE, *(kind.why_no_interval for kind in RESAMPLINGS.values())):
         if general and general in reasons:
             yield general
     if any(row["weight"] == "origin" for row in rows):

@@ -169,10 +169,21 @@ def describe_statistics(outers: Mapping[str, Resampling], *, has_clinics: bool, 
     if tested := [name for name, outer in outers.items() if not outer.why_no_interval]:
         text += f"For {', '.join(tested)}, intervals" if withheld else "Intervals"
         text += (
-            " of means and paired t-tests use the variance correction of Nadeau and Bengio (2003), and p-values are "
-            "adjusted by Holm's method within each dataset and metric. A bounded score's interval was made on the "
-            "logit or log scale. Intervals from test rows are DeLong's for AUC, Wilson's for proportions, and "
-            "otherwise from a seeded bootstrap. "
+            " of scores come from the test rows (DeLong's method for AUC, Wilson's for proportions, and otherwise a "
+            "seeded bootstrap), widened for the overlap of the training sets and for differences between clinics. "
+            "Chance was tested by a stratified rank test of the best method's test predictions, which allowed for the "
+            "number of methods and for that overlap. Paired t-tests use the variance correction of Nadeau and Bengio "
+            "(2003), and p-values are adjusted by Holm's method within each dataset and metric. "
+        )
+    text += (
+        "The simplest method within 0.01 of the best (or within one standard error, up to 0.02) was recommended. Its "
+        "expected score was corrected by repeating that choice within each training set or, where the methods had no "
+        "inner scores, on bootstrap samples of the test predictions. "
+    )
+    if len(outers) > 1:
+        text += (
+            "Across datasets, ranks were compared by Friedman's test, and then each pair by Wilcoxon's signed-rank "
+            "test with Holm's adjustment. "
         )
     if tested and has_clinics:
         text += (

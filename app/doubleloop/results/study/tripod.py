@@ -6,7 +6,7 @@ from doubleloop.results.draft import Draft
 
 # The item, its topic, the ids of the sections that cover it if the report has them, and what is left to the author.
 _ITEMS: tuple[tuple[str, str, tuple[str, ...], str], ...] = (
-    ("1, 2", "Title and abstract", ("answer",), "Write both. The verdict has the main figures."),
+    ("1, 2", "Title and abstract", ("answer",), "Write both. The answer has the main figures."),
     ("3a-c, 4", "Background and aims", (), "The clinical need, the users, known inequalities, and your aims."),
     ("5a, 5b", "Source and dates of the data", (), "How and when the data were gathered."),
     ("6a", "Setting", ("data",), "The kind of care, and where the centres are."),
@@ -40,7 +40,7 @@ _ITEMS: tuple[tuple[str, str, tuple[str, ...], str], ...] = (
         "The subgroups that matter.",
     ),
     ("23b", "Differences between centres", ("new-origin",), ""),
-    ("25, 26", "Interpretation and limits", ("answer", "warnings"), "What the results mean, and what may bias them."),
+    ("25, 26", "Interpretation and limits", ("answer",), "What the results mean, and what may bias them."),
     ("27a-c", "Use in care", (), "Poor input, the users' skills, and the next steps."),
 )
 

@@ -11,11 +11,11 @@ from doubleloop.results.predictions.curves import ROC
 from doubleloop.results.predictions.kaplan_meier import KAPLAN_MEIER
 from doubleloop.results.risks.calibration import FIGURES
 from doubleloop.results.risks.plots import CALIBRATION_PLOT, DECISION_CURVE_PLOT
-from doubleloop.results.surroundings import ExternalValidation
+from doubleloop.results.surroundings import SPOILT_VALIDATION, ExternalValidation
 
 _MOST_CLASSES_DRAWN = 8
 # The warnings that change what the scores mean.
-_GRAVE = ("trained_on_rows", "trained_on_origins", "below_chance")
+_GRAVE = (*SPOILT_VALIDATION, "below_chance")
 
 
 def _external_validation(draft: Draft) -> list[Block]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from doubleloop.errors import quoted
 from doubleloop.inference.pooling import Pool
+from doubleloop.inference.prevalence import differing_prevalence
 from doubleloop.inference.soundness import flaws
 from doubleloop.results.view import TrackView, View
 from doubleloop.tasks import METRICS
@@ -33,7 +34,8 @@ def poor_choice(view: View, track: TrackView) -> str | None:
         if not track.spec.calibration:
             cures.append("calibration")
     # A tuned threshold gives the classes that the user asked for.
-    if flawed.missed and not track.spec.threshold:
+    # And where clinics differ in prevalence, no metric could have found the threshold for a new one.
+    if flawed.missed and not track.spec.threshold and not differing_prevalence(problem):
         label, recall = flawed.missed
         faults.append(f"it finds as little as {recall:.0%} of the class {quoted(label)}")
         if problem.is_binary:
@@ -64,7 +66,7 @@ def _predictions_and_choices(view: View, track: TrackView) -> tuple[Pool, list[i
 
 def _remedy(pool: Pool, cures: Sequence[str]) -> str:
     if pool.problem.labels:
-        return f"Tune on {pool.problem.task.default_metric} by listing it first in metrics."
+        return f"Tune on {pool.problem.task.default_metric}, by making it the first metric."
     better = "balanced_accuracy" if pool.output.probability is None else "log_loss or brier_score"
-    tune = f"Tune on {better} by listing it first in metrics"
+    tune = f"Tune on {better}, by making it the first metric"
     return f"{tune}, or add {' and '.join(cures)} to the method." if cures else f"{tune}."

@@ -21,7 +21,7 @@ from doubleloop.services.datasets import lookup as datasets
 from doubleloop.services.experiments import definition
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.experiments.status import Progress, Status, job_states
-from doubleloop.services.models import final_models
+from doubleloop.services.models import lookup
 from doubleloop.services.models.fitted import cohort_of, training_of, validation_of
 from doubleloop.services.queue import ledger
 from doubleloop.services.queue.accepting import NewJob, accept, digest
@@ -68,16 +68,16 @@ def create(service: Service, model_id: str, request: EvaluationRequest, owner: s
     With `at_once`, a small one is computed here, and raises Invalid if the dataset does not suit the model.
     """
     with service.database.read() as session:
-        model, fit = final_models.find(session, model_id)
+        model, fit = lookup.find(session, model_id)
         try:
             dataset = datasets.find(session, request.dataset)
         except NotFound as error:
             raise Invalid.at("dataset", str(error)) from None
-    final_models.check_fitted(model, fit)
+    lookup.check_fitted(model, fit)
     identity = f"{model.id} {_key_of(dataset)}"
     if earlier := _still_good(service, identity):
         return earlier
-    entry = final_models.entry_of(service, model, fit)
+    entry = lookup.entry_of(service, model, fit)
     features.check_table(training_of(entry), cohort_of(service.database, dataset).table)
     _check_size(service, entry, dataset)
     job = Evaluation(

@@ -6,9 +6,7 @@ from functools import partial
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy.orm import Session, undefer
 
-from doubleloop.errors import Conflict
 from doubleloop.learners.terms import Terms
 from doubleloop.resampling.plan import OuterPlan, plan_inner
 from doubleloop.resampling.splits import SplitFacts, Splits
@@ -17,18 +15,19 @@ from doubleloop.results.view import Filters, View
 from doubleloop.services import jobs
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition
-from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.experiments.plans import PlannedEntry, plan_rows
 from doubleloop.services.experiments.records import stored_rounds
 from doubleloop.services.experiments.status import Progress, Status, job_states
 from doubleloop.services.models.equation import Equation, equation_of
+from doubleloop.services.models.expectation import Expected, expected_of
 from doubleloop.services.models.fitted import fitted_method, with_needed_columns
+from doubleloop.services.models.lookup import find
 from doubleloop.services.models.warnings import of_aggregation, of_external_rows, of_reading
 from doubleloop.services.queue.accepting import NewJob, accept_once
 from doubleloop.services.results.stored_cells import StoredCells, trained_track
 from doubleloop.spec.base import Name, Notice, Request
 from doubleloop.stages import OF_FINAL_MODEL
-from doubleloop.store.models import Experiment, FinalFit, FinalModel
+from doubleloop.store.models import Experiment, FinalModel
 from doubleloop.tasks.problem import Aggregate
 from doubleloop.tuning.base import Proposals
 
@@ -40,7 +39,7 @@ class ModelRequest(Request):
     dataset: Name | None = Field(None, description="Needed if the experiment has several.")
 
 
-class ModelInfo(Equation):
+class ModelInfo(Equation, Expected):
     """A final model: its status, chosen parameters, features and estimated performance."""
 
     id: str
@@ -56,7 +55,7 @@ class ModelInfo(Equation):
     categories: dict[str, list[str]] = Field(description="For each categorical feature, as the model spells them.")
     classes: list[str]
     aggregate: Aggregate | None = Field(description="If set, `performance` is by origin. Predictions are by row.")
-    performance: list[SummaryRow] = Field(description="The outer loop's estimate for this way of making a model.")
+    performance: list[SummaryRow] = Field(description="Its method's test scores, with no allowance for its choice.")
     versions: dict[str, str] | None
     warnings: list[Notice]
 
@@ -115,6 +114,7 @@ def get(service: Service, id: str) -> ModelInfo:
     entry = with_needed_columns(seen, cell)
     return ModelInfo(
         **dict(equation),
+        **dict(expected_of(service, experiment.id, entry.name, job.method)),
         id=id,
         experiment=experiment.id,
         dataset=entry.name,
@@ -137,30 +137,3 @@ def get(service: Service, id: str) -> ModelInfo:
             *of_reading(entry),
         ],
     )
-
-
-def entry_of(service: Service, job: FinalModel, cell: FinalFit | None) -> Entry:
-    """The dataset that the model was fitted on, with only the columns that it needs."""
-    return with_needed_columns(definition.load(service, job.serial).entries[job.entry].seen_by(job.method), cell)
-
-
-def skops_file(service: Service, id: str) -> bytes:
-    """The fitted model as a skops file. Raises Conflict if it is not fitted."""
-    with service.database.read() as session:
-        job, cell = find(session, id, with_file=True)
-    check_fitted(job, cell)
-    assert cell is not None and cell.file is not None
-    return cell.file
-
-
-def check_fitted(job: FinalModel, cell: FinalFit | None) -> None:
-    """Raises Conflict unless the model is fitted."""
-    if cell is None or cell.error:
-        raise Conflict(f"The model is not fitted: its status is {job.status}. GET /v1/models/{job.id} says more.")
-
-
-def find(session: Session, id: str, *, with_file: bool = False) -> tuple[FinalModel, FinalFit | None]:
-    """The model's job, and its fit once there is one. Raises NotFound."""
-    job = jobs.find(session, FinalModel, id)
-    options = [undefer(FinalFit.file)] if with_file else []
-    return job, session.get(FinalFit, (job.serial, job.entry, job.method), options=options)

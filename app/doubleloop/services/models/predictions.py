@@ -26,7 +26,7 @@ from doubleloop.prediction.training import Training, sample_of_columns
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import uploads
 from doubleloop.services.datasets.uploads import Upload
-from doubleloop.services.models import final_models
+from doubleloop.services.models import lookup
 from doubleloop.services.models.fitted import training_of
 from doubleloop.services.models.warnings import of_aggregation
 from doubleloop.spec.base import Notice, Request
@@ -152,12 +152,12 @@ def of_file(service: Service, id: str, upload: Upload) -> Iterator[Predicting]:
 
 def _model(service: Service, id: str, field: str) -> _Model:
     with service.database.read() as session:
-        job, cell = final_models.find(session, id)
+        job, cell = lookup.find(session, id)
 
     def load() -> _Model:
         with fitted.refusing_failures(field):
-            estimator = fitted.load(final_models.skops_file(service, id))
-        entry = final_models.entry_of(service, job, cell)
+            estimator = fitted.load(lookup.skops_file(service, id))
+        entry = lookup.entry_of(service, job, cell)
         warnings = fitted.of_version(job.versions) + of_aggregation(entry)
         return _Model(estimator, training_of(entry), sample_of_columns(entry.table, entry.problem), warnings)
 

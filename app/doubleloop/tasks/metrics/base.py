@@ -75,12 +75,19 @@ class Metric:
     of_resamples: Callable[[Predictions, Resamples], Floats | None] | None = None
     # Whether, for two classes, it is the area under the ROC curve.
     is_auc: bool = False
+    # Whether it divides by the spread of the true values, which biases its mean over small test sets.
+    is_relative_to_spread: bool = False
     # Set where two classes have a narrower range.
     binary_range: tuple[float, float] | None = None
 
     def range_for(self, problem: Problem) -> tuple[float, float]:
         """The least and the most that it can be on this problem."""
         return self.binary_range if self.binary_range and problem.is_binary else self.range
+
+    @property
+    def is_one_sided(self) -> bool:
+        """Whether predicting one class for nearly every row can score well, as it does in sensitivity."""
+        return self.needs_positive and self.needs == "predictions"
 
     @property
     def default_rope(self) -> float | None:

@@ -43,6 +43,7 @@ METRICS = {
         (-math.inf, 1),
         undefined_where=lambda _, truth: "the true values do not vary" if np.ptp(truth) == 0 else None,
         of_resamples=_resampled_r2,
+        is_relative_to_spread=True,
     ),
     "root_mean_squared_error": _loss(
         "RMSE, in the target's units.",

@@ -1,0 +1,92 @@
+"""The one caveat that most affects an answer, in a short plain sentence."""
+
+from collections.abc import Iterator
+
+from doubleloop.errors import quoted
+from doubleloop.inference.prevalence import differing_prevalence
+from doubleloop.rendering.typeset import in_words
+from doubleloop.results.answer.recommendation import Recommendation
+from doubleloop.results.plain_names import method_title
+from doubleloop.results.scores.performance import has_clinics
+from doubleloop.results.scores.standing import dummies_of
+from doubleloop.results.study.remarks import method_warned_of
+
+# By the code of a warning, gravest first: those that may make the whole answer wrong.
+_GRAVE = {
+    "below_chance": "Some predictions rank the rows worse than chance, so check how they are coded.",
+    "target_as_feature": "A column seems to hold the outcome itself, so these scores may be far too good.",
+    "label_leak": "A column seems to give the outcome away, so these scores may be far too good.",
+    "undeclared_origin": "Rows that seem to belong together were split apart, so these scores may be too good.",
+    "duplicate_rows": "Some rows are repeated and were split apart, so these scores may be too good.",
+    "confound_leakage": "Removing the confounds may have leaked the outcome, so these scores may be too good.",
+    "class_from_one_origin": "A class comes from one origin alone, so the scores may reflect that origin.",
+    "event_coding": "Check that the event is the value you meant, as its coding was unclear.",
+    "competing_events": "Other events seem to compete with this one, so risks may be overstated.",
+    "one_class_test_sets": "Many test sets hold one class only, which can make these scores too low.",
+}
+_FEW = 20
+_FEW_CLINICS = 5
+
+
+def main_caveat(recommendation: Recommendation) -> str | None:
+    """The gravest thing that a reader must know of this recommendation, if there is any."""
+    return next(_caveats(recommendation), None)
+
+
+def _caveats(recommendation: Recommendation) -> Iterator[str]:
+    codes = set(_codes(recommendation))
+    yield from (sentence for code, sentence in _GRAVE.items() if code in codes)
+    yield from _of_methods(recommendation)
+    if "poor_choice" in codes:
+        yield "It ranks the rows well, but its risks or predicted classes are poor."
+    yield from _of_data(recommendation)
+
+
+def _codes(recommendation: Recommendation) -> Iterator[str]:
+    """The codes of the warnings on this dataset, less those on other methods than the recommended one."""
+    view = recommendation.view
+    for warning in view.study.run().warnings:
+        is_here = len(view.source.entries) == 1 or quoted(recommendation.entry.name) in warning.message
+        if is_here and method_warned_of(view, warning) in (None, recommendation.chosen.track.spec.name):
+            yield warning.code
+
+
+def _of_methods(recommendation: Recommendation) -> Iterator[str]:
+    entry = recommendation.entry
+    chosen = recommendation.chosen
+    dummies = dummies_of(entry)
+
+    def names(methods: set[int]) -> str:
+        return in_words([method_title(entry.methods[method]) for method in sorted(methods)], most=3)
+
+    if chosen.track.method in recommendation.lopsided:
+        yield "It scores so only by putting most rows in one class."
+    if chosen.track.is_external:
+        yield "It was trained elsewhere, so its training could not be checked."
+    if not recommendation.view.complete:
+        return
+    if len(chosen.pool.parts) < len(entry.facts):
+        yield f"It has results on only {len(chosen.pool.parts)} of {len(entry.facts)} splits."
+    unscored = {each.track.method for each in recommendation.performances if each.value is None}
+    if lacking := (recommendation.lacking_splits | unscored) - dummies:
+        yield f"For lack of results on some or all splits, this leaves out {names(lacking)}."
+    if lopsided := recommendation.lopsided - dummies:
+        yield f"For putting most rows in one class, this leaves out {names(lopsided)}."
+
+
+def _of_data(recommendation: Recommendation) -> Iterator[str]:
+    entry = recommendation.entry
+    problem = entry.problem
+    if shares := differing_prevalence(problem):
+        low, high = shares
+        yield f"The outcome's share runs from {low:.0%} to {high:.0%} between sites, so risks need adjusting locally."
+    if has_clinics(entry):
+        if problem.independent_count() < _FEW_CLINICS:
+            yield f"With only {problem.independent_count()} sites, a new one may differ more."
+    elif problem.classes:
+        counts = problem.independent_class_counts()
+        units = "rows" if problem.origins is None else "independent subjects"
+        if counts.min() < _FEW:
+            yield f"Only {counts.min()} {units} have the class {quoted(problem.classes[int(counts.argmin())])}."
+    elif problem.times is not None and problem.y[:, 0].sum() < _FEW:
+        yield f"There are only {problem.y[:, 0].sum():.0f} events."

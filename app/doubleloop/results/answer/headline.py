@@ -1,0 +1,162 @@
+"""The answer for one dataset in plain words: is there a signal, which method to use, and what to expect of it."""
+
+from collections.abc import Sequence
+
+from typing_extensions import TypedDict
+
+from doubleloop.experiment.entry import Entry
+from doubleloop.inference.verdicts import shown_p
+from doubleloop.rendering.typeset import in_plain_figures, in_words, rounded
+from doubleloop.results.answer.caveats import main_caveat
+from doubleloop.results.answer.expectation import Expectation, expectation_of
+from doubleloop.results.answer.recommendation import Correction, Recommendation
+from doubleloop.results.answer.signal import Signal, signal_of
+from doubleloop.results.plain_names import method_title
+from doubleloop.results.scores.performance import Performance, has_clinics
+from doubleloop.results.surroundings import SPOILT_VALIDATION
+from doubleloop.results.view import View
+from doubleloop.tasks.metrics.titles import chance_level, metric_title
+
+MOST_WORDS = 89
+_MOST_NAMED = 2
+# A range over more clinics, and so over smaller ones, shows mostly chance.
+_MOST_CLINICS_IN_A_RANGE = 30
+# The metric that a one-sided one means nothing without.
+_OTHER_SIDE = {
+    "recall": "specificity",
+    "sensitivity": "specificity",
+    "specificity": "sensitivity",
+    "precision": "recall",
+}
+
+
+class PlainAnswer(TypedDict):
+    """The answers to the three questions, as a short text and as figures."""
+
+    headline: str
+    # False means that no signal is shown. None has a `reason`.
+    beats_chance: bool | None
+    p_chance: float | None
+    reason: str | None
+    recommended: str | None
+    # Its score on new data, allowing for its having been chosen, with the 95% interval.
+    expected: float | None
+    expected_low: float | None
+    expected_high: float | None
+    correction: Correction | None
+
+
+def plain_answer(view: View, entry: Entry) -> PlainAnswer:
+    """The answer for one dataset, in its main metric or the one that the view asks for."""
+    (metric,) = view.narrowed_to_one_metric().metrics(entry)
+    recommendation = Recommendation.of(view, entry, metric)
+    signal = signal_of(recommendation)
+    chosen = recommendation.chosen if recommendation.candidates else None
+    expectation = expectation_of(recommendation, chosen, signal) if chosen else Expectation()
+    parts: list[str | None] = [_of_signal(entry, signal)]
+    if chosen:
+        parts += [_of_choice(recommendation, signal), _of_expectation(recommendation, expectation, signal)]
+        parts += [_of_validation(recommendation), main_caveat(recommendation)]
+    else:
+        parts.append(f"No method has a score in {metric_title(metric)}, so none can be recommended.")
+    if signal.is_near_the_line:
+        parts.append("The signal is near the line: a permutation test would settle it.")
+    return {
+        "headline": within_the_limit(parts),
+        "beats_chance": signal.beats_chance,
+        "p_chance": signal.p,
+        "reason": signal.reason,
+        "recommended": chosen.track.spec.name if chosen else None,
+        "expected": expectation.value,
+        "expected_low": expectation.low,
+        "expected_high": expectation.high,
+        "correction": recommendation.correction if chosen else None,
+    }
+
+
+def within_the_limit(parts: Sequence[str | None]) -> str:
+    """The sentences, which come in order of need, less the last ones if long names leave them no room."""
+    kept = [part for part in parts if part]
+    while len(kept) > 1 and len(" ".join(kept).split()) > MOST_WORDS:
+        kept.pop()
+    return " ".join(kept)
+
+
+def as_good(names: Sequence[str]) -> str:
+    """The clause that these methods are about as good."""
+    if len(names) > _MOST_NAMED:
+        return f"{len(names)} other methods are about as good"
+    return f"{in_words(names)} {'is' if len(names) == 1 else 'are'} about as good"
+
+
+def _of_signal(entry: Entry, signal: Signal) -> str:
+    if signal.p is None:
+        return signal.reason or ""
+    p = "p < 0.001" if signal.p < 0.001 else f"p = {shown_p(signal.p)}"
+    evidence = f"permutation test, {p}" if signal.is_by_permutation else p
+    if signal.beats_chance:
+        return f"There is a signal in these data: the predictions beat chance ({evidence})."
+    where = " within the sites" if has_clinics(entry) else ""
+    return f"No signal is shown in these data: no method clearly beats chance{where} ({evidence})."
+
+
+def _of_choice(recommendation: Recommendation, signal: Signal) -> str:
+    name = method_title(recommendation.chosen.track.spec)
+    advice = f"If you need a method, use {name}" if signal.beats_chance is False else f"Use {name}"
+    if not recommendation.view.complete:
+        advice = f"So far, the choice is {name}"
+    if others := [method_title(each.track.spec) for each in recommendation.about_as_good]:
+        return f"{advice}: {as_good(others)}, but no simpler."
+    return f"{advice}, which scored best." if len(recommendation.candidates) > 1 else f"{advice}."
+
+
+def _of_expectation(recommendation: Recommendation, expectation: Expectation, signal: Signal) -> str | None:
+    chosen = recommendation.chosen
+    if expectation.value is None:
+        return None
+    where = "At new sites" if chosen.clinics else "On new data"
+    if recommendation.entry.resampling.why_no_interval:
+        where = "If later rows are like these"
+    text = f"{where}, expect its {metric_title(chosen.metric)} to be "
+    text += in_plain_figures(expectation.value, expectation.low, expectation.high)
+    if other_side := _OTHER_SIDE.get(chosen.metric):
+        value = chosen.pool.score(other_side).value
+        text += "" if value is None else f", at a {other_side} of {rounded(value)}"
+    chance = chance_level(chosen.metric, chosen.pool.problem)
+    if signal.beats_chance and chance is not None and expectation.value <= chance:
+        text += ", which is no better than guessing, although it ranks the rows well"
+    return f"{text}{_range_of_clinics(chosen)}."
+
+
+def _range_of_clinics(chosen: Performance) -> str:
+    if len(chosen.clinics) > _MOST_CLINICS_IN_A_RANGE:
+        return ""
+    scores = [score for pool in chosen.clinics if (score := pool.score(chosen.metric).value) is not None]
+    if len(scores) < 2:
+        return ""
+    return f"; the {len(scores)} sites here gave {rounded(min(scores))} to {rounded(max(scores))}"
+
+
+def _of_validation(recommendation: Recommendation) -> str | None:
+    """The sentence on the first external validation: of the recommended method, or else of any."""
+    chosen = recommendation.chosen.track.spec
+    validations = [
+        validation
+        for validation in recommendation.view.study.validations()
+        if validation.trained_on == recommendation.entry.name
+        and not any(warning.code in SPOILT_VALIDATION for warning in validation.findings.warnings)
+    ]
+    # The first, and not the best, so that trying more cohorts cannot improve the answer.
+    for validation in sorted(validations, key=lambda validation: validation.method != chosen.name):
+        findings = validation.findings
+        scores = sorted(findings.scores, key=lambda score: score.metric != recommendation.metric)
+        if scores and scores[0].value is not None:
+            (method,) = (each for each in recommendation.entry.methods if each.name == validation.method)
+            subject = "it" if method is chosen else method_title(method)
+            which = f", the first of {len(validations)} validations" if len(validations) > 1 else ""
+            score = in_plain_figures(scores[0].value, scores[0].ci_low, scores[0].ci_high)
+            return (
+                f"On {findings.rows:,} external rows ({findings.dataset}{which}), {subject} reached "
+                f"{metric_title(scores[0].metric)} {score}."
+            )
+    return None
