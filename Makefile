@@ -71,6 +71,7 @@ bench-autogluon: $(READY)
 	$(BIN)/python benchmarks/autogluon.py .venv/autogluon/bin/python
 
 simulate: $(READY)
+	$(BIN)/python benchmarks/answers.py
 	$(BIN)/python benchmarks/few_origins.py
 	$(BIN)/python benchmarks/false_alarms.py
 	$(BIN)/python benchmarks/permutations.py null

@@ -103,9 +103,7 @@ class Recommendation:
         inner = [inner_scores(self.view, each.track, self.metric) for each in self.candidates]
         tested = [{part.split: part for part in each.pool.parts} for each in self.candidates]
         splits = list(tested[0])
-        if not all(
-            split in scores and split in parts for scores, parts in zip(inner, tested, strict=True) for split in splits
-        ):
+        if set(splits) != set(splits).intersection(*inner, *tested):
             return None
         choices = {split: self._rule.choose(np.array([of_method[split] for of_method in inner])) for split in splits}
         if self.chosen.is_pooled:
