@@ -270,6 +270,16 @@ def test_intervals_follow_the_rows_and_not_the_luck_of_a_few_splits():
     assert (row["value"], 0.9 < row["low"] < 0.96, 0.99 < row["high"] < 1) == (pytest.approx(59 / 60), True, True)
 
 
+def test_a_perfect_score_rests_on_all_its_rows_and_a_nearly_perfect_one_is_no_surer():
+    frame = patients(80)
+    perfect = np.where(frame.y == 1, 0.9, 0.1) + frame.x / 100
+    nearly = perfect.where(perfect != perfect[frame.y == 1].min(), 0.11)
+    view = view_of(frame, {"a": of_risks(perfect), "b": of_risks(nearly)}, target="y", metrics=["roc_auc"])
+    a, b = table(view, "summary")
+    assert a["low"] == pytest.approx(stats.binomtest(80, 80).proportion_ci(method="wilson").low)
+    assert b["low"] <= a["low"]
+
+
 def test_the_slope_within_clinics_is_that_of_a_regression_with_their_intercepts():
     frame = patients(900, clinics=3)
     level = np.array([-1.5, 0, 1.5])[np.arange(900) % 3]

@@ -5,9 +5,10 @@ The spread of a few splits is itself too uncertain to go by. docs/comparing.md h
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import stats
 
 from doubleloop.inference.meta_analysis import effect_of
 from doubleloop.inference.pooling import Pool
@@ -31,6 +32,8 @@ class Precision:
     trials: float = math.inf
     # Whatever else, as a variance on the scale.
     variance: float = 0
+    # The trials that a perfect score would rest on. No score near a bound is surer than that one.
+    trials_if_perfect: float = math.inf
 
     def around(self, value: float) -> Ends:
         """The 95% interval around this value."""
@@ -40,6 +43,8 @@ class Precision:
             return scale.interval(value, Z * math.sqrt(self.variance) / scale.slope(value) if scale.holds(value) else 0)
         share = min(max((value - scale.low) / width, 0), 1)
         low, high = wilson(share, 1 / (1 / self.trials + share * (1 - share) * self.variance))
+        low = min(low, wilson(1, self.trials_if_perfect)[0])
+        high = max(high, wilson(0, self.trials_if_perfect)[1])
         return scale.low + width * low, scale.low + width * high
 
 
@@ -66,8 +71,20 @@ def precision_of(
     if math.isinf(width):
         return Precision(scale, variance=(error * scale.slope(of_rows.value)) ** 2 * widening + between)
     share = (of_rows.value - scale.low) / width
-    trials = share * (1 - share) / (error / width) ** 2 if error else of_rows.trials
-    return Precision(scale, trials / widening, between) if trials else None
+    is_proportion = pool.problem.task.metrics[metric].is_proportion
+    if_perfect = of_rows.trials if is_proportion and of_rows.trials else _trials_of_classes(pool, by_origin=by_origin)
+    trials = share * (1 - share) / (error / width) ** 2 / widening if error else if_perfect
+    return Precision(scale, trials, between, if_perfect)
+
+
+def _trials_of_classes(pool: Pool, *, by_origin: bool) -> float:
+    """How many trials a mean over the classes is worth: all the rows or origins if balanced, and otherwise fewer."""
+    tested = pool.problem.subset(pool.rows)
+    if not by_origin:
+        tested = replace(tested, origins=None)
+    counts = tested.independent_class_counts()
+    counts = counts[counts > 0]
+    return float(len(counts) * stats.hmean(counts)) if tested.row_classes is not None else tested.independent_count()
 
 
 def _of_rows(pool: Pool, metric: str, *, by_origin: bool, origins_once: bool) -> RowEstimate:
