@@ -60,7 +60,7 @@ def test_a_group_is_scored_split_by_split(experiment, frame):
     expected = np.mean([metrics.roc_auc_score(own.ill, own.p) for _, own in women.groupby("split")])
     assert (row["mean"], row["splits"]) == (pytest.approx(expected), 4)
     assert "need not share a scale" in row["reason"]
-    assert "mean test roc auc" in experiment.get("plots/origins.svg", by="sex").text
+    assert "mean test AUC" in experiment.get("plots/origins.svg", by="sex").text
 
 
 def test_test_sets_of_one_class(embedded):

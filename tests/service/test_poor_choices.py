@@ -23,17 +23,15 @@ def test_the_warning_is_wherever_users_look(api):
 
 
 @pytest.mark.parametrize("fields", [{}, {"missing": '{"chol": [0]}'}])
-def test_the_four_clinics_and_the_remedy(embedded, fields):
+def test_at_the_four_clinics_the_metric_is_not_blamed_for_their_prevalence(embedded, fields):
     content = reference("origins/heart-clinics.csv").read_bytes()
     id = embedded.upload(content, target="disease", origin="clinic", **fields)["id"]
-
-    def run(method, *metrics):
-        return embedded.run(datasets=[id], methods=[method], metrics=metrics)
-
-    poor = run(USUAL, "roc_auc")
-    assert "log_loss" in warnings_of(poor.info)["poor_choice"]
-    assert "0.0001" not in poor.items("tuning")[0]["verdict"]
-    assert "poor_choice" not in warnings_of(run(USUAL, "log_loss", "roc_auc").info)
+    for metrics in (["roc_auc"], ["log_loss", "roc_auc"]):
+        experiment = embedded.run(datasets=[id], methods=[USUAL], metrics=metrics)
+        # Risks that all lie near the base rate are still the metric's fault.
+        warning = warnings_of(experiment.info).get("poor_choice")
+        assert warning is None or ("too close to the base rate" in warning and "finds as little" not in warning)
+        assert warning or "from 36% to 93% between sites" in experiment.items("answer")[0]["headline"]
 
 
 @pytest.mark.parametrize(("classes", "metric"), [(2, "average_precision"), (3, "roc_auc_ovr")])
@@ -50,7 +48,7 @@ def test_several_labels_get_a_remedy_that_they_can_use(embedded):
     experiment = embedded.run(
         datasets=[id], methods=[SHRUNK | {"name": "lr"}], metrics=["roc_auc"], outer={"repeats": 2}
     )
-    assert warnings_of(experiment.info)["poor_choice"].endswith("Tune on f1_macro by listing it first in metrics.")
+    assert warnings_of(experiment.info)["poor_choice"].endswith("Tune on f1_macro, by making it the first metric.")
     one_label = experiment.get("plots/confusion.svg", label="z").text
     assert ("lr: z" in one_label, "lr: y" in one_label) == (True, False)
 

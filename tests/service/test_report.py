@@ -38,9 +38,9 @@ def test_the_report_and_the_page_open_with_one_answer_on_the_first_metric(clinic
     means = {row["method"]: row["mean"] for row in clinics.items("summary", metric="roc_auc")}
     assert (answer["metric"], answer["leader"]) == ("roc_auc", max(means, key=means.get))
     for page in (clinics.get("report.html").text, clinics.api.get(f"/experiments/{clinics.id}").text):
-        assert re.search("<h2>(.*?)</h2>", page)[1] == "Verdict"
-        assert section(page, "Verdict").count('class="verdict') == 1
-        assert answer["verdict"] in section(page, "Verdict")
+        assert re.search("<h2>(.*?)</h2>", page)[1] == "Answer"
+        assert section(page, "Answer").count('class="verdict') == 1
+        assert answer["headline"] in section(page, "Answer")
     losses = {row["method"]: row["mean"] for row in clinics.items("summary", metric="log_loss")}
     assert clinics.items("answer", metric="log_loss")[0]["leader"] == min(losses, key=losses.get)
     assert "all the methods" in refusal(clinics.get("answer", method="lda"))["/method"]

@@ -66,7 +66,7 @@ def test_a_failed_method_is_compared_with_none_and_the_plots_say_what_they_lack(
     assert "Left out, for lack of intervals" in mixed.get("plots/forest.svg").text
     for plot in PLOTS[1:]:
         drawn = mixed.get(f"plots/{plot}.svg").text
-        assert "svm: no probabilities" in drawn and "failing: no results" in drawn
+        assert "SVM: no probabilities" in drawn and "failing: no results" in drawn
 
 
 @pytest.mark.parametrize("table", TABLES)

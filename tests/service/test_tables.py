@@ -96,7 +96,7 @@ def test_names_stay_text(experiment):
 def test_a_misspelt_filter_is_refused_rather_than_ignored(experiment):
     assert "Did you mean 'svm'" in refusal(experiment.get("scores", method="svn"))["/method"]
     assert "Did you mean 'method'" in refusal(experiment.get("scores", methods="svm"))["/methods"]
-    for bad in ({"dataset": "x"}, {"metric": "f1"}, {"split": 4}, {"cursor": "x"}, {"limit": 10_001}, {"format": "x"}):
+    for bad in ({"dataset": "x"}, {"metric": "r2"}, {"split": 4}, {"cursor": "x"}, {"limit": 10_001}, {"format": "x"}):
         assert list(refusal(experiment.get("scores", **bad))) == [f"/{next(iter(bad))}"]
     refusal(experiment.get("plots/pie.png"), 404)
     assert "Did you mean 'best-params'" in refusal(experiment.get("best_params"), 404)[None]

@@ -117,7 +117,7 @@ def downloaded(page, link):
 
 
 def verdict(page):
-    expect(page.get_by_role("heading", name="Verdict")).to_be_visible()
+    expect(page.get_by_role("heading", name="Answer", exact=True)).to_be_visible()
     page.wait_for_load_state("domcontentloaded")
 
 

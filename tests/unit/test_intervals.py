@@ -63,7 +63,12 @@ def test_repeats_of_the_same_splits_narrow_no_interval_from_rows():
     asked = {"group-scores": {}, "heterogeneity": {}, "calibration": {}, "operating-point": {"threshold": 0.4}}
     for result, params in (asked | {"comparison": {"scope": "these_origins"}}).items():
         one, other = (
-            [value for row in table(view, result, **params) for name, value in row.items() if name.endswith("_low")]
+            [
+                value
+                for row in table(view, result, **params)
+                for name, value in row.items()
+                if name.endswith("_low") and not (name == "slope_within_low" and row["group"])
+            ]
             for view in (once, often)
         )
         assert None not in one

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, create_model
 from pydantic.fields import FieldInfo
 
-from doubleloop.errors import Conflict, Fault, Invalid
+from doubleloop.errors import Conflict, Fault, Invalid, unknown
 from doubleloop.rendering.typeset import sentences
 from doubleloop.results.analyses import ANALYSES, base
 from doubleloop.results.source import Version
@@ -103,6 +103,8 @@ def _new_job(service: Service, experiment: int, view: View, request: AnalysisReq
         raise Invalid(*(Fault((name,), f"{request.kind} takes no {name}. Leave it out.") for name in foreign))
     track = trained_track(view, "analyse")
     metric = view.metrics(track.entry)[0]
+    if metric not in track.entry.metrics:
+        raise Invalid.at("metric", unknown("metric of this experiment:", metric, track.entry.metrics))
     settings, notices = kind.resolve(kind.options(**given), view, track, metric)
     settings["metric"] = metric
     stage = kind.stage(track.track, settings)
