@@ -32,6 +32,7 @@ def test_names_stay_text_and_each_page_shows_its_request(page, embedded, tmp_pat
     press(page, "Save")
     page.wait_for_url(f"**/new?dataset={dataset['id']}")
     expect(page.locator("#fits")).to_contain_text(" fits")
+    page.get_by_label("The standard set").check()
     page.get_by_label("My own list").check()
     for _ in range(4):
         page.get_by_role("button", name="Remove").nth(1).click()
@@ -91,7 +92,7 @@ def test_every_plot_and_table_is_within_reach(page, embedded):
         assert 'class="error" role="alert">' not in embedded.get(link).raise_for_status().text.partition("<main")[2], (
             link
         )
-    follow(page, "Precision and recall")
+    follow(page, "Precision-recall curves")
     page.get_by_label("Class").select_option("甲")
     press(page, "Show")
     expect(page.locator("figure img")).to_have_attribute(

@@ -277,6 +277,7 @@ def test_a_copy_sends_nothing_that_its_cleared_fields_deny(page, embedded, origi
 def test_edits_keep_what_they_are_not_about(page, embedded):
     dataset = embedded.upload(blobs(origins=6, seed=3), target="y", exclude="clinic")["id"]
     page.goto(f"/new?dataset={dataset}")
+    page.get_by_label("The standard set").check()
     page.get_by_text("Use its columns otherwise").click()
     page.get_by_label("Origin", exact=True).fill("clinic")
     page.get_by_label("Treat the rows as independent").check()

@@ -1,0 +1,35 @@
+"""The builder's automatic choice, and its combinations, in a real browser."""
+
+from playwright.sync_api import expect
+
+from support.browser import field, look, press, spec_of, verdict
+from support.data import blobs
+
+
+def test_the_builder_starts_from_auto_and_can_change_its_list(page, embedded):
+    dataset = embedded.upload(blobs(40), target="y")["id"]
+    page.goto(f"/new?dataset={dataset}")
+    expect(page.get_by_label("Automatic")).to_be_checked()
+    expect(page.locator("#plan")).to_contain_text("best_of, ensemble")
+    page.get_by_text("Report further scores").click()
+    page.get_by_role("checkbox", name="f1_macro", exact=True).check()
+    assert spec_of(page)["metrics"] == ["brier_score", "f1_macro"]
+
+    page.get_by_label("My own list").check()
+    expect(field(page, "/methods/5/estimator")).to_have_value("ensemble")
+    # The combinations follow the list, so a member can be removed.
+    page.get_by_role("button", name="Remove").nth(2).click()
+    field(page, "/methods/3/members").fill("elastic_net")
+    field(page, "/outer/repeats").fill("3")
+    assert spec_of(page)["methods"][-2:] == [
+        {"estimator": "best_of", "members": ["elastic_net"]},
+        {"estimator": "ensemble"},
+    ]
+    look(page, "combinations")
+    press(page, "Start")
+    verdict(page)
+    page.get_by_label("Method to fit on all rows").select_option("ensemble")
+    look(page, "ensemble")
+    press(page, "Fit a final model")
+    expect(page.get_by_text("It was tuned on all rows, and chose weights")).to_be_visible()
+    look(page, "ensemble-model")
