@@ -45,19 +45,25 @@ def censoring_terms(
     """For each test row, what the metrics need of a fit and of the censoring among its training rows.
 
     IPCW is 1 / the chance of being followed to the row's event, and 0 without one. BRIER is the row's integrated Brier
-    score, or NaN if the model gives no survival curves. LAST_TIME is where that integral ends.
+    score, or NaN if the model gives no survival curves. LAST_TIME is where that integral ends: at the horizon, or else
+    at the 90th percentile of the training times. It starts at their 10th, or halfway to its end if that is sooner.
     """
-    known, followed = kaplan_meier(training, training_weights, of_censoring=True)
-    inverse = np.append(1, np.divide(1, followed, out=np.zeros(len(known)), where=followed > 0))
-    ipcw = y[:, 0] * (y[:, 1] <= known[-1]) * inverse[np.searchsorted(known, y[:, 1], side="right")]
+    event, time = y.T
+    training_times, p_uncensored = kaplan_meier(training, training_weights, of_censoring=True)
+    weight_after = np.divide(1, p_uncensored, out=np.zeros(len(training_times)), where=p_uncensored > 0)
+
+    def weight_at(when: Array) -> Array:
+        return np.append(1, weight_after)[np.searchsorted(training_times, when, side="right")]
+
+    ipcw = event * (time <= training_times[-1]) * weight_at(time)
     first, last = np.quantile(training[:, 1], [0.1, 0.9])
-    last = last if horizon is None else min(horizon, known[-1])
+    last = last if horizon is None else min(horizon, training_times[-1])
     times = np.linspace(min(first, last / 2), last, _TIMES)
     brier = np.full(len(y), np.nan)
     surviving = survival_at(times, model, x) if last > 0 else None
     if surviving is not None:
-        of_controls = (1 - surviving) ** 2 * inverse[np.searchsorted(known, times, side="right")]
-        losses = np.where(y[:, 1:] > times, of_controls, surviving**2 * ipcw[:, None])
+        of_controls = (1 - surviving) ** 2 * weight_at(times)
+        losses = np.where(time[:, None] > times, of_controls, surviving**2 * ipcw[:, None])
         brier = np.trapezoid(losses, times) / np.ptp(times)
     return np.column_stack([ipcw, brier, np.full(len(y), last)])
 

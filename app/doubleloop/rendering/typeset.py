@@ -7,7 +7,10 @@ INCOMPLETE = "Incomplete: the experiment has unfinished cells, or awaits predict
 
 
 def figure(value: float | None, beside: float = 0) -> str:
-    """A number, mostly to three decimals. A small one gets three digits, unless it stands `beside` a larger one."""
+    """A number as a table prints it: whole from 1,000, and otherwise to three decimals.
+
+    One under 0.01 gets three significant digits instead, unless `beside`, the size of its neighbour, is 0.01 or more.
+    """
     if value is None:
         return "n/a"
     if 1000 <= abs(value) < 1e9:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from doubleloop.inference.chance import chance_p
 from doubleloop.inference.comparing import ALPHA
-from doubleloop.learners.catalogue import is_baseline
+from doubleloop.learners.catalogue import is_baseline, is_ensemble
 from doubleloop.results.analyses.permutation_test import PermutationTest
 from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.scores.performance import overlap_of
@@ -62,7 +62,7 @@ def _by_permutation(recommendation: Recommendation, methods: int) -> float | Non
             continue
         (row,) = test.rows
         # A method that chooses among the others within each permutation has allowed for the choice already.
-        chooses = test.track.spec.estimator == "best_of"
+        chooses = bool(test.track.spec.members) and not is_ensemble(test.track.spec)
         tried = 1 if chooses else methods
         could_show_it = tried / (1 + row["permutations"]) <= ALPHA
         if row["p"] is not None and could_show_it and (chooses or test.track.method in leading):

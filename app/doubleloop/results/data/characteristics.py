@@ -76,11 +76,12 @@ def _characteristics(view: View, options: CharacteristicsOptions) -> Rows:
 
     def keyed(after: Key) -> Iterator[tuple[Key, CharacteristicRow]]:
         for entry, grouping in grouped.items():
-            if (entry.index,) < after[:1]:
+            if after and entry.index < after[0]:
                 continue
             first = resume_at(after, (entry.index,))
-            for index, rows in enumerate(by_variable(entry, grouping, first), first):
-                yield from (((entry.index, index, place), row) for place, row in enumerate(rows))
+            for variable, rows in enumerate(by_variable(entry, grouping, first), first):
+                for line, row in enumerate(rows):
+                    yield (entry.index, variable, line), row
 
     return Rows(CharacteristicRow, keyed)
 
