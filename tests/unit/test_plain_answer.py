@@ -150,7 +150,7 @@ def test_three_clinics_show_a_signal_from_their_patients():
     by_clinic = [roc_auc_score(rows.y, scores[rows.index]) for _, rows in frame.groupby("clinic")]
     assert (row["beats_chance"], row["recommended"], row["correction"]) == (True, "a", "none")
     assert 0.6 < row["expected_low"] < row["expected"] == pytest.approx(np.mean(by_clinic))
-    assert f"the 3 sites here gave {min(by_clinic):.2f} to {max(by_clinic):.2f}" in row["headline"]
+    assert f"single sites here ranged from {min(by_clinic):.2f} to {max(by_clinic):.2f}" in row["headline"]
 
 
 def test_mutual_training_is_whole_in_k_fold_and_absent_in_one_hold_out():
@@ -292,7 +292,7 @@ def test_the_slope_within_clinics_is_that_of_a_regression_with_their_intercepts(
     design = np.c_[logits, pd.get_dummies(frame.clinic)]
     theirs = LogisticRegression(C=1e12, fit_intercept=False, tol=1e-10).fit(design, frame.y).coef_[0, 0]
     assert (row["slope"] < 0.3, row["slope_within"]) == (True, pytest.approx(theirs, abs=1e-4))
-    assert "so risks need adjusting locally" in answer(view)["headline"]
+    assert "so its risks may be off at yours" in answer(view)["headline"]
 
 
 def test_a_warning_that_methods_share_is_said_once_and_the_gravest_is_the_caveat():
@@ -306,7 +306,7 @@ def test_a_warning_that_methods_share_is_said_once_and_the_gravest_is_the_caveat
 
     frame = patients(100)
     view = view_of(frame, {"a": of_risks(risks(frame, 3)), "b": of_risks(risks(frame, 1))}, target="y")
-    headline, folded = sections(replace(view, study=Warned()), "answer")["answer"]
+    headline, _, folded = sections(replace(view, study=Warned()), "answer")["answer"]
     assert headline.text.endswith("give the outcome away, so these scores may be far too good.")
     assert (folded.title, folded.blocks[0].text.endswith("The like holds for 'b'.")) == ("2 warnings", True)
 

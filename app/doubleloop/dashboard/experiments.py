@@ -17,11 +17,12 @@ from doubleloop.data.options import ReadOptions
 from doubleloop.experiment.spec import ExperimentSpec
 from doubleloop.results import SECTIONS, TABLES, plots_of, tables_of
 from doubleloop.results.analyses import ANALYSES
+from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.draft import Draft
 from doubleloop.results.rows import OfMethod
 from doubleloop.results.tuning.choices import BEST_PARAMS
 from doubleloop.results.tuning.failures import failures_by_cause
-from doubleloop.results.view import View
+from doubleloop.results.view import View, main_metric
 from doubleloop.services import analyses
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import uploads
@@ -90,6 +91,7 @@ def experiment(id: str, service: Services, request: Request) -> Response:
         threshold=threshold,
         tracks=_progress_by_track(service, id) if info.status == "cancelled" else [],
         verdict=verdict,
+        recommended=_recommended(view),
         sections=sections,
         chosen=BEST_PARAMS.rows(view).as_list(MOST_ROWS),
         failures=failures_by_cause(view),
@@ -112,6 +114,13 @@ def progress(id: str, service: Services, request: Request) -> Response:
 def jobs_fragment(id: str, service: Services, request: Request) -> Response:
     """The fragment that lists an experiment's analyses and final models, with their progress."""
     return page(request, "jobs.html", **_jobs(service, id))
+
+
+def _recommended(view: View) -> str | None:
+    """The method that the forms start from: the one recommended for the first dataset."""
+    entry = view.entries[0]
+    recommendation = Recommendation.of(view, entry, main_metric(entry))
+    return recommendation.chosen.track.spec.name if recommendation.candidates else None
 
 
 def _progress_by_track(service: Service, id: str) -> list[tuple[OfMethod, tuple[int, int], list[Score | None]]]:

@@ -55,7 +55,9 @@ def edges(
             ends = ends[:1] if None in values or "all" in values else ends
         for edge, inside, limit in ends:
             count = sum(all(_is_between(tied.get(key), edge, limit) for tied in choice) for choice in choices)
-            further = (_beyond(edge, inside, steps, counts=not accepts.holds(edge * 0.99)) for steps in (1, 2))
+            # A count may also be given as a share, but a share is no step past the count 1.
+            is_count = not (accepts.holds(edge * 0.99) and accepts.holds(edge + 0.5))
+            further = (_beyond(edge, inside, steps, counts=is_count) for steps in (1, 2))
             add = [value for value in dict.fromkeys(further) if value != edge and accepts.holds(value)]
             if add and count > len(choices) / 2:
                 yield {"parameter": key, "value": edge, "splits": count, "add": add}

@@ -73,5 +73,5 @@ def _choice(view: View, ranking: Ranking) -> tuple[str, str]:
     advice = f"Use {method_title(chosen)}" if view.complete else f"So far, the choice is {method_title(chosen)}"
     metric = metric_title(ranking.metric)
     if others := [method_title(method) for method in close if method is not chosen]:
-        return chosen.name, f"{advice}: on average {as_good(others)} in {metric}, but no simpler."
+        return chosen.name, f"{advice}: on average {as_good(others)} in {metric}, and not simpler."
     return chosen.name, f"{advice}, which has the best mean rank in {metric}."

@@ -79,14 +79,16 @@ def _of_data(recommendation: Recommendation) -> Iterator[str]:
     problem = entry.problem
     if shares := differing_prevalence(problem):
         low, high = shares
-        yield f"The outcome's share runs from {low:.0%} to {high:.0%} between sites, so risks need adjusting locally."
+        yield f"The outcome's rate runs from {low:.0%} to {high:.0%} between sites, so its risks may be off at yours."
     if has_clinics(entry):
         if problem.independent_count() < _FEW_CLINICS:
             yield f"With only {problem.independent_count()} sites, a new one may differ more."
     elif problem.classes:
         counts = problem.independent_class_counts()
-        units = "rows" if problem.origins is None else "independent subjects"
+        units = "rows" if problem.origins is None else "subjects"
         if counts.min() < _FEW:
-            yield f"Only {counts.min()} {units} have the class {quoted(problem.classes[int(counts.argmin())])}."
+            rarest = quoted(problem.classes[int(counts.argmin())])
+            among = f"{counts.min()} of {problem.independent_count():,} {units}"
+            yield f"Only {among} are in the class {rarest}, so this is a rough estimate."
     elif problem.times is not None and problem.y[:, 0].sum() < _FEW:
-        yield f"There are only {problem.y[:, 0].sum():.0f} events."
+        yield f"There are only {problem.y[:, 0].sum():.0f} events, so this is a rough estimate."

@@ -53,14 +53,18 @@ def plain_answer(view: View, entry: Entry) -> PlainAnswer:
     signal = signal_of(recommendation)
     chosen = recommendation.chosen if recommendation.candidates else None
     expectation = expectation_of(recommendation, chosen, signal) if chosen else Expectation()
-    parts: list[str | None] = [_of_signal(entry, signal)]
     if chosen:
-        parts += [_of_choice(recommendation, signal), _of_expectation(recommendation, expectation, signal)]
-        parts += [_of_validation(recommendation), main_caveat(recommendation)]
+        needed = [
+            _of_signal(entry, signal),
+            _of_choice(recommendation, signal),
+            _of_expectation(recommendation, expectation, signal),
+        ]
+        further = [_of_validation(recommendation), main_caveat(recommendation)]
+        parts = [*needed, _meaning_of(metric), *further]
+        if _words(parts) > MOST_WORDS:
+            parts = [*needed, *further]
     else:
-        parts.append(f"No method has a score in {metric_title(metric)}, so none can be recommended.")
-    if signal.is_near_the_line:
-        parts.append("The signal is near the line: a permutation test would settle it.")
+        parts = [_of_signal(entry, signal), f"No method has a score in {metric_title(metric)}, so none is recommended."]
     return {
         "headline": within_the_limit(parts),
         "beats_chance": signal.beats_chance,
@@ -77,9 +81,20 @@ def plain_answer(view: View, entry: Entry) -> PlainAnswer:
 def within_the_limit(parts: Sequence[str | None]) -> str:
     """The sentences, which come in order of need, less the last ones if long names leave them no room."""
     kept = [part for part in parts if part]
-    while len(kept) > 1 and len(" ".join(kept).split()) > MOST_WORDS:
+    while len(kept) > 1 and _words(kept) > MOST_WORDS:
         kept.pop()
     return " ".join(kept)
+
+
+def _words(parts: Sequence[str | None]) -> int:
+    return sum(len(part.split()) for part in parts if part)
+
+
+def _meaning_of(metric: str) -> str | None:
+    """What the commonest metrics mean, for a reader who would take any score for a share of right answers."""
+    if metric.startswith(("roc_auc", "concordance")):
+        return "That is how often it ranks two cases correctly; guessing gives 0.5."
+    return "That is the share of the variation that it explains." if metric == "r2" else None
 
 
 def as_good(names: Sequence[str]) -> str:
@@ -94,10 +109,15 @@ def _of_signal(entry: Entry, signal: Signal) -> str:
         return signal.reason or ""
     p = "p < 0.001" if signal.p < 0.001 else f"p = {shown_p(signal.p)}"
     evidence = f"permutation test, {p}" if signal.is_by_permutation else p
-    if signal.beats_chance:
-        return f"There is a signal in these data: the predictions beat chance ({evidence})."
     where = " within the sites" if has_clinics(entry) else ""
-    return f"No signal is shown in these data: no method clearly beats chance{where} ({evidence})."
+    if signal.is_near_the_line:
+        finding = (
+            "There is a signal, but only just" if signal.beats_chance else f"No signal is shown{where}, but it is close"
+        )
+        return f"{finding} ({evidence}): a permutation test, under Analyses, would settle it."
+    if signal.beats_chance:
+        return f"There is a signal: the predictions beat chance ({evidence})."
+    return f"No signal is shown: no method clearly beats chance{where} ({evidence})."
 
 
 def _of_choice(recommendation: Recommendation, signal: Signal) -> str:
@@ -106,7 +126,7 @@ def _of_choice(recommendation: Recommendation, signal: Signal) -> str:
     if not recommendation.view.complete:
         advice = f"So far, the choice is {name}"
     if others := [method_title(each.track.spec) for each in recommendation.about_as_good]:
-        return f"{advice}: {as_good(others)}, but no simpler."
+        return f"{advice}: {as_good(others)}, and not simpler."
     return f"{advice}, which scored best." if len(recommendation.candidates) > 1 else f"{advice}."
 
 
@@ -114,7 +134,7 @@ def _of_expectation(recommendation: Recommendation, expectation: Expectation, si
     chosen = recommendation.chosen
     if expectation.value is None:
         return None
-    where = "At new sites" if chosen.clinics else "On new data"
+    where = "On average at new sites" if chosen.clinics else "On new data"
     if recommendation.entry.resampling.why_no_interval:
         where = "If later rows are like these"
     text = f"{where}, expect its {metric_title(chosen.metric)} to be "
@@ -134,7 +154,7 @@ def _range_of_clinics(chosen: Performance) -> str:
     scores = [score for pool in chosen.clinics if (score := pool.score(chosen.metric).value) is not None]
     if len(scores) < 2:
         return ""
-    return f"; the {len(scores)} sites here gave {rounded(min(scores))} to {rounded(max(scores))}"
+    return f"; single sites here ranged from {rounded(min(scores))} to {rounded(max(scores))}"
 
 
 def _of_validation(recommendation: Recommendation) -> str | None:

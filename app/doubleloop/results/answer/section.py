@@ -1,12 +1,15 @@
 """The section that a report opens with: the one answer, with the warnings folded away below it."""
 
-from doubleloop.rendering.document import Block, Details, Text
+from doubleloop.rendering.document import Block, Details, Text, note
 from doubleloop.rendering.typeset import INCOMPLETE
 from doubleloop.results.answer.across import enough_ranked, plain_across_datasets
 from doubleloop.results.answer.headline import PlainAnswer, plain_answer
+from doubleloop.results.answer.signal import NEAR_THE_LINE
 from doubleloop.results.base import Section
 from doubleloop.results.draft import Draft
 from doubleloop.results.study.remarks import merged_warnings
+
+_CORRECTED = "What to expect allows for picking among the methods, so it can be worse than the test scores below."
 
 
 def _answer(draft: Draft) -> list[Block]:
@@ -20,6 +23,8 @@ def _answer(draft: Draft) -> list[Block]:
         blocks.append(Details("The answer for each dataset", by_dataset))
     else:
         blocks += by_dataset
+    if len(view.methods) > 1:
+        blocks.append(note(_CORRECTED))
     if warnings := merged_warnings(view):
         title = "1 warning" if len(warnings) == 1 else f"{len(warnings)} warnings"
         blocks.append(Details(title, [Text(warning) for warning in warnings]))
@@ -27,7 +32,8 @@ def _answer(draft: Draft) -> list[Block]:
 
 
 def _headline(answer: PlainAnswer, subject: str | None) -> Text:
-    return Text(answer["headline"], subject, "verdict won" if answer["beats_chance"] else "verdict")
+    is_clear = answer["beats_chance"] and (answer["p_chance"] or 0) <= NEAR_THE_LINE[0]
+    return Text(answer["headline"], subject, "verdict won" if is_clear else "verdict")
 
 
 # Its headline is in plain words already, and a warning's remedy must be typed as it stands.

@@ -10,7 +10,7 @@ from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.scores.performance import overlap_of
 
 # Between these, the rank test is too rough to have the last word.
-_NEAR_THE_LINE = (0.01, 0.2)
+NEAR_THE_LINE = (0.01, 0.2)
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Signal:
     @property
     def is_near_the_line(self) -> bool:
         """Whether a permutation test might well decide otherwise."""
-        low, high = _NEAR_THE_LINE
+        low, high = NEAR_THE_LINE
         return self.p is not None and not self.is_by_permutation and low < self.p < high
 
 

@@ -28,6 +28,7 @@ _THESE_ORIGINS = (
     "better: two equally good methods often give models that differ in this way."
 )
 _HEADER = ("Dataset", "Metric", "A", "B", "Difference (95% interval)", "Adjusted p")
+_MOST_UNFOLDED = 12
 
 
 def _comparison(draft: Draft) -> list[Block]:
@@ -41,7 +42,7 @@ def _comparison(draft: Draft) -> list[Block]:
 def _for_new_data(draft: Draft) -> Iterator[Block]:
     rows = [row for row in draft.rows(COMPARISON) if row["conclusion"]]
     cells = [[*_cells(row), row["better"] or "not shown"] for row in rows]
-    yield from draft.grid("Which method will do better on new data?", [*_HEADER, "Better"], cells, 4)
+    yield from _folded_if_long(draft, "Which method will do better on new data?", [*_HEADER, "Better"], cells)
     yield note(_NEW_DATA.format(_levels(rows)))
     verdicts = [Text(row["conclusion"], draft.subject(row, "metric")) for row in rows]
     # A small p beside no winner needs its reason in view.
@@ -56,7 +57,9 @@ def _at_these_origins(draft: Draft) -> Iterator[Block]:
     if len(view.methods) > MOST_METHODS_TOLD or all(why_not_at_origins(entry) for entry in view.entries):
         return
     rows = [row for row in draft.rows(COMPARISON, one_metric=True, scope="these_origins") if row["conclusion"]]
-    yield from draft.grid("Did the fitted models differ at these origins?", _HEADER, [_cells(row) for row in rows], 4)
+    yield from _folded_if_long(
+        draft, "Did the fitted models differ at these origins?", _HEADER, list(map(_cells, rows))
+    )
     yield note(_THESE_ORIGINS)
     yield from draft.reasons(rows, "a", "b")
 
@@ -70,6 +73,11 @@ def _across_datasets(draft: Draft) -> Iterator[Block]:
     except Invalid as error:
         yield Text(str(error), "Across datasets")
     yield from draft.picture(CRITICAL_DIFFERENCE)
+
+
+def _folded_if_long(draft: Draft, caption: str, header: Sequence[str], cells: Sequence[Sequence[str]]) -> list[Block]:
+    table = draft.grid(caption, header, cells, 4)
+    return table if len(cells) <= _MOST_UNFOLDED else [Details(f"{caption} All {len(cells)} comparisons", table)]
 
 
 def _cells(row: ComparisonRow) -> list[str]:
