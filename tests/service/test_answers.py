@@ -72,6 +72,7 @@ def test_ranks_and_tuning(experiment):
     assert [row["mean_rank"] for row in experiment.items("ranks")] == [1, 2, 3]
     test = experiment.items("rank-tests")[0]
     assert (test["p"], test["p_holm"], test["winner"]) == (2 / 2**7, 6 / 2**7, ODD)
+    assert (test["p_adjusted"], test["better"]) == (2 / 2**7, ODD)
     assert "two or more" in refusal(experiment.get("ranks", dataset="answers 0"))["/dataset"]
     (row,) = experiment.items("tuning", dataset="answers 0")
     assert (row["stability"], row["edges"]) == (

@@ -26,7 +26,7 @@ def _critical_difference(view: View, options: Options) -> Drawing:
     if ranking.objection and view.complete:
         notes.append(f"The ranks allow no conclusion: {ranking.objection}.")
     tests = rank_test_rows(view, ranking)
-    told_apart = {frozenset((test["a"], test["b"])) for test in tests if test["winner"]}
+    told_apart = {frozenset((test["a"], test["b"])) for test in tests if test["better"]}
     return Drawing(partial(draw_critical_difference, rows=rank_rows(view, ranking), told_apart=told_apart), notes)
 
 

@@ -1,12 +1,14 @@
 """Which method is better across datasets, by ranks."""
 
 import math
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from doubleloop.inference import comparing, verdicts
 from doubleloop.inference.comparing import PMethod
+from doubleloop.learners.catalogue import is_baseline
 from doubleloop.results.base import COMPARES_ALL_SPLITS, OF_SCORES, ResultTable
 from doubleloop.results.comparison.ranking import Ranking, rank_methods
 from doubleloop.results.options import Options
@@ -44,6 +46,10 @@ class RankTestRow(Marked):
     winner: str | None
     verdict: str
     weight: Weight
+    # What pages show: p_holm, winner and verdict, but among the methods without the dummy, unless the pair holds it.
+    p_adjusted: float
+    better: str | None
+    conclusion: str
 
 
 def _ranks(view: View, options: Options) -> Rows:
@@ -92,6 +98,18 @@ def _verdict(ranking: Ranking, p: float) -> str:
 
 def rank_test_rows(view: View, ranking: Ranking) -> list[RankTestRow]:
     """Wilcoxon's test across the datasets, for each pair of the ranked methods."""
+    dummies = {method.name for method in view.methods if is_baseline(method)}
+    kept = [place for place, name in enumerate(ranking.methods) if name not in dummies]
+    rivals = replace(ranking, methods=[ranking.methods[place] for place in kept], merits=ranking.merits[:, kept])
+    among_rivals = {(row["a"], row["b"]): row for row in _tests(view, rivals)} if len(kept) > 1 else {}
+    rows = _tests(view, ranking)
+    for row in rows:
+        if shown := among_rivals.get((row["a"], row["b"])):
+            row.update({"p_adjusted": shown["p_holm"], "better": shown["winner"], "conclusion": shown["verdict"]})
+    return rows
+
+
+def _tests(view: View, ranking: Ranking) -> list[RankTestRow]:
     merits = ranking.merits
     pairs = list(combinations(range(len(ranking.methods)), 2))
     friedman_p = comparing.friedman(merits).p
@@ -117,6 +135,9 @@ def rank_test_rows(view: View, ranking: Ranking) -> list[RankTestRow]:
                 "winner": winner,
                 "weight": view.filters.weight,
                 "verdict": ranking.with_remarks(verdict),
+                "p_adjusted": p_holm,
+                "better": winner,
+                "conclusion": ranking.with_remarks(verdict),
             }
         )
     return rows

@@ -69,7 +69,7 @@ def _across_datasets(draft: Draft) -> Iterator[Block]:
         return
     try:
         for row in RANK_TESTS.rows(draft.view).as_list(draft.most_rows):
-            yield Text(row["verdict"], f"Across datasets, {row['a']} and {row['b']}")
+            yield Text(row["conclusion"], f"Across datasets, {row['a']} and {row['b']}")
     except Invalid as error:
         yield Text(str(error), "Across datasets")
     yield from draft.picture(CRITICAL_DIFFERENCE)
