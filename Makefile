@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 LOWEST := .venv/lowest
 BIOME := npx --yes @biomejs/biome@2.6.12
-TESTS ?= -n 2 --dist loadfile
+TESTS ?= -n 2 --dist loadgroup
 
 # Python 3.15 has no wheels of the pinned SciPy, nor any of CatBoost or scikit-survival, whose tests then skip.
 ifeq ($(shell $(PYTHON) -c "import sys; print(sys.version_info < (3, 15))"),True)
@@ -22,10 +22,10 @@ serve: $(READY)
 	$(BIN)/doubleloop serve
 
 quick: $(READY)
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" --ignore tests/acceptance --ignore tests/faults
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not slow" --ignore tests/acceptance --ignore tests/faults
 
 test: $(READY)
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 # With the oldest release that pyproject.toml allows of each dependency. The test tools are not held back.
 test-lowest:

@@ -68,3 +68,12 @@ def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/test.db"
     return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep each file on one process, and all that need the one browser on the same, so that no process waits for it."""
+    with_browser = {item.path for item in items if "chromium" in item.fixturenames}
+    for item in items:
+        group = "browser" if item.path in with_browser else f"{item.path.parent.name}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))

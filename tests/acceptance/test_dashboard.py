@@ -213,7 +213,7 @@ def test_the_demo_an_outage_and_cancelling(chromium, tmp_path):
         )
 
         press(page, "Cancel")
-        expect(page.get_by_role("region", name="Means over the splits")).to_contain_text("lda")
+        expect(page.get_by_role("region", name="Means over the splits")).to_contain_text("linear discriminant")
         look(page, "cancelled")
         press(page, "Resume")
         page.get_by_role("button", name="Cancel").wait_for()

@@ -20,7 +20,7 @@ def test_the_curl_walk_through(embedded, tmp_path):
 
 def test_the_python_example(embedded, tmp_path):
     (script,) = python_blocks("clients.md")
-    assert "in accuracy" in run(script, tmp_path, embedded.base_url)
+    assert "expect its accuracy" in run(script, tmp_path, embedded.base_url)
 
 
 def test_every_setting_is_documented():
