@@ -231,7 +231,6 @@ def study(design: Design, signal_name: str, seed: int) -> dict[str, Any]:
         truths = dict.fromkeys(truths, 0.5)
     result: dict[str, Any] = {
         "beats_chance": signal.beats_chance,
-        "p": signal.p,
         "truth": truths[recommendation.chosen.track.method],
         "leader_truth": truths[recommendation.best.track.method],
         "leader_score": recommendation.best.value,
@@ -282,4 +281,4 @@ def main(count: int, part: str) -> None:
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(int(sys.argv[1]) if len(sys.argv) > 1 else 200, sys.argv[2] if len(sys.argv) > 2 else "")
+        main(int(sys.argv[1]) if len(sys.argv) > 1 else 80, sys.argv[2] if len(sys.argv) > 2 else "")

@@ -99,10 +99,10 @@ def test_every_plot_and_table_is_within_reach(page, embedded):
         "src", f"/v1{address}/plots/precision-recall.svg?label=%E7%94%B2"
     )
     look(page, "plot")
-    follow(page, "Ranks across datasets")
-    page.get_by_label("Method").select_option("knn")
+    follow(page, "Paired differences")
+    page.get_by_label("Smallest difference that matters").fill("-1")
     press(page, "Show")
-    expect(page.locator("main")).to_contain_text("Leave method out")
+    expect(page.locator("main")).to_contain_text("Give 0.0 or more")
 
 
 def test_a_number_is_never_broken_across_lines(page, embedded):

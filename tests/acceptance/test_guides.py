@@ -64,7 +64,7 @@ def test_clinics_by_clicks(page, tables):
     press(page, "Start")
 
     verdict(page)
-    expect(page.get_by_text("the fitted models of").first).to_be_visible()
+    expect(page.locator(".verdict", has_text="On average at new sites, expect its AUC")).to_be_visible()
     expect(page.locator("h1")).to_have_text("five clinics by clicks: 7 methods")
     expect(page.get_by_role("heading", name="Each origin, and a new one")).to_be_visible()
     page.get_by_label("at a risk of").fill("0.3")
@@ -122,7 +122,7 @@ def test_genes_by_clicks(page, tables):
     page.get_by_label("Permutations").fill("99")
     press(page, "Analyse")
     expect(page.locator("#live progress")).to_be_visible()
-    expect(page.locator(".verdict", has_text="p = 0.01")).to_be_visible()
+    expect(page.locator(".verdict", has_text="(permutation test, p = 0.01)")).to_be_visible()
     look(page, "genes")
     assert "99 permutations" in downloaded(page, page.get_by_role("link", name="Report", exact=True))
     follow(page, "Columns used, and coefficients")
