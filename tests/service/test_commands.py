@@ -33,7 +33,7 @@ def test_the_readmes_compare_needs_no_server(tmp_path):
         [*DOUBLELOOP, *shlex.split(line)], cwd=tmp_path, env=environment(), capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert "svm is better than dummy" in done.stdout
+    assert "There is a signal: the predictions beat chance" in done.stdout
     assert "6 origins (clinic)" in (tmp_path / "report.html").read_text()
 
 

@@ -280,6 +280,13 @@ def test_a_perfect_score_rests_on_all_its_rows_and_a_nearly_perfect_one_is_no_su
     assert b["low"] <= a["low"]
 
 
+@pytest.mark.parametrize(
+    ("value", "shown"), [(0.774, "0.77"), (0.996, "0.996"), (3.21e-6, "3.2e-06"), (0.031, "0.031"), (1234.5, "1,234")]
+)
+def test_a_figure_keeps_its_digits_in_any_units(value, shown):
+    assert rounded(value) == shown
+
+
 def test_the_slope_within_clinics_is_that_of_a_regression_with_their_intercepts():
     frame = patients(900, clinics=3)
     level = np.array([-1.5, 0, 1.5])[np.arange(900) % 3]

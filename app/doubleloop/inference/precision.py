@@ -12,7 +12,7 @@ from scipy import stats
 
 from doubleloop.inference.meta_analysis import effect_of
 from doubleloop.inference.pooling import Pool
-from doubleloop.inference.row_estimates import RowEstimate, resamples_origins, row_estimate, scale_of
+from doubleloop.inference.row_estimates import RowEstimate, estimate_of_mean, resamples_origins, row_estimate, scale_of
 from doubleloop.inference.scales import Ends, Scale, Z, t_quantile, wilson
 from doubleloop.tasks.scoring import score_at
 
@@ -89,6 +89,9 @@ def _trials_of_classes(pool: Pool, *, by_origin: bool) -> float:
 
 def _of_rows(pool: Pool, metric: str, *, by_origin: bool, origins_once: bool) -> RowEstimate:
     value = score_at(metric, pool.problem, pool.positions, pool.output, origins_once=origins_once).value
+    is_plain = not (by_origin or origins_once or pool.problem.task.metrics[metric].is_proportion)
+    if is_plain and value is not None and (of_mean := estimate_of_mean(pool, metric, value)):
+        return of_mean
     return row_estimate(pool, metric, value, by_origin=by_origin, origins_once=origins_once)
 
 

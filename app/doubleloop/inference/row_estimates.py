@@ -90,6 +90,18 @@ def row_estimate(
     return RowEstimate(value, error, low, high, "bootstrap", reason=doubt)
 
 
+def estimate_of_mean(pool: Pool, metric: str, value: float) -> RowEstimate | None:
+    """For a plain mean over independent rows, such as the Brier score: its standard error needs no bootstrap."""
+    scale = scale_of(pool, metric)
+    values = pool.row_values(metric)
+    if values is None or pool.problem.weights is not None or not scale.holds(value) or np.isnan(values).any():
+        return None
+    error = _error_of_means(values, pool.positions, np.zeros(len(values), int))
+    if error is None or error <= 1e-12 * abs(value):
+        return None
+    return RowEstimate(value, error, *scale.interval(value, Z * error))
+
+
 def paired_error(a: Pool, b: Pool, metric: str, *, by_origin: bool = False) -> float | None:
     """The standard error of a's score less b's. Both hold predictions of the same rows, in the same order."""
     is_plain = not by_origin and a.problem.weights is None

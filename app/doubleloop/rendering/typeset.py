@@ -20,8 +20,9 @@ def figure(value: float | None, beside: float = 0) -> str:
     return f"{value:.3g}"
 
 
-def rounded(value: float, width: float = 1) -> str:
+def rounded(value: float, width: float | None = None) -> str:
     """A number for a plain sentence: to two decimals, or to more where its interval is only so wide."""
+    width = abs(value) if width is None else width
     if 0 < abs(value) < 0.005 and width < 0.02:
         return f"{value:.2g}"
     if abs(value) >= 100 and width >= 1:

@@ -9,7 +9,7 @@ from doubleloop.errors import Invalid
 from doubleloop.rendering.document import Block, Chapter, Details, Grid, Picture, Text, note
 from doubleloop.rendering.figures import Look
 from doubleloop.results.base import Plot, ResultTable, Section
-from doubleloop.results.view import View
+from doubleloop.results.view import View, main_metric
 
 
 @dataclass
@@ -52,6 +52,11 @@ class Draft:
         except Invalid as error:
             self.omit(table.title, str(error))
             return []
+
+    def main_metric_first(self, rows: Sequence[Any]) -> list[Any]:
+        """The rows, beginning with those in the metric that the answer is given in."""
+        main = {entry.name: main_metric(entry) for entry in self.view.entries}
+        return sorted(rows, key=lambda row: row["metric"] != main[row["dataset"]])
 
     def grid(
         self, caption: str, header: Sequence[str], rows: Sequence[Sequence[str]], labels: int, style: str = ""

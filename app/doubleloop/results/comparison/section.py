@@ -40,7 +40,7 @@ def _comparison(draft: Draft) -> list[Block]:
 
 
 def _for_new_data(draft: Draft) -> Iterator[Block]:
-    rows = [row for row in draft.rows(COMPARISON) if row["conclusion"]]
+    rows = draft.main_metric_first([row for row in draft.rows(COMPARISON) if row["conclusion"]])
     cells = [[*_cells(row), row["better"] or "not shown"] for row in rows]
     yield from _folded_if_long(draft, "Which method will do better on new data?", [*_HEADER, "Better"], cells)
     yield note(_NEW_DATA.format(_levels(rows)))

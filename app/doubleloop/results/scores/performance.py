@@ -23,7 +23,7 @@ def overlap_of(view: View, entry: Entry) -> float:
 
     def compute() -> float:
         numbers = [facts.split for facts in entry.facts if facts.split in view.splits]
-        return mutual_training([entry.splits[number] for number in numbers], len(entry.problem.y))
+        return mutual_training((entry.splits[number] for number in numbers), len(entry.problem.y))
 
     return view.source.remembered(("overlap", entry.index, view.splits), compute)
 

@@ -5,7 +5,6 @@ from doubleloop.results.base import Section
 from doubleloop.results.draft import Draft
 from doubleloop.results.scores.boxplot import BOXPLOT
 from doubleloop.results.scores.summary import SUMMARY, SummaryRow, for_paper
-from doubleloop.results.view import main_metric
 
 _MEANS = "Each split counts equally in a mean, and the intervals are for new data. A dummy only guesses."
 
@@ -15,9 +14,7 @@ def _has_a_gap(row: SummaryRow) -> bool:
 
 
 def _test_scores(draft: Draft) -> list[Block]:
-    main = {entry.name: main_metric(entry) for entry in draft.view.entries}
-    # The metric of the answer first.
-    rows = sorted(draft.rows(SUMMARY), key=lambda row: row["metric"] != main[row["dataset"]])
+    rows = draft.main_metric_first(draft.rows(SUMMARY))
     table = for_paper(rows, complete=draft.view.complete)
     return [
         *draft.grid(SUMMARY.title, table.header, table.rows, table.labels, "scores"),
