@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sqlalchemy import event
 
-from doubleloop.errors import NotFound
+from doubleloop.errors import Conflict, NotFound
 from doubleloop.services.context import Service
 from doubleloop.services.models import final_models
 from doubleloop.settings import Settings
@@ -110,7 +110,7 @@ def test_creating_a_model_survives_a_deletion_before_any_of_its_reads(postgres):
             race.update(reads_left=reads, url=experiment.url)
             try:
                 final_models.create(service, experiment.id, final_models.ModelRequest(method="m"), None, None)
-            except (NotFound, final_models.Conflict) as error:
+            except (NotFound, Conflict) as error:
                 outcomes.add(type(error))
             if race["reads_left"] > 0:
                 break

@@ -31,8 +31,8 @@ def test_a_method_that_fails_everywhere_changes_nothing_for_the_others(embedded,
     assert [row["method"] for row in with_it.items("ranks")] == ["lda", "dummy"]
     assert "not ranked" in refusal(with_it.get("ranks", method="knn"))["/method"]
     for page in pages(with_it):
-        assert "lda is better than dummy across the 7 datasets" in page
-        assert "Methods left out for lack of results: 'knn'" in page
+        assert "linear discriminant analysis is better than dummy across the 7 datasets" in page
+        assert "Methods left out for lack of results: 'nearest neighbours'" in page
 
 
 def test_a_method_that_runs_on_few_datasets_does_not_take_the_rest_away(embedded, seven):

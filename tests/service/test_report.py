@@ -86,7 +86,7 @@ def test_the_report_has_the_clinical_sections_and_says_where(clinics):
     assert f"{pooled['estimate']:.3f}" in section(page, "Each origin, and a new one")
     rates = clinics.items("operating-point", threshold=0.3, method="lda")[0]
     assert f"{rates['sensitivity']:.3f} ({rates['sensitivity_low']:.3f} to" in section(page, "Predicted risks")
-    assert "option threshold" in section(clinics.get("report.html").text, "Not shown")
+    assert "They need a threshold" in section(clinics.get("report.html").text, "Not shown")
     rows = re.findall(r"<tr><td>(.*?)</td><td>.*?</td><td>(.*?)</td>", section(page, "TRIPOD+AI checklist"))
     assert {int(number) for items, _ in rows for number in re.findall(r"\d+", items)} == set(range(1, 28))
     named = {title for _, titles in rows for title in titles.split("; ")} - {"Not covered"}

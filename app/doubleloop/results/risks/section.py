@@ -58,7 +58,7 @@ def _by_origin(draft: Draft, rows: Sequence[CalibrationRow]) -> list[Block]:
 
 def _rates(draft: Draft) -> list[Block]:
     if draft.threshold is None:
-        remedy = "They need the risk at which you would act. Give it under Predicted risks, such as 0.3."
+        remedy = "They need a threshold: the risk at which you would act, such as 0.3."
         draft.omit(OPERATING_POINT.title, remedy)
         return []
     rows = draft.rows(OPERATING_POINT, threshold=draft.threshold)

@@ -170,7 +170,8 @@ def describe_statistics(outers: Mapping[str, Resampling], *, has_clinics: bool, 
         text += f"For {', '.join(tested)}, intervals" if withheld else "Intervals"
         text += (
             " of scores come from the test rows (DeLong's method for AUC, Wilson's for proportions, and otherwise the "
-            "rows' standard error or a seeded bootstrap), widened for the overlap of the training sets and for differences between clinics. "
+            "rows' standard error or a seeded bootstrap), widened for the overlap of the training sets and for "
+            "differences between clinics. "
             "Chance was tested by a stratified rank test of the best method's test predictions, which allowed for the "
             "number of methods and for that overlap. Paired t-tests use the variance correction of Nadeau and Bengio "
             "(2003), and p-values are adjusted by Holm's method within each dataset and metric. "
