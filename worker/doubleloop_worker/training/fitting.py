@@ -12,6 +12,7 @@ from doubleloop.tasks.aggregation import combined
 from doubleloop.tasks.outputs import Output
 from doubleloop_worker.training.messages import describe_error, noting
 from doubleloop_worker.training.plain import Fold, plain_model, row_output, scored_output
+from doubleloop_worker.training.scaled_target import on_scaled_target
 from doubleloop_worker.training.shortcuts import shortcut_of
 from doubleloop_worker.training.shortcuts.guards import log_failure
 from doubleloop_worker.training.shortcuts.preprocessing import Prefixes
@@ -88,10 +89,14 @@ def _share(prefixes: Prefixes, recipes: Sequence[Recipe]) -> Callable[[Recipe], 
     shortcut = shortcut_of(learner)
     answer = None
     with noting() as shared_notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
-        # The boosters' shortcuts fit through `Prepared.fit`, which checks the rows and scales the target.
-        suits = learner.takes_raw_columns or (checked and not first.scale_target)
-        if shortcut and suits and fold.problem.task.takes_shortcuts:
-            answer = shortcut(data, recipes)
+        if shortcut and fold.problem.task.takes_shortcuts:
+            if learner.takes_raw_columns:
+                # These fit through `Prepared.fit`, which checks the rows, and scales back in the booster's precision.
+                answer = shortcut(data, recipes)
+            elif checked and first.scale_target:
+                answer = on_scaled_target(shortcut, data, recipes)
+            elif checked:
+                answer = shortcut(data, recipes)
 
     def fit(recipe: Recipe) -> Fit:
         model = None
