@@ -80,6 +80,8 @@ class Learner:
     why_unsuitable: Callable[[Params, Problem], str | None] = lambda params, problem: None
     # Whether it takes gaps and the codes of categories as they are.
     takes_raw_columns: bool = False
+    # The type of its probabilities and decision values, in which a calibration or a threshold then computes.
+    score_type: str = "float64"
     # Whether a step changes the training rows, and no column; and whether it may give more columns than it gets.
     resamples: bool = False
     adds_columns: bool = False

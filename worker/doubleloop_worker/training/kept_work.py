@@ -21,17 +21,18 @@ class KeptWork:
         if key in self._values:
             return cast(T, self._values[key])
         value = make()
-        if (size := _bytes_in(value) + 1000) <= self._room:
+        if (size := bytes_in(value) + 1000) <= self._room:
             self._room -= size
             self._values[key] = value
         return value
 
 
-def _bytes_in(value: Any) -> int:
+def bytes_in(value: Any) -> int:
+    """The size of the arrays in a value, which may be a tuple or a dataclass of them."""
     if isinstance(value, np.ndarray):
         return value.nbytes
     if is_dataclass(value):
-        return sum(_bytes_in(part) for part in vars(value).values())
+        return sum(bytes_in(part) for part in vars(value).values())
     if type(value) is tuple:
-        return sum(_bytes_in(part) for part in value)
+        return sum(bytes_in(part) for part in value)
     return 0

@@ -10,6 +10,7 @@ from doubleloop.stages.batches import ReversedRanking
 from doubleloop.tasks.problem import Problem
 
 _LONGEST_NOTE = 300
+_MOST_NOTES = 5
 _SKIPPED = re.compile(r"Skipping features without any observed values: \[([\d\s.]+)\]")
 
 
@@ -30,8 +31,7 @@ def noting() -> Iterator[list[str]]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         yield notes
-    # A reversed ranking comes first, so that the limit below never drops it.
-    for warning in sorted(caught, key=lambda warning: warning.category is not ReversedRanking):
+    for warning in caught:
         if issubclass(warning.category, UserWarning):
             text = str(warning.message)
             if skipped := _SKIPPED.match(text):
@@ -40,7 +40,14 @@ def noting() -> Iterator[list[str]]:
                 # Without the numbers of the columns, equal warnings of different folds count as one.
                 text = re.sub(r"\[[\d\s.]+\]", "[...]", text).partition("\n")[0]
             notes.append(_tidy(f"{warning.category.__name__}: {text}", _LONGEST_NOTE))
-    notes[:] = list(dict.fromkeys(notes))[:5]
+    if notes:
+        notes[:] = merged(notes)
+
+
+def merged(*of_fits: Iterable[str]) -> tuple[str, ...]:
+    """The first few distinct notes of some fits. A reversed ranking comes first, so that it is never dropped."""
+    distinct = dict.fromkeys(note for notes in of_fits for note in notes)
+    return tuple(sorted(distinct, key=lambda note: not note.startswith(f"{ReversedRanking.__name__}:"))[:_MOST_NOTES])
 
 
 def naming_columns(notes: Iterable[str], problem: Problem) -> tuple[str, ...]:

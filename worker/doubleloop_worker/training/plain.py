@@ -25,12 +25,19 @@ class Fold:
     train: Ints
     test: Ints
     seed: int
-    # An outer cell shows its class scores, so they must be exact to the last bit.
+    # Whether the scores must be exact to the last bit: an outer cell shows them, and a wrapper learns from them.
     outer: bool
     with_scores: bool
     memory_bytes: int
     # Set where the same rows may be fitted again with other targets.
     kept: KeptWork | None = None
+    # False where nobody reads an outer fit's coefficients.
+    with_terms: bool = True
+
+    @property
+    def needs_model(self) -> bool:
+        """Whether a linear model's coefficients are recorded, so that predictions alone will not do."""
+        return self.outer and self.with_terms
 
     @cached_property
     def training(self) -> Problem:

@@ -16,7 +16,7 @@ def scored_fits(batch: Batch, space: Workspace) -> Cells:
     with_probabilities = is_outer or needs_probabilities(batch.metrics)
     for index, group in enumerate(batch.groups):
         fold = space.fold(batch, group.train, group.test, outer=is_outer)
-        fitter = Fitter(fold, shortcuts=batch.shortcuts, with_probabilities=with_probabilities)
+        fitter = Fitter(fold, shortcuts=batch.shortcuts, with_probabilities=with_probabilities, alive=space.alive)
         scored = scored_positions(problem, group.test)
         for block in group.blocks:
             fit = fitter.block([group.recipes[cell] for cell in block])

@@ -1,7 +1,7 @@
 """Calibration and a tuned threshold. They wrap the whole pipeline, and fit it on folds that respect the origins."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,9 @@ from doubleloop.tasks.problem import Problem
 from doubleloop.tasks.scoring import score
 
 _ROWS_PROBED = 200
+
+# A calibration's curve for one class, from its scores to its probabilities.
+Curve = Callable[[Array], Floats]
 
 
 class OriginFolds(BaseCrossValidator):  # type: ignore[misc]
@@ -72,16 +75,20 @@ def fit_wrapped(build: Callable[[Problem], Any], recipe: Recipe, training: Probl
             model.set_fit_request(sample_weight=True)
         if recipe.threshold:
             folds = OriginFolds(recipe.threshold.folds, seed, grouped)
-            model = TunedThresholdClassifierCV(model, scoring=_scorer(recipe.threshold.metric, training), cv=folds)
+            model = TunedThresholdClassifierCV(
+                model, scoring=threshold_scorer(recipe.threshold.metric, training), cv=folds
+            )
         model.fit(x, rows.y, **known)
     if recipe.calibration:
         calibrated = model.estimator_ if recipe.threshold else model
         calibrated.classes_ = np.unique(training.y)
-        _warn_if_reversed(calibrated, recipe.calibration, x[:: max(len(x) // _ROWS_PROBED, 1)])
+        _warn_if_reversed(calibrated, recipe.calibration, probed(x))
     return model
 
 
-def _scorer(metric: str, training: Problem) -> Any:
+def threshold_scorer(metric: str, training: Problem) -> Any:
+    """The metric as a scorer of scikit-learn that asks for weights. Metadata routing must be on."""
+
     def merit(truth: Array, predicted: Array, pos_label: object, sample_weight: Floats | None = None) -> float:
         # A fold where the metric is undefined scores the same at every threshold, and so has no say.
         return score(metric, training, truth, Output(predicted), sample_weight).value or 0.0
@@ -90,20 +97,32 @@ def _scorer(metric: str, training: Problem) -> Any:
     return scorer.set_score_request(sample_weight=True)
 
 
+def probed(rows: Array) -> Array:
+    """Those of the training rows on which a calibration's direction is judged."""
+    return rows[:: max(len(rows) // _ROWS_PROBED, 1)]
+
+
 def _warn_if_reversed(calibrated: Any, calibration: Calibration, x: Any) -> None:
     (fitted,) = calibrated.calibrated_classifiers_
     respond = getattr(fitted.estimator, "decision_function", None) or fitted.estimator.predict_proba
-    # Two classes have one calibrator, which is for the last column.
-    scores = respond(x).reshape(len(x), -1).T[-len(fitted.calibrators) :]
-    ends = (
-        calibrator.predict(np.array([of_class.min(), of_class.max()]))
-        for calibrator, of_class in zip(fitted.calibrators, scores, strict=True)
+    if is_reversed([calibrator.predict for calibrator in fitted.calibrators], respond(x)):
+        warn_of_reversal(calibration)
+
+
+def is_reversed(curves: Sequence[Curve], scores: Array) -> bool:
+    """Whether any class's curve gives the lowest of these rows' scores more probability than the highest."""
+    # Two classes have one curve, which is for the last column.
+    by_class = scores.reshape(len(scores), -1).T[-len(curves) :]
+    ends = (curve(np.array([of_class.min(), of_class.max()])) for curve, of_class in zip(curves, by_class, strict=True))
+    return any(of_lowest > of_highest for of_lowest, of_highest in ends)
+
+
+def warn_of_reversal(calibration: Calibration) -> None:
+    """Warn that this calibration has reversed its model's ranking."""
+    outcome = (
+        "Its probabilities run against its classes and decision values, so do not rely on them."
+        if calibration.probabilities_only
+        else 'That changes AUC and classes too. To keep those, set "probabilities_only": true in calibration.'
     )
-    if any(of_lowest > of_highest for of_lowest, of_highest in ends):
-        outcome = (
-            "Its probabilities run against its classes and decision values, so do not rely on them."
-            if calibration.probabilities_only
-            else 'That changes AUC and classes too. To keep those, set "probabilities_only": true in calibration.'
-        )
-        message = f"Calibration reversed the model's ranking, as happens where the signal is weak. {outcome}"
-        warnings.warn(message, ReversedRanking, stacklevel=1)
+    message = f"Calibration reversed the model's ranking, as happens where the signal is weak. {outcome}"
+    warnings.warn(message, ReversedRanking, stacklevel=1)

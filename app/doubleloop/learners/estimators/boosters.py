@@ -89,6 +89,7 @@ XGBOOST = _booster(
     # It makes no split that gains under 1e-6, in the target's units squared.
     scale_target=True,
     needs_scaled_target=True,
+    score_type="float32",
     title="XGBoost",
     complexity=5,
 )

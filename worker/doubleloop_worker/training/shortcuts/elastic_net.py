@@ -13,7 +13,7 @@ from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 def one_path(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     """The shortcut for the elastic net of classes. An outer cell is left alone, as its coefficients are recorded."""
     fold = data.fold
-    if fold.outer or not fold.problem.classes:
+    if fold.needs_model or not fold.problem.classes:
         return None
     model = build_estimator(recipes[0], fold.problem, fold.training.y, fold.training.weights)
     path = Path(model, data.rows)

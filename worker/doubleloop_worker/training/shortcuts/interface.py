@@ -48,6 +48,10 @@ class Prepared:
         """A copy of the rows, for a plug-in, which may write into its input."""
         return replace(self, rows=replace(self.rows, x=self.train.copy()), test=self.test.copy())
 
+    def without_shared_work(self) -> "Prepared":
+        """The same rows with a store of their own for `shared`, which lasts only as long as this copy."""
+        return replace(self, _shared={})
+
     def fit(self, recipe: Recipe, **changes: Any) -> Any:
         """The recipe's estimator with any changed parameters, fitted as in the plain fit."""
         if changes:

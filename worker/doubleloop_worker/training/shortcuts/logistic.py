@@ -29,7 +29,7 @@ def same_steps(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     """The shortcut for logistic regression. An outer cell is left alone, as its coefficients are recorded."""
     fold = data.fold
     params = data.arguments(recipes[0])
-    if fold.outer or params["solver"] != "lbfgs" or not params["fit_intercept"] or not kernel_is_trusted():
+    if fold.needs_model or params["solver"] != "lbfgs" or not params["fit_intercept"] or not kernel_is_trusted():
         return None
     x, seen, codes = data.shared("by rows", lambda: _by_rows(data.rows))
     if len(seen) < 2:

@@ -12,6 +12,7 @@ from doubleloop.learners.recipes import Part, Recipe
 from doubleloop.portable.pipeline import fit_encoder, fit_step
 from doubleloop.portable.rows import Rows
 from doubleloop.resampling.splits import digest
+from doubleloop_worker.training.kept_work import bytes_in
 from doubleloop_worker.training.messages import noting
 from doubleloop_worker.training.plain import Fold
 from doubleloop_worker.training.shortcuts import shortcut_of
@@ -39,6 +40,10 @@ class Prefixes:
                 self._chain.append(_next(step, self._chain[depth]))
                 self._keys.append(key)
         return self._chain[len(recipe.steps)]
+
+    def held_bytes(self) -> int:
+        """The size of the rows that it holds."""
+        return sum(bytes_in((data.rows, data.test)) for data in self._chain)
 
 
 def _encoded(recipe: Recipe, fold: Fold) -> Prepared:
