@@ -113,7 +113,7 @@ def test_a_shortcut_predicts_what_the_plain_fit_does(estimator):
                         tolerance = 1e-6 * (1 + np.nanmax(np.abs(expected))) * (estimator in ("svm", "knn"))
                         np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance, err_msg=f"{seed} {recipe}")
     assert taken[True] > taken[False]
-    assert (taken[False] > 0) == (estimator in ("knn", "elastic_net"))
+    assert (taken[False] > 0) == (estimator == "knn")
 
 
 def test_a_kernel_that_would_not_fit_is_left_to_the_plain_fit():

@@ -122,7 +122,7 @@ def test_inner_cells_have_the_plain_fits_scores(wrapper, metric, compare):
 
 @pytest.mark.parametrize("wrapper", [SIGMOID, PROBABILITIES, SIGMOID | THRESHOLD])
 def test_a_reversed_ranking_is_warned_of_as_in_the_plain_fit(wrapper, compare):
-    fits = [compare({"estimator": "svm"} | wrapper, table(signal=0, seed=seed))[0] for seed in range(4)]
+    fits = [compare({"estimator": "svm"} | wrapper, table(signal=signal))[0] for signal in (0, 1)]
     assert {any(note.startswith("ReversedRanking") for note in fit.notes) for fit in fits} == {True, False}
 
 
@@ -135,7 +135,7 @@ def test_the_warnings_of_a_wrappers_folds_are_kept(compare):
 
 
 @pytest.mark.parametrize("rows_of_the_class", [0, 1])
-@pytest.mark.parametrize("estimator", ["svm", "gaussian_nb"])
+@pytest.mark.parametrize("estimator", ["svm", "naive_bayes"])
 def test_a_class_that_a_fold_lacks_is_left_to_the_plain_fit(estimator, rows_of_the_class, compare):
     problem, features = table(3)
     y = problem.y.copy()

@@ -5,6 +5,7 @@ it, saga, does not converge on wide tables. This one runs L-BFGS-B on the few co
 """
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,9 @@ _RUNGS = [1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 3e-4, 1e-4, 1e-5]
 _ROUGH = 1e-3
 _FEWEST_ADDED = 30
 _MOST_ROUNDS = 100
+
+# From a point to the value and the gradient there.
+Objective = Callable[[Array], tuple[float, Array]]
 
 
 def fit_elastic_net(model: Any, rows: Rows, alpha: float, C: float | None) -> Any:
@@ -97,16 +101,18 @@ class Path:
             last = np.sort(waiting)[-min(max(_FEWEST_ADDED, int(used.sum())), len(waiting))]
             chosen = used | (l1 == 0) | (excess >= max(last, tol))
             signs = np.where(used, np.sign(solution), np.where(gradient > 0, -1.0, 1.0))
-            result = self._minimise(np.abs(solution[chosen]), chosen, signs[chosen], l1[chosen], l2[chosen], tol)
-            solution[chosen] = result.x * signs[chosen]
-            if not result.nit or result.nit >= self._max_iter:
+            sizes, steps = self._minimise(np.abs(solution[chosen]), chosen, signs[chosen], l1[chosen], l2[chosen], tol)
+            solution[chosen] = sizes * signs[chosen]
+            if not steps or steps >= self._max_iter:
                 break
         return solution, False
 
-    def _minimise(self, start: Array, chosen: Array, signs: Array, l1: Array, l2: Array, tol: float) -> Any:
+    def _minimise(
+        self, start: Array, chosen: Array, signs: Array, l1: Array, l2: Array, tol: float
+    ) -> tuple[Array, int]:
         """Minimise the objective over the sizes of the chosen coefficients. With their signs fixed, it is smooth."""
         columns = chosen.any(axis=1)
-        z = self._z[:, columns]
+        z = self._z if columns.all() else self._z[:, columns]
         places = np.flatnonzero(chosen[columns])
         coefficients = np.zeros((z.shape[1], chosen.shape[1]))
 
@@ -116,6 +122,11 @@ class Path:
             ridge = l2 * sizes
             return loss + sizes @ (l1 + ridge / 2), (z.T @ gradient).take(places) * signs + l1 + ridge
 
-        bounds = optimize.Bounds(np.where(l1 > 0, 0, -np.inf), np.inf)
-        options: Any = {"gtol": tol / 2, "ftol": 0, "maxiter": self._max_iter, "maxfun": 10 * self._max_iter}
-        return optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        return self._descend(objective, start, l1 > 0, tol / 2)
+
+    def _descend(self, objective: Objective, start: Array, is_bounded: Array, tol: float) -> tuple[Array, int]:
+        """The point that L-BFGS-B reaches, with some of its elements kept from falling below 0; and its steps."""
+        bounds = optimize.Bounds(np.where(is_bounded, 0, -np.inf), np.inf)
+        options: Any = {"gtol": tol, "ftol": 0, "maxiter": self._max_iter, "maxfun": 10 * self._max_iter}
+        result = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        return result.x, result.nit

@@ -11,10 +11,12 @@ from doubleloop.tasks.metrics.base import Score
 
 # An index into a batch's groups, and a candidate number.
 CellId = tuple[int, int]
-# What a cell leaves behind. A fit leaves its scores alone, its test predictions too, the fitted model, or what the loss
-# of each column costs. Two are the scores of a search with its winner's fit: on one split, or on several. An
-# evaluation fits nothing.
-Product = Literal["scores", "predictions", "model", "importance", "tuned_score", "permuted_score", "evaluation"]
+# What a cell leaves behind. A fit leaves its scores alone, its test predictions and its terms too, those predictions
+# alone, the fitted model, or what the loss of each column costs. Two are the scores of a search with its winner's fit:
+# on one split, or on several. An evaluation fits nothing.
+Product = Literal[
+    "scores", "predictions", "out_of_fold", "model", "importance", "tuned_score", "permuted_score", "evaluation"
+]
 
 
 class ReversedRanking(UserWarning):

@@ -20,7 +20,7 @@ class OutOfFoldStage(Stage):
     """A cell holds the predictions for one inner fold, by the split's winner as fitted on the other folds."""
 
     name = "out_of_fold"
-    product = "predictions"
+    product = "out_of_fold"
     table = "out_of_fold_cells"
     outcome_columns = ("notes", "output")
 

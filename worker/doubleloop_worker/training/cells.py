@@ -28,6 +28,7 @@ def _final_models(batch: Batch, space: Workspace) -> Cells:
 _PRODUCERS: dict[Product, Callable[[Batch, Workspace], Cells]] = {
     "scores": scored_fits,
     "predictions": scored_fits,
+    "out_of_fold": scored_fits,
     "model": _final_models,
     "importance": importances,
     "tuned_score": tuned_scores,

@@ -6,13 +6,13 @@ from doubleloop.tasks.scoring import score_at
 from doubleloop_worker.training.fitting import Fitter
 from doubleloop_worker.training.messages import describe_error, naming_columns
 from doubleloop_worker.training.tracing import kept_terms
-from doubleloop_worker.training.workspace import Cells, Workspace, needs_probabilities
+from doubleloop_worker.training.workspace import Cells, Workspace, keeps_outputs, needs_probabilities
 
 
 def scored_fits(batch: Batch, space: Workspace) -> Cells:
     """Fit and score each cell of the batch. An outer cell keeps its predictions and its terms too."""
     problem = space.problem
-    is_outer = batch.product == "predictions"
+    is_outer = keeps_outputs(batch)
     with_probabilities = is_outer or needs_probabilities(batch.metrics)
     for index, group in enumerate(batch.groups):
         fold = space.fold(batch, group.train, group.test, outer=is_outer)
@@ -28,6 +28,7 @@ def scored_fits(batch: Batch, space: Workspace) -> Cells:
                     scores = tuple(score_at(metric, problem, scored, fitted.output) for metric in batch.metrics)
                     if is_outer:
                         output = fitted.output.to_bytes()
+                    if fold.needs_model:
                         terms = kept_terms(fitted.parts, group.recipes[cell], problem, space.features).to_bytes()
                     outcome = Outcome(scores, None, naming_columns(fitted.notes, problem), output, terms)
                 except Exception as error:

@@ -20,6 +20,7 @@ from doubleloop.portable.columns import ConfoundRemover, sources
 from doubleloop.portable.pipeline import ENCODER
 from doubleloop.portable.survival_models import CENTRE
 from doubleloop.tasks.problem import Features, Problem
+from doubleloop_worker.training.shortcuts.encoding import BareEncoder
 
 _ROWS_CHECKED = 200
 
@@ -95,7 +96,7 @@ def equation(pipeline: Pipeline, recipe: Recipe, problem: Problem, features: Fea
 
 def _encoded(encoder: Any, features: Features) -> Terms:
     encoder = encoder.encoder_ if isinstance(encoder, ConfoundRemover) else encoder
-    term_sources = sources(encoder, features.matrix.shape[1])
+    term_sources = encoder.sources() if isinstance(encoder, BareEncoder) else sources(encoder, features.matrix.shape[1])
     codes = [{name: code for code, name in enumerate(levels)} for levels in features.levels]
 
     def level(column: int, category: float | str | None) -> int:

@@ -29,10 +29,25 @@ class Workspace:
         """These rows, to be fitted for the batch's metrics."""
         # An origin's class comes from its rows' scores, and so does the end of a tied vote.
         needs_scores = bool(self.problem.aggregate) or any(METRICS[m].needs != "predictions" for m in batch.metrics)
-        with_scores = needs_scores or batch.product == "predictions"
+        with_scores = needs_scores or keeps_outputs(batch)
+        with_terms = batch.product == "predictions"
         return Fold(
-            self.problem, self.features, train, test, batch.seed, outer, with_scores, self.memory_bytes, self.kept
+            self.problem,
+            self.features,
+            train,
+            test,
+            batch.seed,
+            outer,
+            with_scores,
+            self.memory_bytes,
+            self.kept,
+            with_terms,
         )
+
+
+def keeps_outputs(batch: Batch) -> bool:
+    """Whether the batch's cells store all that their models say of the test rows."""
+    return batch.product in ("predictions", "out_of_fold")
 
 
 def needs_probabilities(metrics: Sequence[str]) -> bool:

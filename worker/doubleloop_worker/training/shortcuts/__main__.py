@@ -1,5 +1,7 @@
 """`python -m doubleloop_worker.training.shortcuts` compiles the kernels, so that the first start need not."""
 
+# A guard is known once its module is imported, and this imports all that a trainer does.
+import doubleloop_worker.training.cells  # noqa: F401
 from doubleloop_worker.training.shortcuts.guards import warm_kernels
 
 if __name__ == "__main__":

@@ -1,51 +1,79 @@
 """SciPy's L-BFGS-B without `minimize`, which takes longer over each step than a small problem does.
 
 The algorithm is that of Byrd, Lu, Nocedal and Zhu (1995). It must take the steps of
-`scipy.optimize.minimize(method="L-BFGS-B")` with the options that scikit-learn's `LogisticRegression` gives it.
+`scipy.optimize.minimize(method="L-BFGS-B")` with the same options.
 This calls a private routine, so use it only behind a check against the public one.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
 from pkgutil import resolve_name
+from typing import Any, Literal
 
 import numpy as np
 
-from doubleloop.arrays import Floats
+from doubleloop.arrays import Bools, Floats
 
 _PAIRS = 10
-_MOST_CALLS = 15_000
-_LINE_STEPS = 50
-_FLAT_IN_EPSILONS = 64.0
 _STEPPED = 1
 _WANTS_VALUE = 3
 _CONVERGED = 4
 
 
-def minimise(loss: Callable[[Floats, Floats], float], size: int, tol: float, max_iter: int) -> tuple[Floats, bool]:
-    """The point that is reached from 0, and whether it converged in `max_iter` steps. `loss` writes its gradient.
+@dataclass(frozen=True)
+class Limits:
+    """When the descent ends: SciPy's `gtol`, `ftol` in units of the machine's epsilon, `maxiter`, `maxfun`, `maxls`."""
 
-    Raises ArithmeticError if it ends for any other reason.
+    gradient: float
+    flat_in_epsilons: float
+    steps: int = 15_000
+    calls: int = 15_000
+    line_steps: int = 20
+
+
+@dataclass(frozen=True)
+class Reached:
+    """Where a descent has ended, after how many steps, and why. It is stuck if a line search has failed."""
+
+    point: Floats
+    steps: int
+    ending: Literal["converged", "out of steps", "stuck"]
+
+
+@cache
+def _routine() -> Any:
+    return resolve_name("scipy.optimize._lbfgsb:setulb")
+
+
+def minimise(
+    loss: Callable[[Floats], tuple[float, Floats]], start: Floats, limits: Limits, is_bounded: Bools | None = None
+) -> Reached:
+    """Descend from `start`. `loss` gives a value and its gradient. The bounded elements do not fall below 0.
+
+    Raises ArithmeticError if it may have passed the limit on calls, which SciPy counts in its own way.
     """
-    setulb = resolve_name("scipy.optimize._lbfgsb:setulb")
-    point = np.zeros(size)
+    setulb = _routine()
+    size = len(start)
+    point = start.copy()
     gradient = np.zeros(size)
-    unbounded = np.zeros(size)
+    bounds = np.zeros(size)
+    kinds = np.zeros(size, np.int32) if is_bounded is None else is_bounded.astype(np.int32)
     value = 0.0
     steps = 0
-    kinds, task, whole, flags, saved, line = (np.zeros(count, np.int32) for count in (size, 2, 3 * size, 4, 44, 2))
+    task, whole, flags, saved, line = (np.zeros(count, np.int32) for count in (2, 3 * size, 4, 44, 2))
     work = np.zeros((2 * _PAIRS + 5) * size + 11 * _PAIRS**2 + 8 * _PAIRS)
-    state = (_FLAT_IN_EPSILONS, tol, work, whole, task, flags, saved, np.zeros(29), _LINE_STEPS, line)
-    for _ in range(_MOST_CALLS):
-        setulb(_PAIRS, point, unbounded, unbounded, kinds, value, gradient, *state)
-        status = task[0]
+    tolerances = (limits.flat_in_epsilons, limits.gradient)
+    state = (*tolerances, work, whole, task, flags, saved, np.zeros(29), limits.line_steps, line)
+    for _ in range(limits.calls):
+        setulb(_PAIRS, point, bounds, bounds, kinds, value, gradient, *state)
+        status = task.item(0)
         if status == _WANTS_VALUE:
-            value = loss(point, gradient)
-        elif status == _CONVERGED:
-            return point, True
+            value, gradient = loss(point)
         elif status == _STEPPED:
             steps += 1
-            if steps >= max_iter:
-                return point, False
+            if steps >= limits.steps:
+                return Reached(point, steps, "out of steps")
         else:
-            break
-    raise ArithmeticError("The line search failed.")
+            return Reached(point, steps, "converged" if status == _CONVERGED else "stuck")
+    raise ArithmeticError("The descent took too many calls.")

@@ -18,8 +18,9 @@ from doubleloop.learners.recipes import Recipe
 from doubleloop.portable.rows import Rows
 from doubleloop.spec.base import Params
 from doubleloop.tasks.classification import class_output
-from doubleloop.tasks.outputs import Output
-from doubleloop_worker.training.shortcuts.bare_lbfgs import minimise
+from doubleloop.tasks.outputs import Output, finite
+from doubleloop_worker.training.plain import Fold
+from doubleloop_worker.training.shortcuts.bare_lbfgs import Limits, minimise
 from doubleloop_worker.training.shortcuts.guards import probe_rows, trusted
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 from doubleloop_worker.training.shortcuts.logistic_kernel import row_losses
@@ -35,11 +36,17 @@ def same_steps(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     if len(seen) < 2:
         return None
     scores = _decisions(Rows(x, codes, _weights(data.rows, params, seen, codes)), len(seen), params, data.test)
+    return lambda _: logistic_output(scores, seen, fold)
+
+
+def logistic_output(scores: Floats, seen: Ints, fold: Fold) -> Output:
+    """The output of a logistic model of the classes `seen`, from its decision values."""
     predicted = seen[(scores > 0).astype(np.intp) if len(seen) == 2 else scores.argmax(axis=1)]
     if not fold.with_scores:
-        return lambda _: Output(predicted)
+        return Output(predicted)
+    finite(scores, "decision values")
     probability = np.column_stack([1 - expit(scores), expit(scores)]) if len(seen) == 2 else softmax(scores, axis=1)
-    return lambda _: class_output(predicted, scores, probability, seen, fold.problem)
+    return class_output(predicted, scores, probability, seen, fold.problem)
 
 
 def _by_rows(rows: Rows) -> tuple[Floats, Ints, Ints]:
@@ -66,21 +73,25 @@ def _decisions(rows: Rows, classes: int, params: Params, test: Floats) -> Floats
     weights = rows.weights
     strength = 1.0 / (params["C"] * total)
     add = np.add.reduce
+    gradient = np.empty((x.shape[1] + 1) * outputs)
 
-    def loss(point: Floats, gradient: Floats) -> float:
+    def loss(point: Floats) -> tuple[float, Floats]:
         flat = point[:-outputs]
         intercepts = point[-outputs:]
         slopes = x @ (flat if outputs == 1 else flat.reshape(-1, outputs))
         losses = row_losses(slopes.reshape(-1, outputs), intercepts, rows.y, weights, total)
         gradient[:-outputs] = (x.T @ slopes if outputs == 1 else (slopes.T @ x).T.ravel()) + strength * flat
         gradient[-outputs:] = add(slopes)
-        return float(add(losses) / total + 0.5 * strength * (flat @ flat))
+        return float(add(losses) / total + 0.5 * strength * (flat @ flat)), gradient
 
-    point, converged = minimise(loss, (x.shape[1] + 1) * outputs, params["tol"], params["max_iter"])
-    if not converged:
+    limits = Limits(params["tol"], flat_in_epsilons=64.0, steps=params["max_iter"], line_steps=50)
+    reached = minimise(loss, np.zeros(len(gradient)), limits)
+    if reached.ending == "stuck":
+        raise ArithmeticError("The line search failed.")
+    if reached.ending == "out of steps":
         message = f"lbfgs failed to converge after {params['max_iter']} iteration(s) (status=1):"
         warnings.warn(message, ConvergenceWarning, stacklevel=1)
-    by_column = point.reshape(-1, outputs)
+    by_column = reached.point.reshape(-1, outputs)
     scores: Floats = test @ by_column[:-1] + by_column[-1]
     return scores[:, 0] if outputs == 1 else scores
 

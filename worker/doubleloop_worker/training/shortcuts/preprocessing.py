@@ -16,6 +16,7 @@ from doubleloop_worker.training.kept_work import bytes_in
 from doubleloop_worker.training.messages import noting
 from doubleloop_worker.training.plain import Fold
 from doubleloop_worker.training.shortcuts import shortcut_of
+from doubleloop_worker.training.shortcuts.encoding import BareEncoder, suits_bare_encoder
 from doubleloop_worker.training.shortcuts.interface import Prepared, StepShortcut
 
 # The training and test rows after a step, what it warned of, and the fitted step.
@@ -52,9 +53,16 @@ def _encoded(recipe: Recipe, fold: Fold) -> Prepared:
     training = fold.training
     rows = Rows(matrix[fold.train], training.task.for_fitting(training.y), training.weights, training.groups)
     raw = Prepared(fold, rows, matrix[fold.test], key=key)
+    if suits_bare_encoder(recipe, fold.features, raw.train, raw.test):
+        return _after(raw, "encoder", lambda: _barely_encoded(raw))
     if (encoder := build_encoder(recipe, fold.features, fold.seed)) is None:
         return replace(raw, fitted=(None,))
     return _after(raw, "encoder", lambda: _applied(fit_encoder, encoder, raw))
+
+
+def _barely_encoded(raw: Prepared) -> _Applied:
+    encoder = BareEncoder(raw.train, raw.fold.features)
+    return encoder.encoded(raw.rows), encoder.transform(raw.test), (), encoder
 
 
 def _next(step: Part, before: Prepared) -> Prepared:
