@@ -17,6 +17,7 @@ from doubleloop.methods.abilities import units_notices
 from doubleloop.methods.check_samples import Sample, linear_sample
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import Method
+from doubleloop.portable import survival_forest
 from doubleloop.portable.survival_scores import structured
 from doubleloop.tasks import TASKS
 from doubleloop.tasks.problem import Features
@@ -117,6 +118,23 @@ def test_weighted_survival_boosting_is_the_librarys_on_copies_of_the_rows():
         expected.predict_survival_function(sample.test, return_array=True),
         atol=1e-9,
     )
+
+
+@pytest.mark.parametrize(("bootstrap", "is_weighted"), [(True, False), (True, True), (False, True)])
+def test_a_large_survival_forest_keeps_no_curves_and_still_gives_the_librarys(bootstrap, is_weighted, monkeypatch):
+    sample = survival_sample(90, 3)
+    from sksurv.ensemble import RandomSurvivalForest
+
+    sample = replace(sample, weights=1 + np.arange(90) % 4 / 4 if is_weighted else None)
+    params = {"n_estimators": 3, "bootstrap": bootstrap}
+    monkeypatch.setattr(survival_forest, "_MOST_BYTES_OF_CURVES", 0)
+    model, rows, _ = downloaded(sample, estimator="random_forest", params=params)
+    expected = RandomSurvivalForest(**params, random_state=0).fit(sample.x, structured(sample.y), sample.weights)
+    assert not hasattr(model[-1].estimators_[0].tree_, "value")
+    np.testing.assert_allclose(model.predict(rows), expected.predict(sample.test), rtol=1e-12)
+    for name in ("predict_survival_function", "predict_cumulative_hazard_function"):
+        curves = getattr(model, name)(rows, return_array=True)
+        np.testing.assert_array_equal(curves, getattr(expected, name)(sample.test, return_array=True))
 
 
 def test_catboost_ends_at_its_best_round_where_the_held_back_target_is_constant():

@@ -90,9 +90,8 @@ def _trials_of_classes(pool: Pool, *, by_origin: bool) -> float:
 def _of_rows(pool: Pool, metric: str, *, by_origin: bool, origins_once: bool) -> RowEstimate:
     value = score_at(metric, pool.problem, pool.positions, pool.output, origins_once=origins_once).value
     is_plain = not (by_origin or origins_once or pool.problem.task.metrics[metric].is_proportion)
-    if is_plain and value is not None and (of_mean := estimate_of_mean(pool, metric, value)):
-        return of_mean
-    return row_estimate(pool, metric, value, by_origin=by_origin, origins_once=origins_once)
+    of_mean = estimate_of_mean(pool, metric, value) if is_plain and value is not None else None
+    return of_mean or row_estimate(pool, metric, value, by_origin=by_origin, origins_once=origins_once)
 
 
 def _variance_between(effects: Sequence[tuple[float, float]]) -> float:

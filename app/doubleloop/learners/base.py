@@ -31,6 +31,8 @@ class Variant:
     # Some parameters may go to that function instead.
     fit_with: str | None = None
     fit_parameters: tuple[str, ...] = ()
+    # For a built-in one, the worker's shortcut, where that is not the learner's.
+    shortcut: str | None = None
     # What a paper calls it, where the class's name would mislead.
     title: str | None = None
     # Whether its `coef_` falls where its prediction rises.

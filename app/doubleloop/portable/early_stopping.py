@@ -41,27 +41,34 @@ def hold_back(rows: Rows, fraction: float, estimator: Any, seed: int) -> tuple[R
 
 def fit_boosting(model: Any, rows: Rows) -> Any:
     """scikit-learn's histogram boosting, fitted. Without origins, it holds back rows in its own way."""
-    if not is_classifier(model):
+    changes, train, held = boosting_parts(model, rows)
+    asked = {name: getattr(model, name) for name in changes if name != "early_stopping"}
+    judged = {} if held is None else {"X_val": held.x, "y_val": held.y, "sample_weight_val": held.weights}
+    return model.set_params(**changes).fit(train.x, train.y, train.weights, **judged).set_params(**asked)
+
+
+def boosting_parts(model: Any, rows: Rows) -> tuple[dict[str, Any], Rows, Rows | None]:
+    """The parameters to change for a fit of histogram boosting, the rows to train on, and any origins to judge by."""
+    changes: dict[str, Any]
+    if is_classifier(model):
+        # It would not give the classes' weights to rows that are held back for it.
+        changes = {"class_weight": None}
+        rows = with_class_weights(rows, model.class_weight)
+    else:
         # tol is in the units of the loss, so a small target would never seem to improve.
-        tol = model.tol
-        return _boost(model.set_params(tol=tol * min(float(rows.y.var()), 1.0)), rows).set_params(tol=tol)
-    # It would not give the classes' weights to rows that are held back for it.
-    class_weight = model.class_weight
-    weighted = with_class_weights(rows, class_weight)
-    return _boost(model.set_params(class_weight=None), weighted).set_params(class_weight=class_weight)
-
-
-def _boost(model: Any, rows: Rows) -> Any:
-    stops = len(rows.y) > _MANY_ROWS if model.early_stopping == "auto" else model.early_stopping
+        changes = {"tol": model.tol * min(float(rows.y.var()), 1.0)}
     size = model.validation_fraction
-    if not stops or rows.origins is None or size is None:
-        return with_weights(model, rows)
+    if not stops_early(model, rows) or rows.origins is None or size is None:
+        return changes, rows, None
     parts = hold_back(rows, size / len(rows.y) if isinstance(size, int) else size, model, model.random_state)
     if parts is None:
-        return with_weights(model.set_params(early_stopping=False), rows)
-    train, held = parts
-    judged = {"X_val": held.x, "y_val": held.y, "sample_weight_val": held.weights}
-    return model.set_params(early_stopping=True).fit(train.x, train.y, train.weights, **judged)
+        return changes | {"early_stopping": False}, rows, None
+    return changes | {"early_stopping": True}, *parts
+
+
+def stops_early(model: Any, rows: Rows) -> bool:
+    """Whether this histogram boosting stops early on these rows."""
+    return len(rows.y) > _MANY_ROWS if model.early_stopping == "auto" else bool(model.early_stopping)
 
 
 def fit_network(model: Any, rows: Rows) -> Any:

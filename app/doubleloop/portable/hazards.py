@@ -28,6 +28,17 @@ def log_baseline_hazard(risk: Array, y: Array, weights: Array | None) -> tuple[A
         return times, np.logaddexp.accumulate(np.log(events) - log_at_risk)
 
 
+def martingale_residuals(risk: Array, y: Array, weights: Array | None) -> Array:
+    """Each row's event, less the number of events that its risk leads one to expect by its time."""
+    times, log_hazard = log_baseline_hazard(risk, y, weights)
+    return np.asarray(y["event"] - np.exp(risk + log_hazard[np.searchsorted(times, y["time"])]))
+
+
+def survival_of(risk: Array, log_hazard: Array) -> Array:
+    """Each row's chance to outlast each time, from the logarithm of the baseline's cumulative hazard at those times."""
+    return np.asarray(np.exp(-np.exp(np.minimum(risk[:, None] + log_hazard, _LARGEST_LOG))))
+
+
 def baseline_model(risk: Array, y: Array, weights: Array | None) -> Any:
     """scikit-survival's BreslowEstimator for these training risks, with curves that are computed in logarithms.
 

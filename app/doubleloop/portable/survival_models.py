@@ -8,12 +8,14 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from .hazards import baseline_model, log_baseline_hazard
+from .hazards import baseline_model, martingale_residuals
 from .pipeline import with_weights
 from .rows import Array, Rows
 
 # The name of the step that centres the columns for a linear model, where no step before it has.
 CENTRE = "centre"
+# scikit-survival's boosting takes time in the square of the rows, which is minutes a fit past this.
+_MOST_ROWS_BOOSTED_BY_LIBRARY = 10_000
 
 
 def fit_cox(model: Any, rows: Rows, l1_ratio: float, n_iter: int | None, tol: float | None) -> Any:
@@ -28,7 +30,7 @@ def fit_cox(model: Any, rows: Rows, l1_ratio: float, n_iter: int | None, tol: fl
         net.set_params(**_given(max_iter=n_iter, tol=tol)).fit(rows.x, rows.y)
         net._baseline_models = (baseline_model(net.predict(rows.x), rows.y, None),)
         return net
-    centring, x = _centred(rows.x)
+    centring, x = centred(rows.x)
     model.set_params(**_given(n_iter=n_iter, tol=tol))
     if model.alpha:
         model.fit(x, rows.y)
@@ -40,7 +42,7 @@ def fit_cox(model: Any, rows: Rows, l1_ratio: float, n_iter: int | None, tol: fl
 
 def fit_svm(model: Any, rows: Rows) -> Any:
     """The fitted FastSurvivalSVM. It uses only the order of the times, and refuses a time of 0, so it gets ranks."""
-    centring, x = _centred(rows.x)
+    centring, x = centred(rows.x)
     y = rows.y.copy()
     y["time"] = rankdata(y["time"], method="dense")
     return _after(centring, model.fit(x, y))
@@ -48,12 +50,22 @@ def fit_svm(model: Any, rows: Rows) -> Any:
 
 def fit_boosting(model: Any, rows: Rows) -> Any:
     """The fitted GradientBoostingSurvivalAnalysis."""
-    if rows.weights is None:
-        model.fit(rows.x, rows.y)
+    if boosts_by_sorted_sums(rows):
+        _boost_by_sorted_sums(model, rows.x, rows.y, rows.weights)
     else:
-        _boost_with_weights(model, rows.x, rows.y, rows.weights)
+        model.fit(rows.x, rows.y)
     model._baseline_model = baseline_model(model.predict(rows.x), rows.y, rows.weights)
     return model
+
+
+def boosts_by_sorted_sums(rows: Rows) -> bool:
+    """Whether the rounds are run here: for many rows, and for weights, which the library gives only to its trees."""
+    return rows.weights is not None or len(rows.y) > _MOST_ROWS_BOOSTED_BY_LIBRARY
+
+
+def drawn_rows(count: int, share: float, random: np.random.RandomState) -> Array:
+    """Whether each row is in a random share of them."""
+    return random.permutation(count) < max(1, int(share * count))
 
 
 def fit_kaplan_meier(tree: Any, rows: Rows) -> Any:
@@ -65,7 +77,7 @@ def _given(**options: float | None) -> dict[str, float]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _centred(x: Array) -> tuple[Any | None, Array]:
+def centred(x: Array) -> tuple[Any | None, Array]:
     """What centres the columns, or None if they are centred; and the centred columns.
 
     Otherwise a column far from 0 overflows the solver, and gives each fit's risks another level.
@@ -80,34 +92,34 @@ def _after(centring: Any | None, model: Any) -> Any:
     return model if centring is None else Pipeline([(CENTRE, centring), ("model", model)])
 
 
-def _fit_without_penalty(model: Any, centred: Array, y: Array) -> None:
+def _fit_without_penalty(model: Any, x: Array, y: Array) -> None:
     """Fit a plain Cox model. As in R, a column that the others determine gets no coefficient."""
-    width = centred.shape[1]
+    width = x.shape[1]
     if width >= len(y):
         raise ValueError(f"A plain Cox model cannot fit {width} columns to {len(y)} rows. Give it an alpha.")
-    left = np.abs(np.diag(np.linalg.qr(centred[:, ::-1], mode="r")))[::-1]
-    kept = (left > 1e-7 * np.linalg.norm(centred, axis=0)) & (np.ptp(centred, axis=0) > 0)
+    left = np.abs(np.diag(np.linalg.qr(x[:, ::-1], mode="r")))[::-1]
+    kept = (left > 1e-7 * np.linalg.norm(x, axis=0)) & (np.ptp(x, axis=0) > 0)
     coefficients = np.zeros(width)
-    coefficients[kept] = model.fit(centred[:, kept], y).coef_
+    coefficients[kept] = model.fit(x[:, kept], y).coef_
     model.coef_ = coefficients
     model.n_features_in_ = width
 
 
-def _boost_with_weights(model: Any, x: Array, y: Array, weights: Array) -> None:
-    """Fit each tree to the martingale residuals under weighted risk sets. The library weights only its trees."""
+def _boost_by_sorted_sums(model: Any, x: Array, y: Array, weights: Array | None) -> None:
+    """Fit each tree to the martingale residuals, which sums over the rows in the order of their times give."""
     rounds = model.n_estimators
-    # One round sets the model up, and shows how it makes a tree.
-    template = model.set_params(n_estimators=1).fit(x, y).estimators_[0, 0]
+    # One round on a few rows, with an event among them, sets the model up and shows how it makes a tree.
+    few = np.argsort(~y["event"])[:100]
+    template = model.set_params(n_estimators=1).fit(x[few], y[few]).estimators_[0, 0]
     random = np.random.RandomState(model.random_state)
     trees = np.empty((rounds, 1), object)
     risk = np.zeros(len(y))
     for index in range(rounds):
-        times, log_hazard = log_baseline_hazard(risk, y, weights)
-        residuals = y["event"] - np.exp(risk + log_hazard[np.searchsorted(times, y["time"])])
-        is_drawn = np.ones(len(y), bool)
+        of_drawn = np.ones(len(y)) if weights is None else weights
         if model.subsample < 1:
-            is_drawn = random.permutation(len(y)) < max(1, int(model.subsample * len(y)))
-        tree = clone(template).set_params(random_state=random).fit(x, residuals, sample_weight=weights * is_drawn)
+            of_drawn = of_drawn * drawn_rows(len(y), model.subsample, random)
+        tree = clone(template).set_params(random_state=random)
+        tree.fit(x, martingale_residuals(risk, y, weights), sample_weight=of_drawn)
         risk += model.learning_rate * tree.predict(x)
         trees[index, 0] = tree
     model.set_params(n_estimators=rounds)

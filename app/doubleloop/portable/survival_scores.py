@@ -3,6 +3,7 @@
 They are scikit-survival's, with a weight for each row, which the intervals need and that library does not take.
 """
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .rows import Array
 TIED = 1e-8
 _BLOCK = 256
 _TIMES = 100
+_ROWS_AT_ONCE = 500
 # The columns that `censoring_terms` gives.
 IPCW, BRIER, LAST_TIME = range(3)
 
@@ -45,9 +47,30 @@ def censoring_terms(
     """For each test row, what the metrics need of a fit and of the censoring among its training rows.
 
     IPCW is 1 / the chance of being followed to the row's event, and 0 without one. BRIER is the row's integrated Brier
-    score, or NaN if the model gives no survival curves. LAST_TIME is where that integral ends: at the horizon, or else
-    at the 90th percentile of the training times. It starts at their 10th, or halfway to its end if that is sooner.
+    score, or NaN if the model gives no survival curves. LAST_TIME is where that integral ends.
     """
+    return terms_of_curves(lambda times: survival_at(times, model, x), y, training, training_weights, horizon)
+
+
+def brier_times(training: Array, horizon: float | None) -> Array:
+    """The times over which the Brier score is integrated.
+
+    They end at the horizon, or else at the 90th percentile of the training times. They start at their 10th, or halfway
+    to the end if that is sooner.
+    """
+    first, last = np.quantile(training[:, 1], [0.1, 0.9])
+    last = last if horizon is None else min(horizon, training[:, 1].max())
+    return np.linspace(min(first, last / 2), last, _TIMES)
+
+
+def terms_of_curves(
+    curves_at: Callable[[Array], Array | None],
+    y: Array,
+    training: Array,
+    training_weights: Array | None,
+    horizon: float | None,
+) -> Array:
+    """As `censoring_terms`, from a function that gives the test rows' chances to outlast some times, or None."""
     event, time = y.T
     training_times, p_uncensored = kaplan_meier(training, training_weights, of_censoring=True)
     weight_after = np.divide(1, p_uncensored, out=np.zeros(len(training_times)), where=p_uncensored > 0)
@@ -56,11 +79,10 @@ def censoring_terms(
         return np.append(1, weight_after)[np.searchsorted(training_times, when, side="right")]
 
     ipcw = event * (time <= training_times[-1]) * weight_at(time)
-    first, last = np.quantile(training[:, 1], [0.1, 0.9])
-    last = last if horizon is None else min(horizon, training_times[-1])
-    times = np.linspace(min(first, last / 2), last, _TIMES)
+    times = brier_times(training, horizon)
+    last = times[-1]
     brier = np.full(len(y), np.nan)
-    surviving = survival_at(times, model, x) if last > 0 else None
+    surviving = curves_at(times) if last > 0 else None
     if surviving is not None:
         of_controls = (1 - surviving) ** 2 * weight_at(times)
         losses = np.where(time[:, None] > times, of_controls, surviving**2 * ipcw[:, None])
@@ -75,9 +97,18 @@ def survival_at(times: Array, model: Any, x: Any) -> Array | None:
         return None
     for step in steps:
         x = step.transform(x)
-    curves = estimator.predict_survival_function(x)
-    places = np.searchsorted(curves[0].x, times, side="right")
-    return np.array([np.append(1, curve.y)[places] for curve in curves])
+    surviving = []
+    for part in in_parts(x):
+        curves = estimator.predict_survival_function(part)
+        places = np.searchsorted(curves[0].x, times, side="right")
+        surviving += [np.append(1, curve.y)[places] for curve in curves]
+    return np.array(surviving)
+
+
+def in_parts(x: Any) -> Iterator[Any]:
+    """The rows, a few at a time. For each row that it predicts, a model may hold a value for every training time."""
+    for start in range(0, x.shape[0], _ROWS_AT_ONCE):
+        yield x[start : start + _ROWS_AT_ONCE]
 
 
 def concordance(y: Array, risk: Array, weights: Array, of_events: Array) -> float | None:

@@ -10,7 +10,7 @@ from typing_extensions import override
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, quoted
-from doubleloop.portable.survival_scores import BRIER, censoring_terms, kaplan_meier, structured
+from doubleloop.portable.survival_scores import BRIER, censoring_terms, in_parts, kaplan_meier, structured
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles
 from doubleloop.tasks.base import Task
@@ -35,7 +35,6 @@ class Survival(Task):
     advice_if_reversed = (
         "A higher number must mean an earlier event. Of times or chances of survival, send the negative."
     )
-    takes_shortcuts = False
 
     @override
     def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:
@@ -138,7 +137,7 @@ class Survival(Task):
 
     @override
     def output_of(self, model: Any, x: Any, problem: Problem, *, with_scores: bool) -> Output:
-        return Output(finite(model.predict(x), "risks").ravel())
+        return Output(finite(np.concatenate([model.predict(part) for part in in_parts(x)]), "risks").ravel())
 
     @override
     def with_row_terms(self, output: Output, model: Any, x: Any, truth: Array, training: Problem) -> Output:

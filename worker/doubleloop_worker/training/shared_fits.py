@@ -34,7 +34,7 @@ def share(data: Prepared, recipes: Sequence[Recipe]) -> Callable[[Recipe], RowFi
     learner = catalogue.estimators()[first.estimator.name]
     # The catalogue has checked the parameters, and the rows are checked once for the whole fold.
     checked = learner.provider is None and data.is_ordinary
-    shortcut = shortcut_of(learner)
+    shortcut = shortcut_of(learner, fold.problem.task)
     answer = None
     with noting() as shared_notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
         if shortcut and fold.problem.task.takes_shortcuts:

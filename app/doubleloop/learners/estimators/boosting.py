@@ -69,7 +69,7 @@ GRADIENT_BOOSTING = Learner(
         fit_with=_FIT,
     ),
     survival=survival.BOOSTING,
-    shared_axes=("max_iter",),
+    shared_axes=("max_iter", "n_estimators"),
     shortcut="doubleloop_worker.training.shortcuts.boosting:staged_boosting",
     complexity=5,
 )

@@ -10,6 +10,7 @@ from doubleloop.spec.base import Params
 
 _variant = partial(Variant, libraries=("scikit-survival",))
 _FITS = "doubleloop.portable.survival_models"
+_SHORTCUTS = "doubleloop_worker.training.shortcuts.survival"
 _TREE = {name: TREE[name] for name in ("max_depth", "max_features", "max_leaf_nodes", "random_state")}
 
 
@@ -38,6 +39,7 @@ COX = Learner(
         _cox_conflict,
         fit_with=f"{_FITS}:fit_cox",
         fit_parameters=("l1_ratio", "n_iter", "tol"),
+        shortcut=f"{_SHORTCUTS}.cox:sorted_sums",
         title="a Cox model",
     ),
     preprocess=SCALED,
@@ -57,6 +59,8 @@ FOREST = _variant(
         "bootstrap": Parameter(True, BOOLEAN, "Whether each tree sees a resample of the rows."),
     },
     {"min_samples_leaf": [20, 5]},
+    fit_with="doubleloop.portable.survival_forest:fit_forest",
+    shortcut=f"{_SHORTCUTS}.forest:one_forest",
 )
 
 BOOSTING = _variant(
@@ -72,6 +76,7 @@ BOOSTING = _variant(
     },
     {"max_depth": [1, 3], "n_estimators": [30, 100]},
     fit_with=f"{_FITS}:fit_boosting",
+    shortcut=f"{_SHORTCUTS}.boosting:staged_boosting",
 )
 
 SVM = _variant(
@@ -83,6 +88,7 @@ SVM = _variant(
     },
     {"alpha": [1e-5, 1e-4, 1e-3, 0.01]},
     fit_with=f"{_FITS}:fit_svm",
+    shortcut=f"{_SHORTCUTS}.ranking_svm:counted_pairs",
     has_reversed_coefficients=True,
 )
 

@@ -1,6 +1,6 @@
 """Ways to share work among the cells of a block. None changes a prediction, beyond rounding at an exact tie.
 
-A learner names its own in `Learner.shortcut`.
+A learner names its own in `Learner.shortcut`, or for one task in `Variant.shortcut`.
 """
 
 from pkgutil import resolve_name
@@ -9,13 +9,19 @@ from typing import Any
 from doubleloop.learners.base import Learner
 from doubleloop.learners.estimators import ESTIMATORS
 from doubleloop.learners.steps import STEPS
+from doubleloop.tasks.base import Task
 
 # Imported as the trainer starts, so that no fit's time includes an import, and a wrong name cannot go unnoticed.
 _FUNCTIONS = {
-    learner.shortcut: resolve_name(learner.shortcut) for learner in (ESTIMATORS | STEPS).values() if learner.shortcut
+    name: resolve_name(name)
+    for learner in (ESTIMATORS | STEPS).values()
+    for name in (learner.shortcut, *(variant.shortcut for variant in learner.variants()))
+    if name
 }
 
 
-def shortcut_of(learner: Learner) -> Any:
-    """A built-in estimator's `Shortcut` or a built-in step's `StepShortcut`, or None."""
-    return _FUNCTIONS[learner.shortcut] if learner.shortcut and not learner.provider else None
+def shortcut_of(learner: Learner, task: Task | None = None) -> Any:
+    """A built-in estimator's `Shortcut` for a task, or a built-in step's `StepShortcut`; or None."""
+    variant = learner.variant(task) if task else None
+    name = variant.shortcut if variant and variant.shortcut else learner.shortcut
+    return _FUNCTIONS[name] if name and not learner.provider else None

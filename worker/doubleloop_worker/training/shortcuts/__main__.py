@@ -2,8 +2,11 @@
 
 # A guard is known once its module is imported, and this imports all that a trainer does.
 import doubleloop_worker.training.cells  # noqa: F401
-from doubleloop_worker.training.shortcuts.guards import warm_kernels
+from doubleloop.learners.libraries import installed_version
+from doubleloop_worker.training.shortcuts.guards import check_optional_kernels, warm_kernels
 
 if __name__ == "__main__":
     kernels = warm_kernels()
-    print(f"{sum(kernels.values())} of {len(kernels)} kernels agree with scikit-learn here, and will be used.")
+    if installed_version("scikit-survival"):
+        kernels |= check_optional_kernels()
+    print(f"{sum(kernels.values())} of {len(kernels)} kernels agree with their libraries here, and will be used.")

@@ -19,22 +19,32 @@ _CACHE_REMEDY = "If numba's cache is damaged, delete its *.nbi files and restart
 
 # By the name of the shortcut's module.
 _CHECKS: dict[str, Callable[[], bool]] = {}
+_CHECKS_ON_USE: dict[str, Callable[[], bool]] = {}
 _logged_estimators: set[str] = set()
 _have_crashed = False
 
 
 def trusted(agrees: Callable[[], bool]) -> Callable[[], bool]:
     """A check of a kernel against scikit-learn, made only once. Another processor's build may round otherwise."""
-    name = agrees.__module__.rpartition(".")[2]
+    return _registered(agrees, _CHECKS)
+
+
+def trusted_on_use(agrees: Callable[[], bool]) -> Callable[[], bool]:
+    """As `trusted`, against an optional library. A worker need not load that as it starts, so the check waits."""
+    return _registered(agrees, _CHECKS_ON_USE)
+
+
+def _registered(agrees: Callable[[], bool], checks: dict[str, Callable[[], bool]]) -> Callable[[], bool]:
+    name = agrees.__module__.rpartition("shortcuts.")[2]
 
     @cache
     def check() -> bool:
         reason = _why_untrusted(agrees)
         if reason is not None:
-            log.warning("The kernel %s is off, so scikit-learn does its work, more slowly. %s", name, reason)
+            log.warning("The kernel %s is off, so the library does its work, more slowly. %s", name, reason)
         return reason is None
 
-    _CHECKS[name] = check
+    checks[name] = check
     return check
 
 
@@ -44,7 +54,7 @@ def _why_untrusted(agrees: Callable[[], bool]) -> str | None:
     if not RELEASE_IS_TESTED:
         return f"It is not tested with scikit-learn {sklearn.__version__}."
     try:
-        return None if agrees() else "Its answers differ from scikit-learn's on this machine."
+        return None if agrees() else "Its answers differ from the library's on this machine."
     except Exception as error:
         return f"It raised {error!r}. {_CACHE_REMEDY}"
 
@@ -58,6 +68,11 @@ def distrust_kernels() -> None:
 def warm_kernels() -> dict[str, bool]:
     """Whether each kernel is on. The first call compiles or loads them, so that no fit's time includes that."""
     return {name: check() for name, check in sorted(_CHECKS.items())}
+
+
+def check_optional_kernels() -> dict[str, bool]:
+    """Whether each of the kernels that wait for their first use is on. This compiles them."""
+    return {name: check() for name, check in sorted(_CHECKS_ON_USE.items())}
 
 
 def log_failure(estimator: str, error: str) -> None:

@@ -81,7 +81,7 @@ def _fit(
                     for i in range(count):
                         pair_costs[i] = costs[index, rows[i]]
                     solution, intercept, was_bounded = solve(
-                        pair_kernel, pair_diagonal, signs, pair_costs, tol, shrinks
+                        pair_kernel, pair_diagonal, signs, signs, pair_costs, tol, shrinks
                     )
                 for i in range(count):
                     coefficients[index, b if i < firsts else a, rows[i]] = solution[i]

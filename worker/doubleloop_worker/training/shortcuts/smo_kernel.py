@@ -1,8 +1,8 @@
 """Sequential minimal optimisation of an SVM's dual (Fan, Chen and Lin 2005), step for step as libsvm takes it.
 
-The coefficients must equal those of LIBSVM (Chang and Lin 2011) in scikit-learn's `SVC`, shrinking included. The same
-steps in the same arithmetic give them to the last bit, so no tolerance comes into it. The gain is from passes without
-branches, which the processor vectorises.
+The coefficients must equal those of LIBSVM (Chang and Lin 2011) in scikit-learn's `SVC` and `SVR`, shrinking included.
+The same steps in the same arithmetic give them to the last bit, so no tolerance comes into it. The gain is from passes
+without branches, which the processor vectorises.
 """
 
 import numpy as np
@@ -18,15 +18,19 @@ _FLAT = 1e-12
 
 @compiled
 def solve(
-    kernel: Array, diagonal: Floats, signs: Floats, costs: Floats, tol: float, shrinks: bool
+    kernel: Array, diagonal: Floats, signs: Floats, pulls: Floats, costs: Floats, tol: float, shrinks: bool
 ) -> tuple[Floats, float, bool]:
-    """Each row's sign * alpha, the intercept, and whether any alpha ever reached its cost. `kernel` is float32."""
+    """Each row's sign * alpha, the intercept, and whether any alpha ever reached its cost.
+
+    `pulls` are those where every alpha is 0. `kernel` is float32. Where its lines would repeat, it has each once.
+    """
     count = active = len(signs)
     state = np.zeros((8, count))
     order = np.arange(count)
     lines = np.zeros((2, count), np.float32)
     for row in range(count):
-        state[_PULL, row] = state[_SIGN, row] = signs[row]
+        state[_PULL, row] = pulls[row]
+        state[_SIGN, row] = signs[row]
         state[_COST, row] = costs[row]
         state[_DIAGONAL, row] = diagonal[row]
         _set_alpha(state, row, 0.0)
@@ -44,19 +48,19 @@ def solve(
             is_shuffled = True
             if not was_restored and highest - lowest <= 10 * tol:
                 was_restored = True
-                active = _restore(state, order, active, kernel, of_bounded)
+                active = _restore(state, order, active, kernel, pulls, of_bounded)
             active = _shrink(state, order, active, highest, lowest)
             highest, lowest = _extremes(state, active)
         if highest - lowest < tol:
-            active = _restore(state, order, active, kernel, of_bounded)
+            active = _restore(state, order, active, kernel, pulls, of_bounded)
             until_shrinking = 1
             highest, lowest = _extremes(state, active)
             if highest - lowest < tol:
                 break
         i = _last_with(state, _PULL, _RISE, highest, active)
-        of_i = _gathered(kernel, order, i, active, lines[0]) if is_shuffled else kernel[i]
+        of_i = _gathered(kernel, order, i, active, lines[0]) if is_shuffled else kernel[i % len(kernel)]
         j = _last_with(state, _GAIN, _FALL, _gains(state, of_i, i, highest, active), active)
-        of_j = _gathered(kernel, order, j, active, lines[1]) if is_shuffled else kernel[j]
+        of_j = _gathered(kernel, order, j, active, lines[1]) if is_shuffled else kernel[j % len(kernel)]
         old_i = state[_ALPHA, i]
         old_j = state[_ALPHA, j]
         _step(state, i, j, of_i[j])
@@ -70,7 +74,7 @@ def solve(
             if (old >= cost) != (state[_ALPHA, row] >= cost):
                 was_bounded = True
                 change = state[_SIGN, row] * (cost if old >= cost else -cost)
-                original_row = order[row]
+                original_row = order[row] % len(kernel)
                 for other in range(count):
                     of_bounded[other] += change * kernel[original_row, other]
     coefficients = np.empty(count)
@@ -200,7 +204,7 @@ def _clip_keeping_difference(a: float, b: float, gap: float, most_a: float, most
 @compiled
 def _gathered(kernel: Array, order: Ints, row: int, active: int, line: Array) -> Array:
     """One row's line of the kernel, in the order that shrinking has left the active rows in."""
-    original_row = order[row]
+    original_row = order[row] % len(kernel)
     for other in range(active):
         line[other] = kernel[original_row, np.uint64(order[other])]
     return line
@@ -225,12 +229,13 @@ def _shrink(state: Floats, order: Ints, active: int, highest: float, lowest: flo
 
 
 @compiled
-def _restore(state: Floats, order: Ints, active: int, kernel: Array, of_bounded: Floats) -> int:
+def _restore(state: Floats, order: Ints, active: int, kernel: Array, pulls: Floats, of_bounded: Floats) -> int:
     """Works out the pulls of the rows that were set aside, and gives the number of all rows."""
     for row in range(active, len(order)):
-        state[_PULL, row] = of_bounded[order[row]] + state[_SIGN, row]
+        state[_PULL, row] = of_bounded[order[row]] + pulls[order[row]]
     for free in range(active):
         if state[_RISE, free] == state[_FALL, free]:
+            line = kernel[order[free] % len(kernel)]
             for row in range(active, len(order)):
-                state[_PULL, row] -= state[_SIGN, free] * state[_ALPHA, free] * kernel[order[free], order[row]]
+                state[_PULL, row] -= state[_SIGN, free] * state[_ALPHA, free] * line[np.uint64(order[row])]
     return len(order)

@@ -16,12 +16,13 @@ from doubleloop.portable.pipeline import with_weights
 from doubleloop.portable.rows import Rows
 from doubleloop.spec.base import Params
 from doubleloop.tasks.classification import class_output
-from doubleloop.tasks.outputs import Output
+from doubleloop.tasks.outputs import Output, finite
 from doubleloop_worker.training.plain import Fold, row_output
 from doubleloop_worker.training.shortcuts.gram_kernel import LINEAR, exact_test_kernel, squares_of, training_kernel
 from doubleloop_worker.training.shortcuts.guards import probe_rows, trusted
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 from doubleloop_worker.training.shortcuts.pairwise_svm import Machines, fit_pairs, votes_of
+from doubleloop_worker.training.shortcuts.regression_svm import regression_values
 
 _EPSILON = float(np.finfo(float).eps)
 # One fit on more rows than this is quicker in libsvm, which computes only part of the kernel, unless they are wide.
@@ -57,14 +58,14 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     params = data.arguments(recipes[0])
     rows, columns = data.train.shape
     weights = params.get("class_weight")
-    classifies = fold.problem.row_classes is not None
-    solves_itself = classifies and params["max_iter"] == -1 and not params["break_ties"] and kernel_is_trusted()
+    solves_itself = params["max_iter"] == -1 and not params.get("break_ties") and kernel_is_trusted()
     if (
         params["kernel"] not in ("rbf", "linear")
         # An outer fit with a linear kernel must leave its coefficients.
         or (fold.outer and not (solves_itself and params["kernel"] == "rbf"))
         or (len(recipes) == 1 and columns < _WIDE and (rows > _MOST_ROWS_ALONE or not solves_itself))
-        or (16 if solves_itself else 24) * rows * (rows + len(data.test)) > fold.memory_bytes / 3
+        or (16 if solves_itself and fold.problem.classes else 24) * rows * (rows + len(data.test))
+        > fold.memory_bytes / 3
         or (isinstance(weights, dict) and 0 in weights.values())
         or np.ptp(data.y) == 0
     ):
@@ -74,8 +75,12 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     kernel, diagonal = data.kept(("kernel", gamma), lambda: products.kernel(gamma))
     if not solves_itself:
         return _by_libsvm(data, params, kernel, diagonal, _test_kernel(data, products, gamma))
-    seen = np.unique(data.y)
     costs = sorted({recipe.estimator.params["C"] for recipe in recipes})
+    if not fold.problem.classes:
+        of_test = _exact_test_kernel(data, products, gamma) if fold.outer else _test_kernel(data, products, gamma)
+        values = regression_values(data.rows, params, costs, kernel, diagonal, of_test)
+        return lambda recipe: Output(finite(values[costs.index(recipe.estimator.params["C"])], "predictions"))
+    seen = np.unique(data.y)
     machines = _fit(data.rows, params, costs, kernel, diagonal)
     exact = cache(lambda: _exact_decisions(machines, products.x, data.test, gamma))
     if fold.outer or gamma * products.noise > _MOST_NOISE:
@@ -155,9 +160,13 @@ def _test_kernel(data: Prepared, products: _Products, gamma: float) -> Floats:
         return across, products.squares[:, None] + np.square(data.test).sum(axis=1) - 2 * across
 
     if gamma * products.noise > _MOST_NOISE:
-        return exact_test_kernel(products.x, np.ascontiguousarray(data.test), gamma)
+        return _exact_test_kernel(data, products, gamma)
     across, squared = data.shared("distances", lambda: data.kept("distances", distances))
     return across if gamma == LINEAR else data.kept(("test kernel", gamma), lambda: np.exp(-gamma * squared))
+
+
+def _exact_test_kernel(data: Prepared, products: _Products, gamma: float) -> Floats:
+    return exact_test_kernel(products.x, np.ascontiguousarray(data.test), gamma)
 
 
 def _by_libsvm(data: Prepared, params: Params, rounded: Array, diagonal: Floats, of_test: Floats) -> Answer:
@@ -179,7 +188,12 @@ def kernel_is_trusted() -> bool:
     """Whether the compiled solver gives the installed libsvm's decision values to the last bit."""
     rows, test = probe_rows()
     model = SVC(C=300, gamma=0.05, decision_function_shape="ovo")
-    machines = _fit(rows, model.get_params(), [model.C], *_Products.of(rows.x).kernel(model.gamma))
+    kernel = _Products.of(rows.x).kernel(model.gamma)
+    machines = _fit(rows, model.get_params(), [model.C], *kernel)
     (decisions,) = _exact_decisions(machines, rows.x, test, model.gamma)
     votes_of(decisions, 3)
-    return np.array_equal(decisions.T, model.fit(rows.x, rows.y).decision_function(test))
+    regressor = SVR(C=30, gamma=model.gamma)
+    of_test = exact_test_kernel(rows.x, test, model.gamma)
+    (values,) = regression_values(rows, regressor.get_params(), [regressor.C], *kernel, of_test)
+    has_decisions = np.array_equal(decisions.T, model.fit(rows.x, rows.y).decision_function(test))
+    return has_decisions and np.array_equal(values, regressor.fit(rows.x, rows.y).predict(test))

@@ -1,0 +1,1 @@
+"""The shortcuts for a time to an event. Each stands in for an estimator of scikit-survival."""
