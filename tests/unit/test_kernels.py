@@ -90,7 +90,17 @@ def test_the_nearest_are_those_that_a_sort_finds(seed):
 
 
 def test_every_kernel_is_trusted_here():
-    names = ["boosting", "elastic_net", "encoding", "forest", "logistic", "neighbours", "selection", "standardize", "svm"]
+    names = [
+        "boosting",
+        "elastic_net",
+        "encoding",
+        "forest",
+        "logistic",
+        "neighbours",
+        "selection",
+        "standardize",
+        "svm",
+    ]
     assert guards.warm_kernels() == dict.fromkeys(names, True)
 
 
