@@ -60,6 +60,8 @@ bench: $(READY)
 	$(BIN)/python benchmarks/splitter.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/permutations.py speed
+	$(BIN)/python benchmarks/estimates.py
+	$(BIN)/python benchmarks/budgets.py
 
 bench-tuners: $(READY)
 	$(BIN)/python benchmarks/tuners.py

@@ -51,6 +51,8 @@ def upgrade() -> None:
     op.add_column("jobs", sa.Column("restarts", sa.Integer(), nullable=False, server_default="0"))
     op.add_column("jobs", sa.Column("review", _JSON))
     op.add_column("jobs", sa.Column("search_text", sa.Text()))
+    op.add_column("jobs", sa.Column("estimated_seconds", sa.Double()))
+    op.add_column("workers", sa.Column("speed", sa.Double()))
     _add_combinations()
     _fill_job_columns()
     _move_evaluations(cells)

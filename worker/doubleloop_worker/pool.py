@@ -1,6 +1,7 @@
 """The slots of one worker process, and the thread that keeps their leases."""
 
 import logging
+import math
 import os
 import secrets
 import socket
@@ -12,10 +13,12 @@ from queue import Empty, SimpleQueue
 
 from sqlalchemy.exc import OperationalError
 
+from doubleloop.costs.speed import measured_speed
 from doubleloop.services.context import Service
 from doubleloop.services.queue import ledger, workers
 from doubleloop.services.queue.fair_share import FairShare
 from doubleloop.services.queue.workers import Identity
+from doubleloop.settings import usable_cores
 from doubleloop_worker.slot import Slot
 from doubleloop_worker.versions import versions
 
@@ -33,6 +36,7 @@ class WorkerPool:
         self._identity = Identity(f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}", versions())
         self._stopping = threading.Event()
         self._reported_kernels: dict[str, bool] = {}
+        self._speed: float | None = None
         share = FairShare()
         self._slots = [Slot(service, self._identity, share, self._stopping) for _ in range(size)]
         self._calls: SimpleQueue[Future[None]] = SimpleQueue()
@@ -72,7 +76,7 @@ class WorkerPool:
     def _report_alive(self) -> None:
         working = sum(not slot.supervisor.cannot_start for slot in self._slots)
         kernels = self._kernels()
-        workers.report_alive(self._service, self._identity, working, kernels)
+        workers.report_alive(self._service, self._identity, working, kernels, self._speed)
         self._reported_kernels = kernels
 
     def _kernels(self) -> dict[str, bool]:
@@ -108,7 +112,10 @@ class WorkerPool:
         slot.supervisor.close()
 
     def _keep_leases(self) -> None:
-        renewed = time.monotonic()
+        # Here, so that the start does not wait for it. Slots beyond the cores only take turns.
+        if self._slots and (speed := measured_speed()):
+            self._speed = speed * min(usable_cores() / len(self._slots), 1)
+        renewed = -math.inf
         while not self._stopping.wait(_CHECK_SECONDS):
             renew = time.monotonic() - renewed >= self._service.settings.lease_seconds / 4
             try:

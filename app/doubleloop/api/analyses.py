@@ -6,17 +6,20 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from doubleloop.api.access import access
 from doubleloop.api.common import Calling, IdempotencyKey, Page, Paged, Services, page_of_all
 from doubleloop.api.images import IMAGES, ImageQuery
 from doubleloop.api.jobs import JobAt, add_job_routes
 from doubleloop.api.serving import Served, file_route
 from doubleloop.api.tables import FormatQuery, add_table_route, answer
+from doubleloop.api.turns import in_turn
 from doubleloop.api.waiting import Waiting
 from doubleloop.errors import Conflict, NotFound
 from doubleloop.rendering.figures import ImageFormat
 from doubleloop.results.analyses import ANALYSES
 from doubleloop.services import analyses
 from doubleloop.services.analyses import AnalysisInfo, AnalysisRequest, AnalysisResults
+from doubleloop.services.estimates import Estimate
 from doubleloop.store.models import Analysis
 
 router = APIRouter(prefix="/v1", tags=["analyses"])
@@ -36,6 +39,13 @@ def create_analysis(
     info = analyses.create(service, id, wanted, caller.name, idempotency_key)
     response.headers["Location"] = request.url_for("get_analysis", analysis=info.id).path
     return info
+
+
+@router.post("/experiments/{id}/analyses/validate", dependencies=[in_turn("checks")])
+@access("read")
+def validate_analysis(id: str, wanted: AnalysisRequest, service: Services) -> Estimate:
+    """Check an analysis and tell how long it would take, without starting it."""
+    return analyses.validate(service, id, wanted)
 
 
 @router.get("/experiments/{id}/analyses")

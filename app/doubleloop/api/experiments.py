@@ -59,7 +59,7 @@ def submit_experiment(
 @router.post("/validate", dependencies=[in_turn("checks")])
 @access("read")
 def validate_experiment(spec: ExperimentSpec, service: Services) -> Validation:
-    """Check a spec and fill in its defaults, as a submission would, and store nothing."""
+    """Check a spec and fill in its defaults, as a submission would, tell how long it would take, and store nothing."""
     return submission.validate(service, spec)
 
 

@@ -8,6 +8,7 @@ import click
 
 from doubleloop.cli.common import chosen
 from doubleloop.cli.connection import NEW_FILE, connection_options, fields_of, open_client
+from doubleloop.cli.estimates import estimate_option, show_estimate, tell_time
 
 _MOST_ROWS = 25
 
@@ -24,10 +25,11 @@ _MOST_ROWS = 25
 @click.option("--group", multiple=True, metavar="NAME=A,B", help="For importance: columns to shuffle together too.")
 @click.option("--option", multiple=True, metavar="FIELD=JSON", help="Any option that the kind takes, as in repeats=10.")
 @click.option("--plot", type=NEW_FILE, help="Save its plot as .png, .svg or .pdf.")
+@estimate_option
 @connection_options
 def analyse(
     id: str, kind: str, method: str | None, fraction: tuple[float, ...], group: tuple[str, ...], plot: Path | None,
-    option: tuple[str, ...], server: str | None, api_key: str | None, as_json: bool, **options: Any,
+    option: tuple[str, ...], estimate: bool, server: str | None, api_key: str | None, as_json: bool, **options: Any,
 ) -> None:  # fmt: skip
     """Ask of the finished experiment ID whether it beats chance, whether more data would help, or what matters.
 
@@ -45,8 +47,12 @@ def analyse(
         experiment = client.experiment(id)
         method = chosen(method, experiment.info()["spec"]["methods"], "--method")
         options |= {"fractions": list(fraction) or None, "groups": groups or None} | _typed_options(option)
+        if estimate:
+            show_estimate(experiment.validate_analysis(kind, method, **options), as_json=as_json)
+            return
         analysis = experiment.analyse(kind, method, **options)
         click.echo(f"Submitted {analysis.id}. `doubleloop cancel {analysis.id}` stops it.", err=True)
+        tell_time(analysis.info())
         info = analysis.wait().info()
         table = analysis.results()
         if plot:

@@ -16,6 +16,7 @@ from doubleloop.cli.connection import (
     upload_file,
     upload_options,
 )
+from doubleloop.cli.estimates import estimate_option, show_estimate, tell_time
 
 if TYPE_CHECKING:
     from doubleloop.client import Experiment
@@ -26,6 +27,7 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
 
     if not private:
         click.echo(f"Submitted {experiment.id}.", err=True)
+    tell_time(experiment.info())
     try:
         info = experiment.wait().info()
     except KeyboardInterrupt:
@@ -58,6 +60,12 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
     help="auto: the methods, splits and metrics that suit the table. standard: a dummy, a penalised linear model, an "
     "SVM, a forest and a booster.",
 )
+@click.option(
+    "--budget-seconds",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="How long you will wait. It implies --methods auto, which then does the most that fits.",
+)
 @click.option("--metric", multiple=True, help="The first one tunes.")
 @click.option("--in-time", metavar="COLUMN", help="Split in time by these dates or numbers: train earlier, test later.")
 @click.option(
@@ -72,11 +80,12 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
 )
 @click.option("--seed", default=0)
 @click.option("--report", type=NEW_FILE, default="report.html", show_default=True)
+@estimate_option
 @connection_options
 def compare(
     file: Path, method: tuple[str, ...], metric: tuple[str, ...], in_time: str | None, date_order: str | None,
     methods: str | None, seed: int, aggregate: str | None, report: Path, server: str | None, api_key: str | None,
-    as_json: bool, **roles: Any,
+    as_json: bool, budget_seconds: float | None, estimate: bool, **roles: Any,
 ) -> None:  # fmt: skip
     """Compare methods on FILE, beside a dummy, and write a report. With no server set, a private service runs it."""
     from doubleloop.methods.defaults import default_method, usual_estimators
@@ -86,6 +95,8 @@ def compare(
         raise click.UsageError("Name the column to predict with --target.")
     if method and methods:
         raise click.UsageError(f"Give --methods {methods}, or name each with --method, but not both.")
+    if budget_seconds and (method or methods == "standard"):
+        raise click.UsageError("Only --methods auto can keep a budget. Leave the methods out, or --budget-seconds.")
     if date_order and in_time is None:
         raise click.UsageError("--date-order is for splits in time. Name their column with --in-time.")
     with file.open("rb") as content:
@@ -112,15 +123,23 @@ def compare(
         }
         if in_time is not None:
             spec["outer"] = {"kind": "time_series", "column": in_time, "date_order": date_order}
-        _follow(client.submit(spec), report, as_json=as_json, private=not server)
+        if budget_seconds:
+            spec |= {"methods": "auto", "budget_seconds": budget_seconds}
+        if estimate:
+            show_estimate(client.validate(spec), as_json=as_json)
+        else:
+            _follow(client.submit(spec), report, as_json=as_json, private=not server)
 
 
 @click.command()
 @click.argument("spec", type=FILE)
 @click.option("--wait/--no-wait", default=True, help="Without waiting, print the id and return.")
 @click.option("--report", type=NEW_FILE)
+@estimate_option
 @connection_options
-def run(spec: Path, wait: bool, report: Path | None, server: str | None, api_key: str | None, as_json: bool) -> None:
+def run(
+    spec: Path, wait: bool, report: Path | None, estimate: bool, server: str | None, api_key: str | None, as_json: bool
+) -> None:
     """Submit the experiment in SPEC, which is JSON or YAML."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
@@ -139,6 +158,9 @@ def run(spec: Path, wait: bool, report: Path | None, server: str | None, api_key
     if report and not wait:
         raise click.UsageError("A report needs the results. Leave --no-wait out, or fetch it later with `results`.")
     with open_client(server, api_key) as client:
+        if estimate:
+            show_estimate(client.validate(document), as_json=as_json)
+            return
         experiment = client.submit(document)
         if wait:
             _follow(experiment, report, as_json=as_json)

@@ -1,5 +1,6 @@
 """A permutation test, a learning curve or an importance."""
 
+from collections.abc import Collection
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -15,12 +16,13 @@ from doubleloop.client.waiting import wait_for
 class Analysis(Job):
     """An analysis on the service. `Experiment.analyse` starts one."""
 
-    def __init__(self, transport: Transport, id: str) -> None:
+    def __init__(self, transport: Transport, id: str, issued: Collection[str] = ()) -> None:
         super().__init__(transport, id, f"/v1/analyses/{quote(id, safe='')}")
+        self._issued = issued
 
     def wait(self, timeout: float | None = None, *, progress: bool | None = None) -> Self:
         """Block until it succeeds. Raises ExperimentFailed if it does not, and TimeoutError after `timeout` seconds."""
-        tell(wait_for(self._transport, self._path, timeout, progress)["warnings"])
+        tell(wait_for(self._transport, self._path, timeout, progress)["warnings"], self._issued)
         return self
 
     def results(self) -> pd.DataFrame:

@@ -73,7 +73,7 @@ class Client:
         return dataset
 
     def validate(self, spec: Mapping[str, Any]) -> dict[str, Any]:
-        """Check a spec without running it, and return it with its defaults filled in, and its warnings."""
+        """Check a spec without running it, and return it with its defaults, its estimated time and its warnings."""
         return self._transport.post("/v1/experiments/validate", spec)
 
     def submit(self, spec: Mapping[str, Any], *, idempotency_key: str | None = None) -> Experiment:

@@ -102,7 +102,14 @@ class Experiment(Job):
         body = {"kind": kind, "method": method, "dataset": dataset, **options}
         key = secrets.token_hex(16)
         info = self._transport.post(f"{self._path}/analyses", body, idempotency_key=key)
-        return Analysis(self._transport, info["id"])
+        # Once cells are in, some warnings count them, and would be out of date by the end.
+        issued = () if info["progress"]["done"] else tell(info["warnings"])
+        return Analysis(self._transport, info["id"], issued)
+
+    def validate_analysis(self, kind: str, method: str, dataset: str | None = None, **options: Any) -> dict[str, Any]:
+        """Check what `analyse` would start, and return its `estimated_seconds` and its warnings."""
+        body = {"kind": kind, "method": method, "dataset": dataset, **options}
+        return self._transport.post(f"{self._path}/analyses/validate", body)
 
     def analyses(self) -> list[dict[str, Any]]:
         """The description of each of its analyses, oldest first."""

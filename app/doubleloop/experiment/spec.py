@@ -102,6 +102,9 @@ class ExperimentSpec(Request):
         description='"auto": what suits the tables, with best_of and ensemble. It also chooses the splits and metrics '
         'that are left out. "standard": a dummy, a penalised linear model, an SVM, a forest and a booster.',
     )
+    budget_seconds: Annotated[float, Field(gt=0, le=1e9)] | None = Field(
+        None, description='With "auto": how long you will wait. The stored spec holds what was chosen for it instead.'
+    )
     outer: SplitSpec | None = None
     inner: SplitSpec | None = None
     metrics: MetricNames | None = None

@@ -1,7 +1,9 @@
 """Create and describe analyses, and open their results."""
 
 import json
+import math
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -10,6 +12,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, create_model
 from pydantic.fields import FieldInfo
 
+from doubleloop.costs.rates import Unmeasured
+from doubleloop.costs.tracks import FoldShares, TrackCosts
 from doubleloop.errors import Conflict, Fault, Invalid, unknown
 from doubleloop.rendering.typeset import sentences
 from doubleloop.results.analyses import ANALYSES, base
@@ -17,13 +21,18 @@ from doubleloop.results.source import Version
 from doubleloop.results.view import Filters, TrackView, View
 from doubleloop.services import jobs
 from doubleloop.services.context import Service, moment
+from doubleloop.services.estimates import Estimate, TrackWork, Workforce, shapes_of
+from doubleloop.services.experiments import definition
 from doubleloop.services.experiments.status import Progress, Status, job_states
 from doubleloop.services.queue.accepting import NewJob, accept_once
 from doubleloop.services.results.stored_cells import StoredCells, trained_track
 from doubleloop.spec.base import Name, Notice, Request
+from doubleloop.stages.base import Stage
 from doubleloop.store.models import Analysis, Experiment
 
 AnalysisName: Any = Literal[tuple(ANALYSES)]
+
+_SHORTEST_TIMED_SECONDS = 0.5
 
 
 class _OfEveryKind(Request):
@@ -68,6 +77,7 @@ class AnalysisInfo(BaseModel):
     progress: Progress
     failed_cells: int
     reused_cells: int
+    estimated_seconds: float | None = Field(description="The whole time, as it was estimated at submission.")
     seconds_left: float | None
     error: str | None
     verdict: str | None
@@ -90,12 +100,20 @@ def create(
 ) -> AnalysisInfo:
     """Checks the request against the finished experiment, and queues the analysis."""
     cells = StoredCells(service, experiment)
-    view = View(cells, Filters(request.dataset, request.method, metric=request.metric))
-    make = partial(_new_job, service, cells.serial, view, request)
+
+    def make() -> NewJob:
+        return _new_job(service, cells, request)[0]
+
     return get(service, accept_once(service, make, owner, idempotency_key, [experiment, request.model_dump()]))
 
 
-def _new_job(service: Service, experiment: int, view: View, request: AnalysisRequest) -> NewJob:
+def validate(service: Service, experiment: str, request: AnalysisRequest) -> Estimate:
+    """Checks the request as `create` would, and stores nothing."""
+    return _new_job(service, StoredCells(service, experiment), request)[1]
+
+
+def _new_job(service: Service, cells: StoredCells, request: AnalysisRequest) -> tuple[NewJob, Estimate]:
+    view = View(cells, Filters(request.dataset, request.method, metric=request.metric))
     kind = ANALYSES[request.kind]
     taken = list(kind.options.model_fields)
     given = request.model_dump(exclude_none=True, include=set(_OPTIONS))
@@ -111,16 +129,35 @@ def _new_job(service: Service, experiment: int, view: View, request: AnalysisReq
     limit = service.settings.max_experiment_cells
     if stage.cells > limit:
         raise Invalid.at(taken[0], f"That makes {stage.cells:,} cells, and the limit is {limit:,}. Ask for fewer.")
+    estimate = _estimate(service, cells, track, stage, f"ask for fewer {taken[0]}")
+    estimate.warnings += notices
     job = Analysis(
         id=f"an_{secrets.token_hex(8)}",
         name=request.kind,
-        parent=experiment,
+        parent=cells.serial,
         entry=track.entry.index,
         method=track.method,
         spec=settings,
-        warnings=[notice.model_dump() for notice in notices],
+        warnings=[notice.model_dump() for notice in estimate.warnings],
+        estimated_seconds=estimate.estimated_seconds,
     )
-    return NewJob(job, {(track.entry.index, track.method): [stage]})
+    return NewJob(job, {(track.entry.index, track.method): [stage]}), estimate
+
+
+def _estimate(service: Service, cells: StoredCells, track: TrackView, stage: Stage, fewer: str) -> Estimate:
+    """The analysis's estimate, corrected by what the method's fits took in the experiment."""
+    entry = track.entry
+    shortcuts = definition.load(service, cells.serial).shortcuts
+    workforce = Workforce.of(service, stage.track.distributions(), shortcuts=shortcuts)
+    facts = entry.facts[len(entry.facts) // 2]
+    folds = FoldShares.of(entry.folds(facts.split), facts.train_rows) if facts.folds else FoldShares(1, 0)
+    costs = TrackCosts(stage.track, shapes_of(entry.problem, entry.table), folds, workforce.trainer)
+    correction = 1.0
+    # Very short times say more about the start of a trainer than about its fits.
+    if _SHORTEST_TIMED_SECONDS < (timed := cells.seconds(track)) < math.inf:
+        with suppress(Unmeasured):
+            correction = timed * workforce.capacity.speed / (costs.double_loop().seconds * len(entry.facts))
+    return workforce.estimate([TrackWork(entry.name, [stage], costs, correction)], fewer)
 
 
 def get(service: Service, id: str) -> AnalysisInfo:
@@ -144,6 +181,7 @@ def get(service: Service, id: str) -> AnalysisInfo:
         progress=state.progress,
         failed_cells=job.failed,
         reused_cells=job.reused,
+        estimated_seconds=job.estimated_seconds,
         seconds_left=state.seconds_left,
         error=job.error,
         verdict=verdict,

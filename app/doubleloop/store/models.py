@@ -109,6 +109,8 @@ class Job(Base):
     reused: Mapped[int] = mapped_column(default=0)
     # How long slots have worked on it.
     seconds: Mapped[float] = mapped_column(default=0.0)
+    # How long it was expected to take from its submission, if that could be told.
+    estimated_seconds: Mapped[float | None]
     # The distributions that a worker needs for it, beyond those that every job needs.
     plugins: Mapped[JsonList]
     # Those of the first worker to claim a unit. No worker with others may claim one.
@@ -417,6 +419,8 @@ class Worker(Base):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     slots: Mapped[int]
+    # Of each slot, beside the machine of `costs/rates.json`. Null until it is measured.
+    speed: Mapped[float | None]
     versions: Mapped[Json]
     started_at: Mapped[float]
     alive_until: Mapped[float]

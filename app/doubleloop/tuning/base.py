@@ -3,9 +3,11 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
+
+import numpy as np
 
 from doubleloop.arrays import Floats
 from doubleloop.errors import Fault
@@ -63,6 +65,8 @@ class Tuner(Request, ABC):
     is_adaptive: ClassVar[bool] = False
     # Distributions whose version can change what it proposes.
     libraries: ClassVar[tuple[str, ...]] = ()
+    # The processor time that it takes to propose one candidate, where that counts beside a fit.
+    seconds_a_proposal: ClassVar[float] = 0
 
     @abstractmethod
     def spaces(self) -> list[Params]:
@@ -79,6 +83,14 @@ class Tuner(Request, ABC):
     @abstractmethod
     def describe(self, seed: int) -> str:
         """The end of the sentence "It was tuned ...", for the methods paragraph."""
+
+    def likely_rounds(self, start: History) -> list[Round]:
+        """Rounds like those that it will propose from an empty history, to estimate their cost before any fit."""
+        history = start
+        while proposed := self.propose(history):
+            ties = np.zeros(len(proposed.candidates))
+            history = replace(history, rounds=[*history.rounds, proposed], merits=[*history.merits, ties])
+        return list(history.rounds)
 
     def parameters(self) -> list[str]:
         """The parameters that it sets, as its candidates order them."""

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ class BayesianSearch(RangeSearch):
     strategy = "bayesian"
     is_adaptive = True
     libraries = ("optuna",)
+    seconds_a_proposal = 0.004
 
     @override
     def round_sizes(self, seed: int) -> list[int]:
@@ -58,6 +60,12 @@ class BayesianSearch(RangeSearch):
             proposed.append(next(candidate for candidate in options if json.dumps(candidate) not in tried))
             tried.add(json.dumps(proposed[-1]))
         return Round(proposed)
+
+    @override
+    def likely_rounds(self, start: History) -> list[Round]:
+        # Random draws stand in for the proposals, which take too long to make.
+        draws = iter(self.distinct_draws(start.seed))
+        return [Round(list(islice(draws, size))) for size in self.round_sizes(start.seed)]
 
     @override
     def describe(self, seed: int) -> str:

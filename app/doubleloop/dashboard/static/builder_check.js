@@ -2,12 +2,13 @@
 import { pathOf, showErrors } from "./binding.js";
 import { form } from "./builder_view.js";
 import { drawText } from "./drawing.js";
+import { showEstimate, showWarnings } from "./estimate.js";
 import { parse, stringify } from "./exact_json.js";
 import { keysOf, valueAt } from "./paths.js";
 import { send } from "./service.js";
 import { write } from "./values.js";
 
-// Gives {spec, name, methods, fits, warnings} for a good spec, and otherwise {errors} or {detail}.
+// Gives {spec, name, methods, fits, estimated_seconds, warnings} for a good spec, and otherwise {errors} or {detail}.
 export async function ask(spec) {
   try {
     const response = await send("/new/check", { body: stringify(spec) });
@@ -58,10 +59,10 @@ function headline({ spec, fits, errors, detail }) {
 export function showAnswer(answer) {
   const { spec, name = "", warnings = [], errors = [] } = answer;
   const plan = spec ? `of ${spec.methods.map((method) => method.name).join(", ")}` : errors[0]?.detail;
-  const items = warnings.map(({ message }) => Object.assign(document.createElement("li"), { textContent: message }));
   drawText(document.getElementById("fits"), headline(answer));
   drawText(document.getElementById("plan"), plan ?? "");
-  document.getElementById("warnings").replaceChildren(...items);
+  showEstimate(document.getElementById("estimate"), answer);
+  showWarnings(document.getElementById("warnings"), warnings);
   form.querySelector("[data-path='/name']").placeholder = name;
   showErrors(form, errors);
   showDefaults(spec);

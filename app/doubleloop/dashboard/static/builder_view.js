@@ -1,7 +1,7 @@
 // Draws every control of the builder from the draft. No control holds anything that the draft does not.
 import { controlsOf, fieldOf } from "./binding.js";
 import { isShown, textAt } from "./draft_part.js";
-import { datasetOf, entriesWithOwn, isReplaced, metricsOnOffer, specOf } from "./draft_spec.js";
+import { datasetOf, entriesWithOwn, isInForce, isReplaced, metricsOnOffer, specOf } from "./draft_spec.js";
 import { drawCopies, drawCount, drawOptions, drawText, drawValue } from "./drawing.js";
 import { parse, stringify } from "./exact_json.js";
 
@@ -50,6 +50,8 @@ function drawDatasets(draft) {
 
 function drawMethods(draft) {
   for (const button of form.querySelectorAll("[name=preset]")) button.checked = button.value === draft.preset;
+  const budget = form.querySelector("[data-path='/budget_seconds']");
+  budget.closest("label").hidden = !isInForce(draft, fieldOf(budget));
   const methods = draft.preset ? [] : draft.methods;
   const rows = drawCopies(byId("methods"), "method", methods.length);
   for (const [index, method] of methods.entries()) {

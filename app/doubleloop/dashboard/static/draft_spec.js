@@ -60,6 +60,12 @@ export function isReplaced(draft, name) {
   return draft.entries.length > 0 && entriesWithOwn(draft, name).length === draft.entries.length;
 }
 
+// Whether a field of the experiment applies. One that does not is neither shown nor sent.
+export function isInForce(draft, field) {
+  const [name] = keysOf(field.path);
+  return name === "budget_seconds" ? draft.preset === "auto" : !isReplaced(draft, name);
+}
+
 // Undefined where only the service can tell, which infers the task of another target.
 export function taskOf(entry, catalogue) {
   if (!isBlank(entry, "/task")) return textAt(entry, "/task");
@@ -106,7 +112,7 @@ export function specOf(draft, catalogue) {
   }
 
   const { fields } = catalogue;
-  const inForce = fields.experiment.filter((field) => !isReplaced(draft, keysOf(field.path)[0]));
+  const inForce = fields.experiment.filter((field) => isInForce(draft, field));
   const { name, ...settings } = readPart("", draft.experiment, inForce, ["/datasets", "/methods", "/metrics"]);
   // In the order in which the JSON is best read.
   const spec = { name, datasets: [], methods: [], ...settings };

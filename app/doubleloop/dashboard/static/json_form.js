@@ -1,16 +1,42 @@
 // A small form that posts its fields as JSON, to the path in its data-post-to.
+// With a path in data-validate-at too, it shows how long the job would take.
 import { clearErrors, controlsOf, fieldOf, showErrors } from "./binding.js";
 import { isShown, objectOf } from "./draft_part.js";
+import { showEstimate, showWarnings } from "./estimate.js";
 import { stringify } from "./exact_json.js";
 import { recalled, remember } from "./memory.js";
 import { curl, showRequest } from "./requests.js";
-import { act, goOn, idempotent } from "./service.js";
+import { act, goOn, idempotent, send } from "./service.js";
+
+const PAUSE_MILLISECONDS = 300;
+
+// A refusal or an outage gives nothing to show. The button says what is wrong, if it is pressed.
+async function estimateOf(path, body) {
+  try {
+    const response = await send(path, { body });
+    return response.ok ? await response.json() : {};
+  } catch {
+    return {};
+  }
+}
 
 function setUp(form) {
   const controls = controlsOf(form);
   const fields = controls.map(fieldOf);
   let request;
   let errors;
+
+  function show(estimate) {
+    showEstimate(form.querySelector(".forecast"), estimate);
+    showWarnings(form.querySelector(".warnings"), estimate.warnings ?? []);
+  }
+
+  // The answer about an earlier request is ignored.
+  async function forecast(asked) {
+    if (asked !== request || errors.length > 0) return;
+    const estimate = await estimateOf(form.dataset.validateAt, asked.body);
+    if (asked === request) show(estimate);
+  }
 
   // Two controls may share a path, of which one is shown at a time. Each depends on a control before it.
   function update() {
@@ -27,6 +53,10 @@ function setUp(form) {
     remember(form.id, texts);
     clearErrors(form);
     showRequest(form, curl(form.dataset.postTo, "--json", request.body));
+    if (form.dataset.validateAt) {
+      show({});
+      setTimeout(forecast, PAUSE_MILLISECONDS, request);
+    }
   }
 
   async function submit(event) {

@@ -39,7 +39,12 @@ class Resolved:
     # By entry and method.
     tracks: dict[tuple[int, int], Track]
     notices: list[Notice]
-    dataset_names: list[str]
+    posed: list[PosedEntry]
+
+    @property
+    def dataset_names(self) -> list[str]:
+        """The names under which its datasets were uploaded."""
+        return [entry.dataset.name or "" for entry in self.posed]
 
     @property
     def cells(self) -> int:
@@ -74,6 +79,9 @@ def resolve_experiment(service: Service, given: ExperimentSpec, *, preview: bool
     if given.methods == "auto":
         given, of_auto = spelled_out(service, given)
     resolver = _Resolver(given, preview=preview)
+    if given.budget_seconds:
+        with resolver.faults.at():
+            raise Invalid.at("budget_seconds", 'Only "methods": "auto" can keep a budget. Use that, or leave it out.')
     if given.webhook:
         with resolver.faults.at():
             webhooks.check_url(service.settings, given.webhook.url)
@@ -91,9 +99,7 @@ def resolve_experiment(service: Service, given: ExperimentSpec, *, preview: bool
         )
     }
     notices = list(dict.fromkeys(of_auto + resolver.notices))
-    resolved = Resolved(
-        _stored_spec(given, posed, methods), planned, tracks, notices, [entry.dataset.name or "" for entry in posed]
-    )
+    resolved = Resolved(_stored_spec(given, posed, methods), planned, tracks, notices, posed)
     limit = service.settings.max_experiment_cells
     if resolved.cells > limit:
         raise Invalid.at(
@@ -209,7 +215,7 @@ class _Resolver:
 
 def _stored_spec(given: ExperimentSpec, posed: list[PosedEntry], methods: list[ResolvedMethod]) -> dict[str, Any]:
     """The spec to store, which can be submitted again as it is. What all datasets share stands once, at the top."""
-    spec = given.model_dump(exclude={"datasets", "methods", "webhook"})
+    spec = given.model_dump(exclude={"datasets", "methods", "webhook", "budget_seconds"})
     entries = [
         entry.spec.model_dump(exclude=set(_PER_DATASET))
         | entry.spec.model_dump(include=set(_PER_DATASET), exclude_none=True)

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
+from doubleloop.costs.advice import FORECASTS
 from doubleloop.errors import listed, quoted
 from doubleloop.services.context import moment
 from doubleloop.services.experiments.awaiting import awaited
@@ -54,7 +55,8 @@ class ExperimentInfo(BaseModel):
     progress: Progress
     failed_cells: int
     reused_cells: int
-    seconds_left: float | None = Field(description="An estimate. Null until each method has been timed.")
+    estimated_seconds: float | None = Field(description="The whole time, as it was estimated at submission.")
+    seconds_left: float | None = Field(description="From that estimate, and once each method is timed, from its times.")
     without_results: list[MissingResult] = Field(description="Methods that failed on every split of a dataset.")
     awaiting: list[str] = Field([], description="External methods whose predictions lack some splits.")
     warnings: list[Notice]
@@ -94,6 +96,7 @@ def _info(session: Session, experiment: Experiment, state: JobState) -> Experime
         progress=state.progress,
         failed_cells=experiment.failed,
         reused_cells=experiment.reused,
+        estimated_seconds=experiment.estimated_seconds,
         seconds_left=state.seconds_left,
         without_results=state.without_results,
         awaiting=list(dict.fromkeys(method for method, _ in lacking)),
@@ -144,9 +147,18 @@ def _state(job: Job, spec: dict[str, Any], stages: Sequence[StageProgress], slot
             of_failures.append(Notice(code="failed_cells", message=f"{subject}: {_failures(job, of_track)}. {error}"))
         of_fits += _notes(subject, of_track)
     warnings = [*of_no_results, *of_failures, *_of_no_workers(job, slots), *_stored_warnings(job), *of_fits]
-    work = seconds_left(stages) if job.status == "running" and slots else None
     progress = Progress(done=max(job.done, job.done_before_restart), total=job.total)
-    return JobState(progress, None if work is None else round(work / slots, 1), missing, warnings)
+    return JobState(progress, _seconds_left(job, stages, slots), missing, warnings)
+
+
+def _seconds_left(job: Job, stages: Sequence[StageProgress], slots: float) -> float | None:
+    if job.status != "running" or not slots:
+        return None
+    if (work := seconds_left(stages)) is not None:
+        return round(work / slots, 1)
+    # An estimate that the job has outlasted says nothing more.
+    left = (job.estimated_seconds or 0) - job.seconds / slots
+    return round(left, 1) if left > 0 else None
 
 
 def _failures(job: Job, stages: Sequence[StageProgress]) -> str:
@@ -174,6 +186,8 @@ def _of_no_workers(job: Job, slots: float) -> Iterator[Notice]:
 
 def _stored_warnings(job: Job) -> Iterator[Notice]:
     for notice, times in Counter(Notice(**warning) for warning in job.warnings).items():
+        if notice.code in FORECASTS and job.status not in ACTIVE:
+            continue
         if times > 1:
             yield notice.model_copy(update={"message": f"{notice.message} That happened {times} times."})
         else:

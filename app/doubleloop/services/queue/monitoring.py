@@ -17,6 +17,9 @@ class WorkerInfo(BaseModel):
     id: str
     slots: int
     busy: int
+    speed: float | None = Field(
+        description="Of each slot, as estimates take it: 1 is usual. Null until it is measured."
+    )
     versions: dict[str, str]
     kernels: dict[str, bool] = Field(
         description="Whether each compiled kernel is on. One that is off costs only time. Empty until a slot is ready."
@@ -40,6 +43,7 @@ def workers(service: Service) -> list[WorkerInfo]:
                 id=row.id,
                 slots=row.slots,
                 busy=held,
+                speed=row.speed,
                 versions=versions_in(row.versions),
                 kernels=kernels_in(row.versions),
                 started_at=moment(row.started_at),

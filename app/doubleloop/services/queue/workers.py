@@ -1,5 +1,6 @@
 """Which workers live, and what each can run."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlalchemy import delete, func, select, update
@@ -34,6 +35,12 @@ def live_workers(session: Session) -> list[Identity]:
     return [Identity(id, versions_in(installed)) for id, installed in session.execute(live)]
 
 
+def able_workers(session: Session, distributions: Collection[str]) -> list[Worker]:
+    """The rows of the live workers that have all these distributions."""
+    live = session.scalars(select(Worker).where(Worker.alive_until > Now(), Worker.slots > 0))
+    return [worker for worker in live if all(name in worker.versions for name in distributions)]
+
+
 def versions_in(installed: dict[str, str]) -> dict[str, str]:
     """The versions, from the column `versions` of a worker's row."""
     return {name: version for name, version in installed.items() if not name.startswith(_KERNEL)}
@@ -44,14 +51,19 @@ def kernels_in(installed: dict[str, str]) -> dict[str, bool]:
     return {name.removeprefix(_KERNEL): state == "on" for name, state in installed.items() if name.startswith(_KERNEL)}
 
 
-def report_alive(service: Service, worker: Identity, slots: int, kernels: dict[str, bool]) -> None:
+def report_alive(service: Service, worker: Identity, slots: int, kernels: dict[str, bool], speed: float | None) -> None:
     """Lists the worker as alive for one more lease."""
     installed = worker.versions | {_KERNEL + name: "on" if is_on else "off" for name, is_on in kernels.items()}
-    until = Now() + service.settings.lease_seconds
+    state = {
+        "slots": slots,
+        "speed": speed,
+        "versions": installed,
+        "alive_until": Now() + service.settings.lease_seconds,
+    }
     with service.database.write() as session:
-        beat = update(Worker).where(Worker.id == worker.id).values(alive_until=until, slots=slots, versions=installed)
+        beat = update(Worker).where(Worker.id == worker.id).values(state)
         if session.scalar(beat.returning(Worker.id)) is None:
-            session.add(Worker(id=worker.id, slots=slots, versions=installed, started_at=Now(), alive_until=until))
+            session.add(Worker(id=worker.id, started_at=Now(), **state))
 
 
 def report_gone(service: Service, worker: Identity) -> None:

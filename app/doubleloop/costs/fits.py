@@ -1,0 +1,123 @@
+"""What it takes to fit some candidates on one fold: their steps, their estimator, and what wraps them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from doubleloop.costs.catalogue import ENCODING, formula_of
+from doubleloop.costs.cost import Cost, side_by_side
+from doubleloop.costs.formula import Formula
+from doubleloop.costs.rates import Unmeasured, Way, amounts_of, is_measured, seconds_of
+from doubleloop.costs.sampling import Block, Sample
+from doubleloop.costs.shape import Shape
+from doubleloop.costs.steps import encoding_params
+from doubleloop.learners import catalogue
+from doubleloop.learners.base import Learner
+from doubleloop.learners.recipes import Recipe
+from doubleloop.resampling.base import INNER_FOLDS
+from doubleloop.spec.base import Params
+from doubleloop.tasks.base import Task
+
+# A trainer that has loaded the libraries, and the copies of the rows that a pipeline makes.
+_IDLE_BYTES = 250 << 20
+_COPIES = 3
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """The conditions under which fits are made."""
+
+    shortcuts: bool
+    memory_bytes: int
+    # By the name of the shortcut's module.
+    kernels_off: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class FoldCosts:
+    """The costs of one task's fits in one kind of trainer. Raises Unmeasured for a plug-in."""
+
+    task: Task
+    trainer: Trainer
+
+    def of(self, sample: Sample, shape: Shape, way: Way, *, with_probabilities: bool) -> Cost:
+        """The cost of the sample's candidates on one fold, with the further fits of any wrappers."""
+        recipe = sample.blocks[0].recipes[0]
+        cost = self._wrapped(sample, recipe.for_classes, shape, way)
+        if with_probabilities and recipe.for_probabilities:
+            calibrated = self._wrapped(sample, recipe.for_probabilities, shape, way)
+            return side_by_side([cost, calibrated])
+        return cost
+
+    def _wrapped(self, sample: Sample, recipe: Recipe, shape: Shape, way: Way) -> Cost:
+        if wrapper := recipe.threshold or recipe.calibration:
+            inside = replace(recipe, threshold=None) if recipe.threshold else replace(recipe, calibration=None)
+            folds = wrapper.folds or INNER_FOLDS
+            on_fold = shape.divided(shape.rows * (1 - 1 / folds), shape.rows / folds)
+            of_fold = self._wrapped(sample, inside, on_fold, "plain")
+            of_all = self._wrapped(sample, inside, shape, "plain")
+            return Cost(folds * of_fold.seconds + of_all.seconds, folds * of_fold.span + of_all.span, of_all.memory)
+        way = way if self.trainer.shortcuts else "plain"
+        costs = [self._block(sample, block, shape, way) for block in sample.blocks]
+        return side_by_side(costs).times(sample.block_count / len(costs))
+
+    def _block(self, sample: Sample, block: Block, shape: Shape, way: Way) -> Cost:
+        first = block.recipes[0]
+        parts = [(ENCODING, None, encoding_params(first))]
+        parts += [(step.name, catalogue.steps()[step.name], step.params) for step in first.steps]  # type: ignore[misc]
+        seconds = 0.0
+        widest = shape.columns
+        for (name, learner, params), runs in zip(parts, sample.step_runs, strict=True):
+            formula = self._formula(name, learner)
+            # With shortcuts, a step is fitted once for all the blocks that have it alike.
+            times = block.cells if way == "plain" else runs / sample.block_count
+            step_way: Way = "plain" if way == "plain" else "inner"
+            seconds += times * self._seconds(name, learner, formula, shape, [params], step_way, 1)
+            shape = formula.leaves(shape, params)
+            widest = max(widest, shape.columns)
+
+        name = first.estimator.name
+        estimator = catalogue.estimators()[name]
+        formula = self._formula(name, estimator)
+        params_of_cells = [recipe.estimator.params for recipe in block.recipes]
+        models = 1
+        if shape.labels and not estimator.native_multilabel:
+            models = shape.labels
+            shape = replace(shape, labels=0, classes=2)
+        way = way if self.task.takes_shortcuts else "plain"
+        seconds += models * self._seconds(name, estimator, formula, shape, params_of_cells, way, block.cells)
+        of_model = models * max(formula.memory(shape, params) for params in params_of_cells)
+        of_rows = _COPIES * 8 * (shape.rows + shape.test_rows) * widest
+        return Cost(seconds, seconds, _IDLE_BYTES + of_rows + of_model)
+
+    def _formula(self, name: str, learner: Learner | None) -> Formula:
+        formula = formula_of(name, self.task.variant)
+        if formula is None or (learner and learner.provider):
+            raise Unmeasured(name)
+        return formula
+
+    def _seconds(
+        self,
+        name: str,
+        learner: Learner | None,
+        formula: Formula,
+        shape: Shape,
+        block: Sequence[Params],
+        way: Way,
+        cells: float,
+    ) -> float:
+        variant = self.task.variant
+        suits = formula.suits_shortcut(shape, block[0], self.trainer.memory_bytes)
+        if not (suits and is_measured(name, variant, way) and self._has_kernel(learner)):
+            way = "plain"
+        return seconds_of(amounts_of(formula, shape, block, way, cells), name, variant, way)
+
+    def _has_kernel(self, learner: Learner | None) -> bool:
+        module = ((learner and learner.shortcut) or "").partition(":")[0]
+        return module.rpartition(".")[2] not in self.trainer.kernels_off
+
+
+def mean_cost(costs: Sequence[Cost]) -> Cost:
+    """The cost of whichever of these it turns out to be. The memory is the most that any takes."""
+    seconds = fmean(cost.seconds for cost in costs)
+    return Cost(seconds, fmean(cost.span for cost in costs), max(cost.memory for cost in costs))

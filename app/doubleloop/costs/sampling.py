@@ -1,0 +1,65 @@
+"""A few candidates that stand for all of a round's, so that a search of any size is costed at once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from doubleloop.costs.shape import spread
+from doubleloop.learners import catalogue
+from doubleloop.learners.recipes import Recipe, locate
+from doubleloop.spec.base import Params
+from doubleloop.stages.track import Track
+
+_MOST_BLOCKS = 16
+_MOST_OF_A_BLOCK = 8
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some recipes of a block whose cells share their work, and how many cells it has."""
+
+    recipes: list[Recipe]
+    cells: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some of a round's blocks."""
+
+    blocks: list[Block]
+    block_count: int
+    # How often the encoding, and then each step, is fitted on one fold if the blocks share them.
+    step_runs: list[int]
+
+    def singles(self) -> list["Sample"]:
+        """Some of its candidates, each as if it were fitted alone."""
+        recipes = [recipe for block in self.blocks for recipe in block.recipes]
+        return [Sample([Block([recipe], 1)], 1, [1] * len(self.step_runs)) for recipe in spread(recipes, _MOST_BLOCKS)]
+
+
+def sample_of(track: Track, candidates: Sequence[Params]) -> Sample:
+    """The sample of these candidates of a track."""
+    method = track.method
+    places = {key: locate(method, key) for key in set().union(*candidates)}
+    axes = catalogue.estimators()[method.estimator].shared_axes
+    apart = sorted(key for key, (step, _, name) in places.items() if step or name not in axes)
+    by_block = defaultdict(list)
+    for candidate in candidates:
+        by_block[_values(candidate, apart)].append(candidate)
+    blocks = [
+        Block([track.recipe(candidate) for candidate in spread(block, _MOST_OF_A_BLOCK)], len(block))
+        for block in spread(list(by_block.values()), _MOST_BLOCKS)
+    ]
+    step_runs = [1]
+    earlier: list[str] = []
+    for item in method.preprocess:
+        so_far = earlier + [key for key, (step, _, _) in places.items() if step == item.step]
+        # A step's shortcut does its work once for all values of its own parameters.
+        deciding = earlier if catalogue.steps()[item.step].shortcut else so_far
+        step_runs.append(len({_values(block[0], deciding) for block in by_block.values()}))
+        earlier = so_far
+    return Sample(blocks, len(by_block), step_runs)
+
+
+def _values(candidate: Params, keys: Sequence[str]) -> str:
+    return repr([candidate.get(key) for key in keys])

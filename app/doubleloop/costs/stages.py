@@ -1,0 +1,78 @@
+"""What each kind of stage takes. One that is not registered here leaves its job without an estimate."""
+
+from dataclasses import replace
+from functools import singledispatch
+
+from doubleloop.costs.cost import Cost, side_by_side
+from doubleloop.costs.rates import Unmeasured
+from doubleloop.costs.tracks import TrackCosts
+from doubleloop.stages.base import Stage
+from doubleloop.stages.combination import CombinationStage
+from doubleloop.stages.confound_check import ConfoundCheckStage
+from doubleloop.stages.importance import ImportanceStage
+from doubleloop.stages.inner import InnerStage
+from doubleloop.stages.learning_curve import LearningCurveStage
+from doubleloop.stages.out_of_fold import OutOfFoldStage
+from doubleloop.stages.outer import OuterStage
+from doubleloop.stages.permutation import PermutationStage
+
+# To read, weigh and score one member's predictions for one row.
+_SECONDS_TO_COMBINE_A_ROW = 1e-6
+_SECONDS_TO_COMBINE_A_MEMBER = 0.004
+# To score one shuffled copy of the test rows, apart from predicting it.
+_SECONDS_A_SHUFFLE = 2e-4
+
+
+@singledispatch
+def cost_of(stage: Stage, costs: TrackCosts) -> Cost:
+    """The cost of a stage's fits, from those of its track. Raises Unmeasured."""
+    raise Unmeasured(stage.name)
+
+
+@cost_of.register
+def _inner(stage: InnerStage, costs: TrackCosts) -> Cost:
+    return costs.search().times(len(stage.track.splits))
+
+
+@cost_of.register
+def _out_of_fold(stage: OutOfFoldStage, costs: TrackCosts) -> Cost:
+    # Nothing waits for it but the combination, so it runs beside the outer fits.
+    return replace(costs.out_of_fold().times(len(stage.track.splits)), span=0)
+
+
+@cost_of.register
+def _outer(stage: OuterStage, costs: TrackCosts) -> Cost:
+    return costs.winner().times(stage.cells)
+
+
+@cost_of.register
+def _combination(stage: CombinationStage, costs: TrackCosts) -> Cost:
+    of_member = _SECONDS_TO_COMBINE_A_MEMBER + _SECONDS_TO_COMBINE_A_ROW * costs.shape.rows * costs.shape.outputs
+    return Cost(of_member * len(stage.track.members)).times(stage.cells)
+
+
+@cost_of.register
+def _confound_check(stage: ConfoundCheckStage, costs: TrackCosts) -> Cost:
+    # One rival is the method again. The others are untuned and have a few columns, which is little beside that.
+    return costs.double_loop().times(len(stage.track.splits))
+
+
+@cost_of.register
+def _permutations(stage: PermutationStage, costs: TrackCosts) -> Cost:
+    _, parts = stage.shape
+    return costs.double_loop().times(len(stage.track.splits) / parts).in_one_slot().times(stage.cells)
+
+
+@cost_of.register
+def _learning_curve(stage: LearningCurveStage, costs: TrackCosts) -> Cost:
+    of_fractions = (replace(costs, share=fraction).double_loop() for fraction in stage.options["fractions"])
+    return side_by_side(of_fractions).times(len(stage.track.splits))
+
+
+@cost_of.register
+def _importance(stage: ImportanceStage, costs: TrackCosts) -> Cost:
+    shuffles = len(stage.options["sets"]) * stage.options["repeats"]
+    of_members = side_by_side(member.plain_winner(shuffles) for member in costs.members())
+    # A combination takes about half of its members.
+    taken = of_members.times(0.5 if len(costs.members()) > 1 else 1)
+    return side_by_side([taken, Cost(shuffles * _SECONDS_A_SHUFFLE)]).in_one_slot().times(len(stage.track.splits))

@@ -1,0 +1,119 @@
+"""What one method's search and fits take on one outer split."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import fmean
+
+from doubleloop.costs.cost import Cost, in_turn, side_by_side
+from doubleloop.costs.fits import FoldCosts, Trainer, mean_cost
+from doubleloop.costs.sampling import Sample, sample_of
+from doubleloop.costs.shape import Shape, spread
+from doubleloop.methods.spec import Method
+from doubleloop.resampling.splits import Splits
+from doubleloop.stages.track import Track
+from doubleloop.tasks import METRICS
+from doubleloop.tuning.base import History, Round
+
+_FOLDS_SEEN = 5
+
+
+@dataclass(frozen=True)
+class FoldShares:
+    """The shares of a split's training rows that an average inner fold trains on, and tests."""
+
+    train: float
+    test: float
+
+    @classmethod
+    def of(cls, folds: Splits, rows: int) -> "FoldShares":
+        """Those of these folds of so many rows."""
+        sides = [folds[fold] for fold in spread(range(len(folds)), _FOLDS_SEEN)]
+        return cls(fmean(len(train) for train, _ in sides) / rows, fmean(len(test) for _, test in sides) / rows)
+
+
+@dataclass(frozen=True)
+class TrackCosts:
+    """The costs of a track on its average split, whose training rows may be cut to a `share`."""
+
+    track: Track
+    # The shape of the whole table, as a method sees it.
+    shape_for: Callable[[Method], Shape]
+    folds: FoldShares
+    trainer: Trainer
+    share: float = 1
+    # Whether the dearest candidate is taken to win, and not an average one.
+    is_cautious: bool = False
+
+    @cached_property
+    def shape(self) -> Shape:
+        """The shape of an outer fit."""
+        splits = self.track.splits
+        rows = self.share * fmean(facts.train_rows for facts in splits)
+        return self.shape_for(self.track.method).divided(rows, fmean(facts.test_rows for facts in splits))
+
+    @cached_property
+    def fold_count(self) -> float:
+        """The inner folds of a split."""
+        return fmean(facts.folds for facts in self.track.splits)
+
+    def members(self) -> list["TrackCosts"]:
+        """The costs of a combination's members; or else only these."""
+        return [replace(self, track=member) for member in self.track.members.values()] or [self]
+
+    def search(self) -> Cost:
+        """Every candidate on every fold, round by round."""
+        if self.track.tuner is None:
+            return Cost()
+        needs = METRICS[self.track.metrics[0]].needs
+        costs = []
+        for round, sample in self._rounds:
+            shape = replace(self._fold_shape(round.share), with_scores=needs != "predictions")
+            of_fold = self._fits.of(sample, shape, "inner", with_probabilities=needs == "probabilities")
+            proposing = self.track.tuner.seconds_a_proposal * len(round.candidates)
+            costs += [Cost(proposing, proposing), of_fold.times(self.fold_count)]
+        return in_turn(costs)
+
+    def winner(self) -> Cost:
+        """The winner's fit on all the training rows."""
+        return self._of_winner(self.shape)
+
+    def out_of_fold(self) -> Cost:
+        """The winner's fit on each inner fold."""
+        return self._of_winner(self._fold_shape(1)).times(self.fold_count)
+
+    def plain_winner(self, test_copies: float) -> Cost:
+        """The winner's fit without a shortcut, and its predictions for so many copies of the test rows."""
+        plain = replace(self, trainer=replace(self.trainer, shortcuts=False))
+        return plain._of_winner(self.shape.divided(self.shape.rows, test_copies * self.shape.test_rows))
+
+    def double_loop(self) -> Cost:
+        """The search and the winner's fit within one trainer; for a combination, those of its members."""
+        costs = []
+        for member in self.members():
+            needs_folds = bool(self.track.members) and member.track.keeps_out_of_fold
+            costs += [member.search(), member.out_of_fold() if needs_folds else Cost(), member.winner()]
+        return side_by_side(costs).in_one_slot()
+
+    @cached_property
+    def _fits(self) -> FoldCosts:
+        return FoldCosts(self.track.task, self.trainer)
+
+    @cached_property
+    def _rounds(self) -> list[tuple[Round, Sample]]:
+        track = self.track
+        rounds = [Round([{}])]
+        if track.tuner:
+            rows = round(self._fold_shape(1).rows)
+            rounds = track.tuner.likely_rounds(History(track.seed, rows=rows, classes=self.shape.classes))
+        return [(each, sample_of(track, each.candidates)) for each in rounds]
+
+    def _fold_shape(self, share: float) -> Shape:
+        rows = self.shape.rows
+        return self.shape.divided(rows * self.folds.train * share, rows * self.folds.test)
+
+    def _of_winner(self, shape: Shape) -> Cost:
+        _, finalists = self._rounds[-1]
+        costs = [self._fits.of(each, shape, "outer", with_probabilities=True) for each in finalists.singles()]
+        cost = max(costs, key=lambda cost: cost.seconds) if self.is_cautious else mean_cost(costs)
+        return cost.in_one_slot()
