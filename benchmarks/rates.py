@@ -111,7 +111,7 @@ def block_seconds(track: Track, block: list[Params], data: tuple[Problem, Featur
     group = FitGroup(positions[: int(shape.rows)], positions[int(shape.rows) :], [list(recipes)], recipes)
     batch = Batch([group], "predictions" if way == "outer" else "scores", track.metrics, 0, way != "plain")
     times: list[float] = []
-    # Short times are noisy, and the first fit of a learner imports its library.
+    # Short times are noisy.
     while not times or (len(times) < 2 and times[0] < LONG_ENOUGH / 4):
         start = time.process_time()
         errors = [outcome.error for _, outcome, _ in compute(batch, *data, MEMORY_BYTES) if outcome.error]
@@ -181,6 +181,8 @@ def timings_of(name: str, task: Task, way: Way) -> Iterator[Timing]:
     measure = time_estimator if name in ESTIMATORS else time_step
     formula = formula_of(name, task.variant)
     assert formula is not None
+    # The first fit of a learner imports its library.
+    measure(name, task, way, Shape(100, 20, 5, classes=2 if task.variant == "classification" else 0), 0)
     turn = 0
     for columns, rows in LADDERS:
         while rows * columns <= MOST_VALUES and rows <= MOST_ROWS:

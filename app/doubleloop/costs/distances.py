@@ -1,5 +1,7 @@
 """The costs of the estimators that compare rows with rows: kernel SVMs and neighbours."""
 
+import math
+
 from doubleloop.costs.formula import Amounts, Formula
 from doubleloop.costs.shape import Shape
 from doubleloop.spec.base import Params
@@ -8,16 +10,20 @@ from doubleloop.spec.base import Params
 _BYTES_A_PAIR = 3 * 16
 # scikit-learn searches a tree up to this many columns, and otherwise compares all pairs.
 _MOST_COLUMNS_FOR_A_TREE = 15
+# In columns of fewer distinct values, neighbours tie, and each candidate then needs a search of its own.
+_FEW_VALUES = 30
 
 
 def _hardness(shape: Shape, params: Params) -> float:
     """How the solver's steps grow with C. Rows that are easy to separate take few, however large it is."""
     if params["kernel"] == "linear":
-        return float(params["C"] * shape.columns * min(shape.rows / (10 * shape.columns), 1) ** 3) ** 0.8
+        # A plane fits any numbers of as many rows as columns, and separates the classes of several times as many.
+        easy_rows = (10 if shape.classes else 2) * shape.columns
+        return math.pow(params["C"] * shape.columns * min(shape.rows / easy_rows, 1) ** 3, 0.8)
     width = 1 if isinstance(params["gamma"], str) else params["gamma"] * shape.columns
     # A narrow kernel separates any rows, and a wide one acts as a smaller C would.
     effective = params["C"] * width / (1 + width**3)
-    return float(min(effective, 30 * shape.rows / shape.columns**2)) ** 0.7
+    return math.pow(min(effective, 30 * shape.rows / shape.columns**2), 0.7)
 
 
 def _kernel(shape: Shape, params: Params) -> Amounts:
@@ -47,6 +53,11 @@ def _search(shape: Shape, params: Params) -> Amounts:
     return {"pairs": pairs, "products": pairs * shape.columns}
 
 
+def _vote(shape: Shape, params: Params) -> Amounts:
+    again = _search(shape, params) | {"search": 1} if shape.distinct < _FEW_VALUES else {}
+    return {"votes": shape.test_rows * params["n_neighbors"]} | {f"tied_{name}": again[name] for name in again}
+
+
 SVM = Formula(
     _kernel,
     _solver,
@@ -54,8 +65,4 @@ SVM = Formula(
     suits_shortcut=_has_room_for_kernel,
     cheaper="gradient_boosting or a linear model, as a kernel's time grows with the square of the rows",
 )
-NEIGHBOURS = Formula(
-    _search,
-    lambda shape, params: {"votes": shape.test_rows * params["n_neighbors"]},
-    cheaper="fewer columns, or a linear model",
-)
+NEIGHBOURS = Formula(_search, _vote, cheaper="fewer columns, or a linear model")

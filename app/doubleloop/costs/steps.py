@@ -55,6 +55,11 @@ def _after_pca(shape: Shape, params: Params) -> Shape:
     return replace(_keeping(shape, count_of(params["n_components"], most, most)), distinct=MANY_VALUES)
 
 
+def _projection(shape: Shape, params: Params) -> Amounts:
+    kept = _after_pca(shape, params).columns
+    return {"factorised": shape.values * min(shape.rows, shape.columns), "projected": shape.values * kept}
+
+
 def _after_elimination(shape: Shape, params: Params) -> Shape:
     return _keeping(shape, count_of(params["n_features_to_select"], shape.columns, shape.columns / 2))
 
@@ -83,9 +88,9 @@ K_BEST = Formula(
     _scoring, leaves=lambda shape, params: _keeping(shape, count_of(params["k"], shape.columns, shape.columns))
 )
 PERCENTILE = Formula(_scoring, leaves=lambda shape, params: _keeping(shape, shape.columns * params["percentile"] / 100))
-PCA = Formula(each=lambda shape, _: {"factorised": shape.values * min(shape.rows, shape.columns)}, leaves=_after_pca)
+PCA = Formula(each=_projection, leaves=_after_pca)
 ELIMINATION = Formula(_elimination, leaves=_after_elimination, cheaper="a larger step in rfe, such as 0.1")
 SPLINES = Formula(each=_by_column, leaves=_after_splines)
-SMOTE = replace(_with_rows(_OVERSAMPLED), each=lambda shape, _: {"products": shape.rows * shape.values})
+SMOTE = replace(_with_rows(_OVERSAMPLED), each=lambda shape, _: {"pairs": shape.rows**2})
 OVERSAMPLE = _with_rows(_OVERSAMPLED)
 UNDERSAMPLE = _with_rows(_UNDERSAMPLED)

@@ -120,4 +120,5 @@ def _savings(chosen: Choice, usual: Choice) -> Iterator[str]:
 
 def _loops(design: Design) -> list[str | None]:
     """The outer and the inner loop in words."""
-    return [plan and load(plan.spec).describe(design.posed.problem) for plan in (design.outer, design.inner)]
+    plans = (design.outer, design.inner)
+    return [load(plan.spec).describe(design.posed.problem) if plan else None for plan in plans]
