@@ -42,7 +42,7 @@ from doubleloop_worker.training.shortcuts.guards import warm_kernels
 # Each ladder has so many columns, and its first rows. It triples the rows until a block takes long enough.
 LADDERS = [(5, 200), (12, 100), (30, 150), (100, 120), (1000, 60)]
 LONG_ENOUGH = 0.12
-MOST_VALUES = 2_500_000
+MOST_VALUES = 1_500_000
 MOST_ROWS = 70_000
 MEMORY_BYTES = 4096 << 20
 # By variant: a metric of predictions alone, and one that needs scores.

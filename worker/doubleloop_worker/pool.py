@@ -113,8 +113,8 @@ class WorkerPool:
 
     def _keep_leases(self) -> None:
         # Here, so that the start does not wait for it. Slots beyond the cores only take turns.
-        if self._slots and (speed := measured_speed()):
-            self._speed = speed * min(usable_cores() / len(self._slots), 1)
+        if speed := measured_speed():
+            self._speed = speed / max(len(self._slots) / usable_cores(), 1)
         renewed = -math.inf
         while not self._stopping.wait(_CHECK_SECONDS):
             renew = time.monotonic() - renewed >= self._service.settings.lease_seconds / 4

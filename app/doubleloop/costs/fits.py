@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from doubleloop.costs.catalogue import ENCODING, formula_of
-from doubleloop.costs.cost import Cost, side_by_side
+from doubleloop.costs.cost import Cost, in_turn, side_by_side
 from doubleloop.costs.formula import Formula
-from doubleloop.costs.rates import Unmeasured, Way, amounts_of, is_measured, seconds_of
+from doubleloop.costs.rates import Unmeasured, Way, amounts_of, rates_of, seconds_of
 from doubleloop.costs.sampling import Block, Sample
 from doubleloop.costs.shape import Shape
 from doubleloop.costs.steps import encoding_params
@@ -21,6 +21,10 @@ from doubleloop.tasks.base import Task
 # A trainer that has loaded the libraries, and the copies of the rows that a pipeline makes.
 _IDLE_BYTES = 250 << 20
 _COPIES = 3
+# What a wrapper takes to learn from the scores on its folds.
+_SECONDS_A_CALIBRATOR = 0.004
+_SECONDS_A_THRESHOLD = 0.025
+_SECONDS_A_WRAPPED_ROW = 5e-7
 
 
 @dataclass(frozen=True)
@@ -43,28 +47,35 @@ class FoldCosts:
     def of(self, sample: Sample, shape: Shape, way: Way, *, with_probabilities: bool) -> Cost:
         """The cost of the sample's candidates on one fold, with the further fits of any wrappers."""
         recipe = sample.blocks[0].recipes[0]
-        cost = self._wrapped(sample, recipe.for_classes, shape, way)
-        if with_probabilities and recipe.for_probabilities:
-            calibrated = self._wrapped(sample, recipe.for_probabilities, shape, way)
-            return side_by_side([cost, calibrated])
-        return cost
+        way = way if self.trainer.shortcuts else "plain"
+        if not (with_probabilities and recipe.for_probabilities):
+            return self._wrapped(sample, recipe.for_classes, shape, way)
+        calibrated = self._wrapped(sample, recipe.for_probabilities, shape, way)
+        if self.trainer.shortcuts and not recipe.threshold:
+            return calibrated  # Its fit on all the rows gives the classes too.
+        return in_turn([calibrated, self._wrapped(sample, recipe.for_classes, shape, way)])
 
     def _wrapped(self, sample: Sample, recipe: Recipe, shape: Shape, way: Way) -> Cost:
-        if wrapper := recipe.threshold or recipe.calibration:
-            inside = replace(recipe, threshold=None) if recipe.threshold else replace(recipe, calibration=None)
-            folds = wrapper.folds or INNER_FOLDS
-            on_fold = shape.divided(shape.rows * (1 - 1 / folds), shape.rows / folds)
-            of_fold = self._wrapped(sample, inside, on_fold, "plain")
-            of_all = self._wrapped(sample, inside, shape, "plain")
-            return Cost(folds * of_fold.seconds + of_all.seconds, folds * of_fold.span + of_all.span, of_all.memory)
-        way = way if self.trainer.shortcuts else "plain"
+        wrapper = recipe.threshold or recipe.calibration
+        if wrapper is None:
+            return self._unwrapped(sample, shape, way)
+        inside = replace(recipe, threshold=None) if recipe.threshold else replace(recipe, calibration=None)
+        folds = wrapper.folds or INNER_FOLDS
+        shape = replace(shape, with_scores=True)
+        on_fold = shape.divided(shape.rows * (1 - 1 / folds), shape.rows / folds)
+        of_fold = self._wrapped(sample, inside, on_fold, "plain" if way == "plain" else "inner")
+        learning = _SECONDS_A_THRESHOLD if recipe.threshold else _SECONDS_A_CALIBRATOR
+        of_wrappers = Cost(sample.cells * shape.outputs * (learning + _SECONDS_A_WRAPPED_ROW * shape.rows))
+        return in_turn([*[of_fold] * folds, self._wrapped(sample, inside, shape, way), of_wrappers])
+
+    def _unwrapped(self, sample: Sample, shape: Shape, way: Way) -> Cost:
         costs = [self._block(sample, block, shape, way) for block in sample.blocks]
         return side_by_side(costs).times(sample.block_count / len(costs))
 
     def _block(self, sample: Sample, block: Block, shape: Shape, way: Way) -> Cost:
         first = block.recipes[0]
-        parts = [(ENCODING, None, encoding_params(first))]
-        parts += [(step.name, catalogue.steps()[step.name], step.params) for step in first.steps]  # type: ignore[misc]
+        parts: list[tuple[str, Learner | None, Params]] = [(ENCODING, None, encoding_params(first))]
+        parts += [(step.name, catalogue.steps()[step.name], step.params) for step in first.steps]
         seconds = 0.0
         widest = shape.columns
         for (name, learner, params), runs in zip(parts, sample.step_runs, strict=True):
@@ -108,7 +119,7 @@ class FoldCosts:
     ) -> float:
         variant = self.task.variant
         suits = formula.suits_shortcut(shape, block[0], self.trainer.memory_bytes)
-        if not (suits and is_measured(name, variant, way) and self._has_kernel(learner)):
+        if not (suits and rates_of(name, variant, way) and self._has_kernel(learner)):
             way = "plain"
         return seconds_of(amounts_of(formula, shape, block, way, cells), name, variant, way)
 

@@ -1,7 +1,7 @@
 """The processor seconds that each amount of work takes on the reference machine, from `benchmarks/rates.py`."""
 
 import json
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -31,11 +31,12 @@ def rates() -> dict[str, dict[str, float]]:
 def amounts_of(formula: Formula, shape: Shape, block: Sequence[Params], way: Way, cells: float) -> Amounts:
     """The work of a block of so many cells, of which `block` may be a sample."""
     weight = cells / len(block)
-    total: Counter[str] = Counter()
+    total: defaultdict[str, float] = defaultdict(float)
     for params in block:
-        total.update({name: weight * amount for name, amount in formula.each(shape, params).items()})
+        for name, amount in formula.each(shape, params).items():
+            total[name] += weight * amount
         for name, amount in (_of_any_fit(shape) | formula.shared(shape, params)).items():
-            total[name] = total[name] + weight * amount if way == "plain" else max(total[name], amount)  # type: ignore[assignment]
+            total[name] = total[name] + weight * amount if way == "plain" else max(total[name], amount)
     scored = cells * shape.test_rows * shape.outputs
     return {**total, "cells": cells, "predicted": scored, "scored": scored if shape.with_scores else 0}
 
@@ -44,19 +45,14 @@ def _of_any_fit(shape: Shape) -> Amounts:
     return {"fit": 1, "values": shape.values}
 
 
+def rates_of(learner: str, variant: str, way: Way) -> dict[str, float] | None:
+    """A learner's rates. One without a shortcut has only plain ones, and a step has the same for any variant."""
+    return rates().get(f"{learner}/{variant}/{way}") or rates().get(f"{learner}/any/{way}")
+
+
 def seconds_of(amounts: Amounts, learner: str, variant: str, way: Way) -> float:
-    """The time of this work. A learner without a shortcut has only plain rates, and most steps one variant's."""
-    for key in (
-        f"{learner}/{variant}/{way}",
-        f"{learner}/any/{way}",
-        f"{learner}/{variant}/plain",
-        f"{learner}/any/plain",
-    ):
-        if key in rates():
-            return sum(rate * amounts.get(name, 0) for name, rate in rates()[key].items())
-    raise Unmeasured(learner)
-
-
-def is_measured(learner: str, variant: str, way: Way) -> bool:
-    """Whether the learner has rates of its own for this way."""
-    return any(f"{learner}/{each}/{way}" in rates() for each in (variant, "any"))
+    """The time of this work. Raises Unmeasured."""
+    measured = rates_of(learner, variant, way)
+    if measured is None:
+        raise Unmeasured(learner)
+    return sum(rate * amounts.get(name, 0) for name, rate in measured.items())

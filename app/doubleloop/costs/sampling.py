@@ -28,13 +28,15 @@ class Sample:
 
     blocks: list[Block]
     block_count: int
+    cells: int
     # How often the encoding, and then each step, is fitted on one fold if the blocks share them.
     step_runs: list[int]
 
     def singles(self) -> list["Sample"]:
         """Some of its candidates, each as if it were fitted alone."""
         recipes = [recipe for block in self.blocks for recipe in block.recipes]
-        return [Sample([Block([recipe], 1)], 1, [1] * len(self.step_runs)) for recipe in spread(recipes, _MOST_BLOCKS)]
+        once = [1] * len(self.step_runs)
+        return [Sample([Block([recipe], 1)], 1, 1, once) for recipe in spread(recipes, _MOST_BLOCKS)]
 
 
 def sample_of(track: Track, candidates: Sequence[Params]) -> Sample:
@@ -58,7 +60,7 @@ def sample_of(track: Track, candidates: Sequence[Params]) -> Sample:
         deciding = earlier if catalogue.steps()[item.step].shortcut else so_far
         step_runs.append(len({_values(block[0], deciding) for block in by_block.values()}))
         earlier = so_far
-    return Sample(blocks, len(by_block), step_runs)
+    return Sample(blocks, len(by_block), len(candidates), step_runs)
 
 
 def _values(candidate: Params, keys: Sequence[str]) -> str:

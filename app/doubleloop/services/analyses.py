@@ -153,8 +153,9 @@ def _estimate(service: Service, cells: StoredCells, track: TrackView, stage: Sta
     folds = FoldShares.of(entry.folds(facts.split), facts.train_rows) if facts.folds else FoldShares(1, 0)
     costs = TrackCosts(stage.track, shapes_of(entry.problem, entry.table), folds, workforce.trainer)
     correction = 1.0
+    timed = cells.seconds(track)
     # Very short times say more about the start of a trainer than about its fits.
-    if _SHORTEST_TIMED_SECONDS < (timed := cells.seconds(track)) < math.inf:
+    if _SHORTEST_TIMED_SECONDS < timed < math.inf:
         with suppress(Unmeasured):
             correction = timed * workforce.capacity.speed / (costs.double_loop().seconds * len(entry.facts))
     return workforce.estimate([TrackWork(entry.name, [stage], costs, correction)], fewer)

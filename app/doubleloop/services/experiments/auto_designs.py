@@ -87,7 +87,8 @@ def _loops(
             possible.append(outer)
             # An outer loop in time, for one, decides how the inner loop must divide its rows.
             is_free = asked_inner is None and not load(outer.spec).inner_defaults({})
-            if is_free and (cheaper := inner_loop(problem, effort)):
+            cheaper = inner_loop(problem, effort)
+            if is_free and cheaper:
                 with suppress(Invalid):
                     return outer, plan_inner(problem, outer, cheaper, seed, posed.table, tuned=True)
             return outer, plan_inner(problem, outer, asked_inner, seed, posed.table, tuned=True)

@@ -49,7 +49,8 @@ def within_budget(service: Service, given: ExperimentSpec, choices: Choices) -> 
     if savings := list(_savings(at_most_usual, choices.at(USUAL))):
         message = f"To end within {budget}, auto {'; '.join(savings)}. A larger budget_seconds brings that back."
         notices.append(Notice(code="auto_budget", message=message))
-    if given.budget_seconds < (seconds := timer.seconds(chosen)) < math.inf:
+    seconds = timer.seconds(chosen)
+    if given.budget_seconds < seconds < math.inf:
         message = f"Even the least that auto runs will take about {duration(seconds)}, and the budget is {budget}."
         notices.append(Notice(code="over_budget", message=message))
     return chosen, notices
