@@ -29,7 +29,7 @@ def embedded_workers(service: Service) -> Iterator[None]:
             # The lock shows that whoever held units before is dead, so nothing waits for a lease.
             recovery.reap(service, everything=True)
         pool = WorkerPool(service, service.settings.workers)
-        scheduler = Scheduler(service, pool.call_all)
+        scheduler = Scheduler(service, pool.call_all, pool.has_idle_slot)
         pool.start()
         stack.callback(pool.stop)
         # For the same reason, no worker with the versions from before an upgrade will come back.

@@ -57,6 +57,10 @@ class WorkerPool:
             self._dismiss_calls()
         return done
 
+    def has_idle_slot(self) -> bool:
+        """Whether any slot holds no unit."""
+        return any(slot.held is None for slot in self._slots)
+
     def call_all(self) -> None:
         """Wakes every idle slot."""
         idle = [slot for slot in self._slots if slot.held is None]

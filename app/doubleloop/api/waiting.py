@@ -3,6 +3,8 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Query, Response
@@ -17,6 +19,8 @@ from doubleloop.services.context import Service
 from doubleloop.store.models import ACTIVE
 
 _KEEP_ALIVE_SECONDS = 15
+_SHORTEST_PAUSE_SECONDS = 0.02
+_LONGEST_PAUSE_SECONDS = 0.25
 
 
 class WaitQuery(Parameters):
@@ -27,10 +31,18 @@ class WaitQuery(Parameters):
     async def until_ended(self, service: Service, id: str) -> bool:
         """Whether the job was seen to end within `wait` seconds. It returns as soon as that happens."""
         started = time.monotonic()
-        while (waited := time.monotonic() - started) < self.wait:
-            if not await run_in_threadpool(jobs.is_unfinished, service, id):
-                return True
-            await asyncio.sleep(min(max(waited / 50, 0.02), 0.25, self.wait - waited))
+        may_have_ended = asyncio.Event()
+        wake = partial(asyncio.get_running_loop().call_soon_threadsafe, may_have_ended.set)
+        # Workers in other processes cannot wake it, so only then is the database asked often.
+        shortest = _SHORTEST_PAUSE_SECONDS if service.settings.broker_url else _LONGEST_PAUSE_SECONDS
+        with service.endings.listening(id, wake):
+            while (waited := time.monotonic() - started) < self.wait:
+                may_have_ended.clear()
+                if not await run_in_threadpool(jobs.is_unfinished, service, id):
+                    return True
+                pause = min(max(waited / 50, shortest), _LONGEST_PAUSE_SECONDS, self.wait - waited)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(may_have_ended.wait(), pause)
         return False
 
 

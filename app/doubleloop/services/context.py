@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 from cachetools import LRUCache
 
+from doubleloop.services.endings import Endings
 from doubleloop.settings import Settings
 from doubleloop.store.database import Database
 from doubleloop.store.misplaced import recover_misplaced
@@ -42,6 +43,7 @@ class Service:
     database: Database
     # Set after a commit that may have made work ready. The scheduler waits on it.
     work_may_be_ready: threading.Event = field(default_factory=threading.Event)
+    endings: Endings = field(default_factory=Endings)
     # Bounds the memory that reading large files takes.
     readers: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(2))
     final_models: Recent = field(default_factory=lambda: Recent(2))

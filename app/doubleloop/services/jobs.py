@@ -50,8 +50,7 @@ def lineage(session: Session, job: Job) -> list[Job]:
 
 def is_unfinished(service: Service, id: str) -> bool:
     """Whether the job exists, and is queued or running."""
-    with service.database.read() as session:
-        return is_printable(id) and session.scalar(_STATUS, {"id": id}) in ACTIVE
+    return is_printable(id) and any(job.status in ACTIVE for job in service.database.rows(_STATUS, {"id": id}))
 
 
 def of_parent(

@@ -5,12 +5,12 @@ import sqlite3
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Double, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Double, Engine, Executable, create_engine, event, make_url
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
@@ -66,7 +66,9 @@ class Database:
                 connect_args=_postgresql_options(parsed, lease_seconds),
             )
             self._writer = nullcontext()
-        self._writing_engine = self.engine.execution_options(writes=True)
+        # A transaction that reads and then writes can fail at once, despite the timeout, unless it locks first.
+        self._writing_engine = self.engine.execution_options(sqlite_begin="BEGIN IMMEDIATE")
+        self._querying_engine = self.engine.execution_options(sqlite_begin=None)
         self._full_until = 0.0
 
     @contextmanager
@@ -75,12 +77,28 @@ class Database:
         with Session(self.engine, expire_on_commit=False) as session:
             yield session
 
+    def rows(self, query: Executable, values: Mapping[str, Any] | None = None) -> Sequence[Any]:
+        """The rows of one query. That needs no session and no transaction, which take longer than a small query."""
+        with self._querying_engine.connect() as connection:
+            return connection.execute(query, values).all()
+
     @contextmanager
     def write(self) -> Iterator[Session]:
         """A session in a transaction, which commits as the block ends unless it raises."""
+        with self._writing(), Session(self._writing_engine, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """As `write`, but with a bare connection, for statements that run so often that a session's cost counts."""
+        with self._writing(), self._writing_engine.begin() as connection:
+            yield connection
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
         try:
-            with self._writer, Session(self._writing_engine, expire_on_commit=False) as session, session.begin():
-                yield session
+            with self._writer:
+                yield
         except OperationalError as error:
             if getattr(error.orig, "sqlstate", None) == _POSTGRESQL_DISK_FULL:
                 self._full_until = time.monotonic() + _FULL_SECONDS
@@ -151,7 +169,7 @@ def _sqlite_engine(url: str) -> Engine:
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
-        # A transaction that reads and then writes can fail at once, despite the timeout, unless it locks first.
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
+        if statement := connection.get_execution_options().get("sqlite_begin", "BEGIN"):
+            connection.exec_driver_sql(statement)
 
     return engine

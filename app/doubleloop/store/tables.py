@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import insert, select
+from sqlalchemy import bindparam, insert, select
 
 from doubleloop.data.lines import Lines
 from doubleloop.data.table import Column, Table
@@ -16,6 +16,12 @@ from doubleloop.store.models import Dataset, DatasetChunk
 # Part of the stored format.
 _CHUNK = 1 << 20
 _CHUNKS_A_QUERY = 16
+_CHUNKS = (
+    select(DatasetChunk.data)
+    .where(DatasetChunk.dataset == bindparam("dataset"))
+    .where(DatasetChunk.position.between(bindparam("first"), bindparam("last")))
+    .order_by(DatasetChunk.position)
+)
 
 
 def column_rows(columns: list[Column]) -> list[Any]:
@@ -44,11 +50,9 @@ def open_table(database: Database, dataset: Dataset) -> Table:
         stop = (offset + size - 1) // _CHUNK + 1
         data = bytearray()
         for start in range(first, stop, _CHUNKS_A_QUERY):
-            wanted = DatasetChunk.position.between(start, min(start + _CHUNKS_A_QUERY, stop) - 1)
-            query = select(DatasetChunk.data).where(DatasetChunk.dataset == serial, wanted)
-            with database.read() as session:
-                for chunk in session.scalars(query.order_by(DatasetChunk.position)):
-                    data += chunk
+            wanted = {"dataset": serial, "first": start, "last": min(start + _CHUNKS_A_QUERY, stop) - 1}
+            for chunk in database.rows(_CHUNKS, wanted):
+                data += chunk.data
         if len(data) < offset - first * _CHUNK + size:
             raise NotFound(f"The dataset {name!r} was deleted. Upload it again.")
         return memoryview(data)[offset - first * _CHUNK :][:size]

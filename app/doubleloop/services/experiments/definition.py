@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from typing_extensions import override
 
 from doubleloop.data.table import Table
@@ -27,6 +27,7 @@ from doubleloop.tasks.posing import pose
 from doubleloop.tasks.problem import Problem
 
 _GONE = "The experiment was deleted."
+_FOLDS = select(InnerFolds.folds).filter_by(job=bindparam("job"), entry=bindparam("entry"), split=bindparam("split"))
 
 
 class Entry(base.Entry):
@@ -103,9 +104,8 @@ class Entry(base.Entry):
         return self._folds.get(split, lambda: self._stored_folds(split))
 
     def _stored_folds(self, split: int) -> Splits:
-        with self._database.read() as session:
-            if stored := session.get(InnerFolds, (self.job, self.index, split)):
-                return Splits.from_bytes(stored.folds)
+        if stored := self._database.rows(_FOLDS, {"job": self.job, "entry": self.index, "split": split}):
+            return Splits.from_bytes(stored[0].folds)
         # The folds of a large plan are not stored. Whoever builds them gets the same.
         return super().folds(split)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from doubleloop.arrays import Ints
@@ -25,6 +25,20 @@ from doubleloop.tuning.base import Round
 from doubleloop.tuning.selection import InnerScores
 
 
+def _of_a_split(query: Any) -> Any:
+    """The query for the cells of one track's split, which is given as `TrackRecords._place` gives it."""
+    return query.filter_by(**{name: bindparam(name) for name in ("job", "entry", "method", "split")})
+
+
+_INNER_SCORES = _of_a_split(select(InnerCell.candidate, InnerCell.fold, InnerCell.value, InnerCell.failed)).where(
+    InnerCell.candidate >= bindparam("start"), InnerCell.candidate < bindparam("stop")
+)
+_OUTER_CELL = _of_a_split(
+    select(OuterCell.error, OuterCell.output, OuterCell.terms, OuterCell.inner_score, OuterCell.params)
+)
+_OUT_OF_FOLD = _of_a_split(select(OutOfFoldCell.error, OutOfFoldCell.output)).order_by(OutOfFoldCell.fold)
+
+
 def stored_rounds(session: Session, entry: Entry, method: int, split: int) -> list[Round]:
     """The rounds that an adaptive tuner has proposed for a split so far."""
     query = select(ProposedRound).filter_by(job=entry.job, entry=entry.index, method=method, split=split)
@@ -40,8 +54,8 @@ class TrackRecords:
     database: Database
     entry: Entry
     method: int
-    # A transaction, as the first item, in which the unit is still held. So nothing is stored from before a restart.
-    holding: Callable[[], AbstractContextManager[tuple[Session, Any, Any]]]
+    # A transaction in which the unit is still held. So nothing is stored from before a restart.
+    holding: Callable[[], AbstractContextManager[Session]]
 
     @property
     def problem(self) -> Problem:
@@ -58,16 +72,12 @@ class TrackRecords:
 
     def inner_scores(self, split: int, candidates: range, folds: int) -> InnerScores:
         """The candidates' scores on each fold. A cell is missing only if the job was deleted or started over."""
-        query = select(InnerCell.candidate, InnerCell.fold, InnerCell.value, InnerCell.failed).filter_by(
-            **self._place(split)
-        )
-        query = query.where(InnerCell.candidate >= candidates.start, InnerCell.candidate < candidates.stop)
+        wanted = self._place(split) | {"start": candidates.start, "stop": candidates.stop}
         values = np.full((len(candidates), folds), np.nan)
         failed = np.ones(values.shape, bool)
-        with self.database.read() as session:
-            for candidate, fold, value, has_failed in session.connection().execute(query):
-                values[candidate - candidates.start, fold] = value
-                failed[candidate - candidates.start, fold] = has_failed
+        for candidate, fold, value, has_failed in self.database.rows(_INNER_SCORES, wanted):
+            values[candidate - candidates.start, fold] = value
+            failed[candidate - candidates.start, fold] = has_failed
         return InnerScores(self.entry.metrics[0], values, failed, candidates.start)
 
     def rounds(self, split: int) -> list[Round]:
@@ -77,7 +87,7 @@ class TrackRecords:
 
     def store_round(self, split: int, number: int, proposed: Round) -> Round:
         """Gives the stored round, which is another worker's if that one was first."""
-        with self.holding() as (session, *_):
+        with self.holding() as session:
             stored = stored_rounds(session, self.entry, self.method, split)
             if number < len(stored):
                 return stored[number]
@@ -90,9 +100,7 @@ class TrackRecords:
 
     def outer_outcome(self, split: int) -> Outcome:
         """A split's finished outer cell. It is missing only if the job was deleted or started over."""
-        query = select(OuterCell.error, OuterCell.output, OuterCell.terms, OuterCell.inner_score, OuterCell.params)
-        with self.database.read() as session:
-            cell = session.execute(query.filter_by(**self._place(split))).first()
+        cell = next(iter(self.database.rows(_OUTER_CELL, self._place(split))), None)
         if cell is None:
             return Outcome(error="The job was deleted or started over, so this will never be committed.")
         columns = {"inner_score": cell.inner_score, "params": cell.params}
@@ -100,9 +108,7 @@ class TrackRecords:
 
     def out_of_fold(self, split: int) -> list[Outcome]:
         """A split's finished out-of-fold cells, in the order of the folds."""
-        query = select(OutOfFoldCell.error, OutOfFoldCell.output).filter_by(**self._place(split))
-        with self.database.read() as session:
-            cells = session.execute(query.order_by(OutOfFoldCell.fold)).all()
+        cells = self.database.rows(_OUT_OF_FOLD, self._place(split))
         return [Outcome(error=error, output=output) for error, output in cells]
 
     def missing_codes(self) -> dict[str, list[str]]:

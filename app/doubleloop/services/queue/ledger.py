@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import and_, bindparam, exists, func, insert, select, update
+from sqlalchemy import Connection, Row, and_, bindparam, delete, exists, func, insert, or_, select, update
 from sqlalchemy.orm import Session
 
 from doubleloop.errors import NotFound
@@ -32,32 +32,49 @@ log = logging.getLogger(__name__)
 UNCLAIMED = {"token": None, "worker": None, "lease_until": None}
 _MOST_NOTES = 20
 
-_ITS_STAGE = and_(
-    *(getattr(StageProgress, name) == getattr(Unit, name) for name in ("job", "entry", "method", "stage"))
+# What runs for every unit is built once, and on the bare tables: through a session it would take longer than many fits.
+_JOBS, _STAGES, _UNITS = (Base.metadata.tables[model.__tablename__] for model in (Job, StageProgress, Unit))
+_STAGE_KEY = ("job", "entry", "method", "stage")
+
+_ITS_STAGE = and_(*(_STAGES.c[name] == _UNITS.c[name] for name in _STAGE_KEY))
+_READY = and_(_UNITS.c.token.is_(None), _UNITS.c.start < _STAGES.c.ready)
+_WAITING = select(*_JOBS.c["serial", "owner", "seconds", "versions", "plugins"]).where(
+    or_(*(_JOBS.c.status == status for status in ACTIVE)),
+    exists().where(_UNITS.c.job == _JOBS.c.serial, _ITS_STAGE, _READY),
 )
-_READY = and_(Unit.token.is_(None), Unit.start < StageProgress.ready)
-_WAITING = select(Job.serial, Job.owner, Job.seconds, Job.versions, Job.plugins).where(
-    Job.status.in_(ACTIVE), exists().where(Unit.job == Job.serial, _ITS_STAGE, _READY)
-)
-_LOCKED = select(Job).where(Job.serial == bindparam("serial")).with_for_update()
+_ANY_WAITING = _WAITING.limit(1)
+_THE_JOB = _JOBS.c.serial == bindparam("of_job")
+_LOCKED = select(Job).where(_THE_JOB).with_for_update()
+_JOB_STATE = ("id", "status", "versions", "plugins", "started_at", "total", "done", "failed", "reused", "seconds")
+_LOCKED_STATE = select(*_JOBS.c[_JOB_STATE]).where(_THE_JOB).with_for_update()
 # Untried stages first, for an early estimate of the time left. Then later stages, for early scores; but earlier ones
 # while the job is young, so that a quick one is not cut into many small units.
 _NEXT_UNIT = (
-    select(Unit, Now(), LIVE_SLOTS)
-    .join(StageProgress, _ITS_STAGE)
-    .where(Unit.job == bindparam("serial"), _READY)
-    .order_by(Unit.start > 0, StageProgress.position * bindparam("sign"), Unit.entry, Unit.method, Unit.start)
+    select(_UNITS, Now().label("now"), LIVE_SLOTS.label("slots"))
+    .join(_STAGES, _ITS_STAGE)
+    .where(_UNITS.c.job == bindparam("of_job"), _READY)
+    .order_by(_UNITS.c.start > 0, _STAGES.c.position * bindparam("sign"), *_UNITS.c["entry", "method", "start"])
     .limit(1)
 )
-_STAGES = select(StageProgress).where(StageProgress.job == bindparam("serial")).order_by(*StageProgress.ORDER)
-_METHODS: Any = bindparam("methods", expanding=True)
-_OF_TRACKS = _STAGES.where(StageProgress.entry == bindparam("entry"), StageProgress.method.in_(_METHODS))
-_HELD = select(Unit).where(Unit.token == bindparam("token"))
-_FIRST_UNFINISHED = (
-    select(Unit.method, Unit.stage, func.min(Unit.start))
-    .where(Unit.job == bindparam("serial"), Unit.entry == bindparam("entry"), Unit.method.in_(_METHODS))
-    .group_by(Unit.method, Unit.stage)
+_STAGES_OF_JOB = select(_STAGES).where(_STAGES.c.job == bindparam("of_job")).order_by(*StageProgress.ORDER)
+_FIRST_UNFINISHED = select(func.min(_UNITS.c.start)).where(_ITS_STAGE).scalar_subquery()
+_STAGES_WITH_FRONTS = select(_STAGES, func.coalesce(_FIRST_UNFINISHED, _STAGES.c.total).label("front")).where(
+    _STAGES.c.job == bindparam("of_job"),
+    _STAGES.c.entry == bindparam("of_entry"),
+    _STAGES.c.method.in_(bindparam("of_methods", expanding=True)),
 )
+_HAS_TOKEN = _UNITS.c.token == bindparam("of_token")
+_HELD = select(_UNITS.c.serial).where(_HAS_TOKEN)
+_HAS_OUTER_CELL = select(exists().where(OuterCell.job == bindparam("of_job"), OuterCell.error.is_(None)))
+_ADD_UNIT = insert(_UNITS)
+_REMOVE_HELD = delete(_UNITS).where(_HAS_TOKEN)
+_TAKE_ALL_BACK = update(_UNITS).where(_UNITS.c.job == bindparam("of_job")).values(UNCLAIMED)
+_ADD_CELLS = {name: insert(Base.metadata.tables[stage.table]) for name, stage in STAGES.items()}
+# These set whichever columns they are given values for.
+_CHANGE_JOB = update(_JOBS).where(_THE_JOB)
+_CHANGE_STAGE = update(_STAGES).where(*(_STAGES.c[name] == bindparam(f"of_{name}") for name in _STAGE_KEY))
+_CHANGE_UNIT = update(_UNITS).where(_UNITS.c.serial == bindparam("of_unit"))
+_CHANGE_HELD = update(_UNITS).where(_HAS_TOKEN)
 
 
 @dataclass(frozen=True)
@@ -93,140 +110,149 @@ class Finished:
 
 def has_ready_work(service: Service) -> bool:
     """Whether any job has a unit that could be claimed."""
-    with service.database.read() as session:
-        return session.execute(_WAITING.limit(1)).first() is not None
+    return bool(service.database.rows(_ANY_WAITING))
 
 
 def claim(service: Service, worker: Identity, share: FairShare) -> Claim | None:
     """A unit of the job that deserves it most; or None if this worker can run none."""
-    with service.database.read() as session:
-        jobs = session.execute(_WAITING).all()
+    jobs = service.database.rows(_WAITING)
     waiting = [Waiting(job.serial, job.owner, job.seconds) for job in jobs if worker.can_run(job.versions, job.plugins)]
     while waiting:
         chosen = share.choose(waiting)
         waiting.remove(chosen)
-        with service.database.write() as session:
-            if claimed := _claim_from(service, session, chosen, worker):
+        with service.database.transaction() as connection:
+            if claimed := _claim_from(service, connection, chosen, worker):
                 return claimed
     return None
 
 
 def lock_job(session: Session, serial: int) -> Job | None:
     """The job's row, locked until the transaction ends."""
-    return session.scalar(_LOCKED, {"serial": serial})
+    return session.scalar(_LOCKED, {"of_job": serial})
 
 
-def _claim_from(service: Service, session: Session, waiting: Waiting, worker: Identity) -> Claim | None:
-    job = lock_job(session, waiting.serial)
+def _claim_from(service: Service, connection: Connection, waiting: Waiting, worker: Identity) -> Claim | None:
+    of_job = {"of_job": waiting.serial}
+    job = connection.execute(_LOCKED_STATE, of_job).first()
     if job is None or job.status not in ACTIVE or not worker.can_run(job.versions, job.plugins):
         return None
     sign = 1 if job.seconds < LONGEST_SECONDS else -1
-    if (next_unit := session.execute(_NEXT_UNIT, {"serial": job.serial, "sign": sign}).first()) is None:
+    if (unit := connection.execute(_NEXT_UNIT, of_job | {"sign": sign}).first()) is None:
         return None
-    unit, now, slots = next_unit
-    stage = definition.load(service, job.serial).stage(unit.entry, unit.method, unit.stage)
-    stop = unit_stop(unit, stage, session.scalars(_STAGES, {"serial": job.serial}).all(), slots)
+    stage = definition.load(service, waiting.serial).stage(unit.entry, unit.method, unit.stage)
+    stop = unit_stop(unit, stage, connection.execute(_STAGES_OF_JOB, of_job).all(), unit.slots)
     if stop < unit.stop:
-        session.add(
-            Unit(job=job.serial, entry=unit.entry, method=unit.method, stage=unit.stage, start=stop, stop=unit.stop)
-        )
-    unit.stop = stop
-    unit.token = secrets.token_hex(12)
-    unit.worker = worker.id
-    unit.lease_until = now + service.settings.lease_seconds
-    job.status = "running"
-    job.versions = relevant(worker.versions, job.plugins)
-    job.started_at = job.started_at or now
-    return Claim(unit.token, waiting, job.id, unit.entry, unit.method, unit.stage, unit.start, stop, unit.losses)
+        place = {name: getattr(unit, name) for name in _STAGE_KEY}
+        connection.execute(_ADD_UNIT, place | {"start": stop, "stop": unit.stop})
+    token = secrets.token_hex(12)
+    lease = {"token": token, "worker": worker.id, "lease_until": unit.now + service.settings.lease_seconds}
+    connection.execute(_CHANGE_UNIT, {"of_unit": unit.serial, "stop": stop, **lease})
+    # Versions that are set are this worker's, or it could not have run the job.
+    if job.status != "running" or job.versions is None:
+        versions = relevant(worker.versions, job.plugins)
+        begun = {"status": "running", "versions": versions, "started_at": job.started_at or unit.now}
+        connection.execute(_CHANGE_JOB, of_job | begun)
+    return Claim(token, waiting, job.id, unit.entry, unit.method, unit.stage, unit.start, stop, unit.losses)
 
 
 def still_held(service: Service, claimed: Claim, *, renew: bool) -> bool:
     """Whether the claim stands. With `renew`, its lease starts again."""
-    has_this_token = Unit.token == claimed.token
+    of_token = {"of_token": claimed.token}
     if not renew:
-        with service.database.read() as session:
-            return session.scalar(select(Unit.serial).where(has_this_token)) is not None
-    with service.database.write() as session:
-        extend = update(Unit).where(has_this_token).values(lease_until=Now() + service.settings.lease_seconds)
-        return session.scalar(extend.returning(Unit.serial)) is not None
+        return bool(service.database.rows(_HELD, of_token))
+    with service.database.transaction() as connection:
+        extend = _CHANGE_HELD.values(lease_until=Now() + service.settings.lease_seconds)
+        return connection.execute(extend, of_token).rowcount > 0
 
 
 @contextmanager
-def holding(service: Service, claimed: Claim) -> Iterator[tuple[Session, Job, Unit]]:
+def holding(service: Service, claimed: Claim) -> Iterator[Session]:
     """A transaction with the job locked. Raises NotFound if the unit was cancelled or given to another worker."""
     with service.database.write() as session:
         job = lock_job(session, claimed.job.serial)
-        unit = session.scalar(_HELD, {"token": claimed.token})
-        if unit is None or job is None:
+        if job is None or session.scalar(_HELD, {"of_token": claimed.token}) is None:
             raise NotFound("The unit is no longer held.")
-        yield session, job, unit
+        yield session
 
 
 def finish(service: Service, claimed: Claim, finished: Finished) -> bool:
     """Commits the cells. False if the unit is no longer held, in which case nothing is written."""
-    try:
-        with holding(service, claimed) as (session, job, unit):
-            if finished.rows:
-                # On the connection, because the session's bulk insert parts rows by which of their values are null.
-                session.connection().execute(insert(Base.metadata.tables[STAGES[unit.stage].table]), finished.rows)
-            if unit.start + len(finished.rows) == unit.stop:
-                session.delete(unit)
-            else:
-                rest = {**UNCLAIMED, "start": unit.start + len(finished.rows)}
-                session.execute(update(Unit).where(Unit.serial == unit.serial).values(rest))
-            stages = _update_ready(session, definition.load(service, job.serial), claimed)
-            _count(job, next(progress for progress in stages if progress.stage == claimed.stage), finished)
-            if job.done == job.total:
-                _conclude(session, job)
-    except NotFound:
-        return False
+    serial = claimed.job.serial
+    with service.database.transaction() as connection:
+        job = connection.execute(_LOCKED_STATE, {"of_job": serial}).first()
+        if job is None or not _release(connection, claimed, len(finished.rows)):
+            return False
+        if finished.rows:
+            connection.execute(_ADD_CELLS[claimed.stage], finished.rows)
+        _update_stages(connection, definition.load(service, serial), claimed, finished)
+        counts = _counts(job, finished)
+        of_work = {"reused": job.reused + finished.reused, "seconds": job.seconds + finished.elapsed}
+        connection.execute(_CHANGE_JOB, {"of_job": serial, **counts, **of_work})
+        has_ended = counts["done"] == job.total
+        if has_ended:
+            with Session(connection) as session:
+                _conclude(session, session.get_one(Job, serial))
+                session.flush()
+    if has_ended:
+        service.endings.announce(claimed.job_id)
     return True
 
 
-def _update_ready(session: Session, defined: Definition, claimed: Claim) -> list[StageProgress]:
-    """Works out what is ready in the unit's track, and in those that follow it. Gives the stages of the former.
+def _release(connection: Connection, claimed: Claim, cells: int) -> bool:
+    """Removes so many cells from the front of the unit, and hands back any others. False if the token is gone."""
+    of_token = {"of_token": claimed.token}
+    if claimed.start + cells == claimed.stop:
+        return connection.execute(_REMOVE_HELD, of_token).rowcount > 0
+    return connection.execute(_CHANGE_HELD, {**of_token, **UNCLAIMED, "start": claimed.start + cells}).rowcount > 0
+
+
+def _update_stages(connection: Connection, defined: Definition, claimed: Claim, finished: Finished) -> None:
+    """Counts the unit's cells, and works out what is ready in its track and in those that follow it.
 
     They are all of one job, so its lock covers them.
     """
     tracks = defined.entries[claimed.entry].tracks
     changed = {claimed.method, *(method for method, track in enumerate(tracks) if claimed.method in track.members)}
     consulted = changed.union(*(tracks[method].members for method in changed))
-    place = {"serial": claimed.job.serial, "entry": claimed.entry, "methods": sorted(consulted)}
-    stages = session.scalars(_OF_TRACKS, place).all()
+    of_entry = {"of_job": claimed.job.serial, "of_entry": claimed.entry}
+    stages = connection.execute(_STAGES_WITH_FRONTS, {**of_entry, "of_methods": sorted(consulted)}).all()
     fronts: dict[int, dict[str, int]] = defaultdict(dict)
     for progress in stages:
-        fronts[progress.method][progress.stage] = progress.total
-    for method, name, first_unfinished in session.execute(_FIRST_UNFINISHED, place):
-        fronts[method][name] = first_unfinished
+        fronts[progress.method][progress.stage] = progress.front
     for progress in stages:
-        if progress.method in changed:
-            stage = defined.stage(progress.entry, progress.method, progress.stage)
-            followed = stage.followed_methods() or [progress.method]
-            progress.ready = min(stage.ready(fronts[method]) for method in followed)
-    return [progress for progress in stages if progress.method == claimed.method]
+        if progress.method not in changed:
+            continue
+        stage = defined.stage(progress.entry, progress.method, progress.stage)
+        ready = min(stage.ready(fronts[method]) for method in stage.followed_methods() or [progress.method])
+        values = {"of_method": progress.method, "of_stage": progress.stage, "ready": ready, **of_entry}
+        if (progress.method, progress.stage) == (claimed.method, claimed.stage):
+            connection.execute(_CHANGE_STAGE, values | _stage_counts(progress, finished))
+        elif ready != progress.ready:
+            connection.execute(_CHANGE_STAGE, values)
 
 
-def _count(job: Job, stage: StageProgress, finished: Finished) -> None:
-    for counter in (job, stage):
-        counter.done += len(finished.rows)
-        counter.failed += len(finished.errors)
-    job.reused += finished.reused
-    job.seconds += finished.elapsed
-    stage.timed += finished.timed
-    stage.seconds += finished.seconds
-    stage.first_error = stage.first_error or next(iter(finished.errors), None)
+def _counts(before: Row[Any], finished: Finished) -> dict[str, Any]:
+    """A job's or a stage's counts of cells, with the finished ones added."""
+    return {"done": before.done + len(finished.rows), "failed": before.failed + len(finished.errors)}
+
+
+def _stage_counts(before: Row[Any], finished: Finished) -> dict[str, Any]:
+    counts = _counts(before, finished)
+    counts["timed"] = before.timed + finished.timed
+    counts["seconds"] = before.seconds + finished.seconds
+    counts["first_error"] = before.first_error or next(iter(finished.errors), None)
     if finished.notes:
-        stage.notes = dict((Counter(stage.notes) + finished.notes).most_common(_MOST_NOTES))
+        counts["notes"] = dict((Counter(before.notes) + finished.notes).most_common(_MOST_NOTES))
+    return counts
 
 
 def _conclude(session: Session, job: Job) -> None:
-    stages = session.scalars(_STAGES, {"serial": job.serial}).all()
+    stages = session.execute(_STAGES_OF_JOB, {"of_job": job.serial}).all()
     has_fitted = any(
         progress.failed < progress.total for progress in stages if progress.position == stages[-1].position
     )
     # The predictions of an external method have no stage.
-    has_received = session.scalar(select(exists().where(OuterCell.job == job.serial, OuterCell.error.is_(None))))
-    if has_fitted or has_received:
+    if has_fitted or session.scalar(_HAS_OUTER_CELL, {"of_job": job.serial}):
         end(session, job, "succeeded")
     else:
         first_error = next(progress.first_error for progress in stages if progress.failed)
@@ -238,6 +264,6 @@ def end(session: Session, job: Job, status: str, error: str | None = None) -> No
     job.status = status
     job.error = error
     job.finished_at = Now()
-    session.execute(update(Unit).where(Unit.job == job.serial).values(UNCLAIMED))
+    session.execute(_TAKE_ALL_BACK, {"of_job": job.serial})
     webhooks.enqueue(session, job)
     log.info("The %s ended as %s.", job.kind, status, extra={"experiment": job.id})

@@ -16,10 +16,16 @@ _TICK_SECONDS = 0.5
 class Scheduler:
     """A background thread that wakes idle workers when work is ready, and recovers lost work."""
 
-    def __init__(self, service: Service, announce: Callable[[], None]) -> None:
-        """A scheduler that calls `announce` to wake idle workers, again and again, so a lost call is harmless."""
+    def __init__(
+        self, service: Service, announce: Callable[[], None], may_be_idle: Callable[[], bool] = lambda: True
+    ) -> None:
+        """A scheduler that calls `announce` to wake idle workers, again and again, so a lost call is harmless.
+
+        A busy slot claims its next unit by itself, so it looks for work only if one `may_be_idle`.
+        """
         self._service = service
         self._announce = announce
+        self._may_be_idle = may_be_idle
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="scheduler", daemon=True)
         self._reachable_since = self._recovered_at = time.monotonic()
@@ -67,4 +73,4 @@ class Scheduler:
             for serial, since in self._stranded_since.items():
                 if now - since >= lease:
                     recovery.start_over(self._service, serial)
-        return ledger.has_ready_work(self._service)
+        return self._may_be_idle() and ledger.has_ready_work(self._service)

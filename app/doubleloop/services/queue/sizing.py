@@ -1,13 +1,18 @@
 """Size units of work by what earlier ones cost."""
 
 from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Row
 
 from doubleloop.stages import STAGES
 from doubleloop.stages.base import Stage
-from doubleloop.store.models import StageProgress, Unit
+from doubleloop.store.models import StageProgress
 
 # Long enough that commits cost little, and short enough that another job soon gets its turn.
 LONGEST_SECONDS = 2.0
+# The last units are short, so that slots finish together. Many slots would then queue for the job's lock.
+_SHORTEST_SECONDS_A_SLOT = 0.03
 _SHORTEST_SECONDS = 0.12
 # Cells that are fitted on the same rows share work, so a group this cheap is never parted.
 _CHEAP_GROUP_SECONDS = 0.5
@@ -16,7 +21,7 @@ _MOST_ROW_NUMBERS = 10_000_000
 _SUSPECT_LOSSES = 3
 
 
-def _cell_seconds(stages: Sequence[StageProgress]) -> list[float | None]:
+def _cell_seconds(stages: Sequence[StageProgress | Row[Any]]) -> list[float | None]:
     """The seconds that a cell of each of a job's stages takes. An untimed stage is taken to cost as the one before."""
     latest: dict[tuple[int, int], float] = {}
     costs = []
@@ -38,14 +43,15 @@ def seconds_left(stages: Sequence[StageProgress]) -> float | None:
     return sum(seconds)
 
 
-def unit_stop(unit: Unit, stage: Stage, of_job: Sequence[StageProgress], slots: int) -> int:
-    """Where to end a unit that is cut from the front of this waiting range."""
+def unit_stop(unit: Row[Any], stage: Stage, of_job: Sequence[Row[Any]], slots: int) -> int:
+    """Where to end a unit that is cut from the front of this waiting range. `of_job` has its job's stages."""
     costs = list(zip(of_job, _cell_seconds(of_job), strict=True))
     by_stage = {(other.entry, other.method, other.stage): (other, cost) for other, cost in costs}
     progress, cell_seconds = by_stage[unit.entry, unit.method, unit.stage]
     # Units shrink towards the end, so that all slots finish together.
     left = sum((other.total - other.done) * (cost or 0) for other, cost in costs)
-    budget = min(max(left / (2 * max(slots, 1)), _SHORTEST_SECONDS), LONGEST_SECONDS)
+    shortest = min(_SHORTEST_SECONDS_A_SLOT * slots, _SHORTEST_SECONDS) if slots > 1 else _SHORTEST_SECONDS
+    budget = min(max(left / (2 * max(slots, 1)), shortest), LONGEST_SECONDS)
     width = stage.group_size(unit.start)
     is_suspect = unit.losses >= _SUSPECT_LOSSES
     if is_suspect:
