@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pytest
 
@@ -16,6 +17,7 @@ from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.training.plain import Fold
 from doubleloop_worker.training.shortcuts import forest_sums, guards, interface, shortcut_of
 from doubleloop_worker.training.shortcuts.preprocessing import Prefixes
+from doubleloop_worker.training.shortcuts.trees.histograms import pairwise_sum
 from support.data import fit_plainly, problem_of
 from support.needs import libraries
 
@@ -178,3 +180,16 @@ def test_every_kernel_for_survival_is_trusted_here():
     libraries("scikit-survival")
     names = [f"survival.{name}" for name in ("boosting", "cox", "forest", "ranking_svm")]
     assert guards.check_optional_kernels() == dict.fromkeys(names, True)
+
+
+@numba.njit
+def sum_of_first_place(lines, count):
+    return pairwise_sum(lines, 0, count)
+
+
+@pytest.mark.slow
+def test_the_roots_sum_rounds_as_numpys_does():
+    random = np.random.RandomState(0)
+    for count in range(3, 257):
+        lines = random.normal(size=(random.randint(1, count), 4))
+        assert sum_of_first_place(lines, count) == np.append(lines[:, 0], np.zeros(count - len(lines))).sum()

@@ -4,13 +4,13 @@ Nothing is reordered or fused unless a kernel asks for it, so floating-point res
 """
 
 import hashlib
+import re
 from collections.abc import Callable
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import ir
 from numba.extending import intrinsic, overload_method
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
@@ -25,7 +25,7 @@ _OPTIONS_OF_PARTS = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 def _source_hash() -> str:
     """A hash of this file, and of those beside and below it that hold compiled code."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    of_kernels = [source for source in sources if b"compiling import" in source or b"(NamedTuple)" in source]
+    of_kernels = [source for source in sources if re.search(rb"compiling import|import numba|NamedTuple", source)]
     return hashlib.sha256(b"".join(of_kernels)).hexdigest()[:12]
 
 
@@ -46,7 +46,10 @@ def compiled_loosely(function: Kernel) -> Kernel:
 
 
 def part(function: Kernel) -> Kernel:
-    """The function as machine code that only kernels call. It may neither make an array nor return one."""
+    """The function as machine code that only kernels call. It may neither make an array nor return one.
+
+    No kernel may call itself, as numba crashes when it loads such code from its cache.
+    """
     return cast(Kernel, numba.njit(**_OPTIONS_OF_PARTS)(function))
 
 
@@ -81,36 +84,3 @@ float_of = _instruction(numba.float64(numba.int64), lambda c, b, bits: b.bitcast
 lowest_bit = _instruction(
     numba.int64(numba.int64), lambda c, b, bits: b.cttz(bits, c.get_constant(numba.boolean, True))
 )
-
-
-def _line_at(context: Any, builder: Any, array_type: Any, array: Any, line: Any) -> Any:
-    """A pointer to one line of an array with 4 columns of floats, as a vector."""
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.gep(builder.bitcast(data, _LINE.as_pointer()), [line])
-
-
-def _add_line(_context: Any, target: Any, _at: Any, source: Any, _from: Any, _factor: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        to = _line_at(context, builder, target, *arguments[:2])
-        added = builder.load(_line_at(context, builder, source, *arguments[2:4]), align=8)
-        factors = ir.Constant(_LINE, None)
-        for lane in range(4):
-            factors = builder.insert_element(factors, arguments[4], ir.IntType(32)(lane))
-        builder.store(builder.fadd(builder.load(to, align=8), builder.fmul(added, factors)), to, align=8)
-
-    return numba.void(target, numba.int64, source, numba.int64, numba.float64), emit
-
-
-def _copy_line(_context: Any, target: Any, _at: Any, source: Any, _from: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        copied = builder.load(_line_at(context, builder, source, *arguments[2:]), align=8)
-        builder.store(copied, _line_at(context, builder, target, *arguments[:2]), align=8)
-
-    return numba.void(target, numba.int64, source, numba.int64), emit
-
-
-# For C-ordered arrays with 4 columns of floats, in one instruction each: `target[at] += factor * source[from]`, and
-# `target[at] = source[from]`.
-_LINE = ir.VectorType(ir.DoubleType(), 4)
-add_line = cast(Callable[[Any, Any, Any, Any, float], None], intrinsic(_add_line))
-copy_line = cast(Callable[[Any, Any, Any, Any], None], intrinsic(_copy_line))

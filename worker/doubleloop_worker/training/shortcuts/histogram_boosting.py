@@ -69,7 +69,7 @@ class Binned:
 
 def bytes_needed(model: Any, rows: int, columns: int) -> int:
     """The most memory that the kernel takes for this model."""
-    return columns * (8 * rows + 32 * min(model.max_bins, rows) * _most_leaves(model, rows))
+    return columns * (8 * rows + 36 * min(model.max_bins, rows) * _most_leaves(model, rows))
 
 
 def staged_scores(model: Any, binned: Binned) -> Iterator[Floats]:
@@ -85,29 +85,24 @@ def staged_scores(model: Any, binned: Binned) -> Iterator[Floats]:
     hessians = np.ones_like(gradients)
 
     most_leaves = _most_leaves(model, count)
-    limits = (model.min_samples_leaf, model.max_depth or count, model.l2_regularization, model.learning_rate)
     # numba takes a plain tuple much sooner than a named one.
-    grower = tuple(Grower.of(binned.bins, binned.bin_ends, count, most_leaves, *limits))
+    grower = tuple(Grower.of(binned.bins, binned.bin_ends, count, most_leaves, model))
     masks = _Masks(model, len(binned.bin_ends), 2 * most_leaves)
-    first_bins = binned.bins[:count, 0].astype(np.intp)
-
-    def sum_by_bins(values: Array) -> float:
-        # scikit-learn sums the root over its first column's histogram, which rounds in its own way.
-        return float(np.bincount(first_bins, values, model.max_bins + 1).sum())
+    of_training = scores[:count]
+    of_each_tree = list(zip(gradients.T, hessians.T, scores.T, strict=True))
 
     def merit() -> float:
-        judged, of_judged = (held, scores[count:first_test]) if held else (train, scores[:count])
+        judged, of_judged = (held, scores[count:first_test]) if held else (train, of_training)
         return -float(loss(judged.y, of_judged, judged.weights))
 
     merits = [] if binned.tol is None else [merit()]
     for _ in range(model.max_iter):
         if loss.constant_hessian:
-            loss.gradient(train.y, scores[:count], train.weights, gradients)
+            loss.gradient(train.y, of_training, train.weights, gradients)
         else:
-            loss.gradient_hessian(train.y, scores[:count], train.weights, gradients, hessians)
-        for of_gradients, of_hessians, of_scores in zip(gradients.T, hessians.T, scores.T, strict=True):
-            root_sums = (sum_by_bins(of_gradients), sum_by_bins(of_hessians))
-            masks.use(add_tree(grower, of_gradients, of_hessians, root_sums, masks.ahead, of_scores))
+            loss.gradient_hessian(train.y, of_training, train.weights, gradients, hessians)
+        for of_gradients, of_hessians, of_scores in of_each_tree:
+            masks.use(add_tree(grower, of_gradients, of_hessians, masks.ahead, of_scores))
         yield scores[first_test:]
         if binned.tol is not None:
             merits.append(merit())

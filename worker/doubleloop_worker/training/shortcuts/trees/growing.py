@@ -4,19 +4,21 @@ The trees are CART (Breiman, Friedman, Olshen and Stone 1984), and the forest is
 they must equal those of `DepthFirstTreeBuilder` with `BestSplitter`, so the columns are drawn from its random stream.
 """
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from doubleloop.arrays import Array, Floats, Ints
-from doubleloop_worker.training.shortcuts.compiling import compiled, compiled_method, inlined, part
+from doubleloop_worker.training.shortcuts.compiling import compiled, compiled_method, inlined
 from doubleloop_worker.training.shortcuts.trees.ordering import (
     SAME,
     Columns,
+    SortingRoom,
     divide,
     divide_in_order,
     order_by_rank,
     order_in_place,
+    sorting_room,
 )
 
 LARGEST_SEED = 2**31 - 1
@@ -66,15 +68,23 @@ class Draws(NamedTuple):
     states: Ints
 
 
+# A node holds `rows[start:stop]` of the training rows and `tested[first:last]` of the test rows. It knows how many
+# columns were constant in its parent, and perhaps its impurity.
+_NODE = np.dtype(
+    [(name, np.int64) for name in ("start", "stop", "first", "last", "depth", "constants")] + [("impurity", float)]
+)
+
+
 class _Room(NamedTuple):
     """The arrays that a tree works in."""
 
+    rows: Array
+    tested: Array
+    waiting: Array
     # The columns that are constant in a node come first, and `constant` keeps their order for its descendants.
     columns: Ints
     constant: Ints
-    ordered: Array
-    keys: Array
-    ticks: Ints
+    sorting: SortingRoom
     random_state: Ints
 
 
@@ -83,51 +93,76 @@ def add_trees(data: Columns, criterion: Criterion, limits: Limits, draws: Draws,
     """Grow a tree for each draw, and add its predictions for the columns `test` to `total`."""
     width, count = data.ranks.shape
     room = _Room(
-        np.empty(width, np.int64),
-        np.empty(width, np.int64),
-        np.empty(count, np.uint32),
-        np.empty(count, np.float32),
-        np.zeros(count // 64 + 1, np.int64),
-        np.empty(1, np.int64),
+        rows=np.empty(count, np.uint32),
+        tested=np.empty(len(total), np.uint32),
+        waiting=np.empty(min(limits.depth, count) + 2, _NODE),
+        columns=np.empty(width, np.int64),
+        constant=np.empty(width, np.int64),
+        sorting=sorting_room(count),
+        random_state=np.empty(1, np.int64),
     )
-    rows = np.empty(count, np.uint32)
-    tested = np.empty(len(total), np.uint32)
-    for row in range(len(tested)):
-        tested[row] = row
+    for row in range(len(total)):
+        room.tested[row] = row
     for tree in range(len(draws.states)):
-        weights = draws.weights[tree]
         room.random_state[0] = draws.states[tree]
-        for column in range(width):
-            room.columns[column] = column
-        drawn = 0
-        for row in range(count):
-            rows[drawn] = row
-            drawn += weights[row] > 0
-        # Depth first. A node holds `rows[start:stop]` of the training rows and `tested[first:last]` of the test rows.
-        waiting = [(0, drawn, 0, len(tested), 0, 0, np.nan)]
-        while waiting:
-            start, stop, first, last, depth, constants, known_impurity = waiting.pop()
-            node = rows[start:stop]
-            impurity = criterion.enter(node, weights)
-            if not np.isnan(known_impurity):
-                impurity = known_impurity
-            if depth < limits.depth and len(node) >= limits.split and impurity > _EPSILON:
-                column, threshold, constants = _best_split(data, criterion, limits, node, weights, constants, room)
-                if column >= 0:
-                    if criterion.needs_order():
-                        left = divide_in_order(node, data.values[column], threshold)
-                    else:
-                        left = divide(node, data.values[column], threshold)
-                    is_kept, of_left, of_right = criterion.judge(node, left, weights, impurity)
-                    if is_kept:
-                        middle = first + divide(tested[first:last], test[column], threshold)
-                        waiting.append((start + left, stop, middle, last, depth + 1, constants, of_right))
-                        waiting.append((start, start + left, first, middle, depth + 1, constants, of_left))
-                        continue
-            criterion.add_leaf(node, weights, tested[first:last], total)
+        _add_tree(data, criterion, limits, draws.weights[tree], test, total, room)
 
 
-@part
+@inlined
+def _add_tree(
+    data: Columns, criterion: Criterion, limits: Limits, weights: Floats, test: Array, total: Floats, room: _Room
+) -> None:
+    """Grow one tree depth first, the left side before the right."""
+    for column in range(len(room.columns)):
+        room.columns[column] = column
+    drawn = 0
+    for row in range(len(weights)):
+        room.rows[drawn] = row
+        drawn += weights[row] > 0
+    _set_node(room.waiting[0], 0, drawn, 0, len(total), 0, 0, np.nan)
+    waiting = 1
+    while waiting:
+        waiting -= 1
+        node = room.waiting[waiting]
+        start = node.start
+        first = node.first
+        rows = room.rows[start : node.stop]
+        tested = room.tested[first : node.last]
+        impurity = criterion.enter(rows, weights)
+        if not np.isnan(node.impurity):
+            impurity = node.impurity
+        if node.depth < limits.depth and len(rows) >= limits.split and impurity > _EPSILON:
+            column, threshold, constants = _best_split(data, criterion, limits, rows, weights, node.constants, room)
+            if column >= 0:
+                if criterion.needs_order():
+                    left = divide_in_order(rows, data.values[column], threshold)
+                else:
+                    left = divide(rows, data.values[column], threshold)
+                is_kept, of_left, of_right = criterion.judge(rows, left, weights, impurity)
+                if is_kept:
+                    middle = first + divide(tested, test[column], threshold)
+                    depth = node.depth + 1
+                    _set_node(node, start + left, node.stop, middle, node.last, depth, constants, of_right)
+                    _set_node(room.waiting[waiting + 1], start, start + left, first, middle, depth, constants, of_left)
+                    waiting += 2
+                    continue
+        criterion.add_leaf(rows, weights, tested, total)
+
+
+@inlined
+def _set_node(
+    node: Any, start: int, stop: int, first: int, last: int, depth: int, constants: int, impurity: float
+) -> None:
+    node.start = start
+    node.stop = stop
+    node.first = first
+    node.last = last
+    node.depth = depth
+    node.constants = constants
+    node.impurity = impurity
+
+
+@inlined
 def _best_split(
     data: Columns, criterion: Criterion, limits: Limits, rows: Array, weights: Floats, inherited: int, room: _Room
 ) -> tuple[int, float, int]:
@@ -136,7 +171,7 @@ def _best_split(
     Columns are drawn without replacement, until enough are tried and at least one of them varies in this node.
     """
     columns = room.columns
-    ordered = rows if criterion.needs_order() else room.ordered[: len(rows)]
+    ordered = rows if criterion.needs_order() else room.sorting.ordered[: len(rows)]
     best = -np.inf
     best_column = -1
     threshold = 0.0
@@ -157,9 +192,9 @@ def _best_split(
         column = columns[place]
         values = data.values[column]
         if criterion.needs_order():
-            order_in_place(rows, data, column, room.ticks, room.ordered, room.keys)
+            order_in_place(rows, data, column, room.sorting)
         else:
-            order_by_rank(rows, data.ranks[column], data.rows[column], room.ticks, ordered)
+            order_by_rank(rows, data.ranks[column], data.rows[column], room.sorting)
         if values[ordered[-1]] <= values[ordered[0]] + SAME:
             columns[place] = columns[inherited + newly_constant]
             columns[inherited + newly_constant] = column

@@ -5,24 +5,26 @@ et al. 2017). Every sum must equal that of scikit-learn's histogram boosting to 
 bins empty, so a histogram lists only the others.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from doubleloop.arrays import Array, Floats, Ints
-from doubleloop_worker.training.shortcuts.compiling import add_line, copy_line, inlined, part
+from doubleloop_worker.training.shortcuts.compiling import inlined, part
+from doubleloop_worker.training.shortcuts.trees.lines import add_line, clear_line, copy_line, subtract_line
 
-# A line of a histogram. BIN numbers the bins of all the columns together.
-GRADIENT, HESSIAN, COUNT, BIN = range(4)
+# A line of a histogram. Its fourth place is 0.
+GRADIENT, HESSIAN, COUNT = range(3)
 # scikit-learn cuts off no side with less curvature than this, and adds the other constant to every divisor.
 LEAST_HESSIAN = 1e-3
 _TINY = 1e-15
 
 
 class Histogram(NamedTuple):
-    """The lines of the bins that are not empty, column after column, and where each column's lines end."""
+    """The lines and the numbers of the bins that are not empty, column after column, and where each column's end."""
 
     lines: Floats
+    bins: Array
     ends: Ints
 
 
@@ -31,7 +33,7 @@ class Cut(NamedTuple):
 
     gain: float
     column: int
-    bin: int
+    bin: Any
     left_gradient: float
     left_hessian: float
 
@@ -46,23 +48,55 @@ def newton_step(gradient: float, hessian: float, l2: float) -> float:
 def count_rows(rows: Array, bins: Array, derivatives: Floats, by_bin: Floats) -> None:
     """Add each row's line of `derivatives` to the line of its bin in every column."""
     for row in rows:
-        for column in range(bins.shape[1]):
-            add_line(by_bin, bins[row, column], derivatives, row, 1.0)
+        of_row = bins[row]
+        for column in range(len(of_row)):
+            add_line(by_bin, of_row[column], derivatives, row)
 
 
 @part
-def list_bins(by_bin: Floats, bin_ends: Ints, histogram: Histogram) -> None:
-    """Move the counted rows to an empty histogram, and leave `by_bin` all 0."""
-    listed = 0
-    start = 0
+def list_every_bin(bin_ends: Ints, histogram: Histogram) -> None:
+    """Give the histogram a line of zeros for every bin, so that rows can be counted straight into it."""
+    for number in range(bin_ends[-1]):
+        clear_line(histogram.lines, number, histogram.lines, number)
+        histogram.bins[number] = number
     for column in range(len(bin_ends)):
-        for number in range(start, bin_ends[column]):
-            copy_line(histogram.lines, listed, by_bin, number)
-            histogram.lines[listed, BIN] = number
-            listed += by_bin[number, COUNT] > 0
-            add_line(by_bin, number, by_bin, number, -1.0)
-        start = bin_ends[column]
-        histogram.ends[column] = listed
+        histogram.ends[column] = bin_ends[column]
+
+
+@part
+def pairwise_sum(lines: Floats, place: int, count: int) -> float:
+    """The sum of one place of up to 256 lines, rounded as NumPy's is. Lines past the end count as 0.
+
+    That is pairwise summation (Higham 1993), down to blocks of at most 128 that are summed in eight strands.
+    """
+    second = count // 16 * 8 if count > 128 else count
+    third = second + (count - second) // 16 * 8 if count - second > 128 else count
+    total = 0.0
+    for start, stop in ((third, count), (second, third), (0, second)):
+        total += _block_sum(lines, place, start, stop)
+    return total
+
+
+@inlined
+def _block_sum(lines: Floats, place: int, start: int, stop: int) -> float:
+    in_strands = stop - (stop - start) % 8
+    total = 0.0
+    for four in (start, start + 4):
+        of_four = 0.0
+        for two in (four, four + 2):
+            of_four += _strand(lines, place, two, in_strands) + _strand(lines, place, two + 1, in_strands)
+        total += of_four
+    for line in range(in_strands, min(stop, len(lines))):
+        total += lines[line, place]
+    return total
+
+
+@inlined
+def _strand(lines: Floats, place: int, start: int, stop: int) -> float:
+    total = 0.0
+    for line in range(start, min(stop, len(lines)), 8):
+        total += lines[line, place]
+    return total
 
 
 @part
@@ -71,24 +105,19 @@ def part_bins(by_bin: Floats, parent: Histogram, smaller: Histogram) -> None:
     kept = np.uint64(0)
     moved = np.uint64(0)
     start = np.uint64(0)
-    lines = parent.lines
     for column in range(len(parent.ends)):
         stop = np.uint64(parent.ends[column])
         for line in range(start, stop):
-            number = np.uint32(lines[line, BIN])
+            number = parent.bins[line]
             # A bin without rows stays if rounding has left something in it, as that can still move a cut.
-            stays = (
-                (lines[line, COUNT] != by_bin[number, COUNT])
-                | (lines[line, GRADIENT] != by_bin[number, GRADIENT])
-                | (lines[line, HESSIAN] != by_bin[number, HESSIAN])
-            )
-            copy_line(smaller.lines, moved, by_bin, number)
-            smaller.lines[moved, BIN] = lines[line, BIN]
-            moved += np.uint64(by_bin[number, COUNT] > 0)
-            copy_line(lines, kept, lines, line)
-            add_line(lines, kept, by_bin, number, -1.0)
+            stays = subtract_line(parent.lines, line, by_bin, number)
+            copy_line(parent.lines, kept, parent.lines, line)
+            has_rows = copy_line(smaller.lines, moved, by_bin, number)
+            clear_line(by_bin, number, by_bin, number)
+            parent.bins[kept] = number
+            smaller.bins[moved] = number
             kept += np.uint64(stays)
-            add_line(by_bin, number, by_bin, number, -1.0)
+            moved += np.uint64(has_rows)
         start = stop
         parent.ends[column] = kept
         smaller.ends[column] = moved
@@ -100,12 +129,11 @@ def best_cut(
     is_tried: Array,
     gradient: float,
     hessian: float,
-    count: int,
     value: float,
     leaf: int,
     l2: float,
 ) -> Cut:
-    """The first of the cuts that gain most, in a leaf with these sums and this value."""
+    """The first of the cuts that gain most, in a leaf with these sums and this value. It has over `leaf` rows."""
     best = Cut(0.0, -1, 0, 0.0, 0.0)
     lines = histogram.lines
     loss = gradient * value
@@ -116,29 +144,34 @@ def best_cut(
         left_gradient = 0.0
         left_hessian = 0.0
         left_count = 0.0
-        for line in range(np.uint64(histogram.ends[column - 1] if column else 0), np.uint64(histogram.ends[column])):
+        start = histogram.ends[column - 1] if column else 0
+        stop = histogram.ends[column]
+        # The cuts after the lines from `start` to before `stop` are to leave enough rows on both sides.
+        while left_count + lines[np.uint64(start), COUNT] < leaf:
+            left_gradient += lines[np.uint64(start), GRADIENT]
+            left_hessian += lines[np.uint64(start), HESSIAN]
+            left_count += lines[np.uint64(start), COUNT]
+            start += 1
+        right_count = 0.0
+        while right_count < leaf:
+            stop -= 1
+            right_count += lines[np.uint64(stop), COUNT]
+        for line in range(np.uint64(start), np.uint64(stop)):
             left_gradient += lines[line, GRADIENT]
             left_hessian += lines[line, HESSIAN]
-            left_count += lines[line, COUNT]
-            if left_count < leaf:
-                continue
-            if left_count > count - leaf:
-                break
             right_gradient = gradient - left_gradient
             right_hessian = hessian - left_hessian
-            if left_hessian < LEAST_HESSIAN:
-                continue
-            if right_hessian < LEAST_HESSIAN:
-                break
             # Most cuts are plainly worse, which can be seen without dividing.
             left_divisor = left_hessian + l2
             right_divisor = right_hessian + l2
             reach = left_gradient * left_gradient * right_divisor + right_gradient * right_gradient * left_divisor
             if reach < to_beat * left_divisor * right_divisor:
                 continue
+            if left_hessian < LEAST_HESSIAN or right_hessian < LEAST_HESSIAN:
+                continue
             gain = loss - left_gradient * newton_step(left_gradient, left_hessian, l2)
             gain -= right_gradient * newton_step(right_gradient, right_hessian, l2)
             if gain > best.gain:
-                best = Cut(gain, column, int(lines[line, BIN]), left_gradient, left_hessian)
+                best = Cut(gain, column, np.int64(histogram.bins[line]), left_gradient, left_hessian)
                 to_beat = (gain - loss) * (1 - 1e-12)
     return best

@@ -17,41 +17,56 @@ _ZERO = np.uint64(0)
 _ONE = np.uint64(1)
 
 
-@inlined
-def introsort(keys: Array, rows: Array) -> None:
-    """Sort the keys, and the rows along with them."""
+@part
+def introsort(keys: Array, rows: Array, waiting: Array) -> None:
+    """Sort the keys, and the rows along with them. `waiting` has room for 64 ranges, each with its levels left."""
     if len(keys) <= _SHORT:
         _insertion_sort(keys, rows, _ZERO, np.uint64(len(keys)))
-    else:
-        _quicksort(keys, rows, _ZERO, np.uint64(len(keys)), 2 * int(np.log2(len(keys))))
-
-
-@part
-def _quicksort(keys: Array, rows: Array, start: Any, stop: Any, levels_left: int) -> None:
-    while stop - start > _SHORT:
-        if levels_left == 0:
+        return
+    _set_range(waiting[0], 0, len(keys), 2 * int(np.log2(len(keys))))
+    count = 1
+    while count:
+        count -= 1
+        start, stop, levels_left = waiting[count]
+        while stop - start > _SHORT and levels_left:
+            levels_left -= _ONE
+            lower_end, higher_start = _partition(keys, rows, start, stop)
+            _set_range(waiting[count], higher_start, stop, levels_left)
+            count += 1
+            stop = lower_end
+        if stop - start > _SHORT:
             _heapsort(keys[start:stop], rows[start:stop])
-            return
-        levels_left -= 1
-        first = keys[start]
-        last = keys[stop - _ONE]
-        pivot = max(min(first, last), min(max(first, last), keys[(start + stop) >> _ONE]))
-        lower_end = start
-        higher_start = stop
-        place = start
-        while place < higher_start:
-            if keys[place] < pivot:
-                _swap(keys, rows, place, lower_end)
-                lower_end += _ONE
-                place += _ONE
-            elif keys[place] > pivot:
-                higher_start -= _ONE
-                _swap(keys, rows, place, higher_start)
-            else:
-                place += _ONE
-        _quicksort(keys, rows, start, lower_end, levels_left)
-        start = higher_start
-    _insertion_sort(keys, rows, start, stop)
+        else:
+            _insertion_sort(keys, rows, start, stop)
+
+
+@inlined
+def _set_range(line: Array, start: Any, stop: Any, levels_left: Any) -> None:
+    line[0] = start
+    line[1] = stop
+    line[2] = levels_left
+
+
+@inlined
+def _partition(keys: Array, rows: Array, start: Any, stop: Any) -> tuple[Any, Any]:
+    """Bring the keys below the pivot to the front and those above it to the back, and give where the rest lie."""
+    first = keys[start]
+    last = keys[stop - _ONE]
+    pivot = max(min(first, last), min(max(first, last), keys[(start + stop) >> _ONE]))
+    lower_end = start
+    higher_start = stop
+    place = start
+    while place < higher_start:
+        if keys[place] < pivot:
+            _swap(keys, rows, place, lower_end)
+            lower_end += _ONE
+            place += _ONE
+        elif keys[place] > pivot:
+            higher_start -= _ONE
+            _swap(keys, rows, place, higher_start)
+        else:
+            place += _ONE
+    return lower_end, higher_start
 
 
 @inlined

@@ -18,10 +18,12 @@ from doubleloop_worker.training.shortcuts.trees.histograms import (
     Histogram,
     best_cut,
     count_rows,
-    list_bins,
+    list_every_bin,
     newton_step,
+    pairwise_sum,
     part_bins,
 )
+from doubleloop_worker.training.shortcuts.trees.lines import empty_lines
 
 # A leaf holds `rows[start:stop]` of the training rows and `tested[first:last]` of the others. The rest is its best cut.
 LEAF = np.dtype(
@@ -36,13 +38,15 @@ class Grower(NamedTuple):
     # By row and column, the training rows first. The bins of all the columns are numbered together.
     bins: Array
     bin_ends: Ints
+    most_bins: int
     fewest_rows: int
     most_levels: int
     l2: float
     learning_rate: float
-    # These three have a place for each leaf that a tree may have.
+    # These four have a place for each leaf that a tree may have.
     leaves: Array
     lines: Floats
+    listed_bins: Array
     ends: Ints
     by_bin: Floats
     derivatives: Floats
@@ -50,35 +54,33 @@ class Grower(NamedTuple):
     spare_rows: Array
 
     @staticmethod
-    def of(bins: Array, bin_ends: Ints, trained: int, most_leaves: int, *limits: float) -> "Grower":
-        """A grower for the first `trained` rows of `bins`, with the limits from `fewest_rows` on."""
-        fewest_rows, most_levels, l2, learning_rate = limits
+    def of(bins: Array, bin_ends: Ints, trained: int, most_leaves: int, model: Any) -> "Grower":
+        """A grower for the first `trained` rows of `bins`, with the limits of scikit-learn's unfitted model."""
+        by_bin = empty_lines(bin_ends[-1])
+        derivatives = empty_lines(trained)
+        by_bin[:] = 0
+        derivatives[:] = 0
         return Grower(
             bins,
             bin_ends,
-            int(fewest_rows),
-            int(most_levels),
-            float(l2),
-            float(learning_rate),
+            most_bins=model.max_bins,
+            fewest_rows=model.min_samples_leaf,
+            most_levels=model.max_depth or trained,
+            l2=float(model.l2_regularization),
+            learning_rate=float(model.learning_rate),
             leaves=np.empty(most_leaves, LEAF),
-            lines=np.empty((most_leaves, bin_ends[-1] + 1, 4)),
+            lines=empty_lines(most_leaves, bin_ends[-1]),
+            listed_bins=np.empty((most_leaves, bin_ends[-1]), np.uint32),
             ends=np.empty((most_leaves, len(bin_ends)), np.int64),
-            by_bin=np.zeros((bin_ends[-1], 4)),
-            derivatives=np.zeros((trained, 4)),
+            by_bin=by_bin,
+            derivatives=derivatives,
             rows=np.empty(len(bins), np.uint32),
             spare_rows=np.empty(len(bins), np.uint32),
         )
 
 
 @compiled
-def add_tree(
-    fields: tuple[Any, ...],
-    gradients: Array,
-    hessians: Array,
-    root_sums: tuple[float, float],
-    masks: Array,
-    scores: Floats,
-) -> int:
+def add_tree(fields: tuple[Any, ...], gradients: Array, hessians: Array, masks: Array, scores: Floats) -> int:
     """Grow a tree, and add its values to the `scores` of all rows. `fields` is a Grower as a plain tuple.
 
     Each search of a leaf takes the next of `masks`, which says what columns it tries. It gives the number of searches.
@@ -92,12 +94,15 @@ def add_tree(
         grower.derivatives[row, GRADIENT] = gradients[row]
         grower.derivatives[row, HESSIAN] = hessians[row]
         grower.derivatives[row, COUNT] = 1
-    root = leaves[0]
-    if trained < 2 * grower.fewest_rows or root_sums[1] < LEAST_HESSIAN:
+    list_every_bin(grower.bin_ends, _histogram(grower, 0))
+    count_rows(grower.rows[:trained], grower.bins, grower.derivatives, grower.lines[0])
+    # scikit-learn sums the root over its first column's histogram, which has one more bin for gaps.
+    of_first = grower.lines[0, : grower.bin_ends[0]]
+    gradient = pairwise_sum(of_first, GRADIENT, grower.most_bins + 1)
+    hessian = pairwise_sum(of_first, HESSIAN, grower.most_bins + 1)
+    if trained < 2 * grower.fewest_rows or hessian < LEAST_HESSIAN:
         return 0
-    _set_leaf(root, 0, trained, trained, len(scores), 0, root_sums[0], root_sums[1], 0.0)
-    count_rows(grower.rows[:trained], grower.bins, grower.derivatives, grower.by_bin)
-    list_bins(grower.by_bin, grower.bin_ends, Histogram(grower.lines[0], grower.ends[0]))
+    _set_leaf(leaves[0], 0, trained, trained, len(scores), 0, gradient, hessian, 0.0)
 
     queue = np.empty(len(leaves), np.int64)
     queued = _search(grower, 0, masks[0], queue, 0)
@@ -114,8 +119,8 @@ def add_tree(
             continue
         smaller = leaves[leaf_count - 1]
         count_rows(grower.rows[smaller.start : smaller.stop], grower.bins, grower.derivatives, grower.by_bin)
-        of_smaller = Histogram(grower.lines[leaf_count - 1], grower.ends[leaf_count - 1])
-        part_bins(grower.by_bin, Histogram(grower.lines[parent], grower.ends[parent]), of_smaller)
+        of_smaller = _histogram(grower, leaf_count - 1)
+        part_bins(grower.by_bin, _histogram(grower, parent), of_smaller)
         for side in (left, right):
             if _can_split(grower, side):
                 queued = _search(grower, side, masks[searches], queue, queued)
@@ -128,6 +133,11 @@ def add_tree(
         for row in grower.rows[leaf.first : leaf.last]:
             scores[row] += step
     return searches
+
+
+@compiled
+def _histogram(grower: Grower, number: int) -> Histogram:
+    return Histogram(grower.lines[number], grower.listed_bins[number], grower.ends[number])
 
 
 @inlined
@@ -154,9 +164,8 @@ def _set_leaf(
 def _search(grower: Grower, number: int, is_tried: Array, queue: Ints, queued: int) -> int:
     """Find a leaf's best cut, and queue the leaf if it has one. It gives the queue's new length."""
     leaf = grower.leaves[number]
-    histogram = Histogram(grower.lines[number], grower.ends[number])
-    count = leaf.stop - leaf.start
-    cut = best_cut(histogram, is_tried, leaf.gradient, leaf.hessian, count, leaf.value, grower.fewest_rows, grower.l2)
+    histogram = Histogram(grower.lines[number], grower.listed_bins[number], grower.ends[number])
+    cut = best_cut(histogram, is_tried, leaf.gradient, leaf.hessian, leaf.value, grower.fewest_rows, grower.l2)
     if cut.column < 0:
         return queued
     leaf.gain = cut.gain

@@ -13,7 +13,7 @@ import numpy as np
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop_worker.training.shortcuts.compiling import inlined, part
 from doubleloop_worker.training.shortcuts.trees.fenwick import add_at, sums_before
-from doubleloop_worker.training.shortcuts.trees.ordering import SAME, order_by_rank
+from doubleloop_worker.training.shortcuts.trees.ordering import SAME, SortingRoom, order_by_rank, sorting_room
 
 # The columns of `steps`, which has a line for each time with an event in the node, from line 1 on. Line 0 is for the
 # time before them. A row's step is the last at which it is at risk.
@@ -47,8 +47,7 @@ class LogRank(NamedTuple):
     step_count: Ints
     step_times: Ints
     step_of_row: Array
-    ordered: Array
-    ticks: Ints
+    sorting: SortingRoom
     running: Floats
     bounds: Floats
     prediction: Floats
@@ -74,8 +73,7 @@ class LogRank(NamedTuple):
             step_count=np.zeros(1, np.int64),
             step_times=np.empty(count + 1, np.int64),
             step_of_row=np.empty(count, np.uint32),
-            ordered=np.empty(count, np.uint32),
-            ticks=np.zeros(count // 64 + 1, np.int64),
+            sorting=sorting_room(count),
             running=np.empty((count + 2, 2)),
             bounds=np.empty(count),
             prediction=np.empty(1 + len(wanted)),
@@ -89,8 +87,8 @@ class LogRank(NamedTuple):
         """Make the node's life table. Even a node without events draws its columns, so none counts as pure."""
         times = self.times
         steps = self.steps
-        by_time = self.ordered[: len(rows)]
-        order_by_rank(rows, times.ranks, times.rows, self.ticks, by_time)
+        by_time = self.sorting.ordered[: len(rows)]
+        order_by_rank(rows, times.ranks, times.rows, self.sorting)
         at_risk = 0.0
         for row in rows:
             at_risk += weights[row]

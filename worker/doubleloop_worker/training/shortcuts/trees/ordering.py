@@ -10,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from doubleloop.arrays import Array, Floats, Ints
-from doubleloop_worker.training.shortcuts.compiling import inlined, lowest_bit, part
+from doubleloop_worker.training.shortcuts.compiling import compiled, inlined, lowest_bit, part
 from doubleloop_worker.training.shortcuts.trees.introsort import introsort
 
 # scikit-learn does not cut between values that are this close.
 SAME = np.float32(1e-7)
+_FEW = 16
+_ABOVE_ALL = 2**31 - 1
 
 
 class Columns(NamedTuple):
@@ -39,17 +41,35 @@ def sort_columns(x: Floats) -> Columns:
     return Columns(values, ranks, rows.astype(np.uint32), 2 * earlier_equals.mean(axis=1) / len(x))
 
 
+class SortingRoom(NamedTuple):
+    """The arrays that sorting works in. `ticks` has a bit for each rank, and is all 0 between sorts."""
+
+    ordered: Array
+    ticks: Ints
+    ranks: Array
+    keys: Array
+    ranges: Array
+
+
+@compiled
+def sorting_room(count: int) -> SortingRoom:
+    """Room to sort up to this many rows."""
+    return SortingRoom(
+        np.empty(count, np.uint32),
+        np.zeros(count // 64 + 1, np.int64),
+        np.empty(count + _FEW, np.int32),
+        np.empty(count, np.float32),
+        np.empty((64, 3), np.uint64),
+    )
+
+
 @inlined
-def order_by_rank(rows: Array, ranks: Array, row_of_rank: Array, ticks: Ints, ordered: Array) -> None:
-    """Write the rows to `ordered`, by their rising ranks. `ticks` is left as it was found: all 0."""
-    if len(rows) ** 2 < 2 * len(ticks):
-        for done in range(len(rows)):
-            row = rows[done]
-            place = done
-            while place and ranks[ordered[place - 1]] > ranks[row]:
-                ordered[place] = ordered[place - 1]
-                place -= 1
-            ordered[place] = row
+def order_by_rank(rows: Array, ranks: Array, row_of_rank: Array, room: SortingRoom) -> None:
+    """Write the rows to the front of `room.ordered`, by their rising ranks."""
+    ticks = room.ticks
+    ordered = room.ordered
+    if len(rows) <= _FEW or len(rows) ** 2 < 16 * len(ticks):
+        _order_by_counting(rows, ranks, room.ranks, ordered)
         return
     for place in range(len(rows)):
         rank = ranks[rows[place]]
@@ -64,12 +84,32 @@ def order_by_rank(rows: Array, ranks: Array, row_of_rank: Array, ticks: Ints, or
             bits &= bits - 1
 
 
+@inlined
+def _order_by_counting(rows: Array, ranks: Array, gathered: Array, ordered: Array) -> None:
+    """Put each row after as many as have a lower rank. For few rows that is quickest, as it takes no branch."""
+    for place in range(_FEW):
+        gathered[place] = _ABOVE_ALL
+    for place in range(len(rows)):
+        gathered[place] = ranks[rows[place]]
+    for place in range(len(rows)):
+        rank = gathered[place]
+        lower = np.int32(0)
+        # A loop of a fixed length becomes two vector instructions.
+        for other in range(_FEW):
+            lower = np.int32(lower + (gathered[other] < rank))
+        for other in range(_FEW, len(rows)):
+            lower = np.int32(lower + (gathered[other] < rank))
+        ordered[np.uint32(lower)] = rows[place]
+
+
 @part
-def order_in_place(rows: Array, data: Columns, column: int, ticks: Ints, ordered: Array, keys: Array) -> None:
+def order_in_place(rows: Array, data: Columns, column: int, room: SortingRoom) -> None:
     """Sort the rows themselves as introsort would. Where no two of them tie, the ranks give that order sooner."""
     values = data.values[column]
+    ordered = room.ordered
+    keys = room.keys
     if len(rows) ** 2 * data.tie_chances[column] < 2:
-        order_by_rank(rows, data.ranks[column], data.rows[column], ticks, ordered)
+        order_by_rank(rows, data.ranks[column], data.rows[column], room)
         ties = 0
         for place in range(1, len(rows)):
             ties += values[ordered[place]] == values[ordered[place - 1]]
@@ -79,7 +119,7 @@ def order_in_place(rows: Array, data: Columns, column: int, ticks: Ints, ordered
             return
     for place in range(len(rows)):
         keys[place] = values[rows[place]]
-    introsort(keys[: len(rows)], rows)
+    introsort(keys[: len(rows)], rows, room.ranges)
 
 
 @inlined
