@@ -97,6 +97,7 @@ def test_every_kernel_is_trusted_here():
         "forest",
         "logistic",
         "neighbours",
+        "platt",
         "selection",
         "standardize",
         "svm",

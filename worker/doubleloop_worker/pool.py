@@ -19,6 +19,7 @@ from doubleloop.services.queue import ledger, workers
 from doubleloop.services.queue.fair_share import FairShare
 from doubleloop.services.queue.workers import Identity
 from doubleloop.settings import usable_cores
+from doubleloop.stages.spare_outputs import SpareOutputs
 from doubleloop_worker.slot import Slot
 from doubleloop_worker.versions import versions
 
@@ -38,7 +39,8 @@ class WorkerPool:
         self._reported_kernels: dict[str, bool] = {}
         self._speed: float | None = None
         share = FairShare()
-        self._slots = [Slot(service, self._identity, share, self._stopping) for _ in range(size)]
+        spares = SpareOutputs()
+        self._slots = [Slot(service, self._identity, share, spares, self._stopping) for _ in range(size)]
         self._calls: SimpleQueue[Future[None]] = SimpleQueue()
         self._threads = [threading.Thread(target=self._work, args=(slot,), daemon=True) for slot in self._slots]
 

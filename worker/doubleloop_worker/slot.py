@@ -16,6 +16,7 @@ from doubleloop.services.queue.assignment import prepare
 from doubleloop.services.queue.fair_share import FairShare
 from doubleloop.services.queue.ledger import Claim, Finished
 from doubleloop.services.queue.workers import Identity
+from doubleloop.stages.spare_outputs import SpareOutputs
 from doubleloop.tasks.problem import Features, Problem, features_of
 from doubleloop_worker.supervisor import Interrupted, Supervisor
 
@@ -27,10 +28,13 @@ _RETRY_SECONDS = 0.5
 class Slot:
     """A thread's share of a worker: one trainer, and the unit that it is working on."""
 
-    def __init__(self, service: Service, worker: Identity, share: FairShare, stopping: threading.Event) -> None:
+    def __init__(
+        self, service: Service, worker: Identity, share: FairShare, spares: SpareOutputs, stopping: threading.Event
+    ) -> None:
         self._service = service
         self._worker = worker
         self._share = share
+        self._spares = spares
         self._stopping = stopping
         self.supervisor = Supervisor(service.settings)
         # The pool's keeper renews `held`, and sets `lost` to it if it finds the token gone.
@@ -67,7 +71,7 @@ class Slot:
             return entry.problem, features_of(entry.table, entry.problem)
 
         try:
-            assignment = prepare(self._service, claimed, self._worker.versions)
+            assignment = prepare(self._service, claimed, self._worker.versions, self._spares)
             with suppress(Interrupted):
                 self.supervisor.run(
                     assignment.batch, assignment.entry.problem_key, load, assignment.work.outcomes, check
@@ -77,6 +81,7 @@ class Slot:
         except OperationalError as error:
             log.warning("A unit is handed back, because the database failed: %s", error.orig)
             return Finished()
+        self._spares.keep(claimed.track, assignment.batch, assignment.work.outcomes)
         return assignment.finished(self.supervisor.seconds)
 
     def _commit(self, claimed: Claim, finished: Finished) -> None:

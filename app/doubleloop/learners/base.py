@@ -89,6 +89,8 @@ class Learner:
     adds_columns: bool = False
     # The worker's function that does that shared work, as module:function. Only built-in learners' are used.
     shortcut: str | None = None
+    # Whether that shortcut saves less where every score must be exact to the last bit, as in an outer cell.
+    is_slower_if_exact: bool = False
     # Whether it ignores the features, so that a verdict should say which methods do not beat it.
     baseline: bool = False
     # Whether it is trained elsewhere, and only its predictions are sent here.

@@ -77,6 +77,8 @@ class Work:
     table: Table | None = None
     # Data that `options` only name, such as a fitted model.
     inputs: object = None
+    # Whether a later stage will want some of these fits' outputs.
+    wants_spare_outputs: bool = False
 
 
 class Stage(ABC):

@@ -8,6 +8,7 @@ from doubleloop.arrays import Ints
 from doubleloop.data.table import Table
 from doubleloop.learners.recipes import Recipe
 from doubleloop.tasks.metrics.base import Score
+from doubleloop.tasks.outputs import Output
 
 # An index into a batch's groups, and a candidate number.
 CellId = tuple[int, int]
@@ -17,6 +18,9 @@ CellId = tuple[int, int]
 Product = Literal[
     "scores", "predictions", "out_of_fold", "model", "importance", "tuned_score", "permuted_score", "evaluation"
 ]
+
+# How much of its inner cells' outputs a batch may send back, and a worker may hold.
+MOST_SPARE_BYTES = 64 << 20
 
 
 class ReversedRanking(UserWarning):
@@ -50,6 +54,8 @@ class Batch:
     table: Table | None = None
     # Data that `options` only name, such as a fitted model.
     inputs: object = None
+    # Whether inner cells should leave their outputs too, where that costs no more.
+    wants_spare_outputs: bool = False
 
     def cells(self) -> list[CellId]:
         """The ids of its cells, in the order in which they are fitted."""
@@ -77,3 +83,5 @@ class Outcome:
     terms: bytes | None = None
     # Whatever else its stage stores, by column.
     columns: dict[str, Any] = field(default_factory=dict)
+    # An inner cell's output, which is not stored but may spare an out-of-fold cell its fit.
+    spare: Output | None = field(default=None, compare=False)

@@ -30,6 +30,11 @@ class Output:
         return self.decision, self.probability, self.row_terms
 
     @property
+    def nbytes(self) -> int:
+        """The size of its arrays."""
+        return sum(array.nbytes for array in (self.predicted, *self._extras) if array is not None)
+
+    @property
     def ranking(self) -> Floats | None:
         """The scores that order the rows: decision values, or else probabilities, which can saturate and tie."""
         return self.probability if self.decision is None else self.decision

@@ -1,7 +1,8 @@
-"""Fit scikit-learn's calibration or threshold to scores that are already known, with no pipeline inside."""
+"""Fit a calibration or a threshold to scores that are already known, with no pipeline inside."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from doubleloop.learners.spec import Calibration, Threshold
 from doubleloop.resampling.splits import Splits
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Problem
+from doubleloop_worker.training.shortcuts import platt
 from doubleloop_worker.training.wrappers import Curve, threshold_scorer
 
 
@@ -45,6 +47,9 @@ class Calibrated:
 
 def calibrate(held_out: Scores, training: Problem, calibration: Calibration) -> Calibrated:
     """The calibration that follows from each training row's held-out scores."""
+    if calibration.method == "sigmoid" and held_out.values.dtype == np.float64 and platt.kernel_is_trusted():
+        curves = platt.fit_sigmoids(held_out.values, training.y, training.weights)
+        return Calibrated(partial(platt.probabilities, curves), curves)
     # The scores are held out already, so one fold of all rows passes them on.
     rows = np.arange(len(training.y))
     model = CalibratedClassifierCV(_echo_of(held_out), method=calibration.method, cv=[(rows, rows)], ensemble=False)

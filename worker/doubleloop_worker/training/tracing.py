@@ -95,6 +95,9 @@ def equation(pipeline: Pipeline, recipe: Recipe, problem: Problem, features: Fea
 
 
 def _encoded(encoder: Any, features: Features) -> Terms:
+    if encoder is None:
+        columns = np.arange(features.matrix.shape[1], dtype=np.int32)
+        return Terms(columns, np.full_like(columns, NUMBER))
     encoder = encoder.encoder_ if isinstance(encoder, ConfoundRemover) else encoder
     term_sources = encoder.sources() if isinstance(encoder, BareEncoder) else sources(encoder, features.matrix.shape[1])
     codes = [{name: code for code, name in enumerate(levels)} for levels in features.levels]
@@ -107,9 +110,9 @@ def _encoded(encoder: Any, features: Features) -> Terms:
             return NUMBER
         return MISSING if np.isnan(category) else int(category)
 
-    columns = [column for column, _ in term_sources]
+    places = [column for column, _ in term_sources]
     levels = [level(column, category) for column, category in term_sources]
-    return Terms(np.array(columns, np.int32), np.array(levels, np.int32))
+    return Terms(np.array(places, np.int32), np.array(levels, np.int32))
 
 
 def _side(problem: Problem) -> int:

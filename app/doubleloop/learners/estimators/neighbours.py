@@ -28,6 +28,7 @@ KNN = Learner(
     native_multilabel=True,
     shared_axes=("n_neighbors", "weights"),
     shortcut="doubleloop_worker.training.shortcuts.neighbours:one_query",
+    is_slower_if_exact=True,
     at_most_rows=("n_neighbors",),
     title="nearest neighbours",
     complexity=3,

@@ -69,6 +69,7 @@ SVM = Learner(
     probabilities=False,
     shared_axes=("C",),
     shortcut="doubleloop_worker.training.shortcuts.svm:shared_kernel",
+    is_slower_if_exact=True,
     # C and epsilon are in the target's units.
     scale_target=True,
     unused=lambda fixed: ["gamma"] if fixed.get("kernel") == "linear" else [],

@@ -13,6 +13,7 @@ from doubleloop.services.queue import ledger, reuse
 from doubleloop.services.queue.ledger import Claim, Finished
 from doubleloop.stages.base import Stage, Work
 from doubleloop.stages.batches import Batch, CellId, Outcome
+from doubleloop.stages.spare_outputs import SpareOutputs
 from doubleloop.stages.versions import Versions, relevant
 
 # A worker can vanish for many innocent reasons, so this is generous. It only ends a loop of crashes.
@@ -60,7 +61,7 @@ class Assignment:
             result.notes[f"{code}:{message}"] += 1
 
 
-def prepare(service: Service, claimed: Claim, versions: Versions) -> Assignment:
+def prepare(service: Service, claimed: Claim, versions: Versions, spares: SpareOutputs | None = None) -> Assignment:
     """Has the stage lay out the unit's fits, and looks up the cells that need none."""
     job = definition.load(service, claimed.job.serial)
     entry = job.entries[claimed.entry].seen_by(claimed.method)
@@ -68,12 +69,22 @@ def prepare(service: Service, claimed: Claim, versions: Versions) -> Assignment:
     records = TrackRecords(service.database, entry, claimed.method, lambda: ledger.holding(service, claimed))
     work = stage.work(claimed.start, claimed.stop, records)
     batch = Batch(
-        work.groups, stage.product, work.metrics, job.seed, job.shortcuts, work.options, work.table, work.inputs
+        work.groups,
+        stage.product,
+        work.metrics,
+        job.seed,
+        job.shortcuts,
+        work.options,
+        work.table,
+        work.inputs,
+        work.wants_spare_outputs,
     )
     keys = _cell_keys(batch, entry.problem_key, relevant(versions, stage.distributions()))
     wanted = {cell: key for cell, key in keys.items() if cell not in work.outcomes}
     reused = reuse.find(service, stage, wanted) if job.reuse else {}
     work.outcomes |= reused
+    if spares:
+        work.outcomes = spares.take(claimed.track, batch) | work.outcomes
     if claimed.losses >= MAX_LOSSES:
         error = f"The worker vanished {claimed.losses} times while fitting this cell. Check its memory and its log."
         work.outcomes = dict.fromkeys(keys, Outcome(error=error)) | work.outcomes

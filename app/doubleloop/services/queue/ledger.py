@@ -91,6 +91,11 @@ class Claim:
     stop: int
     losses: int
 
+    @property
+    def track(self) -> tuple[int, int, int]:
+        """The job, the entry and the method."""
+        return self.job.serial, self.entry, self.method
+
 
 @dataclass
 class Finished:

@@ -21,7 +21,7 @@ def row_losses(raw: Floats, intercepts: Floats, y: Ints, weights: Floats, total:
         for column in range(len(intercepts)):
             raw[row, column] += intercepts[column]
         if len(intercepts) == 1:
-            loss, raw[row, 0] = _of_two(raw[row, 0], y[row])
+            loss, raw[row, 0] = _of_two(raw[row, 0], float(y[row]))
         else:
             loss = _of_many(raw, row, y[row])
         losses[row] = loss * weights[row]
@@ -31,10 +31,24 @@ def row_losses(raw: Floats, intercepts: Floats, y: Ints, weights: Floats, total:
 
 
 @compiled
-def _of_two(raw: float, y: int) -> tuple[float, float]:
+def soft_losses(raw: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The weighted losses and their slopes for two classes, where a target may lie between 0 and 1."""
+    losses = np.empty(len(raw))
+    slopes = np.empty(len(raw))
+    for row in range(len(raw)):
+        loss, slope = _of_two(raw[row], targets[row])
+        losses[row] = loss * weights[row]
+        slopes[row] = slope * weights[row]
+    return losses, slopes
+
+
+@compiled
+def _of_two(raw: float, y: float) -> tuple[float, float]:
     """One row's loss and slope for two classes, by Mächler's four ranges for log(1 + exp(x))."""
     small = math.exp(raw if raw <= -2 else -raw)
     soft = math.log1p(small) if -37 < raw <= 18 else small
+    if raw <= -37:
+        return soft - y * raw, small - y
     if raw <= -2:
         return soft - y * raw, ((1 - y) * small - y) / (1 + small)
     return soft + (1 - y) * raw, ((1 - y) - y * small) / (1 + small)
