@@ -36,7 +36,7 @@ def inner_batch(fields, problem, metric):
 
 def out_of_fold(inner, winner):
     (group,) = inner.groups
-    return Batch([FitGroup(group.train, group.test, [[0]], {0: group.recipes[winner]})], "out_of_fold", [], 0, False)
+    return Batch([FitGroup(group.train, group.test, [[0]], {0: group.recipes[winner]})], "out_of_fold", [], 0, True)
 
 
 def computed(batch, problem):
@@ -58,7 +58,7 @@ def computed(batch, problem):
         (SVM, NUMBERS, "r2", False),
     ],
 )
-def test_a_spared_cell_is_the_plain_fits(fields, problem, metric, is_spared):
+def test_a_spared_cell_is_the_one_that_would_be_fitted(fields, problem, metric, is_spared):
     libraries(*ESTIMATORS[fields["estimator"]].libraries_for(problem.task))
     inner = inner_batch(fields, problem, metric)
     outcomes = computed(inner, problem)

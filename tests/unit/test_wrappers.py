@@ -89,10 +89,11 @@ def compare(monkeypatch):
     [
         (SVM, {}),
         (SVM, {"grouped": True, "weighted": True, "positive": 0, "aggregate": "mean"}),
+        (SVM | {"params": {"kernel": "linear"}}, {}),
         (LOGISTIC, {"weighted": True, "positive": 0}),
         (LOGISTIC | {"preprocess": ["standardize", "smote"]}, {"grouped": True, "aggregate": "vote"}),
     ],
-    ids=["svm", "svm_by_origin", "weights", "smote"],
+    ids=["svm", "svm_by_origin", "linear_svm", "weights", "smote"],
 )
 def test_a_wrapper_gives_the_plain_fits_outcomes(wrapper, fields, options, compare):
     compare(fields | WRAPPERS[wrapper], table(**options))

@@ -5,6 +5,7 @@ nothing else itself and has one thread, which keeps forking safe. It ends when i
 with it.
 """
 
+import gc
 import os
 import signal
 import socket
@@ -12,9 +13,6 @@ import sys
 import traceback
 from contextlib import suppress
 from typing import NoReturn
-
-from doubleloop_worker import trainer
-from doubleloop_worker.training.shortcuts.guards import distrust_kernels
 
 # The pipe on which each trainer's id, and later its exit code, is told.
 _fates: dict[int, int] = {}
@@ -36,7 +34,21 @@ def _reap(*_: object) -> None:
                 os.close(pipe)
 
 
+def _load(*, with_kernels: bool) -> None:
+    # The imports make many objects and little garbage, so collecting meanwhile only slows the start.
+    gc.disable()
+    from doubleloop_worker import trainer
+    from doubleloop_worker.training.shortcuts.guards import distrust_kernels
+
+    if not with_kernels:
+        distrust_kernels()
+    trainer.prepare()
+    gc.enable()
+
+
 def _become_trainer(parent: int, instructions: int, reports: int, others: list[int]) -> NoReturn:
+    from doubleloop_worker import trainer
+
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
@@ -55,9 +67,7 @@ def main() -> None:
     """Fork a trainer for each message on the channel, which brings its three pipes."""
     channel = socket.socket(fileno=int(sys.argv[1]))
     template_pid = os.getpid()
-    if "--no-kernels" in sys.argv:
-        distrust_kernels()
-    trainer.prepare()
+    _load(with_kernels="--no-kernels" not in sys.argv)
     signal.signal(signal.SIGCHLD, _reap)
     while pipes := socket.recv_fds(channel, 1, 3)[1]:
         instructions, reports, fate = pipes

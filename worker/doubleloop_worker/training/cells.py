@@ -5,7 +5,6 @@ from collections.abc import Callable
 from doubleloop.stages.batches import Batch, Product
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.training.double_loop import permuted_scores, tuned_scores
-from doubleloop_worker.training.evaluation import evaluations
 from doubleloop_worker.training.importance import importances
 from doubleloop_worker.training.scored_fits import scored_fits
 from doubleloop_worker.training.workspace import Cells, Workspace
@@ -25,6 +24,13 @@ def _final_models(batch: Batch, space: Workspace) -> Cells:
     return model_files(batch, space)
 
 
+def _evaluations(batch: Batch, space: Workspace) -> Cells:
+    # Imported here, as the statistics take a while and most trainers never need them.
+    from doubleloop_worker.training.evaluation import evaluations
+
+    return evaluations(batch, space)
+
+
 _PRODUCERS: dict[Product, Callable[[Batch, Workspace], Cells]] = {
     "scores": scored_fits,
     "predictions": scored_fits,
@@ -33,5 +39,5 @@ _PRODUCERS: dict[Product, Callable[[Batch, Workspace], Cells]] = {
     "importance": importances,
     "tuned_score": tuned_scores,
     "permuted_score": permuted_scores,
-    "evaluation": evaluations,
+    "evaluation": _evaluations,
 }

@@ -62,7 +62,8 @@ def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     if (
         params["kernel"] not in ("rbf", "linear")
         # An outer fit with a linear kernel must leave its coefficients.
-        or (fold.outer and not (solves_itself and params["kernel"] == "rbf"))
+        or (fold.needs_model and params["kernel"] == "linear")
+        or (fold.outer and not solves_itself)
         or (len(recipes) == 1 and columns < _WIDE and (rows > _MOST_ROWS_ALONE or not solves_itself))
         or (16 if solves_itself and fold.problem.classes else 24) * rows * (rows + len(data.test))
         > fold.memory_bytes / 3
