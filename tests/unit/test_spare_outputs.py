@@ -29,9 +29,11 @@ CALIBRATED = SVM | {"calibration": {"probabilities_only": True}}
 
 
 def inner_batch(fields, problem, metric):
-    blocks = Track(resolve_method(Method(**fields), [problem.task], 0, 3)[0], problem.task, [], 0, []).fixed_blocks
+    method = resolve_method(Method(**fields), [problem.task], 0, 3)[0]
+    track = Track(method, problem.task, [metric], 0, [], keeps_out_of_fold=True)
+    blocks = track.fixed_blocks
     group = FitGroup(np.arange(90), np.arange(90, 120), blocks.numbers, blocks.recipes)
-    return Batch([group], "scores", [metric], 0, True, wants_spare_outputs=True)
+    return Batch([group], "scores", [metric], 0, True, wants_spare_outputs=track.has_spare_outputs)
 
 
 def out_of_fold(inner, winner):

@@ -19,6 +19,9 @@ from doubleloop.stages.permutation import PermutationStage
 # To read, weigh and score one member's predictions for one row.
 _SECONDS_TO_COMBINE_A_ROW = 1e-6
 _SECONDS_TO_COMBINE_A_MEMBER = 0.004
+# A lone worker holds all of a small table's inner outputs and fits no out-of-fold cell. One of many holds few.
+_SHARE_NOT_SPARED = 0.5
+_MOST_ROWS_SPARED = 10_000
 # To score one shuffled copy of the test rows, apart from predicting it.
 _SECONDS_A_SHUFFLE = 2e-4
 
@@ -36,8 +39,10 @@ def _inner(stage: InnerStage, costs: TrackCosts) -> Cost:
 
 @cost_of.register
 def _out_of_fold(stage: OutOfFoldStage, costs: TrackCosts) -> Cost:
+    is_spared = costs.trainer.shortcuts and stage.track.has_spare_outputs and costs.shape.rows <= _MOST_ROWS_SPARED
+    fitted = _SHARE_NOT_SPARED if is_spared else 1
     # Nothing waits for it but the combination, so it runs beside the outer fits.
-    return replace(costs.out_of_fold().times(len(stage.track.splits)), span=0)
+    return replace(costs.out_of_fold().times(fitted * len(stage.track.splits)), span=0)
 
 
 @cost_of.register

@@ -1,13 +1,12 @@
 """The terms of a fitted model: the columns and categories that it uses, with their coefficients if it is linear."""
 
-import io
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
 from doubleloop.arrays import Floats, Ints
+from doubleloop.stored_arrays import arrays_from_bytes, arrays_to_bytes
 
 # In place of a level.
 NUMBER = -1
@@ -42,13 +41,9 @@ class Terms:
 
     def to_bytes(self) -> bytes:
         """The stored form: the four fields as .npy arrays in a zlib stream."""
-        buffer = io.BytesIO()
-        for array in fields(self):
-            np.save(buffer, getattr(self, array.name), allow_pickle=False)
-        return zlib.compress(buffer.getvalue(), 1)
+        return arrays_to_bytes(getattr(self, array.name) for array in fields(self))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Terms":
         """The terms that `to_bytes` stored."""
-        buffer = io.BytesIO(zlib.decompress(data))
-        return cls(*(np.load(buffer, allow_pickle=False) for _ in fields(cls)))
+        return cls(*arrays_from_bytes(data))

@@ -54,7 +54,7 @@ class Batch:
     table: Table | None = None
     # Data that `options` only name, such as a fitted model.
     inputs: object = None
-    # Whether inner cells should leave their outputs too, where that costs no more.
+    # Whether inner cells should leave their outputs too.
     wants_spare_outputs: bool = False
 
     def cells(self) -> list[CellId]:

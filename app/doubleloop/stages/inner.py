@@ -53,7 +53,7 @@ class InnerStage(Stage):
     @override
     def work(self, start: int, stop: int, records: SearchRecords) -> Work:
         track = self.track
-        work = Work(track.metrics[:1], wants_spare_outputs=track.keeps_out_of_fold)
+        work = Work(track.metrics[:1], wants_spare_outputs=track.has_spare_outputs)
         for (number, index), of_split in groupby(track.order.between(start, stop), lambda c: (c.round, c.split)):
             facts = track.splits[index]
             train = records.sides(facts.split)[0]

@@ -66,6 +66,21 @@ class Track:
         """The blocks of `fixed_proposals`."""
         return self.blocks(self.fixed_proposals.candidates, 0) if self.fixed_proposals else None
 
+    @cached_property
+    def has_spare_outputs(self) -> bool:
+        """Whether its inner cells are to give all that an out-of-fold cell stores, as that costs them no more."""
+        if not (self.keeps_out_of_fold and self.tuner):
+            return False
+        needs = self.task.metrics[self.metrics[0]].needs
+        has_scores = any(metric.needs != "predictions" for metric in self.task.metrics.values())
+        if has_scores and needs == "predictions":
+            return False
+        calibration = self.method.calibration
+        if calibration and calibration.probabilities_only:
+            return needs == "probabilities"
+        is_exact_anyway = calibration is not None or self.method.threshold is not None
+        return is_exact_anyway or not catalogue.estimators()[self.method.estimator].is_slower_if_exact
+
     def distributions(self) -> set[str]:
         """The plug-ins and the optional libraries that a worker needs for it."""
         needed = catalogue.distributions_of(self.method, self.task) | set(self.tuner.libraries if self.tuner else ())

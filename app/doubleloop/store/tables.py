@@ -45,17 +45,27 @@ def open_table(database: Database, dataset: Dataset) -> Table:
     serial = dataset.serial
     name = dataset.name
 
-    def read(offset: int, size: int) -> memoryview:
-        first = offset // _CHUNK
-        stop = (offset + size - 1) // _CHUNK + 1
+    def chunks(first: int, stop: int) -> bytearray:
         data = bytearray()
         for start in range(first, stop, _CHUNKS_A_QUERY):
             wanted = {"dataset": serial, "first": start, "last": min(start + _CHUNKS_A_QUERY, stop) - 1}
             for chunk in database.rows(_CHUNKS, wanted):
                 data += chunk.data
-        if len(data) < offset - first * _CHUNK + size:
+        return data
+
+    # All the columns of a small table lie in one chunk.
+    one_chunk = lru_cache(1)(chunks)
+
+    def read(offset: int, size: int) -> memoryview:
+        first, start = divmod(offset, _CHUNK)
+        stop = (offset + size - 1) // _CHUNK + 1
+        is_in_one = stop == first + 1
+        data = one_chunk(first, stop) if is_in_one else chunks(first, stop)
+        if len(data) < start + size:
             raise NotFound(f"The dataset {name!r} was deleted. Upload it again.")
-        return memoryview(data)[offset - first * _CHUNK :][:size]
+        part = slice(start, start + size)
+        # A chunk that is kept must not be written into, so its part is copied.
+        return memoryview(data[part]) if is_in_one else memoryview(data)[part]
 
     # Release 0.1.0 stored neither of these.
     lines = Lines(**dataset.description.get("lines", {}))

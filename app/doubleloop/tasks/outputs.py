@@ -1,7 +1,5 @@
 """What a fitted model says about some rows, and its stored form."""
 
-import io
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from doubleloop.arrays import Array, Floats, Ints
+from doubleloop.stored_arrays import arrays_from_bytes, arrays_to_bytes
 
 
 @dataclass(frozen=True)
@@ -65,22 +64,15 @@ class Output:
 
     def to_bytes(self) -> bytes:
         """The stored form: .npy arrays in a zlib stream. An empty one stands for None, and so does a missing fourth."""
-        buffer = io.BytesIO()
         arrays = [self.predicted, self.decision, self.probability]
         if self.row_terms is not None:
             arrays.append(self.row_terms)
-        for array in arrays:
-            np.save(buffer, np.zeros(0) if array is None else array, allow_pickle=False)
-        return zlib.compress(buffer.getvalue(), 1)
+        return arrays_to_bytes(np.zeros(0) if array is None else array for array in arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Output":
         """The output that `to_bytes` stored."""
-        data = zlib.decompress(data)
-        buffer = io.BytesIO(data)
-        arrays = []
-        while buffer.tell() < len(data):
-            arrays.append(np.load(buffer, allow_pickle=False))
+        arrays = arrays_from_bytes(data)
         return cls(arrays[0], *(array if array.size else None for array in arrays[1:]))
 
 

@@ -1,8 +1,6 @@
 """The cells of the inner and the outer loop: one fit each, with its scores."""
 
-from doubleloop.learners import catalogue
-from doubleloop.learners.recipes import Recipe
-from doubleloop.stages.batches import MOST_SPARE_BYTES, Batch, FitGroup, Outcome
+from doubleloop.stages.batches import MOST_SPARE_BYTES, Batch, Outcome
 from doubleloop.tasks.aggregation import scored_positions
 from doubleloop.tasks.scoring import score_at
 from doubleloop_worker.training.fitting import Fitter
@@ -16,9 +14,9 @@ def scored_fits(batch: Batch, space: Workspace) -> Cells:
     problem = space.problem
     is_outer = keeps_outputs(batch)
     with_probabilities = is_outer or needs_probabilities(batch.metrics)
+    has_spares = batch.wants_spare_outputs and batch.shortcuts
     spare_bytes = 0
     for index, group in enumerate(batch.groups):
-        has_spares = _has_spare_outputs(batch, group, space)
         fold = space.fold(batch, group.train, group.test, outer=is_outer or has_spares)
         fitter = Fitter(fold, shortcuts=batch.shortcuts, with_probabilities=with_probabilities, alive=space.alive)
         scored = scored_positions(problem, group.test)
@@ -42,19 +40,3 @@ def scored_fits(batch: Batch, space: Workspace) -> Cells:
                 except Exception as error:
                     outcome = Outcome(error=describe_error(error))
                 yield (index, cell), outcome, cell == block[-1]
-
-
-def _has_spare_outputs(batch: Batch, group: FitGroup, space: Workspace) -> bool:
-    """Whether these inner cells are to give all that an out-of-fold cell stores, as that costs them no more."""
-    if not (batch.wants_spare_outputs and batch.shortcuts and group.recipes):
-        return False
-    problem = space.problem
-    has_only_predictions = not problem.classes and problem.times is None
-    if not (has_only_predictions or space.needs_scores(batch)):
-        return False
-    # The candidates of one method have the same estimator and wrappers.
-    recipe: Recipe = next(iter(group.recipes.values()))
-    if recipe.for_probabilities:
-        return needs_probabilities(batch.metrics)
-    is_exact_anyway = recipe.calibration is not None or recipe.threshold is not None
-    return is_exact_anyway or not catalogue.estimators()[recipe.estimator.name].is_slower_if_exact

@@ -25,14 +25,11 @@ class Workspace:
     alive: Callable[[], None] = lambda: None
     kept: KeptWork | None = None
 
-    def needs_scores(self, batch: Batch) -> bool:
-        """Whether the batch's metrics need more of a model than its predictions."""
-        # An origin's class comes from its rows' scores, and so does the end of a tied vote.
-        return bool(self.problem.aggregate) or any(METRICS[name].needs != "predictions" for name in batch.metrics)
-
     def fold(self, batch: Batch, train: Ints, test: Ints, *, outer: bool) -> Fold:
         """These rows, to be fitted for the batch's metrics."""
-        with_scores = self.needs_scores(batch) or keeps_outputs(batch)
+        # An origin's class comes from its rows' scores, and so does the end of a tied vote.
+        needs_scores = bool(self.problem.aggregate) or any(METRICS[m].needs != "predictions" for m in batch.metrics)
+        with_scores = needs_scores or keeps_outputs(batch)
         with_terms = batch.product == "predictions"
         return Fold(
             self.problem,

@@ -142,7 +142,10 @@ def _fit(rows: Rows, params: Params, costs: Sequence[float], kernel: Array, diag
     if given == "balanced" and rows.weights is not None:
         rows = with_class_weights(rows, given)
         given = None
-    of_class = np.ones(len(classes)) if given is None else compute_class_weight(given, classes=classes, y=rows.y)
+    if given == "balanced":
+        of_class = compute_class_weight(given, classes=classes, y=rows.y)
+    else:
+        of_class = np.array([(given or {}).get(code, 1.0) for code in classes.tolist()], float)
     of_rows = [(cost * of_class)[codes] * (1.0 if rows.weights is None else rows.weights) for cost in costs]
     return fit_pairs(kernel, diagonal, codes, of_rows, params["tol"], shrinks=params["shrinking"])
 
