@@ -10,12 +10,12 @@ import pytest
 from doubleloop.learners.estimators import ESTIMATORS
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import Method
-from doubleloop.portable import survival_models
+from doubleloop.portable import survival_boosting, survival_forest
 from doubleloop.stages.track import Track
 from doubleloop.tasks import TASKS
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.training.plain import Fold
-from doubleloop_worker.training.shortcuts import forest_sums, guards, interface, shortcut_of
+from doubleloop_worker.training.shortcuts import forest_sums, guards, interface, shortcut_of, with_quick_fit
 from doubleloop_worker.training.shortcuts.preprocessing import Prefixes
 from doubleloop_worker.training.shortcuts.trees.histograms import pairwise_sum
 from support.data import fit_plainly, problem_of
@@ -161,7 +161,7 @@ def test_survival_boosting_of_many_rows_takes_sorted_sums_and_still_equals_the_l
     method = Method(estimator="gradient_boosting", params=params, grid={"n_estimators": [9]})
     ((recipe, _),) = by_kernel(fold, method)
     of_library = fit_plainly(fold, recipe)
-    monkeypatch.setattr(survival_models, "_MOST_ROWS_BOOSTED_BY_LIBRARY", 100)
+    monkeypatch.setattr(survival_boosting, "_MOST_ROWS_BOOSTED_BY_LIBRARY", 100)
     ((_, quick),) = by_kernel(fold, method)
     assert_same(quick, fit_plainly(fold, recipe), 0, "the plain fit")
     assert_same(quick, of_library, 1e-12, "the library")
@@ -174,6 +174,18 @@ def test_a_forest_of_many_rows_is_drawn_in_batches(seed, monkeypatch):
     monkeypatch.setattr(forest_sums, "_MOST_WEIGHTS", 3 * len(fold.train))
     for recipe, quick in by_kernel(fold, Method(estimator="random_forest", grid={"n_estimators": [2, 3, 4, 11]})):
         assert_same(quick, fit_plainly(fold, recipe), 0, str(recipe))
+
+
+@pytest.mark.parametrize("estimator", ["random_forest", "gradient_boosting"])
+def test_a_quick_fit_gives_the_model_of_the_plain_fit(estimator, monkeypatch):
+    for seed in range(4):
+        fold, method = case("survival", estimator, seed)
+        *_, (recipe, _) = by_kernel(fold, method)
+        plain = fit_plainly(fold, recipe)
+        with monkeypatch.context() as patched:
+            patched.setattr(survival_forest, "_MOST_BYTES_OF_CURVES", 0)
+            quick = fit_plainly(fold, with_quick_fit(recipe, fold.problem.task))
+        assert_same(quick, plain, CASES["survival", estimator], f"{seed} {recipe}")
 
 
 def test_every_kernel_for_survival_is_trusted_here():

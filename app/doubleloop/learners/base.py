@@ -33,6 +33,8 @@ class Variant:
     fit_parameters: tuple[str, ...] = ()
     # For a built-in one, the worker's shortcut, where that is not the learner's.
     shortcut: str | None = None
+    # And the worker's function that gives the model of `fit_with` sooner, where a whole model is needed.
+    quick_fit: str | None = None
     # What a paper calls it, where the class's name would mislead.
     title: str | None = None
     # Whether its `coef_` falls where its prediction rises.

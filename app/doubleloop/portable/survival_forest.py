@@ -24,11 +24,20 @@ _MOST_BYTES_OF_CURVES = 2**28
 
 def fit_forest(model: Any, rows: Rows) -> Any:
     """The fitted RandomSurvivalForest. A large one has the same trees and the same curves, in little memory."""
+    if is_large(model, rows):
+        return with_curves(with_weights(model.set_params(low_memory=True), rows), rows)
+    return with_weights(model, rows)
+
+
+def is_large(model: Any, rows: Rows) -> bool:
+    """Whether this forest's nodes could take too much memory with their curves."""
     leaf = model.min_samples_leaf
     nodes = model.n_estimators * (len(rows.y) / leaf if isinstance(leaf, int) else 1 / leaf)
-    if 16 * nodes * len(np.unique(rows.y["time"])) <= _MOST_BYTES_OF_CURVES:
-        return with_weights(model, rows)
-    for_risks = with_weights(model.set_params(low_memory=True), rows)
+    return bool(16 * nodes * len(np.unique(rows.y["time"])) > _MOST_BYTES_OF_CURVES)
+
+
+def with_curves(for_risks: Any, rows: Rows) -> Any:
+    """A copy of a forest that was fitted on these rows with `low_memory`, which gives curves too."""
     model = copy(for_risks).set_params(low_memory=False)
     model.predict = for_risks.predict
     model.estimators_ = []
@@ -36,7 +45,7 @@ def fit_forest(model: Any, rows: Rows) -> Any:
     for tree, drawn in zip(for_risks.estimators_, for_risks.estimators_samples_, strict=True):
         weights = np.ones(len(drawn)) if model.bootstrap or rows.weights is None else rows.weights
         hazards = _leaf_hazards(tree, tree.apply(x)[drawn], rows.y[drawn], weights)
-        model.estimators_.append(_with_curves(tree, hazards))
+        model.estimators_.append(_tree_with_curves(tree, hazards))
     return model
 
 
@@ -55,7 +64,7 @@ def _leaf_hazards(tree: Any, leaves: Array, y: Array, weights: Array) -> Any:
     return sparse.csr_matrix((shares, (leaf[has_event], time[has_event])), shape)
 
 
-def _with_curves(tree: Any, hazards: Any) -> Any:
+def _tree_with_curves(tree: Any, hazards: Any) -> Any:
     """A copy of the tree that gives the Nelson-Aalen and Kaplan-Meier curves of these hazards.
 
     A downloaded model must load without this package, so they are chains of NumPy's functions.

@@ -1,21 +1,18 @@
-"""Fit scikit-survival's models."""
+"""Fit scikit-survival's linear models, and the baseline that ignores the features."""
 
 from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from .hazards import baseline_model, martingale_residuals
+from .hazards import baseline_model
 from .pipeline import with_weights
 from .rows import Array, Rows
 
 # The name of the step that centres the columns for a linear model, where no step before it has.
 CENTRE = "centre"
-# scikit-survival's boosting takes time in the square of the rows, which is minutes a fit past this.
-_MOST_ROWS_BOOSTED_BY_LIBRARY = 10_000
 
 
 def fit_cox(model: Any, rows: Rows, l1_ratio: float, n_iter: int | None, tol: float | None) -> Any:
@@ -46,26 +43,6 @@ def fit_svm(model: Any, rows: Rows) -> Any:
     y = rows.y.copy()
     y["time"] = rankdata(y["time"], method="dense")
     return _after(centring, model.fit(x, y))
-
-
-def fit_boosting(model: Any, rows: Rows) -> Any:
-    """The fitted GradientBoostingSurvivalAnalysis."""
-    if boosts_by_sorted_sums(rows):
-        _boost_by_sorted_sums(model, rows.x, rows.y, rows.weights)
-    else:
-        model.fit(rows.x, rows.y)
-    model._baseline_model = baseline_model(model.predict(rows.x), rows.y, rows.weights)
-    return model
-
-
-def boosts_by_sorted_sums(rows: Rows) -> bool:
-    """Whether the rounds are run here: for many rows, and for weights, which the library gives only to its trees."""
-    return rows.weights is not None or len(rows.y) > _MOST_ROWS_BOOSTED_BY_LIBRARY
-
-
-def drawn_rows(count: int, share: float, random: np.random.RandomState) -> Array:
-    """Whether each row is in a random share of them."""
-    return random.permutation(count) < max(1, int(share * count))
 
 
 def fit_kaplan_meier(tree: Any, rows: Rows) -> Any:
@@ -103,25 +80,3 @@ def _fit_without_penalty(model: Any, x: Array, y: Array) -> None:
     coefficients[kept] = model.fit(x[:, kept], y).coef_
     model.coef_ = coefficients
     model.n_features_in_ = width
-
-
-def _boost_by_sorted_sums(model: Any, x: Array, y: Array, weights: Array | None) -> None:
-    """Fit each tree to the martingale residuals, which sums over the rows in the order of their times give."""
-    rounds = model.n_estimators
-    # One round on a few rows, with an event among them, sets the model up and shows how it makes a tree.
-    few = np.argsort(~y["event"])[:100]
-    template = model.set_params(n_estimators=1).fit(x[few], y[few]).estimators_[0, 0]
-    random = np.random.RandomState(model.random_state)
-    trees = np.empty((rounds, 1), object)
-    risk = np.zeros(len(y))
-    for index in range(rounds):
-        of_drawn = np.ones(len(y)) if weights is None else weights
-        if model.subsample < 1:
-            of_drawn = of_drawn * drawn_rows(len(y), model.subsample, random)
-        tree = clone(template).set_params(random_state=random)
-        tree.fit(x, martingale_residuals(risk, y, weights), sample_weight=of_drawn)
-        risk += model.learning_rate * tree.predict(x)
-        trees[index, 0] = tree
-    model.set_params(n_estimators=rounds)
-    model.estimators_ = trees
-    model.n_estimators_ = rounds

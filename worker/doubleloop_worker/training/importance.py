@@ -19,7 +19,7 @@ from doubleloop_worker.training.loops import members_in
 from doubleloop_worker.training.messages import describe_error, noting
 from doubleloop_worker.training.plain import Fold, plain_model, row_output, scored_output
 from doubleloop_worker.training.tracing import needed_columns, pipeline_in
-from doubleloop_worker.training.workspace import Cells, Workspace, needs_probabilities
+from doubleloop_worker.training.workspace import Cells, Workspace, for_whole_model, needs_probabilities
 
 # Shuffled copies are predicted together, as a call costs far more than a few rows do.
 _VALUES_AT_ONCE = 2_000_000
@@ -67,14 +67,15 @@ def _models(batch: Batch, space: Workspace, group: FitGroup, cell: int, *, avera
     for_probabilities = averages or needs_probabilities(batch.metrics)
     if "members" not in batch.options:
         fold = space.fold(batch, group.train, group.test, outer=True)
-        yield _Model(fold, group.recipes[cell], range(len(space.problem.features)), for_probabilities=for_probabilities)
+        recipe = for_whole_model(batch, space, group.recipes[cell])
+        yield _Model(fold, recipe, range(len(space.problem.features)), for_probabilities=for_probabilities)
         return
     members = members_in(batch)
     for winner in group.details[cell]["winners"]:
         member = members[winner["name"]]
         fold = replace(member.space_in(space).fold(batch, group.train, group.test, outer=True), with_scores=True)
         recipe = recipe_of(member.method, winner["params"], space.problem.task, batch.seed)
-        yield _Model(fold, recipe, member.columns, for_probabilities=for_probabilities)
+        yield _Model(fold, for_whole_model(batch, space, recipe), member.columns, for_probabilities=for_probabilities)
         space.alive()
 
 

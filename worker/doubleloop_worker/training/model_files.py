@@ -14,7 +14,7 @@ from doubleloop.stages.batches import Batch, FitGroup, Outcome
 from doubleloop_worker.training.final_model import fit_final, standalone_model
 from doubleloop_worker.training.loops import CombinedLoop, Member
 from doubleloop_worker.training.messages import describe_error, naming_columns, noting
-from doubleloop_worker.training.workspace import Cells, Workspace
+from doubleloop_worker.training.workspace import Cells, Workspace, for_whole_model
 
 
 def model_files(batch: Batch, space: Workspace) -> Cells:
@@ -30,8 +30,9 @@ def model_files(batch: Batch, space: Workspace) -> Cells:
 
 def _of_recipe(batch: Batch, space: Workspace, group: FitGroup) -> Outcome:
     codes = batch.options["missing_codes"]
+    recipe = for_whole_model(batch, space, group.recipes[0])
     with noting() as notes:
-        file, terms = fit_final(group.recipes[0], space.problem, space.features, batch.seed, codes)
+        file, terms = fit_final(recipe, space.problem, space.features, batch.seed, codes)
     return Outcome(notes=naming_columns(notes, space.problem), output=file, terms=terms.to_bytes())
 
 
@@ -39,6 +40,7 @@ def _of_members(batch: Batch, space: Workspace, group: FitGroup) -> Outcome:
     codes = batch.options["missing_codes"]
 
     def fit(member: Member, seen: Workspace, recipe: Recipe) -> tuple[Any, Terms, tuple[str, ...]]:
+        recipe = for_whole_model(batch, seen, recipe)
         with noting() as notes:
             model, terms = standalone_model(recipe, seen.problem, seen.features, batch.seed, codes)
         space.alive()

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from doubleloop.arrays import Ints
+from doubleloop.learners.recipes import Recipe
 from doubleloop.stages.batches import Batch, CellId, Outcome
 from doubleloop.tasks import METRICS
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.training.kept_work import KeptWork
 from doubleloop_worker.training.plain import Fold
+from doubleloop_worker.training.shortcuts import with_quick_fit
 
 # Each cell of a batch in order, with its outcome and whether it ends a block.
 Cells = Iterator[tuple[CellId, Outcome, bool]]
@@ -48,6 +50,11 @@ class Workspace:
 def keeps_outputs(batch: Batch) -> bool:
     """Whether the batch's cells store all that their models say of the test rows."""
     return batch.product in ("predictions", "out_of_fold")
+
+
+def for_whole_model(batch: Batch, space: Workspace, recipe: Recipe) -> Recipe:
+    """The recipe to fit where the model itself is needed: by the quickest way that the batch allows."""
+    return with_quick_fit(recipe, space.problem.task) if batch.shortcuts else recipe
 
 
 def needs_probabilities(metrics: Sequence[str]) -> bool:

@@ -61,6 +61,7 @@ FOREST = _variant(
     {"min_samples_leaf": [20, 5]},
     fit_with="doubleloop.portable.survival_forest:fit_forest",
     shortcut=f"{_SHORTCUTS}.forest:one_forest",
+    quick_fit=f"{_SHORTCUTS}.forest:quick_fit",
 )
 
 BOOSTING = _variant(
@@ -75,8 +76,9 @@ BOOSTING = _variant(
         "subsample": Parameter(1.0, FRACTION, "The share of the rows that each tree sees."),
     },
     {"max_depth": [1, 3], "n_estimators": [30, 100]},
-    fit_with=f"{_FITS}:fit_boosting",
+    fit_with="doubleloop.portable.survival_boosting:fit_boosting",
     shortcut=f"{_SHORTCUTS}.boosting:staged_boosting",
+    quick_fit=f"{_SHORTCUTS}.boosting:quick_fit",
 )
 
 SVM = _variant(

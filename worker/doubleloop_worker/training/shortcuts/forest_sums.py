@@ -15,6 +15,7 @@ from doubleloop_worker.training.shortcuts.bare_trees import features_tried
 from doubleloop_worker.training.shortcuts.interface import Prepared
 from doubleloop_worker.training.shortcuts.trees.growing import (
     LARGEST_SEED,
+    NO_RECORD,
     Criterion,
     Draws,
     Limits,
@@ -101,6 +102,6 @@ def tree_sums(forest: Any, sample: Sample, criterion: Criterion, width: int, siz
             draws = sample.draws(forest, range(first, min(first + batch, sizes[-1])))
             wanted = slice(grown - first, min(size - first, batch))
             further = Draws(draws.weights[wanted], draws.states[wanted])
-            add_trees(sample.columns, criterion, limits, further, sample.test_columns, total)
+            add_trees(sample.columns, criterion, limits, further, sample.test_columns, total, NO_RECORD)
             grown += len(further.states)
         yield total

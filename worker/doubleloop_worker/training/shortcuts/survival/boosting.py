@@ -3,7 +3,7 @@
 The risks must equal those of the plain fit to the last bit, since rounding decides between equally good cuts.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any
@@ -14,13 +14,20 @@ from doubleloop.arrays import Array, Floats
 from doubleloop.learners.recipes import Recipe
 from doubleloop.portable.hazards import martingale_residuals
 from doubleloop.portable.rows import Rows
-from doubleloop.portable.survival_models import boosts_by_sorted_sums, drawn_rows
+from doubleloop.portable.survival_boosting import (
+    Draw,
+    Residuals,
+    boost,
+    boosts_by_sorted_sums,
+    drawn_rows,
+    fit_boosting,
+)
 from doubleloop_worker.training.shortcuts.forest_sums import Sample, has_room, limits_of
 from doubleloop_worker.training.shortcuts.guards import trusted_on_use
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 from doubleloop_worker.training.shortcuts.survival.outputs import can_be_fitted, hazard_output, survival_probe
 from doubleloop_worker.training.shortcuts.survival.residuals_kernel import RiskSets, draw_in_turn
-from doubleloop_worker.training.shortcuts.trees.growing import LARGEST_SEED, Draws, add_trees
+from doubleloop_worker.training.shortcuts.trees.growing import LARGEST_SEED, NO_RECORD, Draws, add_trees
 from doubleloop_worker.training.shortcuts.trees.squared_error import SquaredError
 
 
@@ -28,7 +35,7 @@ def staged_boosting(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     """The shortcut for survival boosting: one fit answers for every number of rounds."""
     sizes = {recipe.estimator.params["n_estimators"] for recipe in recipes}
     model = resolve_name(recipes[0].estimator.path)(**data.arguments(recipes[0]) | {"n_estimators": max(sizes)})
-    if not (model.max_leaf_nodes is None and can_be_fitted(data) and has_room(data) and kernel_is_trusted()):
+    if not (model.max_leaf_nodes is None and can_be_fitted(data.rows) and has_room(data) and kernel_is_trusted()):
         return None
     stages = enumerate(_staged_risks(model, Sample.of_fold(data)), 1)
     outputs = {size: hazard_output(data, *np.split(risks, [len(data.y)])) for size, risks in stages if size in sizes}
@@ -50,12 +57,19 @@ def _staged_risks(model: Any, sample: Sample) -> Iterator[Floats]:
         of_drawn = weights * draw(count, model.subsample, random) if model.subsample < 1 else weights
         draws = Draws(np.array([of_drawn], float), np.array([random.randint(0, LARGEST_SEED)]))
         step = np.zeros((len(risks), 1))
-        add_trees(sample.columns, criterion, limits, draws, all_columns, step)
+        add_trees(sample.columns, criterion, limits, draws, all_columns, step, NO_RECORD)
         risks = risks + model.learning_rate * step[:, 0]
         yield risks
 
 
-def _steps_of_plain_fit(rows: Rows) -> tuple[Callable[[Floats], Floats], Callable[[int, float, Any], Array]]:
+def quick_fit(model: Any, rows: Rows) -> Any:
+    """The model that the plain fit gives, with scikit-learn's trees on the kernel's residuals."""
+    if not (can_be_fitted(rows) and np.isfinite(rows.x).all() and kernel_is_trusted()):
+        return fit_boosting(model, rows)
+    return boost(model, rows, *_steps_of_plain_fit(rows))
+
+
+def _steps_of_plain_fit(rows: Rows) -> tuple[Residuals, Draw]:
     """How the plain fit of these rows gets its residuals from the risks, and how it draws a share of the rows."""
     if boosts_by_sorted_sums(rows):
         return partial(martingale_residuals, y=rows.y, weights=rows.weights), drawn_rows

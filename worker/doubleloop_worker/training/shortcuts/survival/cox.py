@@ -78,7 +78,7 @@ def sorted_sums(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     """The shortcut for Cox's ridge regression. An outer cell is left alone, as its coefficients are recorded."""
     params = recipes[0].estimator.params
     is_ridge = params["alpha"] > 0 and not params["l1_ratio"]
-    if data.fold.outer or not (is_ridge and can_be_fitted(data) and kernel_is_trusted()):
+    if data.fold.outer or not (is_ridge and can_be_fitted(data.rows) and kernel_is_trusted()):
         return None
     centring, x = data.shared("centred", lambda: centred(data.train))
     likelihood = data.shared(f"likelihood {params['ties']}", lambda: _Likelihood.of(x, data.y, params["ties"]))

@@ -33,9 +33,9 @@ def hazard_output(data: Prepared, of_training: Floats, of_test: Floats) -> Outpu
     return risk_output(data, of_test, surviving)
 
 
-def can_be_fitted(data: Prepared) -> bool:
+def can_be_fitted(rows: Rows) -> bool:
     """Whether the training rows have an event and a second row. Otherwise scikit-survival says what is wrong."""
-    return bool(data.y["event"].any() and len(data.y) > 1)
+    return bool(rows.y["event"].any() and len(rows.y) > 1)
 
 
 def survival_probe() -> tuple[Rows, Floats]:

@@ -22,6 +22,7 @@ from doubleloop_worker.training.shortcuts.trees.ordering import (
 )
 
 LARGEST_SEED = 2**31 - 1
+NO_RECORD = np.empty((0, 3))
 _EPSILON = np.finfo(float).eps
 
 
@@ -89,8 +90,14 @@ class _Room(NamedTuple):
 
 
 @compiled
-def add_trees(data: Columns, criterion: Criterion, limits: Limits, draws: Draws, test: Array, total: Floats) -> None:
-    """Grow a tree for each draw, and add its predictions for the columns `test` to `total`."""
+def add_trees(
+    data: Columns, criterion: Criterion, limits: Limits, draws: Draws, test: Array, total: Floats, record: Floats
+) -> int:
+    """Grow a tree for each draw, and add its predictions for the columns `test` to `total`.
+
+    It gives the number of the last tree's nodes. If `record` has lines, it gets one for each of them, depth first: the
+    node's column or -1, its threshold, and its number of rows.
+    """
     width, count = data.ranks.shape
     room = _Room(
         rows=np.empty(count, np.uint32),
@@ -103,16 +110,25 @@ def add_trees(data: Columns, criterion: Criterion, limits: Limits, draws: Draws,
     )
     for row in range(len(total)):
         room.tested[row] = row
+    nodes = 0
     for tree in range(len(draws.states)):
         room.random_state[0] = draws.states[tree]
-        _add_tree(data, criterion, limits, draws.weights[tree], test, total, room)
+        nodes = _add_tree(data, criterion, limits, draws.weights[tree], test, total, record, room)
+    return nodes
 
 
 @inlined
 def _add_tree(
-    data: Columns, criterion: Criterion, limits: Limits, weights: Floats, test: Array, total: Floats, room: _Room
-) -> None:
-    """Grow one tree depth first, the left side before the right."""
+    data: Columns,
+    criterion: Criterion,
+    limits: Limits,
+    weights: Floats,
+    test: Array,
+    total: Floats,
+    record: Floats,
+    room: _Room,
+) -> int:
+    """Grow one tree depth first, the left side before the right, and give the number of its nodes."""
     for column in range(len(room.columns)):
         room.columns[column] = column
     drawn = 0
@@ -121,8 +137,10 @@ def _add_tree(
         drawn += weights[row] > 0
     _set_node(room.waiting[0], 0, drawn, 0, len(total), 0, 0, np.nan)
     waiting = 1
+    nodes = 0
     while waiting:
         waiting -= 1
+        nodes += 1
         node = room.waiting[waiting]
         start = node.start
         first = node.first
@@ -145,8 +163,19 @@ def _add_tree(
                     _set_node(node, start + left, node.stop, middle, node.last, depth, constants, of_right)
                     _set_node(room.waiting[waiting + 1], start, start + left, first, middle, depth, constants, of_left)
                     waiting += 2
+                    _record_node(record, nodes - 1, column, threshold, len(rows))
                     continue
         criterion.add_leaf(rows, weights, tested, total)
+        _record_node(record, nodes - 1, -1, 0.0, len(rows))
+    return nodes
+
+
+@inlined
+def _record_node(record: Floats, number: int, column: int, threshold: float, rows: int) -> None:
+    if number < len(record):
+        record[number, 0] = column
+        record[number, 1] = threshold
+        record[number, 2] = rows
 
 
 @inlined
