@@ -50,6 +50,8 @@ format-js:
 	$(BIOME) check --write app/doubleloop/dashboard/static tests/javascript
 
 bench: $(READY)
+	$(BIN)/python benchmarks/standard.py
+	$(BIN)/python benchmarks/standard.py --larger
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/larger.py 9ed042c
