@@ -37,6 +37,7 @@ from doubleloop.tasks import TASKS
 from doubleloop.tasks.base import Task
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.training.cells import compute
+from doubleloop_worker.training.shortcuts import shortcut_of
 from doubleloop_worker.training.shortcuts.guards import warm_kernels
 
 # Each ladder has so many columns, and its first rows. It triples the rows until a block takes long enough.
@@ -56,7 +57,11 @@ _FORESTS: list[Params] = [{"n_estimators": 10}, {"n_estimators": 40}]
 SETTINGS: dict[str, list[Params]] = {
     "random_forest": _FORESTS,
     "extra_trees": _FORESTS,
-    "gradient_boosting": [{"early_stopping": False}, {"early_stopping": False, "max_bins": 32}],
+    "gradient_boosting": [
+        {"early_stopping": False},
+        {"early_stopping": False, "max_bins": 32},
+        {"early_stopping": False, "max_leaf_nodes": 127, "max_features": 0.5},
+    ],
     "svm": [{}, {}, {}, {"kernel": "linear", "C": 0.1}],
     "logistic_regression": [{}, {}, {"solver": "saga"}],
     "cox": [{}, {}, {"l1_ratio": 0.5, "alpha": 0.03}],
@@ -112,7 +117,7 @@ def block_seconds(track: Track, block: list[Params], data: tuple[Problem, Featur
     batch = Batch([group], "predictions" if way == "outer" else "scores", track.metrics, 0, way != "plain")
     times: list[float] = []
     # Short times are noisy.
-    while not times or (len(times) < 2 and times[0] < LONG_ENOUGH / 4):
+    while not times or (len(times) < 5 and sum(times) < LONG_ENOUGH / 4):
         start = time.process_time()
         errors = [outcome.error for _, outcome, _ in compute(batch, *data, MEMORY_BYTES) if outcome.error]
         times.append(time.process_time() - start)
@@ -134,7 +139,8 @@ def time_estimator(name: str, task: Task, way: Way, shape: Shape, turn: int) -> 
     variant = learner.variant(task)
     assert variant is not None
     settings = SETTINGS.get(name, [{}])
-    params = {key: value for key, value in settings[turn % len(settings)].items() if key in variant.parameters}
+    params = settings[turn % len(settings)]
+    params = params if params.keys() <= variant.parameters.keys() else {}
     scales_target = learner.scale_target and "scale_target" in task.method_options
     method = {"estimator": name, "params": params, "preprocess": [], "scale_target": scales_target}
     shape = replace(shape, with_scores=way == "outer" or (shape.with_scores and learner.probabilities))
@@ -212,7 +218,7 @@ def series(names: list[str]) -> Iterator[tuple[str, str, Task, Way]]:
             # A step costs about the same whatever the target.
             label = variant if name in ESTIMATORS else "any"
             yield f"{name}/{label}/plain", name, task, "plain"
-            if learner and learner.shortcut and task.takes_shortcuts:
+            if learner and shortcut_of(learner, task) and task.takes_shortcuts:
                 yield f"{name}/{label}/inner", name, task, "inner"
                 if name in ESTIMATORS:
                     yield f"{name}/{label}/outer", name, task, "outer"

@@ -1,6 +1,6 @@
 """The formula of each built-in learner. To add one, list it here and run `benchmarks/rates.py` for it."""
 
-from doubleloop.costs import distances, linear, steps, trees
+from doubleloop.costs import distances, linear, steps, survival, trees
 from doubleloop.costs.formula import Formula
 
 # What fills gaps and encodes categories is costed as a step of this name.
@@ -26,7 +26,7 @@ _FORMULAS: dict[str, Formula] = {
     "lightgbm": trees.LIGHTGBM,
     "catboost": trees.CATBOOST,
     "pls": linear.PLS,
-    "cox": linear.COX,
+    "cox": survival.COX,
     ENCODING: steps.ENCODING,
     "standardize": steps.ONE_PASS,
     "min_max": steps.ONE_PASS,
@@ -45,9 +45,10 @@ _FORMULAS: dict[str, Formula] = {
 }
 # By learner and variant, where a variant is another algorithm.
 _OF_VARIANTS: dict[tuple[str, str], Formula] = {
-    ("random_forest", "survival"): trees.SURVIVAL_FOREST,
-    ("gradient_boosting", "survival"): trees.SURVIVAL_BOOSTING,
-    ("linear_svm", "survival"): linear.RANKING_SVM,
+    ("random_forest", "survival"): survival.FOREST,
+    ("gradient_boosting", "survival"): survival.BOOSTING,
+    ("linear_svm", "survival"): survival.SVM,
+    ("dummy", "survival"): survival.DUMMY,
 }
 
 

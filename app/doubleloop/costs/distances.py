@@ -10,7 +10,7 @@ from doubleloop.spec.base import Params
 _BYTES_A_PAIR = 3 * 16
 # scikit-learn searches a tree up to this many columns, and otherwise compares all pairs.
 _MOST_COLUMNS_FOR_A_TREE = 15
-# In columns of fewer distinct values, neighbours tie, and each candidate then needs a search of its own.
+# In a few columns of fewer distinct values, neighbours tie, and each candidate then needs a search of its own.
 _FEW_VALUES = 30
 
 
@@ -54,7 +54,8 @@ def _search(shape: Shape, params: Params) -> Amounts:
 
 
 def _vote(shape: Shape, params: Params) -> Amounts:
-    again = _search(shape, params) | {"search": 1} if shape.distinct < _FEW_VALUES else {}
+    has_ties = shape.distinct < _FEW_VALUES and shape.columns <= _MOST_COLUMNS_FOR_A_TREE
+    again = _search(shape, params) | {"search": 1} if has_ties else {}
     return {"votes": shape.test_rows * params["n_neighbors"]} | {f"tied_{name}": again[name] for name in again}
 
 

@@ -13,7 +13,7 @@ from doubleloop.costs.shape import Shape
 from doubleloop.costs.steps import encoding_params
 from doubleloop.learners import catalogue
 from doubleloop.learners.base import Learner
-from doubleloop.learners.recipes import Recipe
+from doubleloop.learners.recipes import Recipe, variant_for
 from doubleloop.resampling.base import INNER_FOLDS
 from doubleloop.spec.base import Params
 from doubleloop.tasks.base import Task
@@ -124,8 +124,11 @@ class FoldCosts:
         return seconds_of(amounts_of(formula, shape, block, way, cells), name, variant, way)
 
     def _has_kernel(self, learner: Learner | None) -> bool:
-        module = ((learner and learner.shortcut) or "").partition(":")[0]
-        return module.rpartition(".")[2] not in self.trainer.kernels_off
+        if learner is None:
+            return True
+        shortcut = variant_for(learner, self.task).shortcut or learner.shortcut or ""
+        module = shortcut.partition(":")[0]
+        return module.rpartition("shortcuts.")[2] not in self.trainer.kernels_off
 
 
 def mean_cost(costs: Sequence[Cost]) -> Cost:

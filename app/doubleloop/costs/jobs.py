@@ -9,10 +9,10 @@ from doubleloop.costs.tracks import TrackCosts
 from doubleloop.stages.base import Stage
 
 # What the service adds to the fits: to accept and to end a job, to start on a stage, and to store a cell.
-_SECONDS_A_JOB = 0.1
-_SECONDS_A_STAGE = 0.03
-_SECONDS_A_SCORE = 1e-4
-_SECONDS_AN_OUTPUT = 0.002
+_SECONDS_A_JOB = 0.05
+_SECONDS_A_STAGE = 0.02
+_SECONDS_A_SCORE = 5e-5
+_SECONDS_AN_OUTPUT = 0.001
 
 
 @dataclass(frozen=True)

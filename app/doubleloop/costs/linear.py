@@ -20,7 +20,8 @@ def _factorisation(shape: Shape, params: Params) -> Amounts:
     return {"factorised": shape.values * min(shape.rows, shape.columns)}
 
 
-def _square_memory(shape: Shape, params: Params) -> float:
+def square_memory(shape: Shape, params: Params) -> float:
+    """The bytes of a few matrices of columns by columns."""
     return 4 * 8 * shape.columns**2
 
 
@@ -35,7 +36,7 @@ def _logistic(shape: Shape, params: Params) -> Amounts:
     }
 
 
-def _path(shape: Shape, params: Params) -> Amounts:
+def penalty_path(shape: Shape, params: Params) -> Amounts:
     """The solver descends from a strong penalty, and works on the columns that have a weight."""
     steps = _freedom(params["C"] * shape.rows if params.get("C") else 1 / max(params["alpha"], 1e-9)) ** 2
     active = min(shape.columns, shape.rows)
@@ -51,7 +52,7 @@ def _path(shape: Shape, params: Params) -> Amounts:
 
 
 def _solution(shape: Shape, params: Params) -> Amounts:
-    return {f"last_{name}": amount for name, amount in _path(shape, params).items()}
+    return {f"last_{name}": amount for name, amount in penalty_path(shape, params).items()}
 
 
 def _linear_svm(shape: Shape, params: Params) -> Amounts:
@@ -84,38 +85,26 @@ def _network(shape: Shape, params: Params) -> Amounts:
     }
 
 
-def _cox(shape: Shape, params: Params) -> Amounts:
-    if params["l1_ratio"]:
-        return _path(shape, params)
-    return {"rows_in_turn": shape.rows, "hessian": shape.values * shape.columns, "inverted": shape.columns**3}
-
-
 def _components(shape: Shape, params: Params) -> Amounts:
     components = params["n_components"] * shape.outputs
     return {"components": components, "passes": components * shape.values}
 
 
-_FEWER_COLUMNS = "select_k_best before it"
+FEWER_COLUMNS = "select_k_best before it"
 
 ONE_PASS = Formula()
-LEAST_SQUARES = Formula(each=_factorisation, cheaper=_FEWER_COLUMNS)
+LEAST_SQUARES = Formula(each=_factorisation, cheaper=FEWER_COLUMNS)
 LOGISTIC = Formula(
     each=_logistic,
     suits_shortcut=lambda shape, params, limit: params["solver"] == "lbfgs",
     cheaper='the solver "lbfgs", or elastic_net',
 )
-ELASTIC_NET = Formula(_path, _solution, cheaper="larger values of alpha")
+ELASTIC_NET = Formula(penalty_path, _solution, cheaper="larger values of alpha")
 LINEAR_SVM = Formula(each=_linear_svm, cheaper="logistic_regression")
-RANKING_SVM = Formula(each=lambda shape, params: {"sorted": shape.rows * math.log2(shape.rows + 1)}, cheaper="cox")
 DISCRIMINANT = Formula(
     each=_discriminant,
-    memory=lambda shape, params: 0 if params["solver"] == "svd" else _square_memory(shape, params),
-    cheaper=_FEWER_COLUMNS,
+    memory=lambda shape, params: 0 if params["solver"] == "svd" else square_memory(shape, params),
+    cheaper=FEWER_COLUMNS,
 )
 NETWORK = Formula(each=_network, cheaper="early_stopping, or gradient_boosting")
-COX = Formula(
-    each=_cox,
-    memory=lambda shape, params: 0 if params["l1_ratio"] else _square_memory(shape, params),
-    cheaper=_FEWER_COLUMNS,
-)
 PLS = Formula(each=_components, cheaper="fewer components")

@@ -29,7 +29,8 @@ def _leaves(shape: Shape, params: Params) -> float:
     return max(min(shape.rows / (smallest + 1), *limits), 2)
 
 
-def _forest(shape: Shape, params: Params) -> Amounts:
+def forest_work(shape: Shape, params: Params) -> Amounts:
+    """The work of growing trees by trying every cut of some columns."""
     trees = params.get("n_estimators", 1)
     rows = count_of(params.get("max_samples"), shape.rows, shape.rows)
     leaves = _leaves(shape.divided(rows, 0), params)
@@ -46,20 +47,11 @@ def _forest(shape: Shape, params: Params) -> Amounts:
     }
 
 
-def _forest_memory(shape: Shape, params: Params) -> float:
+def forest_memory(shape: Shape, params: Params) -> float:
+    """The bytes of a forest's nodes."""
     # About two thirds of the rows are in a resample, and a tree has twice as many nodes as leaves.
     nodes = params.get("n_estimators", 1) * 4 / 3 * _leaves(shape, params)
     return float(nodes * (_BYTES_A_NODE + 8 * max(shape.classes, 2 * shape.labels, 1)))
-
-
-def _survival_forest(shape: Shape, params: Params) -> Amounts:
-    trees = params["n_estimators"]
-    curves = trees * shape.rows * shape.test_rows
-    amounts = _forest(shape, params)
-    return amounts | {
-        "scanned_by_time": amounts["scanned_by_output"] * shape.rows,
-        "curves": curves if shape.with_scores else 0,
-    }
 
 
 @dataclass(frozen=True)
@@ -135,27 +127,17 @@ def _of_catboost(shape: Shape, params: Params) -> _Boosting:
     return _Boosting(_library_rounds(params, "iterations"), 2 ** params["depth"], params["rsm"], params["border_count"])
 
 
-def _survival_boosting(shape: Shape, params: Params) -> Amounts:
-    return _forest(shape, params) | {"pairs": params["n_estimators"] * shape.rows**2}
-
-
 def _has_usual_options(shape: Shape, params: Params, limit: int) -> bool:
     is_usual = params.get("criterion", "gini") in ("gini", "squared_error")
-    return is_usual and not params.get("max_samples") and not params.get("ccp_alpha")
+    return is_usual and not any(params.get(name) for name in ("max_samples", "ccp_alpha", "max_leaf_nodes"))
 
 
-_SMALLER_FOREST = "fewer trees or a larger min_samples_leaf"
-_FEWER_ROUNDS = "fewer rounds with a higher learning_rate"
+SMALLER_FOREST = "fewer trees or a larger min_samples_leaf"
+FEWER_ROUNDS = "fewer rounds with a higher learning_rate"
 
-TREE = Formula(_forest, memory=_forest_memory, cheaper="a smaller max_depth")
-FOREST = Formula(_forest, memory=_forest_memory, suits_shortcut=_has_usual_options, cheaper=_SMALLER_FOREST)
-SURVIVAL_FOREST = Formula(
-    _survival_forest,
-    memory=lambda shape, params: _forest_memory(shape, params) / _BYTES_A_NODE * 8 * shape.rows,
-    cheaper=_SMALLER_FOREST,
-)
-SURVIVAL_BOOSTING = Formula(_survival_boosting, cheaper=_FEWER_ROUNDS)
-HISTOGRAM_BOOSTING = _boosting(_of_histograms, _FEWER_ROUNDS)
-XGBOOST = _boosting(_of_xgboost, _FEWER_ROUNDS)
-LIGHTGBM = _boosting(_of_lightgbm, _FEWER_ROUNDS)
+TREE = Formula(forest_work, memory=forest_memory, cheaper="a smaller max_depth")
+FOREST = Formula(forest_work, memory=forest_memory, suits_shortcut=_has_usual_options, cheaper=SMALLER_FOREST)
+HISTOGRAM_BOOSTING = _boosting(_of_histograms, FEWER_ROUNDS)
+XGBOOST = _boosting(_of_xgboost, FEWER_ROUNDS)
+LIGHTGBM = _boosting(_of_lightgbm, FEWER_ROUNDS)
 CATBOOST = _boosting(_of_catboost, "lightgbm, or fewer iterations")
