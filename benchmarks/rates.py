@@ -218,7 +218,7 @@ def series(names: list[str]) -> Iterator[tuple[str, str, Task, Way]]:
             # A step costs about the same whatever the target.
             label = variant if name in ESTIMATORS else "any"
             yield f"{name}/{label}/plain", name, task, "plain"
-            if learner and shortcut_of(learner, task) and task.takes_shortcuts:
+            if learner is None or shortcut_of(learner, task):
                 yield f"{name}/{label}/inner", name, task, "inner"
                 if name in ESTIMATORS:
                     yield f"{name}/{label}/outer", name, task, "outer"
