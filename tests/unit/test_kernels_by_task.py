@@ -188,6 +188,17 @@ def test_a_quick_fit_gives_the_model_of_the_plain_fit(estimator, monkeypatch):
         assert_same(quick, plain, CASES["survival", estimator], f"{seed} {recipe}")
 
 
+def test_cox_takes_back_a_step_that_overshoots_on_a_skewed_column():
+    libraries("scikit-survival")
+    random = np.random.RandomState(0)
+    x = random.lognormal(size=(300, 2))
+    y = np.column_stack([np.ones(300), random.exponential(1 / (1 + x[:, 0] ** 2))])
+    problem = Problem(TASKS["survival"], y, [], np.arange(300))
+    fold = Fold(problem, Features(x, 2, False), np.arange(200), np.arange(200, 300), 0, False, True, 2**30)
+    ((recipe, quick),) = by_kernel(fold, Method(estimator="cox", grid={"alpha": [1]}))
+    assert_same(quick, fit_plainly(fold, recipe), CASES["survival", "cox"], recipe)
+
+
 def test_every_kernel_for_survival_is_trusted_here():
     libraries("scikit-survival")
     names = [f"survival.{name}" for name in ("boosting", "cox", "forest", "ranking_svm")]

@@ -22,6 +22,9 @@ _TOL = 1e-9
 # Past these, rounding could show in the risks.
 _WORST_CONDITION = 1e7
 _WIDEST_RISKS = 30
+# Of a step that is taken back, only the rise in the loss matters, so its hazards need only be finite.
+_WIDEST_TRIED_RISKS = 300
+_CLEAR_RISE = 1.001
 
 
 @dataclass(frozen=True)
@@ -92,20 +95,31 @@ def sorted_sums(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
 
 
 def _newton(likelihood: _Likelihood, alpha: float, most_steps: int, tol: float) -> Floats | None:
-    """The coefficients; or None unless plain steps lead to them, as the plain fit then halves its steps or warns."""
+    """The coefficients; or None where rounding could lead the plain fit elsewhere, or where it would warn."""
     width = likelihood.x.shape[1]
     coefficients: Floats = np.zeros(width)
-    _, gradient, hessian = likelihood.at(coefficients)
+    before = coefficients
+
+    def penalised(point: Floats) -> tuple[float, Floats, Floats]:
+        loss, gradient, hessian = likelihood.at(point)
+        return loss + alpha * float(point @ point) / 2, gradient + alpha * point, hessian + alpha * np.eye(width)
+
+    _, gradient, curvature = penalised(coefficients)
     last_loss = np.inf
     for _ in range(most_steps):
-        curvature = hessian + alpha * np.eye(width)
-        coefficients = coefficients - np.linalg.solve(curvature, gradient + alpha * coefficients)
-        if not np.ptp(likelihood.x @ coefficients) < _WIDEST_RISKS:
+        trial = coefficients - np.linalg.solve(curvature, gradient)
+        spread = np.ptp(likelihood.x @ trial)
+        if not spread < _WIDEST_TRIED_RISKS:
             return None
-        loss, gradient, hessian = likelihood.at(coefficients)
-        loss += alpha * float(coefficients @ coefficients) / 2
-        if not 0 < loss <= last_loss * (1 + 1e-13):
+        loss, gradient, curvature = penalised(trial)
+        if loss > last_loss * _CLEAR_RISE:
+            # Skewed columns make a step overshoot. The plain fit then takes back half of the one before.
+            coefficients = (before + coefficients) / 2
+            last_loss, gradient, curvature = penalised(coefficients)
+            continue
+        if not (spread < _WIDEST_RISKS and 0 < loss <= last_loss * (1 + 1e-13)):
             return None
+        before, coefficients = coefficients, trial
         if abs(1 - loss / last_loss) < tol:
             return coefficients if np.linalg.cond(curvature) < _WORST_CONDITION else None
         last_loss = loss
