@@ -22,7 +22,7 @@ from doubleloop.tasks.base import Task
 _IDLE_BYTES = 250 << 20
 _COPIES = 3
 # What a wrapper takes to learn from the scores on its folds.
-_SECONDS_A_CALIBRATOR = 0.004
+_SECONDS_A_CALIBRATOR = 0.001
 _SECONDS_A_THRESHOLD = 0.025
 _SECONDS_A_WRAPPED_ROW = 5e-7
 
@@ -35,6 +35,8 @@ class Trainer:
     memory_bytes: int
     # By the name of the shortcut's module.
     kernels_off: frozenset[str] = frozenset()
+    # The worker processes. Each holds the outputs of only its own inner cells.
+    workers: int = 1
 
 
 @dataclass(frozen=True)

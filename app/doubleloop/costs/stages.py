@@ -77,7 +77,7 @@ def _learning_curve(stage: LearningCurveStage, costs: TrackCosts) -> Cost:
 @cost_of.register
 def _importance(stage: ImportanceStage, costs: TrackCosts) -> Cost:
     shuffles = len(stage.options["sets"]) * stage.options["repeats"]
-    of_members = side_by_side(member.plain_winner(shuffles) for member in costs.members())
+    of_members = side_by_side(member.whole_winner(shuffles) for member in costs.members())
     # A combination takes about half of its members.
     taken = of_members.times(0.5 if len(costs.members()) > 1 else 1)
     return side_by_side([taken, Cost(shuffles * _SECONDS_A_SHUFFLE)]).in_one_slot().times(len(stage.track.splits))

@@ -9,8 +9,11 @@ from doubleloop.costs.cost import Cost, in_turn, side_by_side
 from doubleloop.costs.fits import FoldCosts, Trainer, mean_cost
 from doubleloop.costs.sampling import Sample, sample_of
 from doubleloop.costs.shape import Shape, spread
+from doubleloop.learners import catalogue
+from doubleloop.learners.recipes import variant_for
 from doubleloop.methods.spec import Method
 from doubleloop.resampling.splits import Splits
+from doubleloop.stages.batches import MOST_SPARE_BYTES
 from doubleloop.stages.track import Track
 from doubleloop.tasks import METRICS
 from doubleloop.tuning.base import History, Round
@@ -82,9 +85,17 @@ class TrackCosts:
         """The winner's fit on each inner fold."""
         return self._of_winner(self._fold_shape(1)).times(self.fold_count)
 
-    def plain_winner(self, test_copies: float) -> Cost:
-        """The winner's fit without a shortcut, and its predictions for so many copies of the test rows."""
-        plain = replace(self, trainer=replace(self.trainer, shortcuts=False))
+    def share_spared(self) -> float:
+        """The share of an experiment's out-of-fold cells that take an inner cell's output instead of a fit."""
+        if not (self.track.tuner and self.trainer.shortcuts):
+            return 0
+        outputs = self.track.order.cells * 8 * self._fold_shape(1).test_rows * (self.shape.outputs + 2)
+        return min(MOST_SPARE_BYTES / outputs, 1) / self.trainer.workers
+
+    def whole_winner(self, test_copies: float) -> Cost:
+        """The winner's fit as a whole model, and its predictions for so many copies of the test rows."""
+        variant = variant_for(catalogue.estimators()[self.track.method.estimator], self.track.task)
+        plain = self if variant.quick_fit else replace(self, trainer=replace(self.trainer, shortcuts=False))
         return plain._of_winner(self.shape.divided(self.shape.rows, test_copies * self.shape.test_rows))
 
     def double_loop(self) -> Cost:
