@@ -253,7 +253,7 @@ def main() -> None:
     arguments = parser.parse_args()
     warm_kernels()
     measured = json.loads(rates.FILE.read_text())
-    probe = min(probe_seconds() for _ in range(20))
+    probe = float(np.median([probe_seconds() for _ in range(20)]))
     # Times are scaled to the machine of the first measurements, so that some learners can be measured elsewhere.
     speed = measured.setdefault("probe", {"seconds": float(f"{probe:.3g}")})["seconds"] / probe
     print(f"This machine's speed is {speed:.2f}.")

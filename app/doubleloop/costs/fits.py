@@ -35,8 +35,6 @@ class Trainer:
     memory_bytes: int
     # By the name of the shortcut's module.
     kernels_off: frozenset[str] = frozenset()
-    # The worker processes. Each holds the outputs of only its own inner cells.
-    workers: int = 1
 
 
 @dataclass(frozen=True)

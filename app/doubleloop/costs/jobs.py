@@ -35,6 +35,6 @@ def track_cost(stages: Sequence[Stage], costs: TrackCosts) -> Cost:
     parts = []
     for stage in stages:
         if stage.cells:
-            storing = _SECONDS_AN_OUTPUT if stage.product == "predictions" else _SECONDS_A_SCORE
+            storing = _SECONDS_AN_OUTPUT if "output" in stage.outcome_columns else _SECONDS_A_SCORE
             parts += [cost_of(stage, costs), Cost(_SECONDS_A_STAGE + storing * stage.cells, _SECONDS_A_STAGE)]
     return in_turn(parts)

@@ -6,7 +6,7 @@ import numpy as np
 
 from doubleloop.costs.rates import rates
 
-_TRIES = 7
+_TRIES = 15
 
 
 def probe_seconds() -> float:

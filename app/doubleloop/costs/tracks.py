@@ -13,7 +13,6 @@ from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import variant_for
 from doubleloop.methods.spec import Method
 from doubleloop.resampling.splits import Splits
-from doubleloop.stages.batches import MOST_SPARE_BYTES
 from doubleloop.stages.track import Track
 from doubleloop.tasks import METRICS
 from doubleloop.tuning.base import History, Round
@@ -84,13 +83,6 @@ class TrackCosts:
     def out_of_fold(self) -> Cost:
         """The winner's fit on each inner fold."""
         return self._of_winner(self._fold_shape(1)).times(self.fold_count)
-
-    def share_spared(self) -> float:
-        """The share of an experiment's out-of-fold cells that take an inner cell's output instead of a fit."""
-        if not (self.track.tuner and self.trainer.shortcuts):
-            return 0
-        outputs = self.track.order.cells * 8 * self._fold_shape(1).test_rows * (self.shape.outputs + 2)
-        return min(MOST_SPARE_BYTES / outputs, 1) / self.trainer.workers
 
     def whole_winner(self, test_copies: float) -> Cost:
         """The winner's fit as a whole model, and its predictions for so many copies of the test rows."""

@@ -68,7 +68,7 @@ class Workforce:
             workers = able_workers(session, distributions)
             others = session.scalar(select(func.count()).where(Job.status.in_(ACTIVE))) or 0
         kernels_off = {name for worker in workers for name, is_on in kernels_in(worker.versions).items() if not is_on}
-        trainer = Trainer(shortcuts, service.settings.fit_memory_mb << 20, frozenset(kernels_off), len(workers) or 1)
+        trainer = Trainer(shortcuts, service.settings.fit_memory_mb << 20, frozenset(kernels_off))
         if not workers:
             return cls(Capacity(1, 1), trainer, "No live worker can run it, so this assumes one slot of usual speed.")
         slots = sum(worker.slots for worker in workers)

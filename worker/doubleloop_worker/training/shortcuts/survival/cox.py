@@ -119,7 +119,8 @@ def _newton(likelihood: _Likelihood, alpha: float, most_steps: int, tol: float) 
             continue
         if not (spread < _WIDEST_RISKS and 0 < loss <= last_loss * (1 + 1e-13)):
             return None
-        before, coefficients = coefficients, trial
+        before = coefficients
+        coefficients = trial
         if abs(1 - loss / last_loss) < tol:
             return coefficients if np.linalg.cond(curvature) < _WORST_CONDITION else None
         last_loss = loss
