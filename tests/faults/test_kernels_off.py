@@ -36,7 +36,7 @@ def test_an_empty_cache_file_turns_only_its_kernel_off(embedded, tmp_path):
     for index in copy.rglob("logistic_kernel.*.nbi"):
         index.write_bytes(b"")
     with Server(data_dir=tmp_path / "data", workers=2, pythonpath=[tmp_path]) as server:
-        assert [name for name, is_on in kernels_of(server.api).items() if not is_on] == ["logistic"]
+        assert [name for name, is_on in kernels_of(server.api).items() if not is_on] == ["logistic", "platt"]
         assert scores_of(server.api) == scores_of(embedded)
         assert server.log.count("The kernel logistic is off") == 1
 

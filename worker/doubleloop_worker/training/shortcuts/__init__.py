@@ -14,6 +14,10 @@ from doubleloop.learners.recipes import Recipe
 from doubleloop.learners.steps import STEPS
 from doubleloop.tasks.base import Task
 
+# No learner names these, and a guard is known only once its module is imported.
+from doubleloop_worker.training.shortcuts import encoding as encoding
+from doubleloop_worker.training.shortcuts import platt as platt
+
 # Imported as the trainer starts, so that no fit's time includes an import, and a wrong name cannot go unnoticed.
 _FUNCTIONS = {
     name: resolve_name(name)

@@ -1,7 +1,5 @@
 """`python -m doubleloop_worker.training.shortcuts` compiles the kernels, so that the first start need not."""
 
-# A guard is known once its module is imported, and this imports all that a trainer does.
-import doubleloop_worker.training.cells  # noqa: F401
 from doubleloop.learners.libraries import installed_version
 from doubleloop_worker.training.shortcuts.guards import check_optional_kernels, warm_kernels
 
