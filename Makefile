@@ -52,6 +52,7 @@ format-js:
 bench: $(READY)
 	$(BIN)/python benchmarks/standard.py
 	$(BIN)/python benchmarks/standard.py --larger
+	$(BIN)/python benchmarks/flchain.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/larger.py 9ed042c

@@ -15,7 +15,7 @@ from doubleloop.stages.track import Track
 from doubleloop.tasks import TASKS
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.training.plain import Fold
-from doubleloop_worker.training.shortcuts import forest_sums, guards, interface, shortcut_of, with_quick_fit
+from doubleloop_worker.training.shortcuts import forest_sums, guards, interface, shortcut_of, svm, with_quick_fit
 from doubleloop_worker.training.shortcuts.preprocessing import Prefixes
 from doubleloop_worker.training.shortcuts.trees.histograms import pairwise_sum
 from support.data import fit_plainly, problem_of
@@ -197,6 +197,15 @@ def test_cox_takes_back_a_step_that_overshoots_on_a_skewed_column():
     fold = Fold(problem, Features(x, 2, False), np.arange(200), np.arange(200, 300), 0, False, True, 2**30)
     ((recipe, quick),) = by_kernel(fold, Method(estimator="cox", grid={"alpha": [1]}))
     assert_same(quick, fit_plainly(fold, recipe), CASES["survival", "cox"], recipe)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_an_svm_with_no_room_for_its_products_is_still_libsvms(task, monkeypatch):
+    monkeypatch.setattr(svm, "_LINES_AT_ONCE", 16)
+    fold, _ = awkward_fold(task, 2, weighted=True)
+    fold = replace(fold, memory_bytes=30 * len(fold.train) * len(fold.problem.y))
+    for recipe, quick in by_kernel(fold, Method(estimator="svm", grid={"C": [0.1, 10]})):
+        assert_same(quick, fit_plainly(fold, recipe), 0, str(recipe))
 
 
 def test_every_kernel_for_survival_is_trusted_here():

@@ -6,8 +6,6 @@ from doubleloop.costs.formula import Amounts, Formula
 from doubleloop.costs.shape import Shape
 from doubleloop.spec.base import Params
 
-# The shortcut keeps several matrices of rows by rows, and may fill a third of the memory with them.
-_BYTES_A_PAIR = 3 * 16
 # scikit-learn searches a tree up to this many columns, and otherwise compares all pairs.
 _MOST_COLUMNS_FOR_A_TREE = 15
 # In a few columns of fewer distinct values, neighbours tie, and each candidate then needs a search of its own.
@@ -42,8 +40,9 @@ def _solver(shape: Shape, params: Params) -> Amounts:
 
 
 def _has_room_for_kernel(shape: Shape, params: Params, limit: int) -> bool:
-    has_room = _BYTES_A_PAIR * shape.rows * (shape.rows + shape.test_rows) <= limit
-    return has_room and params["kernel"] in ("rbf", "linear")
+    # The shortcut may fill a third of the memory with its matrices. For classes it copies the training rows' one.
+    needed = shape.rows * ((8 if shape.classes else 4) * shape.rows + 8 * shape.test_rows)
+    return needed <= limit / 3 and params["kernel"] in ("rbf", "linear")
 
 
 def _search(shape: Shape, params: Params) -> Amounts:

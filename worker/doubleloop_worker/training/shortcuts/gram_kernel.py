@@ -29,18 +29,20 @@ def squares_of(x: Floats) -> Floats:
 
 
 @compiled
-def training_kernel(x: Floats, products: Floats, squares: Floats, gamma: float, noise: float) -> Array:
-    """The kernel among the training rows, in float32.
+def fill_kernel(
+    kernel: Array, first: int, products: Floats, x: Floats, squares: Floats, gamma: float, noise: float
+) -> None:
+    """Write lines of the float32 kernel among the training rows, from line `first` on, from those rows' products.
 
     `noise` bounds the error of a product. `gamma` is LINEAR, or that of the RBF kernel.
     """
-    kernel = np.empty(products.shape, np.float32)
     values = np.empty(len(x))
     absolute = noise if gamma == LINEAR else 0.0
     relative = 0.0 if gamma == LINEAR else 2 * gamma * noise + _EXP_ERROR
-    for i in range(len(x)):
+    for i in range(np.uint64(first), np.uint64(first + len(products))):
+        of_row = products[i - np.uint64(first)]
         for j in range(len(x)):
-            values[j] = products[i, j] if gamma == LINEAR else -gamma * (squares[i] + squares[j] - 2 * products[i, j])
+            values[j] = of_row[j] if gamma == LINEAR else -gamma * (squares[i] + squares[j] - 2 * of_row[j])
         if gamma != LINEAR:
             _exponentiate(values)
         doubtful = 0
@@ -56,7 +58,6 @@ def training_kernel(x: Floats, products: Floats, squares: Floats, gamma: float, 
                 kernel[i, j] = (
                     product if gamma == LINEAR else math.exp(-gamma * (squares[i] + squares[j] - 2 * product))
                 )
-    return kernel
 
 
 @compiled_loosely

@@ -24,7 +24,7 @@ def regression_values(
     signs = np.repeat([1.0, -1.0], count)
     pulls = np.concatenate([rows.y - params["epsilon"], rows.y + params["epsilon"]], dtype=float)
     weights = np.ones(2 * count) if rows.weights is None else np.tile(rows.weights, 2)
-    problem = (np.tile(kernel, 2), np.tile(diagonal, 2), signs, pulls)
+    problem = (kernel, np.tile(diagonal, 2), signs, pulls)
     values: list[Floats] = []
     was_bounded = True
     for cost in costs:

@@ -5,10 +5,12 @@ The same steps in the same arithmetic give them to the last bit, so no tolerance
 without branches, which the processor vectorises.
 """
 
+from typing import Any
+
 import numpy as np
 
 from doubleloop.arrays import Array, Floats, Ints
-from doubleloop_worker.training.shortcuts.compiling import bits_of, compiled, float_of
+from doubleloop_worker.training.shortcuts.compiling import bits_of, compiled, float_of, inlined
 
 # The lines of the state, which has a column for each row. A pull is minus the gradient, times the row's sign. RISE and
 # FALL are 0 where sign * alpha may move that way, and otherwise an infinity that hides the row from the search.
@@ -22,7 +24,7 @@ def solve(
 ) -> tuple[Floats, float, bool]:
     """Each row's sign * alpha, the intercept, and whether any alpha ever reached its cost.
 
-    `pulls` are those where every alpha is 0. `kernel` is float32. Where its lines would repeat, it has each once.
+    `pulls` are those where every alpha is 0. `kernel` is float32. It may be of the first half of the rows alone.
     """
     count = active = len(signs)
     state = np.zeros((8, count))
@@ -37,7 +39,8 @@ def solve(
     # What the rows at their cost add to each pull, by the rows' own numbers.
     of_bounded = np.zeros(count)
     was_bounded = False
-    is_shuffled = False
+    # Whether the kernel's lines, as they stand, are in the order of the rows.
+    is_in_order = len(kernel) == count
     was_restored = False
     until_shrinking = min(count, 1000) + 1
     highest, lowest = _extremes(state, active)
@@ -45,7 +48,7 @@ def solve(
         until_shrinking -= 1
         if until_shrinking == 0 and shrinks:
             until_shrinking = min(count, 1000)
-            is_shuffled = True
+            is_in_order = False
             if not was_restored and highest - lowest <= 10 * tol:
                 was_restored = True
                 active = _restore(state, order, active, kernel, pulls, of_bounded)
@@ -58,9 +61,9 @@ def solve(
             if highest - lowest < tol:
                 break
         i = _last_with(state, _PULL, _RISE, highest, active)
-        of_i = _gathered(kernel, order, i, active, lines[0]) if is_shuffled else kernel[i % len(kernel)]
+        of_i = kernel[i] if is_in_order else _gathered(kernel, order, i, active, lines[0])
         j = _last_with(state, _GAIN, _FALL, _gains(state, of_i, i, highest, active), active)
-        of_j = _gathered(kernel, order, j, active, lines[1]) if is_shuffled else kernel[j % len(kernel)]
+        of_j = kernel[j] if is_in_order else _gathered(kernel, order, j, active, lines[1])
         old_i = state[_ALPHA, i]
         old_j = state[_ALPHA, j]
         _step(state, i, j, of_i[j])
@@ -74,9 +77,11 @@ def solve(
             if (old >= cost) != (state[_ALPHA, row] >= cost):
                 was_bounded = True
                 change = state[_SIGN, row] * (cost if old >= cost else -cost)
-                original_row = order[row] % len(kernel)
-                for other in range(count):
-                    of_bounded[other] += change * kernel[original_row, other]
+                line = kernel[_in_kernel(order[row], kernel)]
+                for first in range(0, count, len(line)):
+                    of_these = of_bounded[first:]
+                    for other in range(len(line)):
+                        of_these[other] += change * line[other]
     coefficients = np.empty(count)
     total = 0.0
     free = 0
@@ -204,10 +209,16 @@ def _clip_keeping_difference(a: float, b: float, gap: float, most_a: float, most
 @compiled
 def _gathered(kernel: Array, order: Ints, row: int, active: int, line: Array) -> Array:
     """One row's line of the kernel, in the order that shrinking has left the active rows in."""
-    original_row = order[row] % len(kernel)
+    of_row = kernel[_in_kernel(order[row], kernel)]
     for other in range(active):
-        line[other] = kernel[original_row, np.uint64(order[other])]
+        line[other] = of_row[_in_kernel(order[other], kernel)]
     return line
+
+
+@inlined
+def _in_kernel(row: int, kernel: Array) -> Any:
+    """A row's place in the kernel, unsigned. For regression, the second half of the rows repeats the first."""
+    return np.uint64(row if row < len(kernel) else row - len(kernel))
 
 
 @compiled
@@ -235,7 +246,7 @@ def _restore(state: Floats, order: Ints, active: int, kernel: Array, pulls: Floa
         state[_PULL, row] = of_bounded[order[row]] + pulls[order[row]]
     for free in range(active):
         if state[_RISE, free] == state[_FALL, free]:
-            line = kernel[order[free] % len(kernel)]
+            line = kernel[_in_kernel(order[free], kernel)]
             for row in range(active, len(order)):
-                state[_PULL, row] -= state[_SIGN, free] * state[_ALPHA, free] * line[np.uint64(order[row])]
+                state[_PULL, row] -= state[_SIGN, free] * state[_ALPHA, free] * line[_in_kernel(order[row], kernel)]
     return len(order)

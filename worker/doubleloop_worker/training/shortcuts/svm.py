@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from sklearn.svm import SVC, SVR
@@ -18,73 +18,107 @@ from doubleloop.spec.base import Params
 from doubleloop.tasks.classification import class_output
 from doubleloop.tasks.outputs import Output, finite
 from doubleloop_worker.training.plain import Fold, row_output
-from doubleloop_worker.training.shortcuts.gram_kernel import LINEAR, exact_test_kernel, squares_of, training_kernel
+from doubleloop_worker.training.shortcuts.gram_kernel import LINEAR, exact_test_kernel, fill_kernel, squares_of
 from doubleloop_worker.training.shortcuts.guards import probe_rows, trusted
 from doubleloop_worker.training.shortcuts.interface import Answer, Prepared
 from doubleloop_worker.training.shortcuts.pairwise_svm import Machines, fit_pairs, votes_of
 from doubleloop_worker.training.shortcuts.regression_svm import regression_values
 
 _EPSILON = float(np.finfo(float).eps)
-# One fit on more rows than this is quicker in libsvm, which computes only part of the kernel, unless they are wide.
+# One fit of classes on more rows than this is quicker in libsvm, which computes only part of the kernel, unless they are wide.
 _MOST_ROWS_ALONE = 1500
 _WIDE = 50
 # Past this relative error, the test rows' kernel is computed in libsvm's own way.
 _MOST_NOISE = 1e-9
+# For each pair of training rows, and for each pair of a training and a test row.
+_BYTES_WITH_PRODUCTS = (24, 24)
+_BYTES_FOR_CLASSES = (8, 8)
+_BYTES_FOR_NUMBERS = (4, 8)
+_LINES_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
 class _Products:
     x: Floats
-    among: Floats
+    # None where they would take too much memory, and are computed for each kernel anew.
+    among: Floats | None
     squares: Floats
     # How far two orders of summing one product can differ.
     noise: float
 
     @classmethod
-    def of(cls, train: Floats) -> "_Products":
+    def of(cls, train: Floats, *, keeps_all: bool = True) -> "_Products":
         x = np.ascontiguousarray(train)
         squares = squares_of(x)
-        return cls(x, x @ x.T, squares, (2 * math.sqrt(x.shape[1]) + 8) * _EPSILON * squares.max())
+        noise = (2 * math.sqrt(x.shape[1]) + 8) * _EPSILON * squares.max()
+        return cls(x, x @ x.T if keeps_all else None, squares, noise)
 
     def kernel(self, gamma: float) -> tuple[Array, Floats]:
         """The kernel among the training rows in float32, and its diagonal in float64."""
         diagonal = self.squares if gamma == LINEAR else np.ones(len(self.x))
-        return training_kernel(self.x, self.among, self.squares, gamma, self.noise), diagonal
+        kernel = np.empty((len(self.x), len(self.x)), np.float32)
+        for first in range(0, len(self.x), _LINES_AT_ONCE):
+            lines = slice(first, first + _LINES_AT_ONCE)
+            products = self.x[lines] @ self.x.T if self.among is None else self.among[lines]
+            fill_kernel(kernel, first, products, self.x, self.squares, gamma, self.noise)
+        return kernel, diagonal
 
 
 def shared_kernel(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     """The shortcut for SVMs with an RBF or linear kernel that fits in memory."""
-    fold = data.fold
     params = data.arguments(recipes[0])
-    rows, columns = data.train.shape
-    weights = params.get("class_weight")
     solves_itself = params["max_iter"] == -1 and not params.get("break_ties") and kernel_is_trusted()
-    if (
-        params["kernel"] not in ("rbf", "linear")
-        # An outer fit with a linear kernel must leave its coefficients.
-        or (fold.needs_model and params["kernel"] == "linear")
-        or (fold.outer and not solves_itself)
-        or (len(recipes) == 1 and columns < _WIDE and (rows > _MOST_ROWS_ALONE or not solves_itself))
-        or (16 if solves_itself and fold.problem.classes else 24) * rows * (rows + len(data.test))
-        > fold.memory_bytes / 3
-        or (isinstance(weights, dict) and 0 in weights.values())
-        or np.ptp(data.y) == 0
-    ):
+    if not _suits(data, params, len(recipes), solves_itself=solves_itself):
         return None
-    products = data.shared("products", lambda: data.kept("products", lambda: _Products.of(data.train)))
+    make_products = partial(_Products.of, data.train, keeps_all=_has_room(data, _BYTES_WITH_PRODUCTS))
+    products = data.shared("products", lambda: data.kept("products", make_products))
     gamma = LINEAR if params["kernel"] == "linear" else _gamma(params["gamma"], products.x)
     kernel, diagonal = data.kept(("kernel", gamma), lambda: products.kernel(gamma))
     if not solves_itself:
         return _by_libsvm(data, params, kernel, diagonal, _test_kernel(data, products, gamma))
     costs = sorted({recipe.estimator.params["C"] for recipe in recipes})
-    if not fold.problem.classes:
-        of_test = _exact_test_kernel(data, products, gamma) if fold.outer else _test_kernel(data, products, gamma)
-        values = regression_values(data.rows, params, costs, kernel, diagonal, of_test)
-        return lambda recipe: Output(finite(values[costs.index(recipe.estimator.params["C"])], "predictions"))
+    if data.fold.problem.classes:
+        return _for_classes(data, products, gamma, _fit(data.rows, params, costs, kernel, diagonal), costs)
+    test_kernel = _exact_test_kernel if _must_be_exact(data, products, gamma) else _test_kernel
+    values = regression_values(data.rows, params, costs, kernel, diagonal, test_kernel(data, products, gamma))
+    return lambda recipe: Output(finite(values[costs.index(recipe.estimator.params["C"])], "predictions"))
+
+
+def _suits(data: Prepared, params: Params, candidates: int, *, solves_itself: bool) -> bool:
+    """Whether a ready kernel can serve these candidates, and is worth making."""
+    fold = data.fold
+    rows, columns = data.train.shape
+    weights = params.get("class_weight")
+    is_odd = np.ptp(data.y) == 0 or (isinstance(weights, dict) and 0 in weights.values())
+    # An outer fit with a linear kernel must leave its coefficients.
+    kernels = ("rbf",) if fold.needs_model else ("rbf", "linear")
+    if is_odd or params["kernel"] not in kernels:
+        return False
+    is_shared = candidates > 1 or columns >= _WIDE
+    if solves_itself and not fold.problem.classes:
+        return _has_room(data, _BYTES_FOR_NUMBERS)
+    if solves_itself:
+        return (is_shared or rows <= _MOST_ROWS_ALONE) and _has_room(data, _BYTES_FOR_CLASSES)
+    return is_shared and not fold.outer and _has_room(data, _BYTES_WITH_PRODUCTS)
+
+
+def _has_room(data: Prepared, bytes_a_pair: tuple[int, int]) -> bool:
+    rows = len(data.y)
+    among, across = bytes_a_pair
+    return rows * (among * rows + across * len(data.test)) <= data.fold.memory_bytes / 3
+
+
+def _must_be_exact(data: Prepared, products: _Products, gamma: float) -> bool:
+    """Whether the test rows' kernel is computed in libsvm's own way, which is slower but needs no products."""
+    return data.fold.outer or gamma * products.noise > _MOST_NOISE or products.among is None
+
+
+def _for_classes(data: Prepared, products: _Products, gamma: float, machines: Machines, costs: list[float]) -> Answer:
+    fold = data.fold
+    rows = len(data.y)
     seen = np.unique(data.y)
-    machines = _fit(data.rows, params, costs, kernel, diagonal)
     exact = cache(lambda: _exact_decisions(machines, products.x, data.test, gamma))
-    if fold.outer or gamma * products.noise > _MOST_NOISE:
+    if _must_be_exact(data, products, gamma):
         return lambda recipe: _output(exact()[costs.index(recipe.estimator.params["C"])], seen, fold)
     decisions = machines.decisions(_test_kernel(data, products, gamma), np.arange(rows))
     error = products.noise if gamma == LINEAR else 4 * gamma * products.noise + rows * _EPSILON
