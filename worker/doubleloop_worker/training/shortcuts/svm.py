@@ -25,7 +25,7 @@ from doubleloop_worker.training.shortcuts.pairwise_svm import Machines, fit_pair
 from doubleloop_worker.training.shortcuts.regression_svm import regression_values
 
 _EPSILON = float(np.finfo(float).eps)
-# One fit of classes on more rows than this is quicker in libsvm, which computes only part of the kernel, unless they are wide.
+# One fit of classes on more rows is quicker in libsvm, which computes only part of the kernel, unless they are wide.
 _MOST_ROWS_ALONE = 1500
 _WIDE = 50
 # Past this relative error, the test rows' kernel is computed in libsvm's own way.
