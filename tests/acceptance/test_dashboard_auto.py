@@ -1,5 +1,7 @@
 """The builder's automatic choice, and its combinations, in a real browser."""
 
+import re
+
 from playwright.sync_api import expect
 
 from support.browser import field, look, press, spec_of, verdict
@@ -33,3 +35,27 @@ def test_the_builder_starts_from_auto_and_can_change_its_list(page, embedded):
     press(page, "Fit a final model")
     expect(page.get_by_text("It was tuned on all rows, and chose weights")).to_be_visible()
     look(page, "ensemble-model")
+
+
+def test_the_time_is_told_before_the_start_and_a_budget_shortens_it(page, embedded):
+    dataset = embedded.upload(blobs(300), target="y")["id"]
+    page.goto(f"/new?dataset={dataset}")
+    expect(page.locator("#estimate")).to_contain_text(re.compile(r"About (a|\d+) seconds?\. This assumes 2 slots"))
+    budget = page.get_by_label("How long you will wait")
+    budget.fill("0.01")
+    expect(page.locator("#plan")).to_have_text("of dummy, elastic_net")
+    expect(page.locator("#warnings")).to_contain_text("leaves out")
+    look(page, "budget")
+
+    page.get_by_label("The standard set").check()
+    expect(budget).to_be_hidden()
+    assert "budget_seconds" not in spec_of(page)
+    page.get_by_label("Automatic").check()
+    assert spec_of(page)["budget_seconds"] == 0.01
+    press(page, "Start")
+    verdict(page)
+    form = page.get_by_role("form", name="An analysis")
+    expect(form.locator(".forecast")).to_contain_text("About")
+    field(page, "/permutations").fill("99999")
+    expect(form.locator(".warnings")).to_contain_text("fewer permutations")
+    look(page, "long-analysis")

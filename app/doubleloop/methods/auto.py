@@ -167,10 +167,10 @@ def _long_boosting(effort: Effort) -> _Written:
     params = {"max_features": 0.5, "early_stopping": False}
     if effort == Effort.QUICK:
         return {"params": params | {"learning_rate": 0.2, "max_iter": 50}}
-    rounds = [25, 50, 100, 200, 400]
+    rounds = [25, 50, 100, 200, 400, 800]
     if effort == Effort.USUAL:
-        return {"params": params | {"max_leaf_nodes": 63}, "grid": {"max_iter": rounds[:-1]}}
+        return {"params": params | {"max_leaf_nodes": 63}, "grid": {"max_iter": rounds[:-2]}}
     if effort == Effort.THOROUGH:
-        return {"params": params, "grid": {"max_iter": rounds, "max_leaf_nodes": [15, 127]}}
-    grid = {"max_iter": [2 * each for each in rounds], "max_leaf_nodes": [7, 31, 127]}
+        return {"params": params, "grid": {"max_iter": rounds, "max_leaf_nodes": [15, 255]}}
+    grid = {"max_iter": [3 * each for each in rounds], "max_leaf_nodes": [7, 31, 255]}
     return {"params": params | {"learning_rate": 0.05}, "grid": grid}
