@@ -41,7 +41,7 @@ def test_the_time_is_told_before_the_start_and_a_budget_shortens_it(page, embedd
     dataset = embedded.upload(blobs(300), target="y")["id"]
     page.goto(f"/new?dataset={dataset}")
     expect(page.locator("#estimate")).to_contain_text(re.compile(r"About (a|\d+) seconds?\. This assumes 2 slots"))
-    budget = page.get_by_label("How long you will wait")
+    budget = page.get_by_label("Seconds you will wait")
     budget.fill("0.01")
     expect(page.locator("#plan")).to_have_text("of dummy, elastic_net")
     expect(page.locator("#warnings")).to_contain_text("leaves out")

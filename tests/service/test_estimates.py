@@ -1,5 +1,8 @@
 """The time that is told before a job starts, and the budget that "auto" keeps."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,6 +52,15 @@ def test_a_long_run_and_a_large_fit_are_warned_of_until_the_job_ends(embedded, s
     assert set(warnings) <= set(warnings_of(experiment.info))
     assert "other job" in embedded.validate(**spec)["estimate_basis"]
     assert not set(warnings) & set(warnings_of(ok(embedded.post(f"{experiment.url}/cancel"))))
+
+
+def test_a_cost_beyond_all_numbers_is_unknown_and_no_error(embedded, small):
+    answer = embedded.validate(
+        datasets=[small], methods=[{"estimator": "svm", "params": {"gamma": 1e200}}, HUGE_FOREST]
+    )
+    assert answer["estimated_seconds"] is None
+    assert "'svm' is unknown" in answer["estimate_basis"]
+    assert "methods of known cost" in warnings_of(answer)["long_run"]
 
 
 def test_an_analysis_is_estimated_without_being_started(embedded, small):
@@ -136,3 +148,15 @@ def test_one_hold_out_has_an_answer_and_reruns_to_the_same_numbers(embedded):
     assert answer["beats_chance"]
     assert 0.7 < answer["expected_low"] < answer["expected"] < answer["expected_high"] < 0.9
     assert embedded.run(**spec | {"reuse": False}).values() == experiment.values()
+
+
+@pytest.mark.slow
+def test_the_command_line_tells_the_time_and_starts_nothing(embedded, tmp_path):
+    file = tmp_path / "table.csv"
+    blobs(300).to_csv(file, index=False)
+    before = len(embedded.items("/v1/experiments"))
+    flags = ["--target", "y", "--budget-seconds", "0.01", "--estimate", "--server", str(embedded.base_url)]
+    output = subprocess.check_output([sys.executable, "-m", "doubleloop", "compare", file, *flags], text=True)
+    assert output.startswith("It would take about")
+    assert "leaves out" in output
+    assert len(embedded.items("/v1/experiments")) == before

@@ -11,7 +11,7 @@ from doubleloop.stages.track import Track
 
 LONG_SECONDS = 600
 # They are of no use once the job has ended.
-FORECASTS = ("long_run", "memory_limit")
+FORECASTS = ("long_run", "memory_limit", "over_budget")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def duration(seconds: float) -> str:
     return "1 second" if seconds < 1.5 else f"{round(seconds)} seconds"
 
 
-def long_run(tracks: Sequence[CostedTrack], seconds: float, fewer: str) -> Iterator[Notice]:
+def long_run(tracks: Sequence[CostedTrack], seconds: float, fewer: str, *, are_all: bool) -> Iterator[Notice]:
     """A warning if these tracks take long. `fewer` says how to ask for less of this kind of job, after "or"."""
     if seconds <= LONG_SECONDS:
         return
@@ -41,7 +41,11 @@ def long_run(tracks: Sequence[CostedTrack], seconds: float, fewer: str) -> Itera
     name = max(by_method, key=lambda name: by_method[name])
     track = next(each.track for each in tracks if each.track.method.name == name)
     share = by_method[name] / sum(by_method.values())
-    if len(by_method) == 1:
+    if not are_all:
+        subject = (
+            f"The methods of known cost will take about {duration(seconds)}, and {quoted(name)} {share:.0%} of that."
+        )
+    elif len(by_method) == 1:
         subject = f"The method {quoted(name)} will take about {duration(seconds)}."
     else:
         subject = f"This will take about {duration(seconds)}, and the method {quoted(name)} {share:.0%} of that."

@@ -1,14 +1,19 @@
 """A few candidates that stand for all of a round's, so that a search of any size is costed at once."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from doubleloop.costs.shape import spread
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import Recipe, locate
+from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.spec.base import Params
 from doubleloop.stages.track import Track
+from doubleloop.tasks.base import Task
+from doubleloop.tuning.base import History, Round
 
 _MOST_BLOCKS = 16
 _MOST_OF_A_BLOCK = 8
@@ -37,6 +42,20 @@ class Sample:
         recipes = [recipe for block in self.blocks for recipe in block.recipes]
         once = [1] * len(self.step_runs)
         return [Sample([Block([recipe], 1)], 1, 1, once) for recipe in spread(recipes, _MOST_BLOCKS)]
+
+
+def sampled_rounds(track: Track, rows: float, classes: int) -> list[tuple[float, Sample]]:
+    """For each round on folds of so many rows: the share of them that it fits on, and a sample of its candidates."""
+    # Rounded, so that datasets of like size draw their candidates only once.
+    rough_rows = 2 ** round(math.log2(rows))
+    return _sampled_rounds(track.method.model_dump_json(), track.task, track.seed, rough_rows, classes)
+
+
+@lru_cache(maxsize=64)
+def _sampled_rounds(method: str, task: Task, seed: int, rows: int, classes: int) -> list[tuple[float, Sample]]:
+    track = Track(ResolvedMethod.model_validate_json(method), task, [], seed, [])
+    rounds = track.tuner.likely_rounds(History(seed, rows=rows, classes=classes)) if track.tuner else [Round([{}])]
+    return [(each.share, sample_of(track, each.candidates)) for each in rounds]
 
 
 def sample_of(track: Track, candidates: Sequence[Params]) -> Sample:

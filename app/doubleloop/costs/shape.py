@@ -59,8 +59,8 @@ class Shape:
 
     def one_hot(self) -> "Shape":
         """The shape once each level has a 0/1 column."""
-        columns = self.numeric + self.levels
-        distinct = (self.numeric * self.distinct + 2 * self.levels) / max(columns, 1)
+        columns = max(self.numeric + self.levels, 1)
+        distinct = (self.numeric * self.distinct + 2 * self.levels) / columns
         return replace(self, numeric=columns, categorical=0, levels=0, distinct=distinct)
 
 

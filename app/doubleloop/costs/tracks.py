@@ -7,7 +7,7 @@ from statistics import fmean
 
 from doubleloop.costs.cost import Cost, in_turn, side_by_side
 from doubleloop.costs.fits import FoldCosts, Trainer, mean_cost
-from doubleloop.costs.sampling import Sample, sample_of
+from doubleloop.costs.sampling import Sample, sampled_rounds
 from doubleloop.costs.shape import Shape, spread
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import variant_for
@@ -15,7 +15,6 @@ from doubleloop.methods.spec import Method
 from doubleloop.resampling.splits import Splits
 from doubleloop.stages.track import Track
 from doubleloop.tasks import METRICS
-from doubleloop.tuning.base import History, Round
 
 _FOLDS_SEEN = 5
 
@@ -69,10 +68,10 @@ class TrackCosts:
             return Cost()
         needs = METRICS[self.track.metrics[0]].needs
         costs = []
-        for round, sample in self._rounds:
-            shape = replace(self._fold_shape(round.share), with_scores=needs != "predictions")
+        for share, sample in self._rounds:
+            shape = replace(self._fold_shape(share), with_scores=needs != "predictions")
             of_fold = self._fits.of(sample, shape, "inner", with_probabilities=needs == "probabilities")
-            proposing = self.track.tuner.seconds_a_proposal * len(round.candidates)
+            proposing = self.track.tuner.seconds_a_proposal * sample.cells
             costs += [Cost(proposing, proposing), of_fold.times(self.fold_count)]
         return in_turn(costs)
 
@@ -103,13 +102,8 @@ class TrackCosts:
         return FoldCosts(self.track.task, self.trainer)
 
     @cached_property
-    def _rounds(self) -> list[tuple[Round, Sample]]:
-        track = self.track
-        rounds = [Round([{}])]
-        if track.tuner:
-            rows = round(self._fold_shape(1).rows)
-            rounds = track.tuner.likely_rounds(History(track.seed, rows=rows, classes=self.shape.classes))
-        return [(each, sample_of(track, each.candidates)) for each in rounds]
+    def _rounds(self) -> list[tuple[float, Sample]]:
+        return sampled_rounds(self.track, self._fold_shape(1).rows, self.shape.classes)
 
     def _fold_shape(self, share: float) -> Shape:
         rows = self.shape.rows

@@ -1,5 +1,6 @@
 """Tell how long a job will take on this service's workers, before it starts."""
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -9,6 +10,7 @@ from sqlalchemy import func, select
 
 from doubleloop.costs import advice
 from doubleloop.costs.advice import CostedTrack
+from doubleloop.costs.cost import Cost
 from doubleloop.costs.fits import Trainer
 from doubleloop.costs.jobs import Capacity, track_cost
 from doubleloop.costs.rates import Unmeasured
@@ -48,7 +50,13 @@ class TrackWork:
 
     def costed(self) -> CostedTrack:
         """The track with its cost. Raises Unmeasured."""
-        cost = track_cost(self.stages, self.costs)
+        try:
+            cost = track_cost(self.stages, self.costs)
+        except OverflowError:
+            cost = Cost(math.inf)
+        # A valid parameter can be as large as a number can, and its experiment must not be refused for that.
+        if not math.isfinite(cost.seconds + cost.memory):
+            raise Unmeasured(self.costs.track.method.name)
         cost = replace(cost, seconds=cost.seconds * self.correction, span=cost.span * self.correction)
         return CostedTrack(self.dataset, self.costs.track, cost)
 
@@ -88,7 +96,8 @@ class Workforce:
             except Unmeasured as error:
                 unmeasured = str(error)
         seconds = self.capacity.seconds_for(track.cost for track in tracks)
-        warnings = [*advice.long_run(tracks, seconds, fewer), *advice.memory_limit(tracks, self.trainer.memory_bytes)]
+        warnings = list(advice.long_run(tracks, seconds, fewer, are_all=unmeasured is None))
+        warnings += advice.memory_limit(tracks, self.trainer.memory_bytes)
         if unmeasured:
             reason = f"The cost of {quoted(unmeasured)} is unknown, so the time is told only once its fits are timed."
             return Estimate(estimated_seconds=None, estimate_basis=reason, warnings=warnings)

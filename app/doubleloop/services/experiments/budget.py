@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from doubleloop.costs.advice import duration
 from doubleloop.costs.cost import Cost
 from doubleloop.costs.rates import Unmeasured
-from doubleloop.errors import Invalid, listed, quoted
+from doubleloop.errors import Invalid, listed
 from doubleloop.experiment.spec import ExperimentSpec
 from doubleloop.methods.auto import MOST_ROWS_OF_A_SMALL_TABLE
 from doubleloop.methods.effort import FOR_LARGE_TABLES, FOR_SMALL_TABLES, LEAST, USUAL
 from doubleloop.methods.members import resolve_members
 from doubleloop.methods.spec import Method, ResolvedMethod
 from doubleloop.resampling.plan import InnerPlan
-from doubleloop.resampling.spec import SplitSpec, load
+from doubleloop.resampling.spec import SplitSpec
 from doubleloop.services.context import Service
 from doubleloop.services.estimates import Workforce, shapes_of
 from doubleloop.services.experiments.auto_choices import Choice, Choices
@@ -44,14 +44,14 @@ def within_budget(service: Service, given: ExperimentSpec, choices: Choices) -> 
             chosen = richer
 
     at_most_usual = choices.at({aspect: min(effort, USUAL[aspect]) for aspect, effort in efforts.items()})
-    budget = duration(given.budget_seconds)
+    budget = f"{given.budget_seconds:,g} s"
     notices = []
     if savings := list(_savings(at_most_usual, choices.at(USUAL))):
-        message = f"To end within {budget}, auto {'; '.join(savings)}. A larger budget_seconds brings that back."
+        message = f"For a budget of {budget}, auto {'; '.join(savings)}. A larger budget brings that back."
         notices.append(Notice(code="auto_budget", message=message))
     seconds = timer.seconds(chosen)
     if given.budget_seconds < seconds < math.inf:
-        message = f"Even the least that auto runs will take about {duration(seconds)}, and the budget is {budget}."
+        message = f"Even the least that auto runs will pass the budget, and take about {duration(seconds)}."
         notices.append(Notice(code="over_budget", message=message))
     return chosen, notices
 
@@ -109,17 +109,18 @@ def _savings(chosen: Choice, usual: Choice) -> Iterator[str]:
         yield f"leaves out {listed(left_out)}"
     if reduced := [name for name, method in methods.items() if method != usual_methods.get(name, method)]:
         yield f"runs {listed(reduced)} small and untuned"
-    fewer = [pair for pair in zip(chosen.designs, usual.designs, strict=True) if _loops(pair[0]) != _loops(pair[1])]
-    if len(fewer) > 1:
-        yield f"makes fewer splits or folds of {listed([design.posed.spec.name for design, _ in fewer])}"
-    elif fewer:
-        ((design, usual_design),) = fewer
-        for verb, loop, usual_loop in zip(("tests", "tunes"), _loops(design), _loops(usual_design), strict=True):
-            if loop and usual_loop and loop != usual_loop:
-                yield f"{verb} on {quoted(design.posed.spec.name)} by {loop}, not {usual_loop}"
+    pairs = list(zip(chosen.designs, usual.designs, strict=True))
+    for count, verb, unit in ((_splits, "tests", "split"), (_folds, "tunes", "inner fold")):
+        # Of the dataset that loses most.
+        made, usually = min(((count(design), count(other)) for design, other in pairs), key=lambda two: two[0] - two[1])
+        if 0 < made < usually:
+            yield f"{verb} on {made} {unit if made == 1 else f'{unit}s'} instead of {usually}"
 
 
-def _loops(design: Design) -> list[str | None]:
-    """The outer and the inner loop in words."""
-    plans = (design.outer, design.inner)
-    return [load(plan.spec).describe(design.posed.problem) if plan else None for plan in plans]
+def _splits(design: Design) -> int:
+    return len(design.outer.chosen)
+
+
+def _folds(design: Design) -> int:
+    """Of each split."""
+    return max(design.inner.fold_counts) if design.inner else 0
