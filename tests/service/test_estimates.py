@@ -44,7 +44,7 @@ def test_the_estimate_is_for_the_live_slots_and_stays_with_the_experiment(embedd
 
 
 def test_a_long_run_and_a_large_fit_are_warned_of_until_the_job_ends(embedded, small):
-    spec = {"datasets": [small], "methods": [{"estimator": "knn"}, HUGE_FOREST]}
+    spec = {"datasets": [small], "methods": [{"estimator": "knn"}, HUGE_FOREST], "shortcuts": False}
     warnings = {each["code"]: each["message"] for each in embedded.validate(**spec)["warnings"]}
     assert list(warnings) == ["long_run", "memory_limit"]
     assert all("'woods'" in message and "fewer trees" in message for message in warnings.values())

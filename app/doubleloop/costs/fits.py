@@ -82,8 +82,9 @@ class FoldCosts:
             formula = self._formula(name, learner)
             # With shortcuts, a step is fitted once for all the blocks that have it alike.
             times = block.cells if way == "plain" else runs / sample.block_count
-            step_way: Way = "plain" if way == "plain" else "inner"
-            seconds += times * self._seconds(name, learner, formula, shape, [params], step_way, 1)
+            step_way = self._way("plain" if way == "plain" else "inner", name, learner, shape, params)
+            amounts = amounts_of(formula, shape, [params], step_way, 1)
+            seconds += times * seconds_of(amounts, name, self.task.variant, step_way)
             shape = formula.leaves(shape, params)
             widest = max(widest, shape.columns)
 
@@ -95,9 +96,12 @@ class FoldCosts:
         if shape.labels and not estimator.native_multilabel:
             models = shape.labels
             shape = replace(shape, labels=0, classes=2)
-        way = way if self.task.takes_shortcuts else "plain"
-        seconds += models * self._seconds(name, estimator, formula, shape, params_of_cells, way, block.cells)
-        of_model = models * max(formula.memory(shape, params) for params in params_of_cells)
+        way = self._way(way if self.task.takes_shortcuts else "plain", name, estimator, shape, params_of_cells[0])
+        amounts = amounts_of(formula, shape, params_of_cells, way, block.cells)
+        seconds += models * seconds_of(amounts, name, self.task.variant, way)
+        of_model = 0.0
+        if way == "plain" or formula.shortcut_holds_model:
+            of_model = models * max(formula.memory(shape, params) for params in params_of_cells)
         of_rows = _COPIES * 8 * (shape.rows + shape.test_rows) * widest
         return Cost(seconds, seconds, _IDLE_BYTES + of_rows + of_model)
 
@@ -107,21 +111,10 @@ class FoldCosts:
             raise Unmeasured(name)
         return formula
 
-    def _seconds(
-        self,
-        name: str,
-        learner: Learner | None,
-        formula: Formula,
-        shape: Shape,
-        block: Sequence[Params],
-        way: Way,
-        cells: float,
-    ) -> float:
-        variant = self.task.variant
-        suits = formula.suits_shortcut(shape, block[0], self.trainer.memory_bytes)
-        if not (suits and rates_of(name, variant, way) and self._has_kernel(learner)):
-            way = "plain"
-        return seconds_of(amounts_of(formula, shape, block, way, cells), name, variant, way)
+    def _way(self, wanted: Way, name: str, learner: Learner | None, shape: Shape, params: Params) -> Way:
+        """The wanted way, or "plain" if the learner's shortcut will not take the fit."""
+        suits = self._formula(name, learner).suits_shortcut(shape, params, self.trainer.memory_bytes)
+        return wanted if suits and rates_of(name, self.task.variant, wanted) and self._has_kernel(learner) else "plain"
 
     def _has_kernel(self, learner: Learner | None) -> bool:
         if learner is None:

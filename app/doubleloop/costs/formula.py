@@ -25,6 +25,8 @@ class Formula:
     each: Callable[[Shape, Params], Amounts] = no_work
     # The bytes that a fit holds besides a few copies of its rows.
     memory: Callable[[Shape, Params], float] = lambda shape, params: 0
+    # False if its shortcut needs none of that, as it drops each tree once that has predicted.
+    shortcut_holds_model: bool = True
     # Whether the learner's shortcut takes this fit, under a limit on memory in bytes.
     suits_shortcut: Callable[[Shape, Params, int], bool] = lambda shape, params, limit: True
     # For a step: the shape that it leaves.

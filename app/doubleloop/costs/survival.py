@@ -45,7 +45,8 @@ COX = Formula(
 )
 FOREST = Formula(
     _forest,
-    memory=lambda shape, params: 2 * trees.forest_memory(shape, params),
+    memory=lambda shape, params: trees.forest_memory(shape, params),
+    shortcut_holds_model=False,
     suits_shortcut=_grows_depth_first,
     cheaper=trees.SMALLER_FOREST,
 )

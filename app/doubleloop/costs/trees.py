@@ -49,8 +49,10 @@ def forest_work(shape: Shape, params: Params) -> Amounts:
 
 def forest_memory(shape: Shape, params: Params) -> float:
     """The bytes of a forest's nodes."""
-    # About two thirds of the rows are in a resample, and a tree has twice as many nodes as leaves.
-    nodes = params.get("n_estimators", 1) * 4 / 3 * _leaves(shape, params)
+    # About two thirds of the rows are in a resample. Numbers are split to the last row, and a pure class is not.
+    rows = shape.rows * (2 / 3 if params.get("bootstrap") else 1)
+    leaves = _leaves(shape.divided(rows if shape.classes else 2 * rows, 0), params)
+    nodes = params.get("n_estimators", 1) * 2 * leaves
     return float(nodes * (_BYTES_A_NODE + 8 * max(shape.classes, 2 * shape.labels, 1)))
 
 
@@ -136,7 +138,13 @@ SMALLER_FOREST = "fewer trees or a larger min_samples_leaf"
 FEWER_ROUNDS = "fewer rounds with a higher learning_rate"
 
 TREE = Formula(forest_work, memory=forest_memory, cheaper="a smaller max_depth")
-FOREST = Formula(forest_work, memory=forest_memory, suits_shortcut=_has_usual_options, cheaper=SMALLER_FOREST)
+FOREST = Formula(
+    forest_work,
+    memory=forest_memory,
+    shortcut_holds_model=False,
+    suits_shortcut=_has_usual_options,
+    cheaper=SMALLER_FOREST,
+)
 HISTOGRAM_BOOSTING = _boosting(_of_histograms, FEWER_ROUNDS)
 XGBOOST = _boosting(_of_xgboost, FEWER_ROUNDS)
 LIGHTGBM = _boosting(_of_lightgbm, FEWER_ROUNDS)
