@@ -102,3 +102,11 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> str:
     else:
         remedy = f"Choose from {listed(known, 20)}." if known else "There is none to choose from."
     return f"Unknown {what} {quoted(name)}. {remedy}"
+
+
+def duration(seconds: float) -> str:
+    """A time in words, no more exact than an estimate is."""
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{round(seconds / length):,} {unit}"
+    return "1 second" if seconds < 1.5 else f"{round(seconds)} seconds"

@@ -44,6 +44,7 @@ def test_every_route_is_guarded(lab):
     storing_nothing = [
         "/v1/datasets/preview",
         "/v1/experiments/validate",
+        "/v1/experiments/x/analyses/validate",
         "/v1/experiments/x/plot-links",
         "/v1/folds",
         "/v1/models/x/file-predictions",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from doubleloop.costs.advice import duration
+from doubleloop.errors import duration
 from doubleloop.costs.cost import Cost
 from doubleloop.costs.fits import Trainer
 from doubleloop.costs.jobs import Capacity, track_cost

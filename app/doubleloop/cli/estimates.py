@@ -5,21 +5,19 @@ from typing import Any
 
 import click
 
+from doubleloop.errors import duration
+
 estimate_option = click.option("--estimate", is_flag=True, help="Only tell how long it would take, and start nothing.")
 
 
 def tell_time(info: dict[str, Any]) -> None:
     """Says how long a job that was just submitted will take, if the service knows."""
-    from doubleloop.costs.advice import duration
-
     if seconds := info.get("estimated_seconds"):
         click.echo(f"It will take about {duration(seconds)}.", err=True)
 
 
 def show_estimate(validation: dict[str, Any], *, as_json: bool) -> None:
     """Prints the service's answer about a job that has not been submitted."""
-    from doubleloop.costs.advice import duration
-
     if as_json:
         click.echo(json.dumps(validation))
         return

@@ -27,8 +27,8 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
 
     if not private:
         click.echo(f"Submitted {experiment.id}.", err=True)
-    tell_time(experiment.info())
     try:
+        tell_time(experiment.info())
         info = experiment.wait().info()
     except KeyboardInterrupt:
         if not private:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from doubleloop.costs.catalogue import formula_of
 from doubleloop.costs.cost import Cost
-from doubleloop.errors import quoted
+from doubleloop.errors import duration, quoted
 from doubleloop.spec.base import Notice
 from doubleloop.stages.track import Track
 
@@ -21,14 +21,6 @@ class CostedTrack:
     dataset: str
     track: Track
     cost: Cost
-
-
-def duration(seconds: float) -> str:
-    """A time in words, no more exact than an estimate is."""
-    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            return f"{round(seconds / length):,} {unit}"
-    return "1 second" if seconds < 1.5 else f"{round(seconds)} seconds"
 
 
 def long_run(tracks: Sequence[CostedTrack], seconds: float, fewer: str, *, are_all: bool) -> Iterator[Notice]:

@@ -66,9 +66,8 @@ class Database:
                 connect_args=_postgresql_options(parsed, lease_seconds),
             )
             self._writer = nullcontext()
-        # A transaction that reads and then writes can fail at once, despite the timeout, unless it locks first.
-        self._writing_engine = self.engine.execution_options(sqlite_begin="BEGIN IMMEDIATE")
-        self._querying_engine = self.engine.execution_options(sqlite_begin=None)
+        self._writing_engine = self.engine.execution_options(writes=True)
+        self._querying_engine = self.engine.execution_options(is_one_query=True)
         self._full_until = 0.0
 
     @contextmanager
@@ -169,7 +168,11 @@ def _sqlite_engine(url: str) -> Engine:
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
-        if statement := connection.get_execution_options().get("sqlite_begin", "BEGIN"):
-            connection.exec_driver_sql(statement)
+        options = connection.get_execution_options()
+        if options.get("writes"):
+            # A transaction that reads and then writes can fail at once, despite the timeout, unless it locks first.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        elif not options.get("is_one_query"):
+            connection.exec_driver_sql("BEGIN")
 
     return engine

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from doubleloop.costs.advice import duration
 from doubleloop.costs.cost import Cost
 from doubleloop.costs.rates import Unmeasured
-from doubleloop.errors import Invalid, listed
+from doubleloop.errors import Invalid, duration, listed
 from doubleloop.experiment.spec import ExperimentSpec
 from doubleloop.methods.auto import MOST_ROWS_OF_A_SMALL_TABLE
 from doubleloop.methods.effort import FOR_LARGE_TABLES, FOR_SMALL_TABLES, LEAST, USUAL
