@@ -98,6 +98,8 @@ def test_clinics_by_clicks(page, tables):
     look(page, "dataset")
 
 
+# The other guide is clicked through both ways.
+@pytest.mark.parametrize("page", ["without keys"], indirect=True)
 def test_genes_by_clicks(page, tables):
     choose_file(page, tables / "genes.csv", "tissue", "expression by clicks")
     press(page, "Save")

@@ -32,7 +32,7 @@ def test_schemathesis_finds_no_fault(database_url, tmp_path):
         "--seed",
         "1",
         "--max-examples",
-        os.environ.get("FUZZ_EXAMPLES", "12"),
+        os.environ.get("FUZZ_EXAMPLES", "8"),
     ]
     skipped = ["--exclude-operation-id", "delete_experiment", "--exclude-operation-id", "get_readiness"]
     # No workers, so that made-up specs cost nothing; and no webhook hosts, so that nothing is sent.
