@@ -55,7 +55,6 @@ bench: $(READY)
 	$(BIN)/python benchmarks/flchain.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scale.py
-	$(BIN)/python benchmarks/larger.py 9ed042c
 	$(BIN)/python benchmarks/slots.py
 	$(BIN)/python benchmarks/serving.py
 	$(BIN)/python benchmarks/waiting.py

@@ -18,7 +18,7 @@ from doubleloop.methods.check_samples import Sample, linear_sample
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import Method
 from doubleloop.portable import survival_forest
-from doubleloop.portable.survival_scores import structured
+from doubleloop.portable.survival_scores import structured, survival_at
 from doubleloop.tasks import TASKS
 from doubleloop.tasks.problem import Features
 from doubleloop_worker.training.final_model import fit_final
@@ -132,6 +132,8 @@ def test_a_large_survival_forest_keeps_no_curves_and_still_gives_the_librarys(bo
     expected = RandomSurvivalForest(**params, random_state=0).fit(sample.x, structured(sample.y), sample.weights)
     assert not hasattr(model[-1].estimators_[0].tree_, "value")
     np.testing.assert_allclose(model.predict(rows), expected.predict(sample.test), rtol=1e-12)
+    times = np.linspace(0, 9, 30)
+    np.testing.assert_allclose(survival_at(times, model, rows), survival_at(times, expected, sample.test), atol=1e-14)
     for name in ("predict_survival_function", "predict_cumulative_hazard_function"):
         curves = getattr(model, name)(rows, return_array=True)
         np.testing.assert_array_equal(curves, getattr(expected, name)(sample.test, return_array=True))

@@ -24,6 +24,8 @@ _SHARE_NOT_SPARED = 0.5
 _MOST_ROWS_SPARED = 10_000
 # To score one shuffled copy of the test rows, apart from predicting it.
 _SECONDS_A_SHUFFLE = 2e-4
+# Each copy is made, checked and converted whole, which on a wide table outweighs the rest.
+_SECONDS_A_SHUFFLED_VALUE = 1e-8
 
 
 @singledispatch
@@ -80,4 +82,5 @@ def _importance(stage: ImportanceStage, costs: TrackCosts) -> Cost:
     of_members = side_by_side(member.whole_winner(shuffles) for member in costs.members())
     # A combination takes about half of its members.
     taken = of_members.times(0.5 if len(costs.members()) > 1 else 1)
-    return side_by_side([taken, Cost(shuffles * _SECONDS_A_SHUFFLE)]).in_one_slot().times(len(stage.track.splits))
+    of_shuffle = _SECONDS_A_SHUFFLE + _SECONDS_A_SHUFFLED_VALUE * costs.shape.test_rows * costs.shape.columns
+    return side_by_side([taken, Cost(shuffles * of_shuffle)]).in_one_slot().times(len(stage.track.splits))

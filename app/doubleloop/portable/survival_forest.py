@@ -82,6 +82,7 @@ def _tree_with_curves(tree: Any, hazards: Any) -> Any:
     )
     tree = copy(tree).set_params(low_memory=False)
     tree.tree_ = Bunch(predict=curves.transform, apply=tree.tree_.apply, decision_path=tree.tree_.decision_path)
+    tree.leaf_hazards_ = hazards
     return tree
 
 

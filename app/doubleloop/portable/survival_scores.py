@@ -97,12 +97,27 @@ def survival_at(times: Array, model: Any, x: Any) -> Array | None:
         return None
     for step in steps:
         x = step.transform(x)
+    if any(hasattr(tree, "leaf_hazards_") for tree in getattr(estimator, "estimators_", ())):
+        return _by_leaf_hazards(times, estimator, x)
     surviving = []
     for part in in_parts(x):
         curves = estimator.predict_survival_function(part)
         places = np.searchsorted(curves[0].x, times, side="right")
         surviving += [np.append(1, curve.y)[places] for curve in curves]
     return np.array(surviving)
+
+
+def _by_leaf_hazards(times: Array, forest: Any, x: Any) -> Array:
+    """The same for a large forest (`survival_forest.py`), without making its curves at every training time."""
+    x = np.asarray(x, np.float32)
+    is_reached = (forest.unique_times_[:, None] <= times).astype(float)
+    total = np.zeros((len(x), len(times)))
+    for tree in forest.estimators_:
+        log_surviving = tree.leaf_hazards_.copy()
+        # Where all at risk have the event, the chance is left just above 0, so that its logarithm is finite.
+        log_surviving.data = np.log(np.maximum(1 - log_surviving.data, 1e-300))
+        total += np.exp(log_surviving @ is_reached)[tree.apply(x)]
+    return total / len(forest.estimators_)
 
 
 def in_parts(x: Any) -> Iterator[Any]:
