@@ -2,13 +2,13 @@
 
 import pytest
 
-from doubleloop.errors import duration
 from doubleloop.costs.cost import Cost
 from doubleloop.costs.fits import Trainer
 from doubleloop.costs.jobs import Capacity, track_cost
 from doubleloop.costs.sampling import sample_of
 from doubleloop.costs.shape import Shape, shape_of
 from doubleloop.costs.tracks import FoldShares, TrackCosts
+from doubleloop.errors import duration
 from doubleloop.learners.estimators import ESTIMATORS
 from doubleloop.learners.steps import STEPS
 from doubleloop.methods.resolve import resolve_method
