@@ -68,7 +68,7 @@ def main() -> None:
     """Print a Markdown row of times and memory for each of four shapes of table."""
     print("| Table | File | pandas | The reader | Preview over HTTP | Upload | Peak memory | Slowest other request |")
     for rows, columns in ((100_000, 50), (1_000_000, 50), (200, 5000), (200, 50_000)):
-        with tempfile.TemporaryDirectory() as folder, servers.Server(data_dir=folder, workers=0) as server:
+        with tempfile.TemporaryDirectory() as folder, servers.Server(data_dir=folder, workers=0, cold=True) as server:
             write(path := Path(folder, "table.csv"), rows, columns)
             # In turns, because a machine's speed drifts.
             turns = [(seconds_with_pandas(path), seconds_in_process(path)) for _ in range(3)]

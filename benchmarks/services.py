@@ -23,7 +23,7 @@ def embedded(workers: int, **settings: Any) -> Iterator[Any]:
     """A running, warmed-up service on a temporary SQLite database, with so many training processes."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        servers.Server(data_dir=folder, workers=workers, **_UNLIMITED, **settings) as server,
+        servers.Server(data_dir=folder, workers=workers, cold=True, **_UNLIMITED, **settings) as server,
     ):
         _warm(server.api)
         yield server
@@ -35,8 +35,8 @@ def cluster(workers: int) -> Iterator[Any]:
     with ExitStack() as stack:
         postgres, redis = stack.enter_context(servers.Postgres(durable=True)), stack.enter_context(servers.Redis())
         settings = {"database_url": postgres.new_database(), "broker_url": redis.url}
-        server = stack.enter_context(servers.Server(**settings, **_UNLIMITED))
-        for worker in [stack.enter_context(servers.Worker(**settings)) for _ in range(workers)]:
+        server = stack.enter_context(servers.Server(cold=True, **settings, **_UNLIMITED))
+        for worker in [stack.enter_context(servers.Worker(cold=True, **settings)) for _ in range(workers)]:
             worker.wait_for(lambda worker=worker: "ready" in worker.log)
         _warm(server.api)
         yield server

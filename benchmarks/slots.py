@@ -44,7 +44,7 @@ def work(url: str) -> None:
 def main() -> None:
     with servers.Postgres(durable=True) as postgres, servers.Redis() as redis:
         url = postgres.new_database()
-        with servers.Server(database_url=url, broker_url=redis.url) as server:
+        with servers.Server(database_url=url, broker_url=redis.url, cold=True) as server:
             api, context = server.api, multiprocessing.get_context("spawn")
             for _ in range(WORKERS):
                 context.Process(target=work, args=(url,), daemon=True).start()

@@ -34,7 +34,8 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def embedded(tmp_path_factory):
-    with Server(data_dir=tmp_path_factory.mktemp("embedded"), workers=2) as server:
+    """Started cold, so that most tests meet a service with only the modules that it imports itself."""
+    with Server(data_dir=tmp_path_factory.mktemp("embedded"), workers=2, cold=True) as server:
         yield server.api
         assert server.tracebacks == []
 
@@ -50,7 +51,8 @@ def one_worker(tmp_path_factory):
 def cluster(postgres):
     with Redis() as broker:
         settings = {"database_url": postgres.new_database(), "broker_url": broker.url}
-        with Worker(**settings) as one, Worker(**settings) as two, Server(**settings) as server:
+        # Forks share their seed of hashing, so with one cold worker the two have different ones.
+        with Worker(cold=True, **settings) as one, Worker(**settings) as two, Server(**settings) as server:
             yield server.api
             for process in (server, one, two):
                 assert process.tracebacks == []

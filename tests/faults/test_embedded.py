@@ -1,7 +1,6 @@
 import resource
 import signal
 import subprocess
-import sys
 
 import psutil
 import pytest
@@ -10,7 +9,7 @@ from support.api import ok, refusal, warnings_of
 from support.cluster import all_gone, finished, kill_trainers, restart, spec_of_real_fits
 from support.data import blobs
 from support.needs import program
-from support.servers import Redis, Server, Worker, environment, eventually
+from support.servers import Redis, Server, Worker, command, eventually
 
 # With a lease this long, nothing here can be saved by waiting for one.
 LONG = 3600
@@ -75,8 +74,7 @@ def test_the_time_limit_is_for_one_fit_and_not_for_a_permutation(tmp_path):
 
 
 def test_a_second_service_cannot_take_the_folder(server):
-    command = [sys.executable, "-m", "doubleloop", "serve", "--port", "0", "--data-dir", server.folder]
-    assert "Another service" in subprocess.run(command, env=environment(), capture_output=True, text=True).stderr
+    assert "Another service" in command("serve", "--port", "0", "--data-dir", server.folder, check=False).stderr
 
 
 def only_failure(api, act):
@@ -143,8 +141,7 @@ def test_a_full_disk_is_503_and_corrupts_nothing(server):
 
 def test_backup_and_restore_while_it_runs(server, tmp_path):
     experiment = under_way(server)
-    command = [sys.executable, "-m", "doubleloop", "backup", tmp_path / "doubleloop.db", "--data-dir", server.folder]
-    subprocess.run(command, env=environment(), check=True)
+    command("backup", tmp_path / "doubleloop.db", "--data-dir", server.folder)
     with Server(data_dir=tmp_path) as restored:
         assert finished(restored.api, experiment.id).tables() == server.undisturbed
 

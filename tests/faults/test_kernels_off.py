@@ -43,7 +43,7 @@ def test_an_empty_cache_file_turns_only_its_kernel_off(embedded, tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has a template process.")
 def test_a_crash_of_the_process_that_loads_them_turns_all_off(embedded, tmp_path):
-    with Server(data_dir=tmp_path, workers=1) as server:
+    with Server(data_dir=tmp_path, workers=1, cold=True) as server:
         assert all(kernels_of(server.api).values())
         children = [child for child in server.children() if child.ppid() == server.popen.pid]
         (template,) = [child for child in children if "doubleloop_worker.template" in child.cmdline()]

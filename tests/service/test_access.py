@@ -1,20 +1,13 @@
 import json
 import re
-import subprocess
-import sys
 
 import pytest
 
 from support.api import Api, ok, refusal
 from support.data import blobs
-from support.servers import Server, environment, eventually
+from support.servers import Server, command, eventually
 
 pytestmark = pytest.mark.slow
-
-
-def command(folder, *arguments):
-    line = [sys.executable, "-m", "doubleloop", *arguments, "--data-dir", folder]
-    return subprocess.run(line, env=environment(), capture_output=True, text=True, timeout=60)
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +16,9 @@ def lab(tmp_path_factory):
     with Server(data_dir=folder, workers=1, cors_origins="https://board.example") as server:
         server.folder, server.keys, server.as_ = folder, {}, {}
         for name, role in (("reader", "read"), ("one", "write"), ("other", "write"), ("root", "admin")):
-            (server.keys[name],) = command(folder, "keys", "create", name, "--role", role).stdout.splitlines()
+            (server.keys[name],) = command(
+                "keys", "create", name, "--role", role, "--data-dir", folder
+            ).stdout.splitlines()
             server.as_[name] = Api(server.url, headers={"Authorization": f"Bearer {server.keys[name]}"})
         eventually(lambda: server.as_["root"].get("/v1/datasets").is_success)
         yield server
@@ -74,7 +69,7 @@ def test_a_writer_changes_only_its_own(lab):
 
 
 def test_plot_links_and_revoking(lab):
-    key = command(lab.folder, "keys", "create", "board", "--role", "read").stdout.strip()
+    key = command("keys", "create", "board", "--role", "read", "--data-dir", lab.folder).stdout.strip()
     board, experiment = Api(lab.url, headers={"Authorization": f"Bearer {key}"}), run_as(lab.as_["one"])
     eventually(lambda: board.get(experiment.url).is_success)
     url = ok(board.post(f"{experiment.url}/plot-links", json={"format": "svg", "title": "a & b"}))["url"]
@@ -87,11 +82,11 @@ def test_plot_links_and_revoking(lab):
 
     (browser := Api(lab.url)).post("/sign-in", data={"key": key})
     ok(browser.get(experiment.url))
-    assert command(lab.folder, "keys", "revoke", "board").returncode == 0
+    assert command("keys", "revoke", "board", "--data-dir", lab.folder).returncode == 0
     eventually(lambda: board.get(experiment.url).status_code == 401)
     refusal(lab.api.get(url), 403)
     refusal(browser.get(experiment.url), 401)
-    assert re.search(r"board\tread\t.*\trevoked", command(lab.folder, "keys", "list").stdout)
+    assert re.search(r"board\tread\t.*\trevoked", command("keys", "list", "--data-dir", lab.folder).stdout)
 
 
 def test_a_sign_in_is_a_token_that_ends(lab):
@@ -137,7 +132,8 @@ def test_without_keys_it_is_for_this_machine_alone(embedded, tmp_path):
     for headers in ({"Origin": "https://other.example"}, {"Origin": "null"}, {"Sec-Fetch-Site": "cross-site"}):
         assert "another site" in refusal(embedded.post("/v1/datasets", headers=headers), 403)[None]
     refusal(embedded.post("/v1/datasets", headers={"Origin": str(embedded.base_url).rstrip("/")}), 422)
-    assert "needs a key" in command(tmp_path, "serve", "--host", "0.0.0.0", "--port", "0").stderr
+    refused = command("serve", "--host", "0.0.0.0", "--port", "0", "--data-dir", tmp_path, check=False)
+    assert "needs a key" in refused.stderr
 
 
 def test_limits_and_a_path_prefix(tmp_path):

@@ -5,7 +5,6 @@ import shutil
 import sqlite3
 import ssl
 import subprocess
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -17,14 +16,9 @@ from doubleloop.store.database import Database
 from doubleloop_worker.cluster import celery_app
 from support.data import blobs
 from support.needs import program
-from support.servers import Server, environment, eventually
+from support.servers import Server, command, eventually
 
 pytestmark = pytest.mark.slow
-
-
-def command(folder, *arguments, **settings):
-    words = [sys.executable, "-m", "doubleloop", *arguments]
-    return subprocess.run(words, cwd=folder, env=environment(**settings), capture_output=True, text=True, check=True)
 
 
 def test_celerys_own_variables_do_not_choose_the_broker(monkeypatch):
@@ -46,12 +40,12 @@ def test_the_database_url_keeps_its_own_options(postgres):
 
 @pytest.mark.parametrize(("folder", "former"), [("why?/one", "why"), ("a%20b", "a b/doubleloop.db")])
 def test_a_data_folder_is_no_url_and_a_misplaced_database_is_found(tmp_path, folder, former):
-    command(tmp_path, "keys", "create", "earlier", "--role", "read", "--data-dir", folder)
+    command("keys", "create", "earlier", "--role", "read", "--data-dir", folder, cwd=tmp_path)
     (tmp_path / former).parent.mkdir(exist_ok=True)
-    command(tmp_path, "backup", former, "--data-dir", folder)
+    command("backup", former, "--data-dir", folder, cwd=tmp_path)
     assert (tmp_path / folder / "doubleloop.db").is_file()
     shutil.rmtree(tmp_path / folder)
-    done = command(tmp_path, "keys", "list", "--data-dir", folder)
+    done = command("keys", "list", "--data-dir", folder, cwd=tmp_path)
     assert "earlier" in done.stdout and "is copied to" in done.stderr
     assert (tmp_path / former).is_file() and (tmp_path / folder / "doubleloop.db").is_file()
 
@@ -64,7 +58,7 @@ def test_an_old_sqlite_is_refused(monkeypatch, tmp_path):
 
 def test_commands_name_their_database_and_warn_of_a_new_one(tmp_path, database_url):
     url = database_url if "sqlite" in database_url else database_url.replace("@", ":hidden@") + "?password=hidden"
-    first, second = (command(tmp_path, "keys", "create", name, "--role", "read", database_url=url) for name in "ab")
+    first, second = (command("keys", "create", name, "--role", "read", database_url=url, cwd=tmp_path) for name in "ab")
     assert "Made a new" in first.stderr and "Made a new" not in second.stderr
     assert database_url.rpartition("/")[2] in second.stderr and "hidden" not in first.stderr
     assert len(first.stdout.split()) == 1

@@ -19,9 +19,8 @@ import psycopg
 import redis
 
 from support.api import Api
+from support.forking import PLUGINS, fork
 from support.needs import program
-
-PLUGINS = Path(__file__).parent / "plugins"
 
 
 def free_port():
@@ -52,14 +51,15 @@ def environment(**settings):
 
 class Process:
     stop_signal = signal.SIGTERM
+    launch = subprocess.Popen
 
     def __init__(self, command, **options):
         self.command, self.options = list(map(str, command)), options
-        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._log = tempfile.NamedTemporaryFile("a+b", prefix="doubleloop-log-")  # noqa: SIM115
         self.popen = None
 
     def start(self):
-        self.popen = subprocess.Popen(self.command, stdout=self._log, stderr=self._log, **self.options)
+        self.popen = self.launch(self.command, stdout=self._log, stderr=self._log, **self.options)
         return self
 
     def wait_for(self, ready, ignoring=()):
@@ -151,24 +151,31 @@ class Redis(Process):
         return super().start().wait_for(redis.Redis.from_url(self.url).ping, [redis.RedisError])
 
 
-class Server(Process):
+class Doubleloop(Process):
+    """It is forked with its libraries loaded. If `cold`, or with a `pythonpath`, it starts as a user's would."""
+
+    def __init__(self, *arguments, cold=False, **settings):
+        if cold or "pythonpath" in settings:
+            arguments = [sys.executable, "-m", "doubleloop", *arguments]
+        else:
+            self.launch = fork
+        super().__init__(arguments, env=environment(**settings))
+
+
+class Server(Doubleloop):
     def __init__(self, *flags, **settings):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.api = Api(self.url)
-        super().__init__(
-            [sys.executable, "-m", "doubleloop", "serve", "--port", self.port, *flags], env=environment(**settings)
-        )
+        super().__init__("serve", "--port", self.port, *flags, **settings)
 
     def start(self):
         return super().start().wait_for(lambda: self.api.get("/health").is_success, [httpx.TransportError])
 
 
-class Worker(Process):
+class Worker(Doubleloop):
     def __init__(self, slots=1, **settings):
-        super().__init__(
-            [sys.executable, "-m", "doubleloop", "worker", "--workers", slots], env=environment(**settings)
-        )
+        super().__init__("worker", "--workers", slots, **settings)
 
 
 class TlsProxy(Process):
@@ -210,6 +217,17 @@ class TlsProxy(Process):
         return super().start().wait_for(lambda: health().is_success, [httpx.TransportError])
 
 
+def command(*arguments, cwd=".", check=True, **settings):
+    """Runs `doubleloop` to its end in a forked process, and gives what `subprocess.run` would."""
+    with tempfile.NamedTemporaryFile("r") as stdout, tempfile.NamedTemporaryFile("r") as stderr:
+        process = fork(arguments, stdout=stdout, stderr=stderr, env=environment(**settings), cwd=cwd)
+        try:
+            done = subprocess.CompletedProcess(arguments, process.wait(120), stdout.read(), stderr.read())
+        finally:
+            process.kill()
+    assert done.returncode == 0 or not check, done.stderr
+    return done
+
+
 def keys(*arguments, **settings):
-    command = [sys.executable, "-m", "doubleloop", "keys", *arguments]
-    return subprocess.check_output(command, env=environment(**settings), text=True).strip()
+    return command("keys", *arguments, **settings).stdout.strip()
