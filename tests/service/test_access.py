@@ -44,6 +44,7 @@ def test_every_route_is_guarded(lab):
         "/v1/folds",
         "/v1/models/x/file-predictions",
         "/v1/models/x/predictions",
+        "/v1/sample-size",
     ]
     open_to_readers = [
         p for method, p in routes if method != "get" and lab.as_["reader"].request(method, p).status_code != 403

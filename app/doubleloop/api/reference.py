@@ -1,4 +1,4 @@
-"""Routes that touch no stored data: the catalogue, and folds alone."""
+"""Routes that touch no stored data: the catalogue, folds alone, and the sample size of a planned study."""
 
 from fastapi import APIRouter, Request
 
@@ -7,6 +7,8 @@ from doubleloop.api.common import Page, Paged, page_of_all
 from doubleloop.services import catalogue, folds
 from doubleloop.services.catalogue import ComponentInfo, MetricInfo
 from doubleloop.services.folds import Folds, FoldsRequest
+from doubleloop.spec.sample_size import SampleSize, StudyPlan
+from doubleloop.tasks import TASKS
 
 router = APIRouter()
 
@@ -34,3 +36,10 @@ def list_metrics(paging: Paged, request: Request) -> Page[MetricInfo]:
 def make_folds(request: FoldsRequest) -> Folds:
     """The stratified folds that an experiment would get, with each origin kept whole."""
     return folds.make_folds(request)
+
+
+@router.post("/v1/sample-size", tags=["planning"])
+@access("read")
+def plan_sample_size(plan: StudyPlan) -> SampleSize:
+    """The rows that it takes to develop a regression model, by the criteria of Riley and colleagues."""
+    return TASKS[plan.task].sample_size(plan)

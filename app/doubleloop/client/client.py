@@ -115,6 +115,13 @@ class Client:
         """The analysis with this id. Nothing is fetched until it is used."""
         return Analysis(self._transport, id)
 
+    def sample_size(self, parameters: int, task: str = "classification", **expected: Any) -> dict[str, Any]:
+        """The rows that it takes to develop a regression model: `needed`, and what each of the `criteria` asks for.
+
+        `expected` are the other fields of `POST /v1/sample-size`, such as `prevalence` and `auc`.
+        """
+        return self._transport.post("/v1/sample-size", {"task": task, "parameters": parameters, **expected})
+
     def folds(self, labels: Iterable[Any], origins: Iterable[Any] | None = None, **options: Any) -> Folds:
         """Stratified folds that keep each origin whole, for scikit-learn's `cv=`.
 

@@ -89,6 +89,8 @@ class Learner:
     # Whether a step changes the training rows, and no column; and whether it may give more columns than it gets.
     resamples: bool = False
     adds_columns: bool = False
+    # For a step that expands each numeric column: the free parameters that a linear model then spends on one.
+    parameters_per_number: Callable[[Params], int] | None = None
     # The worker's function that does that shared work, as module:function. Only built-in learners' are used.
     shortcut: str | None = None
     # Whether that shortcut saves less where every score must be exact to the last bit, as in an outer cell.

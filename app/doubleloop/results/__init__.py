@@ -19,6 +19,7 @@ from doubleloop.results.comparison.section import COMPARED
 from doubleloop.results.data.characteristics import CHARACTERISTICS
 from doubleloop.results.data.classes import CLASSES
 from doubleloop.results.data.flow import FLOW
+from doubleloop.results.data.sample_size import SAMPLE_SIZE
 from doubleloop.results.data.section import DATA
 from doubleloop.results.data.splits import SPLITS
 from doubleloop.results.data.splits_plot import SPLITS_PLOT
@@ -85,6 +86,7 @@ _TABLES: list[ResultTable[Any]] = [
     FLOW,
     CLASSES,
     CHARACTERISTICS,
+    SAMPLE_SIZE,
 ]
 _PLOTS: list[Plot[Any]] = [
     BOXPLOT,

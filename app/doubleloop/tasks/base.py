@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 from scipy import stats
 
-from doubleloop.arrays import Array, Floats, Ints
+from doubleloop.arrays import Array, Bools, Floats, Ints
 from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, quoted
 from doubleloop.spec.base import Notice, TaskName
 from doubleloop.spec.roles import Roles
+from doubleloop.spec.sample_size import SampleSize, StudyPlan
 from doubleloop.tasks.outputs import Output
 
 if TYPE_CHECKING:
@@ -143,6 +144,18 @@ class Task(ABC):
     def shift_notices(self, trained: "Problem", tested: "Problem") -> list[Notice]:
         """Warnings that its metrics mislead on these rows of another dataset."""
         return []
+
+    def has_event(self, problem: "Problem") -> Bools | None:
+        """Whether each row counts as an event for the sample size, or None if the target has no events."""
+        return None
+
+    def planning_figures(self, problem: "Problem", weights: Floats) -> dict[str, Any]:
+        """The fields of a `StudyPlan` that describe this target, where its rows count so much."""
+        return {}
+
+    def sample_size(self, plan: StudyPlan) -> SampleSize:
+        """The rows that a regression model of such a target needs. Raises Invalid."""
+        raise Invalid.at("task", "The criteria are for one target. Work them out for each label, as two classes.")
 
     def memberships(self, y: Array) -> tuple[Ints, Ints]:
         """A position and a class code, for each class that each row has."""

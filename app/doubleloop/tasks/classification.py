@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from typing_extensions import override
 
-from doubleloop.arrays import Array, Floats, Ints
+from doubleloop.arrays import Array, Bools, Floats, Ints
 from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, quoted, unknown
 from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import infer_positive, label_among
 from doubleloop.spec.roles import Roles
+from doubleloop.spec.sample_size import SampleSize, StudyPlan
+from doubleloop.tasks import sample_size
 from doubleloop.tasks.base import CHECK_THE_CLASSES, ClassQuestion, Task, refuse_infinite
 from doubleloop.tasks.metrics import counts, probabilities, ranking
 from doubleloop.tasks.outputs import Output, finite, widen
@@ -82,6 +84,22 @@ class Classification(Task):
         """Classes of falling size, cut from the outcome."""
         cuts = np.quantile(outcome, np.sqrt(np.arange(1, class_count) / class_count))
         return np.searchsorted(cuts, outcome), class_count
+
+    @override
+    def has_event(self, problem: Problem) -> Bools:
+        """The positive class, or without one the rarest."""
+        return problem.cases(int(problem.class_counts().argmin()) if problem.positive is None else problem.positive)
+
+    @override
+    def planning_figures(self, problem: Problem, weights: Floats) -> dict[str, Any]:
+        shares = np.bincount(problem.y, weights) / weights.sum()
+        if np.count_nonzero(shares) < 2:
+            raise Invalid.at("target", "All rows have the same class.")
+        return {"prevalence": shares[shares > 0].tolist()}
+
+    @override
+    def sample_size(self, plan: StudyPlan) -> SampleSize:
+        return sample_size.for_classes(plan)
 
     @override
     def memberships(self, y: Array) -> tuple[Ints, Ints]:

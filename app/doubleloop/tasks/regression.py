@@ -10,6 +10,8 @@ from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, quoted
 from doubleloop.spec.roles import Roles
+from doubleloop.spec.sample_size import SampleSize, StudyPlan
+from doubleloop.tasks import sample_size
 from doubleloop.tasks.base import Task, refuse_infinite
 from doubleloop.tasks.metrics import errors
 from doubleloop.tasks.outputs import Output, finite
@@ -54,6 +56,18 @@ class Regression(Task):
     @override
     def example_targets(self, outcome: Floats, class_count: int) -> tuple[Array, int]:
         return outcome, 0
+
+    @override
+    def planning_figures(self, problem: Problem, weights: Floats) -> dict[str, Any]:
+        """A margin of 10% of the mean says nothing of a target that has both signs, such as a change."""
+        if problem.y.min() < 0 < problem.y.max() or not np.ptp(problem.y):
+            return {}
+        sd = np.sqrt(np.cov(problem.y, aweights=weights))
+        return {"mean": float(np.average(problem.y, weights=weights)), "sd": float(sd)}
+
+    @override
+    def sample_size(self, plan: StudyPlan) -> SampleSize:
+        return sample_size.for_numbers(plan)
 
     @override
     def strata(self, y: Array) -> Ints:

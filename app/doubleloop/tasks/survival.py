@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from typing_extensions import override
 
-from doubleloop.arrays import Array, Floats, Ints
+from doubleloop.arrays import Array, Bools, Floats, Ints
 from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, quoted
 from doubleloop.portable.survival_scores import BRIER, censoring_terms, in_parts, kaplan_meier, structured
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles
+from doubleloop.spec.sample_size import SampleSize, StudyPlan
+from doubleloop.tasks import sample_size
 from doubleloop.tasks.base import Task
 from doubleloop.tasks.event_coding import coding_notices, event_among
 from doubleloop.tasks.metrics import survival
@@ -94,6 +96,21 @@ class Survival(Task):
             "Every metric but concordance is weighted for the training rows' censoring, and so is biased here."
         )
         return [Notice(code="shifted_censoring", message=message)] if abs(now - before) > _NOTABLE_CENSORING else []
+
+    @override
+    def has_event(self, problem: Problem) -> Bools:
+        return np.asarray(problem.y[:, 0] == 1)
+
+    @override
+    def planning_figures(self, problem: Problem, weights: Floats) -> dict[str, Any]:
+        with_event, follow_up = np.average(problem.y, axis=0, weights=weights).tolist()
+        if not (with_event and follow_up):
+            raise Invalid.at("time", "These rows have no event, or no time of follow-up.")
+        return {"rate": with_event / follow_up, "mean_follow_up": follow_up, "horizon": problem.horizon}
+
+    @override
+    def sample_size(self, plan: StudyPlan) -> SampleSize:
+        return sample_size.for_times(plan)
 
     @override
     def strata(self, y: Array) -> Ints:

@@ -23,4 +23,5 @@ SPLINES = Learner(
     survival=_VARIANT,
     uses_targets=False,
     adds_columns=True,
+    parameters_per_number=lambda params: params["n_knots"] + params["degree"] - 2,
 )

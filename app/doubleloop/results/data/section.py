@@ -6,13 +6,15 @@ from operator import itemgetter
 
 from doubleloop.experiment.entry import Entry
 from doubleloop.inference.independence import why_dependent
-from doubleloop.rendering.document import Block, Details, Grid, note
+from doubleloop.rendering.document import Block, Details, Grid, Text, note
 from doubleloop.rendering.typeset import in_words
 from doubleloop.results.base import Section
 from doubleloop.results.data.characteristics import CharacteristicRow, by_variable, usual_grouping
 from doubleloop.results.data.flow import FLOW, FlowRow
+from doubleloop.results.data.sample_size import SAMPLE_SIZE, in_a_sentence
 from doubleloop.results.draft import Draft
 from doubleloop.spec.roles import outcome_names, role_names
+from doubleloop.spec.sample_size import FOR_REGRESSION_MODELS
 
 _STEPS = {
     "read": "Read from the file",
@@ -37,9 +39,14 @@ def _data(draft: Draft) -> list[Block]:
     entries = draft.view.entries
     steps = FLOW.rows(draft.view).as_list()
     blocks: list[Block] = []
-    for entry in entries:
+    sizes = [in_a_sentence(row) for row in SAMPLE_SIZE.rows(draft.view).as_list()]
+    for entry, size in zip(entries, sizes, strict=True):
         of_entry = [*_flow(entry, [row for row in steps if row["dataset"] == entry.name]), *_characteristics(entry)]
+        if size:
+            of_entry.append(Text(size))
         blocks += of_entry if len(entries) <= _MOST_UNFOLDED else [Details(entry.name, of_entry)]
+    if any(sizes):
+        blocks.append(note(FOR_REGRESSION_MODELS))
     return blocks
 
 
