@@ -4,6 +4,7 @@ That process is `python -m doubleloop.apart PARENT_PID FOLDER`. Only it and its 
 a private folder.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -57,7 +58,12 @@ def _watch(process: subprocess.Popen[bytes], seconds: float, memory_bytes: int, 
 
 def _answer(folder: Path) -> None:
     try:
-        answer = pickle.loads((folder / "request").read_bytes())()
+        # Unpickling imports the libraries, which make many objects and little garbage.
+        gc.disable()
+        function = pickle.loads((folder / "request").read_bytes())
+        gc.freeze()
+        gc.enable()
+        answer = function()
     except DoubleloopError as error:
         answer = error
     except MemoryError:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
-from scipy import stats
 
 from doubleloop.arrays import Array, Bools, Floats, Ints
 from doubleloop.data.table import Column, Table
@@ -100,7 +99,9 @@ class Task(ABC):
     def outcome_scores(self, problem: "Problem") -> Floats:
         """For a rank test, with a line for each row: columns that `prediction_scores` should rise with."""
         if not problem.classes:
-            return np.asarray(stats.rankdata(problem.y)[:, None] / len(problem.y))
+            from scipy.stats import rankdata  # Slow to import, and reading a file does not need it.
+
+            return np.asarray(rankdata(problem.y)[:, None] / len(problem.y))
         return np.column_stack([problem.cases(code) for code in range(len(problem.classes))]).astype(float)
 
     def prediction_scores(self, problem: "Problem", output: Output) -> Floats:

@@ -4,7 +4,6 @@ import math
 import re
 
 import numpy as np
-from scipy.special import pdtr
 
 from doubleloop.arrays import Floats
 from doubleloop.data.table import Coded
@@ -79,5 +78,7 @@ def _too_dense_to_differ(count: int, span: float, repeats: int) -> bool:
     """Whether measurements in so small a range would have had more ties. This finds a counter in shuffled rows."""
     if repeats == 0:
         return float(np.log1p(-np.arange(count) / span).sum()) < math.log(_CHANCE)
+    from scipy.special import pdtr  # Slow to import, and few files need it.
+
     expected = count + span * math.expm1(-count / span)
     return bool(pdtr(repeats, expected) < _CHANCE)
