@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 
+import doubleloop_worker
 from support.data import blobs
 from support.needs import ROOT, program
 
 EXTRAS = ("xgboost", "lightgbm", "catboost", "sksurv", "scikit_survival")
 # In these, pip notes where a package came from and where it went.
 OF_ONE_INSTALLATION = ("direct_url.json", "RECORD")
+NOT_LENT = "logistic_kernel"
 
 
 def run(*command, cwd):
@@ -56,15 +58,29 @@ def installed_files(venv):
     return {path.relative_to(site): path.read_bytes() for path in paths if path.name not in OF_ONE_INSTALLATION}
 
 
+def lend_kernels(venv):
+    """The checkout's compiled kernels, as compiling all takes a minute. One is left for the first start to compile."""
+    ours, theirs = Path(doubleloop_worker.__file__).parent, next(venv.glob("lib/*/site-packages/doubleloop_worker"))
+    for cached in ours.rglob("*.nb[ci]"):
+        if not cached.name.startswith(NOT_LENT):
+            shutil.copy(cached, theirs / cached.relative_to(ours))
+    # numba goes by the times of the sources.
+    for source in theirs.rglob("*.py"):
+        shutil.copystat(ours / source.relative_to(theirs), source)
+
+
 @pytest.fixture(scope="module")
 def from_a_wheel(tmp_path_factory):
-    return install("wheel", tmp_path_factory.mktemp("wheel"))
+    venv = install("wheel", tmp_path_factory.mktemp("wheel"))
+    lend_kernels(venv)
+    return venv
 
 
 def test_the_demo_runs_outside_the_checkout_and_without_the_extras(from_a_wheel, tmp_path):
     printed = run(from_a_wheel / "bin/doubleloop", "demo", cwd=tmp_path)
     assert all(words in printed for words in ("random forest", "Chosen hyperparameters", "95% interval"))
     assert (tmp_path / "boxplot.png").read_bytes().startswith(b"\x89PNG")
+    assert list(from_a_wheel.rglob(f"{NOT_LENT}.*.nbi"))
     blobs().assign(days=range(90)).to_csv(tmp_path / "rows.csv", index=False)
     for option, extra in ("--method=xgboost", "boosting"), ("--time=days", "survival"):
         command = [from_a_wheel / "bin/doubleloop", "compare", "rows.csv", "--target=y", option]
@@ -73,7 +89,7 @@ def test_the_demo_runs_outside_the_checkout_and_without_the_extras(from_a_wheel,
 
 
 def test_git_installs_the_same_files_as_a_wheel(from_a_wheel, tmp_path):
-    """So the demo, whose first run compiles every kernel, need not run twice."""
+    """So the demo need not run twice."""
     from_git = install("git", tmp_path)
     expected = installed_files(from_a_wheel)
     assert Path("doubleloop/cli/demo.py") in expected
