@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALLED := .venv/.installed
 READY := .venv/.ready
+INSTALL ?= $(BIN)/pip install --quiet --no-compile
 LOWEST := .venv/lowest
 BIOME := npx --yes @biomejs/biome@2.6.12
 TESTS ?= -n 2 --dist loadgroup
@@ -35,7 +37,7 @@ test-lowest:
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python --constraint $(LOWEST)/lowest.txt --editable '.[$(EXTRAS)]'
 	$(LOWEST)/bin/pytest $(TESTS)
 
-lint: $(READY) lint-js
+lint: $(INSTALLED) lint-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -93,10 +95,13 @@ freeze: $(READY)
 	PYTHONPATH=tests $(BIN)/python -c "from support.releases import freeze; freeze()"
 	PYTHONPATH=tests $(BIN)/python -c "from doubleloop import __version__; from support.answered import record; record(__version__)"
 
-$(READY): pyproject.toml constraints.txt
+$(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile $(PINS) --editable '.[$(EXTRAS)]'
-	@# On every core, where pip would use one. Some packages ship files that are not meant to compile.
-	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib app worker || true
+	$(INSTALL) $(PINS) --editable '.[$(EXTRAS)]'
+	touch $@
+
+$(READY): $(INSTALLED)
+	@# On every core, where pip would use one. Some files are not meant to compile, and some large folders are never imported.
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/(tests|plotly/graph_objs|databricks|mypyc)/' .venv/lib app worker migrations || true
 	$(BIN)/python -m doubleloop_worker.training.shortcuts
 	touch $@

@@ -4,6 +4,7 @@ import getpass
 import json
 import os
 import re
+import shutil
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,8 @@ from support.needs import program
 MARKUP = "<img src=x onerror=alert(1)>\"'&"
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _CACHING = "--enable-features=BackForwardCache,CacheControlNoStoreEnterBackForwardCache"
+# The same engine, without the windows that cost the whole browser seconds in each test.
+_SHELL = "chromium-headless-shell"
 
 expect.set_options(timeout=90_000)
 
@@ -34,8 +37,9 @@ class Chromium:
             self._browser = None
         if not self._browser:
             self._cached = cached
+            shell = None if cached else shutil.which(_SHELL)
             self._browser = self._playwright.chromium.launch(
-                executable_path=program("chromium"),
+                executable_path=shell or program("chromium"),
                 args=[*_QUIET, _CACHING] if cached else _QUIET,
                 ignore_default_args=["--disable-back-forward-cache"] if cached else [],
             )
@@ -45,7 +49,7 @@ class Chromium:
     def page(self, base_url=None, *, cached=False):
         """A page that fails on a script's error, a breach of its policy, an alert, or a request to another machine.
 
-        Unless it is `cached`, the back/forward cache is off, as Playwright has it.
+        If it is `cached`, it is in the whole browser, with the back/forward cache on, which Playwright turns off.
         """
         context = self._launched(cached).new_context(base_url=base_url and str(base_url), ignore_https_errors=True)
         context.set_default_timeout(90_000)
