@@ -1,4 +1,4 @@
-"""Permutation tests, learning curves and importance."""
+"""Permutation tests, learning curves, importance and instability."""
 
 from functools import partial
 from typing import Annotated

@@ -23,6 +23,8 @@ _MOST_ROWS = 25
 @click.option("--fraction", type=float, multiple=True, help="For learning_curve: a share of each training set.")
 @click.option("--repeats", type=int, help="For importance: the shuffles of each column. [5]")
 @click.option("--group", multiple=True, metavar="NAME=A,B", help="For importance: columns to shuffle together too.")
+@click.option("--resamples", type=int, help="For instability: the bootstrap samples. [200]")
+@click.option("--label", help="For instability: the class whose risk is followed. [the positive one]")
 @click.option("--option", multiple=True, metavar="FIELD=JSON", help="Any option that the kind takes, as in repeats=10.")
 @click.option("--plot", type=NEW_FILE, help="Save its plot as .png, .svg or .pdf.")
 @estimate_option
@@ -33,7 +35,7 @@ def analyse(
 ) -> None:  # fmt: skip
     """Ask of the finished experiment ID whether it beats chance, whether more data would help, or what matters.
 
-    KIND is permutation_test, learning_curve, importance, or any other that the service has.
+    KIND is permutation_test, learning_curve, importance, instability, or any other that the service has.
     """
     from doubleloop.cli.printing import show
 

@@ -1,4 +1,4 @@
-"""A permutation test, a learning curve or an importance."""
+"""An analysis, such as a permutation test or a learning curve."""
 
 from collections.abc import Collection
 from typing import Any, Self

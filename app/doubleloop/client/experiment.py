@@ -98,7 +98,7 @@ class Experiment(Job):
         return Model(self._transport, info["id"])
 
     def analyse(self, kind: str, method: str, dataset: str | None = None, **options: Any) -> Analysis:
-        """Start a "permutation_test", a "learning_curve" or an "importance". `options` are the API's."""
+        """Start a "permutation_test", "learning_curve", "importance" or "instability". `options` are the API's."""
         body = {"kind": kind, "method": method, "dataset": dataset, **options}
         key = secrets.token_hex(16)
         info = self._transport.post(f"{self._path}/analyses", body, idempotency_key=key)

@@ -11,6 +11,7 @@ from doubleloop.stages.combination import CombinationStage
 from doubleloop.stages.confound_check import ConfoundCheckStage
 from doubleloop.stages.importance import ImportanceStage
 from doubleloop.stages.inner import InnerStage
+from doubleloop.stages.instability import InstabilityStage
 from doubleloop.stages.learning_curve import LearningCurveStage
 from doubleloop.stages.out_of_fold import OutOfFoldStage
 from doubleloop.stages.outer import OuterStage
@@ -84,3 +85,10 @@ def _importance(stage: ImportanceStage, costs: TrackCosts) -> Cost:
     taken = of_members.times(0.5 if len(costs.members()) > 1 else 1)
     of_shuffle = _SECONDS_A_SHUFFLE + _SECONDS_A_SHUFFLED_VALUE * costs.shape.test_rows * costs.shape.columns
     return side_by_side([taken, Cost(shuffles * of_shuffle)]).in_one_slot().times(len(stage.track.splits))
+
+
+@cost_of.register
+def _instability(stage: InstabilityStage, costs: TrackCosts) -> Cost:
+    # Each fit has as many rows as the whole table, and not only a training set's.
+    on_all_rows = replace(costs, share=1 + costs.shape.test_rows / costs.shape.rows)
+    return on_all_rows.double_loop().times(stage.cells)

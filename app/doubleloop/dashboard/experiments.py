@@ -147,7 +147,7 @@ def _analysis_options() -> Iterator[dict[str, str]]:
                 notation = "values"
                 hint = ", ".join(f"{value:g}" for value in example)
             else:
-                notation = "whole"
+                notation = "text" if isinstance(example, str) else "whole"
                 hint = str(example)
             yield {"kind": kind, "name": name, "title": option.title or name, "notation": notation, "hint": hint}
 

@@ -46,7 +46,8 @@ def _as_optional(kind: str, option: FieldInfo) -> tuple[Any, Any]:
     """One kind's option as a field of the request that all kinds share, where it is None unless it is given."""
     default = f"Default: {json.dumps(option.default)}." if option.default else None
     description = sentences(f"`{kind}`: {option.title}.", option.description, default)
-    return Annotated[option.annotation, *option.metadata] | None, Field(None, description=description)
+    annotation: Any = Annotated[option.annotation, *option.metadata] if option.metadata else option.annotation
+    return annotation | None, Field(None, description=description)
 
 
 _OPTIONS: dict[str, Any] = {

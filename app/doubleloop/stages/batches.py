@@ -14,9 +14,17 @@ from doubleloop.tasks.outputs import Output
 CellId = tuple[int, int]
 # What a cell leaves behind. A fit leaves its scores alone, its test predictions and its terms too, those predictions
 # alone, the fitted model, or what the loss of each column costs. Two are the scores of a search with its winner's fit:
-# on one split, or on several. An evaluation fits nothing.
+# on one split, or on several. One is such a fit's prediction for every row. An evaluation fits nothing.
 Product = Literal[
-    "scores", "predictions", "out_of_fold", "model", "importance", "tuned_score", "permuted_score", "evaluation"
+    "scores",
+    "predictions",
+    "out_of_fold",
+    "model",
+    "importance",
+    "tuned_score",
+    "permuted_score",
+    "refitted_predictions",
+    "evaluation",
 ]
 
 # How much of its inner cells' outputs a batch may send back, and a worker may hold.

@@ -6,6 +6,7 @@ from doubleloop.stages.batches import Batch, Product
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.training.double_loop import permuted_scores, tuned_scores
 from doubleloop_worker.training.importance import importances
+from doubleloop_worker.training.instability import refitted_predictions
 from doubleloop_worker.training.scored_fits import scored_fits
 from doubleloop_worker.training.workspace import Cells, Workspace
 
@@ -39,5 +40,6 @@ _PRODUCERS: dict[Product, Callable[[Batch, Workspace], Cells]] = {
     "importance": importances,
     "tuned_score": tuned_scores,
     "permuted_score": permuted_scores,
+    "refitted_predictions": refitted_predictions,
     "evaluation": _evaluations,
 }

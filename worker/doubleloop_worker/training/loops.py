@@ -36,8 +36,22 @@ class Loop:
 
     def fit(self, space: Workspace, split: int, train: Ints, test: Ints, *, is_shrunk: bool = False) -> Fit:
         """The winner of a search on the training rows, fitted on them all."""
-        folds = self.folds(space, split, train, is_shrunk=is_shrunk) if self.method.tuner() else Splits.of([])
-        return self.fit_recipe(space, self.winner(space, split, train, folds).recipe, train, test)
+        return self.fit_on_folds(space, split, train, test, self.needed_folds(space, split, train, is_shrunk=is_shrunk))
+
+    def fit_on_folds(
+        self, space: Workspace, split: int, train: Ints, test: Ints, folds: Splits, *, in_full: bool = False
+    ) -> Fit:
+        """The winner of a search on these folds of the training rows, fitted on them all."""
+        return self.fit_recipe(space, self.winner(space, split, train, folds).recipe, train, test, in_full=in_full)
+
+    @property
+    def chooses(self) -> bool:
+        """Whether it has anything to choose on inner folds."""
+        return self.method.tuner() is not None
+
+    def needed_folds(self, space: Workspace, split: int, train: Ints, *, is_shrunk: bool = False) -> Splits:
+        """The inner folds of these training rows, or none if nothing is chosen."""
+        return self.folds(space, split, train, is_shrunk=is_shrunk) if self.chooses else Splits.of([])
 
     def folds(self, space: Workspace, split: int, train: Ints, *, is_shrunk: bool = False) -> Splits:
         """The inner folds of these training rows, as the experiment makes them."""
@@ -128,13 +142,20 @@ class CombinedLoop(Loop):
         self.members = members_in(batch)
         self.averages = is_ensemble(self.method)
 
-    def fit(self, space: Workspace, split: int, train: Ints, test: Ints, *, is_shrunk: bool = False) -> Fit:
-        """The combination that the training rows choose, fitted on them all."""
+    @property
+    def chooses(self) -> bool:
+        """It always chooses among its members."""
+        return True
+
+    def fit_on_folds(
+        self, space: Workspace, split: int, train: Ints, test: Ints, folds: Splits, *, in_full: bool = True
+    ) -> Fit:
+        """The combination that these folds of the training rows choose, fitted on them all, and always in full."""
 
         def fit_member(member: Member, of_member: Workspace, recipe: Recipe) -> Fit:
             return member.fit_recipe(of_member, recipe, train, test, in_full=True)
 
-        combined = self.combined(space, split, train, self.folds(space, split, train, is_shrunk=is_shrunk), fit_member)
+        combined = self.combined(space, split, train, folds, fit_member)
         fits = list(combined.fits.values())
         if not self.averages:
             return fits[0]
