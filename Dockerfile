@@ -4,7 +4,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY app app
 COPY worker worker
 COPY migrations migrations
-RUN python -m venv /opt/doubleloop && /opt/doubleloop/bin/pip install --no-cache-dir --constraint constraints.txt '.[boosting,survival]'
+RUN python -m venv /opt/doubleloop && /opt/doubleloop/bin/pip install --no-cache-dir --constraint constraints.txt '.[boosting,explain,survival]'
 RUN /opt/doubleloop/bin/python -m doubleloop_worker.training.shortcuts
 
 FROM python:3.11-slim

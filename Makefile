@@ -10,7 +10,7 @@ TESTS ?= -n 2 --dist loadgroup
 # Python 3.15 has no wheels of the pinned SciPy, nor any of CatBoost or scikit-survival, whose tests then skip.
 ifeq ($(shell $(PYTHON) -c "import sys; print(sys.version_info < (3, 15))"),True)
 PINS := --constraint constraints.txt
-EXTRAS := dev,boosting,mlflow,survival
+EXTRAS := dev,boosting,explain,mlflow,survival
 else
 EXTRAS := dev,mlflow
 endif

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from support.api import ok
 from support.browser import MARKUP, downloaded, follow, look, press, sign_in, verdict
 from support.data import blobs
+from support.models import FinalModel
 from support.needs import program
 from support.servers import Redis, Server, eventually, keys
 
@@ -253,3 +254,19 @@ def test_a_sign_in_that_has_ended_shows_the_sign_in_page_in_cluster_mode(chromiu
             keys("revoke", "lab", **settings)
             expect(page.get_by_label("API key")).to_be_visible()
             assert server.api.get("/v1/datasets", headers={"Accept": "text/html"}).status_code == 401
+
+
+def test_one_patient(page, embedded):
+    frame = blobs().rename(columns={"x0": MARKUP})
+    methods = [{"name": "m", "estimator": "lda", "features": [MARKUP, "x1"]}]
+    model = FinalModel(embedded.run(datasets=[embedded.upload(frame, target="y")["id"]], methods=methods), "m")
+    page.goto(model.url.removeprefix("/v1"))
+    page.locator("[data-column]").first.fill("0.25")
+    press(page, "Work it out")
+    (item,) = model.served(pd.DataFrame({MARKUP: [0.25], "x1": [None]}))
+    answer = page.locator("#patient-answer")
+    expect(answer).to_contain_text(f"{item['scores'][model.info['classes'][1]]:.1%}")
+    expect(answer.locator("tbody tr").first).to_contain_text(MARKUP)
+    look(page, "patient")
+    page.locator("[data-column]").first.fill("1")
+    expect(answer).to_be_empty()

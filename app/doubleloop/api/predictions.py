@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import Field
 from pydantic_core import to_json
 
@@ -16,6 +16,7 @@ from doubleloop.services.context import Service
 from doubleloop.services.datasets.uploads import Upload
 from doubleloop.services.models import predictions
 from doubleloop.services.models.predictions import FilePredictions, NewRows, Predicting, Predictions
+from doubleloop.spec import base
 from doubleloop.spec.base import ColumnName
 from doubleloop.spec.roles import Roles
 
@@ -24,15 +25,26 @@ router = APIRouter(prefix="/v1/models/{model}", tags=["models"])
 _ROWS_A_PIECE = 10_000
 
 
+class PredictionQuery(base.Request):
+    """The options of a request for predictions."""
+
+    model_config = base.Request.model_config | {"strict": False}
+
+    explain: bool = Field(False, description="Whether each item says what each column contributes to its score.")
+
+
+Asking = Annotated[PredictionQuery, Query()]
+
+
 class NewRowsForm(FileForm):
     """A file of rows to predict."""
 
     sample_id: ColumnName | None = Field(None, description="A column of identifiers, which the answer then carries.")
 
-    def predicting(self, service: Service, model: str) -> AbstractContextManager[Predicting]:
+    def predicting(self, service: Service, model: str, query: PredictionQuery) -> AbstractContextManager[Predicting]:
         """What the model says of them."""
         upload = Upload(self.file.file, "new rows", Roles(sample_id=self.sample_id), self.read_options())
-        return predictions.of_file(service, model, upload)
+        return predictions.of_file(service, model, upload, explain=query.explain)
 
 
 NewFile = Annotated[NewRowsForm, Form(media_type="multipart/form-data")]
@@ -40,16 +52,17 @@ NewFile = Annotated[NewRowsForm, Form(media_type="multipart/form-data")]
 
 @router.post("/predictions", response_model=Predictions)
 @access("read")
-async def predict(model: str, rows: NewRows, service: Services, request: Request) -> Response:
+async def predict(model: str, rows: NewRows, query: Asking, service: Services, request: Request) -> Response:
     """Predict the target of new rows, each given as an object of values by column name."""
-    return await streamed_in_turns(request, "predictions", _as_json(predictions.of_rows(service, model, rows)))
+    opening = predictions.of_rows(service, model, rows, explain=query.explain)
+    return await streamed_in_turns(request, "predictions", _as_json(opening))
 
 
 @router.post("/file-predictions", response_model=FilePredictions)
 @access("read", upload=True)
-async def predict_file(model: str, form: NewFile, service: Services, request: Request) -> Response:
+async def predict_file(model: str, form: NewFile, query: Asking, service: Services, request: Request) -> Response:
     """Predict the target of every row of a file, in any format that an upload takes. The file is not stored."""
-    return await streamed_in_turns(request, "predictions", _as_json(form.predicting(service, model)))
+    return await streamed_in_turns(request, "predictions", _as_json(form.predicting(service, model, query)))
 
 
 def _as_json(opening: AbstractContextManager[Predicting]) -> Generator[bytes]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from doubleloop import __version__
-from doubleloop.cli import analysing, evaluating, exchanging, keys, planning, remote, running
+from doubleloop.cli import analysing, evaluating, exchanging, keys, planning, predicting, remote, running
 from doubleloop.cli.common import data_dir_option, open_service, open_upgraded
 from doubleloop.errors import DoubleloopError
 
@@ -36,6 +36,7 @@ for command in (
     analysing.analyse,
     evaluating.evaluate,
     planning.sample_size,
+    predicting.predict,
 ):
     main.add_command(command)
 

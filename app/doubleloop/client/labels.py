@@ -21,7 +21,7 @@ def with_typed_labels(
         typed = {label: label.lower() == "true" for label in written}
     elif _has_numeric_target(transport, entry):
         typed = {label: int(label) if label.lstrip("-").isdigit() else float(label) for label in written}
-    changed = {name: frame[name].map(typed) for name in ("truth", "predicted") if name in frame}
+    changed = {name: frame[name].map(typed) for name in ("truth", "predicted", "score_class") if name in frame}
     if any(label != text for label, text in written.items()):
         changed["scores"] = frame["scores"].map(
             lambda scores: {written[label]: score for label, score in scores.items()}, na_action="ignore"

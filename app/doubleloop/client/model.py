@@ -29,33 +29,34 @@ class Model(Job):
         tell(wait_for(self._transport, self._path, timeout, progress)["warnings"])
         return self
 
-    def predict(self, rows: pd.DataFrame | str | Path, *, as_text: bool = False) -> pd.DataFrame:
+    def predict(self, rows: pd.DataFrame | str | Path, *, as_text: bool = False, explain: bool = False) -> pd.DataFrame:
         """Predict the rows of a file or a DataFrame: `predicted`, `scores` and `score_kind`, with the frame's index.
 
         Columns that are no feature are ignored. Labels have the target's type, unless `as_text`. For a file,
-        `attrs["lines"]` holds each row's line.
+        `attrs["lines"]` holds each row's line. `explain` adds `baseline` and `contributions`, which add up to `score`.
         """
         info = self.info()
+        query = "?explain=true" if explain else ""
         if isinstance(rows, str | Path):
-            frame = self._predict_file(Path(rows))
+            frame = self._predict_file(Path(rows), query)
         else:
-            frame = self._predict_frame(rows, info["features"])
+            frame = self._predict_frame(rows, info["features"], query)
         if as_text:
             return frame
         entries = self._transport.json("GET", f"/v1/experiments/{info['experiment']}")["spec"]["datasets"]
         entry = next(candidate for candidate in entries if candidate["name"] == info["dataset"])
         return with_typed_labels(frame, self._transport, info["experiment"], entry)
 
-    def _predict_file(self, file: Path) -> pd.DataFrame:
+    def _predict_file(self, file: Path, query: str) -> pd.DataFrame:
         answer = self._transport.json(
-            "POST", f"{self._path}/file-predictions", files={"file": (file.name, file.read_bytes())}
+            "POST", f"{self._path}/file-predictions{query}", files={"file": (file.name, file.read_bytes())}
         )
         tell(answer["warnings"])
         frame = pd.DataFrame(answer["items"])
         frame.attrs["lines"] = answer["lines"]
         return frame
 
-    def _predict_frame(self, rows: pd.DataFrame, features: Mapping[str, str]) -> pd.DataFrame:
+    def _predict_frame(self, rows: pd.DataFrame, features: Mapping[str, str], query: str) -> pd.DataFrame:
         named = as_table(rows)
         used = named[[name for name in features if name in named]].astype(object)
         # Not to_json, which rounds.
@@ -64,13 +65,13 @@ class Model(Job):
         notices = []
         step = max(_VALUES_A_REQUEST // len(features), 1)
         for start in range(0, len(records), step):
-            answer = self._transport.post(f"{self._path}/predictions", {"rows": records[start : start + step]})
+            answer = self._transport.post(f"{self._path}/predictions{query}", {"rows": records[start : start + step]})
             items += answer["items"]
             # A warning counts the rows of its own request.
             part = f"In the part that starts at row {start:,}: " if start else ""
             notices += [warning | {"message": part + warning["message"]} for warning in answer["warnings"]]
         tell(notices)
-        return pd.DataFrame(items, rows.index, ["predicted", "scores", "score_kind"])
+        return pd.DataFrame(items, rows.index, list(items[0]) if items else ["predicted", "scores", "score_kind"])
 
     def evaluate(self, dataset: str | Mapping[str, Any], *, wait: bool = True) -> Evaluation:
         """Score it on another dataset: a name, an id, or what `Client.upload` returned.

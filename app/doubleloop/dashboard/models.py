@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from doubleloop.api.access import access
 from doubleloop.api.common import Services
-from doubleloop.api.predictions import NewFile
+from doubleloop.api.predictions import Asking, NewFile
 from doubleloop.api.streaming import streamed_in_turns
 from doubleloop.dashboard.datasets import latest_datasets
 from doubleloop.dashboard.rendering import MOST_ROWS, PageRoute, page
@@ -21,7 +21,7 @@ from doubleloop.results import TABLES, plots_of
 from doubleloop.results.scores.summary import for_paper
 from doubleloop.results.study.validation import validation_blocks
 from doubleloop.services.context import Service
-from doubleloop.services.models import evaluations, final_models
+from doubleloop.services.models import evaluations, final_models, one_row
 from doubleloop.services.models.evaluations import EvaluationInfo
 from doubleloop.services.models.final_models import ModelInfo
 from doubleloop.services.results.cohort import external_validation, open_evaluation
@@ -62,6 +62,7 @@ def model(id: str, service: Services, request: Request) -> Response:
     info = final_models.get(service, id)
     used = {name for each in info.coefficients or () for name, value in each if value is not None}
     evaluated = evaluations.listing(service, id)
+    has_form = info.status == "succeeded" and not info.error and len(info.features) <= one_row.MOST_COLUMNS
     return page(
         request,
         "model.html",
@@ -71,6 +72,7 @@ def model(id: str, service: Services, request: Request) -> Response:
         evaluations=[_shown(service, each) for each in evaluated if isinstance(each, EvaluationInfo)][:MOST_ROWS],
         unfinished=[each for each in evaluated if not isinstance(each, EvaluationInfo)],
         datasets=latest_datasets(service),
+        patient_form=one_row.form_of(service, id) if has_form else None,
     )
 
 
@@ -86,11 +88,11 @@ def _shown(service: Service, info: EvaluationInfo) -> tuple[EvaluationInfo, list
 
 @router.post("/models/{id}/predictions")
 @access("read", upload=True)
-async def predict(id: str, form: NewFile, service: Services, request: Request) -> Response:
+async def predict(id: str, form: NewFile, query: Asking, service: Services, request: Request) -> Response:
     """The predictions for a file, as JSON: `html` with the warnings and the first rows, and `csv` with all of them."""
 
     def as_json() -> Generator[bytes]:
-        with form.predicting(service, id) as predicting:
+        with form.predicting(service, id, query) as predicting:
             table = predicting.table()
             header, *first_rows = islice(table, 1 + _PREDICTIONS_SHOWN)
             fragment = page(request, "predictions.html", predicting=predicting, header=header, rows=first_rows)

@@ -47,6 +47,8 @@ class Service:
     # Bounds the memory that reading large files takes.
     readers: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(2))
     final_models: Recent = field(default_factory=lambda: Recent(2))
+    # What the pages of final models ask for.
+    forms: Recent = field(default_factory=lambda: Recent(16))
     # What finished analyses and reviews come to, which a poll would otherwise work out again.
     verdicts: Recent = field(default_factory=lambda: Recent(1000))
     experiments: Recent = field(default_factory=lambda: Recent(16))

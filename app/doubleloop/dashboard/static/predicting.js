@@ -4,10 +4,11 @@ import { act } from "./service.js";
 
 const form = document.getElementById("predict");
 const place = document.getElementById("predictions");
+const query = () => (document.getElementById("explain").checked ? "?explain=true" : "");
 
 function update() {
   const fields = [...new FormData(form)].filter(([, value]) => value !== "");
-  showRequest(form, curl(`/v1/models/${form.dataset.model}/file-predictions`, ...formOptions(fields)));
+  showRequest(form, curl(`/v1/models/${form.dataset.model}/file-predictions${query()}`, ...formOptions(fields)));
   place.replaceChildren();
   form.querySelector(".error").replaceChildren();
 }
@@ -17,7 +18,7 @@ async function submit(event) {
   const { model } = form.dataset;
   const response = await act(
     form.querySelector("button"),
-    `/models/${model}/predictions`,
+    `/models/${model}/predictions${query()}`,
     { body: new FormData(form) },
     form.querySelector(".error"),
   );

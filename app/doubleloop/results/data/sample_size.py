@@ -112,11 +112,13 @@ def in_a_sentence(row: SampleSizeRow) -> str | None:
     if row["needed"] is None:
         return None
     has = f"{row['available']:,}"
+    r2 = "R²"
     if row["events"] is not None:
+        r2 = "Cox-Snell R²"
         has += f", with {row['events']:,} events ({row['events_per_parameter']:.3g} a parameter)"
     return (
         f"By the criteria of Riley and colleagues, a regression model with {row['parameters']:,} candidate "
-        f"parameter{'' if row['parameters'] == 1 else 's'} needs {row['needed']:,} {row['unit']} if its R² is "
+        f"parameter{'' if row['parameters'] == 1 else 's'} needs {row['needed']:,} {row['unit']} if its {r2} is "
         f"{row['cox_snell_r2']:.2g} ({row['r2_source']}), and there are {'' if row['is_enough'] else 'only '}{has}."
     )
 

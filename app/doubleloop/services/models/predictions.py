@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,17 @@ from doubleloop.errors import Invalid
 from doubleloop.inference.shifts import Evidence
 from doubleloop.prediction import features, fitted
 from doubleloop.prediction.answers import Answers, ScoreKind, ask
+from doubleloop.prediction.contributions import Contributions
+from doubleloop.prediction.explaining import Explainer
 from doubleloop.prediction.odd_rows import OddRows
+from doubleloop.prediction.scores import Scale
 from doubleloop.prediction.shifts import of_new_rows, row_worth
 from doubleloop.prediction.training import Training, sample_of_columns
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import uploads
 from doubleloop.services.datasets.uploads import Upload
 from doubleloop.services.models import lookup
+from doubleloop.services.models.explanations import explainer_of
 from doubleloop.services.models.fitted import training_of
 from doubleloop.services.models.warnings import of_aggregation
 from doubleloop.spec.base import Notice, Request
@@ -35,6 +39,7 @@ _VALUES_A_CHUNK = 1_000_000
 # Reading costs something for each column of each chunk, so even a very wide table has chunks of some length.
 _FEWEST_ROWS_A_CHUNK = 500
 _MOST_ROWS_A_CHUNK = 10_000
+_CONTRIBUTIONS_A_PIECE = 10_000
 
 # Reads the features of some of the new rows.
 _Read = Callable[[RowReader, range], pd.DataFrame]
@@ -55,6 +60,11 @@ class Prediction(BaseModel):
         None,
         description="What `scores` are. `risk_score` is said of `predicted`: it only ranks the rows, and is no chance.",
     )
+    score: float | None = Field(None, description="With `explain`: `baseline` plus all the `contributions`.")
+    score_scale: Scale | None = Field(None, description="With `explain`: what `score` is.")
+    score_class: str | None = Field(None, description="With `explain`: the class that `score` speaks for.")
+    baseline: float | None = Field(None, description="With `explain`: the mean score of training rows.")
+    contributions: dict[str, float] | None = Field(None, description="With `explain`: what each column adds.")
 
 
 class Predictions(BaseModel):
@@ -96,7 +106,18 @@ class Predicting:
         """A header, and a row for each prediction, with no JSON in its cells."""
         first = next(self.pieces)
         scores = [f"scores.{label}" for label in first[0]["scores"] or ()]
-        yield ["row", *(["sample_id"] if self.sample_ids else []), "predicted", *scores, "score_kind", "line"]
+        columns = first[0].get("contributions", ())
+        of_score = ["score", "score_scale", "score_class", "baseline"] if columns else []
+        explaining = [*of_score, *(f"contributions.{name}" for name in columns)]
+        yield [
+            "row",
+            *(["sample_id"] if self.sample_ids else []),
+            "predicted",
+            *scores,
+            "score_kind",
+            "line",
+            *explaining,
+        ]
         rows = range(0)
         for piece in chain([first], self.pieces):
             rows = range(rows.stop, rows.stop + len(piece))
@@ -104,7 +125,8 @@ class Predicting:
             for index, (item, line) in enumerate(zip(piece, self.lines_of(rows), strict=True)):
                 said = ";".join(item["predicted"]) if isinstance(item["predicted"], list) else item["predicted"]
                 by_label = (item["scores"] or {}).values()
-                yield [rows[index], *ids[index : index + 1], said, *by_label, item["score_kind"], line]
+                explained = [*(item[name] for name in of_score), *item.get("contributions", {}).values()]
+                yield [rows[index], *ids[index : index + 1], said, *by_label, item["score_kind"], line, *explained]
 
 
 @dataclass(frozen=True)
@@ -115,19 +137,23 @@ class _Model:
     training: Training
     trained_values: pd.DataFrame
     warnings: list[Notice]
+    explainer: Explainer
 
 
 @contextmanager
-def of_rows(service: Service, id: str, request: NewRows) -> Iterator[Predicting]:
+def of_rows(service: Service, id: str, request: NewRows, *, explain: bool = False) -> Iterator[Predicting]:
     """The final model's predictions for new rows."""
     model = _model(service, id, "rows")
     features.check_records(model.training, request.rows)
+    if explain:
+        _check_explainable(model, len(request.rows), "rows")
     read = partial(features.of_records, model.training, request.rows)
-    yield _predicting(model, read, len(request.rows), "rows")
+    predicting = _predicting(model, read, len(request.rows), "rows")
+    yield _explained(predicting, model, read, "rows") if explain else predicting
 
 
 @contextmanager
-def of_file(service: Service, id: str, upload: Upload) -> Iterator[Predicting]:
+def of_file(service: Service, id: str, upload: Upload, *, explain: bool = False) -> Iterator[Predicting]:
     """The final model's predictions for every row of a file, which is read as its own was, and is not stored."""
     model = _model(service, id, "file")
     read_as = model.training.read_as
@@ -139,12 +165,16 @@ def of_file(service: Service, id: str, upload: Upload) -> Iterator[Predicting]:
         upload, options=upload.options.model_copy(update=unsaid), keeps_empty_rows=not upload.roles.sample_id
     )
     with uploads.opened(service, upload) as (table, reading):
+        if explain:
+            _check_explainable(model, table.rows, "file")
         try:
             features.check_table(model.training, table)
             read = partial(features.of_table, model.training, table)
             predicting = _predicting(model, read, table.rows, "file", reading.read_as["decimal"], table.lines)
         except Invalid as error:
             raise Invalid.at("file", str(error)) from None
+        if explain:
+            predicting = _explained(predicting, model, read, "file", reading.read_as["decimal"])
         of_reading = [notice for notice in reading.notices if notice.code != "columns_left_out"]
         ids = sample_ids(table, upload.roles.sample_id) if upload.roles.sample_id else None
         yield replace(predicting, warnings=of_reading + predicting.warnings, sample_ids=ids)
@@ -159,7 +189,8 @@ def _model(service: Service, id: str, field: str) -> _Model:
             estimator = fitted.load(lookup.skops_file(service, id))
         entry = lookup.entry_of(service, job, cell)
         warnings = fitted.of_version(job.versions) + of_aggregation(entry)
-        return _Model(estimator, training_of(entry), sample_of_columns(entry.table, entry.problem), warnings)
+        explainer = explainer_of(service, job, cell, estimator)
+        return _Model(estimator, training_of(entry), sample_of_columns(entry.table, entry.problem), warnings, explainer)
 
     return service.final_models.get(id, load)
 
@@ -197,6 +228,29 @@ def _predicting(
             yield from answers_for(frame).pieces()
 
     return Predicting(rows, warnings, pieces(chunks), lines)
+
+
+def _check_explainable(model: _Model, rows: int, field: str) -> None:
+    with fitted.refusing_failures(field):
+        model.explainer.check(rows)
+
+
+def _explained(
+    predicting: Predicting, model: _Model, read: _Read, field: str, decimal: str | None = None
+) -> Predicting:
+    """The same predictions with their contributions. Those are all made now, so that a refusal has its status."""
+    with fitted.refusing_failures(field):
+        x = read(features.reader_for(model.training, decimal), range(predicting.rows))
+        contributions = model.explainer.explain(x)
+    return replace(predicting, pieces=_with_contributions(predicting.pieces, contributions))
+
+
+def _with_contributions(
+    pieces: Iterator[list[dict[str, Any]]], contributions: Contributions
+) -> Iterator[list[dict[str, Any]]]:
+    items = (item | contributions.fields(row) for row, item in enumerate(chain.from_iterable(pieces)))
+    while piece := list(islice(items, max(_CONTRIBUTIONS_A_PIECE // len(contributions.columns), 1))):
+        yield piece
 
 
 def _of_shifts(model: _Model, sample: pd.DataFrame, odd_rows: OddRows, lines: Lines) -> list[Notice]:
