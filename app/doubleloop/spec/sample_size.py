@@ -48,7 +48,7 @@ class StudyPlan(Expectation):
         None, description="Classes: the share of rows with the event, or a list with the share of each class."
     )
     mean: Annotated[float, Field(ge=-1e100, le=1e100)] | None = Field(None, description="Regression: the target's.")
-    sd: Annotated[float, Field(gt=0, le=1e100)] | None = Field(None, description="Regression: the target's.")
+    sd: Annotated[float, Field(ge=1e-100, le=1e100)] | None = Field(None, description="Regression: the target's.")
     rate: Positive | None = Field(
         None, description="Survival: the events for each unit of time that a row is followed."
     )
