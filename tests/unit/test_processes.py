@@ -74,3 +74,10 @@ def test_a_trainer_gets_ready_and_tells_how_it_died(platform, monkeypatch):
     os.kill(trainer.pid, signal.SIGTERM)
     with pytest.raises(Died, match="SIGTERM"):
         trainer.receive(60)
+
+
+@pytest.mark.slow
+def test_the_process_that_reads_a_file_starts_without_the_slowest_imports():
+    script = "import sys, doubleloop.apart, doubleloop.data.inspection; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {"scipy.stats", "sklearn"} & set(loaded) == set()

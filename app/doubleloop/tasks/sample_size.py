@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy import special, stats
+import scipy  # It loads its parts when they are used, so reading a file need not wait for them.
 
 from doubleloop.errors import Invalid
 from doubleloop.spec.sample_size import Criterion, CriterionName, Expectation, SampleSize, StudyPlan
@@ -55,7 +55,7 @@ def _for_several_classes(plan: StudyPlan, shares: Sequence[float]) -> SampleSize
         return _for_shrinkage(plan.parameters, of_pair, plan.shrinkage) / (a + b)
 
     # The margins hold for all classes at once.
-    z = float(stats.norm.isf(0.025 / len(shares)))
+    z = float(scipy.stats.norm.isf(0.025 / len(shares)))
     needed: dict[CriterionName, float] = {
         "shrinkage": max(for_pair(a, b) for a, b in combinations(shares, 2)),
         "optimism": _for_shrinkage(plan.parameters * (len(shares) - 1), r2, r2 / (r2 + _OPTIMISM * largest)),
@@ -99,7 +99,7 @@ def for_numbers(plan: StudyPlan) -> SampleSize:
             raise Invalid.at("mean", "A mean of about 0 cannot be estimated to within 10%. Leave mean and sd out.")
         allowed = _RELATIVE_MARGIN * abs(plan.mean) / (plan.sd * math.sqrt(1 - r2))
         needed["mean"] = _first(
-            lambda rows: stats.t.isf(0.025, float(rows - plan.parameters - 1)) / math.sqrt(rows) <= allowed,
+            lambda rows: scipy.stats.t.isf(0.025, float(rows - plan.parameters - 1)) / math.sqrt(rows) <= allowed,
             plan.parameters + 2,
         )
     elif plan.mean is not None or plan.sd is not None:
@@ -109,13 +109,13 @@ def for_numbers(plan: StudyPlan) -> SampleSize:
 
 def r2_of_auc(auc: float, prevalence: float) -> float:
     """The Cox-Snell R² of a calibrated score with this AUC, if it is normal with one variance in both classes."""
-    distance = math.sqrt(2) * float(stats.norm.ppf(auc))
-    nodes, weights = special.roots_hermitenorm(200)
+    distance = math.sqrt(2) * float(scipy.stats.norm.ppf(auc))
+    nodes, weights = scipy.special.roots_hermitenorm(200)
     gain = 0.0
     for share in (prevalence, 1 - prevalence):
         # The log-odds of a row's own class are normal too.
-        log_odds = special.logit(share) + distance**2 / 2 + distance * nodes
-        gain += share * (np.average(special.log_expit(log_odds), weights=weights) - math.log(share))
+        log_odds = scipy.special.logit(share) + distance**2 / 2 + distance * nodes
+        gain += share * (np.average(scipy.special.log_expit(log_odds), weights=weights) - math.log(share))
     return -math.expm1(-2 * gain)
 
 
