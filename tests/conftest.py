@@ -1,3 +1,5 @@
+import gc
+import os
 import signal
 
 import pytest
@@ -9,6 +11,13 @@ from support.servers import Postgres, Redis, Server, Worker  # noqa: E402
 
 # A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# In the child processes, OpenBLAS's idle threads sleep at once. By default they spin, on cores that other tests need.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+
+def pytest_collection_finish():
+    """The libraries and the tests are many objects, which each full garbage collection would otherwise go through."""
+    gc.freeze()
 
 
 def pytest_itemcollected(item):

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import subprocess
+import sys
 from pathlib import Path
 from unittest.mock import patch
 
@@ -44,6 +45,9 @@ class Fork:
 
 def fork(arguments, *, stdout, stderr, env, cwd="."):
     """Like `Popen` of `doubleloop` with these arguments. It appends to the named files `stdout` and `stderr`."""
+    if sys.platform != "linux":  # Elsewhere, the system's libraries may not survive a fork.
+        command = [sys.executable, "-m", "doubleloop", *arguments]
+        return subprocess.Popen(command, stdout=stdout, stderr=stderr, env=env, cwd=cwd)
     details = (list(map(str, arguments)), stdout.name, stderr.name, env, os.path.abspath(cwd))
     # The first fork starts the server, which takes this environment.
     path = os.pathsep.join(map(str, [Path(__file__).parents[1], PLUGINS]))

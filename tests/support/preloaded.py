@@ -42,7 +42,7 @@ def run(arguments, stdout, stderr, environment, folder):
     os.environ.update(environment)
     os.chdir(folder)
     sys.path[:] = PATH  # multiprocessing gives it that of pytest.
-    if arguments[0] in ("serve", "worker") and sys.platform == "linux":
+    if arguments[0] in ("serve", "worker"):
         _fork_template()
     main(arguments, prog_name="doubleloop")
 

@@ -219,12 +219,14 @@ class TlsProxy(Process):
 
 def command(*arguments, cwd=".", check=True, **settings):
     """Runs `doubleloop` to its end in a forked process, and gives what `subprocess.run` would."""
-    with tempfile.NamedTemporaryFile("r") as stdout, tempfile.NamedTemporaryFile("r") as stderr:
+    with tempfile.NamedTemporaryFile("a+") as stdout, tempfile.NamedTemporaryFile("a+") as stderr:
         process = fork(arguments, stdout=stdout, stderr=stderr, env=environment(**settings), cwd=cwd)
         try:
-            done = subprocess.CompletedProcess(arguments, process.wait(120), stdout.read(), stderr.read())
+            status = process.wait(120)
         finally:
             process.kill()
+        printed = [Path(file.name).read_text() for file in (stdout, stderr)]
+    done = subprocess.CompletedProcess(arguments, status, *printed)
     assert done.returncode == 0 or not check, done.stderr
     return done
 
