@@ -21,7 +21,8 @@ from doubleloop.api.jobs import JobAt, add_job_routes, status_response
 from doubleloop.api.turns import in_turn
 from doubleloop.api.waiting import Waiting
 from doubleloop.experiment.spec import ExperimentSpec
-from doubleloop.services.experiments import lifecycle, submission
+from doubleloop.experiment.write_up import WriteUp
+from doubleloop.services.experiments import lifecycle, submission, write_up
 from doubleloop.services.experiments.listing import Wanted, listing
 from doubleloop.services.experiments.status import ExperimentInfo, Status
 from doubleloop.services.experiments.submission import Validation
@@ -78,6 +79,13 @@ async def get_experiment(id: str, query: Waiting, service: Services, request: Re
     """Get an experiment's status, progress, warnings and resolved spec. `wait` holds the answer until it ends."""
     await query.until_ended(service, id)
     return status_response(await request.app.state.statuses.get(id, lambda: lifecycle.get(service, id)))
+
+
+@router.patch("/{id}", response_model=ExperimentInfo)
+def change_experiment(id: str, wanted: WriteUp, service: Services, caller: Calling) -> Response:
+    """Replace an experiment's `words` or `subgroups`, or remove one with null. No result is computed again."""
+    write_up.change(service, id, wanted, caller)
+    return status_response(lifecycle.get(service, id))
 
 
 @router.get("/{id}/deliveries")

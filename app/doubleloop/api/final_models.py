@@ -7,9 +7,11 @@ from starlette.concurrency import run_in_threadpool
 
 from doubleloop.api.common import Calling, IdempotencyKey, Page, Paged, Services, page_of_all
 from doubleloop.api.jobs import JobAt, add_job_routes
+from doubleloop.api.turns import in_turn
 from doubleloop.api.waiting import Waiting
-from doubleloop.services.models import final_models, lookup
+from doubleloop.services.models import final_models, lookup, updates
 from doubleloop.services.models.final_models import ModelInfo, ModelRequest
+from doubleloop.services.models.updates import UpdateRequest
 from doubleloop.store.models import FinalModel
 
 router = APIRouter(prefix="/v1", tags=["models"])
@@ -29,6 +31,22 @@ def create_model(
     model = final_models.create(service, id, wanted, caller.name, idempotency_key)
     response.headers["Location"] = request.url_for("get_model", model=model.id).path
     return model
+
+
+@router.post("/models/{model}/updates", status_code=201, dependencies=[in_turn("predictions")])
+def update_model(
+    model: str,
+    wanted: UpdateRequest,
+    service: Services,
+    caller: Calling,
+    request: Request,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> ModelInfo:
+    """Refit a model's intercept, or its intercept and slope, on new rows. The answer is a new final model."""
+    id = updates.create(service, model, wanted, caller.name, idempotency_key)
+    response.headers["Location"] = request.url_for("get_model", model=id).path
+    return final_models.get(service, id)
 
 
 @router.get("/experiments/{id}/models")

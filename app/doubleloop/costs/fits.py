@@ -56,6 +56,8 @@ class FoldCosts:
         return in_turn([calibrated, self._wrapped(sample, recipe.for_classes, shape, way)])
 
     def _wrapped(self, sample: Sample, recipe: Recipe, shape: Shape, way: Way) -> Cost:
+        if recipe.threshold and not recipe.threshold.is_learned:
+            recipe = replace(recipe, threshold=None)
         wrapper = recipe.threshold or recipe.calibration
         if wrapper is None:
             return self._unwrapped(sample, shape, way)

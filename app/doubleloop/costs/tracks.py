@@ -68,7 +68,7 @@ class TrackCosts:
             return Cost()
         needs = METRICS[self.track.metrics[0]].needs
         costs = []
-        for share, sample in self._rounds:
+        for share, sample in self._rounds_of_search:
             shape = replace(self._fold_shape(share), with_scores=needs != "predictions")
             of_fold = self._fits.of(sample, shape, "inner", with_probabilities=needs == "probabilities")
             proposing = self.track.tuner.seconds_a_proposal * sample.cells
@@ -104,6 +104,14 @@ class TrackCosts:
     @cached_property
     def _rounds(self) -> list[tuple[float, Sample]]:
         return sampled_rounds(self.track, self._fold_shape(1).rows, self.shape.classes)
+
+    @property
+    def _rounds_of_search(self) -> list[tuple[float, Sample]]:
+        track = self.track
+        if not track.tunes_without_threshold:
+            return self._rounds
+        without_threshold = replace(track, method=track.method.model_copy(update={"threshold": None}))
+        return replace(self, track=without_threshold)._rounds
 
     def _fold_shape(self, share: float) -> Shape:
         rows = self.shape.rows

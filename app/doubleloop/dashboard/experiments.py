@@ -17,12 +17,12 @@ from doubleloop.data.options import ReadOptions
 from doubleloop.experiment.spec import ExperimentSpec
 from doubleloop.results import SECTIONS, TABLES, plots_of, tables_of
 from doubleloop.results.analyses import ANALYSES
-from doubleloop.results.answer.recommendation import Recommendation
+from doubleloop.results.answer.recommendation import recommended_track
 from doubleloop.results.draft import Draft
 from doubleloop.results.rows import OfMethod
 from doubleloop.results.tuning.choices import BEST_PARAMS
 from doubleloop.results.tuning.failures import failures_by_cause
-from doubleloop.results.view import View, main_metric
+from doubleloop.results.view import View
 from doubleloop.services import analyses
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import uploads
@@ -118,9 +118,8 @@ def jobs_fragment(id: str, service: Services, request: Request) -> Response:
 
 def _recommended(view: View) -> str | None:
     """The method that the forms start from: the one recommended for the first dataset."""
-    entry = view.entries[0]
-    recommendation = Recommendation.of(view, entry, main_metric(entry))
-    return recommendation.chosen.track.spec.name if recommendation.candidates else None
+    track = recommended_track(view, view.entries[0])
+    return track.spec.name if track else None
 
 
 def _progress_by_track(service: Service, id: str) -> list[tuple[OfMethod, tuple[int, int], list[Score | None]]]:

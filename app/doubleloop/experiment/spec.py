@@ -7,6 +7,8 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter
 
+from doubleloop.experiment.write_up import WriteUp
+from doubleloop.learners.spec import WrittenThreshold
 from doubleloop.methods.spec import Method
 from doubleloop.resampling.spec import SplitSpec
 from doubleloop.spec.base import (
@@ -75,7 +77,7 @@ class Webhook(Request):
     secret: Annotated[str, AfterValidator(_webhook_secret)]
 
 
-class ExperimentSpec(Request):
+class ExperimentSpec(WriteUp):
     """An experiment as submitted: which methods to evaluate on which datasets, and how."""
 
     model_config = ConfigDict(
@@ -104,6 +106,9 @@ class ExperimentSpec(Request):
     )
     budget_seconds: Annotated[float, Field(gt=0, le=1e9)] | None = Field(
         None, description='With "auto": how long you will wait. The stored spec holds what was chosen for it instead.'
+    )
+    threshold: WrittenThreshold | None = Field(
+        None, description="For every method that can take one and has none. The stored spec holds it in each of those."
     )
     outer: SplitSpec | None = None
     inner: SplitSpec | None = None

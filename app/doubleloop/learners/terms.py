@@ -35,6 +35,16 @@ class Terms:
         pairs = np.unique(np.concatenate([np.column_stack([terms.columns, terms.levels]) for terms in several]), axis=0)
         return cls(pairs[:, 0], pairs[:, 1])
 
+    def against_references(self, numeric_columns: int) -> "Terms":
+        """The same scores with each column's first category at 0, and its coefficient in the intercept."""
+        coefficients = self.coefficients.copy()
+        intercepts = self.intercepts.copy()
+        for column in np.unique(self.columns[self.columns >= numeric_columns]):
+            categories = np.flatnonzero(self.columns == column)
+            coefficients[:, categories] -= self.coefficients[:, categories[:1]]
+            intercepts += self.coefficients[:, categories[0]]
+        return replace(self, coefficients=coefficients, intercepts=intercepts)
+
     def among(self, places: Sequence[int]) -> "Terms":
         """These terms as those of a wider matrix, in which the method's columns have these places."""
         return replace(self, columns=np.array(places, np.int32)[self.columns])

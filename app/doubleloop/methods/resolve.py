@@ -104,6 +104,8 @@ def _idle_options(method: Method, estimator: Learner) -> list[Fault]:
     detail = "An external method is not trained here, so {} would do nothing. Leave it out."
     if estimator.combines:
         idle.append("params")
+        if catalogue.is_ensemble(method):
+            idle.remove("threshold")
         detail = f"{method.estimator} fits nothing itself, so {{}} would do nothing. Give it to the members instead."
     return [Fault((name,), detail.format(name)) for name in idle if getattr(method, name)]
 

@@ -8,14 +8,16 @@ import numpy as np
 from doubleloop.data.lines import Lines
 from doubleloop.errors import Fault, Invalid, Path, listed, quoted, unknown
 from doubleloop.learners import catalogue
+from doubleloop.learners.spec import Threshold
 from doubleloop.methods.abilities import ability_faults, resampling_notices, units_notices
 from doubleloop.methods.spec import Method
+from doubleloop.methods.thresholds import threshold_faults
 from doubleloop.resampling.plan import OuterPlan
 from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import label_among, label_of
 from doubleloop.tasks import METRICS
 from doubleloop.tasks.problem import Problem
-from doubleloop.tasks.scoring import needs_positive, why_undefined, why_unsuitable
+from doubleloop.tasks.scoring import needs_positive, why_undefined
 
 
 def check_trainable(problem: Problem, lines: Lines) -> None:
@@ -63,7 +65,7 @@ def check_method(
     notices += units_notices(method, problem)
     notices += _limit_notices(method, problem, outer)
     wrappers = [name for name in ("calibration", "threshold") if getattr(method, name)]
-    if problem.aggregate and wrappers:
+    if problem.aggregate and wrappers and not method.members:
         message = (
             f"{quoted(method.name)} fits its {' and '.join(wrappers)} to single rows, before they are combined. The "
             "scores are fair, but what suits rows need not be best for origins, whose mean scores are less extreme."
@@ -162,6 +164,9 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan, *, has_i
         if name not in problem.task.method_options:
             yield Fault((name,), f"{name} is for classification with one target. Leave it out.")
             continue
+        # An ensemble's threshold comes from the inner folds, and a fixed risk from none.
+        if method.members or (isinstance(wrapper, Threshold) and not wrapper.is_learned):
+            continue
         # The inner loop and each wrapper take at least one origin or row from what the next one can split.
         needed = (wrapper.folds or 2) + len(used) - 1
         if has_inner_loop:
@@ -187,13 +192,4 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan, *, has_i
                 f"{fewest}. Use fewer folds or no grid, or leave {name} out.",
             )
     if method.threshold and "threshold" in problem.task.method_options:
-        metric = method.threshold.metric
-        if len(problem.classes) != 2:
-            yield Fault(("threshold",), f"A threshold parts two classes, not {len(problem.classes)}. Leave it out.")
-        elif _has_constant_scores(method):
-            refusal = f"{method.estimator} gives every row the same score, which no threshold parts. Leave it out."
-            yield Fault(("threshold",), refusal)
-        elif detail := why_unsuitable(metric, problem):
-            yield Fault(("threshold", "metric"), detail)
-        elif METRICS[metric].needs != "predictions":
-            yield Fault(("threshold", "metric"), f"No threshold changes {metric}. Use one such as balanced_accuracy.")
+        yield from threshold_faults(method, problem, has_constant_scores=_has_constant_scores(method))

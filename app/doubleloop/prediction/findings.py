@@ -1,6 +1,6 @@
 """What a final model comes to on another dataset: scores with intervals, calibration, and warnings."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from doubleloop.inference.below_chance import below_chance
 from doubleloop.inference.calibration import calibration_fields
 from doubleloop.inference.independence import has_large_origins
 from doubleloop.inference.pooling import Pool, Tested
+from doubleloop.inference.rates import rates
 from doubleloop.inference.row_estimates import IntervalMethod, resamples_origins, row_estimate
 from doubleloop.inference.shifts import Evidence
 from doubleloop.prediction import fitted
@@ -68,6 +69,11 @@ class Findings(BaseModel):
     scores: list[EvaluationScore]
     calibration: EvaluationCalibration | None = Field(description="Null unless the target has two classes.")
     calibration_by_class: list[EvaluationCalibration] = Field(description="For more classes, or several labels.")
+    threshold: float | None = Field(None, description="The model's own, if it has one.")
+    rates: list[EvaluationScore] = Field([], description="At that threshold: sensitivity, specificity, ppv and npv.")
+    folds: int | None = Field(
+        None, description="Set where these rows updated the model: each was predicted by an update on the other folds."
+    )
     plots: list[str] = Field(description="The kinds of plot that apply.")
     warnings: list[Notice]
 
@@ -80,6 +86,8 @@ class Validation:
     versions: Mapping[str, str] | None
     training: Training
     cohort: Cohort
+    # The cohorts that updated the model, as far as they are still stored.
+    updated_on: Sequence[Cohort] = ()
 
 
 @dataclass(frozen=True)
@@ -107,14 +115,27 @@ class Evaluated:
 
 def evaluate(model: Any, validation: Validation, trained_rows: pd.DataFrame) -> Evaluated:
     """Scores the loaded model on the cohort. Raises Invalid or Conflict."""
+    matched, pool = predicted(model, validation)
+    return judged(pool, matched, validation, trained_rows, getattr(model, "best_threshold_", None))
+
+
+def predicted(model: Any, validation: Validation) -> tuple[Matched, Pool]:
+    """The cohort's rows in the model's terms, and its predictions for them. Raises Invalid or Conflict."""
     trained = validation.training.problem
-    cohort = validation.cohort
-    matched = match(validation.training, cohort)
+    matched = match(validation.training, validation.cohort)
     problem = matched.problem
     with fitted.refusing_failures("dataset"), fitted.one_thread():
         output = fitted.scored_output(model, matched.x, problem, trained)
     positions = scored_positions(problem, np.arange(len(problem.y)))
-    pool = Pool(problem, [Tested(0, positions, output, trained.class_counts() / len(trained.y))])
+    return matched, Pool(problem, [Tested(0, positions, output, trained.class_counts() / len(trained.y))])
+
+
+def judged(
+    pool: Pool, matched: Matched, validation: Validation, trained_rows: pd.DataFrame, threshold: float | None
+) -> Evaluated:
+    """What the predictions of a model with this threshold come to on the cohort."""
+    problem = matched.problem
+    cohort = validation.cohort
     codes = [1 if problem.positive is None else problem.positive] if problem.is_binary else range(len(problem.classes))
     calibrations = [EvaluationCalibration(**calibration_fields(pool, code)) for code in codes]
     findings = Findings(
@@ -129,6 +150,8 @@ def evaluate(model: Any, validation: Validation, trained_rows: pd.DataFrame) -> 
         scores=[_score(pool, metric) for metric in validation.training.metrics],
         calibration=calibrations[0] if problem.is_binary else None,
         calibration_by_class=[] if problem.is_binary else calibrations,
+        threshold=threshold,
+        rates=[] if threshold is None else _rates(pool),
         plots=_plots(pool),
         warnings=[*_of_reversed_ranking(pool, matched), *_of_rows(validation, matched, trained_rows)],
     )
@@ -158,11 +181,12 @@ def _of_rows(validation: Validation, matched: Matched, trained_rows: pd.DataFram
     problem = matched.problem
     lines = validation.cohort.table.lines
     old = trained_rows[matched.x.columns]
+    of_updates = [match(validation.training, cohort).x for cohort in validation.updated_on]
     odd_rows = OddRows(old)
     odd_rows.look_at(matched.x)
     evidence = Evidence(len(trained.features), row_worth(trained), row_worth(problem))
     return [
-        *of_shared_rows(old, matched.x, problem.rows, lines),
+        *of_shared_rows(pd.concat([old, *of_updates]), matched.x, problem.rows, lines),
         *of_shared_origins(trained.origin_names(), matched.origin_names),
         *matched.notices,
         *problem.task.shift_notices(trained, problem),
@@ -193,6 +217,15 @@ def _score(pool: Pool, metric: str) -> EvaluationScore:
         ci_method=estimate.method,
         reason=" ".join(filter(None, reasons)) or None,
     )
+
+
+def _rates(pool: Pool) -> list[EvaluationScore]:
+    return [
+        EvaluationScore(
+            metric=name, value=rate.value, ci_low=rate.low, ci_high=rate.high, ci_method=rate.method, reason=rate.reason
+        )
+        for name, rate in rates(pool, pool.problem.shown_class, None).items()
+    ]
 
 
 def _plots(pool: Pool) -> list[str]:

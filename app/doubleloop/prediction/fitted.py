@@ -27,6 +27,18 @@ def load(file: bytes) -> Any:
     return skops.io.loads(file, trusted=skops.io.get_untrusted_types(data=file))
 
 
+def dump(model: Any) -> bytes:
+    """The model as a skops file."""
+    import skops.io
+
+    return bytes(skops.io.dumps(model))
+
+
+def has_separate_probabilities(model: Any) -> bool:
+    """Whether a calibration of probabilities only was set over the model's own, which still decide its classes."""
+    return "predict_proba" in vars(model)
+
+
 def of_version(versions: Mapping[str, str] | None) -> list[Notice]:
     """The warning that a model predicts with another scikit-learn than it was fitted with."""
     fitted_with = (versions or {}).get("scikit-learn")
@@ -58,9 +70,8 @@ def refusing_failures(field: str) -> Iterator[None]:
 
 def scored_output(model: Any, x: pd.DataFrame, problem: Problem, trained: Problem) -> Output:
     """What the model says of the problem's scored positions, put together as in an outer cell."""
-    if "predict_proba" not in vars(model):
+    if not has_separate_probabilities(model):
         return _output(model, x, problem, trained)
-    # A calibration of probabilities_only was set over the model's own, which still decide the classes and the ranking.
     plain = copy.copy(model)
     del plain.predict_proba
     uncalibrated = _output(plain, x, problem, trained)

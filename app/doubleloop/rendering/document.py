@@ -6,6 +6,8 @@ from typing import ClassVar, Literal
 
 from jinja2 import PackageLoader
 
+from doubleloop.rendering.figures import ImageFormat, Look
+
 ASSETS = PackageLoader("doubleloop.rendering.assets", "")
 
 
@@ -34,17 +36,21 @@ class Grid:
     rows: Sequence[Sequence[str]]
     labels: int = 1
     style: str = ""
+    # Footnotes, which go wherever the table does.
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A plot. A page links to its `route`, which lacks the extension, and the report embeds its SVG."""
+    """A plot. A page links to its `route`, which lacks the extension, and a manuscript embeds its `image`."""
 
     kind: ClassVar = "picture"
     title: str
     route: str
-    svg: Callable[[], bytes]
+    image: Callable[[ImageFormat, Look], bytes]
     left_out: Sequence[str] = ()
+    # The filters and options of its route, as the text of a query.
+    query: str = ""
 
 
 @dataclass(frozen=True)

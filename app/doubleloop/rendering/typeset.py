@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 INCOMPLETE = "Incomplete: the experiment has unfinished cells, or awaits predictions."
+# In a cell, for a figure that is not defined.
+MISSING = "n/a"
 
 
 def figure(value: float | None, beside: float = 0) -> str:
@@ -36,6 +38,21 @@ def in_plain_figures(value: float, low: float | None, high: float | None) -> str
         return rounded(value)
     width = high - low
     return f"{rounded(value, width)} (95% interval {rounded(low, width)} to {rounded(high, width)})"
+
+
+def in_two_decimals(value: float | None, low: float | None = None, high: float | None = None) -> str:
+    """A value for a paper, as in "0.81 (0.74 to 0.87)". It has more decimals only where two would hide its interval."""
+    if value is None:
+        return MISSING
+    if low is None or high is None:
+        return rounded(value)
+    width = high - low
+    return f"{rounded(value, width)} ({rounded(low, width)} to {rounded(high, width)})"
+
+
+def capitalised(text: str) -> str:
+    """The text with a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
 
 
 def _larger_end(low: float | None, high: float | None) -> float:

@@ -53,6 +53,9 @@ from doubleloop.results.study.methods import METHODS
 from doubleloop.results.study.remarks import NOT_SHOWN
 from doubleloop.results.study.tripod import CHECKLIST
 from doubleloop.results.study.validation import EXTERNAL_VALIDATION
+from doubleloop.results.subgroups.plot import SUBGROUPS_PLOT
+from doubleloop.results.subgroups.section import FOR_WHOM
+from doubleloop.results.subgroups.table import SUBGROUPS
 from doubleloop.results.tuning.choices import BEST_PARAMS
 from doubleloop.results.tuning.diagnosis import DIAGNOSIS
 from doubleloop.results.tuning.failures import FAILURES
@@ -74,6 +77,7 @@ _TABLES: list[ResultTable[Any]] = [
     CALIBRATION,
     DECISION_CURVE,
     OPERATING_POINT,
+    SUBGROUPS,
     FEATURES,
     STABILITY,
     CONFOUNDS,
@@ -98,6 +102,7 @@ _PLOTS: list[Plot[Any]] = [
     PRECISION_RECALL,
     CALIBRATION_PLOT,
     DECISION_CURVE_PLOT,
+    SUBGROUPS_PLOT,
     KAPLAN_MEIER,
     ORIGINS,
     FOREST,
@@ -115,6 +120,7 @@ SECTIONS: list[Section] = [
     EACH_ORIGIN,
     PREDICTION_PLOTS,
     PREDICTED_RISKS,
+    FOR_WHOM,
     EXTERNAL_VALIDATION,
     USED_FEATURES,
     CONFOUNDING,

@@ -134,6 +134,7 @@ class Section:
     def written(self, draft: "Draft") -> document.Chapter:
         """The section with its blocks, for this draft."""
         blocks = self.build(draft)
-        return document.Chapter(
-            self.id, self.title, blocks if self.is_verbatim else reworded(blocks, plain(draft.view))
-        )
+        if self.is_verbatim:
+            return document.Chapter(self.id, self.title, blocks)
+        reword = plain(draft.view)
+        return document.Chapter(self.id, reword(self.title), reworded(blocks, reword))

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from urllib.parse import urlencode
 
 from doubleloop.errors import Invalid
 from doubleloop.rendering.document import Block, Chapter, Details, Grid, Picture, Text, note
-from doubleloop.rendering.figures import Look
 from doubleloop.results.base import Plot, ResultTable, Section
 from doubleloop.results.view import View, main_metric
 
@@ -32,17 +32,20 @@ class Draft:
                 self.chapters.append(chapter)
         return self.chapters
 
-    def picture(self, plot: Plot[Any], title: str | None = None) -> list[Block]:
+    def picture(self, plot: Plot[Any], title: str | None = None, **options: Any) -> list[Block]:
         """The plot as a list of one block, or of none if it does not apply."""
         title = title or plot.title
         try:
-            asked = plot.asked(self.view, {})
+            asked = plot.asked(self.view, options)
             drawing = plot.drawing(asked)
         except Invalid as error:
             self.omit(title, str(error))
             return []
-        svg = partial(drawing.image, asked.view, "svg", Look())
-        return [Picture(title, f"{self.view.source.route}/plots/{plot.id}", svg, drawing.left_out)]
+        filters = self.view.filters
+        given = {"dataset": filters.dataset, "method": filters.method, **options}
+        query = urlencode({name: value for name, value in given.items() if value is not None})
+        route = f"{self.view.source.route}/plots/{plot.id}"
+        return [Picture(title, route, partial(drawing.image, asked.view), drawing.left_out, query)]
 
     def rows(self, table: ResultTable[Any], *, one_metric: bool = False, **options: Any) -> list[Any]:
         """The table's first rows, or none if it does not apply."""

@@ -9,7 +9,7 @@ from doubleloop.results.source import OuterResult
 from doubleloop.results.view import TrackView, View
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.scoring import why_unsuitable
-from doubleloop.tuning.combining import held_out, mean_score, shares_in, weighted_mean
+from doubleloop.tuning.combining import ensemble_output, held_out, mean_score, shares_in
 
 _PREDICTIONS_AT_ONCE = 200_000
 
@@ -84,5 +84,5 @@ def _of_ensemble(view: View, track: TrackView, cells: Sequence[OuterResult]) -> 
         if cell.params:
             shares = shares_in(cell.params)
             by_fold = zip(*(by_member[name][cell.split] for name in shares), strict=True)
-            means[cell.split] = [weighted_mean(outputs, list(shares.values())) for outputs in by_fold]
+            means[cell.split] = [ensemble_output(outputs, cell.params, track.entry.problem) for outputs in by_fold]
     return means

@@ -1,12 +1,14 @@
-"""Call methods and metrics as a reader would: "random forest" and "AUC", where the API has field names."""
+"""Call things as a reader would: "random forest", "AUC" and "patients", where the API has field names and rows."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from doubleloop.experiment.write_up import Words
 from doubleloop.learners import catalogue
 from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.rendering.document import Block, Details, Grid, Text
+from doubleloop.rendering.typeset import capitalised
 from doubleloop.results.view import View
 from doubleloop.tasks import METRICS
 from doubleloop.tasks.metrics.titles import metric_title
@@ -23,28 +25,67 @@ def method_title(method: ResolvedMethod) -> str:
 
 
 def plain(view: View) -> Reword:
-    """The function that puts the field names of the view's methods and metrics in words, wherever a text has them."""
-    return view.source.remembered("plain names", lambda: _rewording(view))
+    """The function that puts a text in the reader's words: methods, metrics, columns, and the rows and origins."""
+    return view.source.remembered(("plain names", view.for_paper), lambda: _rewording(view))
+
+
+def in_study_nouns(view: View) -> Reword:
+    """The function that calls rows and origins what the study does, and changes nothing else."""
+    written = _written_by_user(view) if view.words.nouns() else set()
+    nouns = {ours: theirs for ours, theirs in view.words.nouns().items() if ours not in written}
+    if not nouns:
+        return str
+
+    def replacement(match: re.Match[str]) -> str:
+        article, ours = match.groups()
+        theirs = nouns[ours.lower()]
+        if article:
+            return f"{article[0]}{'n' if theirs[0].lower() in 'aeio' else ''} {theirs}"
+        return capitalised(theirs) if ours[0].isupper() else theirs
+
+    pattern = re.compile(rf"\b(?:(an?) )?({'|'.join(nouns)})\b", re.IGNORECASE)
+    return lambda text: pattern.sub(replacement, text)
+
+
+def _written_by_user(view: View) -> set[str]:
+    """The words that stay as they are, because the user may have written them."""
+
+    def collect() -> set[str]:
+        words = view.source.words
+        texts = [method.name for method in view.methods if method.name != method.estimator]
+        texts += [*words.names.values(), *(name for by_value in words.values.values() for name in by_value.values())]
+        for entry in view.source.entries:
+            problem = entry.problem
+            texts += [entry.name, *problem.classes, *problem.origin_names(), *(each.name for each in problem.features)]
+        return set(re.findall(r"\w+", " ".join(texts)))
+
+    return view.source.remembered("written by the user", collect)
 
 
 def _rewording(view: View) -> Reword:
-    entries = view.source.entries
-    listed = {metric for entry in entries for metric in entry.metrics}
+    listed = {metric for entry in view.source.entries for metric in entry.metrics}
     titles = {metric: metric_title(metric) for metric in METRICS if "_" in metric or metric in listed}
     titles |= {method.name: method_title(method) for method in view.methods}
-    # What the user wrote stays as it is, even where it holds one of these names.
-    of_user = [method.name for method in view.methods if method.name != method.estimator]
-    for entry in entries:
-        problem = entry.problem
-        of_user += [
-            entry.name,
-            *problem.classes,
-            *problem.origin_names(),
-            *(column.name for column in problem.features),
-        ]
-    written = set(re.findall(r"\w+", " ".join(of_user)))
-    titles = {name: title for name, title in titles.items() if name not in written}
-    return lambda text: re.sub(r"\w+", lambda word: titles.get(word[0], word[0]), text)
+    titles = {name: title for name, title in titles.items() if name not in _written_by_user(view)}
+    with_nouns = in_study_nouns(view)
+
+    def reword(text: str) -> str:
+        return _as_label(text, view.words) or with_nouns(
+            re.sub(r"\w+", lambda word: titles.get(word[0], word[0]), text)
+        )
+
+    return reword
+
+
+def _as_label(text: str, words: Words) -> str | None:
+    """A text that is only a column's name, or that and one of its values, as the study calls them.
+
+    A name within a sentence stays, as a column may be called "time" or "class".
+    """
+    column, equals, value = text.partition(" = ")
+    if column not in words.names and column not in words.values:
+        return None
+    return words.name(column) + equals + words.value(column, value)
 
 
 def reworded(blocks: Sequence[Block], reword: Reword) -> list[Block]:
@@ -56,7 +97,8 @@ def _reworded(block: Block, reword: Reword) -> Block:
     if isinstance(block, Text):
         return replace(block, text=reword(block.text), subject=block.subject and reword(block.subject))
     if isinstance(block, Grid):
-        return replace(block, caption=reword(block.caption), rows=[list(map(reword, row)) for row in block.rows])
+        header, notes, *rows = (list(map(reword, texts)) for texts in (block.header, block.notes, *block.rows))
+        return replace(block, caption=reword(block.caption), header=header, rows=rows, notes=notes)
     if isinstance(block, Details):
-        return replace(block, blocks=reworded(block.blocks, reword))
-    return block
+        return replace(block, title=reword(block.title), blocks=reworded(block.blocks, reword))
+    return replace(block, title=reword(block.title), left_out=list(map(reword, block.left_out)))

@@ -3,10 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from doubleloop.experiment.entry import Entry
+from doubleloop.experiment.write_up import Subgrouping, Words, WriteUp
 from doubleloop.results.rows import Key
 from doubleloop.spec.base import Params
 from doubleloop.tuning.base import Proposals
@@ -94,7 +95,15 @@ class Source(ABC):
         self.received: Mapping[Key, int] = {}
         # Sentences that go under every plot, because a picture travels without its warnings.
         self.captions: Sequence[str] = ()
+        self.words = Words()
+        self.subgroups: Sequence[Subgrouping] = ()
         self._remembered: dict[Hashable, Any] = {}
+
+    def write_up_as(self, write_up: WriteUp) -> None:
+        """Takes on a study's words and subgroups. They change its results, so its version must be set by now."""
+        self.words = write_up.words or Words()
+        self.subgroups = write_up.subgroups or ()
+        self.version = replace(self.version, state=f"{self.version.state} {write_up.stored()}")
 
     def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
         """The value for this key, which is computed once. It is for what several parts of a report need."""

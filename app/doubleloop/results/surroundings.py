@@ -47,6 +47,14 @@ class ExternalValidation:
     trained_on: str
     findings: Findings
     open_view: Callable[[], "View"]
+    # The model's id, and the names of the datasets that updated it.
+    model: str = ""
+    updated_on: Sequence[str] = ()
+
+    @property
+    def is_spoilt(self) -> bool:
+        """Whether the model had seen some of these rows or origins."""
+        return any(warning.code in SPOILT_VALIDATION for warning in self.findings.warnings)
 
 
 class Study:

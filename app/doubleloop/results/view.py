@@ -7,6 +7,8 @@ from typing import Any
 
 from doubleloop.errors import Invalid, quoted, unknown
 from doubleloop.experiment.entry import Entry
+from doubleloop.experiment.write_up import Words
+from doubleloop.inference.independence import has_large_origins
 from doubleloop.inference.pooling import Pool, Tested
 from doubleloop.learners.catalogue import is_external
 from doubleloop.methods.spec import ResolvedMethod
@@ -100,6 +102,8 @@ class View:
     rests_on_all_methods: bool = False
     # Set to give only each dataset's main metric, unless the filters name another.
     one_metric: bool = False
+    # Set for a manuscript, whose readers know nothing of the service.
+    for_paper: bool = False
 
     def __post_init__(self) -> None:
         filters = self.filters
@@ -126,6 +130,18 @@ class View:
     def filtered(self, **filters: Any) -> "View":
         """This view with these filters changed."""
         return replace(self, filters=replace(self.filters, **filters))
+
+    @cached_property
+    def words(self) -> Words:
+        """The study's own words. Where it has none, a manuscript still says neither rows nor origins."""
+        words = self.source.words
+        if not self.for_paper:
+            return words
+        are_clinics = any(has_large_origins(entry.problem) for entry in self.source.entries)
+        usual_origins = "centres" if are_clinics else "subjects"
+        return words.model_copy(
+            update={"rows": words.rows or "observations", "origins": words.origins or usual_origins}
+        )
 
     @property
     def methods(self) -> Sequence[ResolvedMethod]:

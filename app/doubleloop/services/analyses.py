@@ -17,6 +17,7 @@ from doubleloop.costs.tracks import FoldShares, TrackCosts
 from doubleloop.errors import Conflict, Fault, Invalid, unknown
 from doubleloop.rendering.typeset import sentences
 from doubleloop.results.analyses import ANALYSES, base
+from doubleloop.results.plain_names import plain
 from doubleloop.results.source import Version
 from doubleloop.results.view import Filters, TrackView, View
 from doubleloop.services import jobs
@@ -209,5 +210,6 @@ def results(service: Service, id: str) -> AnalysisResults:
         raise Conflict("The analysis was deleted or started over while its results were being read. Fetch them again.")
     warnings = [Notice(**warning) for warning in job.warnings]
     analysis = ANALYSES[job.name](track, job.spec, cells, warnings, f"/v1/analyses/{id}")
-    version = Version(id, f"{job.done} {job.versions}", job.restarts)
+    analysis.reword = plain(View(source))
+    version = Version(id, f"{job.done} {job.versions} {source.words}", job.restarts)
     return AnalysisResults(analysis, f"{experiment.name} {job.name}", version, job.done == job.total)

@@ -70,23 +70,23 @@ def of_parent(
 def cancel(service: Service, kind: type[Job], id: str, caller: Caller) -> None:
     """Stops an unfinished job, and keeps its finished cells. Raises Conflict if it has ended otherwise."""
     with service.database.write() as session:
-        control.cancel(session, _to_change(session, kind, id, caller))
+        control.cancel(session, to_change(session, kind, id, caller))
 
 
 def resume(service: Service, kind: type[Job], id: str, caller: Caller) -> None:
     """Queues a cancelled job again. Raises Conflict if it has ended otherwise."""
     with service.database.write() as session:
-        control.resume(service, session, _to_change(session, kind, id, caller))
+        control.resume(service, session, to_change(session, kind, id, caller))
     service.work_may_be_ready.set()
 
 
 def remove(service: Service, kind: type[Job], id: str, caller: Caller) -> None:
     """Deletes a job with all that was made from it, and so stops it if it is running."""
     with service.database.deleting() as session:
-        session.execute(delete(Job).where(Job.serial == _to_change(session, kind, id, caller).serial))
+        session.execute(delete(Job).where(Job.serial == to_change(session, kind, id, caller).serial))
 
 
-def _to_change(session: Session, kind: type[Job], id: str, caller: Caller) -> Job:
+def to_change(session: Session, kind: type[Job], id: str, caller: Caller) -> Job:
     """The locked job. Whoever may delete what it was made from may change it too, as that would delete it anyway."""
     job = find(session, kind, id, lock=True)
     if not any(caller.may_change(each.owner) for each in lineage(session, job)):

@@ -17,7 +17,7 @@ from doubleloop.stages.outer import OuterStage
 from doubleloop.tasks.aggregation import scored_positions
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.scoring import score_at
-from doubleloop.tuning.combining import Evidence, combine, held_out, shares_in, weighted_mean
+from doubleloop.tuning.combining import Evidence, combine, ensemble_output, held_out, shares_in
 from doubleloop.tuning.selection import NoWinner
 
 
@@ -71,11 +71,13 @@ class CombinationStage(OuterStage):
         evidence = {name: _evidence(tested[name], member, facts) for name, member in members.items()}
         averages = is_ensemble(track.method)
         held = held_out(problem, train, records.folds(facts.split))
-        combination = combine(evidence, problem, held, track.metrics[0], averages=averages)
+        combination = combine(
+            evidence, problem, held, track.metrics[0], averages=averages, threshold=track.method.threshold
+        )
 
         shares = shares_in(combination.params)
         outputs = [Output.from_bytes(tested[name].output or b"") for name in shares]
-        output = weighted_mean(outputs, list(shares.values())) if averages else outputs[0]
+        output = ensemble_output(outputs, combination.params, problem) if averages else outputs[0]
         terms = [
             Terms.from_bytes(tested[name].terms or b"").among(places_among(members[name].problem, problem))
             for name in shares

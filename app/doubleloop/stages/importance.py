@@ -57,7 +57,7 @@ class ImportanceStage(AnalysisStage):
             try:
                 _, params = winner_of(track, facts, records)
                 if track.members:
-                    of_split["winners"] = self._winners(facts, records)
+                    of_split |= self._combination(facts, records)
             except NoWinner as reason:
                 # A split without a winner fails here as it did there.
                 work.outcomes |= {(len(work.groups), part): Outcome(error=str(reason)) for part in parts}
@@ -67,13 +67,13 @@ class ImportanceStage(AnalysisStage):
             work.places.append({"item": item})
         return work
 
-    def _winners(self, facts: SplitFacts, records: Records) -> list[dict[str, Any]]:
-        """The name, the weight and the winning parameters of each member that the combination took on a split."""
+    def _combination(self, facts: SplitFacts, records: Records) -> dict[str, Any]:
+        """On one split: the name, weight and winning parameters of each member that was taken, and any threshold."""
         tested = records.outer_outcome(facts.split)
         if tested.error:
             raise NoWinner(tested.error)
         shares = shares_in(tested.columns["params"])
-        return [
+        winners = [
             {
                 "name": member.method.name,
                 "weight": shares[member.method.name],
@@ -82,3 +82,4 @@ class ImportanceStage(AnalysisStage):
             for position, member in self.track.members.items()
             if member.method.name in shares
         ]
+        return {"winners": winners, "threshold": tested.columns["params"].get("threshold")}

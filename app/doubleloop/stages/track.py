@@ -69,7 +69,7 @@ class Track:
     @cached_property
     def has_spare_outputs(self) -> bool:
         """Whether its inner cells are to give all that an out-of-fold cell stores, as that costs them no more."""
-        if not (self.keeps_out_of_fold and self.tuner):
+        if not (self.keeps_out_of_fold and self.tuner) or self.tunes_without_threshold:
             return False
         needs = self.task.metrics[self.metrics[0]].needs
         has_scores = any(metric.needs != "predictions" for metric in self.task.metrics.values())
@@ -90,9 +90,19 @@ class Track:
         """The pipeline with these tuned parameters."""
         return recipe_of(self.method, candidate, self.task, self.seed)
 
+    @property
+    def tunes_without_threshold(self) -> bool:
+        """Whether its inner fits leave out its threshold, which cannot change the score that they are for."""
+        threshold = self.method.threshold
+        return bool(threshold and threshold.purpose) and self.task.metrics[self.metrics[0]].needs != "predictions"
+
+    def _inner_recipe(self, candidate: Params) -> Recipe:
+        recipe = self.recipe(candidate)
+        return replace(recipe, threshold=None) if self.tunes_without_threshold else recipe
+
     def blocks(self, candidates: Sequence[Params], first: int) -> Blocks:
         """The recipes and blocks of these candidates, which are numbered from `first` on."""
-        recipes = dict(enumerate(map(self.recipe, candidates), first))
+        recipes = dict(enumerate(map(self._inner_recipe, candidates), first))
         axes = catalogue.estimators()[self.method.estimator].shared_axes
         keys = {number: (recipe.step_keys, recipe.estimator.key(without=axes)) for number, recipe in recipes.items()}
         # Sorted by their steps, so that blocks with the same preprocessing follow one another.

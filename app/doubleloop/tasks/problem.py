@@ -78,6 +78,12 @@ class Problem:
         return self.task.truth_and_times(self.y)[1]
 
     @property
+    def event_count(self) -> int | None:
+        """How many rows had the event, or None if the target has no times."""
+        events, times = self.task.truth_and_times(self.y)
+        return None if times is None else int(np.count_nonzero(events == 1))
+
+    @property
     def groups(self) -> Ints | None:
         """The code of each row's origin, or None without origins."""
         return None if self.origins is None else self.origins.codes

@@ -1,11 +1,13 @@
 """Choose among a combination's members, or weigh them, from what they did within one split's training rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from doubleloop.arrays import Floats, Ints
+from doubleloop.learners.spec import Threshold
+from doubleloop.portable.thresholds import threshold_for
 from doubleloop.resampling.splits import Splits
 from doubleloop.spec.base import Params
 from doubleloop.tasks.aggregation import scored_positions
@@ -30,7 +32,7 @@ class Evidence:
 class Combination:
     """What one split makes of the members."""
 
-    # As /best-params shows them: `method`, or `weights`.
+    # As /best-params shows them: `method`; or `weights`, and any `threshold`.
     params: Params
     inner_score: float | None
     # The positions, among the members, of those that are as good as the one chosen.
@@ -50,7 +52,13 @@ def held_out(problem: Problem, train: Ints, folds: Splits) -> list[Ints]:
 
 
 def combine(
-    members: Mapping[str, Evidence | None], problem: Problem, held: Sequence[Ints], metric: str, *, averages: bool
+    members: Mapping[str, Evidence | None],
+    problem: Problem,
+    held: Sequence[Ints],
+    metric: str,
+    *,
+    averages: bool,
+    threshold: Threshold | None = None,
 ) -> Combination:
     """The best member; or if it `averages`, a weight for each. One with None has failed. Raises NoWinner."""
     usable = {name: evidence for name, evidence in members.items() if evidence is not None}
@@ -62,7 +70,32 @@ def combine(
     weights = least_squares_weights(problem, np.concatenate(held), [Output.joining(each) for each in outputs])
     averaged = [weighted_mean(of_fold, weights) for of_fold in zip(*outputs, strict=True)]
     by_name = dict.fromkeys(members, 0.0) | dict(zip(usable, weights, strict=True))
-    return Combination({"weights": by_name}, mean_score(metric, problem, held, averaged))
+    params: Params = {"weights": by_name}
+    if threshold:
+        params["threshold"] = _threshold(threshold, problem, np.concatenate(held), Output.joining(averaged))
+    decided = [at_threshold(output, params.get("threshold"), problem) for output in averaged]
+    return Combination(params, mean_score(metric, problem, held, decided))
+
+
+def _threshold(threshold: Threshold, problem: Problem, positions: Ints, held_out: Output) -> float:
+    positive = problem.shown_class
+    risks = held_out.class_scores("probabilities")[:, positive]
+    return threshold_for(threshold.purpose, risks, problem.cases(positive, positions), problem.weights_at(positions))
+
+
+def ensemble_output(outputs: Sequence[Output], params: Params, problem: Problem) -> Output:
+    """What an ensemble with these `params` says, from the outputs of its members that have a weight."""
+    mean = weighted_mean(outputs, list(shares_in(params).values()))
+    return at_threshold(mean, params.get("threshold"), problem)
+
+
+def at_threshold(output: Output, threshold: float | None, problem: Problem) -> Output:
+    """The output, with the positive class for each row whose risk reaches the threshold, if there is one."""
+    if threshold is None:
+        return output
+    positive = problem.shown_class
+    is_reached = output.class_scores("probabilities")[:, positive] >= threshold
+    return replace(output, predicted=np.where(is_reached, positive, 1 - positive))
 
 
 def _best(members: Mapping[str, Evidence | None], problem: Problem, held: Sequence[Ints], metric: str) -> Combination:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import VotingClassifier
-from sklearn.model_selection import TunedThresholdClassifierCV
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import LabelBinarizer, LabelEncoder
 
@@ -41,6 +41,9 @@ def _rename(model: Any, labels: Array, *, is_foreign: bool) -> None:
     if isinstance(model, TunedThresholdClassifierCV):
         options = model._curve_scorer._kwargs
         options["pos_label"] = labels[options["pos_label"]].item()
+        _rename(model.estimator_, labels, is_foreign=is_foreign)
+    elif isinstance(model, FixedThresholdClassifier):
+        model.pos_label = labels[model.pos_label].item()
         _rename(model.estimator_, labels, is_foreign=is_foreign)
     elif isinstance(model, CalibratedClassifierCV):
         model.classes_ = labels

@@ -12,7 +12,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import f_classif
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import f1_score
-from sklearn.model_selection import TunedThresholdClassifierCV
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -145,6 +145,8 @@ def _forget_training(model: Any) -> None:
         model.cv = None
         model.estimator = clone(fitted)
         vars(model).pop("_metadata_request", None)
+    if isinstance(model, FixedThresholdClassifier):
+        _forget_training(model.estimator_)
     if isinstance(model, TunedThresholdClassifierCV):
         _forget_training(model.estimator_)
         model.cv = None

@@ -13,6 +13,7 @@ from sklearn.model_selection import TunedThresholdClassifierCV
 
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.learners.spec import Calibration, Threshold
+from doubleloop.portable.thresholds import scores_for, threshold_for
 from doubleloop.resampling.splits import Splits
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Problem
@@ -58,13 +59,18 @@ def calibrate(held_out: Scores, training: Problem, calibration: Calibration) -> 
     return Calibrated(model.predict_proba, [calibrator.predict for calibrator in fitted.calibrators])
 
 
-def tune_threshold(held_out: Scores, training: Problem, splits: Splits, threshold: Threshold) -> Any:
-    """The fitted `TunedThresholdClassifierCV`, which takes scores for features. `splits` held the scores out."""
+def choose_threshold(held_out: Scores, training: Problem, splits: Splits, threshold: Threshold) -> float:
+    """The least score of the positive class at which it is predicted. `splits` held the scores out."""
+    if threshold.metric is None:
+        positive = training.shown_class
+        scores = scores_for(positive, held_out.values)
+        return threshold_for(threshold.purpose, scores, training.cases(positive), training.weights)
     weighing = {} if training.weights is None else {"sample_weight": training.weights}
     with config_context(enable_metadata_routing=True):
         scorer = threshold_scorer(threshold.metric, training)
         model = TunedThresholdClassifierCV(_echo_of(held_out), scoring=scorer, cv=list(splits))
-        return model.fit(held_out.values, training.y, **weighing)
+        best: float = model.fit(held_out.values, training.y, **weighing).best_threshold_
+    return best
 
 
 class _Echo(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -14,7 +14,7 @@ from doubleloop.tasks.aggregation import scored_positions
 from doubleloop.tasks.metrics.base import Score
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.scoring import score_at
-from doubleloop.tuning.combining import weighted_mean
+from doubleloop.tuning.combining import at_threshold, weighted_mean
 from doubleloop_worker.training.loops import members_in
 from doubleloop_worker.training.messages import describe_error, noting
 from doubleloop_worker.training.plain import Fold, plain_model, row_output, scored_output
@@ -90,6 +90,7 @@ class _Shuffler:
         self._x = space.features.matrix[group.test]
         self._models = list(_models(batch, space, group, cell, averages=averages))
         self._weights = [winner["weight"] for winner in details["winners"]] if averages else None
+        self._threshold = details.get("threshold")
         self._needed = {place for model in self._models for place in model.needed}
         self._scored = scored_positions(space.problem, group.test)
         (self._unshuffled,) = self._scores_of(self._x[None])
@@ -125,5 +126,6 @@ class _Shuffler:
         self._space.alive()
         outputs = by_model[0]
         if self._weights:
-            outputs = [weighted_mean(of_copy, self._weights) for of_copy in zip(*by_model, strict=True)]
+            means = (weighted_mean(of_copy, self._weights) for of_copy in zip(*by_model, strict=True))
+            outputs = [at_threshold(mean, self._threshold, self._space.problem) for mean in means]
         return [score_at(self._metric, self._space.problem, self._scored, output).value for output in outputs]

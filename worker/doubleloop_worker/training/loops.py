@@ -16,7 +16,7 @@ from doubleloop.resampling.splitters import inner_folds
 from doubleloop.stages.batches import Batch
 from doubleloop.stages.track import Track
 from doubleloop.tasks.problem import Features
-from doubleloop.tuning.combining import Combination, Evidence, combine, held_out, shares_in, weighted_mean
+from doubleloop.tuning.combining import Combination, Evidence, combine, ensemble_output, held_out, shares_in
 from doubleloop.tuning.selection import NoWinner
 from doubleloop_worker.training.fitting import Fit, Fitter
 from doubleloop_worker.training.messages import describe_error
@@ -159,7 +159,7 @@ class CombinedLoop(Loop):
         fits = list(combined.fits.values())
         if not self.averages:
             return fits[0]
-        output = weighted_mean([fitted.output for fitted in fits], list(combined.shares.values()))
+        output = ensemble_output([fitted.output for fitted in fits], combined.combination.params, space.problem)
         return Fit(output, tuple(note for fitted in fits for note in fitted.notes), ())
 
     def combined(
@@ -177,10 +177,13 @@ class CombinedLoop(Loop):
             except Exception as error:
                 errors.append(describe_error(error))
         held = held_out(space.problem, train, folds)
+        metric = self.batch.options["tuned_on"]
         fits: dict[str, T] = {}
         # A member whose last fit fails is passed over too, and the others are combined again.
         while any(evidence.values()):
-            combination = combine(evidence, space.problem, held, self.batch.options["tuned_on"], averages=self.averages)
+            combination = combine(
+                evidence, space.problem, held, metric, averages=self.averages, threshold=self.method.threshold
+            )
             shares = shares_in(combination.params)
             for name in [name for name in shares if name not in fits]:
                 try:

@@ -10,6 +10,7 @@ from sklearn.utils import Bunch
 
 from doubleloop.learners.recipes import Recipe
 from doubleloop.learners.terms import Terms
+from doubleloop.portable.thresholds import with_threshold
 from doubleloop.stages.batches import Batch, FitGroup, Outcome
 from doubleloop_worker.training.final_model import fit_final, standalone_model
 from doubleloop_worker.training.loops import CombinedLoop, Member
@@ -54,6 +55,9 @@ def _of_members(batch: Batch, space: Workspace, group: FitGroup) -> Outcome:
     if loop.averages:
         model = _vote(dict(zip(combined.shares, models, strict=True)), list(combined.shares.values()))
         terms = Terms.union(all_terms)
+        if "threshold" in combined.combination.params:
+            positive = model.classes_[space.problem.shown_class].item()
+            model = with_threshold(model, combined.combination.params["threshold"], positive)
     tuned = {name: winner.params for name, winner in combined.winners.items()}
     return Outcome(
         notes=tuple(dict.fromkeys(note for notes in all_notes for note in notes)),

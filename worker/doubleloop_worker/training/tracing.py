@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_selection import SelectorMixin
-from sklearn.model_selection import TunedThresholdClassifierCV
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 
@@ -30,7 +30,7 @@ Parts = Sequence[Any]
 
 def pipeline_in(model: Any) -> Any:
     """The pipeline that was fitted on all the training rows, within a calibration and a threshold."""
-    model = model.estimator_ if isinstance(model, TunedThresholdClassifierCV) else model
+    model = model.estimator_ if isinstance(model, TunedThresholdClassifierCV | FixedThresholdClassifier) else model
     return model.calibrated_classifiers_[0].estimator if isinstance(model, CalibratedClassifierCV) else model
 
 

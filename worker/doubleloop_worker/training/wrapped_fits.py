@@ -1,4 +1,4 @@
-"""Calibration and a tuned threshold with shared work. The answers must be those of `wrappers.py` to the last bit.
+"""Calibration and a threshold with shared work. The answers must be those of `wrappers.py` to the last bit.
 
 The pipelines are fitted through the shared steps and the shortcuts, once for a whole block on each of a wrapper's
 folds. The wrapper then learns from their scores.
@@ -14,10 +14,11 @@ from doubleloop.learners import catalogue
 from doubleloop.learners.pipelines import estimator_params
 from doubleloop.learners.recipes import Recipe
 from doubleloop.learners.spec import Calibration, Threshold
+from doubleloop.portable.thresholds import scores_for
 from doubleloop.resampling.splits import Splits
 from doubleloop.tasks.outputs import Output, finite
 from doubleloop.tasks.problem import Problem
-from doubleloop_worker.training.given_scores import Scores, calibrate, tune_threshold
+from doubleloop_worker.training.given_scores import Scores, calibrate, choose_threshold
 from doubleloop_worker.training.messages import merged, noting
 from doubleloop_worker.training.shared_fits import RowFit
 from doubleloop_worker.training.wrapper_folds import WrapperFold
@@ -38,8 +39,9 @@ class WrappedBlock:
 
     def fit(self, recipe: Recipe) -> RowFit | None:
         """The recipe within its wrappers. None if any fit would lack a class, which is left to the plain fit."""
-        wrappers = [wrapper for wrapper in (recipe.threshold, recipe.calibration) if wrapper]
-        if wrappers and not _has_every_class(self._whole, wrappers):
+        learned = recipe.threshold if recipe.threshold and recipe.threshold.is_learned else None
+        wrappers = [wrapper for wrapper in (learned, recipe.calibration) if wrapper]
+        if (wrappers or recipe.threshold) and not _has_every_class(self._whole, wrappers):
             return None
         pipeline = self._pipelines[_name(recipe)]
         if recipe.threshold:
@@ -51,19 +53,18 @@ class WrappedBlock:
             score_type = np.dtype(float) if calibration else self._score_type
             return Scores.of(output, score_type, prefers_probabilities=True)
 
-        splits, folds = self._whole.divided(threshold.folds)
+        training = self._whole.fold.training
         of_whole = self._calibrated(self._whole, pipeline, calibration)
+        tested = scores_of(of_whole.output).values
+        if threshold.risk is not None:
+            return _decided(of_whole, tested, threshold.risk, training.shown_class)
+        splits, folds = self._whole.divided(threshold.folds)
         of_folds = [self._calibrated(fold, pipeline, calibration) for fold in folds]
         held_out = scores_of(_in_row_order(of_folds, splits))
         with noting() as notes:
-            tuned = tune_threshold(held_out, self._whole.fold.training, splits, threshold)
-            predicted = tuned.predict(scores_of(of_whole.output).values)
-        return RowFit(
-            replace(of_whole.output, predicted=predicted.astype(np.intp)),
-            merged(of_whole.notes, *(fitted.notes for fitted in of_folds), notes),
-            of_whole.parts,
-            tuned.best_threshold_,
-        )
+            least_score = choose_threshold(held_out, training, splits, threshold)
+        of_whole = replace(of_whole, notes=merged(of_whole.notes, *(fitted.notes for fitted in of_folds), notes))
+        return _decided(of_whole, tested, least_score, training.shown_class)
 
     def _calibrated(self, fold: WrapperFold, pipeline: Recipe, calibration: Calibration | None) -> RowFit:
         if calibration is None:
@@ -89,6 +90,12 @@ class WrappedBlock:
             merged(*(fitted.notes for fitted in of_folds), of_whole.notes, notes),
             of_whole.parts,
         )
+
+
+def _decided(fitted: RowFit, scores: Array, threshold: float, positive: int) -> RowFit:
+    """The fit, with the positive class for each row whose score reaches the threshold."""
+    predicted = np.where(scores_for(positive, scores) >= threshold, positive, 1 - positive)
+    return replace(fitted, output=replace(fitted.output, predicted=predicted), threshold=threshold)
 
 
 def _name(recipe: Recipe) -> str:

@@ -1,4 +1,4 @@
-"""Calibration and a tuned threshold. They wrap the whole pipeline, and fit it on folds that respect the origins."""
+"""Calibration and a threshold. They wrap the whole pipeline, and fit it on folds that respect the origins."""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,8 @@ from sklearn.model_selection import BaseCrossValidator, TunedThresholdClassifier
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.learners.pipelines import with_seen_classes
 from doubleloop.learners.recipes import Recipe
-from doubleloop.learners.spec import Calibration
+from doubleloop.learners.spec import Calibration, Threshold
+from doubleloop.portable.thresholds import fit_for_purpose
 from doubleloop.resampling.base import INNER_FOLDS
 from doubleloop.resampling.wrapper_folds import wrapper_folds
 from doubleloop.stages.batches import ReversedRanking
@@ -74,16 +75,27 @@ def fit_wrapped(build: Callable[[Problem], Any], recipe: Recipe, training: Probl
             model = _Calibrated(model, method=recipe.calibration.method, cv=folds, ensemble=False)
             model.set_fit_request(sample_weight=True)
         if recipe.threshold:
-            folds = OriginFolds(recipe.threshold.folds, seed, grouped)
-            model = TunedThresholdClassifierCV(
-                model, scoring=threshold_scorer(recipe.threshold.metric, training), cv=folds
-            )
-        model.fit(x, rows.y, **known)
+            model = _fit_with_threshold(model, recipe.threshold, training, x, known, seed)
+        else:
+            model.fit(x, rows.y, **known)
     if recipe.calibration:
         calibrated = model.estimator_ if recipe.threshold else model
         calibrated.classes_ = np.unique(training.y)
         _warn_if_reversed(calibrated, recipe.calibration, probed(x))
     return model
+
+
+def _fit_with_threshold(
+    model: Any, threshold: Threshold, training: Problem, x: Any, known: dict[str, Any], seed: int
+) -> Any:
+    if len(np.unique(training.y)) < 2:
+        raise ValueError("These training rows have one class, which no threshold parts.")
+    folds = OriginFolds(threshold.folds, seed, grouped=training.groups is not None)
+    if threshold.metric:
+        tuned = TunedThresholdClassifierCV(model, scoring=threshold_scorer(threshold.metric, training), cv=folds)
+        return tuned.fit(x, training.y, **known)
+    held_out = folds.split(x, training.y, training.groups) if threshold.is_learned else ()
+    return fit_for_purpose(model, x, training.y, known, threshold.purpose, training.shown_class, held_out)
 
 
 def threshold_scorer(metric: str, training: Problem) -> Any:

@@ -16,6 +16,8 @@ const MAIN_KEYS = {
   threshold: { key: "metric", implied: "balanced_accuracy" },
   search: { key: "strategy", implied: "random" },
 };
+// A threshold with one of these is tuned for no metric.
+const PURPOSES = ["risk", "sensitivity", "specificity"];
 // The values that a blank choice stands for.
 const AS_BLANK = { "/select": "best", "/impute/indicator": false, "/calibration/probabilities_only": false };
 
@@ -37,8 +39,11 @@ function withoutNulls(object) {
 // A copy with the short forms written out, so that each value lies at the path of its field.
 function spelledOut(object) {
   const copy = structuredClone(object);
+  if (/^[\d.]/.test(stringify(copy.threshold))) copy.threshold = { risk: copy.threshold };
+  const hasPurpose = PURPOSES.some((purpose) => (copy.threshold?.[purpose] ?? null) !== null);
   for (const [name, { key, implied }] of Object.entries(MAIN_KEYS)) {
-    if (isText(copy[name])) copy[name] = { [key]: copy[name] };
+    if (name === "threshold" && hasPurpose) copy[name] = withoutNulls(copy[name]);
+    else if (isText(copy[name])) copy[name] = { [key]: copy[name] };
     else if (isObject(copy[name])) copy[name] = { [key]: implied, ...withoutNulls(copy[name]) };
     else if (copy[name] === null) delete copy[name];
   }

@@ -1,7 +1,7 @@
 """What every kind of analysis provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -50,6 +50,8 @@ class Analysis(ABC, Generic[TheOptions]):
         self.cells = cells
         self.warnings = warnings
         self.route = route
+        # Puts the texts of its plot in the reader's words.
+        self.reword: Callable[[str], str] = str
 
     @classmethod
     @abstractmethod
@@ -85,7 +87,7 @@ class Analysis(ABC, Generic[TheOptions]):
     def image(self, format: ImageFormat, look: Look) -> bytes:
         """Its plot as an image file."""
         is_complete = len(self.cells) == self.stage(self.track.track, self.settings).cells
-        return render(self.draw, format, look, complete=is_complete, remark=None)
+        return render(self.draw, format, look, complete=is_complete, remark=None, reword=self.reword)
 
     @cached_property
     def rows(self) -> Sequence[Any]:

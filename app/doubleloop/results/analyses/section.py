@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from doubleloop.rendering.document import Block, Picture, Text, note
-from doubleloop.rendering.figures import Look
 from doubleloop.results.analyses import ANALYSES
 from doubleloop.results.base import Section
 from doubleloop.results.draft import Draft
@@ -27,8 +26,7 @@ def _blocks(job: AnalysisJob) -> Iterator[Block]:
     yield note(analysis.describe())
     yield from analysis.blocks()
     if analysis.has_scores:
-        svg = partial(analysis.image, "svg", Look())
-        yield Picture(f"{analysis.plot_title}, {subject}", f"{analysis.route}/plot", svg)
+        yield Picture(f"{analysis.plot_title}, {subject}", f"{analysis.route}/plot", analysis.image)
 
 
 OF_ANALYSES = [Section(id=kind, title=each.title, build=partial(_of_kind, kind)) for kind, each in ANALYSES.items()]

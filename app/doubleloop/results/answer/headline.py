@@ -11,9 +11,8 @@ from doubleloop.results.answer.caveats import main_caveat
 from doubleloop.results.answer.expectation import Expectation, expectation_of
 from doubleloop.results.answer.recommendation import Correction, Recommendation
 from doubleloop.results.answer.signal import Signal, signal_of
-from doubleloop.results.plain_names import method_title
+from doubleloop.results.plain_names import in_study_nouns, method_title
 from doubleloop.results.scores.performance import Performance, has_clinics
-from doubleloop.results.surroundings import SPOILT_VALIDATION
 from doubleloop.results.view import View
 from doubleloop.tasks.metrics.titles import chance_level, metric_title
 
@@ -66,7 +65,7 @@ def plain_answer(view: View, entry: Entry) -> PlainAnswer:
     else:
         parts = [_of_signal(entry, signal), f"No method has a score in {metric_title(metric)}, so none is recommended."]
     return {
-        "headline": within_the_limit(parts),
+        "headline": within_the_limit([part and in_study_nouns(view)(part) for part in parts]),
         "beats_chance": signal.beats_chance,
         "p_chance": signal.p,
         "reason": signal.reason,
@@ -163,8 +162,7 @@ def _of_validation(recommendation: Recommendation) -> str | None:
     validations = [
         validation
         for validation in recommendation.view.study.validations()
-        if validation.trained_on == recommendation.entry.name
-        and not any(warning.code in SPOILT_VALIDATION for warning in validation.findings.warnings)
+        if validation.trained_on == recommendation.entry.name and not (validation.is_spoilt or validation.updated_on)
     ]
     # The first, and not the best, so that trying more cohorts cannot improve the answer.
     for validation in sorted(validations, key=lambda validation: validation.method != chosen.name):

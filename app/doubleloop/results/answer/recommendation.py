@@ -17,7 +17,7 @@ from doubleloop.results.inner_scores import inner_scores
 from doubleloop.results.scores.performance import Performance, overlap_of
 from doubleloop.results.scores.standing import dummies_of, lacking_splits, lopsided
 from doubleloop.results.scores.summary import over_splits
-from doubleloop.results.view import TrackView, View
+from doubleloop.results.view import TrackView, View, main_metric
 
 # Where the choice was repeated: nowhere, as there was none to make; in each inner loop; or on resamples.
 Correction = Literal["none", "inner_loop", "bootstrap"]
@@ -131,3 +131,9 @@ class Recommendation:
         noise = (resamples - resamples.mean(axis=0)) * math.sqrt(widening)
         scale = scale_of(self.chosen.pool, self.metric)
         return min(max(worth_by_resampling(self._rule, self._scores, noise), scale.low), scale.high)
+
+
+def recommended_track(view: View, entry: Entry) -> TrackView | None:
+    """The track of the method that the answer recommends for a dataset, if any method has a score."""
+    recommendation = Recommendation.of(view.filtered(method=None), entry, main_metric(entry))
+    return recommendation.chosen.track if recommendation.candidates else None

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
+from doubleloop.inference.rates import RATE_TITLES
 from doubleloop.rendering.document import Block, Details, note
 from doubleloop.rendering.typeset import with_intervals
 from doubleloop.results.base import Section
 from doubleloop.results.draft import Draft
 from doubleloop.results.risks.calibration import CALIBRATION, FIGURES, CalibrationRow
-from doubleloop.results.risks.operating_point import OPERATING_POINT
+from doubleloop.results.risks.operating_point import OPERATING_POINT, has_own_threshold
 from doubleloop.results.risks.plots import CALIBRATION_PLOT, DECISION_CURVE_PLOT
-
-_RATES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV", "npv": "NPV"}
 
 _CALIBRATED = (
     "Right risks have the intercept 0, the slope 1 and the ratio 1. An intercept above 0 means that the risks are too "
@@ -57,14 +56,16 @@ def _by_origin(draft: Draft, rows: Sequence[CalibrationRow]) -> list[Block]:
 
 
 def _rates(draft: Draft) -> list[Block]:
-    if draft.threshold is None:
+    if draft.threshold is None and not any(map(has_own_threshold, draft.view.tracks())):
         remedy = "They need a threshold: the risk at which you would act, such as 0.3."
         draft.omit(OPERATING_POINT.title, remedy)
         return []
     rows = draft.rows(OPERATING_POINT, threshold=draft.threshold)
-    cells = [[row["dataset"], row["method"], *with_intervals(row, _RATES)] for row in rows]
-    caption = f"Where a risk of {draft.threshold:g} or more counts as positive, with 95% intervals"
-    return draft.grid(caption, ["Dataset", "Method", *_RATES.values()], cells, 2) + draft.reasons(rows, "method")
+    cells = [[row["dataset"], row["method"], *with_intervals(row, RATE_TITLES)] for row in rows]
+    caption = "At each fit's own threshold, with 95% intervals"
+    if draft.threshold is not None:
+        caption = f"Where a risk of {draft.threshold:g} or more counts as positive, with 95% intervals"
+    return draft.grid(caption, ["Dataset", "Method", *RATE_TITLES.values()], cells, 2) + draft.reasons(rows, "method")
 
 
 PREDICTED_RISKS = Section(id="risks", title="Predicted risks", build=_predicted_risks)

@@ -56,6 +56,7 @@ def described_cells(view: View, track: TrackView) -> Iterator[dict[str, Any]]:
         elif is_ensemble(track.spec):
             shares = shares_in(cell.params).items()
             model = {"members": [{"weight": weight, **members[name].described(cell.split)} for name, weight in shares]}
+            model["least_risk"] = cell.params.get("threshold")
         else:
             model = members[cell.params["method"]].described(cell.split)
         train, test = entry.splits[cell.split]
@@ -103,9 +104,13 @@ def _described_fit(recipe: Recipe, entry: Entry, features: Features, train: Ints
     fit = {"pipeline": _described(build_pipeline(recipe, problem, features, problem.y[train], entry.seed))}
     # A threshold fits the model on each of its folds too, and a calibration then has folds within each of those.
     calibrated_on = [train]
-    if recipe.threshold:
-        folds = _folds(entry, train, recipe.threshold.folds)
-        fit["threshold"] = {"metric": _full_name(recipe.threshold.metric), "folds": [folds]}
+    threshold = recipe.threshold
+    if threshold:
+        rule = {"metric": _full_name(threshold.metric)} if threshold.metric else {"purpose": threshold.purpose}
+        fit["threshold"] = {**rule, "folds": []}
+    if threshold and threshold.is_learned:
+        folds = _folds(entry, train, threshold.folds)
+        fit["threshold"]["folds"] = [folds]
         calibrated_on += [train[fitted] for fitted, _ in folds["folds"]]
     if calibration := recipe.calibration:
         seen = with_seen_classes(problem.subset(train))

@@ -103,6 +103,8 @@ class Ensemble:
 
     def __init__(self, cell: dict[str, Any], dataset: dict[str, Any]) -> None:
         self.mean: Any = 0.0
+        self.positive = positive_code(dataset)
+        self.threshold = cell["least_risk"]
         for member in cell["members"]:
             train, test = sides(cell | member, dataset)
             _, model = fitted(cell | member, train, test, dataset)
@@ -115,7 +117,9 @@ class Ensemble:
         return self.mean
 
     def predict(self, x: Any) -> Any:
-        """The most probable class, or the mean number."""
+        """The class by its threshold, or else the most probable one; or the mean number."""
+        if self.threshold is not None and self.positive is not None:
+            return np.where(self.mean[:, self.positive] >= self.threshold, self.positive, 1 - self.positive)
         return self.mean if self.classes_ is None else np.asarray(self.classes_)[self.mean.argmax(axis=1)]
 
 
@@ -262,6 +266,8 @@ def fit(cell: dict[str, Any], train: Rows, positive: int | None, *, calibrate: b
                 build(calibration["pipeline"]), method=calibration["method"], cv=folds, ensemble=False
             )
             model.set_fit_request(sample_weight=True)
+        if threshold and "purpose" in cell["threshold"]:
+            return fit_for_purpose(model, cell, train, positive)
         if threshold:
             scorer = metrics.make_scorer(merit, pos_label=1 if positive is None else positive)
             folds = ListedFolds(cell, train["x"], cell["threshold"]["folds"])
@@ -270,6 +276,14 @@ def fit(cell: dict[str, Any], train: Rows, positive: int | None, *, calibrate: b
     if calibrate and not threshold:
         model.classes_ = seen
     return model
+
+
+def fit_for_purpose(model: Any, cell: dict[str, Any], train: Rows, positive: int | None) -> Any:
+    """The model with a fixed risk as its threshold, or with the one for a sensitivity or a specificity."""
+    rule = cell["threshold"]
+    folds = ListedFolds(cell, train["x"], rule["folds"]).split(train["x"]) if rule["folds"] else ()
+    fit_with_threshold = resolve_name("portable.thresholds:fit_for_purpose")
+    return fit_with_threshold(model, train["x"], train["y"], known_of(train), rule["purpose"], positive, folds)
 
 
 @cache

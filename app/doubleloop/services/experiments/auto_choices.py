@@ -14,6 +14,7 @@ from doubleloop.methods.members import default_members
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import Method, ResolvedMethod
 from doubleloop.methods.suitability import check_method
+from doubleloop.methods.thresholds import with_shared_threshold
 from doubleloop.services.context import Service
 from doubleloop.services.experiments.auto_designs import Design, designed, measured
 
@@ -53,7 +54,8 @@ class Choices:
         if key not in self._resolved:
             tasks = list(dict.fromkeys(problem.task for problem in self.problems))
             features = min(len(problem.features) for problem in self.problems)
-            self._resolved[key], _ = resolve_method(method, tasks, self._given.seed, features)
+            written = with_shared_threshold(method, self._given.threshold)
+            self._resolved[key], _ = resolve_method(written, tasks, self._given.seed, features)
         return self._resolved[key]
 
     def _methods(self, wanted: list[Method], of_splits: Effort) -> tuple[list[Method], list[str]]:

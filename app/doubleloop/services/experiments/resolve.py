@@ -8,6 +8,7 @@ from typing import Any
 from doubleloop.data.warnings import with_whole_remedy
 from doubleloop.errors import Fault, Invalid, Path, quoted, within
 from doubleloop.experiment.spec import ExperimentSpec
+from doubleloop.experiment.write_up import WriteUp
 from doubleloop.methods.columns import as_seen_by, check_columns
 from doubleloop.methods.defaults import default_methods, needs_probabilities
 from doubleloop.methods.members import resolve_members
@@ -15,10 +16,11 @@ from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.methods.standard import standard_methods
 from doubleloop.methods.suitability import check_method, check_tunable_on_single_rows
+from doubleloop.methods.thresholds import check_shared_threshold, with_shared_threshold
 from doubleloop.resampling.plan import InnerPlan, OuterPlan, plan_inner, plan_outer
 from doubleloop.resampling.spec import SplitSpec, load
 from doubleloop.services.context import Service
-from doubleloop.services.experiments import webhooks
+from doubleloop.services.experiments import webhooks, write_up
 from doubleloop.services.experiments.auto import spelled_out
 from doubleloop.services.experiments.plans import PlannedEntry
 from doubleloop.services.experiments.posing import PosedEntry, pose_entry
@@ -86,6 +88,13 @@ def resolve_experiment(service: Service, given: ExperimentSpec, *, preview: bool
         with resolver.faults.at():
             webhooks.check_url(service.settings, given.webhook.url)
     posed = resolver.posed_entries(service)
+    if len(posed) == len(given.datasets):
+        with resolver.faults.at():
+            write_up.check(given, [(entry.table, entry.problem) for entry in posed])
+    if given.threshold:
+        with resolver.faults.at():
+            check_shared_threshold(given.threshold, [entry.problem for entry in posed])
+        resolver.faults.raise_any()
     methods = resolver.methods(posed) if posed else []
     resolver.faults.raise_any()
     planned = [plan for index, entry in enumerate(posed) if (plan := resolver.planned(index, entry, methods))]
@@ -151,7 +160,9 @@ class _Resolver:
         methods: list[ResolvedMethod] = []
         for index, each in enumerate(written):
             with self.faults.at("methods", index):
-                method, notices = resolve_method(each, tasks, self._given.seed, features)
+                method, notices = resolve_method(
+                    with_shared_threshold(each, self._given.threshold), tasks, self._given.seed, features
+                )
                 if method.name in [other.name for other in methods]:
                     raise Invalid.at("name", f"Two methods are called {quoted(method.name)}. Give each its own name.")
                 methods.append(method)
@@ -215,7 +226,10 @@ class _Resolver:
 
 def _stored_spec(given: ExperimentSpec, posed: list[PosedEntry], methods: list[ResolvedMethod]) -> dict[str, Any]:
     """The spec to store, which can be submitted again as it is. What all datasets share stands once, at the top."""
-    spec = given.model_dump(exclude={"datasets", "methods", "webhook", "budget_seconds"})
+    spec = given.model_dump(
+        exclude={"datasets", "methods", "webhook", "budget_seconds", "threshold", *WriteUp.model_fields}
+    )
+    spec |= given.stored()
     entries = [
         entry.spec.model_dump(exclude=set(_PER_DATASET))
         | entry.spec.model_dump(include=set(_PER_DATASET), exclude_none=True)

@@ -38,8 +38,11 @@ def validate(service: Service, given: ExperimentSpec) -> Validation:
     fits = 0
     for track in (each for each in resolved.tracks.values() if not (is_external(each.method) or each.members)):
         before = fits
+        searched = (
+            track.method.model_copy(update={"threshold": None}) if track.tunes_without_threshold else track.method
+        )
         fits += track.order.cells * _fits_of_a_cell(
-            track.method, probabilities=METRICS[track.metrics[0]].needs == "probabilities"
+            searched, probabilities=METRICS[track.metrics[0]].needs == "probabilities"
         )
         fits += len(track.splits) * _fits_of_a_cell(track.method, probabilities=True)
         if track.method.confounds:
@@ -62,8 +65,9 @@ def _estimate(service: Service, resolved: Resolved) -> Estimate:
 
 
 def _fits_of_a_cell(method: Method, *, probabilities: bool) -> int:
+    learned = method.threshold if method.threshold and method.threshold.is_learned else None
     calibration, threshold = (
-        (wrapper.folds or INNER_FOLDS) + 1 if wrapper else 1 for wrapper in (method.calibration, method.threshold)
+        (wrapper.folds or INNER_FOLDS) + 1 if wrapper else 1 for wrapper in (method.calibration, learned)
     )
     if method.calibration and method.calibration.probabilities_only:
         return threshold + calibration if probabilities else threshold

@@ -19,7 +19,10 @@ class Coefficient(BaseModel):
     feature: str
     level: str | None
     label: str | None = Field(description="The class that the score speaks for. Null in regression.")
-    coefficient: float
+    coefficient: float = Field(description="As fitted, where every category has one. It goes with `intercept`.")
+    against_reference: float = Field(
+        description="Less that of `reference`: the logarithm of the ratio. It goes with `intercept_at_reference`."
+    )
     odds_ratio: float | None = Field(description="Logistic regression: for one unit, or against `reference`.")
     hazard_ratio: float | None = Field(description="The same for a Cox model.")
     reference: str | None = Field(description="The category that this one's ratio compares it with.")
@@ -30,6 +33,9 @@ class Equation(BaseModel):
 
     coefficients: list[Coefficient] | None = None
     intercept: float | dict[str, float] | None = Field(None, description="By class, where there are several scores.")
+    intercept_at_reference: float | dict[str, float] | None = Field(
+        None, description="The score where every number is 0, and every category is its column's reference."
+    )
     coefficients_reason: str | None = Field(None, description="Why they, or the odds ratios, are not given.")
 
 
@@ -56,10 +62,15 @@ def equation_of(terms: Terms | None, entry: Entry, method: Method) -> Equation:
         ratio = "odds_ratio"
     elif learner and learner.gives_log_hazard:
         ratio = "hazard_ratio"
-    intercepts = terms.intercepts.tolist()
+    recoded = terms.against_references(len(entry.problem.numeric))
+
+    def by_label(intercepts: list[float]) -> float | dict[str, float]:
+        return intercepts[0] if len(labels) == 1 else dict(zip(map(str, labels), intercepts, strict=True))
+
     return Equation(
         coefficients=[each for row in range(len(labels)) for each in _of_score(terms, entry, row, ratio)],
-        intercept=intercepts[0] if len(labels) == 1 else dict(zip(map(str, labels), intercepts, strict=True)),
+        intercept=by_label(terms.intercepts.tolist()),
+        intercept_at_reference=by_label(recoded.intercepts.tolist()),
         coefficients_reason=reason,
     )
 
@@ -81,6 +92,7 @@ def _of_score(terms: Terms, entry: Entry, row: int, ratio: str | None) -> Iterat
             level=name,
             label=label,
             coefficient=value,
+            against_reference=value - base,
             odds_ratio=factor if ratio == "odds_ratio" else None,
             hazard_ratio=factor if ratio == "hazard_ratio" else None,
             reference=reference if is_ratio else None,

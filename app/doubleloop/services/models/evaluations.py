@@ -22,12 +22,10 @@ from doubleloop.services.experiments import definition
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.experiments.status import Progress, Status, job_states
 from doubleloop.services.models import lookup
-from doubleloop.services.models.fitted import cohort_of, training_of, validation_of
-from doubleloop.services.queue import ledger
-from doubleloop.services.queue.accepting import NewJob, accept, digest
+from doubleloop.services.models.fitted import cohort_of, training_of, updates_of, validation_of
+from doubleloop.services.queue.accepting import NewJob, accept, digest, store_finished
 from doubleloop.spec.base import Name, Notice, Request
 from doubleloop.stages.evaluation import EvaluationStage
-from doubleloop.store.database import Now
 from doubleloop.store.models import Dataset, Evaluation, EvaluationCell, Experiment, FinalModel
 from doubleloop.tasks.problem import features_of
 
@@ -49,6 +47,7 @@ class EvaluationJob(BaseModel):
     model: str
     method: str
     trained_on: str = Field(description="The name, in the experiment, of the dataset that the model was fitted on.")
+    updated_on: list[str] = Field([], description="The names of the datasets that have updated the model since.")
     dataset: str
     status: Status
     progress: Progress
@@ -74,27 +73,31 @@ def create(service: Service, model_id: str, request: EvaluationRequest, owner: s
         except NotFound as error:
             raise Invalid.at("dataset", str(error)) from None
     lookup.check_fitted(model, fit)
-    identity = f"{model.id} {_key_of(dataset)}"
-    if earlier := _still_good(service, identity):
+    job = new_job(model, dataset, owner)
+    if earlier := _still_good(service, job.idempotency_hash or ""):
         return earlier
     entry = lookup.entry_of(service, model, fit)
     features.check_table(training_of(entry), cohort_of(service.database, dataset).table)
     _check_size(service, entry, dataset)
-    job = Evaluation(
+    if at_once and _is_small(entry, dataset):
+        return _compute(service, job, definition.load(service, model.serial).entries[model.entry].seen_by(model.method))
+    stage = EvaluationStage(entry.tracks[model.method], job.spec)
+    return accept(service, NewJob(job, {(model.entry, model.method): [stage]}))
+
+
+def new_job(model: FinalModel, dataset: Dataset, owner: str | None) -> Evaluation:
+    """The job of the model's one evaluation on this dataset, which is not stored yet."""
+    return Evaluation(
         id=f"ev_{secrets.token_hex(8)}",
         name=dataset.name,
         owner=owner,
-        idempotency_hash=identity,
+        idempotency_hash=f"{model.id} {_key_of(dataset)}",
         parent=model.serial,
         entry=model.entry,
         method=model.method,
         spec={"dataset": dataset.id},
         warnings=[],
     )
-    if at_once and _is_small(entry, dataset):
-        return _compute(service, job, definition.load(service, model.serial).entries[model.entry].seen_by(model.method))
-    stage = EvaluationStage(entry.tracks[model.method], job.spec)
-    return accept(service, NewJob(job, {(model.entry, model.method): [stage]}))
 
 
 def _key_of(dataset: Dataset) -> str:
@@ -136,18 +139,10 @@ def _compute(service: Service, job: Evaluation, entry: Entry) -> str:
         model = fitted.load(validation.model_file)
     problem = validation.training.problem
     cell = evaluate(model, validation, rows_as_frame(problem, features_of(entry.table, problem))).as_cell()
-    job.status = "running"
-    job.plugins = []
-    job.total = job.done = 1
-    job.created_at = Now()
-    job.started_at = Now()
     identity = job.idempotency_hash or ""
     # Another request may have stored the same meanwhile, or deleted the model.
     with suppress(IntegrityError), service.database.write() as session:
-        session.add(job)
-        session.flush()
-        session.add(EvaluationCell(job=job.serial, entry=job.entry, method=job.method, **cell))
-        ledger.end(session, job, "succeeded")
+        store_finished(session, job, [EvaluationCell(entry=job.entry, method=job.method, **cell)])
     if stored := _still_good(service, identity):
         return stored
     raise NotFound("The model was deleted while it was being evaluated.")
@@ -203,6 +198,7 @@ def _describe(session: Session, job: Evaluation) -> EvaluationInfo | EvaluationJ
         model=model.id,
         method=model.name,
         trained_on=experiment.spec["datasets"][job.entry]["name"],
+        updated_on=[update.dataset for update in updates_of(model)],
         dataset=job.name,
         status=job.status,
         progress=state.progress,

@@ -2,11 +2,15 @@
 
 from pydantic import BaseModel, Field
 
+from doubleloop.errors import NotFound
+from doubleloop.prediction.lineage import Update
 from doubleloop.results.answer.expectation import expectation_of
 from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.answer.signal import signal_of
+from doubleloop.results.scores.summary import SUMMARY, SummaryRow
 from doubleloop.results.view import Filters, main_metric
 from doubleloop.services.context import Service
+from doubleloop.services.results.cohort import open_evaluation
 from doubleloop.services.results.study import open_experiment
 
 
@@ -17,6 +21,18 @@ class Expected(BaseModel):
     expected: float | None = Field(description="On new data, allowing for the choice among the experiment's methods.")
     expected_low: float | None
     expected_high: float | None
+
+
+def after_update(service: Service, model: str, update: Update, metric: str) -> tuple[list[SummaryRow], Expected]:
+    """An updated model's cross-validated scores on the rows of its update, and what to expect of it there."""
+    try:
+        view = open_evaluation(service, model, update.evaluation)
+    except NotFound:  # Someone has deleted that evaluation.
+        return [], Expected(expected_metric=metric, expected=None, expected_low=None, expected_high=None)
+    rows: list[SummaryRow] = service.verdicts.get((update.evaluation, "summary"), lambda: SUMMARY.rows(view).as_list())
+    main = next((row for row in rows if row["metric"] == metric), rows[0])
+    ends = {"expected_low": main["low"], "expected_high": main["high"]}
+    return rows, Expected(expected_metric=main["metric"], expected=main["value"], **ends)
 
 
 def expected_of(service: Service, experiment: str, dataset: str, method: int) -> Expected:

@@ -8,20 +8,21 @@ from typing import Any
 from pydantic import Field
 
 from doubleloop.learners.terms import Terms
+from doubleloop.prediction.lineage import Update
 from doubleloop.resampling.plan import OuterPlan, plan_inner
 from doubleloop.resampling.splits import SplitFacts, Splits
 from doubleloop.results.scores.summary import SUMMARY, SummaryRow
-from doubleloop.results.view import Filters, View
+from doubleloop.results.view import Filters, View, main_metric
 from doubleloop.services import jobs
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition
 from doubleloop.services.experiments.plans import PlannedEntry, plan_rows
-from doubleloop.services.experiments.records import stored_rounds
 from doubleloop.services.experiments.status import Progress, Status, job_states
 from doubleloop.services.models.equation import Equation, equation_of
-from doubleloop.services.models.expectation import Expected, expected_of
-from doubleloop.services.models.fitted import fitted_method, with_needed_columns
+from doubleloop.services.models.expectation import Expected, after_update, expected_of
+from doubleloop.services.models.fitted import fitted_method, has_exact_score, updates_of, with_needed_columns
 from doubleloop.services.models.lookup import find
+from doubleloop.services.models.parameters import ModelThreshold, params_of, threshold_of
 from doubleloop.services.models.warnings import of_aggregation, of_external_rows, of_reading
 from doubleloop.services.queue.accepting import NewJob, accept_once
 from doubleloop.services.results.stored_cells import StoredCells, trained_track
@@ -29,7 +30,6 @@ from doubleloop.spec.base import Name, Notice, Request
 from doubleloop.stages import OF_FINAL_MODEL
 from doubleloop.store.models import Experiment, FinalModel
 from doubleloop.tasks.problem import Aggregate
-from doubleloop.tuning.base import Proposals
 
 
 class ModelRequest(Request):
@@ -39,7 +39,7 @@ class ModelRequest(Request):
     dataset: Name | None = Field(None, description="Needed if the experiment has several.")
 
 
-class ModelInfo(Equation, Expected):
+class ModelInfo(Equation, ModelThreshold, Expected):
     """A final model: its status, chosen parameters, features and estimated performance."""
 
     id: str
@@ -51,11 +51,14 @@ class ModelInfo(Equation, Expected):
     progress: Progress
     error: str | None
     params: dict[str, Any] | None
+    updated_from: Update | None = Field(description="Where it came from, if it is an update of another model.")
     features: dict[str, str] = Field(description="The columns that it needs, with their types.")
     categories: dict[str, list[str]] = Field(description="For each categorical feature, as the model spells them.")
     classes: list[str]
     aggregate: Aggregate | None = Field(description="If set, `performance` is by origin. Predictions are by row.")
-    performance: list[SummaryRow] = Field(description="Its method's test scores, with no allowance for its choice.")
+    performance: list[SummaryRow] = Field(
+        description="Its method's test scores, with no allowance for its choice; or an update's cross-validated ones."
+    )
     versions: dict[str, str] | None
     warnings: list[Notice]
 
@@ -105,16 +108,28 @@ def get(service: Service, id: str) -> ModelInfo:
         _, experiment = jobs.lineage(session, job)
         (state,) = job_states(session, [(job, experiment.spec)])
         entry = definition.load(service, job.serial).entries[job.entry]
-        proposals = entry.tracks[job.method].fixed_proposals or Proposals(stored_rounds(session, entry, job.method, 0))
+        params = params_of(session, entry, job.method, cell)
     view = View(StoredCells(service, experiment.id), Filters(entry.name, job.name))
     seen = entry.seen_by(job.method)
-    terms = Terms.from_bytes(cell.terms) if cell and cell.terms else None
-    is_fitted = cell is not None and not cell.error
-    equation = equation_of(terms, seen, fitted_method(entry, job.method, cell)) if is_fitted else Equation()
+    updates = updates_of(job)
+    equation = Equation()
+    threshold = ModelThreshold()
+    if cell is not None and not cell.error:
+        method = fitted_method(entry, job.method, cell)
+        equation = equation_of(Terms.from_bytes(cell.terms) if cell.terms else None, seen, method)
+        threshold = threshold_of(service, id, method)
+        if updates and equation.coefficients and not has_exact_score(method, seen):
+            equation.coefficients_reason = "They give the score before its update, so they are no odds ratios."
+    if updates:
+        performance, expected = after_update(service, id, updates[-1], main_metric(entry))
+    else:
+        performance = SUMMARY.rows(view).as_list()
+        expected = expected_of(service, experiment.id, entry.name, job.method)
     entry = with_needed_columns(seen, cell)
     return ModelInfo(
         **dict(equation),
-        **dict(expected_of(service, experiment.id, entry.name, job.method)),
+        **dict(threshold),
+        **dict(expected),
         id=id,
         experiment=experiment.id,
         dataset=entry.name,
@@ -123,12 +138,13 @@ def get(service: Service, id: str) -> ModelInfo:
         owner=job.owner,
         progress=state.progress,
         error=cell.error if cell else job.error,
-        params=cell and (cell.params if cell.candidate is None else proposals.candidates[cell.candidate]),
+        params=params,
+        updated_from=updates[-1] if updates else None,
         features={column.name: column.type for column in entry.problem.features},
         categories=entry.categories,
         classes=entry.problem.classes,
         aggregate=entry.problem.aggregate,
-        performance=SUMMARY.rows(view).as_list(),
+        performance=performance,
         versions=job.versions,
         warnings=[
             *state.warnings,

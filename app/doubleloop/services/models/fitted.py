@@ -2,19 +2,22 @@
 
 from dataclasses import replace
 
+from sqlalchemy import select
 from sqlalchemy.orm import undefer
 
 from doubleloop.errors import NotFound
+from doubleloop.learners import catalogue
 from doubleloop.learners.terms import Terms
 from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.prediction.cohort import Cohort
 from doubleloop.prediction.findings import Validation
+from doubleloop.prediction.lineage import Update
 from doubleloop.prediction.training import Training
 from doubleloop.services.datasets import lookup as datasets
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.spec.roles import Roles
 from doubleloop.store.database import Database
-from doubleloop.store.models import Dataset, FinalFit, FinalModel
+from doubleloop.store.models import Dataset, FinalFit, FinalModel, Job
 from doubleloop.store.tables import open_table
 
 
@@ -31,6 +34,17 @@ def fitted_method(entry: Entry, method: int, cell: FinalFit | None) -> ResolvedM
     """The method at this position; or the member that its final fit has chosen, if it chooses one."""
     chosen = cell.params.get("method") if cell and cell.params else None
     return next((each for each in entry.methods if each.name == chosen), entry.methods[method])
+
+
+def has_exact_score(method: ResolvedMethod, entry: Entry) -> bool:
+    """Whether a linear model of this method has for its score the predicted number, or the logit of the risk."""
+    learner = catalogue.estimators().get(method.estimator)
+    return not entry.problem.classes or bool(learner and learner.gives_log_odds and not method.calibration)
+
+
+def updates_of(model: Job) -> list[Update]:
+    """The updates that made this model from one that was fitted, oldest first."""
+    return [Update(**update) for update in (model.spec or {}).get("updates", ())]
 
 
 def training_of(entry: Entry) -> Training:
@@ -50,10 +64,13 @@ def cohort_of(database: Database, dataset: Dataset) -> Cohort:
 def validation_of(database: Database, entry: Entry, method: int, dataset_id: str) -> Validation:
     """All that scoring the final model of this entry on a dataset takes, in memory. Raises NotFound."""
     with database.read() as session:
-        job = session.get(FinalModel, entry.job)
+        job = session.get(FinalModel, entry.job, options=[undefer(FinalModel.spec)])
         cell = session.get(FinalFit, (entry.job, entry.index, method), options=[undefer(FinalFit.file)])
         dataset = datasets.find(session, dataset_id)
+        used = [update.dataset_id for update in updates_of(job)] if job else []
+        updated_on = session.scalars(select(Dataset).options(undefer("*")).where(Dataset.id.in_(used))).all()
     if job is None or cell is None or cell.file is None:
         raise NotFound("The model was deleted while it was being evaluated.")
     training = training_of(with_needed_columns(entry, cell))
-    return Validation(cell.file, job.versions, training, cohort_of(database, dataset).detached(training))
+    cohort, *of_updates = (cohort_of(database, each).detached(training) for each in (dataset, *updated_on))
+    return Validation(cell.file, job.versions, training, cohort, of_updates)

@@ -15,7 +15,7 @@ from doubleloop.services.context import Service
 from doubleloop.services.queue.ledger import end
 from doubleloop.stages.base import Stage
 from doubleloop.store.database import Now
-from doubleloop.store.models import ACTIVE, Base, Job, StageProgress, Unit
+from doubleloop.store.models import ACTIVE, Base, EvaluationCell, FinalFit, Job, Plan, StageProgress, Unit
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,17 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
+def idempotency_hashes(owner: str | None, key: str | None, request: object) -> tuple[str | None, str | None]:
+    """A job's `idempotency_hash` and `request_hash`, which it has only if its request had a key."""
+    return (None, None) if key is None else (digest([owner, key]), digest(request))
+
+
 def accept_once(
     service: Service, make: Callable[[], NewJob], owner: str | None, idempotency_key: str | None, request: object
 ) -> str:
     """Queues a job and returns its id; or the id of the one that this key and request made before."""
-    hashes = (None, None) if idempotency_key is None else (digest([owner, idempotency_key]), digest(request))
-    if earlier := _accepted_before(service, *hashes):
+    hashes = idempotency_hashes(owner, idempotency_key, request)
+    if earlier := accepted_before(service, *hashes):
         return earlier
     new = make()
     new.job.owner = owner
@@ -53,14 +58,15 @@ def accept(service: Service, new: NewJob) -> str:
     try:
         _store(service, new)
     except IntegrityError:
-        if earlier := _accepted_before(service, *hashes):
+        if earlier := accepted_before(service, *hashes):
             return earlier
         raise Conflict("A dataset or experiment that this needs was just deleted. Make it again.") from None
     service.work_may_be_ready.set()
     return new.job.id
 
 
-def _accepted_before(service: Service, key_hash: str | None, request_hash: str | None) -> str | None:
+def accepted_before(service: Service, key_hash: str | None, request_hash: str | None) -> str | None:
+    """The id of the job that has this key already. Raises Invalid if that was for another request."""
     if key_hash is None:
         return None
     with service.database.read() as session:
@@ -93,6 +99,21 @@ def _store(service: Service, new: NewJob) -> None:
             open_stages(session, job.serial, stages)
         else:
             end(session, job, "succeeded")
+
+
+def store_finished(session: Session, job: Job, rows: Sequence[Plan | FinalFit | EvaluationCell]) -> None:
+    """Stores a job of one cell that its request has computed, with the rows that belong to it."""
+    job.status = "running"
+    job.plugins = []
+    job.total = job.done = 1
+    job.created_at = Now()
+    job.started_at = Now()
+    session.add(job)
+    session.flush()
+    for row in rows:
+        row.job = job.serial
+        session.add(row)
+    end(session, job, "succeeded")
 
 
 def check_room(service: Service, session: Session) -> None:

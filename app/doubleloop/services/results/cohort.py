@@ -11,7 +11,13 @@ from sqlalchemy.orm import undefer
 from doubleloop.arrays import unpack
 from doubleloop.data.table import Coded, Table
 from doubleloop.errors import Conflict
+from doubleloop.experiment.entry import Entry
 from doubleloop.experiment.spec import DatasetEntry
+from doubleloop.experiment.write_up import write_up_in
+from doubleloop.learners.spec import Threshold
+from doubleloop.methods.spec import ResolvedMethod
+from doubleloop.methods.thresholds import threshold_of
+from doubleloop.rendering.typeset import in_words
 from doubleloop.resampling.spec import SplitSpec
 from doubleloop.resampling.splits import Draw, Splits
 from doubleloop.results.in_memory import GivenCells, GivenEntry
@@ -19,6 +25,7 @@ from doubleloop.results.rows import Key
 from doubleloop.results.source import OuterResult, Version
 from doubleloop.results.surroundings import ExternalValidation
 from doubleloop.results.view import Filters, View
+from doubleloop.services import jobs
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition
 from doubleloop.services.models import evaluations
@@ -46,6 +53,7 @@ def open_evaluation(
     info = evaluations.get(service, model, id)
     with service.database.read() as session:
         job = evaluations.find(session, model, id)
+        *_, experiment = jobs.lineage(session, job)
         cell = session.get(EvaluationCell, (job.serial, job.entry, job.method), options=[undefer("*")])
         dataset = session.scalar(select(Dataset).options(undefer("*")).filter_by(id=job.spec.get("dataset", "")))
     if not isinstance(info, EvaluationInfo) or cell is None or cell.output is None:
@@ -57,13 +65,14 @@ def open_evaluation(
     problem = _problem(trained.problem, cell, table)
     spec = _spec(trained.spec, info, cell, Roles(**dataset.roles) if dataset else Roles(), table)
     one_test = Splits.of([Draw.of(np.zeros(len(problem.y), int))])
-    entry = GivenEntry(spec, [trained.methods[job.method]], problem, one_test, partial(_required, table, cell))
+    entry = GivenEntry(spec, [_method(trained, job.method, info)], problem, one_test, partial(_required, table, cell))
 
     scores = [(score.value, score.reason if score.value is None else None) for score in info.scores]
     cells: dict[Key, list[OuterResult]] = {(0, 0): [OuterResult(0, scores, output=cell.output)]}
     source = GivenCells(f"{info.method} on {info.dataset}", [entry], cells, f"/v1/models/{model}/evaluations/{id}")
     source.is_cohort = True
     source.version = Version(id, "with its table" if table else "without its table")
+    source.write_up_as(write_up_in(experiment.spec))
     source.captions = _captions(info)
     return View(source, filters or Filters())
 
@@ -71,7 +80,16 @@ def open_evaluation(
 def external_validation(service: Service, info: EvaluationInfo) -> ExternalValidation:
     """A finished evaluation, as a report takes it."""
     open_view = partial(open_evaluation, service, info.model, info.id, for_plot=True)
-    return ExternalValidation(info.method, info.trained_on, info, open_view)
+    return ExternalValidation(info.method, info.trained_on, info, open_view, info.model, info.updated_on)
+
+
+def _method(trained: Entry, position: int, info: EvaluationInfo) -> ResolvedMethod:
+    """The model's method by itself. `best_of` has the threshold of the member that it chose, if that has one."""
+    method = trained.methods[position]
+    if not method.members:
+        return method
+    rule = threshold_of(method, trained.methods) or Threshold()
+    return method.model_copy(update={"members": None, "threshold": None if info.threshold is None else rule})
 
 
 def _problem(trained: Problem, cell: EvaluationCell, table: Table | None) -> Problem:
@@ -125,4 +143,6 @@ def _required(table: Table | None, cell: EvaluationCell) -> Table:
 def _captions(info: EvaluationInfo) -> list[str]:
     scored = f"{info.origins:,} origins, with one prediction each" if info.aggregate else f"{info.rows:,} rows"
     of_warnings = [_CAPTIONS[warning.code] for warning in info.warnings if warning.code in _CAPTIONS]
-    return [f"Trained on {info.trained_on}. Scored on {scored}.", *of_warnings]
+    updated = f", and updated on {in_words(info.updated_on)}" if info.updated_on else ""
+    how = ", by cross-validation" if info.folds else ""
+    return [f"Trained on {info.trained_on}{updated}. Scored on {scored}{how}.", *of_warnings]

@@ -10,6 +10,7 @@ from typing_extensions import override
 
 from doubleloop.abandonment import stop_if_abandoned
 from doubleloop.errors import Conflict, Invalid, NotFound
+from doubleloop.experiment.write_up import write_up_in
 from doubleloop.results.rows import Key
 from doubleloop.results.source import AnalysisResult, InnerResult, OuterResult, OutOfFoldResult, Source, Version
 from doubleloop.results.view import TrackView, View
@@ -46,6 +47,7 @@ class StoredCells(Source):
         # Read before any cell, so that a part never passes for the whole.
         self.is_trained = experiment.done == experiment.total
         self.version = Version(id, f"{experiment.done} {experiment.versions} {received}", experiment.restarts)
+        self.write_up_as(write_up_in(experiment.spec))
         self._database = service.database
         self._latest_proposals: dict[Key, Proposals] = {}
 

@@ -1,0 +1,172 @@
+"""Each method's figures in each subgroup, with the gap to a reference group."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from pydantic import Field, TypeAdapter, ValidationError
+from typing_extensions import override
+
+from doubleloop.errors import Invalid, unknown
+from doubleloop.experiment.entry import Entry
+from doubleloop.experiment.write_up import Cuts, Subgrouping
+from doubleloop.inference.gaps import gap_between
+from doubleloop.inference.row_estimates import RowEstimate
+from doubleloop.rendering.typeset import sentences
+from doubleloop.results.base import ResultTable
+from doubleloop.results.grouping import pools_by_group
+from doubleloop.results.options import ClassOptions
+from doubleloop.results.origins.group_scores import why_no_intervals
+from doubleloop.results.rows import Key, OfMethod, Rows
+from doubleloop.results.shown_classes import shown_classes
+from doubleloop.results.subgroups.dividing import Subgroups, divided
+from doubleloop.results.subgroups.figures import figures_of, why_small
+from doubleloop.results.view import TrackView, View
+from doubleloop.spec.base import ColumnName
+
+_CUTS: TypeAdapter[list[float]] = TypeAdapter(Cuts, config={"allow_inf_nan": False})
+
+
+class SubgroupRow(OfMethod):
+    """One figure of the test predictions in one group. `group` is None for the rows that lack the column's value."""
+
+    column: str
+    group: str | None
+    rows: int
+    metric: str
+    value: float | None
+    ci_low: float | None
+    ci_high: float | None
+    reference: str | None
+    # The value less that of the reference. The reference itself has 0, without an interval.
+    gap: float | None
+    gap_low: float | None
+    gap_high: float | None
+    # The rows with the class that is judged, or with an event.
+    cases: int | None
+    small: bool
+    reason: str | None
+
+
+class SubgroupOptions(ClassOptions):
+    """The options of the subgroups."""
+
+    by: ColumnName | None = Field(None, title="Group by", description="The column to group by.")
+    cuts: str | None = Field(
+        None, max_length=500, title="Cut points", description="For a number, as in `50,65`. Each begins a group."
+    )
+    reference: ColumnName | None = Field(
+        None, title="Compare with", description="The group that gaps are taken from. Default: the largest."
+    )
+    threshold: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        title="Threshold",
+        description="A risk of this or more counts as positive. Default: the method's own threshold, if it has one.",
+    )
+
+    @override
+    def check(self, view: View) -> None:
+        super().check(view)
+        self.subgroups(view)
+
+    @override
+    def without_effect(self, view: View) -> list[str]:
+        return ["threshold"] if self.threshold is not None and not self.codes(view) else []
+
+    def codes(self, view: View) -> dict[Entry, int]:
+        """The class whose risks are judged, for each dataset that has one."""
+        if self.label is None:
+            return {entry: entry.problem.shown_class for entry in view.entries if entry.problem.is_binary}
+        return {entry: codes[0] for entry, codes in shown_classes(view, self.label).codes.items()}
+
+    def subgroups(self, view: View) -> dict[Entry, list[Subgroups]]:
+        """Each dataset's subgroups: those that are asked for, or else the experiment's own. Raises Invalid."""
+        if self.by is None:
+            if self.cuts or self.reference or not view.source.subgroups:
+                raise Invalid.at("by", "Name the column to divide the rows by, as in ?by=sex or ?by=age&cuts=50,65.")
+            return {entry: list(_stored_subgroups(view, entry)) for entry in view.entries}
+        wanted = Subgrouping(by=self.by, cuts=self._cut_points(), reference=self.reference)
+        having = [entry for entry in view.entries if self.by in entry.table.by_name]
+        if not having:
+            raise Invalid.at("by", unknown("column", self.by, view.entries[0].table.by_name))
+        return {entry: [divided(entry.table, entry.problem, wanted)] for entry in having}
+
+    def _cut_points(self) -> list[float] | None:
+        try:
+            return None if self.cuts is None else _CUTS.validate_python(self.cuts.split(","))
+        except ValidationError:
+            raise Invalid.at("cuts", "Give up to 20 rising numbers with commas between them, as in 50,65.") from None
+
+
+def _stored_subgroups(view: View, entry: Entry) -> Iterator[Subgroups]:
+    for wanted in view.source.subgroups:
+        # They were checked on the experiment's tables. A cohort may lack the column, or the reference group.
+        with suppress(Invalid):
+            if wanted.by in entry.table.by_name:
+                yield divided(entry.table, entry.problem, wanted)
+
+
+def subgroup_rows(view: View, options: SubgroupOptions) -> Rows:
+    """The table of subgroups."""
+    by_entry = options.subgroups(view)
+    codes = options.codes(view)
+
+    def keyed(after: Key) -> Iterator[tuple[Key, Any]]:
+        for track in view.tracks(after):
+            for number, subgroups in enumerate(by_entry.get(track.entry, ())):
+                rows = _rows(view, track, subgroups, codes.get(track.entry), options.threshold)
+                yield from (((*track.key, number, index), row) for index, row in enumerate(rows))
+
+    return Rows(SubgroupRow, keyed)
+
+
+def _rows(
+    view: View, track: TrackView, subgroups: Subgroups, code: int | None, threshold: float | None
+) -> Iterator[SubgroupRow]:
+    pools = dict(pools_by_group(view.pool(track), subgroups.groups))
+    if not pools:
+        return
+    reference = subgroups.reference
+    if reference is None:
+        reference = max(pools, key=lambda group: (subgroups.name_of(group) is not None, len(pools[group].rows)))
+    withheld = why_no_intervals(track.entry, subgroups)
+    figures = {group: figures_of(view, track, pool, code, threshold) for group, pool in pools.items()}
+    for group, pool in pools.items():
+        tested = pool.problem.subset(pool.rows)
+        smallness = why_small(pool)
+        for metric, figure in figures[group].items():
+            estimate = RowEstimate(figure.value) if withheld else figure
+            gap = gap_between(estimate, figures.get(reference, {}).get(metric, RowEstimate(None)))
+            if group == reference:
+                gap = RowEstimate(gap.value)
+            yield {
+                **track.names,
+                "column": subgroups.column,
+                "group": subgroups.name_of(group),
+                "rows": len(pool.rows),
+                "metric": metric,
+                "value": estimate.value,
+                "ci_low": estimate.low,
+                "ci_high": estimate.high,
+                "reference": subgroups.name_of(reference),
+                "gap": gap.value,
+                "gap_low": gap.low,
+                "gap_high": gap.high,
+                "cases": tested.event_count if code is None else int(tested.cases(code).sum()),
+                "small": smallness is not None,
+                "reason": sentences(smallness, figure.reason, withheld),
+            }
+
+
+SUBGROUPS = ResultTable(
+    id="subgroups",
+    title="Subgroups",
+    description="Discrimination, calibration and the rates at a threshold in each subgroup, with the gaps between them.",
+    row_types=(SubgroupRow,),
+    options=SubgroupOptions,
+    heeds=("method", "split", "metric"),
+    suits_cohorts=True,
+    build=subgroup_rows,
+)
