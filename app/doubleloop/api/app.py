@@ -16,6 +16,7 @@ from doubleloop.api import (
     experiments,
     external,
     final_models,
+    manuscripts,
     operations,
     predictions,
     problems,
@@ -59,7 +60,7 @@ def create_app(service: Service) -> FastAPI:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.cors_origins,
-            allow_methods=["GET", "POST", "PUT", "DELETE"],
+            allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
             allow_headers=[
                 "Authorization",
                 "Content-Type",
@@ -84,6 +85,7 @@ def create_app(service: Service) -> FastAPI:
         experiments,
         external,
         documents,
+        manuscripts,
         analyses,
         final_models,
         predictions,

@@ -1,4 +1,4 @@
-"""Links to plots, the report and the bundle, under /v1/experiments/{id}."""
+"""Links to plots, and the bundle, under /v1/experiments/{id}."""
 
 import time
 from datetime import datetime
@@ -6,7 +6,6 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
 from doubleloop.api.access import access
@@ -19,7 +18,6 @@ from doubleloop.api.streaming import spooled_response
 from doubleloop.rendering.figures import ImageFormat
 from doubleloop.services.context import moment
 from doubleloop.services.documents.bundle import write_bundle
-from doubleloop.services.documents.report import report
 from doubleloop.services.results.study import open_experiment
 from doubleloop.spec.base import Notice
 
@@ -40,12 +38,6 @@ class Link(BaseModel):
     url: str
     expires_at: datetime
     warnings: list[Notice] = Field([], description="Of options that have no effect on this plot.")
-
-
-class ReportQuery(Parameters):
-    """The options of the report."""
-
-    threshold: float | None = Field(None, ge=0, le=1, description="The risk at which to give sensitivity and the like.")
 
 
 class BundleQuery(Parameters):
@@ -70,15 +62,6 @@ def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Ca
         expires_at=moment(expires),
         warnings=idle_notices(asked.without_effect),
     )
-
-
-@router.get("/report.html", **file_route("documents", "text/html"))
-def get_report(id: str, query: Annotated[ReportQuery, Query()], service: Services, request: Request) -> Response:
-    """Get the report: one self-contained HTML page that drafts a paper's methods and results."""
-    view = open_experiment(service, id)
-    served = Served.of(view, with_study=True)
-    headers = served.headers(request) | served.file_header("report.html", "inline")
-    return HTMLResponse(report(service, view, query.threshold), headers=headers)
 
 
 @router.get("/bundle.zip", **file_route("documents", "application/zip"))

@@ -13,7 +13,7 @@ from doubleloop.logs import request_id
 
 log = logging.getLogger(__name__)
 
-_METHODS = ("GET", "POST", "DELETE")
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 
 
 class Observer:

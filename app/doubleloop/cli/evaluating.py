@@ -1,4 +1,4 @@
-"""The command for external validation."""
+"""The commands for external validation, and for updating a model."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from doubleloop.cli.common import chosen
-from doubleloop.cli.connection import connection_options, open_client, upload_file, upload_options
+from doubleloop.cli.connection import connection_options, open_client, upload_file, upload_options, warn
 
 if TYPE_CHECKING:
     from doubleloop.client import Client, Model
@@ -38,9 +38,7 @@ def evaluate(
 
     ID is a model's, or an experiment's, whose method is then fitted on all rows unless it has been.
     """
-    is_file = Path(dataset).is_file()
-    if not is_file and (name or any(roles.values())):
-        raise click.UsageError(f"There is no file {dataset}. For an uploaded dataset, leave out the upload's options.")
+    is_file = _is_file(dataset, name, roles)
     with open_client(server, api_key) as client:
         model = _model(client, id, method, trained_on)
         evaluation = model.evaluate(upload_file(client, Path(dataset), name, **roles) if is_file else dataset)
@@ -50,6 +48,38 @@ def evaluate(
             plots.mkdir(parents=True, exist_ok=True)
             for kind in info["plots"]:
                 evaluation.plot(kind).save(plots / f"{kind}.png")
+
+
+@click.command()
+@click.argument("model")
+@click.argument("dataset")
+@click.option("--slope", is_flag=True, help="Refit the slope too, and not only the intercept.")
+@click.option("--name", help="For a file: the name to upload it under. [the file's name]")
+@upload_options
+@connection_options
+def update(
+    model: str, dataset: str, slope: bool, name: str | None, server: str | None, api_key: str | None, as_json: bool,
+    **roles: Any,
+) -> None:  # fmt: skip
+    """Update a final MODEL on a new clinic's DATASET: a file, or an upload. The result is a new final model."""
+    is_file = _is_file(dataset, name, roles)
+    with open_client(server, api_key) as client:
+        uploaded = upload_file(client, Path(dataset), name, **roles) if is_file else dataset
+        updated = client.model(model).wait().update(uploaded, "slope" if slope else "intercept")
+        info = updated.info()
+        evaluation = updated.evaluation(info["updated_from"]["evaluation"]).info()
+    for notice in evaluation["warnings"]:
+        warn(notice["message"], notice.get("remedy"))
+    made = "Model {id} is {model} with the intercept {intercept:.4g} and the slope {slope:.4g}."
+    lines = [made.format(id=info["id"], **info["updated_from"]), *_lines(evaluation)]
+    click.echo(json.dumps(info) if as_json else "\n".join(lines))
+
+
+def _is_file(dataset: str, name: str | None, roles: dict[str, Any]) -> bool:
+    is_file = Path(dataset).is_file()
+    if not is_file and (name or any(roles.values())):
+        raise click.UsageError(f"There is no file {dataset}. For an uploaded dataset, leave out the upload's options.")
+    return is_file
 
 
 def _model(client: "Client", id: str, method: str | None, trained_on: str | None) -> "Model":
@@ -70,7 +100,8 @@ def _model(client: "Client", id: str, method: str | None, trained_on: str | None
 
 def _lines(info: dict[str, Any]) -> list[str]:
     """An evaluation as lines of text: a heading, a line for each figure, and its id."""
-    figures = [(row["metric"], row["value"], row["ci_low"], row["ci_high"], row["reason"]) for row in info["scores"]]
+    scores = {row["metric"]: row for row in (*info["scores"], *info["rates"])}.values()
+    figures = [(row["metric"], row["value"], row["ci_low"], row["ci_high"], row["reason"]) for row in scores]
     calibration = info["calibration"]
     if calibration:
         names = {"intercept": "calibration intercept", "slope": "calibration slope", "observed_expected": "O/E ratio"}
@@ -95,4 +126,8 @@ def _heading(info: dict[str, Any]) -> str:
         heading += f" as {info['origins']} origins"
     if info["positive"]:
         heading += f", positive class {info['positive']}"
+    if info["threshold"] is not None:
+        heading += f", threshold {info['threshold']:.4g}"
+    if info["folds"]:
+        heading += f", by {info['folds']}-fold cross-validation of the update"
     return heading

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from doubleloop import __version__
-from doubleloop.cli import analysing, evaluating, exchanging, keys, planning, predicting, remote, running
+from doubleloop.cli import analysing, evaluating, exchanging, keys, planning, predicting, remote, running, writing_up
 from doubleloop.cli.common import data_dir_option, open_service, open_upgraded
 from doubleloop.errors import DoubleloopError
 
@@ -35,6 +35,8 @@ for command in (
     *exchanging.COMMANDS,
     analysing.analyse,
     evaluating.evaluate,
+    evaluating.update,
+    writing_up.write_up,
     planning.sample_size,
     predicting.predict,
 ):

@@ -40,10 +40,18 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
     else:
         show_verdict(experiment)
     if report:
-        report.write_bytes(experiment.file("report.html"))
-        click.echo(f"\nWrote {report}.", err=True)
+        _, supplement = experiment.save_manuscript(report)
+        click.echo(f"\nWrote {report}, and {supplement} beside it.", err=True)
     if info["without_results"]:
         raise click.exceptions.Exit(FAILED)
+
+
+def _purpose(threshold: str) -> dict[str, float]:
+    name, _, number = threshold.rpartition("=")
+    try:
+        return {name or "risk": float(number)}
+    except ValueError:
+        raise click.BadParameter("Write it as 0.3, or as sensitivity=0.9.", param_hint="--threshold") from None
 
 
 @click.command()
@@ -78,14 +86,17 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
     type=click.Choice(["mean", "vote"]),
     help="With --origin: score one prediction for each origin, made from those of its rows.",
 )
+@click.option("--threshold", metavar="PURPOSE", help="A risk such as 0.3, or sensitivity=0.9, or specificity=0.9.")
 @click.option("--seed", default=0)
-@click.option("--report", type=NEW_FILE, default="report.html", show_default=True)
+@click.option(
+    "--report", type=NEW_FILE, default="report.html", show_default=True, help="The manuscript: .html or .docx."
+)
 @estimate_option
 @connection_options
 def compare(
     file: Path, method: tuple[str, ...], metric: tuple[str, ...], in_time: str | None, date_order: str | None,
     methods: str | None, seed: int, aggregate: str | None, report: Path, server: str | None, api_key: str | None,
-    as_json: bool, budget_seconds: float | None, estimate: bool, **roles: Any,
+    as_json: bool, budget_seconds: float | None, estimate: bool, threshold: str | None, **roles: Any,
 ) -> None:  # fmt: skip
     """Compare methods on FILE, beside a dummy, and write a report. With no server set, a private service runs it."""
     from doubleloop.methods.defaults import default_method, usual_estimators
@@ -99,6 +110,7 @@ def compare(
         raise click.UsageError("Only --methods auto can keep a budget. Leave the methods out, or --budget-seconds.")
     if date_order and in_time is None:
         raise click.UsageError("--date-order is for splits in time. Name their column with --in-time.")
+    purpose = threshold and _purpose(threshold)
     with file.open("rb") as content:
         # A dataset never changes, so an edited file or other options need another name on a shared server.
         given = {name: value for name, value in roles.items() if value}
@@ -123,6 +135,8 @@ def compare(
         }
         if in_time is not None:
             spec["outer"] = {"kind": "time_series", "column": in_time, "date_order": date_order}
+        if threshold:
+            spec["threshold"] = purpose
         if budget_seconds:
             spec |= {"methods": "auto", "budget_seconds": budget_seconds}
         if estimate:
@@ -134,7 +148,7 @@ def compare(
 @click.command()
 @click.argument("spec", type=FILE)
 @click.option("--wait/--no-wait", default=True, help="Without waiting, print the id and return.")
-@click.option("--report", type=NEW_FILE)
+@click.option("--report", type=NEW_FILE, help="Save the manuscript: .html or .docx.")
 @estimate_option
 @connection_options
 def run(

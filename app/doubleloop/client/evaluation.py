@@ -1,5 +1,6 @@
 """A final model's scores on another dataset."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import pandas as pd
@@ -9,6 +10,12 @@ from doubleloop.client.notices import tell
 from doubleloop.client.plot import Plot
 from doubleloop.client.transport import Transport
 from doubleloop.client.waiting import wait_for
+
+
+def subgroup_options(by: str | None, cuts: Sequence[float]) -> dict[str, Any]:
+    """The query for the subgroups of a column, or without one for the experiment's own."""
+    options = {"by": by, "cuts": ",".join(map(str, cuts))}
+    return {name: value for name, value in options.items() if value}
 
 
 class Evaluation(Job):
@@ -48,6 +55,14 @@ class Evaluation(Job):
         """The calibration intercept, slope and observed/expected ratio: of the positive class, or of each class."""
         info = self.wait().info()
         return pd.DataFrame([info["calibration"]] if info["calibration"] else info["calibration_by_class"])
+
+    def rates(self) -> pd.DataFrame:
+        """Sensitivity, specificity, PPV and NPV at the model's threshold, with 95% intervals. Empty if it has none."""
+        return pd.DataFrame(self.wait().info()["rates"])
+
+    def subgroups(self, by: str | None = None, cuts: Sequence[float] = (), **options: Any) -> pd.DataFrame:
+        """Each figure in the groups of a column, or between `cuts` of a number, with the gaps between the groups."""
+        return self.wait().table("subgroups", **subgroup_options(by, cuts), **options)
 
     def plot(self, kind: str = "roc", format: str = "png", **options: Any) -> Plot:
         """Fetch a plot as "png", "svg" or "pdf". `options` are the API's, such as `label` and `title`."""

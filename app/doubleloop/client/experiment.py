@@ -1,7 +1,7 @@
 """An experiment, and its results as DataFrames."""
 
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -11,24 +11,25 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from doubleloop.client.analysis import Analysis
+from doubleloop.client.evaluation import subgroup_options
 from doubleloop.client.external import as_body, as_items
-from doubleloop.client.job import Job
 from doubleloop.client.labels import with_typed_labels
+from doubleloop.client.manuscripts import WrittenUp
 from doubleloop.client.model import Model
 from doubleloop.client.notices import tell
 from doubleloop.client.plot import Plot
-from doubleloop.client.transport import Transport
+from doubleloop.client.transport import Transport, as_json
 from doubleloop.client.waiting import wait_for
 
 # From the training and the test rows of a split to what a model says of the test rows.
 FitPredict = Callable[[NDArray[np.intp], NDArray[np.intp]], Any]
 
 
-def _given(**options: object) -> dict[str, object]:
+def _given(**options: object) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-class Experiment(Job):
+class Experiment(WrittenUp):
     """An experiment on the service: its status, and its results as DataFrames, plots and files.
 
     Each table takes the API's filters as keywords, and `wide=True` where it has that layout.
@@ -96,6 +97,11 @@ class Experiment(Job):
         key = secrets.token_hex(16)
         info = self._transport.post(f"{self._path}/models", body, idempotency_key=key)
         return Model(self._transport, info["id"])
+
+    def write_up(self, **parts: Any) -> Self:
+        """Replace its `words` or its `subgroups`, which pages, plots and manuscripts use. None removes one."""
+        self._transport.json("PATCH", self._path, content=as_json(parts), headers={"Content-Type": "application/json"})
+        return self
 
     def analyse(self, kind: str, method: str, dataset: str | None = None, **options: Any) -> Analysis:
         """Start a "permutation_test", "learning_curve", "importance" or "instability". `options` are the API's."""
@@ -188,9 +194,13 @@ class Experiment(Job):
         """The net benefit of each method, and of treating all, by threshold."""
         return self.table("decision-curve", **options)
 
-    def operating_point(self, threshold: float, **options: Any) -> pd.DataFrame:
-        """Sensitivity, specificity, PPV and NPV, where a risk of `threshold` or more counts as positive."""
-        return self.table("operating-point", threshold=threshold, **options)
+    def operating_point(self, threshold: float | None = None, **options: Any) -> pd.DataFrame:
+        """Sensitivity, specificity, PPV and NPV: at a risk of `threshold`, or else at each method's own threshold."""
+        return self.table("operating-point", **_given(threshold=threshold), **options)
+
+    def subgroups(self, by: str | None = None, cuts: Sequence[float] = (), **options: Any) -> pd.DataFrame:
+        """Each figure in the groups of a column, or between `cuts` of a number, with the gaps between the groups."""
+        return self.table("subgroups", **subgroup_options(by, cuts), **options)
 
     def features(self, **options: Any) -> pd.DataFrame:
         """For each method and column: the share of the splits that used it, and a linear model's coefficients."""

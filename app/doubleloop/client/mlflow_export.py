@@ -23,7 +23,7 @@ _CHILD_PLOTS = ("roc", "precision-recall", "calibration", "confusion", "kaplan-m
 _TABLES = ("summary", "scores", "comparison", "best-params")
 # MLflow's limit on a parameter.
 _LONGEST = 6000
-_CUT = " ... [cut to fit MLflow: the parent run's spec.json and report.html have the whole]"
+_CUT = " ... [cut to fit MLflow: the parent run's spec.json and supplement.html have the whole]"
 _ENDINGS = {"succeeded": "FINISHED", "failed": "FAILED", "cancelled": "KILLED"}
 
 
@@ -44,7 +44,8 @@ def export_to_mlflow(experiment: Experiment, tracking_uri: str, name: str) -> tu
         store.set_tag(parent, f"doubleloop.{key}", _text(info[key]))
     store.set_tag(parent, "mlflow.note.content", _text(" ".join(experiment.answer()["headline"])))
     files = {f"{table}.csv": experiment.file(table, format="csv") for table in _TABLES}
-    files |= {"report.html": experiment.file("report.html"), "spec.json": json.dumps(spec, indent=1).encode()}
+    files |= {name: experiment.file(name) for name in ("report.html", "supplement.html")}
+    files["spec.json"] = json.dumps(spec, indent=1).encode()
     _attach(store, parent, files | dict(_plots(experiment, _PARENT_PLOTS)))
     children = [
         _child(store, folder, experiment, entry, method, tags | {"mlflow.parentRunId": parent})

@@ -1,5 +1,6 @@
 """A final model: a method tuned and fitted on all rows."""
 
+import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -9,8 +10,8 @@ import pandas as pd
 
 from doubleloop.client.evaluation import Evaluation
 from doubleloop.client.frames import as_table
-from doubleloop.client.job import Job
 from doubleloop.client.labels import with_typed_labels
+from doubleloop.client.manuscripts import WrittenUp
 from doubleloop.client.notices import tell
 from doubleloop.client.transport import Transport
 from doubleloop.client.waiting import wait_for
@@ -18,7 +19,15 @@ from doubleloop.client.waiting import wait_for
 _VALUES_A_REQUEST = 50_000
 
 
-class Model(Job):
+def _uploaded(dataset: object, method: str) -> str:
+    """The id or the name of a dataset that is given by one of those, or by its description."""
+    reference = dataset["id"] if isinstance(dataset, Mapping) else dataset
+    if not isinstance(reference, str):
+        raise TypeError(f"This takes an uploaded dataset. Give {method}(client.upload(data, name)).")
+    return reference
+
+
+class Model(WrittenUp):
     """A final model on the service. `Experiment.fit` starts one."""
 
     def __init__(self, transport: Transport, id: str) -> None:
@@ -78,13 +87,20 @@ class Model(Job):
 
         With `wait=False` it returns as soon as the evaluation is queued.
         """
-        reference = dataset["id"] if isinstance(dataset, Mapping) else dataset
-        if not isinstance(reference, str):
-            raise TypeError("A model is evaluated on an uploaded dataset. Give evaluate(client.upload(data, name)).")
+        reference = _uploaded(dataset, "evaluate")
         headers = {} if wait else {"Prefer": "respond-async"}
         info = self._transport.json("POST", f"{self._path}/evaluations", json={"dataset": reference}, headers=headers)
         tell(info["warnings"])
         return Evaluation(self._transport, info)
+
+    def update(self, dataset: str | Mapping[str, Any], kind: str = "intercept") -> "Model":
+        """A new final model, with the "intercept" or also the "slope" refitted on an uploaded dataset.
+
+        The first of its `evaluations` is its cross-validated performance on those rows.
+        """
+        body = {"dataset": _uploaded(dataset, "update"), "kind": kind}
+        info = self._transport.post(f"{self._path}/updates", body, idempotency_key=secrets.token_hex(16))
+        return Model(self._transport, info["id"])
 
     def evaluation(self, id: str) -> Evaluation:
         """Its evaluation with this id."""

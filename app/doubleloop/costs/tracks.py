@@ -68,7 +68,7 @@ class TrackCosts:
             return Cost()
         needs = METRICS[self.track.metrics[0]].needs
         costs = []
-        for share, sample in self._rounds_of_search:
+        for share, sample in self._on_inner_folds._rounds:
             shape = replace(self._fold_shape(share), with_scores=needs != "predictions")
             of_fold = self._fits.of(sample, shape, "inner", with_probabilities=needs == "probabilities")
             proposing = self.track.tuner.seconds_a_proposal * sample.cells
@@ -81,7 +81,7 @@ class TrackCosts:
 
     def out_of_fold(self) -> Cost:
         """The winner's fit on each inner fold."""
-        return self._of_winner(self._fold_shape(1)).times(self.fold_count)
+        return self._on_inner_folds._of_winner(self._fold_shape(1)).times(self.fold_count)
 
     def whole_winner(self, test_copies: float) -> Cost:
         """The winner's fit as a whole model, and its predictions for so many copies of the test rows."""
@@ -105,13 +105,12 @@ class TrackCosts:
     def _rounds(self) -> list[tuple[float, Sample]]:
         return sampled_rounds(self.track, self._fold_shape(1).rows, self.shape.classes)
 
-    @property
-    def _rounds_of_search(self) -> list[tuple[float, Sample]]:
+    @cached_property
+    def _on_inner_folds(self) -> "TrackCosts":
         track = self.track
         if not track.tunes_without_threshold:
-            return self._rounds
-        without_threshold = replace(track, method=track.method.model_copy(update={"threshold": None}))
-        return replace(self, track=without_threshold)._rounds
+            return self
+        return replace(self, track=replace(track, method=track.method.model_copy(update={"threshold": None})))
 
     def _fold_shape(self, share: float) -> Shape:
         rows = self.shape.rows

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from doubleloop import demo
 from doubleloop.api.common import Calling, Parameters, Services
-from doubleloop.api.documents import ReportQuery
+from doubleloop.api.manuscripts import ReportQuery
 from doubleloop.api.turns import in_turn
 from doubleloop.dashboard.rendering import MOST_ROWS, PageRoute, checked, filled_in, page
 from doubleloop.data.options import ReadOptions

@@ -1,6 +1,6 @@
 """A final model's page."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -14,17 +14,24 @@ from doubleloop.api.streaming import streamed_in_turns
 from doubleloop.dashboard.datasets import latest_datasets
 from doubleloop.dashboard.rendering import MOST_ROWS, PageRoute, page
 from doubleloop.errors import Conflict
+from doubleloop.experiment.write_up import Words
+from doubleloop.prediction.updating import why_not_updated
 from doubleloop.rendering.csv_files import csv_chunks
 from doubleloop.rendering.document import Block, Details, Grid, Text
 from doubleloop.rendering.typeset import in_plain_figures
 from doubleloop.results import TABLES, plots_of
+from doubleloop.results.plain_names import Reword, plain, reworded
 from doubleloop.results.scores.summary import for_paper
+from doubleloop.results.study.learner_words import threshold_in_words
 from doubleloop.results.study.validation import validation_blocks
+from doubleloop.results.view import Filters
 from doubleloop.services.context import Service
+from doubleloop.services.experiments import lifecycle
 from doubleloop.services.models import evaluations, final_models, one_row
 from doubleloop.services.models.evaluations import EvaluationInfo
 from doubleloop.services.models.final_models import ModelInfo
 from doubleloop.services.results.cohort import external_validation, open_evaluation
+from doubleloop.services.results.study import open_experiment
 from doubleloop.tasks.metrics.titles import metric_title
 
 router = APIRouter(route_class=PageRoute)
@@ -34,7 +41,7 @@ _COLUMNS = {
     "label": "Class",
     "feature": "Column",
     "level": "Category",
-    "coefficient": "Coefficient",
+    "against_reference": "Coefficient",
     "odds_ratio": "Odds ratio",
     "hazard_ratio": "Hazard ratio",
     "reference": "Against",
@@ -46,14 +53,32 @@ def _performance(info: ModelInfo) -> list[Block]:
     table = for_paper(info.performance, complete=True)
     rows = [[dataset, method, metric_title(metric), *rest] for dataset, method, metric, *rest in table.rows]
     caption = "Means over the splits, with no allowance for the choice of method"
-    scores = Details("Its method's test scores", [Grid(caption, table.header, rows, table.labels, "scores")])
-    if info.expected is None:
-        return [scores]
-    score = in_plain_figures(info.expected, info.expected_low, info.expected_high)
-    return [
-        Text(f"On new data, expect its {metric_title(info.expected_metric)} to be {score}.", tone="verdict"),
-        scores,
-    ]
+    update = info.updated_from
+    blocks: list[Block] = []
+    if info.expected is not None:
+        score = in_plain_figures(info.expected, info.expected_low, info.expected_high)
+        where = f"On new rows like those of {update.dataset}" if update else "On new data"
+        blocks.append(Text(f"{where}, expect its {metric_title(info.expected_metric)} to be {score}.", tone="verdict"))
+    if update:
+        scale = "logit of the risk" if info.classes else "prediction"
+        change = f"The update takes {update.slope:.4g} times the earlier {scale}, and adds {update.intercept:.4g}."
+        blocks.append(Text(f"{change} It was fitted on {update.rows:,} rows."))
+    if info.threshold is not None and info.threshold_rule:
+        how = threshold_in_words(info.threshold_rule)
+        moved = ", and has moved with the update" if update and info.threshold_rule.is_learned else ""
+        decision = f"It predicts the positive class from a {info.threshold_on} of {info.threshold:.4g} on."
+        blocks.append(Text(f"{decision} That threshold was {how}{moved}."))
+    if not update:
+        blocks.append(Details("Its method's test scores", [Grid(caption, table.header, rows, table.labels, "scores")]))
+    return blocks
+
+
+def _coefficients(info: ModelInfo, words: Words) -> Iterator[dict[str, Any]]:
+    """The first coefficients, with their columns and categories in the study's words."""
+    for each in (info.coefficients or [])[:MOST_ROWS]:
+        categories = {name: getattr(each, name) for name in ("level", "reference")}
+        named = {name: value and words.value(each.feature, value) for name, value in categories.items()}
+        yield {**dict(each), **named, "feature": words.name(each.feature)}
 
 
 @router.get("/models/{id}")
@@ -63,22 +88,30 @@ def model(id: str, service: Services, request: Request) -> Response:
     used = {name for each in info.coefficients or () for name, value in each if value is not None}
     evaluated = evaluations.listing(service, id)
     has_form = info.status == "succeeded" and not info.error and len(info.features) <= one_row.MOST_COLUMNS
+    view = open_experiment(service, info.experiment, Filters(info.dataset))
     return page(
         request,
         "model.html",
         info=info,
         columns={name: title for name, title in _COLUMNS.items() if name in used},
-        performance=_performance(info),
-        evaluations=[_shown(service, each) for each in evaluated if isinstance(each, EvaluationInfo)][:MOST_ROWS],
+        experiment=lifecycle.get(service, info.experiment),
+        coefficients=list(_coefficients(info, view.words)),
+        can_be_updated=not why_not_updated(view.entries[0].problem),
+        performance=reworded(_performance(info), plain(view)),
+        evaluations=[_shown(service, each, plain(view)) for each in evaluated if isinstance(each, EvaluationInfo)][
+            :MOST_ROWS
+        ],
         unfinished=[each for each in evaluated if not isinstance(each, EvaluationInfo)],
         datasets=latest_datasets(service),
         patient_form=one_row.form_of(service, id) if has_form else None,
     )
 
 
-def _shown(service: Service, info: EvaluationInfo) -> tuple[EvaluationInfo, list[Block], list[Any], list[Any]]:
+def _shown(
+    service: Service, info: EvaluationInfo, reword: Reword
+) -> tuple[EvaluationInfo, list[Block], list[Any], list[Any]]:
     """An evaluation with its blocks, and the further plots and tables that it has."""
-    blocks = list(validation_blocks(external_validation(service, info)))
+    blocks = reworded(list(validation_blocks(external_validation(service, info))), reword)
     try:
         view = open_evaluation(service, info.model, info.id)
     except Conflict:  # One that release 0.2.0 made has only these.

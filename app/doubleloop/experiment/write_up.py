@@ -46,7 +46,7 @@ class Words(Request):
 
     def nouns(self) -> dict[str, str]:
         """The study's word for each of the service's own that it replaces."""
-        nouns = {}
+        nouns: dict[str, str] = {}
         if self.rows:
             nouns |= {"rows": self.rows, "row": self.row or singular(self.rows)}
         if self.origins:

@@ -12,7 +12,14 @@ from scipy import stats
 
 from doubleloop.inference.meta_analysis import effect_of
 from doubleloop.inference.pooling import Pool
-from doubleloop.inference.row_estimates import RowEstimate, estimate_of_mean, resamples_origins, row_estimate, scale_of
+from doubleloop.inference.row_estimates import (
+    IntervalMethod,
+    RowEstimate,
+    estimate_of_mean,
+    resamples_origins,
+    row_estimate,
+    scale_of,
+)
 from doubleloop.inference.scales import Ends, Scale, Z, t_quantile, wilson
 from doubleloop.tasks.scoring import score_at
 
@@ -34,6 +41,10 @@ class Precision:
     variance: float = 0
     # The trials that a perfect score would rest on. No score near a bound is surer than that one.
     trials_if_perfect: float = math.inf
+    # How the rows' error was found. None is the standard error of a mean.
+    method: IntervalMethod | None = None
+    by_origin: bool = False
+    allows_for_clinics: bool = False
 
     def around(self, value: float) -> Ends:
         """The 95% interval around this value."""
@@ -68,13 +79,14 @@ def precision_of(
 
     error = of_rows.standard_error or 0
     width = scale.high - scale.low
+    basis = Precision(scale, method=of_rows.method, by_origin=by_origin, allows_for_clinics=between > 0)
     if math.isinf(width):
-        return Precision(scale, variance=(error * scale.slope(of_rows.value)) ** 2 * widening + between)
+        return replace(basis, variance=(error * scale.slope(of_rows.value)) ** 2 * widening + between)
     share = (of_rows.value - scale.low) / width
     is_proportion = pool.problem.task.metrics[metric].is_proportion
     if_perfect = of_rows.trials if is_proportion and of_rows.trials else _trials_of_classes(pool, by_origin=by_origin)
     trials = share * (1 - share) / (error / width) ** 2 / widening if error else if_perfect
-    return Precision(scale, trials, between, if_perfect)
+    return replace(basis, trials=trials, variance=between, trials_if_perfect=if_perfect)
 
 
 def _trials_of_classes(pool: Pool, *, by_origin: bool) -> float:

@@ -18,9 +18,10 @@ RATE_TITLES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv"
 
 def rates(pool: Pool, code: int, threshold: float | None) -> dict[str, RowEstimate]:
     """Each rate for the class with this code. Without a `threshold`, the predicted classes are judged as they are."""
+    risks = None if threshold is None else Risks.of(pool, code)
     if threshold is None and pool.parts:
         flagged = pool.output.predicted == code
-    elif threshold is not None and (risks := Risks.of(pool, code)):
+    elif threshold is not None and risks:
         flagged = risks.risk >= threshold
     else:
         return dict.fromkeys(_RATES, RowEstimate(None, reason=why_no_risks(pool)))

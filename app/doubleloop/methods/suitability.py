@@ -11,7 +11,7 @@ from doubleloop.learners import catalogue
 from doubleloop.learners.spec import Threshold
 from doubleloop.methods.abilities import ability_faults, resampling_notices, units_notices
 from doubleloop.methods.spec import Method
-from doubleloop.methods.thresholds import threshold_faults
+from doubleloop.methods.thresholds import threshold_faults, tunes_without_threshold
 from doubleloop.resampling.plan import OuterPlan
 from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import label_among, label_of
@@ -49,7 +49,7 @@ def check_method(
 ) -> list[Notice]:
     """Raises Invalid if the method does not suit the problem or the metrics; otherwise returns its warnings."""
     faults = [
-        *_wrapper_faults(method, problem, outer, has_inner_loop=is_member or method.needs_inner_loop),
+        *_wrapper_faults(method, metrics[0], problem, outer, has_inner_loop=is_member or method.needs_inner_loop),
         *ability_faults(method, problem),
         *_class_faults(method, problem),
         *_probability_faults(method, metrics, problem),
@@ -157,9 +157,15 @@ def _why_unsuitable_weights(value: Any, problem: Problem) -> str | None:
     return unknown("class", strangers[0], problem.classes) if strangers else None
 
 
-def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan, *, has_inner_loop: bool) -> Iterator[Fault]:
+def _wrapper_faults(
+    method: Method, metric: str, problem: Problem, outer: OuterPlan, *, has_inner_loop: bool
+) -> Iterator[Fault]:
     wrappers = {"calibration": method.calibration, "threshold": method.threshold}
     used = {name: wrapper for name, wrapper in wrappers.items() if wrapper}
+    has_threshold_folds = bool(method.threshold and method.threshold.is_learned)
+    depth = bool(method.calibration) + has_threshold_folds + has_inner_loop
+    if has_threshold_folds and has_inner_loop and tunes_without_threshold(method, METRICS[metric]):
+        depth -= 1
     for name, wrapper in used.items():
         if name not in problem.task.method_options:
             yield Fault((name,), f"{name} is for classification with one target. Leave it out.")
@@ -168,9 +174,7 @@ def _wrapper_faults(method: Method, problem: Problem, outer: OuterPlan, *, has_i
         if method.members or (isinstance(wrapper, Threshold) and not wrapper.is_learned):
             continue
         # The inner loop and each wrapper take at least one origin or row from what the next one can split.
-        needed = (wrapper.folds or 2) + len(used) - 1
-        if has_inner_loop:
-            needed += 1
+        needed = (wrapper.folds or 2) + depth - 1
         fewest = len(problem.y)
         scarce: set[int] = set()
         unit = "origins" if problem.origins else "rows"

@@ -8,6 +8,7 @@ from doubleloop.learners.spec import Calibration, Threshold
 from doubleloop.methods.members import member_positions
 from doubleloop.methods.spec import Method, ResolvedMethod
 from doubleloop.tasks import METRICS
+from doubleloop.tasks.metrics.base import Metric
 from doubleloop.tasks.problem import Problem
 from doubleloop.tasks.scoring import why_unsuitable
 
@@ -45,6 +46,11 @@ def threshold_of(method: ResolvedMethod, methods: Sequence[ResolvedMethod]) -> T
         return method.threshold
     first, *others = (methods[position].threshold for position in member_positions(method, methods))
     return first if all(other == first for other in others) else None
+
+
+def tunes_without_threshold(method: Method, metric: Metric) -> bool:
+    """Whether the method's inner fits leave out its threshold, which cannot change the metric that they are for."""
+    return bool(method.threshold and method.threshold.purpose) and metric.needs != "predictions"
 
 
 def threshold_faults(method: Method, problem: Problem, *, has_constant_scores: bool) -> Iterator[Fault]:

@@ -20,7 +20,7 @@ from doubleloop.resampling.splitters import outer_splits
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import Problem
 
-Kind = Literal["intercept", "slope"]
+Refitted = Literal["intercept", "slope"]
 
 _FOLDS = 10
 _FEWEST_ROWS = 20
@@ -58,7 +58,7 @@ class Updating:
 
     model: Any
     pool: Pool
-    kind: Kind
+    kind: Refitted
     # Whether the model's risks come from log-odds, and so are never certain.
     is_logistic: bool
     # Whether its threshold is a risk that the user chose. Any other moves with the risks, and flags the same rows.

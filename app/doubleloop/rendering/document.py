@@ -1,4 +1,4 @@
-"""What the report and the result page are made of. `assets/blocks.html` turns it into HTML."""
+"""What the manuscripts and the result page are made of. `assets/blocks.html` turns it into HTML."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from jinja2 import PackageLoader
 from doubleloop.rendering.figures import ImageFormat, Look
 
 ASSETS = PackageLoader("doubleloop.rendering.assets", "")
+# How a text begins that marks a place for the author to fill in.
+FOR_AUTHOR = "[Author: "
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Text:
     kind: ClassVar = "text"
     text: str
     subject: str | None = None
-    tone: Literal["", "quiet", "error", "verdict", "verdict won"] = ""
+    tone: Literal["", "quiet", "error", "verdict", "verdict won", "open", "equation", "reference"] = ""
 
 
 def note(text: str, subject: str | None = None) -> Text:
@@ -60,6 +62,8 @@ class Details:
     kind: ClassVar = "details"
     title: str
     blocks: Sequence["Block"]
+    # Whether they only repeat a table, and so stay out of a paper.
+    is_only_for_pages: bool = False
 
 
 Block = Text | Grid | Picture | Details
@@ -72,3 +76,12 @@ class Chapter:
     id: str
     title: str
     blocks: Sequence[Block]
+    level: int = 1
+
+
+@dataclass(frozen=True)
+class Document:
+    """A manuscript or a supplement. `web_page.py` and `word.py` turn it into files."""
+
+    title: str
+    chapters: Sequence[Chapter]

@@ -184,7 +184,7 @@ def render(
         if heading:
             figure.suptitle("\n".join(heading), fontsize=11, color="black" if complete else ALERT)
         width = look.width or width
-        height += 0.25 * len(heading) + 0.14 * _add_notes(figure, notes, width)
+        height += 0.25 * len(heading) + 0.14 * _add_notes(figure, list(map(reword, notes)), width)
         height = look.height or height
         figure.set_size_inches(width, height)
         dpi = min(look.dpi, (_MOST_PIXELS / (width * height)) ** 0.5, 60_000 / max(width, height))

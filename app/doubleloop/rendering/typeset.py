@@ -1,9 +1,12 @@
 """Numbers, intervals and lists as a sentence or a cell of a table shows them."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-INCOMPLETE = "Incomplete: the experiment has unfinished cells, or awaits predictions."
+import numpy as np
+
+INCOMPLETE = "Incomplete: the experiment has unfinished fits, or awaits predictions."
 # In a cell, for a figure that is not defined.
 MISSING = "n/a"
 
@@ -40,14 +43,47 @@ def in_plain_figures(value: float, low: float | None, high: float | None) -> str
     return f"{rounded(value, width)} (95% interval {rounded(low, width)} to {rounded(high, width)})"
 
 
-def in_two_decimals(value: float | None, low: float | None = None, high: float | None = None) -> str:
+def in_two_decimals(value: float | None, low: float | None = None, high: float | None = None, label: str = "") -> str:
     """A value for a paper, as in "0.81 (0.74 to 0.87)". It has more decimals only where two would hide its interval."""
     if value is None:
         return MISSING
     if low is None or high is None:
         return rounded(value)
     width = high - low
-    return f"{rounded(value, width)} ({rounded(low, width)} to {rounded(high, width)})"
+    decimals = 0 if abs(value) >= 100 and width >= 1 else 2
+    if 0 < width < 0.02:
+        decimals = min(1 - math.floor(math.log10(width)), 12)
+    elif 0.995 <= value < high <= 1:
+        decimals = 3
+    return f"{value:z,.{decimals}f} ({label}{low:z,.{decimals}f} to {high:z,.{decimals}f})"
+
+
+def in_a_paper(value: float, low: float | None, high: float | None) -> str:
+    """The same where a sentence first gives an interval, as in "0.81 (95% interval 0.74 to 0.87)"."""
+    return in_two_decimals(value, low, high, "95% interval ")
+
+
+def percentage(count: int, among: int) -> str:
+    """A count with its share, as in "12 (4%)". Some are never 0%, and not all are never 100%."""
+    share = f"{count / among:.0%}"
+    if 0 < count < among:
+        share = {"0%": "<1%", "100%": ">99%"}.get(share, share)
+    return f"{count:,} ({share})"
+
+
+def in_three_digits(value: float) -> str:
+    """A measured value, as a table of characteristics shows it."""
+    return f"{value:.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def in_digits(value: float, digits: int = 5) -> str:
+    """A number to calculate with: to so many significant digits, and without an exponent."""
+    return np.format_float_positional(value + 0.0, digits, unique=False, fractional=False, trim="-")
+
+
+def counted(count: int, noun: str) -> str:
+    """The count with its noun, as in "1 row" and "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def capitalised(text: str) -> str:

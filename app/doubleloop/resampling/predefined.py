@@ -94,7 +94,12 @@ class Predefined(Resampling):
 
     @override
     def describe(self, problem: Problem) -> str:
-        return "predefined splits"
+        if self.column is None:
+            return "predefined splits"
+        if self.test is None:
+            return f"holding out the rows of each value of {self.column} in turn"
+        values = listed(self.test)
+        return f"holding out the rows whose {self.column} was {values}{', each in turn' if len(self.test) > 1 else ''}"
 
     def _by_column(self, column: str, problem: Problem, table: Table, *, inner: bool) -> Draw:
         values = table.labels(table.column(column, "column")).take(problem.rows)

@@ -51,7 +51,6 @@ from doubleloop.results.scores.section import TEST_SCORES
 from doubleloop.results.scores.summary import SUMMARY
 from doubleloop.results.study.methods import METHODS
 from doubleloop.results.study.remarks import NOT_SHOWN
-from doubleloop.results.study.tripod import CHECKLIST
 from doubleloop.results.study.validation import EXTERNAL_VALIDATION
 from doubleloop.results.subgroups.plot import SUBGROUPS_PLOT
 from doubleloop.results.subgroups.section import FOR_WHOM
@@ -109,7 +108,7 @@ _PLOTS: list[Plot[Any]] = [
     FEATURES_PLOT,
     SPLITS_PLOT,
 ]
-# In the order of the report.
+# In the order of the supplement.
 SECTIONS: list[Section] = [
     THE_ANSWER,
     DATA,
@@ -127,7 +126,6 @@ SECTIONS: list[Section] = [
     *OF_ANALYSES,
     TUNING,
     NOT_SHOWN,
-    CHECKLIST,
 ]
 
 TABLES = {table.id: table for table in _TABLES}

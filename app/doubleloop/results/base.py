@@ -121,13 +121,15 @@ class Plot(Result[TheOptions]):
 
 @dataclass(frozen=True, kw_only=True)
 class Section:
-    """A section of the report, which the result page shows too. One that builds no blocks is left out."""
+    """A section of the result page, and of a manuscript's supplement. One that builds no blocks is left out."""
 
     id: str
     title: str
     build: Callable[["Draft"], Sequence[Block]]
-    # Where the result page has it. With None, only the report does.
+    # Where the result page has it. With None, only the supplement does.
     on_page: Literal["top", "body", "end"] | None = "body"
+    # False for one that speaks to the user, or that the main text has already.
+    in_supplement: bool = True
     # Whether it keeps the spec's own names for methods and metrics.
     is_verbatim: bool = False
 

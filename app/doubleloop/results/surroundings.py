@@ -47,7 +47,8 @@ class ExternalValidation:
     trained_on: str
     findings: Findings
     open_view: Callable[[], "View"]
-    # The model's id, and the names of the datasets that updated it.
+    # The ids of the evaluation and of its model, and the names of the datasets that updated that model.
+    id: str = ""
     model: str = ""
     updated_on: Sequence[str] = ()
 

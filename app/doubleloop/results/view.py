@@ -138,7 +138,7 @@ class View:
         if not self.for_paper:
             return words
         are_clinics = any(has_large_origins(entry.problem) for entry in self.source.entries)
-        usual_origins = "centres" if are_clinics else "subjects"
+        usual_origins = "sites" if are_clinics else "subjects"
         return words.model_copy(
             update={"rows": words.rows or "observations", "origins": words.origins or usual_origins}
         )

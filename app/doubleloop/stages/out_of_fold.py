@@ -46,7 +46,7 @@ class OutOfFoldStage(Stage):
             facts = self.track.splits[index]
             failure = None
             try:
-                recipe = self.track.recipe(winner_of(self.track, facts, records)[1])
+                recipe = self.track.inner_recipe(winner_of(self.track, facts, records)[1])
             except NoWinner as reason:
                 recipe = self.track.recipe({})
                 failure = Outcome(error=str(reason))

@@ -9,6 +9,7 @@ from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import Recipe, recipe_of
 from doubleloop.methods.members import member_positions
 from doubleloop.methods.spec import ResolvedMethod
+from doubleloop.methods.thresholds import tunes_without_threshold
 from doubleloop.resampling.splits import SplitFacts
 from doubleloop.spec.base import Params
 from doubleloop.stages.inner_order import InnerOrder
@@ -69,7 +70,7 @@ class Track:
     @cached_property
     def has_spare_outputs(self) -> bool:
         """Whether its inner cells are to give all that an out-of-fold cell stores, as that costs them no more."""
-        if not (self.keeps_out_of_fold and self.tuner) or self.tunes_without_threshold:
+        if not (self.keeps_out_of_fold and self.tuner):
             return False
         needs = self.task.metrics[self.metrics[0]].needs
         has_scores = any(metric.needs != "predictions" for metric in self.task.metrics.values())
@@ -78,7 +79,7 @@ class Track:
         calibration = self.method.calibration
         if calibration and calibration.probabilities_only:
             return needs == "probabilities"
-        is_exact_anyway = calibration is not None or self.method.threshold is not None
+        is_exact_anyway = calibration is not None or self.inner_recipe({}).threshold is not None
         return is_exact_anyway or not catalogue.estimators()[self.method.estimator].is_slower_if_exact
 
     def distributions(self) -> set[str]:
@@ -93,16 +94,16 @@ class Track:
     @property
     def tunes_without_threshold(self) -> bool:
         """Whether its inner fits leave out its threshold, which cannot change the score that they are for."""
-        threshold = self.method.threshold
-        return bool(threshold and threshold.purpose) and self.task.metrics[self.metrics[0]].needs != "predictions"
+        return bool(self.metrics) and tunes_without_threshold(self.method, self.task.metrics[self.metrics[0]])
 
-    def _inner_recipe(self, candidate: Params) -> Recipe:
+    def inner_recipe(self, candidate: Params) -> Recipe:
+        """The pipeline with these tuned parameters, as it is fitted on an inner fold."""
         recipe = self.recipe(candidate)
         return replace(recipe, threshold=None) if self.tunes_without_threshold else recipe
 
     def blocks(self, candidates: Sequence[Params], first: int) -> Blocks:
         """The recipes and blocks of these candidates, which are numbered from `first` on."""
-        recipes = dict(enumerate(map(self._inner_recipe, candidates), first))
+        recipes = dict(enumerate(map(self.inner_recipe, candidates), first))
         axes = catalogue.estimators()[self.method.estimator].shared_axes
         keys = {number: (recipe.step_keys, recipe.estimator.key(without=axes)) for number, recipe in recipes.items()}
         # Sorted by their steps, so that blocks with the same preprocessing follow one another.

@@ -92,6 +92,10 @@ class Tuner(Request, ABC):
             history = replace(history, rounds=[*history.rounds, proposed], merits=[*history.merits, ties])
         return list(history.rounds)
 
+    def settings_tried(self, seed: int) -> int:
+        """How many candidates it tries on one split. One that comes back in a later round counts once."""
+        return sum(self.round_sizes(seed))
+
     def parameters(self) -> list[str]:
         """The parameters that it sets, as its candidates order them."""
         return list(dict.fromkeys(key for space in self.spaces() for key in sorted(space)))

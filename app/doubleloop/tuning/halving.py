@@ -70,6 +70,10 @@ class SuccessiveHalving(RangeSearch):
         return sum(sizes[:-1])
 
     @override
+    def settings_tried(self, seed: int) -> int:
+        return self.round_sizes(seed)[0]
+
+    @override
     def describe(self, seed: int) -> str:
         sizes = self.round_sizes(seed)
         growing = "the training rows" if self.resource == ROWS else f"{self.resource} up to {self.max_resource}"

@@ -115,7 +115,9 @@ class Member(Loop):
         """The winner's inner score, and if the combination needs them its predictions for each fold."""
         if not self._keeps_out_of_fold:
             return Evidence(winner.inner_score)
-        fits = (self.fit_recipe(space, winner.recipe, train[fit], train[held], in_full=True) for fit, held in folds)
+        fits = (
+            self.fit_recipe(space, winner.inner_recipe, train[fit], train[held], in_full=True) for fit, held in folds
+        )
         return Evidence(winner.inner_score, [fitted.output for fitted in fits])
 
 

@@ -54,6 +54,8 @@ class Winner:
 
     params: Params
     recipe: Recipe
+    # The same, as it is fitted on an inner fold.
+    inner_recipe: Recipe
     inner_score: float | None
 
 
@@ -78,4 +80,4 @@ def search(track: Track, sides: tuple[Ints, Ints], folds: Splits, space: Workspa
         choice, params = winner_of(track, track.splits[0], records)
     except NoWinner as reason:
         raise NoWinner(f"{reason} {error}".strip()) from None
-    return Winner(params, track.recipe(params), choice.inner_score if choice else None)
+    return Winner(params, track.recipe(params), track.inner_recipe(params), choice.inner_score if choice else None)

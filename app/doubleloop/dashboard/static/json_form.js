@@ -1,12 +1,15 @@
 // A small form that posts its fields as JSON, to the path in its data-post-to.
 // With a path in data-validate-at too, it shows how long the job would take.
+// With an object in data-patches, it starts from that, and sends a PATCH that replaces each of its members.
 import { clearErrors, controlsOf, fieldOf, showErrors } from "./binding.js";
 import { isShown, objectOf } from "./draft_part.js";
 import { showEstimate, showWarnings } from "./estimate.js";
 import { stringify } from "./exact_json.js";
 import { recalled, remember } from "./memory.js";
+import { valueAt } from "./paths.js";
 import { curl, showRequest } from "./requests.js";
 import { act, goOn, idempotent, send } from "./service.js";
+import { write } from "./values.js";
 
 const PAUSE_MILLISECONDS = 300;
 
@@ -23,6 +26,9 @@ async function estimateOf(path, body) {
 function setUp(form) {
   const controls = controlsOf(form);
   const fields = controls.map(fieldOf);
+  const replaced = form.dataset.patches && JSON.parse(form.dataset.patches);
+  const method = replaced ? "PATCH" : "POST";
+  const cleared = Object.fromEntries(Object.keys(replaced ?? {}).map((name) => [name, null]));
   let request;
   let errors;
 
@@ -48,11 +54,12 @@ function setUp(form) {
     }
     const reading = objectOf(part, fields);
     errors = reading.errors;
-    request = { body: stringify(reading.object), headers: { ...idempotent(), Prefer: "respond-async" } };
+    const body = stringify({ ...cleared, ...reading.object });
+    request = { method, body, headers: { ...idempotent(), Prefer: "respond-async" } };
     const texts = controls.map((control) => control.value);
     remember(form.id, texts);
     clearErrors(form);
-    showRequest(form, curl(form.dataset.postTo, "--json", request.body));
+    showRequest(form, curl(form.dataset.postTo, ...(replaced ? ["-X", method] : []), "--json", body));
     if (form.dataset.validateAt) {
       show({});
       setTimeout(forecast, PAUSE_MILLISECONDS, request);
@@ -70,7 +77,9 @@ function setUp(form) {
   }
 
   const earlierTexts = recalled(form.id);
-  if (earlierTexts?.length === controls.length) {
+  if (replaced) {
+    for (const [index, { kind, path }] of fields.entries()) controls[index].value = write(kind, valueAt(replaced, path));
+  } else if (earlierTexts?.length === controls.length) {
     for (const [index, control] of controls.entries()) control.value = earlierTexts[index];
   }
   form.addEventListener("input", update);

@@ -51,6 +51,25 @@ function valuesOrRange(text) {
   return range;
 }
 
+// Reads `sex: 0 = Women; sex: 1 = Men` as an object of objects.
+function valueWords(text) {
+  const byColumn = new Map();
+  for (const [key, word] of Object.entries(byName(text, String))) {
+    const parts = key.match(/^(?<column>.+?)\s*:\s*(?<value>[^:]+)$/)?.groups;
+    if (!parts) throw new Unclear("Write column: value = name, with a semicolon before the next.");
+    byColumn.set(parts.column, { ...byColumn.get(parts.column), [parts.value]: word });
+  }
+  return Object.fromEntries(byColumn);
+}
+
+// Reads `sex; age = 50, 65` as a list of subgroups.
+function subgroups(text) {
+  return pieces(text, ";").map((piece) => {
+    const [by, cuts] = pieces(piece, "=");
+    return cuts ? { by, cuts: values(cuts) } : { by };
+  });
+}
+
 // Reads `a = 1; b = 2` as an object.
 function byName(text, readValue) {
   const pairs = new Map();
@@ -72,6 +91,9 @@ const READERS = {
   names,
   name_or_names: nameOrNames,
   settings: (text) => byName(text, jsonOrText),
+  words: (text) => byName(text, String),
+  value_words: valueWords,
+  subgroups,
   groups: (text) => byName(text, names),
   grid: (text) => (text === "default" ? text : byName(text, valuesOrRange)),
   codes: (text) => (text.includes("=") ? byName(text, values) : values(text)),
@@ -108,9 +130,17 @@ function inWords(value) {
   return pairs.join("; ");
 }
 
+const WRITERS = {
+  value_words: (byColumn) =>
+    Object.entries(byColumn)
+      .flatMap(([column, words]) => Object.entries(words).map(([value, word]) => `${column}: ${value} = ${word}`))
+      .join("; "),
+  subgroups: (list) => list.map(({ by, cuts }) => (cuts ? `${by} = ${inWords(cuts)}` : by)).join("; "),
+};
+
 // The text for a value: in words where they read back as the very same value, and otherwise as JSON.
 export function write(kind, value) {
   if (value === undefined || value === null) return "";
-  const words = inWords(value);
+  const words = (WRITERS[kind] ?? inWords)(value);
   return readsAs(kind, words, value) ? words : stringify(value);
 }

@@ -95,7 +95,7 @@ ELASTIC_NET = Learner(
         {"alpha": [0.3, 0.1, 0.03, 0.01, 0.003, 0.001], "l1_ratio": [0.2, 0.5, 1]},
         fit_with="doubleloop.portable.elastic_net:fit_elastic_net",
         fit_parameters=("alpha", "C"),
-        title="logistic regression with an elastic net penalty",
+        title="a logistic regression with an elastic net penalty",
     ),
     Variant(
         "sklearn.linear_model:ElasticNet",

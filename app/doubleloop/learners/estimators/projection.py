@@ -22,7 +22,7 @@ PLS = Learner(
         _GRID,
         fit_with="doubleloop.portable.pls:fit_pls_da",
         fit_parameters=tuple(_PLS),
-        title="PLS-DA (PLSRegression on the classes' indicators)",
+        title="a partial least squares discriminant analysis",
         takes_weights=False,
     ),
     Variant("sklearn.cross_decomposition:PLSRegression", _PLS, _GRID),

@@ -33,6 +33,9 @@ class Analysis(ABC, Generic[TheOptions]):
     # The heading of its section in the report.
     title: ClassVar[str]
     plot_title: ClassVar[str]
+    # Whether a manuscript's main text gives its verdict, and the keys of the references that it then cites.
+    in_main_text: ClassVar[bool] = False
+    references: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
         self,

@@ -7,20 +7,20 @@ from doubleloop.inference.prevalence import differing_prevalence
 from doubleloop.rendering.typeset import in_words
 from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.plain_names import method_title
-from doubleloop.results.scores.performance import has_clinics
+from doubleloop.results.scores.performance import Performance, has_clinics
 from doubleloop.results.scores.standing import dummies_of
 from doubleloop.results.study.remarks import method_warned_of
 
 # By the code of a warning, gravest first: those that may make the whole answer wrong.
 _GRAVE = {
-    "below_chance": "Some predictions rank the rows worse than chance, so check how they are coded.",
+    "below_chance": "Some predictions rank the rows worse than chance, so they may be coded wrongly.",
     "target_as_feature": "A column seems to hold the outcome itself, so these scores may be far too good.",
     "label_leak": "A column seems to give the outcome away, so these scores may be far too good.",
     "undeclared_origin": "Rows that seem to belong together were split apart, so these scores may be too good.",
     "duplicate_rows": "Some rows are repeated and were split apart, so these scores may be too good.",
     "confound_leakage": "Removing the confounds may have leaked the outcome, so these scores may be too good.",
     "class_from_one_origin": "A class comes from one origin alone, so the scores may reflect that origin.",
-    "event_coding": "Check that the event is the value you meant, as its coding was unclear.",
+    "event_coding": "The coding of the event was unclear, so events and censoring may be swapped.",
     "competing_events": "Other events seem to compete with this one, so risks may be overstated.",
     "one_class_test_sets": "Many test sets hold one class only, which can make these scores too low.",
 }
@@ -30,30 +30,30 @@ _FEW_CLINICS = 5
 
 def main_caveat(recommendation: Recommendation) -> str | None:
     """The gravest thing that a reader must know of this recommendation, if there is any."""
-    return next(_caveats(recommendation), None)
+    return next(caveats_about(recommendation, recommendation.chosen), None)
 
 
-def _caveats(recommendation: Recommendation) -> Iterator[str]:
-    codes = set(_codes(recommendation))
+def caveats_about(recommendation: Recommendation, performance: Performance) -> Iterator[str]:
+    """All that a reader must know of one of the dataset's methods, gravest first."""
+    codes = set(_codes(recommendation, performance))
     yield from (sentence for code, sentence in _GRAVE.items() if code in codes)
-    yield from _of_methods(recommendation)
+    yield from _of_methods(recommendation, performance)
     if "poor_choice" in codes:
         yield "It ranks the rows well, but its risks or predicted classes are poor."
     yield from _of_data(recommendation)
 
 
-def _codes(recommendation: Recommendation) -> Iterator[str]:
-    """The codes of the warnings on this dataset, less those on other methods than the recommended one."""
+def _codes(recommendation: Recommendation, performance: Performance) -> Iterator[str]:
+    """The codes of the warnings on this dataset, less those on other methods than this one."""
     view = recommendation.view
     for warning in view.study.run().warnings:
         is_here = len(view.source.entries) == 1 or quoted(recommendation.entry.name) in warning.message
-        if is_here and method_warned_of(view, warning) in (None, recommendation.chosen.track.spec.name):
+        if is_here and method_warned_of(view, warning) in (None, performance.track.spec.name):
             yield warning.code
 
 
-def _of_methods(recommendation: Recommendation) -> Iterator[str]:
+def _of_methods(recommendation: Recommendation, chosen: Performance) -> Iterator[str]:
     entry = recommendation.entry
-    chosen = recommendation.chosen
     dummies = dummies_of(entry)
 
     def names(methods: set[int]) -> str:
@@ -79,7 +79,7 @@ def _of_data(recommendation: Recommendation) -> Iterator[str]:
     problem = entry.problem
     if shares := differing_prevalence(problem):
         low, high = shares
-        yield f"The outcome's rate runs from {low:.0%} to {high:.0%} between sites, so its risks may be off at yours."
+        yield f"The outcome's rate runs from {low:.0%} to {high:.0%} between sites, so its risks may be off elsewhere."
     if has_clinics(entry):
         if problem.independent_count() < _FEW_CLINICS:
             yield f"With only {problem.independent_count()} sites, a new one may differ more."

@@ -54,7 +54,7 @@ def plain_answer(view: View, entry: Entry) -> PlainAnswer:
     expectation = expectation_of(recommendation, chosen, signal) if chosen else Expectation()
     if chosen:
         needed = [
-            _of_signal(entry, signal),
+            of_signal(entry, signal),
             _of_choice(recommendation, signal),
             _of_expectation(recommendation, expectation, signal),
         ]
@@ -63,7 +63,7 @@ def plain_answer(view: View, entry: Entry) -> PlainAnswer:
         if _words(parts) > MOST_WORDS:
             parts = [*needed, *further]
     else:
-        parts = [_of_signal(entry, signal), f"No method has a score in {metric_title(metric)}, so none is recommended."]
+        parts = [of_signal(entry, signal), f"No method has a score in {metric_title(metric)}, so none is recommended."]
     return {
         "headline": within_the_limit([part and in_study_nouns(view)(part) for part in parts]),
         "beats_chance": signal.beats_chance,
@@ -103,7 +103,8 @@ def as_good(names: Sequence[str]) -> str:
     return f"{in_words(names)} {'is' if len(names) == 1 else 'are'} about as good"
 
 
-def _of_signal(entry: Entry, signal: Signal) -> str:
+def of_signal(entry: Entry, signal: Signal) -> str:
+    """The sentence on whether the predictions beat chance."""
     if signal.p is None:
         return signal.reason or ""
     p = "p < 0.001" if signal.p < 0.001 else f"p = {shown_p(signal.p)}"
@@ -113,7 +114,7 @@ def _of_signal(entry: Entry, signal: Signal) -> str:
         finding = (
             "There is a signal, but only just" if signal.beats_chance else f"No signal is shown{where}, but it is close"
         )
-        return f"{finding} ({evidence}): a permutation test, under Analyses, would settle it."
+        return f"{finding} ({evidence}): a permutation test would settle it."
     if signal.beats_chance:
         return f"There is a signal: the predictions beat chance ({evidence})."
     return f"No signal is shown: no method clearly beats chance{where} ({evidence})."
@@ -129,14 +130,18 @@ def _of_choice(recommendation: Recommendation, signal: Signal) -> str:
     return f"{advice}, which scored best." if len(recommendation.candidates) > 1 else f"{advice}."
 
 
+def where_expected(performance: Performance) -> str:
+    """The words that open a sentence on what to expect."""
+    if performance.track.entry.resampling.why_no_interval:
+        return "If later rows are like these"
+    return "On average at new sites" if performance.clinics else "On new data"
+
+
 def _of_expectation(recommendation: Recommendation, expectation: Expectation, signal: Signal) -> str | None:
     chosen = recommendation.chosen
     if expectation.value is None:
         return None
-    where = "On average at new sites" if chosen.clinics else "On new data"
-    if recommendation.entry.resampling.why_no_interval:
-        where = "If later rows are like these"
-    text = f"{where}, expect its {metric_title(chosen.metric)} to be "
+    text = f"{where_expected(chosen)}, expect its {metric_title(chosen.metric)} to be "
     text += in_plain_figures(expectation.value, expectation.low, expectation.high)
     if other_side := _OTHER_SIDE.get(chosen.metric):
         value = chosen.pool.score(other_side).value

@@ -37,4 +37,4 @@ def _headline(answer: PlainAnswer, subject: str | None) -> Text:
 
 
 # Its headline is in plain words already, and a warning's remedy must be typed as it stands.
-THE_ANSWER = Section(id="answer", title="Answer", build=_answer, on_page="top", is_verbatim=True)
+THE_ANSWER = Section(id="answer", title="Answer", build=_answer, on_page="top", in_supplement=False, is_verbatim=True)

@@ -48,7 +48,7 @@ def _for_new_data(draft: Draft) -> Iterator[Block]:
     # A small p beside no winner needs its reason in view.
     overruled = [verdict for verdict, row in zip(verdicts, rows, strict=True) if _is_overruled(row)]
     yield from overruled[:1]
-    yield Details("The verdict on each pair, in words", verdicts)
+    yield Details("The verdict on each pair, in words", verdicts, is_only_for_pages=True)
     yield from draft.picture(DIFFERENCES)
 
 

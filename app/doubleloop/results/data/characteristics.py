@@ -24,7 +24,7 @@ from doubleloop.spec.roles import outcome_names, target_names
 _MOST_GROUPS = 100
 
 # A number with so few values, such as sex as 0 and 1, is counted like a category.
-_MOST_COUNTED = 5
+MOST_COUNTED = 5
 
 _NO_FIGURES = dict.fromkeys(("level", "count", "mean", "sd", "median", "q1", "q3"))
 
@@ -137,7 +137,7 @@ def _values(entry: Entry, table: Table, column: Column) -> Coded | Floats:
     if column.type != "numeric":
         return table.coded(column).take(problem.rows)
     numbers = table.numbers(column)[problem.rows]
-    is_counted = 0 < len(np.unique(numbers[np.isfinite(numbers)])) <= _MOST_COUNTED
+    is_counted = 0 < len(np.unique(numbers[np.isfinite(numbers)])) <= MOST_COUNTED
     return table.labels(column).take(problem.rows) if is_counted else numbers
 
 

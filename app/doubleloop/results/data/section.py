@@ -7,7 +7,7 @@ from operator import itemgetter
 from doubleloop.experiment.entry import Entry
 from doubleloop.inference.independence import why_dependent
 from doubleloop.rendering.document import Block, Details, Grid, Text, note
-from doubleloop.rendering.typeset import in_words
+from doubleloop.rendering.typeset import in_three_digits, in_words, percentage
 from doubleloop.results.base import Section
 from doubleloop.results.data.characteristics import CharacteristicRow, by_variable, usual_grouping
 from doubleloop.results.data.flow import FLOW, FlowRow
@@ -41,7 +41,10 @@ def _data(draft: Draft) -> list[Block]:
     blocks: list[Block] = []
     sizes = [in_a_sentence(row) for row in SAMPLE_SIZE.rows(draft.view).as_list()]
     for entry, size in zip(entries, sizes, strict=True):
-        of_entry = [*_flow(entry, [row for row in steps if row["dataset"] == entry.name]), *_characteristics(entry)]
+        of_entry = [*_flow(entry, [row for row in steps if row["dataset"] == entry.name])]
+        # A page shows the first of many columns. To a paper's reader they would be an arbitrary choice.
+        if not draft.view.for_paper or len(entry.problem.features) < _MOST_VARIABLES:
+            of_entry += _characteristics(entry)
         if size:
             of_entry.append(Text(size))
         blocks += of_entry if len(entries) <= _MOST_UNFOLDED else [Details(entry.name, of_entry)]
@@ -62,11 +65,11 @@ def _flow(entry: Entry, steps: Sequence[FlowRow]) -> Iterator[Block]:
             cells = ["" if count is None else f"{count:,}" for count in counts]
             cells += [_of_class(step, name, with_origins=are_people) for name in classes]
             rows.append([_STEPS[step["step"]], *cells])
-    yield Grid(f"The rows of {entry.name}", ["", *counted, *(f"Rows of class {name}" for name in classes)], rows)
+    yield Grid(f"The rows of {entry.name}", ["", *counted, *(f"Class {name}" for name in classes)], rows)
     yield from (note(warning.message) for warning in entry.reading_warnings if warning.code == "lines_skipped")
     used = {*role_names(entry.spec), *(column.name for column in problem.features)}
     if unused := [column.name for column in entry.table.columns if column.name not in used]:
-        yield note(f"Columns that are no features: {in_words(unused)}.")
+        yield note(f"Columns that were not used: {in_words(unused)}.")
 
 
 def _of_class(step: FlowRow, name: str, *, with_origins: bool) -> str:
@@ -95,7 +98,7 @@ def _characteristics(entry: Entry) -> Iterator[Block]:
     if problem.weights is not None:
         text += " They are not weighted."
     if not any(column.missing for column in problem.features):
-        text += " No feature has a missing value."
+        text += " No predictor has a missing value."
     total = len(problem.features) + len(outcome_names(entry.spec))
     if total > _MOST_VARIABLES:
         text += f" These are the first {_MOST_VARIABLES} of {total:,} columns. /characteristics has all."
@@ -118,7 +121,7 @@ def _lines(rows: Sequence[CharacteristicRow]) -> Iterator[list[str]]:
     if len(levels) > _MOST_LEVELS:
         yield [f"{name}: {len(levels) - _MOST_LEVELS:,} rarer values", *[""] * len(groups)]
     if rows[0]["missing"]:
-        yield [f"{name} missing", *(f"{row['missing']:,} ({row['missing'] / row['rows']:.0%})" for row in levels[0])]
+        yield ["\u2003missing", *(percentage(row["missing"], row["rows"]) for row in levels[0])]
 
 
 def _cell(row: CharacteristicRow) -> str:
@@ -126,9 +129,9 @@ def _cell(row: CharacteristicRow) -> str:
     if not known:
         return "n/a"
     if row["count"] is not None:
-        return f"{row['count']:,} ({row['count'] / known:.0%})"
+        return percentage(row["count"], known)
     values = [row["median"] or 0, row["q1"] or 0, row["q3"] or 0]
-    median, q1, q3 = (f"{value:.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}" for value in values)
+    median, q1, q3 = map(in_three_digits, values)
     return f"{median} ({q1} to {q3})"
 
 

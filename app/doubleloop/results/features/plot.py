@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from doubleloop.errors import Invalid
+from doubleloop.experiment.write_up import Words
 from doubleloop.rendering.figures import COLOURS, draw_intervals, panel_grid, wrapped
 from doubleloop.results.base import Plot
 from doubleloop.results.drawing import MOST_PANELS, Drawing, check_count
@@ -26,7 +27,7 @@ def _features(view: View, options: Options) -> Drawing:
     if not by_title:
         raise Invalid.at("kind", "No method selects columns, or has coefficients. An importance analysis suits any.")
     check_count(len(by_title), MOST_PANELS, "methods on datasets")
-    return Drawing(partial(_draw, by_title=by_title))
+    return Drawing(partial(_draw, by_title=by_title, words=view.words))
 
 
 def _leading_rows(selections: Selections) -> list[FeatureRow]:
@@ -36,12 +37,12 @@ def _leading_rows(selections: Selections) -> list[FeatureRow]:
     return [row for row in islice(feature_rows(selections), _MOST_SHOWN) if row["selected"]]
 
 
-def _draw(figure: Figure, by_title: Mapping[str, Sequence[FeatureRow]]) -> None:
+def _draw(figure: Figure, by_title: Mapping[str, Sequence[FeatureRow]], words: Words) -> None:
     height = 1.2 + 0.22 * max(map(len, by_title.values()))
     grid = panel_grid(figure, list(by_title), 4.8, height, columns=min(len(by_title), 2))
     for axes, rows in zip(grid, by_title.values(), strict=True):
         has_several_classes = len({row["label"] for row in rows}) > 1
-        names = [wrapped(_term_name(row, with_class=has_several_classes), 30, 1) for row in rows]
+        names = [wrapped(_term_name(words, row, with_class=has_several_classes), 30, 1) for row in rows]
         if rows[0]["scale"] is None:
             axes.barh(range(len(rows)), [100 * row["selected"] for row in rows], color=COLOURS[0])
             axes.set(xlabel="splits that used it (%)", xlim=(0, 100))
@@ -65,8 +66,10 @@ def _direction(rows: Sequence[FeatureRow]) -> list[str]:
     return [f"\u2192 towards {wrapped(label, 30, 1)}" if label else "\u2192 towards a higher prediction, or risk"]
 
 
-def _term_name(row: FeatureRow, *, with_class: bool) -> str:
-    name = row["feature"] if row["level"] is None else f"{row['feature']} = {row['level']}"
+def _term_name(words: Words, row: FeatureRow, *, with_class: bool) -> str:
+    name = words.name(row["feature"])
+    if row["level"] is not None:
+        name += f" = {words.value(row['feature'], row['level'])}"
     return f"{name}, for {row['label']}" if with_class else name
 
 

@@ -46,7 +46,7 @@ class ThresholdOptions(ClassOptions):
         ge=0,
         le=1,
         title="Threshold",
-        description="A risk of this or more counts as positive. Default: the own threshold of each method that has one.",
+        description="A risk of this or more counts as positive. Default: each method's own threshold, if any.",
     )
 
 

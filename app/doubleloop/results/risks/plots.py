@@ -20,6 +20,7 @@ from doubleloop.results.view import View
 
 # The height of one method's histogram, in units of the observed share.
 _STRIP = 0.075
+_PAGE_WIDTH = 7.2
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,9 @@ def _brier_note(risks: Risks, pool: Pool) -> str:
     return f"{name} {by_split.mean():.3f}"
 
 
-def draw_calibration(figure: Figure, panels: Sequence[RiskPanel]) -> None:
+def draw_calibration(figure: Figure, panels: Sequence[RiskPanel], columns: int = 0) -> None:
     """Draw each method's smooth calibration curve, above a histogram of its risks."""
-    for axes, panel in _panels(figure, panels, 0.35):
+    for axes, panel in _panels(figure, panels, 0.35, columns):
         drawn = _with_risks(axes, panel)
         for strip, (name, risks, colour, dashes) in enumerate(drawn, 1):
             (shown,) = axes.plot(*binned_curve(risks), "o", markersize=3, color=colour)
@@ -78,16 +79,16 @@ def draw_calibration(figure: Figure, panels: Sequence[RiskPanel]) -> None:
             axes.stairs(floor + 0.9 * _STRIP * counts / counts.max(), edges, baseline=floor, fill=True, color=colour)
         axes.plot([0, 1], [0, 1], color="#AAAAAA", linewidth=0.8, zorder=0)
         axes.set(ylim=(-0.05 - len(drawn) * _STRIP, 1.02), yticks=np.linspace(0, 1, 6))
-        _finish(axes, "predicted probability", "observed share")
+        _finish(axes, "predicted probability", "observed share", has_legend=not columns)
     caption = (
         "Lines: local regression on all test predictions.\nDots: groups of like risk. Bars: the spread of the risks."
     )
     figure.supxlabel(caption, fontsize=8)
 
 
-def draw_decision_curves(figure: Figure, panels: Sequence[RiskPanel]) -> None:
+def draw_decision_curves(figure: Figure, panels: Sequence[RiskPanel], columns: int = 0) -> None:
     """Draw each method's net benefit by threshold, beside that of treating all and of treating none."""
-    for axes, panel in _panels(figure, panels, 0.2):
+    for axes, panel in _panels(figure, panels, 0.2, columns):
         of_all = None
         top = 0.01
         for name, risks, colour, dashes in _with_risks(axes, panel):
@@ -98,13 +99,20 @@ def draw_decision_curves(figure: Figure, panels: Sequence[RiskPanel]) -> None:
             axes.plot(THRESHOLDS, of_all, color="#999999", linewidth=1, label="treat all", zorder=1)
         axes.axhline(0, color="black", linewidth=0.8, label="treat none", zorder=1)
         axes.set_ylim(-0.2 * top, 1.05 * top)
-        _finish(axes, "threshold probability", "net benefit")
+        _finish(axes, "threshold probability", "net benefit", has_legend=not columns)
+    if columns:
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, fontsize=8, frameon=False)
     figure.supxlabel("A model helps at the thresholds where it is above both thin lines.", fontsize=8)
 
 
-def _panels(figure: Figure, panels: Sequence[RiskPanel], height_a_method: float) -> list[tuple[Axes, RiskPanel]]:
-    height = 3.4 + height_a_method * max(len(panel.methods) for panel in panels)
-    return list(zip(panel_grid(figure, [panel.title for panel in panels], 3.3, height), panels, strict=True))
+def _panels(
+    figure: Figure, panels: Sequence[RiskPanel], height_a_method: float, columns: int
+) -> list[tuple[Axes, RiskPanel]]:
+    """The panels with their axes. A manuscript's, which have one model each, share a page in so many `columns`."""
+    width = min(_PAGE_WIDTH / columns, 3.3) if columns else 3.3
+    height = width + 0.1 + height_a_method * max(len(panel.methods) for panel in panels)
+    grid = panel_grid(figure, [panel.title for panel in panels], width, height, columns=columns)
+    return list(zip(grid, panels, strict=True))
 
 
 def _with_risks(axes: Axes, panel: RiskPanel) -> list[tuple[str, Risks, str, str]]:
@@ -118,9 +126,10 @@ def _with_risks(axes: Axes, panel: RiskPanel) -> list[tuple[str, Risks, str, str
     return drawn
 
 
-def _finish(axes: Axes, x_label: str, y_label: str) -> None:
+def _finish(axes: Axes, x_label: str, y_label: str, *, has_legend: bool) -> None:
     axes.set(xlim=(-0.02, 1.02), xlabel=x_label, ylabel=y_label)
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), fontsize=8, frameon=False)
+    if has_legend:
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), fontsize=8, frameon=False)
 
 
 CALIBRATION_PLOT = Plot(

@@ -9,7 +9,7 @@ from doubleloop.experiment.entry import Entry
 from doubleloop.inference.independence import has_large_origins
 from doubleloop.inference.overlap import mutual_training
 from doubleloop.inference.pooling import Pool
-from doubleloop.inference.precision import precision_of
+from doubleloop.inference.precision import Precision, precision_of
 from doubleloop.inference.scales import NO_ENDS, Ends
 from doubleloop.learners.catalogue import is_baseline
 from doubleloop.results.grouping import pools_by_group
@@ -73,13 +73,17 @@ class Performance:
             return []
         return [pool for _, pool in pools_by_group(self.pool, origins)]
 
-    def interval(self, value: float | None) -> Ends:
-        """The 95% interval for new data, around its value or a corrected one."""
+    @cached_property
+    def precision(self) -> Precision | None:
+        """How sure its value is as a forecast, or None if it has no interval."""
         entry = self.track.entry
         is_fixed = is_baseline(self.track.spec) and len(set(self.by_split.values())) == 1
-        if value is None or is_fixed or entry.resampling.why_no_interval:
-            return NO_ENDS
+        if self.value is None or is_fixed or entry.resampling.why_no_interval:
+            return None
         overlap = overlap_of(self.view, entry)
         origins_once = self.view.filters.origins_once
-        precision = precision_of(self.pool, self.metric, overlap, self.clinics, origins_once=origins_once)
-        return precision.around(value) if precision else NO_ENDS
+        return precision_of(self.pool, self.metric, overlap, self.clinics, origins_once=origins_once)
+
+    def interval(self, value: float | None) -> Ends:
+        """The 95% interval for new data, around its value or a corrected one."""
+        return self.precision.around(value) if value is not None and self.precision else NO_ENDS

@@ -1,12 +1,13 @@
 """The report's section on what was done: the methods paragraphs, and a picture of the splits."""
 
-from doubleloop.inference.independence import has_large_origins
+from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.rendering.document import Block, Text
 from doubleloop.resampling.spec import load
 from doubleloop.results.base import Section
 from doubleloop.results.data.splits_plot import SPLITS_PLOT
 from doubleloop.results.draft import Draft
-from doubleloop.results.study import methods_text
+from doubleloop.results.study import methods_text, statistics_text
+from doubleloop.results.study.learner_words import with_parameter_titles
 from doubleloop.results.view import View
 
 # The code of the warning that each replacement of an external method's predictions leaves.
@@ -30,28 +31,31 @@ def _of_splits(view: View) -> str:
 
 
 def _of_fitting(view: View) -> str:
+    return "".join(_of_method(view, method, method.name) for method in view.methods) + _of_all_fits(view)
+
+
+def _of_method(view: View, method: ResolvedMethod, subject: str) -> str:
+    described = (methods_text.describe_method(method, entry.problem, entry.seed, subject) for entry in view.entries)
+    return "".join(dict.fromkeys(described))
+
+
+def _of_all_fits(view: View) -> str:
     run = view.study.run()
     methods = view.methods
-    described = (
-        methods_text.describe_method(each, entry.problem, entry.seed) for each in methods for entry in view.entries
-    )
-    text = "".join(dict.fromkeys(described))
-    text += methods_text.describe_encoding(methods, [entry.problem for entry in view.entries])
+    text = methods_text.describe_encoding(methods, [entry.problem for entry in view.entries])
     text += methods_text.describe_fitting(methods, run.failed_cells)
     return text + " ".join(warning.message for warning in run.warnings if warning.code == REPLACED)
 
 
 def _of_statistics(view: View) -> str:
-    statistics = methods_text.describe_statistics(
-        {entry.name: entry.resampling for entry in view.entries},
-        has_clinics=any(has_large_origins(entry.problem) for entry in view.entries),
-        has_risks=any(entry.problem.is_binary for entry in view.entries),
-    )
-    return statistics + methods_text.describe_software(view.entries[0].seed, view.study.run().versions)
+    return " ".join(filter(None, statistics_text.of_experiment(view)))
 
 
 def _methods(draft: Draft) -> list[Block]:
-    return [*map(Text, methods_paragraphs(draft.view)), *draft.picture(SPLITS_PLOT)]
+    view = draft.view
+    of_methods = [Text(with_parameter_titles(each, _of_method(view, each, "It")), each.name) for each in view.methods]
+    of_all = [Text(_of_all_fits(view)), Text(_of_statistics(view))]
+    return [Text(_of_splits(view)), *of_methods, *of_all, *draft.picture(SPLITS_PLOT)]
 
 
 METHODS = Section(id="methods", title="Methods", build=_methods, on_page=None)

@@ -1,17 +1,20 @@
 """A paragraph for a paper's methods section, written from what ran."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import filterfalse
 
 from doubleloop.data.table import Table
+from doubleloop.errors import quoted
 from doubleloop.learners import catalogue
-from doubleloop.learners.recipes import changed_params, passes_raw_columns, variant_for
+from doubleloop.learners.recipes import changed_params, passes_raw_columns
 from doubleloop.learners.spec import Imputation
 from doubleloop.methods.spec import Method
 from doubleloop.rendering.typeset import in_words
 from doubleloop.resampling.base import Resampling
 from doubleloop.resampling.splits import SplitFacts
+from doubleloop.results.study.learner_words import kind_of, steps_of, threshold_in_words
+from doubleloop.spec.base import Params
 from doubleloop.spec.roles import Roles
 from doubleloop.tasks import aggregation
 from doubleloop.tasks.problem import Problem
@@ -22,7 +25,7 @@ _IMPUTED = {
     "mean": "replaced by the training mean",
     "knn": "replaced by the mean of the 5 nearest training rows",
     "iterative": "imputed once, by chained regressions on the training rows",
-    "none": "left to the estimator",
+    "none": "left to the method itself",
 }
 
 
@@ -37,7 +40,7 @@ def describe_dataset(
     metric: str,
 ) -> str:
     """The sentences on one dataset and its splits. `inner` is None where no method was tuned."""
-    text = f"{name} has {len(problem.y):,} rows, {len(problem.features):,} features and "
+    text = f"The dataset {quoted(name)} has {len(problem.y):,} rows, {len(problem.features):,} predictors and "
     text += problem.task.describe(problem.classes)
     text += f" (positive: {problem.positive_label})" if problem.positive_label else ""
     text += f"; performance was measured by {outer.describe(problem)}"
@@ -68,7 +71,7 @@ def describe_encoding(methods: Sequence[Method], problems: Sequence[Problem]) ->
     methods = [method for method in methods if not method.members]
     text = ""
     if any(column.missing for problem in problems for column in problem.numeric):
-        text += _by_method(methods, _of_gaps)
+        text += _by_method(methods, of_gaps)
     if any(problem.categorical for problem in problems):
         text += _by_method(methods, _of_categories)
     return text
@@ -85,7 +88,8 @@ def _by_method(methods: Sequence[Method], describe: Callable[[Method], str]) -> 
     )
 
 
-def _of_gaps(method: Method) -> str:
+def of_gaps(method: Method) -> str:
+    """A sentence, without its full stop, on what the method does with missing numbers."""
     impute = method.impute or Imputation()
     marked = "marked by indicators and " if impute.indicator else ""
     return f"Missing numbers were {marked}{_IMPUTED[impute.strategy]}"
@@ -96,22 +100,22 @@ def _of_categories(method: Method) -> str:
     return f"Categories were {'handled natively' if is_native else 'one-hot encoded'}"
 
 
-def describe_method(method: Method, problem: Problem, seed: int) -> str:
-    """The methods paragraph's description of one method: its estimator, preprocessing and tuning."""
+def describe_method(method: Method, problem: Problem, seed: int, subject: str) -> str:
+    """The sentences on one method's estimator, preprocessing and tuning, which begin with `subject`."""
     component = catalogue.estimators().get(method.estimator)
     changed = changed_params(component, method.params, [problem.task], seed)
     if catalogue.is_external(method):
-        name = f"{method.name} ({as_settings(changed)})" if changed else method.name
+        name = f"{subject} ({as_settings(changed)})" if changed else subject
         return (
             f"{name} was external: it was trained elsewhere, and "
             "its predictions for the test rows of the same splits were scored here. How it was trained and tuned "
             "could not be checked. "
         )
     if method.members:
-        return _describe_combination(method, problem)
-    variant = component and variant_for(component, problem.task)
-    kind = (variant.title or variant.path.partition(":")[2]) if variant else method.estimator
-    text = f"{method.name} was {kind} with {as_settings(changed) or 'default settings'}"
+        return _describe_combination(method, problem, subject)
+    text = f"{subject} was {kind_of(method, problem.task)}"
+    if changed:
+        text += f", with {as_settings(changed)}"
     if problem.labels and component and not component.native_multilabel:
         text += ", one for each label"
     text += f", on only {in_words(method.features)}" if method.features else ""
@@ -120,7 +124,8 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
             f", with {in_words(method.confounds)} regressed out of the features by least squares on the training rows"
         )
     if method.preprocess:
-        text += f", after {' and '.join(f'{item.step} ({as_settings(item.params)})' for item in method.preprocess)}"
+        text += f", after the predictors were {' and then '.join(steps_of(method))}"
+        text += "".join(f" ({as_settings(item)})" for item in _changed_in_steps(method, problem, seed) if item)
     if tuner := method.tuner():
         text += f", tuned {tuner.describe(seed)}"
     if method.select != "best":
@@ -129,7 +134,7 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
         text += f", with {method.calibration.method} calibration"
         if method.calibration.probabilities_only:
             text += " of its probabilities only (classes and ranking were those of the uncalibrated model)"
-    text += f", with a decision threshold tuned for {method.threshold.metric}" if method.threshold else ""
+    text += f", with a decision threshold {threshold_in_words(method.threshold)}" if method.threshold else ""
     if problem.aggregate and (method.calibration or method.threshold):
         text += " (fitted to single rows)"
     if method.scale_target and "scale_target" in problem.task.method_options:
@@ -137,71 +142,31 @@ def describe_method(method: Method, problem: Problem, seed: int) -> str:
     return f"{text}. "
 
 
-def _describe_combination(method: Method, problem: Problem) -> str:
+def _changed_in_steps(method: Method, problem: Problem, seed: int) -> list[Params]:
+    steps = catalogue.steps()
+    return [changed_params(steps.get(item.step), item.params, [problem.task], seed) for item in method.preprocess or ()]
+
+
+def _describe_combination(method: Method, problem: Problem, subject: str) -> str:
     members = in_words(method.members or ())
     if not catalogue.is_ensemble(method):
         return (
-            f"{method.name} took, within each training set, whichever of {members} had the best inner score, so that "
+            f"{subject} took, within each training set, whichever of {members} had the best inner score, so that "
             "the choice of method was itself validated. "
         )
     return (
-        f"{method.name} was a super learner (van der Laan, Polley and Hubbard, 2007): a weighted mean of the "
+        f"{subject} was a super learner (van der Laan, Polley and Hubbard, 2007): a weighted mean of the "
         f"{'probabilities' if problem.classes else 'predictions'} of {members}, with non-negative weights that summed "
         "to 1, fitted by least squares to their out-of-fold predictions within each training set. "
-    )
+    ) + (f"Its threshold was {threshold_in_words(method.threshold)}. " if method.threshold else "")
 
 
 def describe_fitting(methods: Sequence[Method], failed: int) -> str:
     """What holds for the fits of all the methods."""
     here = " done here" if any(map(catalogue.is_external, methods)) else ""
-    text = f"All preprocessing{here} was fitted on training rows only, and every method had the same splits. "
-    if any(method.calibration or method.threshold for method in methods):
+    text = f"Settings that are not named had their defaults. All preprocessing{here} was fitted on training rows only, and every method had the same splits. "
+    if any(each.calibration or (each.threshold and each.threshold.is_learned) for each in methods):
         text += "Calibrations and thresholds were fitted on stratified random folds of each fit's training rows. "
     if failed:
-        text += f"{failed} cells failed, and are left out. "
+        text += f"{failed} fits failed, and are left out. "
     return text
-
-
-def describe_statistics(outers: Mapping[str, Resampling], *, has_clinics: bool, has_risks: bool) -> str:
-    """The sentences on the intervals and tests. `outers` holds each dataset's outer loop."""
-    withheld = dict.fromkeys(outer.why_no_interval for outer in outers.values() if outer.why_no_interval)
-    text = "".join(f"{why} " for why in withheld)
-    if tested := [name for name, outer in outers.items() if not outer.why_no_interval]:
-        text += f"For {', '.join(tested)}, intervals" if withheld else "Intervals"
-        text += (
-            " of scores come from the test rows (DeLong's method for AUC, Wilson's for proportions, and otherwise the "
-            "rows' standard error or a seeded bootstrap), widened for the overlap of the training sets and for "
-            "differences between clinics. "
-            "Chance was tested by a stratified rank test of the best method's test predictions, which allowed for the "
-            "number of methods and for that overlap. Paired t-tests use the variance correction of Nadeau and Bengio "
-            "(2003), and p-values are adjusted by Holm's method within each dataset and metric. "
-        )
-    text += (
-        "The simplest method within 0.01 of the best (or within one standard error, up to 0.02) was recommended. Its "
-        "expected score was corrected by repeating that choice within each training set or, where the methods had no "
-        "inner scores, on bootstrap samples of the test predictions. "
-    )
-    if len(outers) > 1:
-        text += (
-            "Across datasets, ranks were compared by Friedman's test, and then each pair by Wilcoxon's signed-rank "
-            "test with Holm's adjustment. "
-        )
-    if tested and has_clinics:
-        text += (
-            "The origins' scores were pooled by random-effects meta-analysis (REML, with the Hartung-Knapp interval, "
-            "and a prediction interval on k - 2 degrees of freedom). Fitted models were also compared by their mean "
-            "paired difference within the origins. "
-        )
-    if has_risks:
-        text += (
-            "Where a method gave probabilities, their calibration slope and intercept were estimated by logistic "
-            "regression on their logits, the intercept with the slope held at 1, and their use was judged by net "
-            "benefit. "
-        )
-    return text
-
-
-def describe_software(seed: int, versions: Mapping[str, str] | None) -> str:
-    """The closing sentence: the seed, and the versions of the libraries."""
-    libraries = ", ".join(f"{name} {version}" for name, version in (versions or {}).items() if name != "training_code")
-    return f"The seed was {seed}" + (f", and the software was {libraries}." if libraries else ".")

@@ -40,4 +40,4 @@ def _not_shown(draft: Draft) -> list[Block]:
     return list(dict.fromkeys(draft.omissions))
 
 
-NOT_SHOWN = Section(id="not-shown", title="Not shown", build=_not_shown, on_page="end")
+NOT_SHOWN = Section(id="not-shown", title="Not shown", build=_not_shown, on_page="end", in_supplement=False)

@@ -1,16 +1,19 @@
 """The report's section on external validation: each final model's results on each other dataset."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from doubleloop.inference.rates import RATE_TITLES
 from doubleloop.rendering.document import Block, Grid, Text, note
-from doubleloop.rendering.typeset import with_interval, with_intervals
+from doubleloop.rendering.typeset import in_words, with_interval, with_intervals
 from doubleloop.results.base import Plot, Section
 from doubleloop.results.draft import Draft
 from doubleloop.results.predictions.curves import ROC
 from doubleloop.results.predictions.kaplan_meier import KAPLAN_MEIER
 from doubleloop.results.risks.calibration import FIGURES
 from doubleloop.results.risks.plots import CALIBRATION_PLOT, DECISION_CURVE_PLOT
+from doubleloop.results.subgroups.section import subgroup_blocks
 from doubleloop.results.surroundings import SPOILT_VALIDATION, ExternalValidation
 
 _MOST_CLASSES_DRAWN = 8
@@ -19,13 +22,16 @@ _GRAVE = (*SPOILT_VALIDATION, "below_chance")
 
 
 def _external_validation(draft: Draft) -> list[Block]:
-    return [block for validation in draft.view.study.validations() for block in validation_blocks(validation)]
+    view = draft.view
+    names = [entry.name for entry in view.entries]
+    validations = [each for each in view.study.validations() if each.trained_on in names]
+    return [block for each in validations for block in validation_blocks(each, for_paper=view.for_paper)]
 
 
-def validation_blocks(validation: ExternalValidation) -> Iterator[Block]:
+def validation_blocks(validation: ExternalValidation, *, for_paper: bool = False) -> Iterator[Block]:
     """What was evaluated, with its warnings, scores and plots."""
     findings = validation.findings
-    subject = f"{validation.method} on {findings.dataset}"
+    subject = f"{validation.method}{', updated,' if validation.updated_on else ''} on {findings.dataset}"
     yield Text(_what_was_done(validation), subject)
     for warning in findings.warnings:
         yield Text(warning.message, tone="error" if warning.code in _GRAVE else "")
@@ -35,10 +41,17 @@ def validation_blocks(validation: ExternalValidation) -> Iterator[Block]:
         for name, value in zip(FIGURES.values(), with_intervals(calibration.model_dump(), FIGURES), strict=True):
             rows.append([f"Calibration: {name.lower()}", value])
         reasons.append(calibration.reason)
+    for rate in findings.rates:
+        rows.append(
+            [f"{RATE_TITLES[rate.metric]} at its threshold", with_interval(rate.value, rate.ci_low, rate.ci_high)]
+        )
+        reasons.append(rate.reason)
     yield Grid(subject, ["Measure", "Value (95% interval)"], rows)
     yield from map(note, dict.fromkeys(filter(None, reasons)))
+    of_cohort = Draft(replace(validation.open_view(), for_paper=for_paper))
+    if not for_paper:  # A manuscript has them where it cites them.
+        yield from subgroup_blocks(of_cohort, subject)
     if len(findings.classes) <= _MOST_CLASSES_DRAWN:
-        of_cohort = Draft(validation.open_view())
         plots: list[Plot[Any]] = [ROC, CALIBRATION_PLOT, DECISION_CURVE_PLOT, KAPLAN_MEIER]
         for plot in plots:
             yield from of_cohort.picture(plot, f"{plot.title}, {subject}")
@@ -46,7 +59,13 @@ def validation_blocks(validation: ExternalValidation) -> Iterator[Block]:
 
 def _what_was_done(validation: ExternalValidation) -> str:
     findings = validation.findings
-    text = f"It was fitted on all rows of {validation.trained_on}, and applied unchanged to {findings.rows:,} rows"
+    updated = f", updated on {in_words(validation.updated_on)}" if validation.updated_on else ""
+    how = (
+        f"its update was tested by {findings.folds}-fold cross-validation on"
+        if findings.folds
+        else "applied unchanged to"
+    )
+    text = f"It was fitted on all rows of {validation.trained_on}{updated}, and {how} {findings.rows:,} rows"
     if (findings.origins or 0) > 1:
         text += f" of {findings.origins:,} origins"
     if findings.row_weight:

@@ -28,7 +28,8 @@ class Subgroups(Grouping):
 def divided(table: Table, problem: Problem, wanted: Subgrouping) -> Subgroups:
     """The subgroups of the problem's rows. The table has the column. Raises Invalid."""
     groups = _at_cuts(table, problem, wanted.by, wanted.cuts) if wanted.cuts else _by_value(table, problem, wanted.by)
-    if problem.aggregate and (mixed := mixed_origins(problem, groups.codes)):
+    mixed = mixed_origins(problem, groups.codes) if problem.aggregate else []
+    if mixed:
         cause = f"Each origin has one prediction, and {quoted(wanted.by)} differs within {listed(mixed, 3)}."
         raise Invalid.at("by", f"{cause} Divide by a column that is the same in all the rows of an origin.")
     if wanted.reference is None:

@@ -26,6 +26,12 @@ def title_of(metric: str) -> str:
     return {**RATE_TITLES, "observed_expected": "Observed / expected"}.get(metric) or capitalised(metric_title(metric))
 
 
+def title_in_a_sentence(metric: str) -> str:
+    """The same within a sentence."""
+    titles = {"observed_expected": "ratio of observed to expected cases", "ppv": "PPV", "npv": "NPV"}
+    return titles.get(metric) or metric_title(metric)
+
+
 def figures_of(
     view: View, track: TrackView, group: Pool, code: int | None, threshold: float | None
 ) -> dict[str, RowEstimate]:
@@ -59,8 +65,8 @@ def why_small(group: Pool) -> str | None:
         rows = replace(rows, origins=None)
     if rows.independent_count() < SMALL:
         return f"This group is small: {rows.independent_count()} {unit}."
-    if rows.is_binary and (rarer := int(rows.independent_class_counts().min())) < SMALL:
-        return f"This group is small: {rarer} {unit} have its rarer outcome."
+    if rows.is_binary and rows.independent_class_counts().min() < SMALL:
+        return f"This group is small: {rows.independent_class_counts().min()} {unit} have its rarer outcome."
     if rows.event_count is not None and rows.event_count < SMALL:
         return f"This group is small: {rows.event_count} events."
     return None

@@ -25,11 +25,14 @@ def main_figures(rows: Sequence[SubgroupRow]) -> list[str]:
     return list(dict.fromkeys([*metrics[:1], *(metric for metric in _FURTHER if metric in metrics)]))
 
 
+def group_name(view: View, column: str, group: str | None) -> str:
+    """A group in the study's words."""
+    return "not known" if group is None else view.words.value(column, group)
+
+
 def group_label(view: View, row: SubgroupRow) -> str:
-    """A row's group in the study's words, as in "Sex: Women"."""
-    words = view.words
-    group = "not known" if row["group"] is None else words.value(row["column"], row["group"])
-    return f"{words.name(row['column'])}: {group}"
+    """A row's column and group in the study's words, as in "Sex: Women"."""
+    return f"{view.words.name(row['column'])}: {group_name(view, row['column'], row['group'])}"
 
 
 def _subgroups(view: View, options: SubgroupOptions) -> Drawing:
@@ -38,7 +41,8 @@ def _subgroups(view: View, options: SubgroupOptions) -> Drawing:
 
     def line_of(row: SubgroupRow) -> str:
         dataset = f"{row['dataset']}, " if len(view.entries) > 1 else ""
-        return f"{wrapped(dataset + group_label(view, row), 40, 1)} (n = {row['rows']:,}{', small' if row['small'] else ''})"
+        size = f"n = {row['rows']:,}, small" if row["small"] else f"n = {row['rows']:,}"
+        return f"{wrapped(dataset + group_label(view, row), 40, 1)} ({size})"
 
     lines = list(dict.fromkeys(map(line_of, rows)))
     methods = list(dict.fromkeys(row["method"] for row in rows))
@@ -81,8 +85,8 @@ def _draw_figure(axes: Axes, row: SubgroupRow, place: float, method: int) -> Non
     if row["ci_low"] is not None and row["ci_high"] is not None:
         axes.hlines(place, row["ci_low"], row["ci_high"], color=colour, linewidth=1.2)
     if row["value"] is not None:
-        filling = "white" if row["group"] == row["reference"] else colour
-        axes.plot(row["value"], place, _marker(method), color=colour, markerfacecolor=filling, markersize=4.5)
+        face_colour = "white" if row["group"] == row["reference"] else colour
+        axes.plot(row["value"], place, _marker(method), color=colour, markerfacecolor=face_colour, markersize=4.5)
 
 
 SUBGROUPS_PLOT = Plot(

@@ -10,6 +10,7 @@ from doubleloop.rendering.typeset import in_two_decimals
 from doubleloop.results.answer.recommendation import recommended_track
 from doubleloop.results.base import Section
 from doubleloop.results.draft import Draft
+from doubleloop.results.scores.performance import has_clinics
 from doubleloop.results.subgroups.figures import SMALL, title_of
 from doubleloop.results.subgroups.plot import SUBGROUPS_PLOT, group_label, main_figures
 from doubleloop.results.subgroups.table import SUBGROUPS, SubgroupRow
@@ -40,9 +41,11 @@ def subgroups_grid(view: View, caption: str, rows: Sequence[SubgroupRow]) -> Gri
         if first["group"] != first["reference"]:
             reference = view.words.value(first["column"], first["reference"] or "")
             gaps = [in_two_decimals(row["gap"], row["gap_low"], row["gap_high"]) for row in shown]
-            lines.append([f"\u2003minus {reference}", "", *gaps])
+            lines.append([f"\u2003minus \u201c{reference}\u201d", "", *gaps])
     counted = "n" if rows[0]["cases"] is None else "n (events)"
     notes = ["Brackets hold 95% intervals. All predictions for a group are taken together."]
+    if not view.source.is_cohort and any(has_clinics(entry) for entry in view.entries):
+        notes.append("They mix the origins, so a gap may also reflect where a group's rows came from.")
     if any(row["small"] for row in rows):
         notes.append(_SMALL)
     return Grid(caption, ["Group", counted, *map(title_of, metrics)], lines, notes=notes)
@@ -66,4 +69,4 @@ def _subgroups(draft: Draft) -> list[Block]:
     return [*blocks, note("These are of the recommended method.")] if blocks else []
 
 
-FOR_WHOM = Section(id="subgroups", title="Subgroups", build=_subgroups)
+FOR_WHOM = Section(id="subgroups", title="Subgroups", build=_subgroups, in_supplement=False)

@@ -163,7 +163,7 @@ def _rows(
 SUBGROUPS = ResultTable(
     id="subgroups",
     title="Subgroups",
-    description="Discrimination, calibration and the rates at a threshold in each subgroup, with the gaps between them.",
+    description="Discrimination, calibration and the rates at a threshold in each subgroup, with their gaps.",
     row_types=(SubgroupRow,),
     options=SubgroupOptions,
     heeds=("method", "split", "metric"),

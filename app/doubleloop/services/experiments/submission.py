@@ -48,7 +48,7 @@ def validate(service: Service, given: ExperimentSpec) -> Validation:
         if track.method.confounds:
             # One rival is the method again without them, with a search of its own.
             fits += fits - before + len(track.splits) * (len(RIVALS) - 1)
-        fits += OutOfFoldStage(track).cells * _fits_of_a_cell(track.method, probabilities=True)
+        fits += OutOfFoldStage(track).cells * _fits_of_a_cell(searched, probabilities=True)
     return Validation(spec=resolved.spec, cells=resolved.cells, fits=fits, **dict(_estimate(service, resolved)))
 
 

@@ -30,7 +30,7 @@ class ModelThreshold(BaseModel):
 def params_of(session: Session, entry: Entry, method: int, cell: FinalFit | None) -> dict[str, Any] | None:
     """The tuned parameters of a final model's fit; or what a combination chose."""
     if cell is None or cell.candidate is None:
-        return cell and cell.params
+        return cell.params if cell else None
     proposals = entry.tracks[method].fixed_proposals or Proposals(stored_rounds(session, entry, method, 0))
     return proposals.candidates[cell.candidate]
 

@@ -16,7 +16,7 @@ from doubleloop.prediction import features, fitted
 from doubleloop.prediction.findings import Evaluated, judged, predicted
 from doubleloop.prediction.lineage import Update
 from doubleloop.prediction.training import rows_as_frame
-from doubleloop.prediction.updating import Kind, Line, Updating, why_not_updated
+from doubleloop.prediction.updating import Line, Refitted, Updating, why_not_updated
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup as datasets
 from doubleloop.services.experiments import definition
@@ -45,7 +45,7 @@ class UpdateRequest(Request):
     """The dataset to update a final model on, and what to refit."""
 
     dataset: Name = Field(description="The id or the name of an uploaded dataset.")
-    kind: Kind = Field("intercept", description="`slope` refits the intercept too.")
+    kind: Refitted = Field("intercept", description="`slope` refits the intercept too.")
 
 
 def create(service: Service, id: str, request: UpdateRequest, owner: str | None, idempotency_key: str | None) -> str:
@@ -105,7 +105,7 @@ def _check(service: Service, entry: Entry, method: ResolvedMethod, dataset: Data
 
 
 def _fitted(
-    service: Service, entry: Entry, original: FinalModel, method: ResolvedMethod, dataset: Dataset, kind: Kind
+    service: Service, entry: Entry, original: FinalModel, method: ResolvedMethod, dataset: Dataset, kind: Refitted
 ) -> tuple[Updating, Evaluated]:
     """The update's fitting, and its cross-validated evaluation."""
     validation = validation_of(service.database, entry, original.method, dataset.id)

@@ -80,7 +80,7 @@ def open_evaluation(
 def external_validation(service: Service, info: EvaluationInfo) -> ExternalValidation:
     """A finished evaluation, as a report takes it."""
     open_view = partial(open_evaluation, service, info.model, info.id, for_plot=True)
-    return ExternalValidation(info.method, info.trained_on, info, open_view, info.model, info.updated_on)
+    return ExternalValidation(info.method, info.trained_on, info, open_view, info.id, info.model, info.updated_on)
 
 
 def _method(trained: Entry, position: int, info: EvaluationInfo) -> ResolvedMethod:

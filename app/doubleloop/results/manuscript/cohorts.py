@@ -1,0 +1,185 @@
+"""One method's or model's performance side by side: in its validation, and in each further cohort."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from doubleloop.inference.calibration import Risks
+from doubleloop.inference.pooling import Pool
+from doubleloop.inference.rates import RATE_TITLES, rates
+from doubleloop.inference.row_estimates import RowEstimate
+from doubleloop.rendering.document import Grid
+from doubleloop.rendering.typeset import MISSING, in_a_paper, in_two_decimals, in_words
+from doubleloop.results.manuscript.findings import only_track
+from doubleloop.results.manuscript.paper import Paper
+from doubleloop.results.manuscript.participants import outcomes_in, size_of
+from doubleloop.results.risks.calibration import CALIBRATION
+from doubleloop.results.risks.operating_point import has_own_threshold
+from doubleloop.results.scores.summary import SUMMARY
+from doubleloop.results.study.statistics_text import by_interval_method
+from doubleloop.results.subgroups.figures import title_in_a_sentence, title_of
+from doubleloop.results.surroundings import ExternalValidation
+from doubleloop.results.view import View, main_metric
+
+_OF_CALIBRATION = {
+    "calibration_intercept": "intercept",
+    "calibration_slope": "slope",
+    "observed_expected": "observed_expected",
+}
+# By the code of an evaluation's warning: what it means for the reader.
+_DOUBTS = {
+    "trained_on_rows": "Some of these rows were used to make the model, so this is no independent validation.",
+    "trained_on_origins": "Some of these origins also gave rows to the model's development.",
+    "below_chance": "The ranking was clearly worse than chance, so the outcome may be coded the other way round.",
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One set of test predictions: the cross-validation's, or with a `validation`, a cohort's."""
+
+    title: str
+    view: View
+    # The risk to act at, if the reader gave one.
+    threshold: float | None
+    validation: ExternalValidation | None = None
+
+    @classmethod
+    def of_cohort(cls, title: str, validation: ExternalValidation, threshold: float | None) -> "Setting":
+        """The setting of an evaluation."""
+        return cls(title, replace(validation.open_view(), for_paper=True), threshold, validation)
+
+    @cached_property
+    def pool(self) -> Pool:
+        """Its predictions."""
+        return self.view.pool(only_track(self.view))
+
+    @property
+    def is_cross_validated_update(self) -> bool:
+        """Whether its rows are those that updated the model."""
+        return bool(self.validation and self.validation.findings.folds)
+
+    @cached_property
+    def figures(self) -> dict[str, RowEstimate]:
+        """Its scores, calibration and rates, by name."""
+        figures = dict(self._scores())
+        problem = self.pool.problem
+        if not problem.is_binary or not self.pool.parts:
+            return figures
+        if Risks.of(self.pool, problem.shown_class):
+            figures |= {name: _estimate(self._calibration, field) for name, field in _OF_CALIBRATION.items()}
+        if self.has_slope_within:
+            figures["calibration_slope"] = _estimate(self._calibration, "slope_within")
+        if self.has_rates:
+            withheld = only_track(self.view).entry.resampling.why_no_interval
+            for name, rate in rates(self.pool, problem.shown_class, self.threshold).items():
+                figures.pop(name, None)
+                figures[name] = RowEstimate(rate.value) if withheld else rate
+        return figures
+
+    @property
+    def has_rates(self) -> bool:
+        """Whether there is a threshold to give the rates at."""
+        return self.pool.problem.is_binary and (self.threshold is not None or has_own_threshold(only_track(self.view)))
+
+    @property
+    def has_slope_within(self) -> bool:
+        """Whether its calibration slope is the one within clinics."""
+        return self.pool.problem.is_binary and self._calibration.get("slope_within") is not None
+
+    @cached_property
+    def _calibration(self) -> Mapping[str, Any]:
+        if self.validation and self.validation.findings.calibration:
+            return self.validation.findings.calibration.model_dump()
+        return next(iter(CALIBRATION.rows(self.view).as_list(1)), {})
+
+    def _scores(self) -> Iterator[tuple[str, RowEstimate]]:
+        if self.validation:
+            for score in self.validation.findings.scores:
+                yield score.metric, RowEstimate(score.value, None, score.ci_low, score.ci_high, score.ci_method)
+            return
+        for row in SUMMARY.rows(self.view).as_list():
+            yield row["metric"], RowEstimate(row["value"], None, row["low"], row["high"])
+
+    def told(self, *names: str) -> str | None:
+        """A clause with those of these figures that it has, as in "the AUC was 0.81 (95% interval 0.74 to 0.87)"."""
+        clauses: list[str] = []
+        for name in names:
+            figure = self.figures.get(name)
+            if figure and figure.value is not None:
+                title = title_in_a_sentence(name)
+                ends = (figure.value, figure.low, figure.high)
+                clauses.append(
+                    f"the {title} {in_two_decimals(*ends)}" if clauses else f"the {title} was {in_a_paper(*ends)}"
+                )
+        return in_words(clauses) or None
+
+    def told_in_brief(self) -> str | None:
+        """The clause with its main score, its calibration in the large, and its two main rates."""
+        rates = ("sensitivity", "specificity") if self.has_rates else ()
+        metric = main_metric(only_track(self.view).entry)
+        return self.told(*dict.fromkeys([metric, "observed_expected", *rates]))
+
+
+def _estimate(row: Mapping[str, Any], field: str) -> RowEstimate:
+    return RowEstimate(row[field], None, row[f"{field}_low"], row[f"{field}_high"])
+
+
+def performance_grid(caption: str, settings: Sequence[Setting], notes: Sequence[str | None]) -> Grid:
+    """A line for each figure, and a column for each setting."""
+    tested = [setting.pool.problem.subset(setting.pool.rows) for setting in settings]
+    unit = "Origins" if tested[0].aggregate else "Rows"
+    rows = [[unit, *(f"{len(problem.y):,}" for problem in tested)]]
+    if tested[0].is_binary:
+        rows.append(["With the outcome", *(f"{problem.cases(problem.shown_class).sum():,}" for problem in tested)])
+    elif tested[0].event_count is not None:
+        rows.append(["Events", *(f"{problem.event_count:,}" for problem in tested)])
+    for name in dict.fromkeys(name for setting in settings for name in setting.figures):
+        figures = [setting.figures.get(name) for setting in settings]
+        rows.append([title_of(name), *(in_two_decimals(f.value, f.low, f.high) if f else MISSING for f in figures)])
+    all_notes = ["Brackets hold 95% intervals.", *notes]
+    if any("calibration_slope" in setting.figures for setting in settings):
+        all_notes.append("Right risks have a calibration intercept of 0, and a slope and a ratio of 1.")
+    if any(setting.has_rates for setting in settings):
+        all_notes.append("PPV and NPV are the positive and negative predictive values.")
+    return Grid(caption, ["", *(setting.title for setting in settings)], rows, notes=list(filter(None, all_notes)))
+
+
+def of_cohort_intervals(paper: Paper, settings: Sequence[Setting]) -> str | None:
+    """The sentence on how the intervals in the cohorts, and those of all the rates, were made."""
+    made = [
+        (
+            "the rates" if name in RATE_TITLES and setting.has_rates else f"the {title_in_a_sentence(name)}",
+            figure.method,
+        )
+        for setting in settings
+        for name, figure in setting.figures.items()
+        if figure.method
+    ]
+    if made:
+        return f"All other intervals take the fitted models as given, with {by_interval_method(made, paper.cite)}."
+    return (
+        "All other intervals take the fitted models as given." if "calibration_slope" in settings[0].figures else None
+    )
+
+
+def of_cohort(paper: Paper, setting: Setting) -> str:
+    """The sentences on one cohort's rows, and on the performance there."""
+    assert setting.validation is not None
+    findings = setting.validation.findings
+    entry = only_track(setting.view).entry
+    text = f"The cohort \u201c{findings.dataset}\u201d had {size_of(entry.problem)}"
+    if findings.rows_left_out:
+        lacking = "an outcome or a weight" if findings.row_weight else "an outcome"
+        text += f", after {findings.rows_left_out:,} without {lacking} were left out"
+    text += f"; {outcomes_in(paper.view.words, entry, entry.problem)}."
+    if clause := setting.told_in_brief():
+        text += f" There {clause}."
+    return " ".join([text, *doubts_about(setting)])
+
+
+def doubts_about(setting: Setting) -> list[str]:
+    """The sentences on what keeps a cohort's figures from meaning what they seem to."""
+    warnings = setting.validation.findings.warnings if setting.validation else ()
+    return [_DOUBTS[warning.code] for warning in warnings if warning.code in _DOUBTS]

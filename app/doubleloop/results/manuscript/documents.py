@@ -1,0 +1,41 @@
+"""A written manuscript as its two documents: the main text, and the supplement."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from doubleloop.rendering.document import Block, Chapter, Document, Grid, Picture, Text
+from doubleloop.results import SECTIONS
+from doubleloop.results.draft import Draft
+from doubleloop.results.manuscript.checklist import checklist
+from doubleloop.results.manuscript.for_readers import for_readers
+from doubleloop.results.manuscript.paper import Paper
+from doubleloop.results.plain_names import plain, reworded
+from doubleloop.results.study.remarks import merged_warnings
+
+
+def main_text(paper: Paper) -> Document:
+    """The manuscript itself."""
+    return Document(paper.title, paper.chapters)
+
+
+def supplement(paper: Paper, threshold: float | None) -> Document:
+    """What the main text had no room for, then the sections of the result page, and the checklist."""
+    view = paper.view
+    chapters = [Chapter("cited", "Tables and figures that the main text cites", paper.in_supplement)]
+    sections = [section for section in SECTIONS if section.in_supplement]
+    for chapter in Draft(view, threshold).write(sections):
+        chapters.append(replace(chapter, blocks=list(_numbered(paper, for_readers(chapter.blocks)))))
+    warnings = reworded([Text(warning) for warning in merged_warnings(view)], plain(view))
+    chapters.append(Chapter("checks", "What the automatic checks found", list(for_readers(warnings))))
+    chapters.append(Chapter("tripod", "TRIPOD+AI checklist", list(_numbered(paper, [checklist(paper)]))))
+    return Document(f"Supplement to: {paper.title}", [chapter for chapter in chapters if chapter.blocks])
+
+
+def _numbered(paper: Paper, blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if isinstance(block, Grid):
+            yield replace(block, caption=f"{paper.next_label('Table', is_minor=True)}. {block.caption}")
+        elif isinstance(block, Picture):
+            yield replace(block, title=f"{paper.next_label('Figure', is_minor=True)}. {block.title}")
+        else:
+            yield block

@@ -1,0 +1,109 @@
+"""The chapter that gives a final model in full: its settings, its equation, and its threshold."""
+
+from scipy import special
+
+from doubleloop.data.table import Column
+from doubleloop.learners import catalogue
+from doubleloop.methods.spec import ResolvedMethod
+from doubleloop.rendering.typeset import counted, in_digits, in_words, rounded
+from doubleloop.results.manuscript.equation import Equation
+from doubleloop.results.manuscript.final_model import FinalModel
+from doubleloop.results.manuscript.paper import Paper
+from doubleloop.results.manuscript.participants import outcome_of
+from doubleloop.results.plain_names import method_title
+from doubleloop.results.study.learner_words import notable_settings, settings_in_words
+from doubleloop.spec.base import Params
+from doubleloop.spec.roles import target_names
+
+# A longer table would fill the manuscript.
+_MOST_TERMS = 45
+
+
+def write_specification(paper: Paper, model: FinalModel, candidates: int) -> None:
+    """Writes the chapter. `candidates` is the number of predictors that the model could choose from."""
+    used = len(model.entry.problem.features)
+    paper.heading("The model")
+    paper.say(
+        *_of_settings(model),
+        f"It uses {used:,} of the {counted(candidates, 'candidate predictor')}." if used < candidates else None,
+        f"What follows is the model after its update on \u201c{model.own_updates[-1].dataset}\u201d."
+        if model.own_updates
+        else None,
+        covers="22",
+    )
+    if model.equation:
+        _write_equation(paper, model.equation)
+    else:
+        paper.say("The model cannot be written as a short equation, so predictions need its file.", covers="22")
+        paper.leave_to_author("where the model's file can be had.")
+    if model.threshold is not None:
+        what = "risk" if model.threshold_is_risk else "score (which is not a calibrated risk)"
+        paper.say(f"A row is classed as positive at a {what} of {in_digits(model.threshold, 4)} or more.", covers="15")
+
+
+def _of_settings(model: FinalModel) -> list[str]:
+    entry = model.entry
+    by_name = {method.name: method for method in entry.methods}
+    params = model.params
+    if "tuned" not in params:
+        settings = _settings(model, model.fitted_method, params)
+        return [f"Fitted on all rows, the model had {settings}."] if settings else []
+    sentences = []
+    if "method" in params:
+        sentences.append(f"On all rows, the choice fell on {method_title(model.fitted_method)}.")
+    else:
+        weights = [f"{rounded(weight)} for {method_title(by_name[name])}" for name, weight in params["weights"].items()]
+        sentences.append(f"Fitted on all rows, the weights were {in_words(weights)}.")
+    for name, tuned in params["tuned"].items():
+        if settings := _settings(model, by_name[name], tuned):
+            sentences.append(f"The settings of {method_title(by_name[name])} were {settings}.")
+    return sentences
+
+
+def _settings(model: FinalModel, method: ResolvedMethod, tuned: Params) -> str:
+    entry = model.entry
+    if not catalogue.is_installed(method):
+        return settings_in_words(method, method.params | tuned)
+    recipe = entry.tracks[entry.methods.index(method)].recipe(tuned)
+    return settings_in_words(method, notable_settings(recipe, entry.task, entry.seed, list(tuned)))
+
+
+def _write_equation(paper: Paper, equation: Equation) -> None:
+    words = paper.view.words
+    entry = equation.entry
+    problem = entry.problem
+    outcome = outcome_of(words, entry)
+    target = target_names(entry.spec)[0]
+    labels = [] if problem.is_binary else [words.value(target, name) for name in problem.classes]
+    grid = equation.grid(words, labels)
+    table = paper.table(grid, "22", is_minor=len(grid.rows) > _MOST_TERMS)
+    score = f"A row's score{' for a class' if labels else ''} is the intercept in {table}, plus each coefficient times "
+    score += "the value of its predictor."
+    if equation.imputed is None:
+        score += " This holds where no number is missing; otherwise the model's file is needed."
+    if problem.is_binary:
+        formula = f"Risk of {outcome} = 1 / (1 + exp(-score))"
+    elif labels:
+        formula = "Probability of a class = exp(its score) / the sum of exp(score) over all classes"
+    elif problem.times is None:
+        formula = f"Predicted {outcome} = score"
+    else:
+        formula = "Relative hazard = exp(score)" if equation.gives_hazards else "A higher score means an earlier event."
+    paper.say(score, _example(equation), covers="15 22", formula=formula)
+
+
+def _example(equation: Equation) -> str | None:
+    scores = equation.typical_scores()
+    if scores is None or len(scores) > 1:
+        return None
+    has_numbers = any(column.type == "numeric" for column in _used(equation))
+    has_categories = any(column.type != "numeric" for column in _used(equation))
+    at = ["the numbers in the table's last column"] if has_numbers else []
+    if has_categories:
+        at.append("the reference categories")
+    text = f"For example, with {in_words(at)}, the score is {in_digits(scores[0], 4)}"
+    return f"{text}, and the risk {special.expit(scores[0]):.3f}." if equation.entry.problem.is_binary else f"{text}."
+
+
+def _used(equation: Equation) -> list[Column]:
+    return [equation.entry.problem.columns[place] for place in equation.terms.columns.tolist()]
