@@ -70,9 +70,10 @@ def _rewording(view: View) -> Reword:
     with_nouns = in_study_nouns(view)
 
     def reword(text: str) -> str:
-        return _as_label(text, view.words) or with_nouns(
-            re.sub(r"\w+", lambda word: titles.get(word[0], word[0]), text)
-        )
+        if label := _as_label(text, view.words):
+            return label
+        text = with_nouns(re.sub(r"\w+", lambda word: titles.get(word[0], word[0]), text))
+        return re.sub(r"(?<!\w)'([^']+)'", lambda quote: f"'{view.words.name(quote[1])}'", text)
 
     return reword
 
@@ -80,7 +81,7 @@ def _rewording(view: View) -> Reword:
 def _as_label(text: str, words: Words) -> str | None:
     """A text that is only a column's name, or that and one of its values, as the study calls them.
 
-    A name within a sentence stays, as a column may be called "time" or "class".
+    Within a sentence only a quoted name is changed, as a column may be called "time" or "class".
     """
     column, equals, value = text.partition(" = ")
     if column not in words.names and column not in words.values:

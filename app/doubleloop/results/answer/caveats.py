@@ -79,7 +79,7 @@ def _of_data(recommendation: Recommendation) -> Iterator[str]:
     problem = entry.problem
     if shares := differing_prevalence(problem):
         low, high = shares
-        yield f"The outcome's rate runs from {low:.0%} to {high:.0%} between sites, so its risks may be off elsewhere."
+        yield f"The outcome's rate runs from {low:.0%} to {high:.0%} between sites, so risks may be off elsewhere."
     if has_clinics(entry):
         if problem.independent_count() < _FEW_CLINICS:
             yield f"With only {problem.independent_count()} sites, a new one may differ more."

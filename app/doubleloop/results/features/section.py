@@ -14,7 +14,7 @@ _STABILITY = (
 )
 
 _COEFFICIENTS = (
-    "A coefficient is 0 in a split that left its column out. After standardize, a unit is one standard deviation of "
+    "A coefficient is 0 in a split that left its column out. After standardising, a unit is one standard deviation of "
     "the training rows. The SD shows how the fits vary, and is no standard error."
 )
 

@@ -1,5 +1,6 @@
 """The frame that the manuscripts share: the alerts, the places for the author, the software and the limitations."""
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 
@@ -45,7 +46,9 @@ def limitations_of(
     recommendation: Recommendation, performance: Performance, cohorts: Sequence[Setting], *, is_too_small: bool
 ) -> list[str]:
     """The limitations that the service can see, gravest first."""
-    sentences = list(islice(caveats_about(recommendation, performance), _MOST_CAVEATS))
+    caveats = islice(caveats_about(recommendation, performance), _MOST_CAVEATS)
+    # They are written to follow a sentence on the method.
+    sentences = [re.sub(r"^It\b", "The method", caveat) for caveat in caveats]
     if is_too_small:
         sentences.append("The sample is smaller than the criteria ask for, so single predictions may be unstable.")
     if not any(

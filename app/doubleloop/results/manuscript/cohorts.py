@@ -138,7 +138,8 @@ def performance_grid(caption: str, settings: Sequence[Setting], notes: Sequence[
     for name in dict.fromkeys(name for setting in settings for name in setting.figures):
         figures = [setting.figures.get(name) for setting in settings]
         rows.append([title_of(name), *(in_two_decimals(f.value, f.low, f.high) if f else MISSING for f in figures)])
-    all_notes = ["Brackets hold 95% intervals.", *notes]
+    has_intervals = any(figure.low is not None for setting in settings for figure in setting.figures.values())
+    all_notes = ["Brackets hold 95% intervals." if has_intervals else None, *notes]
     if any("calibration_slope" in setting.figures for setting in settings):
         all_notes.append("Right risks have a calibration intercept of 0, and a slope and a ratio of 1.")
     if any(setting.has_rates for setting in settings):
@@ -159,9 +160,8 @@ def of_cohort_intervals(paper: Paper, settings: Sequence[Setting]) -> str | None
     ]
     if made:
         return f"All other intervals take the fitted models as given, with {by_interval_method(made, paper.cite)}."
-    return (
-        "All other intervals take the fitted models as given." if "calibration_slope" in settings[0].figures else None
-    )
+    ratio = settings[0].figures.get("observed_expected")
+    return "All other intervals take the fitted models as given." if ratio and ratio.low is not None else None
 
 
 def of_cohort(paper: Paper, setting: Setting) -> str:

@@ -49,7 +49,7 @@ class _Comparison:
         if not self._recommendation.candidates:
             return
         chosen = self._recommendation.chosen
-        internal = Setting("Cross-validation", self._view.filtered(method=chosen.track.spec.name), self._threshold)
+        internal = Setting("Internal validation", self._view.filtered(method=chosen.track.spec.name), self._threshold)
         external = [
             Setting.of_cohort(f"{each.findings.dataset}: {self._title_of(each.method)}", each, self._threshold)
             for each in self._view.study.validations()
@@ -83,7 +83,7 @@ class _Comparison:
         closing.write_alerts(paper)
         paper.add(Text(plain_answer(self._view, entry)["headline"], tone="verdict"), "2 25")
         paper.say(
-            f"We {'compared' if count > 1 else 'validated'} {counted(count, 'method')} of predicting {outcome} from "
+            f"We {f'compared {count} methods' if count > 1 else 'validated one method'} of predicting {outcome} from "
             f"{counted(len(entry.problem.features), 'candidate predictor')}, in {participants.size_of(entry.problem)}; "
             f"{participants.outcomes_in(words, entry, entry.problem)}."
         )
@@ -105,7 +105,7 @@ class _Comparison:
         paper.heading("Validation")
         paper.say(*methods.validation_of(paper, entry, self._view.methods), covers="12a 12c")
         if external:
-            text = "For external validation, a method was tuned and fitted on all rows, and applied unchanged."
+            text = "For external validation, a final model was made in the same way from all rows, and applied unchanged."
             paper.say(text, covers="12g")
         paper.heading("Statistics")
         shown = [Performance.of(self._view, chosen, metric) for metric in self._metrics]
@@ -185,7 +185,9 @@ class _Comparison:
             rows.append([capitalised(method_title(method)), *cells, differences.get(method.name, "")])
         header = ["Method", *map(title_of, self._metrics)]
         statistic = "of all test predictions together" if chosen.is_pooled else "means over the splits"
-        notes = [f"Scores are {statistic}, with 95% intervals. They do not allow for choosing among the methods."]
+        notes = [f"Scores are {statistic}{'' if self._entry.resampling.why_no_interval else ', with 95% intervals'}."]
+        if len(self._recommendation.candidates) > 1:
+            notes.append("They do not allow for choosing among the methods.")
         if losses := [metric_title(name) for name in self._metrics if self._entry.task.metrics[name].loss]:
             notes.append(f"A lower {in_words(losses, 'or')} is better.")
         if not pairs:
@@ -207,12 +209,12 @@ class _Comparison:
         paper.say(
             calibration and f"Over all test predictions, {calibration}.{within}",
             rates and f"{at}, {rates}.",
-            findings.risk_figures(paper, {"Cross-validation": internal.view}, title),
+            findings.risk_figures(paper, {internal.title: internal.view}, title),
             covers="15 23a" if rates else "23a",
         )
         paper.say(findings.of_clinics(paper, internal.view), covers="23b")
         paper.say(findings.of_stable_predictors(paper, internal.view))
-        paper.say(findings.of_subgroups(paper, internal.view, self._threshold, "in cross-validation", is_minor=False))
+        paper.say(findings.of_subgroups(paper, internal.view, self._threshold, "in internal validation", is_minor=False))
         paper.say(findings.of_analyses(paper, internal.view))
         if not paper.chapters[-1].blocks:
             paper.chapters.pop()

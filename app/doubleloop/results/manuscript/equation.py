@@ -136,7 +136,9 @@ class Equation:
             *(labels or ["Coefficient"]),
             *filter(None, [ratio, "Value if missing" if has_imputed else None]),
         ]
-        notes = ["A number's coefficient is for one of its own units. A category counts as 1 if it applies, or else 0."]
+        notes = ["A number's coefficient is for one of its own units."]
+        if (self.terms.levels != NUMBER).any():
+            notes.append("A category counts as 1 if it applies, and otherwise as 0.")
         if ratio:
             notes.append(
                 f"Each {ratio.lower()} is the exponential of its coefficient. It describes the prediction, "

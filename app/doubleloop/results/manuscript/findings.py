@@ -99,13 +99,16 @@ def of_clinics(paper: Paper, view: View) -> str | None:
 
 def subgroups_in_methods(paper: Paper, view: View) -> str | None:
     """The sentence on which subgroups were examined, and how."""
-    table = only_track(view).entry.table
-    columns = [view.words.name(each.by) for each in view.source.subgroups if each.by in table.by_name]
+    entry = only_track(view).entry
+    columns = [view.words.name(each.by) for each in view.source.subgroups if each.by in entry.table.by_name]
     if not columns:
         return None
+    text = f"Performance was compared between subgroups by {in_words(list(dict.fromkeys(columns)))}."
+    if entry.resampling.why_no_interval:
+        return text
     return (
-        f"Performance was compared between subgroups by {in_words(list(dict.fromkeys(columns)))}. The interval of each "
-        f"difference was derived from those of the two groups{paper.cite('gaps')}, with no adjustment for their number."
+        f"{text} The interval of each difference was derived from those of the two groups{paper.cite('gaps')}, with no "
+        "adjustment for their number."
     )
 
 
@@ -123,7 +126,7 @@ def of_subgroups(paper: Paper, view: View, threshold: float | None, where: str, 
     clear = [row for row in gaps if not (row["gap_low"] or 0) <= 0 <= (row["gap_high"] or 0)]
     if not gaps:
         return f"{capitalised(where)}, the differences between subgroups have no intervals ({cited})."
-    text = f"{capitalised(where)}, {len(clear) or 'none'} of {len(gaps)} differences between subgroups had a 95% "
+    text = f"{capitalised(where)}, {len(clear) or 'none'} of the {len(gaps)} differences between subgroups had a 95% "
     text += f"interval that excluded zero ({cited})."
     clear.sort(key=_sureness, reverse=True)
     told = [] if is_minor else [_of_gap(view, row) for row in clear[:_MOST_GAPS_TOLD]]
@@ -157,7 +160,7 @@ def of_stable_predictors(paper: Paper, view: View) -> str | None:
     stable = list(dict.fromkeys(row["feature"] for row in rows))
     text = f"A fit kept on average {stability['mean_selected']:,.0f} of the {stability['features']:,} predictors. "
     cited = f" ({paper.table(_stable_grid(view, rows, stable, splits))})" if stable else ""
-    text += f"Of these, {len(stable) or 'none'} {'was' if len(stable) == 1 else 'were'} kept in more than half of the "
+    text += f"In all, {len(stable) or 'none'} {'was' if len(stable) == 1 else 'were'} kept in more than half of the "
     text += (
         f"{splits} splits{cited}. The stability index{paper.cite('stability')} was {rounded(stability['stability'])}"
     )

@@ -12,18 +12,19 @@ _COMMANDS = (
     "Add Ask Check Choose Compare Consider Correct Delete Filter Give Keep Leave List Look Merge Name Raise Read "
     "Remove Rename Report Run See Send Set Submit Try Tune Upload Use Widen"
 )
-# A remedy: a sentence that begins with a command or a purpose, speaks to the user, or holds a route or a request.
-_ADVICE = re.compile(
-    rf"^(?:{'|'.join(_COMMANDS.split())}|To)\b|[,;:] (?:so |or )?(?:{'|'.join(_COMMANDS.lower().split())}) "
-    r"|\byour?\b|(?:^|\s)/[a-z]|[{\"]|\bdownloads?\b"
-)
-_BETWEEN_SENTENCES = re.compile(r"(?<=[.?])\s+(?=[A-Z/'\"])")
+_COMMAND = "|".join(_COMMANDS.split())
+# A sentence that begins with a command or a purpose, speaks to the user, or holds a route or a request.
+_ADVICE = re.compile(rf"^(?:{_COMMAND}|To)\b|^(?:If|For) .*, (?i:{_COMMAND}) |\byour?\b|(?:^|\s)/[a-z]|[{{\"]")
+# The end of a sentence that turns to a command.
+_CLOSING_ADVICE = re.compile(rf"(?:[:;]|, so) (?:{_COMMAND.lower()}) .*")
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.?])\s+(?=[A-Za-z/'\"])")
 
 
 def without_advice(text: str) -> str:
     """The sentences that state something. The service gives each cause and its remedy a sentence of their own."""
-    first, *others = _BETWEEN_SENTENCES.split(text)
-    return " ".join([first, *(sentence for sentence in others if not _ADVICE.search(sentence))])
+    first, *others = (_CLOSING_ADVICE.sub(".", sentence) for sentence in _BETWEEN_SENTENCES.split(text))
+    statements = " ".join([first, *(sentence for sentence in others if not _ADVICE.search(sentence))])
+    return re.sub(r"(?<=\d )cell(?=s?\b)", "fit", statements)
 
 
 def tidied(grid: Grid) -> Grid:

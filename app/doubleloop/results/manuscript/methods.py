@@ -54,8 +54,8 @@ def write_sample_size(paper: Paper, of_method: View) -> bool:
     paper.heading("Sample size")
     paper.say(
         f"By the criteria of Riley and colleagues{paper.cite('sample size')}, a regression model with "
-        f"{counted(row['parameters'], 'candidate parameter')} needs {row['needed']:,} {row['unit']}, assuming an "
-        f"R\u00b2 of {row['cox_snell_r2']:.2g} ({row['r2_source']}). There were {has}.",
+        f"{counted(row['parameters'], 'candidate parameter')} needs {row['needed']:,} {row['unit']}, assuming "
+        f"{'an' if row['events'] is None else 'a Cox-Snell'} R\u00b2 of {row['cox_snell_r2']:.2g} ({row['r2_source']}). There were {has}.",
         "This was calculated after the data were collected. The criteria are made for regression models, and more "
         "flexible methods may need more.",
         covers="10",
@@ -69,7 +69,8 @@ def listed_methods(paper: Paper, methods: Sequence[ResolvedMethod], entry: Entry
     for method in methods:
         title = method_title(method)
         kind = kind_of(method, entry.task)
-        described = kind if title.lower() in kind.lower() and method.name == method.estimator else f"{kind} ({title})"
+        needs_title = method.name != method.estimator or method.members or catalogue.is_baseline(method)
+        described = f"{kind} ({title})" if needs_title else kind
         items.append(described + paper.cite(*references_of(method)))
     return in_words(items, most=12)
 

@@ -54,7 +54,8 @@ def outcomes_in(words: Words, entry: Entry, problem: Problem) -> str:
     if problem.classes:
         counts = problem.class_counts()
         what = "labels" if problem.labels else "classes"
-        return f"the {len(counts)} {what} had between {counts.min():,} and {counts.max():,} rows"
+        sizes = " to ".join(f"{count:,}" for count in dict.fromkeys([counts.min(), counts.max()]))
+        return f"the {len(counts)} {what} had {sizes} rows each"
     return f"the median {outcome_of(words, entry)} was {in_three_digits(float(np.median(problem.y)))}"
 
 
@@ -118,6 +119,8 @@ def characteristics(view: View, entry: Entry, samples: Sequence[Sample]) -> Grid
         columns = [None if sample.predictors is None else sample.predictors[name] for sample in samples]
         rows += _of_predictor(words, name, columns)
     notes = ["Values are the median (quartiles), or the count (share of the known values)."]
+    if len(first.columns) < len(entry.problem.features):
+        notes.append("Only the predictors that the model uses are shown.")
     if why_dependent(entry.problem):
         notes.append("They count rows, of which an origin may have several.")
     if entry.problem.weights is not None:

@@ -34,8 +34,10 @@ def write_specification(paper: Paper, model: FinalModel, candidates: int) -> Non
     if model.equation:
         _write_equation(paper, model.equation)
     else:
-        paper.say("The model cannot be written as a short equation, so predictions need its file.", covers="22")
+        paper.say("No equation is given for this model, so predictions need its file.", covers="22")
         paper.leave_to_author("where the model's file can be had.")
+    if model.entry.problem.aggregate:
+        paper.say("The model predicts single rows, which must be combined for each origin as in its validation.")
     if model.threshold is not None:
         what = "risk" if model.threshold_is_risk else "score (which is not a calibrated risk)"
         paper.say(f"A row is classed as positive at a {what} of {in_digits(model.threshold, 4)} or more.", covers="15")
@@ -47,7 +49,7 @@ def _of_settings(model: FinalModel) -> list[str]:
     params = model.params
     if "tuned" not in params:
         settings = _settings(model, model.fitted_method, params)
-        return [f"Fitted on all rows, the model had {settings}."] if settings else []
+        return [f"The final model's settings were: {settings}."] if settings else []
     sentences = []
     if "method" in params:
         sentences.append(f"On all rows, the choice fell on {method_title(model.fitted_method)}.")
@@ -56,7 +58,7 @@ def _of_settings(model: FinalModel) -> list[str]:
         sentences.append(f"Fitted on all rows, the weights were {in_words(weights)}.")
     for name, tuned in params["tuned"].items():
         if settings := _settings(model, by_name[name], tuned):
-            sentences.append(f"The settings of {method_title(by_name[name])} were {settings}.")
+            sentences.append(f"The settings of {method_title(by_name[name])} were: {settings}.")
     return sentences
 
 

@@ -122,13 +122,12 @@ def parameter_title(method: Method, key: str) -> str:
 
 def with_parameter_titles(method: Method, text: str) -> str:
     """The text with each `name = value` of the method's parameters under its title."""
-    return re.sub(r"[\w.]+(?= = )", lambda name: parameter_title(method, name[0]), text)
+    return re.sub(r"[\w.]+(?= = | was at )", lambda name: parameter_title(method, name[0]), text)
 
 
 def settings_in_words(method: Method, settings: Params) -> str:
-    """The parameters with their values, as in "penalty strength 0.01 and number of trees 200"."""
-    stated = [f"{parameter_title(method, key)} {_value(value)}" for key, value in settings.items()]
-    return in_words(stated, most=len(stated))
+    """The parameters with their values, as in "penalty strength = 0.01; number of trees = 200"."""
+    return "; ".join(f"{parameter_title(method, key)} = {_value(value)}" for key, value in settings.items())
 
 
 def notable_settings(recipe: Recipe, task: Task, seed: int, tuned: Sequence[str]) -> Params:

@@ -164,7 +164,8 @@ def _describe_combination(method: Method, problem: Problem, subject: str) -> str
 def describe_fitting(methods: Sequence[Method], failed: int) -> str:
     """What holds for the fits of all the methods."""
     here = " done here" if any(map(catalogue.is_external, methods)) else ""
-    text = f"Settings that are not named had their defaults. All preprocessing{here} was fitted on training rows only, and every method had the same splits. "
+    text = "Settings that are not named had their defaults. "
+    text += f"All preprocessing{here} was fitted on training rows only, and every method had the same splits. "
     if any(each.calibration or (each.threshold and each.threshold.is_learned) for each in methods):
         text += "Calibrations and thresholds were fitted on stratified random folds of each fit's training rows. "
     if failed:

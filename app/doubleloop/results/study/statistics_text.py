@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from doubleloop.errors import Invalid
+from doubleloop.results.comparison.ranks import RANK_TESTS
 from doubleloop.inference.calibration import Risks
 from doubleloop.inference.row_estimates import IntervalMethod
 from doubleloop.learners.catalogue import is_baseline
@@ -138,6 +140,10 @@ def of_software(seed: int, versions: Mapping[str, str] | None, cite: Cite) -> st
 def of_ranks(view: View, cite: Cite) -> str | None:
     """How methods were compared across datasets, where there are several of both."""
     if len(view.entries) < 2 or len(view.methods) < 2:
+        return None
+    try:
+        RANK_TESTS.rows(view).as_list(1)
+    except Invalid:  # Too few datasets share a metric and the methods.
         return None
     return (
         "Across datasets, ranks were compared by Friedman's test, and each pair by Wilcoxon's signed-rank test"

@@ -33,7 +33,8 @@ def validation_blocks(validation: ExternalValidation, *, for_paper: bool = False
     findings = validation.findings
     subject = f"{validation.method}{', updated,' if validation.updated_on else ''} on {findings.dataset}"
     yield Text(_what_was_done(validation), subject)
-    for warning in findings.warnings:
+    # An update's rows are those of the validation before it, and differ from the training rows as those did.
+    for warning in (each for each in findings.warnings if not findings.folds or each.code in _GRAVE):
         yield Text(warning.message, tone="error" if warning.code in _GRAVE else "")
     rows = [[score.metric, with_interval(score.value, score.ci_low, score.ci_high)] for score in findings.scores]
     reasons = [score.reason for score in findings.scores]
@@ -53,7 +54,7 @@ def validation_blocks(validation: ExternalValidation, *, for_paper: bool = False
         yield from subgroup_blocks(of_cohort, subject)
     if len(findings.classes) <= _MOST_CLASSES_DRAWN:
         plots: list[Plot[Any]] = [ROC, CALIBRATION_PLOT, DECISION_CURVE_PLOT, KAPLAN_MEIER]
-        for plot in plots:
+        for plot in [CALIBRATION_PLOT] if findings.folds else plots:
             yield from of_cohort.picture(plot, f"{plot.title}, {subject}")
 
 

@@ -43,7 +43,9 @@ def subgroups_grid(view: View, caption: str, rows: Sequence[SubgroupRow]) -> Gri
             gaps = [in_two_decimals(row["gap"], row["gap_low"], row["gap_high"]) for row in shown]
             lines.append([f"\u2003minus \u201c{reference}\u201d", "", *gaps])
     counted = "n" if rows[0]["cases"] is None else "n (events)"
-    notes = ["Brackets hold 95% intervals. All predictions for a group are taken together."]
+    notes = ["All predictions for a group are taken together."]
+    if any(row["ci_low"] is not None for row in rows):
+        notes.append("Each figure has its 95% interval.")
     if not view.source.is_cohort and any(has_clinics(entry) for entry in view.entries):
         notes.append("They mix the origins, so a gap may also reflect where a group's rows came from.")
     if any(row["small"] for row in rows):
