@@ -79,6 +79,7 @@ bench-autogluon: $(READY)
 simulate: $(READY)
 	$(BIN)/python benchmarks/answers.py
 	$(BIN)/python benchmarks/few_origins.py
+	$(BIN)/python benchmarks/one_model.py
 	$(BIN)/python benchmarks/false_alarms.py
 	$(BIN)/python benchmarks/permutations.py null
 

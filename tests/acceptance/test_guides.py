@@ -2,11 +2,14 @@
 
 from contextlib import chdir
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import downloaded, field, follow, look, press, sign_in, verdict
+from support.browser import downloaded, downloaded_file, field, follow, look, press, sign_in, verdict
 from support.guides import python_blocks, run
+from support.manuscripts import Manuscript
+from support.needs import reference
 from support.servers import Server, TlsProxy, keys
 
 
@@ -49,6 +52,32 @@ def choose_file(page, file, target, name):
     page.get_by_label("Name", exact=True).fill(name)
 
 
+def manuscript_on(page):
+    link = page.get_by_role("link", name="Manuscript as Word")
+    return Manuscript(downloaded_file(page, link).read_bytes())
+
+
+def write_up(page, subgroups, names):
+    page.get_by_label("The rows are").fill("patients")
+    page.get_by_label("The origins are").fill("clinics")
+    page.get_by_label("Names of columns").fill(names)
+    page.get_by_label("Subgroups, with any cut points").fill(subgroups)
+    with page.expect_navigation():
+        press(page, "Save the words and subgroups")
+    expect(page.get_by_label("Subgroups, with any cut points")).to_have_value(subgroups)
+
+
+def validate_and_update(page, cohort):
+    page.locator("#validate select").select_option(label=cohort)
+    press(page, "Validate")
+    expect(page.get_by_text("applied unchanged to")).to_be_visible()
+    page.get_by_label("Rows of the new clinic").select_option(label=cohort)
+    press(page, "Update")
+    expect(page.locator("h1")).to_contain_text(f"updated on {cohort}")
+
+
+# The other guides are clicked through without keys.
+@pytest.mark.parametrize("page", ["with a key, behind a TLS proxy with a prefix"], indirect=True)
 def test_clinics_by_clicks(page, tables):
     choose_file(page, tables / "clinics.csv", "disease", "five clinics by clicks")
     page.locator("[name=origin]").select_option("clinic")
@@ -58,6 +87,8 @@ def test_clinics_by_clicks(page, tables):
     press(page, "Save")
     expect(page.get_by_label("Automatic")).to_be_checked()
     page.get_by_label("Positive class").select_option("ill")
+    page.get_by_text("A threshold for a purpose").click()
+    page.get_by_label("Sensitivity to reach", exact=True).fill("90%")
     expect(page.locator("#fits")).to_contain_text(" fits")
     expect(page.get_by_label("Outer splits")).to_contain_text("Default: Leave one origin out")
     look(page, "builder")
@@ -70,6 +101,8 @@ def test_clinics_by_clicks(page, tables):
     page.get_by_label("at a risk of").fill("0.3")
     press(page, "Show")
     expect(page.get_by_text("Where a risk of 0.3 or more")).to_be_visible()
+    write_up(page, "smoker; age = 55, 65", "marker = Serum marker")
+    expect(page.get_by_role("cell", name="smoker: yes")).to_be_visible()
     look(page, "clinics")
     page.get_by_label("Method to fit on all rows").select_option("elastic_net")
     press(page, "Fit a final model")
@@ -81,24 +114,51 @@ def test_clinics_by_clicks(page, tables):
     follow(page, "About a sixth clinic by clicks")
     expect(page.get_by_role("heading", name="100 rows, 5 columns")).to_be_visible()
     page.goto(model)
-    page.locator("#validate select").select_option(label="a sixth clinic by clicks")
-    press(page, "Validate")
-    expect(page.get_by_text("applied unchanged to 100 rows")).to_be_visible()
+    validate_and_update(page, "a sixth clinic by clicks")
     page.get_by_label("New rows").set_input_files(tables / "later.csv")
     press(page, "Predict")
     header, *rows = downloaded(page, page.get_by_role("link", name="Download all 100")).splitlines()
     assert (header, len(rows)) == ("row,predicted,scores.ill,scores.well,score_kind,line", 100)
     look(page, "model")
+    assert all(words in manuscript_on(page).prose for words in ("500 patients from 5 clinics", "Serum marker"))
     follow(page, "Back to the experiment")
-    report = downloaded(page, page.get_by_role("link", name="Report", exact=True))
-    assert all(words in report for words in ("TRIPOD+AI", "applied unchanged to 100 rows", "Random-effects"))
     follow(page, "five clinics by clicks")
     expect(page.get_by_role("row", name="Arles 100")).to_be_visible()
     expect(page.get_by_role("region", name="The first rows")).to_contain_text("23 missing")
     look(page, "dataset")
 
 
-# The other guide is clicked through both ways.
+@pytest.mark.parametrize("page", ["without keys"], indirect=True)
+def test_the_heart_study_by_clicks(page, tmp_path):
+    heart = pd.read_csv(reference("origins/heart-clinics.csv"))
+    for name, rows in heart.groupby(heart.clinic.eq("hungarian").map({True: "Budapest", False: "three clinics"})):
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+    choose_file(page, tmp_path / "Budapest.csv", "disease", "Budapest")
+    press(page, "Save")
+    expect(page.get_by_label("Automatic")).to_be_checked()
+    choose_file(page, tmp_path / "three clinics.csv", "disease", "three clinics by clicks")
+    page.locator("[name=origin]").select_option("clinic")
+    expect(page.get_by_text("3 origins")).to_be_visible()
+    press(page, "Save")
+    page.get_by_text("A threshold for a purpose").click()
+    page.get_by_label("Sensitivity to reach", exact=True).fill("0.9")
+    expect(page.locator("#fits")).to_contain_text(" fits")
+    press(page, "Start")
+
+    verdict(page)
+    page.get_by_label("Method to fit on all rows").select_option("elastic_net")
+    press(page, "Fit a final model")
+    expect(page.get_by_text("chosen to reach a sensitivity of 90%")).to_be_visible()
+    page.get_by_label("Names of values").fill("sex: 0 = Women; sex: 1 = Men")
+    write_up(page, "sex; age = 50, 65", "chol = Cholesterol; sex = Sex")
+    validate_and_update(page, "Budapest")
+    look(page, "heart")
+    manuscript = manuscript_on(page)
+    manuscript.assert_fit_for_a_journal()
+    assert {"The model", "External validation", "Updating", "Subgroups"} <= set(manuscript.headings)
+    assert all(words in manuscript.text for words in ("Cholesterol", "Sex: Women", "age: 65 and over", "of 90%"))
+
+
 @pytest.mark.parametrize("page", ["without keys"], indirect=True)
 def test_genes_by_clicks(page, tables):
     choose_file(page, tables / "genes.csv", "tissue", "expression by clicks")
@@ -126,23 +186,29 @@ def test_genes_by_clicks(page, tables):
     expect(page.locator("#live progress")).to_be_visible()
     expect(page.locator(".verdict", has_text="(permutation test, p = 0.01)")).to_be_visible()
     look(page, "genes")
-    assert "99 permutations" in downloaded(page, page.get_by_role("link", name="Report", exact=True))
+    manuscript = manuscript_on(page)
+    assert "on permuted outcomes" in manuscript.prose
+    assert {row[0] for row in manuscript.table("that most splits kept")[1:6]} == {f"gene{n}" for n in range(1, 6)}
     follow(page, "Columns used, and coefficients")
     expect(page.get_by_text("Choose a method to see its own.")).to_be_visible()
     page.get_by_label("Method").select_option("logistic_regression")
     press(page, "Show")
     expect(page.get_by_role("row", name="logistic_regression gene1 1 ")).to_be_visible()
     look(page, "table")
+    follow(page, "Back to expression by clicks")
+    press(page, "Fit a final model")
+    expect(page.get_by_role("columnheader", name="Odds ratio")).to_be_visible()
+    manuscript_on(page).assert_fit_for_a_journal()
 
 
 @pytest.mark.parametrize(
     ("guide", "printed", "reported"),
     [
-        ("clinics", "roc_auc", "External validation"),
-        ("genes", "p = 0.01", "Better than chance?"),
-        ("elsewhere", "network", "network (external)"),
+        ("clinics", "roc_auc", "The intercept was refitted"),
+        ("genes", "p = 0.01", "The predictors that most splits kept"),
+        ("elsewhere", "network", "a model that was trained elsewhere (network)"),
     ],
 )
-def test_the_code_of_a_guide_ends_in_a_report(guide, printed, reported, embedded, tmp_path):
+def test_the_code_of_a_guide_ends_in_a_manuscript(guide, printed, reported, embedded, tmp_path):
     assert printed in run("\n".join(python_blocks(f"guides/{guide}.md")), tmp_path, embedded.base_url)
-    assert reported in (tmp_path / "report.html").read_text()
+    assert reported in Manuscript((tmp_path / "manuscript.docx").read_bytes()).text

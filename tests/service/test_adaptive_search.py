@@ -100,7 +100,7 @@ def test_cells_are_reused_and_every_answer_is_served(api, method):
     assert experiment.items("tuning")
     assert experiment.get("plots/tuning.png").content.startswith(b"\x89PNG")
     strategy = {"bayesian": "Bayesian search", "halving": "successive halving"}[method["search"]["strategy"]]
-    assert strategy in experiment.get("report.html").text
+    assert strategy in experiment.get("supplement.html").text
     with zipfile.ZipFile(io.BytesIO(experiment.get("bundle.zip").content)) as bundle:
         (name,) = (name for name in bundle.namelist() if name.endswith("cv-scores.csv"))
         assert pd.read_csv(bundle.open(name))["round"].max() > 0

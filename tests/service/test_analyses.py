@@ -133,7 +133,7 @@ def test_an_analysis_is_cancelled_resumed_and_deleted(api, frame):
     assert ok(api.post(f"{test.url}/cancel"))["status"] == "cancelled"
     part = ok(test.get("results"))
     assert (part["complete"], part["items"][0]["permutations"] < 40, test.info["verdict"]) == (False, True, None)
-    assert "is cancelled, and not finished" in experiment.get("report.html").text
+    assert "is cancelled, and not finished" in experiment.get("supplement.html").text
     ok(api.post(f"{test.url}/resume"))
     assert "event: end" in test.get("events").text
     assert [row["permutation"] for row in test.items("null", limit=7)] == list(range(40))
@@ -159,7 +159,7 @@ def test_the_client_the_command_the_report_and_the_bundle(embedded, frame, tmp_p
     assert (tmp_path / "plot.pdf").read_bytes().startswith(b"%PDF")
     assert "succeeded" in runner.invoke(main, ["status", test.id]).stdout
 
-    for page in (experiment.get("report.html").text, embedded.get(f"/experiments/{experiment.id}").text):
+    for page in (experiment.get("supplement.html").text, embedded.get(f"/experiments/{experiment.id}").text):
         assert all(words in page for words in ("0 of 19 permutations", "training rows, the gain", "depends most on"))
         assert "<i>" not in page
     archive = zipfile.ZipFile(io.BytesIO(experiment.get("bundle.zip").content))

@@ -118,7 +118,7 @@ def test_files_hold_the_same_numbers_and_names_stay_text(experiment):
 @pytest.mark.slow
 @pytest.mark.parametrize("api", ["embedded"], indirect=True)
 def test_the_report_stands_alone(experiment):
-    page = experiment.get("report.html").raise_for_status().text
+    page = experiment.get("supplement.html").raise_for_status().text
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
     assert "<i>" not in page
     assert all(
@@ -161,8 +161,8 @@ def test_noise_does_not_beat_a_dummy_that_leave_one_out_has_ruined(embedded):
 def test_one_column_is_not_taken_for_the_default_of_all_columns(embedded):
     id = embedded.upload(blobs().assign(y=np.arange(90) / 7), target="y")["id"]
     methods = [{"estimator": "extra_trees", "params": {"max_features": 1, "n_estimators": 2}}]
-    report = embedded.run(datasets=[id], methods=methods, outer={"repeats": 2}).get("report.html").text
-    assert "ExtraTreesRegressor with max_features = 1, n_estimators = 2." in report
+    report = embedded.run(datasets=[id], methods=methods, outer={"repeats": 2}).get("supplement.html").text
+    assert "randomised trees, with predictors tried at a cut = 1, number of trees = 2." in report
 
 
 def test_a_table_for_a_paper_states_its_positive_class_and_weights(embedded):
@@ -178,7 +178,7 @@ def test_a_table_for_a_paper_states_its_positive_class_and_weights(embedded):
     assert "Each origin counts once" in experiment.get("plots/boxplot.svg", weight="origin").text
     assert all("positive: 50%" in experiment.get(f"plots/{kind}.svg").text for kind in ("boxplot", "origins"))
     assert "weight has no effect" in experiment.get("plots/splits.svg", weight="origin").headers["x-warning"]
-    assert "positive class of stated is 50%." in experiment.get("report.html").text
+    assert "positive class of stated is 50%." in experiment.get("supplement.html").text
 
 
 def test_the_methods_paragraph_gives_the_splits_that_ran(embedded):
@@ -186,7 +186,7 @@ def test_the_methods_paragraph_gives_the_splits_that_ran(embedded):
     experiment = embedded.run(datasets=[id], methods=[{"estimator": "lda"}], outer={"kind": "holdout"})
     splits = experiment.items("splits")
     shares, distinct = [item["test_fraction"] for item in splits], len({tuple(item["test"]) for item in splits})
-    report = experiment.get("report.html").text
+    report = experiment.get("supplement.html").text
     assert f"held {min(shares):.0%} to {max(shares):.0%} of the rows. Only {distinct} of the 10 splits" in report
     assert "'c0'" in warnings_of(experiment.info)["origin_not_tested"]
 

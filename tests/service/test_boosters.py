@@ -52,7 +52,7 @@ def test_classes_with_gaps_categories_and_weights(embedded, shortcuts):
 
         assert_cells(experiment, name, FRAME, score, 1e-6)
     assert set(NAMES) < set(experiment.info["versions"])
-    assert "left to the estimator" in experiment.get("report.html").text
+    assert "left to the method itself" in experiment.get("supplement.html").text
 
 
 @pytest.mark.parametrize("shortcuts", [True, False])

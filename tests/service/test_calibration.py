@@ -51,7 +51,7 @@ def test_probabilities_only_reaches_the_bundle_the_paragraph_and_the_final_model
     methods.append({"name": "whole", "estimator": method["estimator"], "calibration": "sigmoid"})
     experiment = embedded.run(datasets=[id], methods=methods, metrics=["roc_auc", "f1"], outer={"repeats": 2})
     assert experiment.values(method="apart") == experiment.values(method="plain")
-    assert "calibration of its probabilities only" in experiment.get("report.html").text
+    assert "calibration of its probabilities only" in experiment.get("supplement.html").text
     scored = embedded.run(
         datasets=[id], methods=methods[1:], metrics=["roc_auc", "f1", "log_loss"], outer={"repeats": 2}
     )

@@ -224,7 +224,7 @@ def test_they_are_in_the_tables_the_report_and_the_bundle(with_own_columns, tmp_
     assert selected == {name: sum(name in each for each in winners) / 3 for name in ("x0", "x1", "x2", "stage")}
     for layout in ("long", "wide"):
         assert "weights" in experiment.get("best-params", format="csv", layout=layout).text
-    assert "weighted mean of the probabilities of logistic, bayes and SVM" in experiment.get("report.html").text
+    assert "weighted mean of the probabilities of logistic, bayes and SVM" in experiment.get("supplement.html").text
     assert_bundle_reproduces(experiment, tmp_path)
 
 

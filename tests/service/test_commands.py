@@ -34,7 +34,8 @@ def test_the_readmes_compare_needs_no_server(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert "There is a signal: the predictions beat chance" in done.stdout
-    assert "6 origins (clinic)" in (tmp_path / "report.html").read_text()
+    assert "from 6 sites" in (tmp_path / "report.html").read_text()
+    assert "6 sites (clinic)" in (tmp_path / "report-supplement.html").read_text()
 
 
 def test_a_killed_compare_leaves_no_service_behind(tmp_path):

@@ -55,7 +55,7 @@ def test_scikit_learn_outside_gives_exactly_the_results_of_the_same_method_here(
     )
     wholeness = [("scores", {}), ("scores", {"method": "here"}), ("comparison", {"method": "here"})]
     assert [ok(experiment.get(table, **only))["complete"] for table, only in wholeness] == [False, True, False]
-    assert experiment.get("report.html").headers["x-complete"] == "false"
+    assert experiment.get("supplement.html").headers["x-complete"] == "false"
     x = frame[["x0", "x1", "x2", "x3"]].to_numpy()
 
     def fit_predict(train, test):
@@ -176,7 +176,7 @@ def test_sending_again_is_harmless_and_replacing_is_on_record(waiting):
     assert "decision_values" in warnings_of(ok(send(experiment, ranks, replace=True)))
     assert experiment.get("scores").headers["etag"] != tag
     refusal(experiment.api.get(page["next"]), 409)
-    report = experiment.get("report.html").text
+    report = experiment.get("supplement.html").text
     assert all(words in report for words in ("were replaced after", "outside (external)", "could not be checked"))
 
 
@@ -204,7 +204,10 @@ def test_it_is_marked_in_files_and_takes_no_fits(waiting):
 
 def test_an_experiment_of_external_methods_alone_succeeds_at_once(api):
     experiment = start(api, blobs())
-    assert (experiment.info["progress"], experiment.get("report.html").status_code) == ({"done": 0, "total": 0}, 200)
+    assert (experiment.info["progress"], experiment.get("supplement.html").status_code) == (
+        {"done": 0, "total": 0},
+        200,
+    )
     evaluate(experiment, lambda train, test: np.zeros(len(test), int))
     assert experiment.values() == [0.5] * 3
     spec = {"datasets": experiment.info["spec"]["datasets"], "methods": [OUTSIDE | {"grid": {"depth": [1, 2]}}]}
@@ -266,4 +269,4 @@ def test_reversed_and_misplaced_predictions_are_warned_of_until_they_are_replace
             answer = ok(send(experiment, of_split.to_csv(index=False), replace=True))
         assert set(warnings_of(answer)) == expected
         assert set(warnings_of(experiment.info)) & {"below_chance", "predictions_of_other_rows"} == expected
-        assert ("worse than chance" in experiment.get("report.html").text) == ("below_chance" in expected)
+        assert ("worse than chance" in experiment.get("supplement.html").text) == ("below_chance" in expected)

@@ -17,7 +17,7 @@ def seven(embedded):
 
 
 def pages(experiment):
-    found = experiment.get("report.html"), experiment.api.get(f"/experiments/{experiment.id}")
+    found = experiment.get("supplement.html"), experiment.api.get(f"/experiments/{experiment.id}")
     return [html.unescape(page.raise_for_status().text) for page in found]
 
 

@@ -75,7 +75,7 @@ def test_a_plug_in_is_used_and_then_upgraded_or_removed(tmp_path):
         assert new.api.run(**spec, methods=[lda]).info["reused_cells"] == 10
 
         assert finished.tables() == tables
-        assert "nearest_median was nearest_median" in finished.get("report.html").text
+        assert "It was a nearest_median model" in finished.get("supplement.html").text
         new.api.get(f"/experiments/{finished.id}").raise_for_status()
         assert "Install it again" in refusal(finished.get("bundle.zip"), 409)[None]
         assert new.tracebacks == []

@@ -18,7 +18,7 @@ def test_the_warning_is_wherever_users_look(api):
     assert api.items("/v1/experiments")[0]["warnings"] == [warning]
     (row,) = experiment.items("tuning")
     assert (row["poor_choice"], row["edges"]) == (True, [])
-    for text in (row["verdict"], experiment.get("report.html").text, api.get(f"/experiments/{experiment.id}").text):
+    for text in (row["verdict"], experiment.get("supplement.html").text, api.get(f"/experiments/{experiment.id}").text):
         assert "too close to the base rate" in text
 
 

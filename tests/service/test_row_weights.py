@@ -59,7 +59,7 @@ def test_every_figure_is_weighted(embedded):
     assert experiment.items("decision-curve")[29]["net_benefit"] == pytest.approx(benefit)
     (point,) = experiment.items("operating-point", threshold=0.3)
     assert point["sensitivity"] == pytest.approx(metrics.recall_score(y, risk >= 0.3, sample_weight=w))
-    assert "Rows were weighted by w" in experiment.get("report.html").text
+    assert "Observations were weighted by w" in experiment.get("report.html").text
 
     model, other = FinalModel(experiment, "logistic_regression"), patients(seed=5)
     request = {"dataset": upload_patients(embedded, other, row_weight="w")}

@@ -82,7 +82,7 @@ def test_earlier_rows_of_tested_origins_are_counted(embedded):
     assert [len(item["train"]) + item["left_out"] for item in outer] == [60, 100, 100]
     total = f"{sum(item['left_out'] for item in outer)} in all"
     assert total in warnings_of(experiment.info)["earlier_rows_left_out"]
-    assert f"a split, {total}" in experiment.get("report.html").text
+    assert f"a split, {total}" in experiment.get("supplement.html").text
     assert "left_out" in experiment.get("splits", format="csv").text
     assert "trained_beyond_window" in warnings_of(FinalModel(experiment, "tuned").info)
 

@@ -126,7 +126,7 @@ def test_the_whole_analysis(embedded, tmp_path):
         found = ok(embedded.post(f"{model.url}/evaluations", json={"dataset": upload(embedded, other)}))
         assert [each["value"] for each in found["scores"]] == pytest.approx(scores_of(fitted, FRAME, other))
         assert all(each["ci_low"] < each["value"] < each["ci_high"] for each in found["scores"])
-    report = experiment.get("report.html").text
+    report = experiment.get("supplement.html").text
     assert all(words in report for words in ("Kaplan-Meier curves by predicted risk", "by predicted risk, m on"))
     assert_bundle_reproduces(experiment, tmp_path)
     embedded.get(f"/experiments/{experiment.id}").raise_for_status()

@@ -114,10 +114,14 @@ def spec_of(page):
     return json.loads(page.locator("#json").input_value())
 
 
-def downloaded(page, link):
+def downloaded_file(page, link):
     with page.expect_download() as download:
         link.click()
-    return Path(download.value.path()).read_text()
+    return Path(download.value.path())
+
+
+def downloaded(page, link):
+    return downloaded_file(page, link).read_text()
 
 
 def verdict(page):

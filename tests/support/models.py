@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from copy import copy
 
 import numpy as np
 import skops.io
@@ -20,6 +21,13 @@ class FinalModel:
         )
         self.info = ok(self.api.get(self.url, params={"wait": 100}))
         assert (self.info["status"], self.info["error"]) == ("succeeded", None)
+
+    def updated(self, dataset, kind):
+        response = self.api.post(f"{self.url}/updates", json={"dataset": dataset, "kind": kind})
+        assert response.status_code == 201, response.text
+        model = copy(self)
+        model.url, model.info = response.headers["location"], response.json()
+        return model
 
     def served(self, frame):
         rows = json.loads(frame.to_json(orient="records"))

@@ -43,6 +43,8 @@ CASES = [
         "classification",
         {"estimator": "lda", "preprocess": ["smote"], "calibration": "sigmoid", "threshold": "f1_macro"},
     ),
+    ("classification", {"estimator": "lda", "threshold": {"sensitivity": 0.9}}),
+    ("classification", {"estimator": "svm", "threshold": {"specificity": 0.8}}),
     ("survival", {"estimator": "cox", "preprocess": ["splines", {"step": "select_k_best", "params": {"k": 3}}]}),
 ]
 

@@ -177,3 +177,11 @@ def test_other_labels_of_the_test_rows_change_no_prediction(wrapper):
         assert len(Output.from_bytes(one.output).predicted) == len(TEST)
         assert one.output == other.output
         assert one.scores[0].value == pytest.approx(1 - other.scores[0].value)
+
+
+@pytest.mark.parametrize("threshold", [0.3, {"sensitivity": 0.8, "folds": 2}, {"specificity": 0.8}], ids=str)
+@pytest.mark.parametrize("positive", [0, 1])
+def test_a_threshold_for_a_purpose_is_the_same_with_shared_work(compare, threshold, positive):
+    data = table(grouped=True, weighted=True, positive=positive)
+    compare({"estimator": "random_forest", "grid": GRIDS["random_forest"], "threshold": threshold}, data)
+    compare({**SVM, **(SIGMOID if threshold == 0.3 else {}), "threshold": threshold}, data)

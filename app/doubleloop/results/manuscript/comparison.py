@@ -105,7 +105,9 @@ class _Comparison:
         paper.heading("Validation")
         paper.say(*methods.validation_of(paper, entry, self._view.methods), covers="12a 12c")
         if external:
-            text = "For external validation, a final model was made in the same way from all rows, and applied unchanged."
+            text = (
+                "For external validation, a final model was made in the same way from all rows, and applied unchanged."
+            )
             paper.say(text, covers="12g")
         paper.heading("Statistics")
         shown = [Performance.of(self._view, chosen, metric) for metric in self._metrics]
@@ -214,7 +216,9 @@ class _Comparison:
         )
         paper.say(findings.of_clinics(paper, internal.view), covers="23b")
         paper.say(findings.of_stable_predictors(paper, internal.view))
-        paper.say(findings.of_subgroups(paper, internal.view, self._threshold, "in internal validation", is_minor=False))
+        paper.say(
+            findings.of_subgroups(paper, internal.view, self._threshold, "in internal validation", is_minor=False)
+        )
         paper.say(findings.of_analyses(paper, internal.view))
         if not paper.chapters[-1].blocks:
             paper.chapters.pop()

@@ -51,11 +51,12 @@ def write_sample_size(paper: Paper, of_method: View) -> bool:
     has = f"{row['available']:,}"
     if row["events"] is not None:
         has += f", with {row['events']:,} events, or {row['events_per_parameter']:.2g} for each parameter"
+    r2 = "an R\u00b2" if row["events"] is None else "a Cox-Snell R\u00b2"
     paper.heading("Sample size")
     paper.say(
         f"By the criteria of Riley and colleagues{paper.cite('sample size')}, a regression model with "
-        f"{counted(row['parameters'], 'candidate parameter')} needs {row['needed']:,} {row['unit']}, assuming "
-        f"{'an' if row['events'] is None else 'a Cox-Snell'} R\u00b2 of {row['cox_snell_r2']:.2g} ({row['r2_source']}). There were {has}.",
+        f"{counted(row['parameters'], 'candidate parameter')} needs {row['needed']:,} {row['unit']}, assuming {r2} of "
+        f"{row['cox_snell_r2']:.2g} ({row['r2_source']}). There were {has}.",
         "This was calculated after the data were collected. The criteria are made for regression models, and more "
         "flexible methods may need more.",
         covers="10",

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from doubleloop.errors import Invalid
-from doubleloop.results.comparison.ranks import RANK_TESTS
 from doubleloop.inference.calibration import Risks
 from doubleloop.inference.row_estimates import IntervalMethod
 from doubleloop.learners.catalogue import is_baseline
@@ -11,6 +10,7 @@ from doubleloop.rendering.typeset import in_words
 from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.answer.signal import signal_of
 from doubleloop.results.comparison.pairs import COMPARISON
+from doubleloop.results.comparison.ranks import RANK_TESTS
 from doubleloop.results.origins.heterogeneity import HETEROGENEITY
 from doubleloop.results.scores.performance import Performance, has_clinics, overlap_of
 from doubleloop.results.study.references import Cite, by_author_and_year
