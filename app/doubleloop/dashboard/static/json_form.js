@@ -78,7 +78,10 @@ function setUp(form) {
 
   const earlierTexts = recalled(form.id);
   if (replaced) {
-    for (const [index, { kind, path }] of fields.entries()) controls[index].value = write(kind, valueAt(replaced, path));
+    // What was typed before this script ran stays.
+    for (const [index, { kind, path }] of fields.entries()) {
+      controls[index].value ||= write(kind, valueAt(replaced, path));
+    }
   } else if (earlierTexts?.length === controls.length) {
     for (const [index, control] of controls.entries()) control.value = earlierTexts[index];
   }
