@@ -88,6 +88,7 @@ def model(id: str, service: Services, request: Request) -> Response:
     used = {name for each in info.coefficients or () for name, value in each if value is not None}
     evaluated = evaluations.listing(service, id)
     has_form = info.status == "succeeded" and not info.error and len(info.features) <= one_row.MOST_COLUMNS
+    finished = [each for each in evaluated if isinstance(each, EvaluationInfo)]
     view = open_experiment(service, info.experiment, Filters(info.dataset))
     return page(
         request,
@@ -96,11 +97,10 @@ def model(id: str, service: Services, request: Request) -> Response:
         columns={name: title for name, title in _COLUMNS.items() if name in used},
         experiment=lifecycle.get(service, info.experiment),
         coefficients=list(_coefficients(info, view.words)),
+        words=view.words,
         can_be_updated=not why_not_updated(view.entries[0].problem),
         performance=reworded(_performance(info), plain(view)),
-        evaluations=[_shown(service, each, plain(view)) for each in evaluated if isinstance(each, EvaluationInfo)][
-            :MOST_ROWS
-        ],
+        evaluations=[_shown(service, each, plain(view)) for each in finished[:MOST_ROWS]],
         unfinished=[each for each in evaluated if not isinstance(each, EvaluationInfo)],
         datasets=latest_datasets(service),
         patient_form=one_row.form_of(service, id) if has_form else None,

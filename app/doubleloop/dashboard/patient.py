@@ -12,6 +12,8 @@ from doubleloop.api.turns import in_turn
 from doubleloop.dashboard.rendering import PageRoute, page
 from doubleloop.data.values.new_rows import Value
 from doubleloop.errors import Invalid, quoted
+from doubleloop.experiment.write_up import Words
+from doubleloop.services.experiments import write_up
 from doubleloop.services.models import one_row
 
 router = APIRouter(route_class=PageRoute)
@@ -42,14 +44,15 @@ def patient(id: str, row: dict[str, Value], service: Services, request: Request)
         raise Invalid.at(fault.path, named + fault.detail.replace("or null", "or leave it empty")) from None
     item = answer.item
     usual_risk = special.expit(item["baseline"]) if item.get("score_scale") == "log_odds" else None
-    bars = _bars(item.get("contributions", {}), row)
+    bars = _bars(item.get("contributions", {}), row, write_up.words_of_model(service, id))
     return page(request, "patient_answer.html", answer=answer, item=item, bars=bars, usual_risk=usual_risk)
 
 
-def _bars(contributions: Mapping[str, float], row: Mapping[str, Value]) -> list[Bar]:
+def _bars(contributions: Mapping[str, float], row: Mapping[str, Value], words: Words) -> list[Bar]:
     """The largest contributions, and the sum of the others."""
     names = sorted(contributions, key=lambda name: -abs(contributions[name]))
-    lines = [(name, "unknown" if row[name] is None else str(row[name]), contributions[name]) for name in names]
+    values = {name: "unknown" if row[name] is None else words.value(name, str(row[name])) for name in names}
+    lines = [(words.name(name), values[name], contributions[name]) for name in names]
     if len(lines) > _MOST_BARS:
         rest = lines[_MOST_BARS - 1 :]
         lines[_MOST_BARS - 1 :] = [(f"The other {len(rest)} columns", "", sum(line[2] for line in rest))]

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from doubleloop.data.table import Table
 from doubleloop.errors import within
-from doubleloop.experiment.write_up import WriteUp
+from doubleloop.experiment.write_up import Words, WriteUp, write_up_in
 from doubleloop.results.subgroups.dividing import divided
 from doubleloop.services import jobs
 from doubleloop.services.access.keys import Caller
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition
-from doubleloop.store.models import Experiment
+from doubleloop.store.models import Experiment, FinalModel
 from doubleloop.tasks.problem import Problem
 
 
@@ -24,6 +24,13 @@ def check(write_up: WriteUp, datasets: Sequence[tuple[Table, Problem]]) -> None:
             if subgrouping.by in table.by_name:
                 with within("subgroups", index):
                     divided(table, problem, subgrouping)
+
+
+def words_of_model(service: Service, model: str) -> Words:
+    """The words of a final model's experiment. Raises NotFound."""
+    with service.database.read() as session:
+        _, experiment = jobs.lineage(session, jobs.find(session, FinalModel, model))
+    return write_up_in(experiment.spec).words or Words()
 
 
 def change(service: Service, id: str, wanted: WriteUp, caller: Caller) -> None:
