@@ -58,6 +58,7 @@ def manuscript_on(page):
 
 
 def write_up(page, subgroups, names):
+    page.wait_for_load_state("domcontentloaded")
     page.get_by_label("The rows are").fill("patients")
     page.get_by_label("The origins are").fill("clinics")
     page.get_by_label("Names of columns").fill(names)
@@ -71,6 +72,7 @@ def validate_and_update(page, cohort):
     page.locator("#validate select").select_option(label=cohort)
     press(page, "Validate")
     expect(page.get_by_text("applied unchanged to")).to_be_visible()
+    page.wait_for_load_state("domcontentloaded")
     page.get_by_label("Rows of the new clinic").select_option(label=cohort)
     press(page, "Update")
     expect(page.locator("h1")).to_contain_text(f"updated on {cohort}")
@@ -195,7 +197,8 @@ def test_genes_by_clicks(page, tables):
     press(page, "Show")
     expect(page.get_by_role("row", name="logistic_regression gene1 1 ")).to_be_visible()
     look(page, "table")
-    follow(page, "Back to expression by clicks")
+    page.get_by_role("link", name="Back to").click()
+    verdict(page)
     press(page, "Fit a final model")
     expect(page.get_by_role("columnheader", name="Odds ratio")).to_be_visible()
     manuscript_on(page).assert_fit_for_a_journal()

@@ -169,7 +169,7 @@ class Instability(Analysis[InstabilityOptions]):
         _, low, high, mape = self._figures
         overall = np.average(mape, weights=self.entry.problem.weights_at(self._positions))
         text = (
-            f"Over {len(self._refits):,} refits on bootstrap samples, the {self._quantity} of one {self._unit} moved by "
+            f"Over {len(self._refits):,} bootstrap refits, the {self._quantity} of one {self._unit} moved by "
             f"{self._text(overall)} on average (the mean absolute prediction error), and for the least stable "
             f"{self._unit} by {self._text(mape.max())}. For the median {self._unit}, 95% of the refits lay within a "
             f"range of {self._text(np.median(high - low))}."

@@ -243,5 +243,7 @@ def _difference(row: ComparisonRow, method: str) -> str:
     if row["difference"] is None:
         return MISSING
     sign = 1 if row["a"] == method else -1
-    ends = sorted(sign * end for end in (row["ci_low"], row["ci_high"]) if end is not None)
-    return in_two_decimals(sign * row["difference"], *ends)
+    if row["ci_low"] is None or row["ci_high"] is None:
+        return in_two_decimals(sign * row["difference"])
+    low, high = sorted([sign * row["ci_low"], sign * row["ci_high"]])
+    return in_two_decimals(sign * row["difference"], low, high)
