@@ -16,7 +16,7 @@ _BLOCK = 256
 _TIMES = 100
 _ROWS_AT_ONCE = 500
 # The columns that `censoring_terms` gives.
-IPCW, BRIER, LAST_TIME = range(3)
+IPCW, BRIER, LAST_TIME, RISK = range(4)
 
 
 def structured(y: Array) -> Array:
@@ -47,7 +47,8 @@ def censoring_terms(
     """For each test row, what the metrics need of a fit and of the censoring among its training rows.
 
     IPCW is 1 / the chance of being followed to the row's event, and 0 without one. BRIER is the row's integrated Brier
-    score, or NaN if the model gives no survival curves. LAST_TIME is where that integral ends.
+    score, or NaN if the model gives no survival curves. LAST_TIME is where that integral ends. RISK is the chance of
+    the event by the horizon, or NaN without curves or a horizon. What release 0.2.0 stored lacks that column.
     """
     return terms_of_curves(lambda times: survival_at(times, model, x), y, training, training_weights, horizon)
 
@@ -87,7 +88,9 @@ def terms_of_curves(
         of_controls = (1 - surviving) ** 2 * weight_at(times)
         losses = np.where(time[:, None] > times, of_controls, surviving**2 * ipcw[:, None])
         brier = np.trapezoid(losses, times) / np.ptp(times)
-    return np.column_stack([ipcw, brier, np.full(len(y), last)])
+    # With a horizon, the last time is that one; or the end of the training rows' follow-up, past which no curve falls.
+    risk = np.full(len(y), np.nan) if surviving is None or horizon is None else 1 - surviving[:, -1]
+    return np.column_stack([ipcw, brier, np.full(len(y), last), risk])
 
 
 def survival_at(times: Array, model: Any, x: Any) -> Array | None:
