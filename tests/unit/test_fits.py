@@ -85,7 +85,11 @@ def test_a_downloaded_cox_model_keeps_its_curves_where_risks_are_far_apart():
     trained = model.predict(pd.DataFrame(sample.x, columns=rows.columns))
     assert np.ptp(trained) > 80
     event, time = sample.y.T
-    steps = [np.log(event[time == t].sum() + 1e-300) - logsumexp(trained[time >= t]) for t in np.unique(time)]
+    steps = []
+    for when in np.unique(time):
+        ending = (time == when) & (event == 1)
+        staying = [(time >= when) - ending * gone / ending.sum() for gone in range(ending.sum())]
+        steps.append(np.logaddexp.reduce([-logsumexp(trained, b=shares) for shares in staying]))
     hazards = np.exp(model.predict(rows)[:, None] + np.logaddexp.accumulate(steps))
     np.testing.assert_allclose(model.predict_cumulative_hazard_function(rows, return_array=True), hazards, atol=1e-99)
     np.testing.assert_allclose(model.predict_survival_function(rows, return_array=True), np.exp(-hazards), atol=1e-9)

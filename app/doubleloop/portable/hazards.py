@@ -1,4 +1,4 @@
-"""Breslow's baseline hazard, and the curves of a proportional hazards model, in logarithms.
+"""The baseline hazard, by Breslow's rule for ties or Efron's, and the curves of a proportional hazards model, in logarithms.
 
 scikit-survival raises a baseline curve to the power exp(risk). Where the risks are far from 0 or far apart, that curve
 rounds to 0 or 1, and every row's does with it.
@@ -17,15 +17,41 @@ from .rows import Array
 _LARGEST_LOG = 700.0
 
 
-def log_baseline_hazard(risk: Array, y: Array, weights: Array | None) -> tuple[Array, Array]:
+def log_baseline_hazard(
+    risk: Array, y: Array, weights: Array | None, ties: str = "breslow", entries: Array | None = None
+) -> tuple[Array, Array]:
     """The distinct times, and the logarithm of the cumulative hazard at each for a risk of 0."""
     weights = np.ones(len(y)) if weights is None else weights
     order = np.argsort(y["time"], kind="stable")
     times, firsts = np.unique(y["time"][order], return_index=True)
     events = np.add.reduceat((weights * y["event"])[order], firsts)
     with np.errstate(divide="ignore"):
-        log_at_risk = np.logaddexp.accumulate((risk + np.log(weights))[order][::-1])[::-1][firsts]
-        return times, np.logaddexp.accumulate(np.log(events) - log_at_risk)
+        log_shares = risk + np.log(weights)
+        log_at_risk = np.logaddexp.accumulate(log_shares[order][::-1])[::-1][firsts]
+        if entries is not None:
+            log_at_risk += np.log1p(-np.exp(np.minimum(_log_sum_from(times, entries, log_shares) - log_at_risk, 0)))
+        log_steps = np.log(events) - log_at_risk
+    if ties == "efron":
+        log_steps += _log_efron_factors(times, y["time"][y["event"]], log_shares[y["event"]], log_at_risk)
+    return times, np.logaddexp.accumulate(log_steps)
+
+
+def _log_sum_from(times: Array, starts: Array, logs: Array) -> Array:
+    """For each time, the logarithm of the sum over the rows that start then or later."""
+    order = np.argsort(starts, kind="stable")
+    sums = np.append(np.logaddexp.accumulate(logs[order][::-1])[::-1], -np.inf)
+    return np.asarray(sums[np.searchsorted(starts[order], times)])
+
+
+def _log_efron_factors(times: Array, event_times: Array, log_shares: Array, log_at_risk: Array) -> Array:
+    """How much each step of the hazard grows if its tied events leave the risk set little by little (Efron 1977)."""
+    places = np.searchsorted(times, event_times)
+    counts = np.bincount(places, minlength=len(times))
+    ending = np.bincount(places, np.exp(log_shares - log_at_risk[places]), len(times)).clip(0, 1)
+    places = np.sort(places)
+    departed = (np.arange(len(places)) - np.searchsorted(places, places)) / counts[places]
+    factors = np.bincount(places, 1 / (1 - departed * ending[places]), len(times))
+    return np.asarray(np.log(np.divide(factors, counts, out=np.ones(len(times)), where=counts > 0)))
 
 
 def martingale_residuals(risk: Array, y: Array, weights: Array | None) -> Array:
@@ -39,7 +65,15 @@ def survival_of(risk: Array, log_hazard: Array) -> Array:
     return np.asarray(np.exp(-np.exp(np.minimum(risk[:, None] + log_hazard, _LARGEST_LOG))))
 
 
-def baseline_model(risk: Array, y: Array, weights: Array | None) -> Any:
+def survival_by_baseline(wanted: Array, risk: Array, baseline: tuple[Array, Array]) -> Array:
+    """Each row's chance to outlast each of the wanted times, from what `log_baseline_hazard` gave."""
+    times, log_hazard = baseline
+    return survival_of(risk, np.append(-np.inf, log_hazard)[np.searchsorted(times, wanted, side="right")])
+
+
+def baseline_model(
+    risk: Array, y: Array, weights: Array | None, ties: str = "breslow", entries: Array | None = None
+) -> Any:
     """scikit-survival's BreslowEstimator for these training risks, with curves that are computed in logarithms.
 
     A downloaded model must load without this package, so they are chains of NumPy's functions.
@@ -47,7 +81,7 @@ def baseline_model(risk: Array, y: Array, weights: Array | None) -> Any:
     from sksurv.functions import StepFunction
     from sksurv.linear_model.coxph import BreslowEstimator
 
-    times, log_hazard = log_baseline_hazard(risk, y, weights)
+    times, log_hazard = log_baseline_hazard(risk, y, weights, ties, entries)
     to_hazards = [
         FunctionTransformer(np.expand_dims, kw_args={"axis": 1}),
         FunctionTransformer(partial(np.add, log_hazard)),

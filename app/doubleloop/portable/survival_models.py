@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from .hazards import baseline_model
+from .hazards import baseline_model, log_baseline_hazard
 from .pipeline import with_weights
 from .rows import Array, Rows
 
@@ -33,7 +33,10 @@ def fit_cox(model: Any, rows: Rows, l1_ratio: float, n_iter: int | None, tol: fl
         model.fit(x, rows.y)
     else:
         _fit_without_penalty(model, x, rows.y)
-    model._baseline_model = baseline_model(model.predict(x), rows.y, None)
+    risk = model.predict(x)
+    model._baseline_model = baseline_model(risk, rows.y, None, model.ties)
+    if model.ties == "efron":
+        model.breslow_baseline_ = log_baseline_hazard(risk, rows.y, None)
     return _after(centring, model)
 
 

@@ -4,10 +4,12 @@ They are scikit-survival's, with a weight for each row, which the intervals need
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from .hazards import survival_by_baseline
 from .rows import Array
 
 # Risks that are closer than this tie.
@@ -50,7 +52,17 @@ def censoring_terms(
     score, or NaN if the model gives no survival curves. LAST_TIME is where that integral ends. RISK is the chance of
     the event by the horizon, or NaN without curves or a horizon. What release 0.2.0 stored lacks that column.
     """
-    return terms_of_curves(lambda times: survival_at(times, model, x), y, training, training_weights, horizon)
+    curves_at = partial(survival_at, model=model, x=x)
+    return terms_of_curves(curves_at, y, training, training_weights, horizon, _breslow_curves(model, x))
+
+
+def _breslow_curves(model: Any, x: Any) -> Callable[[Array], Array] | None:
+    """For a Cox model whose own curves allow for ties as Efron does, those from Breslow's baseline."""
+    estimator = model
+    while hasattr(estimator, "steps"):
+        estimator = estimator.steps[-1][1]
+    baseline = getattr(estimator, "breslow_baseline_", None)
+    return None if baseline is None else partial(survival_by_baseline, risk=model.predict(x), baseline=baseline)
 
 
 def brier_times(training: Array, horizon: float | None) -> Array:
@@ -70,8 +82,12 @@ def terms_of_curves(
     training: Array,
     training_weights: Array | None,
     horizon: float | None,
+    breslow_curves_at: Callable[[Array], Array] | None = None,
 ) -> Array:
-    """As `censoring_terms`, from a function that gives the test rows' chances to outlast some times, or None."""
+    """As `censoring_terms`, from a function that gives the test rows' chances to outlast some times, or None.
+
+    The integrated Brier score of a Cox model is defined on Breslow's baseline, as in scikit-survival.
+    """
     event, time = y.T
     training_times, p_uncensored = kaplan_meier(training, training_weights, of_censoring=True)
     weight_after = np.divide(1, p_uncensored, out=np.zeros(len(training_times)), where=p_uncensored > 0)
@@ -83,11 +99,13 @@ def terms_of_curves(
     times = brier_times(training, horizon)
     last = times[-1]
     brier = np.full(len(y), np.nan)
-    surviving = curves_at(times) if last > 0 else None
+    surviving = (breslow_curves_at or curves_at)(times) if last > 0 else None
     if surviving is not None:
         of_controls = (1 - surviving) ** 2 * weight_at(times)
         losses = np.where(time[:, None] > times, of_controls, surviving**2 * ipcw[:, None])
         brier = np.trapezoid(losses, times) / np.ptp(times)
+    if breslow_curves_at and surviving is not None and horizon is not None:
+        surviving = curves_at(times[-1:])
     # With a horizon, the last time is that one; or the end of the training rows' follow-up, past which no curve falls.
     risk = np.full(len(y), np.nan) if surviving is None or horizon is None else 1 - surviving[:, -1]
     return np.column_stack([ipcw, brier, np.full(len(y), last), risk])

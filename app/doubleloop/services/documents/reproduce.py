@@ -232,7 +232,7 @@ def of_survival(cell: dict[str, Any], train: Rows, test: Rows, dataset: dict[str
     y = test["y"]
     risk = model.predict(test["x"])
     weights = test.get("sample_weight", np.ones(len(test["y"])))
-    ipcw, brier, _ = survival.censoring_terms(model, test["x"], y, train["y"], train.get("sample_weight"), horizon).T
+    ipcw, brier, *_ = survival.censoring_terms(model, test["x"], y, train["y"], train.get("sample_weight"), horizon).T
     return {
         "concordance": survival.concordance(y, risk, weights, y[:, 0]),
         "concordance_ipcw": survival.concordance(y, risk, weights, survival.uno_weights(y, ipcw, horizon)),

@@ -90,7 +90,7 @@ def sorted_sums(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
     if coefficients is None:
         return None
     test = data.test if centring is None else centring.transform(data.test)
-    output = hazard_output(data, x @ coefficients, test @ coefficients)
+    output = hazard_output(data, x @ coefficients, test @ coefficients, params["ties"])
     return lambda recipe: output
 
 
