@@ -16,8 +16,8 @@ from doubleloop.errors import Invalid
 from doubleloop.services.datasets import lookup, uploads
 from doubleloop.services.datasets.info import DatasetInfo, TableInfo
 from doubleloop.services.datasets.uploads import Upload
-from doubleloop.spec.base import ColumnName, Label, Name
-from doubleloop.spec.roles import Roles
+from doubleloop.spec.base import SpelledLabel, ColumnName, Label, Name
+from doubleloop.spec.roles import COMPETING_HELP, Roles
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -59,6 +59,7 @@ class UploadForm(Roles, FileForm):
 
     name: Name | None = Field(None, description="Default: the file's name without its extensions.")
     target: list[ColumnName] | None = Field(None, description="The column to predict. Repeat it for multi-label.")
+    competing: list[SpelledLabel] | None = Field(None, description=f"{COMPETING_HELP} Repeat it for several.")
 
     def upload(self) -> Upload:
         """The form as the upload service takes it, with the name defaulting to the file's."""

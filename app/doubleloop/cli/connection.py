@@ -45,6 +45,8 @@ def _options(*decorators: Callable[[Command], Command]) -> Callable[[Command], C
     return apply
 
 
+_OTHER_ROLES = ("exclude", "positive", "task", "competing", "entry")
+
 connection_options = _options(
     click.option("--server", envvar="DOUBLELOOP_SERVER", show_envvar=True, help="The service's URL."),
     click.option("--api-key", envvar="DOUBLELOOP_API_KEY", show_envvar=True),
@@ -62,6 +64,8 @@ upload_options = _options(
     click.option("--task", type=click.Choice(["classification", "regression", "multilabel", "survival"])),
     click.option("--time", help="Survival: the column with the time to the event, or to the end of follow-up."),
     click.option("--horizon", type=float, help="Survival: the time up to which predictions are judged."),
+    click.option("--competing", multiple=True, help="Survival: a value of the target that is a competing event."),
+    click.option("--entry", help="Survival: the column with the time at which each row came under observation."),
     click.option("--row-weight", help="The column that tells how much each row counts."),
     click.option("--sample-id", help="The column of identifiers, which predictions and splits then carry."),
     click.option("--read", multiple=True, metavar="FIELD=VALUE", help="How to read the file, as in decimal=,"),
@@ -125,8 +129,9 @@ def upload_file(client: "Client", file: Path, name: str | None, read: tuple[str,
         raise click.BadParameter(f"{field} is not about reading. See --help for its own option.", param_hint="--read")
     dataset = client.upload(file, name, **fields, **roles)
     if counts := dataset.get("survival"):
+        competing = f"{counts['competing']:,} competing events, " if counts.get("competing_values") else ""
         click.echo(
-            f"The event is {dataset['target']} = {counts['event']}: {counts['events']:,} events, and "
+            f"The event is {dataset['target']} = {counts['event']}: {counts['events']:,} events, {competing}and "
             f"{counts['censored']:,} censored rows.",
             err=True,
         )
@@ -145,7 +150,7 @@ def _flags(fields: Mapping[str, Any]) -> Iterator[str]:
         listed = values if isinstance(values, list) else [values]
         for value in listed:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            is_role = field.startswith(("origin", "target")) or field in ("exclude", "positive", "task")
+            is_role = field.startswith(("origin", "target")) or field in _OTHER_ROLES
             if is_role:
                 yield from (f"--{field.replace('_', '-')}", text)
             else:

@@ -94,11 +94,12 @@ class FoldCosts:
         estimator = catalogue.estimators()[name]
         formula = self._formula(name, estimator)
         params_of_cells = [recipe.estimator.params for recipe in block.recipes]
-        models = 1
+        models = shape.causes
         if shape.labels and not estimator.native_multilabel:
             models = shape.labels
             shape = replace(shape, labels=0, classes=2)
-        way = self._way(way if self.task.takes_shortcuts else "plain", name, estimator, shape, params_of_cells[0])
+        is_quick = (self.task.takes_shortcuts and shape.takes_shortcuts) or variant_for(estimator, self.task).quick_fit
+        way = self._way(way if is_quick else "plain", name, estimator, shape, params_of_cells[0])
         amounts = amounts_of(formula, shape, params_of_cells, way, block.cells)
         seconds += models * seconds_of(amounts, name, self.task.variant, way)
         of_model = 0.0

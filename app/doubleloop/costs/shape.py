@@ -35,6 +35,9 @@ class Shape:
     classes: int = 0
     # Of a multi-label target; and else 0.
     labels: int = 0
+    # How many kinds of event get a model each.
+    causes: int = 1
+    takes_shortcuts: bool = True
     # Whether more is wanted of the fit than its predictions: probabilities, or survival curves.
     with_scores: bool = True
 
@@ -81,6 +84,8 @@ def shape_of(problem: Problem, table: Table) -> Shape:
         has_gaps=any(column.missing for column in numeric),
         classes=0 if problem.labels else len(problem.classes),
         labels=len(problem.labels),
+        causes=2 if problem.competing else 1,
+        takes_shortcuts=problem.takes_shortcuts,
     )
 
 

@@ -28,7 +28,7 @@ def latest_datasets(service: Service) -> list[DatasetInfo]:
 def target_values(table: TableInfo) -> list[str]:
     """The values among which the positive class or the event is chosen."""
     if table.survival:
-        return sorted([table.survival.event, *table.survival.censored_values])
+        return sorted([table.survival.event, *table.survival.censored_values, *(table.survival.competing_values or ())])
     return list(table.classes or {})
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from doubleloop.apart import Crashed, call_apart
 from doubleloop.data.profile import preview_of, profile_of
 from doubleloop.data.readers import binary_format, text_format
@@ -75,10 +77,11 @@ def event_counts(table: Table, roles: Roles, problem: Problem) -> dict[str, Any]
     if problem.event is None:
         return None
     levels = table.labels(table.by_name[target_names(roles)[0]]).levels
-    events = int(problem.y[:, 0].sum())
-    return {
+    censored, events, competing = np.bincount(problem.task.strata(problem.y), minlength=3).tolist()
+    counts = {
         "event": problem.event,
         "events": events,
-        "censored_values": [level for level in levels if level != problem.event],
-        "censored": len(problem.y) - events,
+        "censored_values": [level for level in levels if level not in (problem.event, *problem.competing)],
+        "censored": censored,
     }
+    return counts | {"competing_values": list(problem.competing), "competing": competing} if problem.competing else counts

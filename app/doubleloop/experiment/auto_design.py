@@ -95,7 +95,7 @@ def _evidence(problem: Problem) -> int:
     """The rows, or the origins, that a score rests on; or fewer, if a class or the event is rare."""
     cases = problem.independent_class_counts().tolist()
     if problem.times is not None:
-        cases = [int(problem.y[:, 0].sum())]
+        cases = [problem.event_count or 0]
     return int(min([problem.independent_count(), *(_ROWS_A_CASE * count for count in cases)]))
 
 
@@ -124,7 +124,7 @@ def _folds(problem: Problem) -> int:
         scarcest = int(counts[0])
         most = int(counts[-2])
     elif problem.times is not None:
-        events = int(problem.y[:, 0].sum())
+        events = problem.event_count or 0
         scarcest = events // _FEW_FOLDS
         most = events // 2
     else:

@@ -1,4 +1,4 @@
-"""Kaplan-Meier curves of the test rows, in thirds by predicted risk."""
+"""The observed chance of the event among the test rows, in thirds by predicted risk."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from scipy import stats
 
 from doubleloop.arrays import Floats
 from doubleloop.inference.pooling import Pool
-from doubleloop.portable.survival_scores import kaplan_meier
+from doubleloop.portable.follow_up import aalen_johansen, weight_at_risk
 
 GROUPS = ("low", "middle", "high")
 # Smaller test sets have no thirds to speak of, so their risks are ranked together.
@@ -16,12 +16,17 @@ _FEWEST_ROWS = 6
 
 @dataclass(frozen=True)
 class RiskGroup:
-    """The rows of one third: their distinct times, the chance of lasting past each, and every row's own time."""
+    """The rows of one third: their distinct times, the chance not to have had the event by each, and their targets."""
 
     times: Floats
     surviving: Floats
-    followed: Floats
+    y: Floats
     events: int
+    has_competing: bool
+
+    def at_risk(self, time: float) -> int:
+        """The number of rows at risk at this time."""
+        return int(weight_at_risk(self.y, np.ones(len(self.y)), np.array([time]))[0])
 
 
 def risk_groups(pool: Pool) -> dict[str, RiskGroup]:
@@ -35,7 +40,8 @@ def risk_groups(pool: Pool) -> dict[str, RiskGroup]:
     groups = {}
     for index in np.unique(third).tolist():
         rows = pool.problem.subset(positions[third == index])
-        groups[GROUPS[index]] = RiskGroup(*kaplan_meier(rows.y, rows.weights), rows.y[:, 1], int(rows.y[:, 0].sum()))
+        times, incidence = aalen_johansen(rows.y, rows.weights)
+        groups[GROUPS[index]] = RiskGroup(times, 1 - incidence, rows.y, rows.event_count or 0, bool(rows.competing))
     return groups
 
 

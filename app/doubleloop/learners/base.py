@@ -41,6 +41,8 @@ class Variant:
     has_reversed_coefficients: bool = False
     # None: if the class's `fit` has sample_weight.
     takes_weights: bool | None = None
+    # For survival: whether `fit_with` lets rows join the risk sets at `Rows.entries`.
+    takes_late_entry: bool = False
     # By name, the estimator checks that its mathematics rules out, each with the reason.
     exempt: Mapping[str, str] = field(default_factory=dict)
     # The values that these parameters had before specs spelled them out, for the stored specs that lack them.

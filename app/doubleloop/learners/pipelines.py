@@ -14,7 +14,8 @@ from doubleloop.errors import listed
 from doubleloop.learners import catalogue
 from doubleloop.learners.encoding import build_encoder
 from doubleloop.learners.recipes import Part, Recipe
-from doubleloop.portable.pipeline import ENCODER, Fit, TrainingPipeline
+from doubleloop.portable.causes import fit_by_cause
+from doubleloop.portable.pipeline import ENCODER, Fit, TrainingPipeline, with_weights
 from doubleloop.spec.base import Params
 from doubleloop.spec.labels import label_among
 from doubleloop.tasks.problem import Features, Problem
@@ -66,6 +67,13 @@ def build_estimator(recipe: Recipe, problem: Problem, y: Array, weights: Floats 
 
 def fit_function(recipe: Recipe, problem: Problem, y: Array, weights: Floats | None) -> Fit | None:
     """What fits the recipe's estimator, where its own `fit` does not."""
+    fit = _own_fit_function(recipe, problem, y, weights)
+    if problem.competing or problem.entries is not None:
+        return partial(fit_by_cause, fit=fit or with_weights, has_competing=bool(problem.competing))
+    return fit
+
+
+def _own_fit_function(recipe: Recipe, problem: Problem, y: Array, weights: Floats | None) -> Fit | None:
     part = recipe.estimator
     if part.fit_with is None:
         return None

@@ -24,6 +24,19 @@ def takes_weights(variant: Variant) -> bool:
     return "sample_weight" in signature(resolve_name(variant.path).fit).parameters
 
 
+def why_not_followed(name: str, problem: Problem) -> str | None:
+    """Why an estimator cannot honour the problem's late entry or competing events, if it cannot."""
+    learner = catalogue.estimators()[name]
+    if learner.external or learner.combines:
+        return None
+    if problem.entries is not None and not variant_for(learner, problem.task).takes_late_entry:
+        return f"{name} cannot be fitted with late entry, and to ignore that would bias its risks. Choose cox."
+    if problem.competing and not learner.probabilities:
+        cause = f"{name} gives no survival curves, and so no cumulative incidence under competing events."
+        return f"{cause} Choose another estimator, such as cox."
+    return None
+
+
 def ability_faults(method: Method, problem: Problem) -> Iterator[Fault]:
     """What in the method cannot take this problem."""
     recipe = recipe_of(method, {}, problem.task, 0)
@@ -35,6 +48,8 @@ def ability_faults(method: Method, problem: Problem) -> Iterator[Fault]:
     if problem.weights is not None and not takes_weights(variant_for(estimator, problem.task)):
         remedy = 'Choose another estimator, or give the dataset "row_weight": null.'
         yield Fault(("estimator",), f"{method.estimator} cannot be fitted with row weights. {remedy}")
+    if why := why_not_followed(method.estimator, problem):
+        yield Fault(("estimator",), why)
     has_gaps = recipe.impute.strategy == "none" and any(column.missing for column in problem.numeric)
     # A plug-in's step may fill them.
     if not has_gaps or catalogue.plugins_of(method):

@@ -7,7 +7,7 @@ from doubleloop.errors import listed
 from doubleloop.learners import catalogue
 from doubleloop.learners.libraries import installed_version
 from doubleloop.learners.recipes import variant_for
-from doubleloop.methods.abilities import takes_weights
+from doubleloop.methods.abilities import takes_weights, why_not_followed
 from doubleloop.methods.defaults import default_method, first_able, needs_probabilities
 from doubleloop.methods.spec import Method
 from doubleloop.spec.base import Notice
@@ -42,7 +42,8 @@ def standard_methods(problems: Sequence[Problem], metrics: Sequence[str]) -> tup
             selection: dict[str, Any] = {"step": "select_k_best", "params": {"k": _MOST_BOOSTED_COLUMNS}}
             methods["gradient_boosting"]["preprocess"] = [selection]
     unable = [name for name in methods if any(_cannot_serve(name, problem, metrics) for problem in problems)]
-    message = f"The standard methods lack {listed(unable)} here, for want of row weights or of probabilities."
+    wanting = "late entry" if any(problem.entries is not None for problem in problems) else "row weights"
+    message = f"The standard methods lack {listed(unable)} here, for want of {wanting} or of probabilities."
     notices = [Notice(code="standard_left_out", message=message)] if unable else []
     return [Method.model_validate(method) for name, method in methods.items() if name not in unable], notices
 
@@ -53,5 +54,7 @@ def _cannot_serve(name: str, problem: Problem, metrics: Sequence[str]) -> bool:
     if learner.variant(task) is None or not all(map(installed_version, learner.libraries_for(task))):
         return False  # The method is refused, with the remedy.
     if needs_probabilities(metrics) and not (learner.probabilities or "calibration" in task.method_options):
+        return True
+    if why_not_followed(name, problem):
         return True
     return problem.weights is not None and not takes_weights(variant_for(learner, task))

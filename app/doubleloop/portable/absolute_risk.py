@@ -1,12 +1,47 @@
 """A fitted survival model's absolute risks."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from .hazards import survival_by_baseline
+from .incidence import estimator_in, incidence_at
 from .rows import Array
-from .survival_scores import survival_at
+from .survival_scores import in_parts, survival_at, terms_of_curves
 
 
 def risk_at(times: Array, model: Any, x: Any) -> Array | None:
     """Each row's chance of the event by each of the times, or None if the model gives no curves."""
-    surviving = survival_at(times, model, x)
-    return None if surviving is None else 1 - surviving
+    spared = _spared_at(times, model, x)
+    return None if spared is None else 1 - spared
+
+
+def ranking_of(model: Any, x: Any, horizon: float | None) -> Array:
+    """What ranks the rows: the model's own score; or with competing events, the incidence by any horizon."""
+    if horizon is not None and estimator_in(model) is not None:
+        return incidence_at(np.array([horizon]), model, x)[:, 0]
+    return np.concatenate([model.predict(part) for part in in_parts(x)])
+
+
+def censoring_terms(
+    model: Any, x: Any, y: Array, training: Array, training_weights: Array | None, horizon: float | None
+) -> Array:
+    """`terms_of_curves` for a fitted model's test rows."""
+    curves_at = partial(_spared_at, model=model, x=x)
+    by_breslow = _breslow_curves(model, x) if estimator_in(model) is None else None
+    return terms_of_curves(curves_at, y, training, training_weights, horizon, by_breslow)
+
+
+def _breslow_curves(model: Any, x: Any) -> Callable[[Array], Array] | None:
+    """For a Cox model whose own curves allow for ties as Efron does, those from Breslow's baseline."""
+    estimator = model
+    while hasattr(estimator, "steps"):
+        estimator = estimator.steps[-1][1]
+    baseline = getattr(estimator, "breslow_baseline_", None)
+    return None if baseline is None else partial(survival_by_baseline, risk=model.predict(x), baseline=baseline)
+
+
+def _spared_at(times: Array, model: Any, x: Any) -> Array | None:
+    return survival_at(times, model, x) if estimator_in(model) is None else 1 - incidence_at(times, model, x)

@@ -21,12 +21,15 @@ class Rows:
     origins: Array | None = None
     # For each column: a number that it shares with the other columns of its category, or -1 for a quantity.
     categories: Array | None = None
+    # For a survival estimator, where rows enter late: the time after which each is at risk.
+    entries: Array | None = None
 
     def take(self, positions: Array) -> Self:
         """Only these rows."""
         weights = None if self.weights is None else self.weights[positions]
         origins = None if self.origins is None else self.origins[positions]
-        return replace(self, x=self.x[positions], y=self.y[positions], weights=weights, origins=origins)
+        entries = None if self.entries is None else self.entries[positions]
+        return replace(self, x=self.x[positions], y=self.y[positions], weights=weights, origins=origins, entries=entries)
 
     @property
     def weighing(self) -> dict[str, Array]:

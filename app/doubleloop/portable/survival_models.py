@@ -7,6 +7,7 @@ from scipy.stats import rankdata
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from .follow_up import hazards
 from .hazards import baseline_model, log_baseline_hazard
 from .pipeline import with_weights
 from .rows import Array, Rows
@@ -50,7 +51,12 @@ def fit_svm(model: Any, rows: Rows) -> Any:
 
 def fit_kaplan_meier(tree: Any, rows: Rows) -> Any:
     """A SurvivalTree that never splits, and so gives every row the Kaplan-Meier curve of all."""
-    return with_weights(tree.set_params(min_samples_split=len(rows.y) + 1), rows)
+    with_weights(tree.set_params(min_samples_split=len(rows.y) + 1), rows)
+    if rows.entries is not None:
+        # Its one leaf holds the cumulative hazard and the survival at each distinct time.
+        _, _, hazard, _ = hazards(np.column_stack([rows.y["event"], rows.y["time"], rows.entries]), rows.weights)
+        tree.tree_.value[0] = np.column_stack([np.cumsum(hazard), np.cumprod(1 - hazard)])
+    return tree
 
 
 def _given(**options: float | None) -> dict[str, float]:

@@ -13,12 +13,14 @@ from doubleloop.data.table import Coded, Table
 from doubleloop.data.values.missing import MissingCodes
 from doubleloop.errors import listed, quoted
 from doubleloop.prediction import features
+from doubleloop.prediction.competing import cohort_statuses
 from doubleloop.prediction.features import refusal, respelled
 from doubleloop.prediction.training import Training
 from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import infer_positive, label_among
 from doubleloop.spec.roles import Roles, outcome_names, role_names, target_names
 from doubleloop.tasks.aggregation import mixed_origins
+from doubleloop.tasks.late_entry import at_risk_only
 from doubleloop.tasks.posing import origins_of
 from doubleloop.tasks.problem import Problem
 from doubleloop.tasks.weights import weighted
@@ -87,14 +89,15 @@ class _Matcher:
         if fault := trained.task.why_invalid(values):
             raise refusal(f"In {table.lines.place(fault[1])}, {fault[0]}. Correct that, or leave the cell empty.")
         rows = self._with_target(values)
-        y = values[rows].reshape(len(rows), *trained.y.shape[1:]).astype(trained.y.dtype)
+        y = (values[rows, 0] if trained.y.ndim == 1 else values[rows]).astype(trained.y.dtype)
+        problem = self._at_risk(replace(trained, y=y, rows=rows, origins=None, weights=None, notices=[]))
+        rows = problem.rows
         # Intervals follow the upload's own origin, but rows are combined by the experiment's.
         as_uploaded = self._origins(self._uploaded, rows)
         as_trained = self._origins(self._training.roles, rows)
         comparable = as_trained or as_uploaded
         origins = comparable if trained.aggregate else (as_uploaded or as_trained)
-        problem = replace(trained, y=y, rows=rows, origins=origins, weights=None, notices=[])
-        problem = weighted(problem, table, self._row_weight)
+        problem = weighted(replace(problem, origins=origins), table, self._row_weight)
         if trained.aggregate:
             self._check_aggregate(problem)
         x = features.of_table(self._training, table, self._reader, self._all_rows).iloc[problem.rows]
@@ -142,6 +145,23 @@ class _Matcher:
         self._warn("other_target", f"The upload's time {quoted(uploaded)} is taken for {quoted(wanted)}, in its units.")
         return [uploaded]
 
+    def _at_risk(self, problem: Problem) -> Problem:
+        """The problem with any late entry: from the upload's column, or else from the experiment's."""
+        name = self._uploaded.entry or self._training.roles.entry
+        if name is None or problem.times is None:
+            return problem
+        if name not in self._table.by_name:
+            if self._training.problem.entries is None:
+                return problem
+            advice = "Upload it with their column in entry. If all rows were followed from time 0, that column is 0."
+            raise refusal(f"The dataset lacks the times of entry, {quoted(name)}. {advice}")
+        if lacking := np.count_nonzero(self._table.labels(self._table.by_name[name]).codes[problem.rows] < 0):
+            self._warn("missing_target", f"Left out for lack of a time of entry, {quoted(name)}: {lacking:,} rows.")
+        problem = at_risk_only(problem, self._table, name, "dataset")
+        if not len(problem.y):
+            raise refusal(f"No row is at risk after its entry, {quoted(name)}, so nothing can be scored.")
+        return problem
+
     @cached_property
     def _row_weight(self) -> str | None:
         """The upload's column of weights, or else the experiment's."""
@@ -162,7 +182,8 @@ class _Matcher:
         labels = self._labels(name, codes)
         levels = respelled(labels.levels, list(codes))
         gaps = dict.fromkeys(MissingCodes.of_reading(self._training.read_as).of(trained_name), np.nan)
-        meaning = gaps | self._codes_by_positive(name, [level for level in levels if level not in gaps], codes)
+        present = [level for level in levels if level not in gaps]
+        meaning = gaps | self._codes_by_role(name, present, codes)
         if unseen := [level for level in levels if level not in meaning]:
             by_positive = "" if self._positive_code is None else "Upload the file with its own positive; or "
             remedies = f"{by_positive}rename the classes to match; or, to leave those rows out, list them in missing."
@@ -190,6 +211,18 @@ class _Matcher:
         """The code of the positive class. That of an event, or of a label that is present, is 1."""
         problem = self._training.problem
         return 1 if problem.row_classes is None else problem.positive
+
+    def _codes_by_role(self, name: str, levels: Sequence[str], codes: dict[str, float]) -> dict[str, float]:
+        """The code of each label, where the upload or the model may have competing events."""
+        is_its_target = name in (target_names(self._uploaded) or [name])
+        if not self._training.problem.competing:
+            if self._uploaded.competing and is_its_target:
+                message = "The model has no competing events, so the upload's count as censored here, as in training."
+                self._warn("competing_events", f"{message} Its risks are of a world without them, and are too high.")
+            return self._codes_by_positive(name, levels, codes)
+        meaning, notices = cohort_statuses(name, levels, codes, self._uploaded if is_its_target else Roles())
+        self._notices += notices
+        return meaning
 
     def _codes_by_positive(self, name: str, levels: Sequence[str], codes: dict[str, float]) -> dict[str, float]:
         """The code of each label: by the upload's own `positive` where it has one, and otherwise by its name."""

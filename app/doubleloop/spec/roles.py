@@ -2,13 +2,23 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from doubleloop.spec.base import ColumnName, Request, SpelledLabel, TaskName
 
 Separator = Annotated[str, Field(min_length=1, max_length=10)]
 
 PartCount = Annotated[int, Field(ge=1, le=100)]
+
+# One value may stand for a list of one.
+Labels = Annotated[
+    list[SpelledLabel],
+    BeforeValidator(
+        lambda given: given if isinstance(given, list) else [given],
+        json_schema_input_type=list[SpelledLabel] | SpelledLabel,
+    ),
+]
+COMPETING_HELP = "Survival: the target's values that are competing events, after which the event cannot happen."
 
 
 class Roles(Request):
@@ -27,6 +37,8 @@ class Roles(Request):
     task: TaskName | None = None
     time: ColumnName | None = Field(None, description="Survival: the time to the event, or to the end of follow-up.")
     horizon: float | None = Field(None, gt=0, description="Survival: the time up to which predictions are judged.")
+    competing: Labels | None = Field(None, description=COMPETING_HELP)
+    entry: ColumnName | None = Field(None, description="Survival: the time at which each row came under observation.")
     row_weight: ColumnName | None = Field(None, description="How much each row counts, in fitting and in scoring.")
     sample_id: ColumnName | None = Field(
         None, description="The lab's own identifier of each row, for exports to carry."
@@ -45,7 +57,7 @@ def outcome_names(roles: Roles) -> list[str]:
 
 def role_names(roles: Roles) -> list[str]:
     """The columns that have a role, and so are no features."""
-    return [*outcome_names(roles), *filter(None, [roles.origin, roles.row_weight, roles.sample_id])]
+    return [*outcome_names(roles), *filter(None, [roles.entry, roles.origin, roles.row_weight, roles.sample_id])]
 
 
 def front_of(name: str, separator: str, parts: int | None) -> str:

@@ -1,11 +1,13 @@
 """Which value of a survival target marks the event. Reading it the wrong way round would go unnoticed."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from doubleloop.arrays import Array, Floats
-from doubleloop.errors import Invalid, listed, quoted
+from doubleloop.errors import Invalid, listed, quoted, unknown
+from doubleloop.portable.follow_up import COMPETING, EVENT
 from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import infer_positive, label_among
 from doubleloop.spec.roles import Roles
@@ -13,12 +15,24 @@ from doubleloop.spec.roles import Roles
 _HAPPENED = ("1", "true", "yes")
 _CENSORED = ("0", "false", "no")
 _MARKS_CENSORING = re.compile(r"cnsr|censor|alive|survived", re.IGNORECASE)
+_IS_NO_EVENT = re.compile(r"^(0|false|no|none|no.event|event.free)$|cens|alive|living|lost|withdr|ongoing", re.IGNORECASE)
 # Such names are used both ways.
 _MARKS_EITHER = re.compile(r"cens|surviv", re.IGNORECASE)
 # Of the chance that an event's time is later than a censored one.
 _CLEARLY_EARLIER = 0.4
 _CLEARLY_LATER = 0.62
 _FEWEST_ROWS = 10
+
+
+def competing_among(levels: list[str], roles: Roles) -> tuple[str, ...]:
+    """The values that mark a competing event, in the order of the levels. Raises Invalid."""
+    given = [label_among(label, levels) for label in roles.competing or ()]
+    for index, label in enumerate(given):
+        if label not in levels:
+            raise Invalid.at(("competing", index), unknown("value", label, levels))
+        if roles.positive is not None and label == label_among(roles.positive, levels):
+            raise Invalid.at(("competing", index), f"{quoted(label)} is the event itself. Name the other events.")
+    return tuple(level for level in levels if level in given)
 
 
 def event_among(levels: list[str], roles: Roles) -> str:
@@ -32,20 +46,20 @@ def event_among(levels: list[str], roles: Roles) -> str:
             "positive",
             f"The target marks which rows had the event, and {quoted(roles.target)} holds "
             f"{listed(levels) or 'nothing'}. Name the value that means an event in positive. All others count as "
-            "censored.",
+            "censored, unless competing names them.",
         )
     return event
 
 
-def coding_notices(column: str, event: str, others: list[str], y: Array, *, is_stated: bool) -> list[Notice]:
+def coding_notices(column: str, event: str, others: list[str], y: Array, roles: Roles) -> list[Notice]:
     """A warning where several values count as censored, or where the guessed event may be the wrong one."""
     reading = f"In {quoted(column)}, {quoted(event)} is taken as the event, and {listed(others)} as censored"
     if len(others) > 1:
-        message = f"{reading}. If those are competing events, the risks are of a world without them, and are too high."
-        return [Notice(code="competing_events", message=message)]
-    if is_stated or not others:
+        return [] if roles.competing else [_may_compete(reading, others)]
+    if roles.positive is not None or not others:
         return []
-    is_event = y[:, 0] == 1
+    y = y[y[:, 0] != COMPETING]
+    is_event = y[:, 0] == EVENT
     times = y[:, 1]
     likelier = others[0]
     if _events_outlast_the_rest(is_event, times):
@@ -62,6 +76,17 @@ def coding_notices(column: str, event: str, others: list[str], y: Array, *, is_s
         f"{quoted(event)} to confirm that, or to {quoted(others[0])} to turn it round."
     )
     return [Notice(code="event_coding", message=message, remedy={"positive": likelier})]
+
+
+def _may_compete(reading: str, others: Sequence[str]) -> Notice:
+    """The warning of competing events. It has a remedy where the values' names tell the censored rows from them."""
+    likely = [label for label in others if not _IS_NO_EVENT.search(label)]
+    is_clear = 0 < len(likely) < len(others)
+    message = (
+        f"{reading}. If those are competing events, the risks are of a world without them, and are too high. Name "
+        f"the values after which the event cannot happen in competing{f', such as {listed(likely)}' if is_clear else ''}."
+    )
+    return Notice(code="competing_events", message=message, remedy={"competing": likely} if is_clear else None)
 
 
 def _events_outlast_the_rest(is_event: Array, times: Floats) -> bool:

@@ -37,13 +37,14 @@ def check_columns(table: Table, roles: Roles) -> None:
         if roles.sample_id in targets:
             raise Invalid.at("sample_id", "The identifier cannot be the target. Name the column that names each row.")
         sample_ids(table, roles.sample_id)
-    for role in ("time", "row_weight"):
+    for role in ("time", "entry", "row_weight"):
         if (named := getattr(roles, role)) is not None:
             table.column(named, role)
             if role_names(roles).count(named) > 1:
                 raise Invalid.at(role, f"{quoted(named)} has another role already. Name a column of its own.")
-        if role == "time" and named is None and roles.horizon is not None:
-            raise Invalid.at("horizon", "A horizon is for survival. Name the column of times in time, or leave it out.")
+    for role, words in (("horizon", "A horizon"), ("competing", "A competing event"), ("entry", "Late entry")):
+        if roles.time is None and getattr(roles, role):
+            raise Invalid.at(role, f"{words} is for survival. Name the column of times in time, or leave it out.")
     if roles.time is not None and roles.task and "time" not in TASKS[roles.task].special_roles:
         raise Invalid.at("time", f'{roles.task} takes no time. Leave it out, or set task to "survival".')
     for role in ("origin", "target"):
@@ -66,9 +67,10 @@ def pose(table: Table, roles: Roles) -> Problem:
     task, notices = (TASKS[roles.task], []) if roles.task else _infer_task(table, targets, roles)
     task.check_target_count(len(targets))
     problem = task.encode(table, targets, roles)
-    if len(problem.rows) < table.rows:
-        dropped = np.setdiff1d(np.arange(table.rows), problem.rows)
+    if len(problem.rows) + len(problem.never_at_risk) < table.rows:
+        dropped = np.setdiff1d(np.arange(table.rows), np.append(problem.rows, problem.never_at_risk))
         lack = "no target" if problem.times is None else "no target or no time"
+        lack += " or no entry" if roles.entry else ""
         message = f"{_rows_have(len(dropped))} {lack}, and so no part in any split: {table.lines.place(dropped, 8)}."
         if targets[0].type != "numeric":
             message += f" {_REAL_CODE}"

@@ -10,6 +10,7 @@ import numpy as np
 
 from doubleloop.arrays import Array, Bools, Floats, Ints
 from doubleloop.data.table import Coded, Column, Table
+from doubleloop.portable.follow_up import entry_times
 from doubleloop.spec.base import Notice
 
 if TYPE_CHECKING:
@@ -45,6 +46,10 @@ class Problem:
     horizon: float | None = None
     # For a target with times: its value that marks an event.
     event: str | None = None
+    # For a target with times: its values that mark a competing event.
+    competing: tuple[str, ...] = ()
+    # The table's rows that have a target, but left observation as they entered it.
+    never_at_risk: tuple[int, ...] = ()
     _answers: dict[object, object] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
@@ -76,6 +81,16 @@ class Problem:
     def times(self) -> Floats | None:
         """Each row's time to its event or its censoring, or None if the target has no times."""
         return self.task.truth_and_times(self.y)[1]
+
+    @property
+    def entries(self) -> Floats | None:
+        """When each row came under observation, or None unless some rows enter late."""
+        return None if self.times is None else entry_times(self.y)
+
+    @property
+    def takes_shortcuts(self) -> bool:
+        """Whether the estimators' shortcuts suit its targets. They know of one kind of event, and no late entry."""
+        return self.task.takes_shortcuts and not self.competing and self.entries is None
 
     @property
     def event_count(self) -> int | None:

@@ -56,6 +56,8 @@ def why_unsuitable(name: str, problem: Problem) -> str | None:
     metric = suitable[name]
     if metric.for_many_classes and not problem.is_binary:
         return f"{name} is for two classes, and there are {len(problem.classes)}. Use {metric.for_many_classes}."
+    if problem.entries is not None and metric.needs != "predictions":
+        return f"{name} is weighted for censoring from time 0, and these rows enter late. Use concordance."
     if metric.needs_horizon and problem.horizon is None:
         return f"{name} is judged at one time. Give horizon for the dataset, in the units of its time column."
     if metric.needs_positive and problem.is_binary and problem.positive is None:

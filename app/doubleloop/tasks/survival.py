@@ -1,4 +1,4 @@
-"""Survival: `y` holds each row's event, as 1 or as 0 for censored, and its time."""
+"""Survival: `y` holds each row's status, its time, and any late entry, as `portable/follow_up.py` lays them out."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,13 +10,16 @@ from typing_extensions import override
 from doubleloop.arrays import Array, Bools, Floats, Ints
 from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, quoted
-from doubleloop.portable.survival_scores import BRIER, censoring_terms, in_parts, kaplan_meier, structured
+from doubleloop.portable.absolute_risk import censoring_terms, ranking_of
+from doubleloop.portable.follow_up import CENSORED, COMPETING, EVENT, hazards, value_at
+from doubleloop.portable.survival_scores import BRIER, IPCW, kaplan_meier, structured
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles
 from doubleloop.spec.sample_size import SampleSize, StudyPlan
 from doubleloop.tasks import sample_size
 from doubleloop.tasks.base import Task
-from doubleloop.tasks.event_coding import coding_notices, event_among
+from doubleloop.tasks.event_coding import coding_notices, competing_among, event_among
+from doubleloop.tasks.late_entry import at_risk_only
 from doubleloop.tasks.metrics import survival
 from doubleloop.tasks.outputs import Output, finite
 from doubleloop.tasks.problem import Problem
@@ -41,22 +44,27 @@ class Survival(Task):
     @override
     def encode(self, table: Table, targets: Sequence[Column], roles: Roles) -> Problem:
         labels = table.labels(targets[0])
-        event = event_among(labels.levels, roles)
-        happened = np.array([*(level == event for level in labels.levels), np.nan])[labels.codes]
-        y = np.column_stack([happened, _times(table, roles)])
+        competing = competing_among(labels.levels, roles)
+        event = event_among([level for level in labels.levels if level not in competing], roles)
+        codes = dict.fromkeys(labels.levels, CENSORED) | dict.fromkeys(competing, COMPETING) | {event: EVENT}
+        status = np.array([*(codes[level] for level in labels.levels), np.nan])[labels.codes]
+        y = np.column_stack([status, _times(table, roles)])
         if fault := self.why_invalid(y):
             where = f"In {quoted(roles.time)}, {fault[0]}: {table.lines.place(fault[1])}."
             raise Invalid.at("time", f"{where} Correct that; or if it is a code for unknown, list it in missing.")
         rows = np.flatnonzero(~np.isnan(y).any(axis=1))
-        if not y[rows, 0].any():
+        problem = Problem(self, y[rows], [], rows, horizon=roles.horizon, event=event, competing=competing)
+        if roles.entry is not None:
+            problem = at_risk_only(problem, table, roles.entry)
+        if not problem.event_count:
             cause = f"No row has an event: {quoted(targets[0].name)} is never {quoted(event)} where there is a time."
             if event in labels.levels:
                 raise Invalid.at("target", f"{cause} If another column has the events' times, name it in fill_from.")
             raise Invalid.at("target", f"{cause} Name the value that marks an event in positive.")
-        _check_horizon(y[rows], roles.horizon)
-        others = [level for level in labels.levels if level != event]
-        notices = coding_notices(targets[0].name, event, others, y[rows], is_stated=roles.positive is not None)
-        return Problem(self, y[rows], [], rows, notices=notices, horizon=roles.horizon, event=event)
+        _check_horizon(problem.y, roles.horizon)
+        others = [level for level in labels.levels if codes[level] == CENSORED]
+        notices = coding_notices(targets[0].name, event, others, problem.y, roles)
+        return replace(problem, notices=notices + problem.notices)
 
     @override
     def why_invalid(self, y: Array) -> tuple[str, Ints] | None:
@@ -78,16 +86,26 @@ class Survival(Task):
 
     @override
     def describe_problem(self, problem: Problem) -> str:
-        event, time = problem.y.T
+        censored, events, competing = np.bincount(self.strata(problem.y), minlength=3)
         text = (
-            f"There were {event.sum():,.0f} events, marked by the value {problem.event}, and {np.sum(event == 0):,} "
-            f"censored rows. The times reached {time.max():g}. "
+            f"There were {events:,} events, marked by the value {problem.event}, and {censored:,} "
+            f"censored rows. The times reached {problem.y[:, 1].max():g}. "
         )
         text += f"The horizon was {problem.horizon:g}. " if problem.horizon else ""
+        if problem.competing:
+            text += (
+                f"Another {competing:,} rows had a competing event ({', '.join(problem.competing)}). Risks were "
+                "cumulative incidences, from one model of the event's cause-specific hazard and one of the competing "
+                "events'. In the metrics, a row with a competing event counted as one that never had the event. "
+            )
+        if problem.entries is not None:
+            return text + "Rows joined the risk sets at their time of entry, in fitting and in scoring. "
         return text + "Weights for censoring came from the Kaplan-Meier estimate on each fit's training rows. "
 
     @override
     def shift_notices(self, trained: Problem, tested: Problem) -> list[Notice]:
+        if trained.entries is not None or tested.entries is not None:
+            return []  # No metric is then weighted for censoring.
         time = trained.horizon or float(np.median(trained.y[:, 1]))
         before = _chance_of_being_followed(trained, time)
         now = _chance_of_being_followed(tested, time)
@@ -99,14 +117,18 @@ class Survival(Task):
 
     @override
     def has_event(self, problem: Problem) -> Bools:
-        return np.asarray(problem.y[:, 0] == 1)
+        return np.asarray(problem.y[:, 0] == EVENT)
 
     @override
     def planning_figures(self, problem: Problem, weights: Floats) -> dict[str, Any]:
-        with_event, follow_up = np.average(problem.y, axis=0, weights=weights).tolist()
+        entries = problem.entries
+        observed = problem.y[:, 1] - (0 if entries is None else entries)
+        with_event, follow_up = np.average(np.column_stack([self.has_event(problem), observed]), 0, weights).tolist()
         if not (with_event and follow_up):
             raise Invalid.at("time", "These rows have no event, or no time of follow-up.")
-        return {"rate": with_event / follow_up, "mean_follow_up": follow_up, "horizon": problem.horizon}
+        # The criterion for a horizon takes one rate to hold from time 0, which late entry says nothing of.
+        horizon = problem.horizon if entries is None else None
+        return {"rate": with_event / follow_up, "mean_follow_up": follow_up, "horizon": horizon}
 
     @override
     def sample_size(self, plan: StudyPlan) -> SampleSize:
@@ -122,12 +144,12 @@ class Survival(Task):
 
     @override
     def outcome_scores(self, problem: Problem) -> Floats:
-        """The log-rank scores: each row's event, less the Nelson-Aalen hazard up to its time."""
-        event, time = problem.y.T
-        _, place, leaving = np.unique(time, return_inverse=True, return_counts=True)
-        at_risk = np.cumsum(leaving[::-1])[::-1]
-        hazard = np.cumsum(np.bincount(place, event) / at_risk)
-        return np.asarray(event - hazard[place])[:, None]
+        """The log-rank scores: each row's event, less the Nelson-Aalen hazard while it was at risk."""
+        times, _, of_event, _ = hazards(problem.y, None)
+        expected = value_at(times, np.cumsum(of_event), problem.y[:, 1])
+        if problem.entries is not None:
+            expected -= value_at(times, np.cumsum(of_event), problem.entries)
+        return np.asarray(self.has_event(problem) - expected)[:, None]
 
     @override
     def why_not_scored(self, metric: str, output: Output) -> str | None:
@@ -136,6 +158,8 @@ class Survival(Task):
             return None
         if output.row_terms is None:
             return f"These fits did not keep the weights for censoring. Run the experiment again with {metric}."
+        if np.isnan(output.row_terms[:, IPCW]).any():
+            return f"{metric} is weighted for censoring from time 0, and these rows or the model's own enter late."
         if needs == "probabilities" and np.isnan(output.row_terms[:, BRIER]).any():
             return f"The model gives no survival curves, which {metric} needs."
         return None
@@ -154,7 +178,7 @@ class Survival(Task):
 
     @override
     def output_of(self, model: Any, x: Any, problem: Problem, *, with_scores: bool) -> Output:
-        return Output(finite(np.concatenate([model.predict(part) for part in in_parts(x)]), "risks").ravel())
+        return Output(finite(ranking_of(model, x, problem.horizon), "risks").ravel())
 
     @override
     def with_row_terms(self, output: Output, model: Any, x: Any, truth: Array, training: Problem) -> Output:
@@ -179,7 +203,7 @@ def _times(table: Table, roles: Roles) -> Floats:
 
 
 def _check_horizon(y: Array, horizon: float | None) -> None:
-    first = y[y[:, 0] == 1, 1].min()
+    first = y[y[:, 0] == EVENT, 1].min()
     last = y[:, 1].max()
     if horizon is not None and not first <= horizon < last:
         cause = "is past the follow-up" if horizon >= last else "lies before the first event"

@@ -11,7 +11,7 @@ from doubleloop.tasks.outputs import Output
 from doubleloop_worker.training.messages import noting
 from doubleloop_worker.training.plain import row_output
 from doubleloop_worker.training.scaled_target import on_scaled_target
-from doubleloop_worker.training.shortcuts import shortcut_of
+from doubleloop_worker.training.shortcuts import shortcut_of, with_quick_fit
 from doubleloop_worker.training.shortcuts.interface import Prepared
 from doubleloop_worker.training.tracing import Parts
 
@@ -37,7 +37,7 @@ def share(data: Prepared, recipes: Sequence[Recipe]) -> Callable[[Recipe], RowFi
     shortcut = shortcut_of(learner, fold.problem.task)
     answer = None
     with noting() as shared_notes, config_context(assume_finite=checked, skip_parameter_validation=checked):
-        if shortcut and fold.problem.task.takes_shortcuts:
+        if shortcut and fold.problem.takes_shortcuts:
             if learner.takes_raw_columns:
                 # These fit through `Prepared.fit`, which checks the rows, and scales back in the booster's precision.
                 answer = shortcut(data, recipes)
@@ -52,7 +52,8 @@ def share(data: Prepared, recipes: Sequence[Recipe]) -> Callable[[Recipe], RowFi
             output = None if answer is None else answer(recipe)
             if output is None:
                 rows = data.copied() if learner.provider else data
-                model = rows.fit(recipe)
+                is_quick = checked and not fold.problem.takes_shortcuts
+                model = rows.fit(with_quick_fit(recipe, fold.problem.task) if is_quick else recipe)
                 output = row_output(fold, model, rows.test)
         return RowFit(output, (*data.notes, *shared_notes, *notes), (*data.fitted, model))
 

@@ -16,6 +16,7 @@ from doubleloop.arrays import Floats
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import Recipe
 from doubleloop.learners.terms import MISSING, NUMBER, Terms
+from doubleloop.portable.causes import models_of_causes
 from doubleloop.portable.columns import ConfoundRemover, sources
 from doubleloop.portable.pipeline import ENCODER
 from doubleloop.portable.survival_models import CENTRE
@@ -60,7 +61,10 @@ def kept_terms(parts: Parts, recipe: Recipe, problem: Problem, features: Feature
 
 def needed_columns(pipeline: Pipeline, recipe: Recipe, problem: Problem, features: Features) -> set[int]:
     """The columns whose values can change a prediction."""
-    used = {*kept_terms(parts_of(pipeline), recipe, problem, features).columns.tolist(), *features.confounds}
+    *steps, estimator = parts_of(pipeline)
+    used = set(features.confounds)
+    for of_cause in models_of_causes(estimator):
+        used.update(kept_terms([*steps, of_cause], recipe, problem, features).columns.tolist())
     fills_from_others = features.needs_imputing and recipe.impute.strategy in ("knn", "iterative")
     return used.union(range(features.numeric)) if fills_from_others else used
 

@@ -10,6 +10,8 @@ const CHOOSE_THE_TABLE = ["sheet", "member", "format", "transpose"];
 const ABOUT_THE_OUTCOME = [
   "task",
   "positive",
+  "competing",
+  "entry",
   "exclude",
   "fill_from",
   "elapsed_since",
@@ -52,8 +54,8 @@ export function setTexts(upload, name, texts) {
   upload.texts[name] = filledIn;
   delete upload.beforeRemedy[name];
   undoRemediesAbout(upload, name);
-  // It was a value of the former target.
-  if (name === "target") setTexts(upload, "positive", []);
+  // They were values of the former target.
+  if (name === "target") for (const field of ["positive", "competing"]) setTexts(upload, field, []);
 }
 
 export function applyRemedy(upload, remedy) {

@@ -60,6 +60,7 @@ export function draw(upload, { columns, targetValues }) {
   }
   for (const picker of form.querySelectorAll("[data-columns]")) offer(picker, columns, upload);
   offer(form.elements.positive, targetValues, upload);
+  offer(form.elements.competing, targetValues, upload);
 
   const controls = [...form.querySelectorAll("#details [name]")];
   for (const name of new Set(controls.map((control) => control.name))) {

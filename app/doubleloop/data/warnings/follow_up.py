@@ -65,7 +65,8 @@ def lacking_times(table: Table, roles: Roles, problem: Problem) -> Iterator[Noti
     status = table.labels(table.by_name[target_names(roles)[0]])
     times = table.numbers(table.by_name[str(roles.time)])
     is_event = np.isin(status.codes, [code for code, level in enumerate(status.levels) if level == problem.event])
-    is_censored = (status.codes >= 0) & ~is_event
+    competes = np.isin(status.codes, [status.levels.index(level) for level in problem.competing])
+    is_censored = (status.codes >= 0) & ~is_event & ~competes
     for words, these, others in (("censored rows", is_censored, is_event), ("events", is_event, is_censored)):
         lacking = these & np.isnan(times)
         share_of_others = np.isnan(times[others]).mean() if others.any() else 0

@@ -90,5 +90,5 @@ def _of_data(recommendation: Recommendation) -> Iterator[str]:
             rarest = quoted(problem.classes[int(counts.argmin())])
             among = f"{counts.min()} of {problem.independent_count():,} {units}"
             yield f"Only {among} are in the class {rarest}, so this is a rough estimate."
-    elif problem.times is not None and problem.y[:, 0].sum() < _FEW:
-        yield f"There are only {problem.y[:, 0].sum():.0f} events, so this is a rough estimate."
+    elif problem.event_count is not None and problem.event_count < _FEW:
+        yield f"There are only {problem.event_count} events, so this is a rough estimate."

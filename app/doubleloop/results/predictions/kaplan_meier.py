@@ -1,4 +1,4 @@
-"""Kaplan-Meier curves by predicted risk, above the numbers at risk."""
+"""Kaplan-Meier curves by predicted risk, or with competing events the cumulative incidence, above the numbers at risk."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -18,7 +18,7 @@ from doubleloop.results.view import View
 
 _COLOURS = dict(zip(GROUPS, (COLOURS[0], COLOURS[6], COLOURS[3]), strict=True))
 
-# The height of a line of numbers, in units of the chance.
+# The height of a line of numbers, as a share of the axis.
 _LINE = 0.075
 
 
@@ -51,7 +51,7 @@ def draw_kaplan_meier(figure: Figure, panels: Mapping[tuple[str, str], Mapping[s
     grid = panel_grid(figure, [title for title, _ in panels], 3.6, 4.1)
     for axes, ((_, time), groups) in zip(grid, panels.items(), strict=True):
         _draw(axes, groups)
-        axes.set(xlabel=wrapped(time, 40, 1), ylabel="share without an event")
+        axes.set(xlabel=wrapped(time, 40, 1))
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), fontsize=8, frameon=False)
     figure.supxlabel("Test rows in thirds by predicted risk. Below the curves: the rows still at risk.", fontsize=8)
 
@@ -59,16 +59,23 @@ def draw_kaplan_meier(figure: Figure, panels: Mapping[tuple[str, str], Mapping[s
 def _draw(axes: Axes, groups: Mapping[str, RiskGroup]) -> None:
     last = max(group.times[-1] for group in groups.values()) or 1
     ticks = [tick for tick in MaxNLocator(5).tick_values(0, last) if tick <= last]
+    rises = any(group.has_competing for group in groups.values())
+    # An incidence may stay far below 1.
+    highest = max(1 - group.surviving[-1] for group in groups.values()) if rises else 1
+    levels = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, min(highest, 1) or 1)
+    spacing = _LINE * levels[-1]
     for line, (name, group) in enumerate(groups.items(), 1):
-        label = f"{name} risk: {group.events:,} events in {len(group.followed):,} rows"
+        label = f"{name} risk: {group.events:,} events in {len(group.y):,} rows"
         style = {"color": _COLOURS[name], "linestyle": DASHES[GROUPS.index(name)], "label": label}
-        axes.plot(np.append(0, group.times), np.append(1, group.surviving), drawstyle="steps-post", **style)  # type: ignore[arg-type]
+        surviving = np.append(1, group.surviving)
+        axes.plot(np.append(0, group.times), 1 - surviving if rises else surviving, drawstyle="steps-post", **style)  # type: ignore[arg-type]
         for tick in ticks:
-            count = f"{np.sum(group.followed >= tick):,}"
-            axes.text(tick, -_LINE * line, count, color=_COLOURS[name], ha="center", va="center", fontsize=8)
+            count = f"{group.at_risk(tick):,}"
+            axes.text(tick, -spacing * line, count, color=_COLOURS[name], ha="center", va="center", fontsize=8)
     axes.axhline(0, color="#AAAAAA", linewidth=0.8)
     axes.set(xlim=(-0.07 * last, 1.05 * last), xticks=ticks)
-    axes.set(ylim=(-_LINE * (len(groups) + 0.8), 1.02), yticks=np.linspace(0, 1, 6))
+    axes.set(ylim=(-spacing * (len(groups) + 0.8), 1.02 * levels[-1]), yticks=levels)
+    axes.set(ylabel="cumulative incidence" if rises else "share without an event")
 
 
 KAPLAN_MEIER = Plot(

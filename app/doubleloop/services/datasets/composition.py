@@ -32,6 +32,7 @@ def roles_by_column(info: TableInfo) -> dict[str, str]:
     """The role of each column that has one, in words."""
     targets = [info.target] if isinstance(info.target, str) else info.target or []
     roles = {info.sample_id: "sample id", info.row_weight: "row weight", info.origin: "origin", info.time: "time"}
+    roles[info.entry] = "entry"
     named = {column: role for column, role in roles.items() if column is not None}
     return named | dict.fromkeys(targets, "target")
 

@@ -32,6 +32,8 @@ class EventCounts(BaseModel):
     events: int
     censored_values: list[str]
     censored: int
+    competing_values: list[str] | None = Field(None, description="With competing: the values of those events.")
+    competing: int | None = None
 
 
 class TableInfo(BaseModel):
@@ -48,6 +50,8 @@ class TableInfo(BaseModel):
     target_parts: int | None = None
     time: str | None = None
     horizon: float | None = None
+    competing: list[str] | None = None
+    entry: str | None = None
     row_weight: str | None = None
     sample_id: str | None = None
     exclude: list[str]

@@ -230,14 +230,16 @@ def of_survival(cell: dict[str, Any], train: Rows, test: Rows, dataset: dict[str
     horizon = dataset["horizon"]
     model = build(cell["pipeline"]).fit(train["x"], survival.structured(train["y"]), **known_of(train))
     y = test["y"]
-    risk = model.predict(test["x"])
+    risks = resolve_name("portable.absolute_risk")
+    risk = risks.ranking_of(model, test["x"], horizon)
     weights = test.get("sample_weight", np.ones(len(test["y"])))
-    ipcw, brier, *_ = survival.censoring_terms(model, test["x"], y, train["y"], train.get("sample_weight"), horizon).T
+    terms = risks.censoring_terms(model, test["x"], y, train["y"], train.get("sample_weight"), horizon)
+    ipcw, brier = terms.T[:2]
     return {
-        "concordance": survival.concordance(y, risk, weights, y[:, 0]),
+        "concordance": survival.concordance(y, risk, weights),
         "concordance_ipcw": survival.concordance(y, risk, weights, survival.uno_weights(y, ipcw, horizon)),
         "integrated_brier_score": np.average(brier, weights=weights),
-        "roc_auc": horizon and survival.auc_at(horizon, y, risk, weights, ipcw),
+        "roc_auc": horizon and survival.auc_at(horizon, y, risk, weights, terms),
     }
 
 

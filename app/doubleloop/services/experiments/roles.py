@@ -5,7 +5,7 @@ from doubleloop.spec.roles import Roles, role_names, target_names
 from doubleloop.tasks import TASKS
 
 # The starts of the roles that null takes away. For the others, it leaves the upload's.
-_REMOVABLE = ("origin", "target_", "row_weight", "horizon", "sample_id")
+_REMOVABLE = ("origin", "target_", "row_weight", "horizon", "sample_id", "competing", "entry")
 
 
 def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
@@ -20,6 +20,7 @@ def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
     if target_names(roles) != target_names(uploaded) and uploaded.target is not None:
         roles.task = entry.task
         roles.positive = entry.positive
+        roles.competing = entry.competing
         roles.time = entry.time
         roles.target_separator = entry.target_separator
         roles.target_parts = entry.target_parts
@@ -30,6 +31,10 @@ def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
         roles.positive = roles.positive if "positive" in task.special_roles else entry.positive
     if roles.time != uploaded.time:
         roles.horizon = entry.horizon
+    # Rows enter when they do, whichever outcome is timed. To drop that unasked would bias every risk.
+    if roles.time is None:
+        roles.entry = entry.entry
+        roles.competing = entry.competing
     if roles.origin != uploaded.origin:
         roles.origin_separator = entry.origin_separator
         roles.origin_parts = entry.origin_parts
@@ -37,7 +42,7 @@ def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
         roles.origin_parts = entry.origin_parts
     if roles.target_separator != uploaded.target_separator:
         roles.target_parts = entry.target_parts
-    former = filter(None, (uploaded.origin, uploaded.time, uploaded.row_weight, uploaded.sample_id))
+    former = filter(None, (uploaded.origin, uploaded.time, uploaded.entry, uploaded.row_weight, uploaded.sample_id))
     excluded = roles.exclude or []
     roles.exclude = excluded + [name for name in former if name not in (*role_names(roles), *excluded)]
     return roles

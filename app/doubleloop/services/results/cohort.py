@@ -127,6 +127,8 @@ def _spec(
         roles["target"] = uploaded.target
     if table and trained.time is not None and trained.time not in table.by_name:
         roles["time"] = uploaded.time
+    if table and trained.time is not None:
+        roles["entry"] = uploaded.entry or (trained.entry if trained.entry in table.by_name else None)
     return trained.model_copy(update=roles)
 
 

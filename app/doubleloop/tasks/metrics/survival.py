@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from doubleloop.arrays import Array, Floats
-from doubleloop.portable.survival_scores import BRIER, IPCW, LAST_TIME, TIED, auc_at, concordance, uno_weights
+from doubleloop.portable.follow_up import COMPETING, EVENT, entry_times, weight_at_risk
+from doubleloop.portable.survival_scores import BRIER, IPCW, LAST_TIME, TIED, auc_at, cases_and_controls, concordance, uno_weights
 from doubleloop.tasks.metrics.base import UNBOUNDED, Metric, Predictions, Resamples, Score
 from doubleloop.tasks.problem import Problem
 
@@ -19,9 +20,13 @@ def _weights(rows: Predictions) -> Floats:
     return np.ones(len(rows.truth)) if rows.weights is None else rows.weights
 
 
-def _term(rows: Predictions, column: int) -> Floats:
+def _terms(rows: Predictions) -> Floats:
     assert rows.output.row_terms is not None, "every fit for these metrics has them"
-    return rows.output.row_terms[:, column]
+    return rows.output.row_terms
+
+
+def _term(rows: Predictions, column: int) -> Floats:
+    return _terms(rows)[:, column]
 
 
 def _score_of(value: float | None) -> Score:
@@ -29,7 +34,7 @@ def _score_of(value: float | None) -> Score:
 
 
 def _harrell(rows: Predictions) -> Score:
-    return _score_of(concordance(rows.truth, rows.output.predicted, _weights(rows), rows.truth[:, 0]))
+    return _score_of(concordance(rows.truth, rows.output.predicted, _weights(rows)))
 
 
 def _uno(rows: Predictions) -> Score:
@@ -39,7 +44,7 @@ def _uno(rows: Predictions) -> Score:
 
 def _auc(rows: Predictions) -> Score:
     assert rows.problem.horizon is not None
-    return _score_of(auc_at(rows.problem.horizon, rows.truth, rows.output.predicted, _weights(rows), _term(rows, IPCW)))
+    return _score_of(auc_at(rows.problem.horizon, rows.truth, rows.output.predicted, _weights(rows), _terms(rows)))
 
 
 def _brier(rows: Predictions) -> Score:
@@ -53,19 +58,29 @@ def _brier(rows: Predictions) -> Score:
     return Score(float(np.average(losses, weights=rows.weights)), doubt if is_short else None)
 
 
+def _concordance_pairs(truth: Array, of_ends: Floats) -> Array:
+    """The pairs that `concordance` counts, with the event's row first."""
+    is_event, time = truth[:, 0] == EVENT, truth[:, 1]
+    outlasts: Array = (time > time[:, None]) | ((time == time[:, None]) & ~is_event)
+    if (entries := entry_times(truth)) is not None:
+        outlasts &= entries < time[:, None]
+    pairs = outlasts * (of_ends * is_event)[:, None]
+    competes = truth[:, 0] == COMPETING
+    roots = np.sqrt(of_ends)
+    pairs[:, competes] += np.outer(roots * is_event, roots[competes]) * (time[competes] < time[:, None])
+    return np.asarray(pairs)
+
+
 def _harrell_pairs(rows: Predictions) -> Array:
-    event, time = rows.truth.T
-    outlasts: Array = (time > time[:, None]) | ((time == time[:, None]) & (event == 0))
-    return np.asarray(outlasts * event[:, None])
+    return _concordance_pairs(rows.truth, np.ones(len(rows.truth)))
 
 
 def _uno_pairs(rows: Predictions) -> Array:
-    return np.asarray(_harrell_pairs(rows) * uno_weights(rows.truth, _term(rows, IPCW), rows.problem.horizon)[:, None])
+    return _concordance_pairs(rows.truth, uno_weights(rows.truth, _term(rows, IPCW), rows.problem.horizon))
 
 
 def _auc_pairs(rows: Predictions) -> Array:
-    outlasts = rows.truth[:, 1] > (rows.problem.horizon or 0)
-    return np.asarray(np.outer(_term(rows, IPCW) * ~outlasts, outlasts))
+    return np.outer(*cases_and_controls(rows.problem.horizon or 0, rows.truth, _terms(rows)))
 
 
 def _resampled(pairs_of: Callable[[Predictions], Array], rows: Predictions, drawn: Resamples) -> Floats | None:
@@ -83,16 +98,17 @@ def _resampled(pairs_of: Callable[[Predictions], Array], rows: Predictions, draw
 
 
 def _no_pairs(_: Problem, truth: Array) -> str | None:
-    event, time = truth.T
-    first = time[event == 1].min(initial=np.inf)
-    return None if np.any((time > first) | ((time == first) & (event == 0))) else "no row outlasts another's event"
+    times, events = np.unique(truth[truth[:, 0] == EVENT, 1], return_counts=True)
+    is_outlasted = weight_at_risk(truth, np.ones(len(truth)), times) > events
+    follows_competing = times > truth[truth[:, 0] == COMPETING, 1].min(initial=np.inf)
+    return None if np.any(is_outlasted | follows_competing) else "no row outlasts another's event"
 
 
 def _one_sided(problem: Problem, truth: Array) -> str | None:
     outlasts = truth[:, 1] > (problem.horizon or 0)
     if not outlasts.any():
         return "no row is followed past the horizon"
-    return None if truth[~outlasts, 0].any() else "no row has an event by the horizon"
+    return None if EVENT in truth[~outlasts, 0] else "no row has an event by the horizon"
 
 
 _ranking = partial(Metric, is_ranking=True, undefined_where=_no_pairs)
