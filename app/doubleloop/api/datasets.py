@@ -16,7 +16,7 @@ from doubleloop.errors import Invalid
 from doubleloop.services.datasets import lookup, uploads
 from doubleloop.services.datasets.info import DatasetInfo, TableInfo
 from doubleloop.services.datasets.uploads import Upload
-from doubleloop.spec.base import SpelledLabel, ColumnName, Label, Name
+from doubleloop.spec.base import ColumnName, Label, Name, SpelledLabel
 from doubleloop.spec.roles import COMPETING_HELP, Roles
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])

@@ -84,4 +84,6 @@ def event_counts(table: Table, roles: Roles, problem: Problem) -> dict[str, Any]
         "censored_values": [level for level in levels if level not in (problem.event, *problem.competing)],
         "censored": censored,
     }
-    return counts | {"competing_values": list(problem.competing), "competing": competing} if problem.competing else counts
+    return (
+        counts | {"competing_values": list(problem.competing), "competing": competing} if problem.competing else counts
+    )

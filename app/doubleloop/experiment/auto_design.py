@@ -10,6 +10,7 @@ from doubleloop.resampling.spec import SplitSpec
 from doubleloop.resampling.splitters import outer_splits
 from doubleloop.spec.base import TaskName
 from doubleloop.tasks.problem import Problem
+from doubleloop.tasks.scoring import why_unsuitable
 
 # By task, a measure that rewards honest predictions. Several labels have none of probabilities.
 TUNING_METRICS: dict[TaskName, str] = {
@@ -51,8 +52,9 @@ def answer_metric(problem: Problem) -> str:
 
 
 def auto_metrics(problem: Problem) -> list[str]:
-    """The measure to tune on, and the one to read."""
-    return [TUNING_METRICS[problem.task.name], answer_metric(problem)]
+    """The measure to tune on, if the problem allows it, and the one to read."""
+    tuning = TUNING_METRICS[problem.task.name]
+    return [answer_metric(problem)] if why_unsuitable(tuning, problem) else [tuning, answer_metric(problem)]
 
 
 def outer_loops(problem: Problem, seed: int, effort: Effort = Effort.USUAL) -> Iterator[SplitSpec]:

@@ -60,7 +60,9 @@ def _concordances(problem: Problem, split: Tested) -> Iterator[_Concordance]:
     elif "concordance" in problem.task.metrics:
         value = score_at("concordance", problem, split.positions, output).value
         if value is not None:
-            yield _Concordance("concordance", value, _variance_of_kendall(max(problem.subset(split.positions).event_count or 0, 2)))
+            yield _Concordance(
+                "concordance", value, _variance_of_kendall(max(problem.subset(split.positions).event_count or 0, 2))
+            )
     elif np.ptp(truth) > 0 and np.ptp(output.predicted) > 0:
         tau = float(stats.kendalltau(truth, output.predicted).statistic)
         yield _Concordance("share of pairs in the right order", (1 + tau) / 2, _variance_of_kendall(len(truth)))

@@ -25,7 +25,8 @@ def fit_by_cause(model: Any, rows: Rows, fit: Fit, has_competing: bool) -> Any:
 
     def fitted_to(happened: Array) -> Any:
         y = np.empty(len(happened), [("event", bool), ("time", float)])
-        y["event"], y["time"] = happened, rows.y["time"]
+        y["event"] = happened
+        y["time"] = rows.y["time"]
         return fit(clone(model), replace(rows, y=y, entries=entries))
 
     of_event = fitted_to(rows.y["event"])

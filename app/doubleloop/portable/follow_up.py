@@ -4,9 +4,9 @@
 row is at risk after its entry, up to and including its time.
 
 Fits get `structured(y)`, which has scikit-survival's fields `event` and `time`, and then `competing` and `entry` where
-they apply. A pipeline's steps see all of those. `fit_by_cause` (`causes.py`) takes the last two off, so that an estimator's
-fit has just `event` and `time` in `Rows.y`, for one cause, and finds any late entry in `Rows.entries`. Only a variant
-with `takes_late_entry` is given such rows.
+they apply. A pipeline's steps see all of those. `fit_by_cause` (`causes.py`) takes the last two off, so that an
+estimator's fit has just `event` and `time` in `Rows.y`, for one cause, and finds any late entry in `Rows.entries`. Only
+a variant with `takes_late_entry` is given such rows.
 """
 
 import numpy as np

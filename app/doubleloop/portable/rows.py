@@ -29,7 +29,9 @@ class Rows:
         weights = None if self.weights is None else self.weights[positions]
         origins = None if self.origins is None else self.origins[positions]
         entries = None if self.entries is None else self.entries[positions]
-        return replace(self, x=self.x[positions], y=self.y[positions], weights=weights, origins=origins, entries=entries)
+        return replace(
+            self, x=self.x[positions], y=self.y[positions], weights=weights, origins=origins, entries=entries
+        )
 
     @property
     def weighing(self) -> dict[str, Array]:

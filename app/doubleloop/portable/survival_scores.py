@@ -79,7 +79,7 @@ def terms_of_curves(
     With late entry, these three are NaN. LAST_TIME is where the integral ends. RISK is the chance of the event by the
     horizon, or NaN without curves or a horizon. What release 0.2.0 stored lacks RISK and AT_HORIZON.
     """
-    status, time = y[:, 0], y[:, 1]
+    status, time = y.T[:2]
     training_times, p_uncensored = kaplan_meier(training, training_weights, of_censoring=True)
     weight_after = np.divide(1, p_uncensored, out=np.zeros(len(training_times)), where=p_uncensored > 0)
 
@@ -158,7 +158,8 @@ def concordance(y: Array, risk: Array, weights: Array, of_ends: Array | None = N
     # A row that leaves otherwise at the time of an event outlasted it.
     rank = np.unique(y[:, 1], return_inverse=True)[1]
     sums = _with_later_rows(2 * rank + ~is_event, risk, of_events, weights)
-    if (competes := y[:, 0] == COMPETING).any():
+    competes = y[:, 0] == COMPETING
+    if competes.any():
         roots = weights * np.sqrt(of_ends)
         sums += _with_later_rows(-rank, risk, roots * is_event, roots * competes)
     rounding = 0.0

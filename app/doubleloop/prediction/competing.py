@@ -18,15 +18,15 @@ def cohort_statuses(
     An upload that names its competing events speaks for itself. Otherwise the labels must mean what the model's do.
     """
 
-    def found(label: str) -> str:
+    def as_read(label: str) -> str:
         return respelled([label_among(label, levels)], [*levels, *trained])[0]
 
     of_model = [label for label, status in trained.items() if status == COMPETING]
     event = next(label for label, status in trained.items() if status == EVENT)
-    own_event = event if uploaded.positive is None else found(uploaded.positive)
+    own_event = event if uploaded.positive is None else as_read(uploaded.positive)
     statuses = trained
     if uploaded.competing:
-        competing = [found(label) for label in uploaded.competing]
+        competing = [as_read(label) for label in uploaded.competing]
         statuses = dict.fromkeys(levels, float(CENSORED)) | dict.fromkeys(competing, float(COMPETING))
         is_unclear = own_event in competing or (uploaded.positive is None and event not in levels)
         statuses[own_event] = EVENT
@@ -46,6 +46,8 @@ def cohort_statuses(
         )
         notices.append(Notice(code="competing_events", message=message))
     if any(statuses[level] != trained.get(level) for level in levels):
-        message = f"In {quoted(column)}, {quoted(own_event)} is taken as the event, and {listed(competing)} as competing."
+        message = (
+            f"In {quoted(column)}, {quoted(own_event)} is taken as the event, and {listed(competing)} as competing."
+        )
         notices.append(Notice(code="recoded_target", message=message))
     return statuses, notices

@@ -15,7 +15,9 @@ from doubleloop.spec.roles import Roles
 _HAPPENED = ("1", "true", "yes")
 _CENSORED = ("0", "false", "no")
 _MARKS_CENSORING = re.compile(r"cnsr|censor|alive|survived", re.IGNORECASE)
-_IS_NO_EVENT = re.compile(r"^(0|false|no|none|no.event|event.free)$|cens|alive|living|lost|withdr|ongoing", re.IGNORECASE)
+_IS_NO_EVENT = re.compile(
+    r"^(0|false|no|none|no.event|event.free)$|cens|alive|living|lost|withdr|ongoing", re.IGNORECASE
+)
 # Such names are used both ways.
 _MARKS_EITHER = re.compile(r"cens|surviv", re.IGNORECASE)
 # Of the chance that an event's time is later than a censored one.
@@ -82,9 +84,10 @@ def _may_compete(reading: str, others: Sequence[str]) -> Notice:
     """The warning of competing events. It has a remedy where the values' names tell the censored rows from them."""
     likely = [label for label in others if not _IS_NO_EVENT.search(label)]
     is_clear = 0 < len(likely) < len(others)
+    example = f", such as {listed(likely)}" if is_clear else ""
     message = (
         f"{reading}. If those are competing events, the risks are of a world without them, and are too high. Name "
-        f"the values after which the event cannot happen in competing{f', such as {listed(likely)}' if is_clear else ''}."
+        f"the values after which the event cannot happen in competing{example}."
     )
     return Notice(code="competing_events", message=message, remedy={"competing": likely} if is_clear else None)
 

@@ -94,4 +94,10 @@ SVM = _variant(
     has_reversed_coefficients=True,
 )
 
-DUMMY = _variant("sksurv.tree:SurvivalTree", {}, fit_with=f"{_FITS}:fit_kaplan_meier", title="the Kaplan-Meier curve", takes_late_entry=True)
+DUMMY = _variant(
+    "sksurv.tree:SurvivalTree",
+    {},
+    fit_with=f"{_FITS}:fit_kaplan_meier",
+    title="the Kaplan-Meier curve",
+    takes_late_entry=True,
+)

@@ -1,4 +1,4 @@
-"""Kaplan-Meier curves by predicted risk, or with competing events the cumulative incidence, above the numbers at risk."""
+"""Kaplan-Meier curves or cumulative incidences by predicted risk, above the numbers at risk."""
 
 from collections.abc import Mapping
 from functools import partial

@@ -7,7 +7,16 @@ import numpy as np
 
 from doubleloop.arrays import Array, Floats
 from doubleloop.portable.follow_up import COMPETING, EVENT, entry_times, weight_at_risk
-from doubleloop.portable.survival_scores import BRIER, IPCW, LAST_TIME, TIED, auc_at, cases_and_controls, concordance, uno_weights
+from doubleloop.portable.survival_scores import (
+    BRIER,
+    IPCW,
+    LAST_TIME,
+    TIED,
+    auc_at,
+    cases_and_controls,
+    concordance,
+    uno_weights,
+)
 from doubleloop.tasks.metrics.base import UNBOUNDED, Metric, Predictions, Resamples, Score
 from doubleloop.tasks.problem import Problem
 
@@ -60,7 +69,8 @@ def _brier(rows: Predictions) -> Score:
 
 def _concordance_pairs(truth: Array, of_ends: Floats) -> Array:
     """The pairs that `concordance` counts, with the event's row first."""
-    is_event, time = truth[:, 0] == EVENT, truth[:, 1]
+    is_event = truth[:, 0] == EVENT
+    time = truth[:, 1]
     outlasts: Array = (time > time[:, None]) | ((time == time[:, None]) & ~is_event)
     if (entries := entry_times(truth)) is not None:
         outlasts &= entries < time[:, None]
