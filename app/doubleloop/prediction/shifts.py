@@ -22,7 +22,7 @@ _WORDS = {
     "shifted_range": ("Values have shifted", "Check that the units and the way of measuring are the same."),
     "shifted_categories": ("Categories have shifted", "Check that they are recorded in the same way."),
     "unseen_categories": ("There are categories that the model never saw", "It takes them as no category."),
-    "shifted_missingness": ("Missing values have shifted", "The model treats gaps as it learned to in training."),
+    "shifted_missingness": ("Missing values have shifted", "Missing values are handled as in training."),
 }
 
 

@@ -86,7 +86,7 @@ class Draft:
             if row["reason"]:
                 subjects_by_reason.setdefault(row["reason"], []).append(self.subject(row, *fields))
         return [
-            note(reason, None if len(subjects) == len(rows) else "; ".join(subjects))
+            note(reason, None if len(subjects) == len(rows) > 1 else "; ".join(subjects))
             for reason, subjects in subjects_by_reason.items()
         ]
 

@@ -14,6 +14,7 @@ from doubleloop.rendering.figures import ImageFormat, Look, render
 from doubleloop.results.rows import Rows
 from doubleloop.results.scores.summary import over_splits
 from doubleloop.results.source import AnalysisResult
+from doubleloop.results.study.references import Cite
 from doubleloop.results.view import TrackView, View
 from doubleloop.spec.base import Notice, Request
 from doubleloop.stages.analysis import AnalysisStage
@@ -33,9 +34,6 @@ class Analysis(ABC, Generic[TheOptions]):
     # The heading of its section in the report.
     title: ClassVar[str]
     plot_title: ClassVar[str]
-    # Whether a manuscript's main text gives its verdict, and the keys of the references that it then cites.
-    in_main_text: ClassVar[bool] = False
-    references: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
         self,
@@ -78,6 +76,10 @@ class Analysis(ABC, Generic[TheOptions]):
     @abstractmethod
     def draw(self, figure: Figure) -> None:
         """Draw its plot."""
+
+    def for_paper(self, cite: Cite) -> str | None:
+        """What a manuscript's main text says of it, if anything. The supplement has it in any case."""
+        return None
 
     def blocks(self) -> list[Block]:
         """What the report shows between its verdict and its plot."""

@@ -14,6 +14,7 @@ from doubleloop.rendering.document import Block, Grid
 from doubleloop.rendering.figures import COLOURS, panel_grid
 from doubleloop.rendering.typeset import sentences
 from doubleloop.results.analyses.base import Analysis
+from doubleloop.results.study.references import Cite
 from doubleloop.results.view import TrackView, View
 from doubleloop.spec.base import Notice, Request, SpelledLabel
 from doubleloop.spec.labels import label_among
@@ -63,8 +64,6 @@ class Instability(Analysis[InstabilityOptions]):
     row_types = {"results": InstabilityRow}
     title = "How stable is one prediction?"
     plot_title = "Prediction instability"
-    in_main_text = True
-    references = ("instability",)
 
     @classmethod
     @override
@@ -175,6 +174,21 @@ class Instability(Analysis[InstabilityOptions]):
             f"range of {self._text(np.median(high - low))}."
         )
         return sentences(text, self._reason) or ""
+
+    @override
+    def for_paper(self, cite: Cite) -> str | None:
+        if not self.has_scores:
+            return None
+        mape = np.average(self._figures[-1], weights=self.entry.problem.weights_at(self._positions))
+        moved = f"prediction moved by {mape:.3g}"
+        if self.settings["label"] is not None:
+            moved = f"predicted risk moved by {100 * mape:.1f} percentage points"
+        failed = self.settings["resamples"] - len(self._refits)
+        return (
+            f"When the whole method was refitted on {len(self._refits):,} bootstrap samples{cite('instability')}, "
+            f"a single {self._unit}'s {moved} on average."
+            + (f" A further {failed:,} could not be fitted." if failed else "")
+        )
 
     @override
     def describe(self) -> str:

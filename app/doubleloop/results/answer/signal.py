@@ -66,6 +66,7 @@ def _by_permutation(recommendation: Recommendation, methods: int) -> float | Non
         tried = 1 if chooses else methods
         could_show_it = tried / (1 + row["permutations"]) <= ALPHA
         if row["p"] is not None and could_show_it and (chooses or test.track.method in leading):
-            tests.append((row["permutations"], 1 - (1 - row["p"]) ** tried))
+            # Rounded, or a p of exactly 0.05 would come out just above it.
+            tests.append((row["permutations"], round(1 - (1 - row["p"]) ** tried, 12)))
     # By size and then by age, never by p: trying again must not help.
     return max(tests, key=lambda size_and_p: size_and_p[0])[1] if tests else None

@@ -24,7 +24,7 @@ _NEW_DATA = (
 )
 
 _THESE_ORIGINS = (
-    "This takes the fitted models as given, and so is surer than the comparison above. It cannot show that a method is "
+    "This takes the fitted models as given, and so leaves out how they vary with their training rows. It cannot show that a method is "
     "better: two equally good methods often give models that differ in this way."
 )
 _HEADER = ("Dataset", "Metric", "A", "B", "Difference (95% interval)", "Adjusted p")

@@ -10,7 +10,7 @@ from doubleloop.inference.pooling import Pool
 from doubleloop.inference.rates import RATE_TITLES, rates
 from doubleloop.inference.row_estimates import RowEstimate
 from doubleloop.rendering.document import Grid
-from doubleloop.rendering.typeset import MISSING, in_a_paper, in_two_decimals, in_words
+from doubleloop.rendering.typeset import MISSING, in_a_paper, in_two_decimals, in_words, rounded
 from doubleloop.results.manuscript.findings import only_track
 from doubleloop.results.manuscript.paper import Paper
 from doubleloop.results.manuscript.participants import outcomes_in, size_of
@@ -102,6 +102,17 @@ class Setting:
         for row in SUMMARY.rows(self.view).as_list():
             yield row["metric"], RowEstimate(row["value"], None, row["low"], row["high"])
 
+    def of_calibration_by_origin(self) -> str | None:
+        """The sentences on how the calibration differs between clinics, which the overall figures hide."""
+        if not self.has_slope_within:
+            return None
+        of_clinics = [row for row in CALIBRATION.rows(self.view).as_list() if row["column"]]
+        ranges = []
+        for title, field in {"ratio": "observed_expected", "slope": "slope"}.items():
+            if values := [row[field] for row in of_clinics if row[field] is not None]:
+                ranges.append(f"the {title} from {rounded(min(values))} to {rounded(max(values))}")
+        return f"That slope is the common one within origins. Single origins ranged in {' and in '.join(ranges)}."
+
     def told(self, *names: str) -> str | None:
         """A clause with those of these figures that it has, as in "the AUC was 0.81 (95% interval 0.74 to 0.87)"."""
         clauses: list[str] = []
@@ -141,7 +152,7 @@ def performance_grid(caption: str, settings: Sequence[Setting], notes: Sequence[
     has_intervals = any(figure.low is not None for setting in settings for figure in setting.figures.values())
     all_notes = ["Brackets hold 95% intervals." if has_intervals else None, *notes]
     if any("calibration_slope" in setting.figures for setting in settings):
-        all_notes.append("Right risks have a calibration intercept of 0, and a slope and a ratio of 1.")
+        all_notes.append("Perfect calibration has an intercept of 0, and a slope and a ratio of 1.")
     if any(setting.has_rates for setting in settings):
         all_notes.append("PPV and NPV are the positive and negative predictive values.")
     return Grid(caption, ["", *(setting.title for setting in settings)], rows, notes=list(filter(None, all_notes)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from doubleloop.experiment.entry import Entry
 from doubleloop.rendering.document import Grid, Text
-from doubleloop.rendering.typeset import MISSING, capitalised, counted, in_two_decimals, in_words
+from doubleloop.rendering.typeset import MISSING, capitalised, counted, in_two_decimals, in_words, rounded
 from doubleloop.results.answer.headline import plain_answer
 from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.comparison.pairs import COMPARISON, ComparisonRow
@@ -23,6 +23,7 @@ from doubleloop.tasks.metrics.titles import metric_title
 
 _MOST_METRICS = 3
 _MOST_COHORTS = 3
+_FEWEST_SPLITS_DRAWN = 5
 
 
 def comparison_paper(view: View, threshold: float | None) -> Paper:
@@ -81,7 +82,7 @@ class _Comparison:
         paper.title = f"Predicting {outcome}: {what}"
         paper.heading("Summary", 1)
         closing.write_alerts(paper)
-        paper.add(Text(plain_answer(self._view, entry)["headline"], tone="verdict"), "2 25")
+        paper.add(Text(plain_answer(self._view, entry)["headline"], tone="verdict"), "2")
         paper.say(
             f"We {f'compared {count} methods' if count > 1 else 'validated one method'} of predicting {outcome} from "
             f"{counted(len(entry.problem.features), 'candidate predictor')}, in {participants.size_of(entry.problem)}; "
@@ -146,7 +147,7 @@ class _Comparison:
             pairs = [row for row in rows if chosen.name in (row["a"], row["b"]) and row["conclusion"]]
         paper.heading("Comparison" if pairs else "Performance")
         table = paper.table(self._scores_grid(pairs), "23a")
-        is_drawn = len(self._entry.facts) > 1 and not self._recommendation.chosen.is_pooled
+        is_drawn = len(self._entry.facts) >= _FEWEST_SPLITS_DRAWN and not self._recommendation.chosen.is_pooled
         caption = f"Each method's {metric} on each test set."
         view = self._view.filtered(metric=self._recommendation.metric)
         figure = findings.cited_plot(paper, view, BOXPLOT, caption) if is_drawn else ""
@@ -155,7 +156,18 @@ class _Comparison:
         paper.say(
             f"{table} gives the test scores{figure and ', which varied between the splits' + figure}.",
             f"The best {metric} was that of {method_title(best.track.spec)}." if has_rivals else None,
+            self._of_correction(),
             self._of_tested_pairs([row for row in pairs if row["p_adjusted"] is not None]),
+        )
+
+    def _of_correction(self) -> str | None:
+        chosen = self._recommendation.chosen
+        expected = self._recommendation.expected(chosen)
+        if expected is None or expected == chosen.value:
+            return None
+        return (
+            f"Repeating the whole choice among methods gave {rounded(expected)}, which the summary therefore expects of "
+            f"{method_title(chosen.track.spec)}."
         )
 
     def _of_tested_pairs(self, pairs: Sequence[ComparisonRow]) -> str | None:
@@ -205,11 +217,11 @@ class _Comparison:
         title = method_title(self._recommendation.chosen.track.spec)
         paper.heading(f"{capitalised(title)} in detail")
         calibration = internal.told("observed_expected", "calibration_slope")
-        within = " The slope is that within origins." if internal.has_slope_within else ""
         rates = internal.told("sensitivity", "specificity") if internal.has_rates else None
         at = "At its threshold" if self._threshold is None else f"At a risk of {self._threshold:g}"
         paper.say(
-            calibration and f"Over all test predictions, {calibration}.{within}",
+            calibration and f"Over all test predictions, {calibration}.",
+            internal.of_calibration_by_origin(),
             rates and f"{at}, {rates}.",
             findings.risk_figures(paper, {internal.title: internal.view}, title),
             covers="15 23a" if rates else "23a",

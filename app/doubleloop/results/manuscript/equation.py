@@ -119,7 +119,7 @@ class Equation:
         ]
         return np.asarray(terms.coefficients @ values + terms.intercepts)
 
-    def grid(self, words: Words, labels: list[str]) -> Grid:
+    def grid(self, caption: str, words: Words, labels: list[str]) -> Grid:
         """The table of coefficients. `labels` head their columns, where there is one for each class."""
         problem = self.entry.problem
         ratio = "Odds ratio" if problem.is_binary else "Hazard ratio" if self.gives_hazards else None
@@ -136,7 +136,7 @@ class Equation:
             *(labels or ["Coefficient"]),
             *filter(None, [ratio, "Value if missing" if has_imputed else None]),
         ]
-        notes = ["A number's coefficient is for one of its own units."]
+        notes = ["The coefficient of a number is per unit increase, in the units of the data."]
         if (self.terms.levels != NUMBER).any():
             notes.append("A category counts as 1 if it applies, and otherwise as 0.")
         if ratio:
@@ -144,7 +144,7 @@ class Equation:
                 f"Each {ratio.lower()} is the exponential of its coefficient. It describes the prediction, "
                 "is no causal effect, and has no interval."
             )
-        return Grid("The final model.", header, rows, notes=notes)
+        return Grid(caption, header, rows, notes=notes)
 
     def _lines(self, words: Words) -> Iterator[tuple[str, Floats, bool, str]]:
         """For each line of the table: its title, its coefficients, whether they give a ratio, and the imputed value."""
@@ -171,4 +171,9 @@ class Equation:
                 is_reference = column.type != "numeric" and index == indices[0]
                 yield f"{name}: {value}{' (reference)' if is_reference else ''}", coefficients, has_ratio, ""
             if column.type != "numeric" and MISSING not in terms.levels[indices]:
-                yield f"{name}: missing or other", -self.terms.coefficients[:, indices[0]], False, ""
+                yield (
+                    f"{name}: missing or other (not seen in development)",
+                    -self.terms.coefficients[:, indices[0]],
+                    False,
+                    "",
+                )

@@ -15,13 +15,11 @@ from doubleloop.results.drawing import Drawing
 from doubleloop.results.features.selections import Selections
 from doubleloop.results.features.stability import STABILITY
 from doubleloop.results.features.table import feature_rows
-from doubleloop.results.manuscript.for_readers import without_advice
 from doubleloop.results.manuscript.paper import Paper
 from doubleloop.results.manuscript.participants import MOST_DESCRIBED
 from doubleloop.results.origins.forest import FOREST
 from doubleloop.results.origins.group_scores import GROUP_SCORES
 from doubleloop.results.origins.heterogeneity import HETEROGENEITY
-from doubleloop.results.plain_names import plain
 from doubleloop.results.risks.plots import RiskPanel, draw_calibration, draw_decision_curves
 from doubleloop.results.scores.performance import has_clinics
 from doubleloop.results.subgroups.figures import title_in_a_sentence
@@ -33,7 +31,7 @@ from doubleloop.tasks.metrics.titles import metric_title
 
 _MOST_PANELS = 4
 _MOST_CLINICS_DRAWN = 30
-_MOST_GAPS_TOLD = 3
+_MOST_GAPS_TOLD = 4
 _MOST_STABLE = 20
 
 
@@ -71,7 +69,7 @@ def risk_figures(paper: Paper, views: Mapping[str, View], of_what: str) -> str |
             Picture(caption, "", partial(Drawing(draw_panels).image, next(iter(views.values())))), "23a"
         )
 
-    calibration = cited(draw_calibration, f"Calibration of {of_what}. Right risks lie on the diagonal.")
+    calibration = cited(draw_calibration, f"Calibration of {of_what}. The diagonal marks perfect calibration.")
     net_benefit = cited(draw_decision_curves, f"Net benefit of {of_what}, beside treating all and treating none.")
     return f"{calibration} shows the calibration, and {net_benefit} the net benefit."
 
@@ -129,7 +127,12 @@ def of_subgroups(paper: Paper, view: View, threshold: float | None, where: str, 
     text = f"{capitalised(where)}, {len(clear) or 'none'} of the {len(gaps)} differences between subgroups had a 95% "
     text += f"interval that excluded zero ({cited})."
     clear.sort(key=_sureness, reverse=True)
-    told = [] if is_minor else [_of_gap(view, row) for row in clear[:_MOST_GAPS_TOLD]]
+    # A model that misses the cases of one group matters most.
+    clear.sort(key=lambda row: row["metric"] != "sensitivity")
+    shown = clear[: 1 if is_minor else _MOST_GAPS_TOLD]
+    told = [_of_gap(view, row) for row in shown]
+    if len(shown) < len(clear):
+        told.append(f"{table} has the others.")
     if any(row["small"] for row in rows):
         told.append("Some groups were small, so differences may have been missed.")
     return " ".join([text, *told])
@@ -192,10 +195,9 @@ def _stable_grid(view: View, rows: Sequence[Any], stable: Sequence[str], splits:
 def of_analyses(paper: Paper, view: View) -> str | None:
     """The verdict of the first analysis of each kind on one method. The answer has its permutation test."""
     track = only_track(view)
-    verdicts: dict[str, str] = {}
+    verdicts: dict[str, str | None] = {}
     for job in view.study.analyses():
         is_here = (job.dataset, job.method) == (track.entry.name, track.spec.name)
-        if is_here and job.results and job.results.in_main_text and job.kind not in verdicts:
-            verdict = plain(view)(without_advice(job.results.verdict()))
-            verdicts[job.kind] = verdict.removesuffix(".") + paper.cite(*job.results.references) + "."
-    return " ".join(verdicts.values()) or None
+        if is_here and job.results and job.kind not in verdicts:
+            verdicts[job.kind] = job.results.for_paper(paper.cite)
+    return " ".join(filter(None, verdicts.values())) or None

@@ -9,7 +9,7 @@ from doubleloop.rendering.typeset import MISSING, capitalised
 
 _DASH = "\u2013"
 _COMMANDS = (
-    "Add Ask Check Choose Compare Consider Correct Delete Filter Give Keep Leave List Look Merge Name Raise Read "
+    "Add Ask Check Choose Compare Consider Correct Delete Do Filter Give Keep Leave List Look Merge Name Raise Read "
     "Remove Rename Report Run See Send Set Submit Try Tune Upload Use Widen"
 )
 _COMMAND = "|".join(_COMMANDS.split())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from doubleloop.experiment.entry import Entry
+from doubleloop.experiment.write_up import Words
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import passes_raw_columns
 from doubleloop.methods.spec import ResolvedMethod
@@ -18,6 +19,8 @@ from doubleloop.results.study.methods_text import of_gaps
 from doubleloop.results.view import View
 from doubleloop.tasks import aggregation
 from doubleloop.tasks.metrics.titles import metric_title
+
+_MOST_NAMED = 6
 
 
 def write_data(paper: Paper, entry: Entry) -> None:
@@ -94,7 +97,7 @@ def fitting_of(paper: Paper, method: ResolvedMethod, entry: Entry) -> list[str |
     return [
         f"It used only {in_words(list(map(words.name, method.features)))}." if method.features else None,
         f"{of_gaps(method)}." if any(column.missing for column in problem.numeric) else None,
-        _of_categories(method, entry),
+        _of_categories(method, entry, words),
         f"The predictors were {' and then '.join(prepared)}." if prepared else None,
         f"The {in_words(list(tuned))} {'was' if len(tuned) == 1 else 'were'} tuned on {candidates:,} settings."
         if tuned
@@ -110,16 +113,22 @@ def fitting_of(paper: Paper, method: ResolvedMethod, entry: Entry) -> list[str |
 def _of_combination(method: ResolvedMethod, entry: Entry) -> str:
     members = in_words([method_title(each) for each in entry.methods if each.name in (method.members or ())])
     if catalogue.is_ensemble(method):
-        return f"It averages {members}, with weights that were fitted to their inner cross-validated predictions."
-    return f"It takes whichever of {members} has the best inner score."
+        return f"It averages {members}, with weights that were fitted to their cross-validated predictions within the training rows."
+    return f"It takes whichever of {members} scores best in cross-validation within the training rows."
 
 
-def _of_categories(method: ResolvedMethod, entry: Entry) -> str | None:
+def _of_categories(method: ResolvedMethod, entry: Entry, words: Words) -> str | None:
     categorical = entry.problem.categorical
     if not categorical or passes_raw_columns(method):
         return None
     has_gaps = any(column.missing for column in categorical)
-    return f"Categories were coded as indicators{', with missing as a category of its own' if has_gaps else ''}."
+    which = "Categorical predictors"
+    if len(categorical) <= _MOST_NAMED and entry.problem.numeric:
+        which = (
+            f"All predictors entered as numbers but {in_words([words.name(each.name) for each in categorical])}, which"
+        )
+    verb = "was" if len(categorical) == 1 and which.endswith("which") else "were"
+    return f"{which} {verb} coded as indicators{', with missing as a category of its own' if has_gaps else ''}."
 
 
 def _of_threshold(method: ResolvedMethod, entry: Entry) -> str | None:
@@ -134,7 +143,12 @@ def items_covered_by(method: ResolvedMethod) -> str:
     """The items of TRIPOD+AI that the sentences of `fitting_of` cover."""
     steps = catalogue.steps()
     resamples = any(steps[item.step].resamples for item in method.preprocess if item.step in steps)
-    return "7 11 12b 12c 13" if resamples or method.params.get("class_weight") is not None else "7 11 12b 12c"
+    items = ["7 11 12b 12c"]
+    if resamples or method.params.get("class_weight") is not None:
+        items.append("13")
+    if method.threshold:
+        items.append("15")
+    return " ".join(items)
 
 
 def validation_of(paper: Paper, entry: Entry, methods: Sequence[ResolvedMethod]) -> list[str | None]:

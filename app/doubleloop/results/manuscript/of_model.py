@@ -1,5 +1,6 @@
 """The manuscript of one final model: its development, its validation, and any update."""
 
+from doubleloop.learners.catalogue import is_baseline
 from doubleloop.prediction.lineage import Update
 from doubleloop.rendering.document import Text
 from doubleloop.rendering.typeset import capitalised, counted, in_digits, in_plain_figures, in_words
@@ -123,11 +124,15 @@ class _OfModel:
                 )
         paper.heading("Summary", 1)
         closing.write_alerts(paper)
-        paper.add(Text(in_study_nouns(self._view)(" ".join(filter(None, sentences))), tone="verdict"), "2 25")
+        paper.add(Text(in_study_nouns(self._view)(" ".join(filter(None, sentences))), tone="verdict"), "2")
 
     @property
     def _at_threshold(self) -> str:
         return "At the decision threshold" if self._threshold is None else f"At a risk of {self._threshold:g}"
+
+    @property
+    def _is_corrected(self) -> bool:
+        return self._recommendation.expected(self._performance) != self._performance.value
 
     def _of_expectation(self) -> str | None:
         expectation = expectation_of(self._recommendation, self._performance, signal_of(self._recommendation))
@@ -141,12 +146,12 @@ class _OfModel:
         paper = self._paper
         entry = self._entry
         method = self._track.spec
-        others = [method_title(each) for each in self._view.methods if each.name != method.name]
+        rivals = [each for each in self._view.methods if each.name != method.name and not is_baseline(each)]
         paper.heading("Development")
         paper.say(
             f"The method was {kind_of(method, entry.task)}{paper.cite(*references_of(method))}.",
-            f"It was one of {len(others) + 1} that were compared on the same splits (see the supplement)."
-            if others
+            f"It was one of {len(rivals) + 1} methods that were compared on the same splits (see the supplement)."
+            if rivals
             else None,
             self._of_preference(),
             *methods.fitting_of(paper, method, entry),
@@ -161,7 +166,7 @@ class _OfModel:
         paper.say(*methods.validation_of(paper, entry, [method]), covers="12a 12c")
         names = [f"\u201c{each.validation.findings.dataset}\u201d" for each in self._external if each.validation]
         if names:
-            text = f"The model was then applied to {in_words(list(dict.fromkeys(names)))} without any refitting."
+            text = f"The model was then applied to {in_words(list(dict.fromkeys(names)))} without any refitting, and with the same handling of missing values."
             paper.say(text, covers="12g")
             paper.leave_to_author(
                 "the source of each cohort, and how it differs in setting, eligibility and measurement."
@@ -199,7 +204,7 @@ class _OfModel:
         paper.say(
             statistics_text.of_intervals(performances, paper.cite),
             cohorts.of_cohort_intervals(paper, [self._internal, *self._cohorts]),
-            statistics_text.of_correction(recommendation),
+            statistics_text.of_correction(recommendation) if self._is_corrected else None,
             statistics_text.of_chance(recommendation, paper.cite),
             statistics_text.of_risks(performances, paper.cite),
             covers="12e",
@@ -236,14 +241,15 @@ class _OfModel:
         score = internal.told(metric)
         calibration = internal.told("observed_expected", "calibration_slope")
         rates = internal.told("sensitivity", "specificity") if internal.has_rates else None
-        is_corrected = self._recommendation.expected(self._performance) != self._performance.value
         paper.say(
             f"{table} gives the performance.",
             score and f"{capitalised(score)}.",
-            "The summary gives this figure after allowing for the choice among methods." if is_corrected else None,
+            "The summary gives this figure after allowing for the choice among methods."
+            if self._is_corrected
+            else None,
             of_signal(self._entry, signal_of(self._recommendation)),
             calibration and f"Over all test predictions, {calibration}.",
-            "The slope is that within origins." if internal.has_slope_within else None,
+            internal.of_calibration_by_origin(),
             rates and f"{self._at_threshold}, {rates}.",
             findings.risk_figures(paper, {each.title: each.view for each in settings}, "the model"),
             self._of_risk_groups(),
@@ -278,7 +284,7 @@ class _OfModel:
             f"In internal validation, the scores are {statistic}."
             + (" The other figures are of all test predictions together." if has_risks or internal.has_rates else ""),
             "Its calibration slope is that within origins." if internal.has_slope_within else None,
-            "The rates there are at each fit's own threshold."
+            "There, each training set determined its own threshold."
             if internal.has_rates and self._threshold is None
             else None,
             f"The rates are at a risk of {self._threshold:g}."

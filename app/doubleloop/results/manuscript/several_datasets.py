@@ -26,10 +26,10 @@ def write_for_several(paper: Paper) -> None:
     paper.heading("Summary", 1)
     closing.write_alerts(paper)
     if ranking := enough_ranked(view):
-        paper.add(Text(plain_across_datasets(view, ranking)["headline"], tone="verdict"), "2 25")
+        paper.add(Text(plain_across_datasets(view, ranking)["headline"], tone="verdict"), "2")
     else:
         for entry in entries:
-            paper.add(Text(plain_answer(view, entry)["headline"], entry.name, "verdict"), "2 25")
+            paper.add(Text(plain_answer(view, entry)["headline"], entry.name, "verdict"), "2")
     closing.write_introduction(paper)
 
     paper.heading("Methods", 1)

@@ -32,7 +32,8 @@ def write_specification(paper: Paper, model: FinalModel, candidates: int) -> Non
         covers="22",
     )
     if model.equation:
-        _write_equation(paper, model.equation)
+        updated = f", as updated on \u201c{model.own_updates[-1].dataset}\u201d" if model.own_updates else ""
+        _write_equation(paper, f"The final model{updated}.", model.equation)
     else:
         paper.say("No equation is given for this model, so predictions need its file.", covers="22")
         paper.leave_to_author("where the model's file can be had.")
@@ -70,14 +71,14 @@ def _settings(model: FinalModel, method: ResolvedMethod, tuned: Params) -> str:
     return settings_in_words(method, notable_settings(recipe, entry.task, entry.seed, list(tuned)))
 
 
-def _write_equation(paper: Paper, equation: Equation) -> None:
+def _write_equation(paper: Paper, caption: str, equation: Equation) -> None:
     words = paper.view.words
     entry = equation.entry
     problem = entry.problem
     outcome = outcome_of(words, entry)
     target = target_names(entry.spec)[0]
     labels = [] if problem.is_binary else [words.value(target, name) for name in problem.classes]
-    grid = equation.grid(words, labels)
+    grid = equation.grid(caption, words, labels)
     table = paper.table(grid, "22", is_minor=len(grid.rows) > _MOST_TERMS)
     score = f"A row's score{' for a class' if labels else ''} is the intercept in {table}, plus each coefficient times "
     score += "the value of its predictor."

@@ -13,7 +13,7 @@ _MOST_IN_A_FOREST = 30
 
 _POOLED = (
     "The pooled score weighs each origin by how sure its own score is, and takes the fitted models as given. So it "
-    "differs from the answer, where each counts alike. The prediction interval, very wide with few, is for one new "
+    "differs from the plain mean, where each counts alike. The prediction interval, very wide with few, is for one new "
     "origin. I\u00b2 is the share of the variation between the origins that chance does not explain."
 )
 

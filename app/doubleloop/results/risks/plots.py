@@ -96,7 +96,7 @@ def draw_decision_curves(figure: Figure, panels: Sequence[RiskPanel], columns: i
             top = max(top, risks.mean(risks.outcome))
             axes.plot(THRESHOLDS, of_method, color=colour, linestyle=dashes, linewidth=1.8, label=legend_label(name))
         if of_all is not None:
-            axes.plot(THRESHOLDS, of_all, color="#999999", linewidth=1, label="treat all", zorder=1)
+            axes.plot(THRESHOLDS, of_all, color="#999999", linewidth=1, linestyle="--", label="treat all", zorder=1)
         axes.axhline(0, color="black", linewidth=0.8, label="treat none", zorder=1)
         axes.set_ylim(-0.2 * top, 1.05 * top)
         _finish(axes, "threshold probability", "net benefit", has_legend=not columns)

@@ -35,7 +35,7 @@ _KINDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "pls": ("a partial least squares regression", ()),
     "cox": ("a Cox model", ("cox",)),
     "external": ("a model that was trained elsewhere", ()),
-    "best_of": ("the choice among the methods by their inner scores", ()),
+    "best_of": ("a choice among the methods within each training set", ()),
     "ensemble": ("a weighted mean of the methods' predictions", ("super learner",)),
 }
 # What was done, to follow "The predictors were".
@@ -127,7 +127,13 @@ def with_parameter_titles(method: Method, text: str) -> str:
 
 def settings_in_words(method: Method, settings: Params) -> str:
     """The parameters with their values, as in "penalty strength = 0.01; number of trees = 200"."""
-    return "; ".join(f"{parameter_title(method, key)} = {_value(value)}" for key, value in settings.items())
+    stated = {parameter_title(method, key): _value(value) for key, value in settings.items()}
+    if stated.get(_PARAMETERS["l1_ratio"]) == "0":
+        stated[_PARAMETERS["l1_ratio"]] = "0 (a pure ridge penalty)"
+    if stated.get(_PARAMETERS["alpha"]) == "0":
+        stated.pop(_PARAMETERS["l1_ratio"], None)
+        stated[_PARAMETERS["alpha"]] = "0 (no penalty)"
+    return "; ".join(f"{title} = {value}" for title, value in stated.items())
 
 
 def notable_settings(recipe: Recipe, task: Task, seed: int, tuned: Sequence[str]) -> Params:

@@ -42,8 +42,9 @@ def _of_method(view: View, method: ResolvedMethod, subject: str) -> str:
 def _of_all_fits(view: View) -> str:
     run = view.study.run()
     methods = view.methods
+    has_origins = any(entry.problem.origins for entry in view.entries)
     text = methods_text.describe_encoding(methods, [entry.problem for entry in view.entries])
-    text += methods_text.describe_fitting(methods, run.failed_cells)
+    text += methods_text.describe_fitting(methods, run.failed_cells, has_origins=has_origins)
     return text + " ".join(warning.message for warning in run.warnings if warning.code == REPLACED)
 
 

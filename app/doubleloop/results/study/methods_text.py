@@ -155,19 +155,20 @@ def _describe_combination(method: Method, problem: Problem, subject: str) -> str
             "the choice of method was itself validated. "
         )
     return (
-        f"{subject} was a super learner (van der Laan, Polley and Hubbard, 2007): a weighted mean of the "
+        f"{subject} was a super learner (van der Laan et al., 2007): a weighted mean of the "
         f"{'probabilities' if problem.classes else 'predictions'} of {members}, with non-negative weights that summed "
         "to 1, fitted by least squares to their out-of-fold predictions within each training set. "
     ) + (f"Its threshold was {threshold_in_words(method.threshold)}. " if method.threshold else "")
 
 
-def describe_fitting(methods: Sequence[Method], failed: int) -> str:
+def describe_fitting(methods: Sequence[Method], failed: int, *, has_origins: bool) -> str:
     """What holds for the fits of all the methods."""
     here = " done here" if any(map(catalogue.is_external, methods)) else ""
     text = "Settings that are not named had their defaults. "
     text += f"All preprocessing{here} was fitted on training rows only, and every method had the same splits. "
     if any(each.calibration or (each.threshold and each.threshold.is_learned) for each in methods):
-        text += "Calibrations and thresholds were fitted on stratified random folds of each fit's training rows. "
+        text += "Calibrations and thresholds were fitted on stratified folds of each fit's training rows"
+        text += ", with whole origins in each. " if has_origins else ". "
     if failed:
         text += f"{failed} fits failed, and are left out. "
     return text

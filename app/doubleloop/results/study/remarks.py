@@ -10,6 +10,9 @@ from doubleloop.results.draft import Draft
 from doubleloop.results.view import View
 from doubleloop.spec.base import Notice
 
+# They are about the run, and say nothing of its results.
+_ONLY_FOR_THE_OPERATOR = ("auto_simplified",)
+
 
 def method_warned_of(view: View, warning: Notice) -> str | None:
     """The name of the method that a warning begins with, if it is about one."""
@@ -21,7 +24,7 @@ def merged_warnings(view: View) -> list[str]:
     alike: dict[str, list[tuple[str | None, str]]] = {}
     for warning in view.study.run().warnings:
         # The alerts above the answer have said it.
-        if warning.code == "no_results":
+        if warning.code == "no_results" or (view.for_paper and warning.code in _ONLY_FOR_THE_OPERATOR):
             continue
         method = method_warned_of(view, warning)
         key = warning.message

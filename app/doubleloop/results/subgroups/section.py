@@ -41,9 +41,12 @@ def subgroups_grid(view: View, caption: str, rows: Sequence[SubgroupRow]) -> Gri
         if first["group"] != first["reference"]:
             reference = view.words.value(first["column"], first["reference"] or "")
             gaps = [in_two_decimals(row["gap"], row["gap_low"], row["gap_high"]) for row in shown]
-            lines.append([f"\u2003minus \u201c{reference}\u201d", "", *gaps])
+            lines.append([f"\u2003vs\u00a0{reference}", "", *gaps])
     counted = "n" if rows[0]["cases"] is None else "n (events)"
-    notes = ["All predictions for a group are taken together."]
+    notes = [
+        "A line with \u201cvs\u201d gives the group above it less the named one.",
+        "A group's predictions are taken together.",
+    ]
     if any(row["ci_low"] is not None for row in rows):
         notes.append("Each figure has its 95% interval.")
     if not view.source.is_cohort and any(has_clinics(entry) for entry in view.entries):
