@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from doubleloop.inference.calibration import Risks, calibration
+from doubleloop.inference.calibration import calibration, risks_of
 from doubleloop.inference.meta_analysis import meta_analysis
 from doubleloop.inference.row_estimates import paired_error, row_estimate
 from doubleloop.inference.scales import UNBOUNDED, Z
@@ -80,6 +80,6 @@ def test_calibration_agrees_with_glm_however_timid_or_bold_the_risks():
                 true = random.normal(size=rows)
                 cases.append({"y": (random.random(rows) < expit(true)) * 1, "risk": expit(shift + boldness * true)})
     for case, expected in zip(cases, answers_of_r(GLM, cases), strict=True):
-        found = calibration(Risks.of(pool_of(case["y"], case["risk"]), 1))
+        found = calibration(risks_of(pool_of(case["y"], case["risk"]), 1))
         for name, (value, error) in expected.items():
             assert getattr(found, name) == pytest.approx((value, value - Z * error, value + Z * error), 1e-5, 1e-6)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from doubleloop.inference.calibration import Risks, binned_curve, calibration, smooth_curve
+from doubleloop.inference.calibration import calibration, risks_of
 from doubleloop.inference.meta_analysis import pooled
 from doubleloop.inference.row_estimates import RowEstimate, row_estimate
 from doubleloop.inference.scales import Scale
@@ -30,31 +30,31 @@ def test_a_perfect_score_that_rounding_spoilt_is_still_perfect(metric):
 def test_a_risk_that_rounding_put_above_one_counts_as_one():
     frame = risks_at([80])
     risks = (frame.a.where(frame.a < 0.9, top).to_numpy() for top in (1, 1 + 3e-16))
-    exact, rounded = (calibration(Risks.of(pool_of(frame.y, risk), 1)) for risk in risks)
+    exact, rounded = (calibration(risks_of(pool_of(frame.y, risk), 1)) for risk in risks)
     assert rounded == exact and None not in exact.slope
 
 
 @pytest.mark.parametrize("shift", [-8, -30, -200])
 def test_risks_that_are_all_far_too_low_have_an_intercept(shift):
-    found = calibration(Risks.of(pool_of(np.arange(40) % 2, np.full(40, expit(shift))), 1))
+    found = calibration(risks_of(pool_of(np.arange(40) % 2, np.full(40, expit(shift))), 1))
     assert found.intercept[0] == pytest.approx(-shift)
 
 
 def test_risks_that_separate_the_classes_have_no_slope():
     risk = np.linspace(0.1, 0.9, 40)
-    found = calibration(Risks.of(pool_of(risk > 0.5, risk), 1))
+    found = calibration(risks_of(pool_of(risk > 0.5, risk), 1))
     assert (found.slope[0], "separate the classes" in found.reason) == (None, True)
 
 
 def test_a_trees_calibration_is_drawn_only_at_risks_that_it_gives():
-    risks = Risks.of(pool_of(np.arange(100) < 50, (np.arange(100) < 25) * 1.0), 1)
-    assert np.ravel(binned_curve(risks)) == pytest.approx([0, 1, 1 / 3, 1])
-    assert smooth_curve(risks) is None
+    risks = risks_of(pool_of(np.arange(100) < 50, (np.arange(100) < 25) * 1.0), 1)
+    assert np.ravel(risks.binned_curve()) == pytest.approx([0, 1, 1 / 3, 1])
+    assert risks.smooth_curve() is None
 
 
 def test_the_smooth_curve_follows_the_true_risk():
     frame = risks_at([8000])
-    told, observed = smooth_curve(Risks.of(pool_of(frame.y, frame.a.to_numpy() / 2), 1))
+    told, observed = risks_of(pool_of(frame.y, frame.a.to_numpy() / 2), 1).smooth_curve()
     assert observed == pytest.approx(2 * told, abs=0.03)
 
 

@@ -15,8 +15,7 @@ from doubleloop.api.streaming import streamed_in_turns
 from doubleloop.services.context import Service
 from doubleloop.services.datasets.uploads import Upload
 from doubleloop.services.models import predictions
-from doubleloop.services.models.predictions import FilePredictions, NewRows, Predicting, Predictions
-from doubleloop.spec import base
+from doubleloop.services.models.predictions import FilePredictions, NewRows, Predicting, PredictionOptions, Predictions
 from doubleloop.spec.base import ColumnName
 from doubleloop.spec.roles import Roles
 
@@ -25,15 +24,7 @@ router = APIRouter(prefix="/v1/models/{model}", tags=["models"])
 _ROWS_A_PIECE = 10_000
 
 
-class PredictionQuery(base.Request):
-    """The options of a request for predictions."""
-
-    model_config = base.Request.model_config | {"strict": False}
-
-    explain: bool = Field(False, description="Whether each item says what each column contributes to its score.")
-
-
-Asking = Annotated[PredictionQuery, Query()]
+Asking = Annotated[PredictionOptions, Query()]
 
 
 class NewRowsForm(FileForm):
@@ -41,10 +32,10 @@ class NewRowsForm(FileForm):
 
     sample_id: ColumnName | None = Field(None, description="A column of identifiers, which the answer then carries.")
 
-    def predicting(self, service: Service, model: str, query: PredictionQuery) -> AbstractContextManager[Predicting]:
+    def predicting(self, service: Service, model: str, query: PredictionOptions) -> AbstractContextManager[Predicting]:
         """What the model says of them."""
         upload = Upload(self.file.file, "new rows", Roles(sample_id=self.sample_id), self.read_options())
-        return predictions.of_file(service, model, upload, explain=query.explain)
+        return predictions.of_file(service, model, upload, query)
 
 
 NewFile = Annotated[NewRowsForm, Form(media_type="multipart/form-data")]
@@ -54,7 +45,7 @@ NewFile = Annotated[NewRowsForm, Form(media_type="multipart/form-data")]
 @access("read")
 async def predict(model: str, rows: NewRows, query: Asking, service: Services, request: Request) -> Response:
     """Predict the target of new rows, each given as an object of values by column name."""
-    opening = predictions.of_rows(service, model, rows, explain=query.explain)
+    opening = predictions.of_rows(service, model, rows, query)
     return await streamed_in_turns(request, "predictions", _as_json(opening))
 
 

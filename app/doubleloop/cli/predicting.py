@@ -12,13 +12,16 @@ from doubleloop.cli.connection import FILE, connection_options, open_client
 @click.argument("id")
 @click.argument("file", type=FILE)
 @click.option("--explain", is_flag=True, help="Add what each column contributes to each row's score.")
+@click.option("--horizon", type=float, help="Survival: the time of the risk. [the dataset's horizon]")
 @connection_options
-def predict(id: str, file: Path, explain: bool, server: str | None, api_key: str | None, as_json: bool) -> None:
+def predict(
+    id: str, file: Path, explain: bool, horizon: float | None, server: str | None, api_key: str | None, as_json: bool
+) -> None:
     """Print what the final model ID predicts for the rows of FILE, as CSV."""
     from doubleloop.rendering.csv_files import csv_chunks, long_rows
 
     with open_client(server, api_key) as client:
-        frame = client.model(id).predict(file, as_text=True, explain=explain)
+        frame = client.model(id).predict(file, as_text=True, explain=explain, horizon=horizon)
         items = [
             {str(name): value for name, value in item.items()} | {"line": line}
             for item, line in zip(frame.to_dict("records"), frame.attrs["lines"], strict=True)

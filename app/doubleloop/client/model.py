@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import pandas as pd
 
@@ -38,14 +38,25 @@ class Model(WrittenUp):
         tell(wait_for(self._transport, self._path, timeout, progress)["warnings"])
         return self
 
-    def predict(self, rows: pd.DataFrame | str | Path, *, as_text: bool = False, explain: bool = False) -> pd.DataFrame:
+    def predict(
+        self,
+        rows: pd.DataFrame | str | Path,
+        *,
+        as_text: bool = False,
+        explain: bool = False,
+        horizon: float | None = None,
+        curve: bool = False,
+    ) -> pd.DataFrame:
         """Predict the rows of a file or a DataFrame: `predicted`, `scores` and `score_kind`, with the frame's index.
 
         Columns that are no feature are ignored. Labels have the target's type, unless `as_text`. For a file,
         `attrs["lines"]` holds each row's line. `explain` adds `baseline` and `contributions`, which add up to `score`.
+        A survival model adds `risk`, by the `horizon` or its dataset's own, and with `curve` the risk at many times.
         """
         info = self.info()
-        query = "?explain=true" if explain else ""
+        options = {"explain": explain, "horizon": horizon, "curve": curve}
+        given = {name: value for name, value in options.items() if value is not None and value is not False}
+        query = f"?{urlencode(given)}" if given else ""
         if isinstance(rows, str | Path):
             frame = self._predict_file(Path(rows), query)
         else:

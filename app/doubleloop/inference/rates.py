@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from doubleloop.arrays import Bools
-from doubleloop.inference.calibration import Risks, why_no_risks
+from doubleloop.inference.calibration import risks_of, why_no_risks
+from doubleloop.inference.censored_risks import CensoredRisks
 from doubleloop.inference.pooling import Pool, Tested
 from doubleloop.inference.row_estimates import RowEstimate, resamples_origins, row_estimate
 from doubleloop.tasks import CLASSIFICATION
@@ -18,7 +19,9 @@ RATE_TITLES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv"
 
 def rates(pool: Pool, code: int, threshold: float | None) -> dict[str, RowEstimate]:
     """Each rate for the class with this code. Without a `threshold`, the predicted classes are judged as they are."""
-    risks = None if threshold is None else Risks.of(pool, code)
+    risks = None if threshold is None else risks_of(pool, code, by_origin=bool(pool.parts) and resamples_origins(pool))
+    if isinstance(risks, CensoredRisks) and threshold is not None:
+        return risks.rates(threshold)
     if threshold is None and pool.parts:
         flagged = pool.output.predicted == code
     elif threshold is not None and risks:

@@ -1,13 +1,14 @@
 """What a final model says of each new row, as the API gives it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from doubleloop.arrays import Floats
+from doubleloop.prediction.risk_times import RiskTimes
 from doubleloop.tasks.problem import Problem
 
 ScoreKind = Literal["probability", "decision", "risk_score"]
@@ -24,6 +25,8 @@ class Answers:
     score_kind: ScoreKind | None = None
     labels: list[str] | None = None
     scores: Floats | None = None
+    # Further fields of the items, each with a value for every row.
+    further: Mapping[str, list[Any]] = field(default_factory=dict)
 
     def pieces(self) -> Iterator[list[dict[str, Any]]]:
         """An item for each row, a few at a time."""
@@ -35,14 +38,18 @@ class Answers:
                 by_label = [
                     dict(zip(self.labels, row, strict=True)) for row in self.scores[start : start + step].tolist()
                 ]
-            yield [
+            items = [
                 {"predicted": value, "scores": scores, "score_kind": self.score_kind}
                 for value, scores in zip(predicted, by_label, strict=True)
             ]
+            for name, values in self.further.items():
+                for item, value in zip(items, values[start : start + step], strict=True):
+                    item[name] = value
+            yield items
 
 
-def ask(model: Any, x: pd.DataFrame, problem: Problem) -> Answers:
-    """The answers for these rows of a model that was fitted on the problem."""
+def ask(model: Any, x: pd.DataFrame, problem: Problem, times: RiskTimes | None = None) -> Answers:
+    """The answers for these rows of a model that was fitted on the problem. `times` are those of its risks."""
     if problem.row_classes is not None:
         return _of_named_classes(model, x)
     output = problem.task.output_of(model, x, problem, with_scores=True)
@@ -51,7 +58,7 @@ def ask(model: Any, x: pd.DataFrame, problem: Problem) -> Answers:
         return Answers(predicted, "probability", problem.classes, output.probability)
     if output.decision is not None:
         return Answers(predicted, "decision", problem.classes, output.decision)
-    return Answers(predicted, problem.task.prediction_kind)
+    return Answers(predicted, problem.task.prediction_kind, further=times.risks(model, x) if times else {})
 
 
 def _of_named_classes(model: Any, x: pd.DataFrame) -> Answers:

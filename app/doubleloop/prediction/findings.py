@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from doubleloop.arrays import pack
 from doubleloop.errors import quoted
 from doubleloop.inference.below_chance import below_chance
-from doubleloop.inference.calibration import calibration_fields
+from doubleloop.inference.calibration import calibration_fields, risks_of
 from doubleloop.inference.independence import has_large_origins
 from doubleloop.inference.pooling import Pool, Tested
 from doubleloop.inference.rates import rates
@@ -40,7 +40,7 @@ class EvaluationScore(BaseModel):
 
 
 class EvaluationCalibration(BaseModel):
-    """How the risks of the class `positive` agree with the outcomes, with 95% intervals."""
+    """How the risks of the class `positive`, or of the event by the horizon, agree with the outcomes."""
 
     positive: str
     intercept: float | None
@@ -52,6 +52,10 @@ class EvaluationCalibration(BaseModel):
     observed_expected: float | None
     observed_expected_low: float | None
     observed_expected_high: float | None
+    observed: float | None = Field(None, description="The share that had the outcome.")
+    expected: float | None = Field(None, description="The mean risk.")
+    brier: float | None = None
+    null_brier: float | None = Field(None, description="The Brier score of giving every row the observed share.")
     reason: str | None
 
 
@@ -67,7 +71,7 @@ class Findings(BaseModel):
     classes: dict[str, int] = Field(description="For each class or label of the model, the rows that have it.")
     positive: str | None
     scores: list[EvaluationScore]
-    calibration: EvaluationCalibration | None = Field(description="Null unless the target has two classes.")
+    calibration: EvaluationCalibration | None = Field(description="Null unless there are two classes, or a horizon.")
     calibration_by_class: list[EvaluationCalibration] = Field(description="For more classes, or several labels.")
     threshold: float | None = Field(None, description="The model's own, if it has one.")
     rates: list[EvaluationScore] = Field([], description="At that threshold: sensitivity, specificity, ppv and npv.")
@@ -136,7 +140,8 @@ def judged(
     """What the predictions of a model with this threshold come to on the cohort."""
     problem = matched.problem
     cohort = validation.cohort
-    codes = [1 if problem.positive is None else problem.positive] if problem.is_binary else range(len(problem.classes))
+    has_one_risk = problem.shown_risk is not None
+    codes = range(len(problem.classes)) if problem.shown_risk is None else [problem.shown_risk]
     calibrations = [EvaluationCalibration(**calibration_fields(pool, code)) for code in codes]
     findings = Findings(
         dataset=cohort.name,
@@ -148,8 +153,8 @@ def judged(
         classes=dict(zip(problem.classes, problem.class_counts().tolist(), strict=True)),
         positive=problem.positive_label,
         scores=[_score(pool, metric) for metric in validation.training.metrics],
-        calibration=calibrations[0] if problem.is_binary else None,
-        calibration_by_class=[] if problem.is_binary else calibrations,
+        calibration=calibrations[0] if has_one_risk else None,
+        calibration_by_class=[] if has_one_risk else calibrations,
         threshold=threshold,
         rates=[] if threshold is None else _rates(pool),
         plots=_plots(pool),
@@ -230,7 +235,9 @@ def _rates(pool: Pool) -> list[EvaluationScore]:
 
 def _plots(pool: Pool) -> list[str]:
     if not pool.problem.classes:
-        return [] if pool.problem.times is None else ["kaplan-meier"]
+        risks = risks_of(pool, 0)
+        of_risks = ["calibration", "decision-curve"] if risks and not risks.why_unknown else []
+        return [] if pool.problem.times is None else ["kaplan-meier", *of_risks]
     counts = pool.problem.class_counts()
     ranks = pool.output.ranking is not None and bool(np.any((counts > 0) & (counts < len(pool.problem.y))))
     kinds = ["roc", "precision-recall"] if ranks else []

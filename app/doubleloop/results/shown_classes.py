@@ -26,6 +26,30 @@ def why_no_classes(view: View) -> str | None:
     return f"This is for classes, and {view.entries[0].task.name} has no classes. See /predictions."
 
 
+def why_no_risks_here(view: View) -> str | None:
+    """The refusal of a result about risks, where no dataset has classes or a horizon."""
+    if any(entry.problem.risk_names for entry in view.entries):
+        return None
+    if any(entry.problem.times is not None for entry in view.entries):
+        return (
+            "A risk is the chance of the event by some time. Give the dataset a horizon, and run the experiment again."
+        )
+    return "This is for the risks of classes, and there are none. See /predictions."
+
+
+def shown_risks(view: View, label: str | None) -> ShownClasses:
+    """As `shown_classes`; and for a time to an event, the one risk by the horizon."""
+    of_events = {entry: [0] for entry in view.entries if entry.problem.horizon is not None}
+    if not of_events:
+        return shown_classes(view, label)
+    try:
+        of_classes = shown_classes(view, label)
+    except Invalid:
+        return ShownClasses(of_events, [])
+    remarks = [remark for remark in of_classes.left_out if not any(quoted(each.name) in remark for each in of_events)]
+    return ShownClasses(of_classes.codes | of_events, remarks)
+
+
 def shown_classes(view: View, label: str | None) -> ShownClasses:
     """The class `label`, or else the positive one, or else the second of two."""
     codes = {}

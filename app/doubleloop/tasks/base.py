@@ -114,6 +114,14 @@ class Task(ABC):
         scores[self.memberships(output.predicted)] = 1
         return scores
 
+    def risks_in(self, output: Output) -> Floats | None:
+        """A column of risks for each of a problem's `risk_names`, or None if the output has none."""
+        return output.probability
+
+    def why_no_risks(self, output: Output) -> str:
+        """Why `risks_in` gives None for this output."""
+        return "The method gives no probabilities. Add calibration to it."
+
     def why_not_scored(self, metric: str, output: Output) -> str | None:
         """Why a stored output does not hold what this metric needs, if it does not."""
         needs = self.metrics[metric].needs

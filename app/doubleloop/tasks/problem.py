@@ -63,6 +63,18 @@ class Problem:
         return 1 if self.positive is None else self.positive
 
     @property
+    def risk_names(self) -> list[str]:
+        """What a model can give risks of: each class or label, or the event by the horizon."""
+        return self.classes if self.horizon is None else [self.event or ""]
+
+    @property
+    def shown_risk(self) -> int | None:
+        """The place among `risk_names` of the one risk that matters, where there is one such."""
+        if self.horizon is not None:
+            return 0
+        return self.shown_class if self.is_binary else None
+
+    @property
     def is_binary(self) -> bool:
         """Whether each row has one of two classes."""
         return self.row_classes is not None and len(self.classes) == 2

@@ -12,7 +12,7 @@ from doubleloop.data.table import Column, Table
 from doubleloop.errors import Invalid, quoted
 from doubleloop.portable.absolute_risk import censoring_terms, ranking_of
 from doubleloop.portable.follow_up import CENSORED, COMPETING, EVENT, hazards, value_at
-from doubleloop.portable.survival_scores import BRIER, IPCW, kaplan_meier, structured
+from doubleloop.portable.survival_scores import BRIER, IPCW, RISK, kaplan_meier, structured
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles
 from doubleloop.spec.sample_size import SampleSize, StudyPlan
@@ -150,6 +150,18 @@ class Survival(Task):
         if problem.entries is not None:
             expected -= value_at(times, np.cumsum(of_event), problem.entries)
         return np.asarray(self.has_event(problem) - expected)[:, None]
+
+    @override
+    def risks_in(self, output: Output) -> Floats | None:
+        terms = output.row_terms
+        has_risks = terms is not None and terms.shape[1] > RISK and not np.isnan(terms[:, RISK]).any()
+        return terms[:, [RISK]] if terms is not None and has_risks else None
+
+    @override
+    def why_no_risks(self, output: Output) -> str:
+        if output.row_terms is None or output.row_terms.shape[1] <= RISK:
+            return "Release 0.2.0 did not keep these risks. Run the experiment, or the evaluation, again."
+        return "The method only ranks these rows, and gives no risk by the horizon. Use one with survival curves."
 
     @override
     def why_not_scored(self, metric: str, output: Output) -> str | None:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from typing_extensions import TypedDict
 
 from doubleloop.experiment.entry import Entry
+from doubleloop.inference.calibration import risks_of
 from doubleloop.inference.verdicts import shown_p
 from doubleloop.rendering.typeset import in_plain_figures, in_words, rounded
 from doubleloop.results.answer.caveats import main_caveat
 from doubleloop.results.answer.expectation import Expectation, expectation_of
 from doubleloop.results.answer.recommendation import Correction, Recommendation
 from doubleloop.results.answer.signal import Signal, signal_of
-from doubleloop.results.plain_names import in_study_nouns, method_title
+from doubleloop.results.plain_names import by_the_horizon, in_study_nouns, method_title
 from doubleloop.results.scores.performance import Performance, has_clinics
 from doubleloop.results.view import View
 from doubleloop.tasks.metrics.titles import chance_level, metric_title
@@ -58,7 +59,7 @@ def plain_answer(view: View, entry: Entry) -> PlainAnswer:
             _of_choice(recommendation, signal),
             _of_expectation(recommendation, expectation, signal),
         ]
-        further = [_of_validation(recommendation), main_caveat(recommendation)]
+        further = [_of_validation(recommendation), main_caveat(recommendation), _of_risks_by_horizon(recommendation)]
         parts = [*needed, _meaning_of(metric), *further]
         if _words(parts) > MOST_WORDS:
             parts = [*needed, *further]
@@ -150,6 +151,16 @@ def _of_expectation(recommendation: Recommendation, expectation: Expectation, si
     if signal.beats_chance and chance is not None and expectation.value <= chance:
         text += ", which is no better than guessing, although it ranks the rows well"
     return f"{text}{_range_of_clinics(chosen)}."
+
+
+def _of_risks_by_horizon(recommendation: Recommendation) -> str | None:
+    risks = risks_of(recommendation.chosen.pool, 0) if recommendation.entry.problem.horizon else None
+    if risks is None or risks.why_unknown:
+        return None
+    when = by_the_horizon(recommendation.view, recommendation.entry)
+    return (
+        f"Its risks of the event {when} average {risks.mean(risks.risk):.0%}, and {risks.observed():.0%} is observed."
+    )
 
 
 def _range_of_clinics(chosen: Performance) -> str:

@@ -24,8 +24,8 @@ _NEW_DATA = (
 )
 
 _THESE_ORIGINS = (
-    "This takes the fitted models as given, and so leaves out how they vary with their training rows. It cannot show that a method is "
-    "better: two equally good methods often give models that differ in this way."
+    "This takes the fitted models as given, and so leaves out how they vary with their training rows. It cannot show "
+    "that a method is better: two equally good methods often give models that differ in this way."
 )
 _HEADER = ("Dataset", "Metric", "A", "B", "Difference (95% interval)", "Adjusted p")
 _MOST_UNFOLDED = 12

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from doubleloop.inference.calibration import Risks
+from doubleloop.inference.calibration import risks_of
 from doubleloop.inference.pooling import Pool
 from doubleloop.inference.rates import RATE_TITLES, rates
 from doubleloop.inference.row_estimates import RowEstimate
@@ -67,7 +67,7 @@ class Setting:
         problem = self.pool.problem
         if not problem.is_binary or not self.pool.parts:
             return figures
-        if Risks.of(self.pool, problem.shown_class):
+        if risks_of(self.pool, problem.shown_class):
             figures |= {name: _estimate(self._calibration, field) for name, field in _OF_CALIBRATION.items()}
         if self.has_slope_within:
             figures["calibration_slope"] = _estimate(self._calibration, "slope_within")

@@ -166,7 +166,7 @@ class _Comparison:
         if expected is None or expected == chosen.value:
             return None
         return (
-            f"Repeating the whole choice among methods gave {rounded(expected)}, which the summary therefore expects of "
+            f"Repeating the whole choice among methods gave {rounded(expected)}, which the summary expects of "
             f"{method_title(chosen.track.spec)}."
         )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from doubleloop.inference.calibration import Risks
+from doubleloop.inference.calibration import risks_of
 from doubleloop.rendering.document import Grid, Picture
 from doubleloop.rendering.typeset import capitalised, figure, in_a_paper, in_words, rounded
 from doubleloop.results.base import Plot
@@ -55,7 +55,7 @@ def risk_figures(paper: Paper, views: Mapping[str, View], of_what: str) -> str |
     panels = []
     for title, view in list(views.items())[:_MOST_PANELS]:
         pool = view.pool(only_track(view))
-        risks = Risks.of(pool, pool.problem.shown_class) if pool.problem.is_binary else None
+        risks = risks_of(pool, pool.problem.shown_class) if pool.problem.is_binary else None
         if risks:
             panels.append(RiskPanel(title, {"model": risks}))
     if not panels:

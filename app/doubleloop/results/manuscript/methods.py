@@ -113,7 +113,10 @@ def fitting_of(paper: Paper, method: ResolvedMethod, entry: Entry) -> list[str |
 def _of_combination(method: ResolvedMethod, entry: Entry) -> str:
     members = in_words([method_title(each) for each in entry.methods if each.name in (method.members or ())])
     if catalogue.is_ensemble(method):
-        return f"It averages {members}, with weights that were fitted to their cross-validated predictions within the training rows."
+        return (
+            f"It averages {members}, with weights that were fitted to their cross-validated predictions within the "
+            "training rows."
+        )
     return f"It takes whichever of {members} scores best in cross-validation within the training rows."
 
 
@@ -122,13 +125,11 @@ def _of_categories(method: ResolvedMethod, entry: Entry, words: Words) -> str | 
     if not categorical or passes_raw_columns(method):
         return None
     has_gaps = any(column.missing for column in categorical)
-    which = "Categorical predictors"
-    if len(categorical) <= _MOST_NAMED and entry.problem.numeric:
-        which = (
-            f"All predictors entered as numbers but {in_words([words.name(each.name) for each in categorical])}, which"
-        )
-    verb = "was" if len(categorical) == 1 and which.endswith("which") else "were"
-    return f"{which} {verb} coded as indicators{', with missing as a category of its own' if has_gaps else ''}."
+    coding = "indicators, with missing as a category of its own" if has_gaps else "indicators"
+    if len(categorical) > _MOST_NAMED or not entry.problem.numeric:
+        return f"Categorical predictors entered as {coding}."
+    names = in_words([words.name(column.name) for column in categorical])
+    return f"Of the predictors, {names} entered as {coding}, and the others as numbers."
 
 
 def _of_threshold(method: ResolvedMethod, entry: Entry) -> str | None:

@@ -166,7 +166,8 @@ class _OfModel:
         paper.say(*methods.validation_of(paper, entry, [method]), covers="12a 12c")
         names = [f"\u201c{each.validation.findings.dataset}\u201d" for each in self._external if each.validation]
         if names:
-            text = f"The model was then applied to {in_words(list(dict.fromkeys(names)))} without any refitting, and with the same handling of missing values."
+            text = f"The model was then applied to {in_words(list(dict.fromkeys(names)))} without any refitting, and "
+            text += "with the same handling of missing values."
             paper.say(text, covers="12g")
             paper.leave_to_author(
                 "the source of each cohort, and how it differs in setting, eligibility and measurement."

@@ -9,7 +9,8 @@ from doubleloop.inference.pooling import Pool
 from doubleloop.results.drawing import MOST_PANELS, check_count, datasets_left_out
 from doubleloop.results.grouping import Grouping, groupings, pools_by_group
 from doubleloop.results.options import ClassAndGroupOptions
-from doubleloop.results.shown_classes import ShownClasses, shown_classes
+from doubleloop.results.plain_names import by_the_horizon
+from doubleloop.results.shown_classes import ShownClasses, shown_classes, shown_risks
 from doubleloop.results.view import View
 from doubleloop.tasks.problem import Problem
 
@@ -24,9 +25,11 @@ class ClassPanel:
     planned_splits: int
 
 
-def class_panels(view: View, options: ClassAndGroupOptions) -> tuple[list[ClassPanel], list[str]]:
+def class_panels(
+    view: View, options: ClassAndGroupOptions, *, of_risks: bool = False
+) -> tuple[list[ClassPanel], list[str]]:
     """The panels, and the notes on the datasets that have none. Raises Invalid if there are too many, or none."""
-    shown = shown_classes(view, options.label)
+    shown = (shown_risks if of_risks else shown_classes)(view, options.label)
     panels = list(islice(_panels(view, shown, options.by), MOST_PANELS + 1))
     if options.by is None:
         check_count(len(panels), MOST_PANELS, "datasets with classes")
@@ -41,9 +44,11 @@ def _panels(view: View, shown: ShownClasses, by: str | None) -> Iterator[ClassPa
     for entry, codes in shown.codes.items():
         pools = {track.spec.name: view.pool(track) for track in view.tracks() if track.entry is entry}
         for code in codes:
-            whole = ClassPanel(
-                f"{entry.name} (class {entry.problem.classes[code]})", pools, code, view.planned_splits(entry)
+            horizon = entry.problem.horizon
+            subject = (
+                f"class {entry.problem.classes[code]}" if horizon is None else f"event {by_the_horizon(view, entry)}"
             )
+            whole = ClassPanel(f"{entry.name} ({subject})", pools, code, view.planned_splits(entry))
             if by is None:
                 yield whole
             elif entry in grouped:

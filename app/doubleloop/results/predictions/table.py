@@ -1,7 +1,7 @@
 """What the outer models said of each test row."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NotRequired
 
 import numpy as np
 import pyarrow as pa
@@ -32,10 +32,12 @@ class PredictionRow(OfMethod):
     scores: dict[str, float | None] | None
     score_kind: Literal["probability", "decision"] | None
     reason: str | None
-    # Survival: `truth` is 1 for an event at this time or 0 for censoring, and `predicted` is a risk.
+    # Survival: `truth` is 1 for an event at this time or 0 for censoring, and `predicted` only ranks the rows.
     time: float | None
     row_weight: float | None
     sample_id: str | None
+    # Only where a dataset has a horizon: the chance of the event by then.
+    risk: NotRequired[float | None]
 
 
 def _predictions(view: View, options: Options) -> Rows:
@@ -57,7 +59,7 @@ def _predictions(view: View, options: Options) -> Rows:
     def batches() -> Iterator[Batch]:
         # An empty one first, so that a table without rows has its columns too.
         nothing = np.zeros(0, int)
-        yield flat(_columns(next(view.tracks()), 0, nothing, Output(nothing)))
+        yield flat(_columns(view, next(view.tracks()), 0, nothing, Output(nothing)))
         for _, _, columns in _pieces(view, (), max(_VALUES_A_BATCH // width, 1)):
             yield flat(columns)
 
@@ -72,10 +74,10 @@ def _pieces(view: View, after: Key, size: int) -> Iterator[tuple[Key, int, dict[
             count = len(tested.positions)
             for start in range(resume_at(after, key), count, size):
                 run = np.arange(start, min(start + size, count))
-                yield key, start, _columns(track, tested.split, tested.positions[run], tested.output.take(run))
+                yield key, start, _columns(view, track, tested.split, tested.positions[run], tested.output.take(run))
 
 
-def _columns(track: TrackView, split: int, positions: Ints, output: Output) -> dict[str, Column]:
+def _columns(view: View, track: TrackView, split: int, positions: Ints, output: Output) -> dict[str, Column]:
     problem = track.entry.problem
     count = len(positions)
     truth, times = problem.task.truth_and_times(problem.y[positions])
@@ -87,7 +89,7 @@ def _columns(track: TrackView, split: int, positions: Ints, output: Output) -> d
     def numbers(values: Array | None) -> Column:
         return pa.nulls(count, pa.float64()) if values is None else pa.array(values)
 
-    return {
+    columns = {
         "dataset": repeated(track.entry.name, count),
         "method": repeated(track.spec.name, count),
         "split": pa.repeat(split, count),
@@ -102,6 +104,12 @@ def _columns(track: TrackView, split: int, positions: Ints, output: Output) -> d
         "row_weight": numbers(problem.weights_at(positions)),
         "sample_id": sample_id_column(track.entry, problem.rows[positions]),
     }
+    if any(entry.problem.horizon for entry in view.entries):
+        risks = problem.task.risks_in(output) if problem.horizon else None
+        columns["risk"] = numbers(None if risks is None else risks[:, 0])
+        if problem.horizon and risks is None:
+            columns["reason"] = repeated(problem.task.why_no_risks(output), count)
+    return columns
 
 
 def _class_scores(output: Output, classes: list[str], count: int) -> dict[str, Column]:

@@ -5,15 +5,15 @@ from functools import partial
 from typing import Any
 
 from doubleloop.experiment.entry import Entry
-from doubleloop.inference.calibration import Risks, calibration_fields, slope_within_clinics
+from doubleloop.inference.calibration import calibration_fields, risks_of, slope_within_clinics
 from doubleloop.inference.independence import has_large_origins
 from doubleloop.inference.pooling import Pool
 from doubleloop.results.base import ResultTable
 from doubleloop.results.grouping import groupings, pools_by_group
 from doubleloop.results.options import ClassAndGroupOptions
-from doubleloop.results.risks.judged import judged_risks, why_no_risks_of_classes
+from doubleloop.results.risks.judged import judged_risks
 from doubleloop.results.rows import Key, OfMethod, Rows, resume_at
-from doubleloop.results.shown_classes import shown_classes
+from doubleloop.results.shown_classes import shown_risks, why_no_risks_here
 from doubleloop.results.view import View
 
 FIGURES = {"intercept": "Intercept", "slope": "Slope", "observed_expected": "Observed / expected"}
@@ -37,13 +37,19 @@ class CalibrationRow(OfMethod):
     slope_within: float | None
     slope_within_low: float | None
     slope_within_high: float | None
+    # The share that had the outcome, and the mean risk.
+    observed: float | None
+    expected: float | None
+    # The risks' mean squared error, beside that of giving every row the observed share.
+    brier: float | None
+    null_brier: float | None
     rows: int
     positive: str
     reason: str | None
 
 
 def _calibration(view: View, options: ClassAndGroupOptions) -> Rows:
-    shown = shown_classes(view, options.label)
+    shown = shown_risks(view, options.label)
     if options.by:
         grouped = groupings(view, options.by)
     elif any(entry.problem.origins for entry in view.entries):
@@ -60,7 +66,7 @@ def _calibration(view: View, options: ClassAndGroupOptions) -> Rows:
             within = _within_clinics(track.entry, pool, code)
             yield (*key, 0), {**track.names, "column": None, "group": None, **figures(pool), **within}
             grouping = grouped.get(track.entry)
-            if grouping is None or not Risks.of(pool, code):
+            if grouping is None or not risks_of(pool, code):
                 continue
             for index, group in pools_by_group(pool, grouping.groups, resume_at(after, key) - 1):
                 names = {**track.names, "column": grouping.column, "group": grouping.name_of(index)}
@@ -86,6 +92,6 @@ CALIBRATION = ResultTable(
     row_types=(CalibrationRow,),
     options=ClassAndGroupOptions,
     suits_cohorts=True,
-    why_not=why_no_risks_of_classes,
+    why_not=why_no_risks_here,
     build=_calibration,
 )

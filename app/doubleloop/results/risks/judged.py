@@ -4,13 +4,8 @@ from collections.abc import Iterator
 
 from doubleloop.inference.pooling import Pool
 from doubleloop.results.rows import Key
-from doubleloop.results.shown_classes import ShownClasses, why_no_classes
+from doubleloop.results.shown_classes import ShownClasses
 from doubleloop.results.view import TrackView, View
-
-
-def why_no_risks_of_classes(view: View) -> str | None:
-    """The refusal where no dataset has classes."""
-    return "This is for the risks of classes, and there are none. See /predictions." if why_no_classes(view) else None
 
 
 def judged_risks(view: View, shown: ShownClasses, after: Key) -> Iterator[tuple[TrackView, Pool, int]]:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from doubleloop.inference.calibration import THRESHOLDS, Risks, net_benefit, why_no_risks
+from doubleloop.inference.calibration import risks_of, why_no_risks
+from doubleloop.inference.risks import THRESHOLDS
 from doubleloop.results.base import ResultTable
 from doubleloop.results.options import ClassOptions
-from doubleloop.results.risks.judged import judged_risks, why_no_risks_of_classes
+from doubleloop.results.risks.judged import judged_risks
 from doubleloop.results.rows import Key, OfMethod, Rows
-from doubleloop.results.shown_classes import shown_classes
+from doubleloop.results.shown_classes import shown_risks, why_no_risks_here
 from doubleloop.results.view import View
 
 
@@ -24,20 +25,23 @@ class DecisionRow(OfMethod):
 
 
 def _decision_curve(view: View, options: ClassOptions) -> Rows:
-    shown = shown_classes(view, options.label)
+    shown = shown_risks(view, options.label)
 
     def keyed(after: Key) -> Iterator[tuple[Key, DecisionRow]]:
         for track, pool, code in judged_risks(view, shown, after):
-            risks = Risks.of(pool, code)
-            benefits = np.transpose(net_benefit(risks)).tolist() if risks else [[None, None]] * len(THRESHOLDS)
+            risks = risks_of(pool, code)
+            reason = risks.why_unknown if risks else why_no_risks(pool)
+            benefits = [[None, None]] * len(THRESHOLDS)
+            if risks and not reason:
+                benefits = np.transpose(risks.net_benefit()).tolist()
             for index, (of_method, of_treating_all) in enumerate(benefits):
                 row: DecisionRow = {
                     **track.names,
                     "threshold": float(THRESHOLDS[index]),
                     "net_benefit": of_method,
                     "treat_all": of_treating_all,
-                    "positive": pool.problem.classes[code],
-                    "reason": None if risks else why_no_risks(pool),
+                    "positive": pool.problem.risk_names[code],
+                    "reason": reason,
                 }
                 yield (*track.key, code, index), row
 
@@ -51,6 +55,6 @@ DECISION_CURVE = ResultTable(
     row_types=(DecisionRow,),
     options=ClassOptions,
     suits_cohorts=True,
-    why_not=why_no_risks_of_classes,
+    why_not=why_no_risks_here,
     build=_decision_curve,
 )

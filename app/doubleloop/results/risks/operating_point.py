@@ -11,9 +11,9 @@ from doubleloop.methods.thresholds import threshold_of
 from doubleloop.rendering.typeset import sentences
 from doubleloop.results.base import ResultTable
 from doubleloop.results.options import ClassOptions
-from doubleloop.results.risks.judged import judged_risks, why_no_risks_of_classes
+from doubleloop.results.risks.judged import judged_risks
 from doubleloop.results.rows import Key, OfMethod, Rows
-from doubleloop.results.shown_classes import shown_classes
+from doubleloop.results.shown_classes import shown_risks, why_no_risks_here
 from doubleloop.results.view import TrackView, View
 
 
@@ -56,7 +56,7 @@ def has_own_threshold(track: TrackView) -> bool:
 
 
 def _operating_point(view: View, options: ThresholdOptions) -> Rows:
-    shown = shown_classes(view, options.label)
+    shown = shown_risks(view, options.label)
     if options.threshold is None and not any(map(has_own_threshold, view.tracks())):
         raise Invalid.at("threshold", "No method here has a threshold. Give the risk to act at, as in ?threshold=0.3.")
 
@@ -72,7 +72,7 @@ def _operating_point(view: View, options: ThresholdOptions) -> Rows:
                 row[f"{name}_low"] = None if withheld else rate.low
                 row[f"{name}_high"] = None if withheld else rate.high
                 reasons.append(rate.reason)
-            row["positive"] = pool.problem.classes[code]
+            row["positive"] = pool.problem.risk_names[code]
             row["reason"] = sentences(*dict.fromkeys([*reasons, withheld]))
             yield (*track.key, code), row
 
@@ -87,6 +87,6 @@ OPERATING_POINT = ResultTable(
     options=ThresholdOptions,
     usual_options={"threshold": 0.5},
     suits_cohorts=True,
-    why_not=why_no_risks_of_classes,
+    why_not=why_no_risks_here,
     build=_operating_point,
 )

@@ -8,14 +8,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from doubleloop.inference.calibration import THRESHOLDS, Risks, binned_curve, net_benefit, smooth_curve
+from doubleloop.inference.calibration import risks_of
+from doubleloop.inference.censored_risks import CensoredRisks
 from doubleloop.inference.pooling import Pool
+from doubleloop.inference.risks import THRESHOLDS, Risks
 from doubleloop.rendering.figures import COLOURS, DASHES, legend_label, panel_grid
 from doubleloop.results.base import Plot
 from doubleloop.results.drawing import Drawing
 from doubleloop.results.options import ClassAndGroupOptions
 from doubleloop.results.predictions.panels import ClassPanel, class_panels, refuse_if_nothing_to_draw
-from doubleloop.results.shown_classes import why_no_classes
+from doubleloop.results.shown_classes import why_no_risks_here
 from doubleloop.results.view import View
 
 # The height of one method's histogram, in units of the observed share.
@@ -39,7 +41,7 @@ def _of_risks(
     view: View,
     options: ClassAndGroupOptions,
 ) -> Drawing:
-    of_classes, notes = class_panels(view, options)
+    of_classes, notes = class_panels(view, options, of_risks=True)
     panels = [_risk_panel(panel) for panel in of_classes]
     refuse_if_nothing_to_draw([each for panel in panels for each in panel.methods.values()])
     return Drawing(lambda figure: draw(figure, panels), notes)
@@ -49,16 +51,22 @@ def _risk_panel(panel: ClassPanel) -> RiskPanel:
     methods: dict[str, Risks | str] = {}
     notes = {}
     for name, pool in panel.pools.items():
-        if risks := Risks.of(pool, panel.code):
+        risks = risks_of(pool, panel.code)
+        if risks and risks.why_unknown:
+            methods[name] = "too short a follow-up"
+        elif risks:
             methods[name] = risks
             notes[name] = _brier_note(risks, pool)
         else:
-            methods[name] = "no probabilities" if pool.parts else "no results"
+            lacking = "no probabilities" if pool.problem.classes else "no risks"
+            methods[name] = lacking if pool.parts else "no results"
     return RiskPanel(panel.title, methods, notes)
 
 
 def _brier_note(risks: Risks, pool: Pool) -> str:
     """The Brier score for a legend. It is the mean over the splits, as in the summary."""
+    if not pool.problem.classes:
+        return f"Brier {risks.brier():.3f}"
     split = np.repeat(np.arange(len(pool.parts)), [len(part.positions) for part in pool.parts])
     by_split = np.bincount(split, risks.weights * (risks.risk - risks.outcome) ** 2) / np.bincount(split, risks.weights)
     name = "mean Brier" if len(by_split) > 1 else "Brier"
@@ -70,8 +78,8 @@ def draw_calibration(figure: Figure, panels: Sequence[RiskPanel], columns: int =
     for axes, panel in _panels(figure, panels, 0.35, columns):
         drawn = _with_risks(axes, panel)
         for strip, (name, risks, colour, dashes) in enumerate(drawn, 1):
-            (shown,) = axes.plot(*binned_curve(risks), "o", markersize=3, color=colour)
-            if curve := smooth_curve(risks):
+            (shown,) = axes.plot(*risks.binned_curve(), "o", markersize=3, color=colour)
+            if curve := risks.smooth_curve():
                 (shown,) = axes.plot(*curve, color=colour, linestyle=dashes, linewidth=1.8)
             shown.set_label(legend_label(name) + (f" ({panel.notes[name]})" if name in panel.notes else ""))
             counts, edges = np.histogram(risks.risk, 40, (0, 1), weights=risks.weights)
@@ -80,9 +88,9 @@ def draw_calibration(figure: Figure, panels: Sequence[RiskPanel], columns: int =
         axes.plot([0, 1], [0, 1], color="#AAAAAA", linewidth=0.8, zorder=0)
         axes.set(ylim=(-0.05 - len(drawn) * _STRIP, 1.02), yticks=np.linspace(0, 1, 6))
         _finish(axes, "predicted probability", "observed share", has_legend=not columns)
-    caption = (
-        "Lines: local regression on all test predictions.\nDots: groups of like risk. Bars: the spread of the risks."
-    )
+    is_censored = any(isinstance(risks, CensoredRisks) for panel in panels for risks in panel.methods.values())
+    how = "local estimates that allow for censoring" if is_censored else "local regression on all test predictions"
+    caption = f"Lines: {how}.\nDots: groups of like risk. Bars: the spread of the risks."
     figure.supxlabel(caption, fontsize=8)
 
 
@@ -92,8 +100,8 @@ def draw_decision_curves(figure: Figure, panels: Sequence[RiskPanel], columns: i
         of_all = None
         top = 0.01
         for name, risks, colour, dashes in _with_risks(axes, panel):
-            of_method, of_all = net_benefit(risks)
-            top = max(top, risks.mean(risks.outcome))
+            of_method, of_all = risks.net_benefit()
+            top = max(top, risks.observed())
             axes.plot(THRESHOLDS, of_method, color=colour, linestyle=dashes, linewidth=1.8, label=legend_label(name))
         if of_all is not None:
             axes.plot(THRESHOLDS, of_all, color="#999999", linewidth=1, linestyle="--", label="treat all", zorder=1)
@@ -137,7 +145,7 @@ CALIBRATION_PLOT = Plot(
     title="Calibration plot",
     options=ClassAndGroupOptions,
     suits_cohorts=True,
-    why_not=why_no_classes,
+    why_not=why_no_risks_here,
     build=partial(_of_risks, draw_calibration),
 )
 DECISION_CURVE_PLOT = Plot(
@@ -145,6 +153,6 @@ DECISION_CURVE_PLOT = Plot(
     title="Decision curves",
     options=ClassAndGroupOptions,
     suits_cohorts=True,
-    why_not=why_no_classes,
+    why_not=why_no_risks_here,
     build=partial(_of_risks, draw_decision_curves),
 )

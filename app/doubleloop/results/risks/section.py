@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from doubleloop.inference.rates import RATE_TITLES
 from doubleloop.rendering.document import Block, Details, note
-from doubleloop.rendering.typeset import with_intervals
+from doubleloop.rendering.typeset import MISSING, figure, with_intervals
 from doubleloop.results.base import Section
 from doubleloop.results.draft import Draft
+from doubleloop.results.plain_names import by_the_horizon
 from doubleloop.results.risks.calibration import CALIBRATION, FIGURES, CalibrationRow
 from doubleloop.results.risks.operating_point import OPERATING_POINT, has_own_threshold
 from doubleloop.results.risks.plots import CALIBRATION_PLOT, DECISION_CURVE_PLOT
@@ -22,15 +23,22 @@ _MOST_UNFOLDED = 30
 
 
 def _predicted_risks(draft: Draft) -> list[Block]:
-    if CALIBRATION_PLOT.why_not(draft.view):
+    if reason := CALIBRATION_PLOT.why_not(draft.view):
+        if any(entry.problem.times is not None for entry in draft.view.entries):
+            draft.omit(PREDICTED_RISKS.title, reason)
         return []
     plot = draft.picture(CALIBRATION_PLOT)
     if not plot:
         return []
     rows = draft.rows(CALIBRATION)
     overall = [row for row in rows if not row["column"]]
-    header = ["Dataset", "Method", "Risk of", *FIGURES.values()]
-    cells = [[row["dataset"], row["method"], row["positive"], *_figures(row)] for row in overall]
+    header = ["Dataset", "Method", "Risk of", *FIGURES.values(), "Brier score (null model)"]
+    events = {each.name: by_the_horizon(draft.view, each) for each in draft.view.entries if each.problem.horizon}
+    cells = []
+    for row in overall:
+        outcome = f"the event {events[row['dataset']]}" if row["dataset"] in events else row["positive"]
+        brier = MISSING if row["brier"] is None else f"{figure(row['brier'])} ({figure(row['null_brier'])})"
+        cells.append([row["dataset"], row["method"], outcome, *_figures(row), brier])
     return [
         *draft.grid("Calibration, with 95% intervals", header, cells, 3),
         note(_CALIBRATED + (_WITHIN if any(row["slope_within"] is not None for row in overall) else "")),

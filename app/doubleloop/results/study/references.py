@@ -92,6 +92,13 @@ REFERENCES = {
         "BMC Med 2019;17:230",
         "Van Calster et al., 2019",
     ),
+    "survival validation": Reference(
+        "McLernon DJ, Giardiello D, Van Calster B, et al",
+        "Assessing performance and clinical usefulness in prediction models with survival outcomes: practical guidance "
+        "for Cox proportional hazards models",
+        "Ann Intern Med 2023;176:105-14",
+        "McLernon et al., 2023",
+    ),
     "net benefit": Reference(
         "Vickers AJ, Elkin EB",
         "Decision curve analysis: a novel method for evaluating prediction models",

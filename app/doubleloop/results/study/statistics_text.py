@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from doubleloop.errors import Invalid
-from doubleloop.inference.calibration import Risks
+from doubleloop.inference.calibration import risks_of
 from doubleloop.inference.row_estimates import IntervalMethod
 from doubleloop.learners.catalogue import is_baseline
+from doubleloop.portable.follow_up import COMPETING
 from doubleloop.rendering.typeset import in_words
 from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.answer.signal import signal_of
@@ -118,8 +119,18 @@ def of_clinics(view: View, cite: Cite) -> str | None:
 
 def of_risks(performances: Sequence[Performance], cite: Cite) -> str | None:
     """How predicted risks were judged, if any of these methods gave them."""
-    if not any(each.pool.problem.is_binary and Risks.of(each.pool, 0) for each in performances):
+    pools = [each.pool for each in performances if each.pool.problem.shown_risk is not None and risks_of(each.pool, 0)]
+    if not pools:
         return None
+    problem = pools[0].problem
+    if problem.horizon is not None:
+        has_competing = (problem.y[:, 0] == COMPETING).any()
+        estimate = "Aalen-Johansen" if has_competing else "Kaplan-Meier"
+        slope = "a regression weighted for censoring" if has_competing else "a Cox model"
+        return (
+            f"Risks by the horizon were judged against {estimate} estimates{cite('survival validation')}: by the ratio "
+            f"of observed to expected risk, the calibration slope from {slope}, and net benefit{cite('net benefit')}."
+        )
     return (
         "Risks were judged by the calibration intercept and slope, the ratio of observed to expected cases"
         f"{cite('calibration')}, and net benefit{cite('net benefit')}."

@@ -6,7 +6,7 @@ from typing import Any
 
 from doubleloop.inference.rates import RATE_TITLES
 from doubleloop.rendering.document import Block, Grid, Text, note
-from doubleloop.rendering.typeset import in_words, with_interval, with_intervals
+from doubleloop.rendering.typeset import figure, in_words, with_interval, with_intervals
 from doubleloop.results.base import Plot, Section
 from doubleloop.results.draft import Draft
 from doubleloop.results.predictions.curves import ROC
@@ -41,6 +41,9 @@ def validation_blocks(validation: ExternalValidation, *, for_paper: bool = False
     if calibration := findings.calibration:
         for name, value in zip(FIGURES.values(), with_intervals(calibration.model_dump(), FIGURES), strict=True):
             rows.append([f"Calibration: {name.lower()}", value])
+        if calibration.brier is not None and not findings.classes:
+            rows.append(["Brier score at the horizon", figure(calibration.brier)])
+            rows.append(["The same of the null model", figure(calibration.null_brier)])
         reasons.append(calibration.reason)
     for rate in findings.rates:
         rows.append(

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from doubleloop.inference.calibration import calibration_fields
+from doubleloop.inference.calibration import calibration_fields, risks_of
 from doubleloop.inference.pooling import Pool
 from doubleloop.inference.rates import RATE_TITLES, rates
 from doubleloop.inference.row_estimates import RowEstimate, resamples_origins, row_estimate
@@ -41,7 +41,7 @@ def figures_of(
     if not is_filtered and group.problem.is_binary and group.output.ranking is not None:
         metrics = list(dict.fromkeys(["roc_auc", *metrics]))
     figures = {metric: _score(group, metric) for metric in metrics}
-    if code is not None and group.output.probability is not None:
+    if code is not None and risks_of(group, code):
         fields = calibration_fields(group, code)
         for metric, name in _OF_CALIBRATION.items():
             ends = {"low": fields[f"{name}_low"], "high": fields[f"{name}_high"]}

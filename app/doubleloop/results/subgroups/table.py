@@ -78,7 +78,7 @@ class SubgroupOptions(ClassOptions):
     def codes(self, view: View) -> dict[Entry, int]:
         """The class whose risks are judged, for each dataset that has one."""
         if self.label is None:
-            return {entry: entry.problem.shown_class for entry in view.entries if entry.problem.is_binary}
+            return {entry: entry.problem.shown_risk for entry in view.entries if entry.problem.shown_risk is not None}
         return {entry: codes[0] for entry, codes in shown_classes(view, self.label).codes.items()}
 
     def subgroups(self, view: View) -> dict[Entry, list[Subgroups]]:
@@ -154,7 +154,7 @@ def _rows(
                 "gap": gap.value,
                 "gap_low": gap.low,
                 "gap_high": gap.high,
-                "cases": tested.event_count if code is None else int(tested.cases(code).sum()),
+                "cases": int(tested.cases(code).sum()) if code is not None and tested.classes else tested.event_count,
                 "small": smallness is not None,
                 "reason": sentences(smallness, figure.reason, withheld),
             }

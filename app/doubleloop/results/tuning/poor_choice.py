@@ -29,7 +29,8 @@ def poor_choice(view: View, track: TrackView) -> str | None:
     if flawed.slope is not None:
         how = "too close to the base rate" if flawed.slope > 1 else "too extreme"
         faults.append(
-            f"its probabilities are {how} (for one choice of parameters the calibration slope reaches {flawed.slope:.1f}, where 1 is right)"
+            f"its probabilities are {how} (for one choice of parameters, "
+            f"the calibration slope reaches {flawed.slope:.1f}, where 1 is right)"
         )
         if not track.spec.calibration:
             cures.append("calibration")

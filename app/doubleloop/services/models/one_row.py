@@ -13,7 +13,7 @@ from doubleloop.prediction.training import Training, sample_of_columns
 from doubleloop.services.context import Service
 from doubleloop.services.models import lookup, predictions
 from doubleloop.services.models.fitted import training_of
-from doubleloop.services.models.predictions import NewRows
+from doubleloop.services.models.predictions import NewRows, PredictionOptions
 from doubleloop.spec.base import Notice
 
 MOST_COLUMNS = 100
@@ -75,7 +75,8 @@ def answer(service: Service, id: str, row: dict[str, Value]) -> Answer:
 
 
 def _predicted(service: Service, id: str, rows: NewRows, *, explain: bool) -> tuple[dict[str, Any], list[Notice]]:
-    with predictions.of_rows(service, id, rows, explain=explain) as predicting:
+    has_times = form_of(service, id).training.problem.times is not None
+    with predictions.of_rows(service, id, rows, PredictionOptions(explain=explain, curve=has_times)) as predicting:
         return next(predicting.pieces)[0], predicting.warnings
 
 

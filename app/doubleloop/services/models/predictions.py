@@ -23,6 +23,7 @@ from doubleloop.prediction.answers import Answers, ScoreKind, ask
 from doubleloop.prediction.contributions import Contributions
 from doubleloop.prediction.explaining import Explainer
 from doubleloop.prediction.odd_rows import OddRows
+from doubleloop.prediction.risk_times import RiskTimes
 from doubleloop.prediction.scores import Scale
 from doubleloop.prediction.shifts import of_new_rows, row_worth
 from doubleloop.prediction.training import Training, sample_of_columns
@@ -51,6 +52,24 @@ class NewRows(Request):
     rows: list[dict[str, Value]] = Field(min_length=1, max_length=100_000)
 
 
+class PredictionOptions(Request):
+    """The options of a request for predictions."""
+
+    # They arrive as the text of a query.
+    model_config = Request.model_config | {"strict": False}
+
+    explain: bool = Field(False, description="Whether each item says what each column contributes to its score.")
+    horizon: float | None = Field(None, gt=0, description="Survival: the time of `risk`. Default: the dataset's.")
+    curve: bool = Field(False, description="Survival: whether each item has its risk at many times.")
+
+
+class RiskByTime(BaseModel):
+    """The chance of the event by one time."""
+
+    time: float
+    risk: float
+
+
 class Prediction(BaseModel):
     """A final model's prediction for one row, with the score of each class or label where it has them."""
 
@@ -60,6 +79,8 @@ class Prediction(BaseModel):
         None,
         description="What `scores` are. `risk_score` is said of `predicted`: it only ranks the rows, and is no chance.",
     )
+    risk: float | None = Field(None, description="Survival, with a horizon: the chance of the event by then.")
+    curve: list[RiskByTime] | None = Field(None, description="With `curve`: that chance over the whole follow-up.")
     score: float | None = Field(None, description="With `explain`: `baseline` plus all the `contributions`.")
     score_scale: Scale | None = Field(None, description="With `explain`: what `score` is.")
     score_class: str | None = Field(None, description="With `explain`: the class that `score` speaks for.")
@@ -109,6 +130,7 @@ class Predicting:
         columns = first[0].get("contributions", ())
         of_score = ["score", "score_scale", "score_class", "baseline"] if columns else []
         explaining = [*of_score, *(f"contributions.{name}" for name in columns)]
+        risk = ["risk"] if "risk" in first[0] else []
         yield [
             "row",
             *(["sample_id"] if self.sample_ids else []),
@@ -116,6 +138,7 @@ class Predicting:
             *scores,
             "score_kind",
             "line",
+            *risk,
             *explaining,
         ]
         rows = range(0)
@@ -125,7 +148,7 @@ class Predicting:
             for index, (item, line) in enumerate(zip(piece, self.lines_of(rows), strict=True)):
                 said = ";".join(item["predicted"]) if isinstance(item["predicted"], list) else item["predicted"]
                 by_label = (item["scores"] or {}).values()
-                explained = [*(item[name] for name in of_score), *item.get("contributions", {}).values()]
+                explained = [*(item[name] for name in (*risk, *of_score)), *item.get("contributions", {}).values()]
                 yield [rows[index], *ids[index : index + 1], said, *by_label, item["score_kind"], line, *explained]
 
 
@@ -141,19 +164,19 @@ class _Model:
 
 
 @contextmanager
-def of_rows(service: Service, id: str, request: NewRows, *, explain: bool = False) -> Iterator[Predicting]:
+def of_rows(service: Service, id: str, request: NewRows, options: PredictionOptions) -> Iterator[Predicting]:
     """The final model's predictions for new rows."""
     model = _model(service, id, "rows")
     features.check_records(model.training, request.rows)
-    if explain:
+    if options.explain:
         _check_explainable(model, len(request.rows), "rows")
     read = partial(features.of_records, model.training, request.rows)
-    predicting = _predicting(model, read, len(request.rows), "rows")
-    yield _explained(predicting, model, read, "rows") if explain else predicting
+    predicting = _predicting(model, read, len(request.rows), "rows", options)
+    yield _explained(predicting, model, read, "rows") if options.explain else predicting
 
 
 @contextmanager
-def of_file(service: Service, id: str, upload: Upload, *, explain: bool = False) -> Iterator[Predicting]:
+def of_file(service: Service, id: str, upload: Upload, options: PredictionOptions) -> Iterator[Predicting]:
     """The final model's predictions for every row of a file, which is read as its own was, and is not stored."""
     model = _model(service, id, "file")
     read_as = model.training.read_as
@@ -165,15 +188,17 @@ def of_file(service: Service, id: str, upload: Upload, *, explain: bool = False)
         upload, options=upload.options.model_copy(update=unsaid), keeps_empty_rows=not upload.roles.sample_id
     )
     with uploads.opened(service, upload) as (table, reading):
-        if explain:
+        if options.explain:
             _check_explainable(model, table.rows, "file")
+        # Here, so that a refusal of these points at them and not at the file.
+        RiskTimes.asked(model.training.problem, options.horizon, table.rows, has_curve=options.curve)
         try:
             features.check_table(model.training, table)
             read = partial(features.of_table, model.training, table)
-            predicting = _predicting(model, read, table.rows, "file", reading.read_as["decimal"], table.lines)
+            predicting = _predicting(model, read, table.rows, "file", options, reading.read_as["decimal"], table.lines)
         except Invalid as error:
             raise Invalid.at("file", str(error)) from None
-        if explain:
+        if options.explain:
             predicting = _explained(predicting, model, read, "file", reading.read_as["decimal"])
         of_reading = [notice for notice in reading.notices if notice.code != "columns_left_out"]
         ids = sample_ids(table, upload.roles.sample_id) if upload.roles.sample_id else None
@@ -196,10 +221,17 @@ def _model(service: Service, id: str, field: str) -> _Model:
 
 
 def _predicting(
-    model: _Model, read: _Read, rows: int, field: str, decimal: str | None = None, lines: Lines | None = None
+    model: _Model,
+    read: _Read,
+    rows: int,
+    field: str,
+    options: PredictionOptions,
+    decimal: str | None = None,
+    lines: Lines | None = None,
 ) -> Predicting:
     """Reads every row once, so that a bad one is refused before any answer has gone out."""
     problem = model.training.problem
+    times = RiskTimes.asked(problem, options.horizon, rows, has_curve=options.curve)
     step = _VALUES_A_CHUNK // (len(problem.features) + len(problem.classes))
     step = min(max(step, _FEWEST_ROWS_A_CHUNK), _MOST_ROWS_A_CHUNK)
     chunks = [range(start, min(start + step, rows)) for start in range(0, rows, step)]
@@ -207,7 +239,7 @@ def _predicting(
 
     def answers_for(frame: pd.DataFrame) -> Answers:
         with fitted.refusing_failures(field), fitted.one_thread():
-            return ask(model.estimator, frame, problem)
+            return ask(model.estimator, frame, problem, times)
 
     odd_rows = OddRows(model.trained_values)
     samples = []
@@ -221,6 +253,9 @@ def _predicting(
             answers_for(frame[has_infinity])  # Most models refuse those.
     sample = pd.concat(samples)
     warnings = reader.notices + _of_shifts(model, sample, odd_rows, lines or Lines()) + model.warnings
+    if times:
+        with fitted.refusing_failures(field), fitted.one_thread():
+            warnings += times.notices(model.estimator, sample)
 
     def pieces(chunks: Sequence[range]) -> Iterator[list[dict[str, Any]]]:
         for chunk in chunks:
