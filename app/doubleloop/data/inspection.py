@@ -3,7 +3,7 @@
 That process may crash, hang or swell on a damaged file without harm to the service, and holds no lock of the service's.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,8 +15,10 @@ from doubleloop.data.readers import binary_format, text_format
 from doubleloop.data.readers.unpack import is_packed
 from doubleloop.data.reading import Reading, read_table
 from doubleloop.data.sheet import Source, unreadable
+from doubleloop.data.start_stop import subject_column
 from doubleloop.data.table import Table
 from doubleloop.data.warnings import warnings_about
+from doubleloop.errors import Invalid, listed
 from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles, role_names, target_names
 from doubleloop.tasks.posing import check_columns, pose
@@ -52,7 +54,14 @@ def inspect(source: Source, roles: Roles) -> Inspection:
 
 def inspect_here(source: Source, roles: Roles) -> Inspection:
     """Read and describe a file in this process, with no limit on time or memory."""
+    unread = replace(source, read_as=dict(source.read_as), notices=list(source.notices))
     reading = read_table(source)
+    if roles.target and roles.entry and not source.options.merge_rows_by:
+        with reading.table() as table:
+            subjects = subject_column(table, roles, pose(table, roles))
+        if subjects:
+            source = replace(unread, options=source.options.model_copy(update={"merge_rows_by": subjects}))
+            reading = read_table(source)
     with reading.table() as table:
         check_columns(table, roles)
         problem = pose(table, roles) if roles.target else None
@@ -61,6 +70,7 @@ def inspect_here(source: Source, roles: Roles) -> Inspection:
         findings: dict[str, Any] = {"classes": None, "origins": None, "preview": preview_of(table, shown).model_dump()}
         findings["profile"] = [profile_of(table, column).model_dump() for column in shown]
         if problem is not None:
+            _refuse_recurrences(source, problem)
             findings |= {
                 "task": problem.task.name,
                 "positive": problem.positive_label or roles.positive,
@@ -70,6 +80,12 @@ def inspect_here(source: Source, roles: Roles) -> Inspection:
             }
         notices = warnings_about(table, roles, problem, reading.read_as)
         return Inspection(reading, findings, (problem.notices if problem else []) + notices)
+
+
+def _refuse_recurrences(source: Source, problem: Problem) -> None:
+    if events := [label for label in source.goes_on_after if label in (problem.event, *problem.competing)]:
+        cause = f"Follow-up goes on after the event {listed(events)}."
+        raise Invalid.at("entry", f"{cause} Keep each subject's rows up to its first, or name the event in positive.")
 
 
 def event_counts(table: Table, roles: Roles, problem: Problem) -> dict[str, Any] | None:

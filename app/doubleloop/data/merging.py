@@ -9,8 +9,10 @@ import numpy as np
 from doubleloop.arrays import Array, Floats, Ints
 from doubleloop.data.lines import Lines
 from doubleloop.data.sheet import Source
+from doubleloop.data.table import Coded
 from doubleloop.data.values.columns import Typed
 from doubleloop.errors import Invalid, listed, quoted, unknown
+from doubleloop.spec.labels import label_of
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,11 @@ class Records:
     def sizes(self) -> Ints:
         """The number of rows of each record."""
         return np.diff(self.starts, append=len(self.rows))
+
+    def successive(self) -> tuple[Ints, Ints]:
+        """Each row that another of its record follows, and that other."""
+        followed = np.setdiff1d(np.arange(len(self.rows)), self.starts + self.sizes - 1)
+        return self.rows[followed], self.rows[followed + 1]
 
     def count_known(self, values: Floats) -> Ints:
         """For each record, how many of its rows have a value."""
@@ -63,7 +70,7 @@ def merged(columns: Mapping[str, Typed], rows: Ints, source: Source, lines: Line
     if len(unplaced):
         cause = f"{quoted(key.name)} is empty in {lines.place(unplaced)}."
         raise Invalid.at("merge_rows_by", f"{cause} Fill that in, or give the column in drop_rows_without.")
-    for role, names in (("target", source.targets), ("time", [source.time])):
+    for role, names in (("target", source.targets), ("time", [source.time]), ("entry", [source.entry])):
         for name in filter(None, names):
             if name not in columns:
                 raise Invalid.at(role, unknown("column", name, columns))
@@ -79,11 +86,45 @@ def merged(columns: Mapping[str, Typed], rows: Ints, source: Source, lines: Line
         taken |= _of_follow_up(columns, records, outcome, lines)
 
     message = f"The {len(rows):,} rows are merged into {len(records.starts):,}, one for each {quoted(key.name)}."
-    others = [column for column in columns.values() if column.name not in outcome and column.feature]
-    if differing := [column.name for column in others if records.differ(column.as_numbers()).any()]:
+    others = [column for column in columns.values() if column.name not in (*outcome, source.entry) and column.feature]
+    differing = [column.name for column in others if records.differ(column.as_numbers()).any()]
+    if source.time is not None and source.entry is not None:
+        _refuse_changes([name for name in differing if name not in source.excluded], key.name)
+        _refuse_breaks(columns[source.entry], columns[source.time], records, lines)
+        source.goes_on_after = _of_earlier_rows(columns[outcome[0]], records)
+    if differing:
         message += f" Where they differ in {listed(differing)}, the first value is kept."
     source.warn("lines_skipped", message)
     return [column.take(taken[name]) for name, column in columns.items()], records.rows[records.starts]
+
+
+def _refuse_changes(changing: list[str], key: str) -> None:
+    if changing:
+        raise Invalid.at(
+            "entry",
+            f"The rows of one {quoted(key)} are intervals of its follow-up, and differ in {listed(changing)}. Features "
+            "that change over time are not supported: a risk is predicted at the start, when later values are not "
+            "known. List those columns in exclude, or give every row the value from its subject's start.",
+        )
+
+
+def _refuse_breaks(entry: Typed, time: Typed, records: Records, lines: Lines) -> None:
+    earlier, later = records.successive()
+    broken = later[~np.isclose(entry.as_numbers()[later], time.as_numbers()[earlier], rtol=1e-9, atol=0)]
+    if len(broken):
+        raise Invalid.at(
+            "entry",
+            f"The interval in {lines.place(np.sort(broken))} does not start where the one before it stopped, so they "
+            "cannot become one. Correct the times, or keep each subject's rows up to its first gap.",
+        )
+
+
+def _of_earlier_rows(target: Typed, records: Records) -> list[str]:
+    """The target's labels in the rows that another follows."""
+    earlier, _ = records.successive()
+    values = np.unique(target.as_numbers()[earlier[target.is_known[earlier]]]).tolist()
+    levels = target.values.levels if isinstance(target.values, Coded) else None
+    return [label_of(value) if levels is None else levels[int(value)] for value in values]
 
 
 def _refuse_differing(target: Typed, records: Records, lines: Lines) -> None:

@@ -38,12 +38,15 @@ class Source:
     # The columns of the outcome, which decide how rows are merged.
     targets: Sequence[str] = ()
     time: str | None = None
+    entry: str | None = None
     # Whether a row with no values stays, so that the later rows keep their places.
     keeps_empty_rows: bool = False
     read_as: dict[str, Any] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     # The header is one name short, and is taken to leave out the first.
     lacks_a_name: bool = False
+    # The target's labels in those rows of start and stop times that were joined to a later one.
+    goes_on_after: Sequence[str] = ()
 
     @classmethod
     def of(cls, path: Path, options: ReadOptions, limits: Limits, roles: Roles) -> Self:
@@ -51,7 +54,7 @@ class Source:
         targets = target_names(roles)
         labelled = [*targets, *filter(None, [roles.origin])]
         excluded = {*(roles.exclude or ()), *filter(None, [roles.sample_id])}
-        return cls(path, path.parent, options, limits, labelled, excluded, roles.sample_id, targets, roles.time)
+        return cls(path, path.parent, options, limits, labelled, excluded, roles.sample_id, targets, roles.time, roles.entry)
 
     def warn(self, code: str, message: str, **remedy: Any) -> None:
         """Record a warning. `remedy` holds the upload fields that cure it, or confirm the guess."""

@@ -7,7 +7,7 @@ from scipy import stats
 
 from doubleloop.arrays import Floats
 from doubleloop.inference.pooling import Pool
-from doubleloop.portable.follow_up import aalen_johansen, weight_at_risk
+from doubleloop.portable.follow_up import aalen_johansen, entry_times
 
 GROUPS = ("low", "middle", "high")
 # Smaller test sets have no thirds to speak of, so their risks are ranked together.
@@ -25,8 +25,14 @@ class RiskGroup:
     has_competing: bool
 
     def at_risk(self, time: float) -> int:
-        """The number of rows at risk at this time."""
-        return int(weight_at_risk(self.y, np.ones(len(self.y)), np.array([time]))[0])
+        """The number of rows that have entered by this time, and have not left before it."""
+        return int(np.count_nonzero((self.entries <= time) & (time <= self.y[:, 1])))
+
+    @property
+    def entries(self) -> Floats:
+        """When each row came under observation."""
+        entries = entry_times(self.y)
+        return np.zeros(len(self.y)) if entries is None else entries
 
 
 def risk_groups(pool: Pool) -> dict[str, RiskGroup]:

@@ -27,7 +27,7 @@ def split_records(table: Table, roles: Roles, problem: Problem) -> Iterator[Noti
     target = numbers_or_codes(table, table.by_name[target_names(roles)[0]])
     is_used = np.zeros(table.rows, bool)
     is_used[problem.rows] = True
-    for key, records in _keys(table, roles, np.arange(table.rows)):
+    for key, records in record_keys(table, roles, np.arange(table.rows)):
         if records.differ(target).any():
             continue
         elsewhere = [column.name for column in gappy if _is_on_other_rows(table, column, records, is_used)]
@@ -56,21 +56,19 @@ def intervals(table: Table, roles: Roles, problem: Problem) -> Iterator[Notice]:
     times = table.numbers(table.by_name[str(roles.time)])
     events = np.full(table.rows, np.nan)
     events[problem.rows] = problem.y[:, 0]
-    for key, records in _keys(table, roles, problem.rows, times):
-        has_next = np.ones(len(records.rows), bool)
-        has_next[records.starts + records.sizes - 1] = False
-        earlier = records.rows[has_next]
-        later = records.rows[np.flatnonzero(has_next) + 1]
+    for key, records in record_keys(table, roles, problem.rows, times):
+        earlier, later = records.successive()
         if np.mean(times[later] > times[earlier]) < 0.9:
             continue
         # Only a subject's last row can end in the event, whichever value is taken for that.
         is_uniform = np.ptp(events[earlier]) == 0
         by_chance = np.mean(problem.y[:, 0] == events[earlier[0]]) ** len(earlier)
-        if not ((is_uniform and by_chance < _CHANCE) or _has_starts(table, times[earlier], later)):
+        starts = _column_of_starts(table, times[earlier], later)
+        if not ((is_uniform and by_chance < _CHANCE) or starts):
             continue
         message = (
             f"Each {quoted(key.name)} seems to have a row for each interval of its follow-up. Every row is taken as a "
-            f"subject followed from time 0, so the {len(problem.y):,} rows give wrong scores and risks for the "
+            f"subject{'' if roles.entry else ' followed from time 0'}, so the {len(problem.y):,} rows give wrong scores and risks for the "
             f"{len(records.starts):,} subjects. "
         )
         if is_uniform:
@@ -78,22 +76,25 @@ def intervals(table: Table, roles: Roles, problem: Problem) -> Iterator[Notice]:
         else:
             message += "Keep one row for each, with its first features and the time to its first event."
         remedy = {"merge_rows_by": key.name} if is_uniform else None
+        if remedy and starts and table.numbers(starts)[records.rows[records.starts]].any():
+            message += f" Some are first seen after time 0, so give {quoted(starts.name)} in entry too."
+            remedy["entry"] = starts.name
         yield Notice(code="follow_up_intervals", message=message, remedy=remedy)
         return
 
 
-def _has_starts(table: Table, ends: Floats, following: Ints) -> bool:
-    """Whether some column holds, in the following rows, the times at which the rows before them ended."""
+def _column_of_starts(table: Table, ends: Floats, following: Ints) -> Column | None:
+    """Any column that holds, in the following rows, the times at which the rows before them ended."""
     numeric = [column for column in table.columns if column.type == "numeric"][:_MOST_COLUMNS]
-    return len(np.unique(ends)) > 1 and any(
-        np.mean(table.numbers(column)[following] == ends) >= 0.9 for column in numeric
-    )
+    holding = (column for column in numeric if np.mean(table.numbers(column)[following] == ends) >= 0.9)
+    return next(holding, None) if len(np.unique(ends)) > 1 else None
 
 
-def _keys(table: Table, roles: Roles, rows: Ints, times: Floats | None = None) -> Iterator[tuple[Column, Records]]:
+def record_keys(table: Table, roles: Roles, rows: Ints, times: Floats | None = None) -> Iterator[tuple[Column, Records]]:
     """The columns that could tell whose row it is, each with its records. The origin comes first."""
     origin: Sequence[Column] = [table.by_name[roles.origin]] if roles.origin else []
-    others = [column for column in table.columns[:_MOST_KEYS] if column.name not in (*target_names(roles), roles.time)]
+    of_outcome = (*target_names(roles), roles.time, roles.entry)
+    others = [column for column in table.columns[:_MOST_KEYS] if column.name not in of_outcome]
     candidates = []
     for column in dict.fromkeys([*origin, *others]):
         keys = numbers_or_codes(table, column)

@@ -58,7 +58,9 @@ def draw_kaplan_meier(figure: Figure, panels: Mapping[tuple[str, str], Mapping[s
 
 def _draw(axes: Axes, groups: Mapping[str, RiskGroup]) -> None:
     last = max(group.times[-1] for group in groups.values()) or 1
-    ticks = [tick for tick in MaxNLocator(5).tick_values(0, last) if tick <= last]
+    first = min(group.entries.min() for group in groups.values())
+    span = last - first
+    ticks = [tick for tick in MaxNLocator(5).tick_values(first, last) if first <= tick <= last]
     rises = any(group.has_competing for group in groups.values())
     # An incidence may stay far below 1.
     highest = max(1 - group.surviving[-1] for group in groups.values()) if rises else 1
@@ -68,12 +70,12 @@ def _draw(axes: Axes, groups: Mapping[str, RiskGroup]) -> None:
         label = f"{name} risk: {group.events:,} events in {len(group.y):,} rows"
         style = {"color": _COLOURS[name], "linestyle": DASHES[GROUPS.index(name)], "label": label}
         surviving = np.append(1, group.surviving)
-        axes.plot(np.append(0, group.times), 1 - surviving if rises else surviving, drawstyle="steps-post", **style)  # type: ignore[arg-type]
+        axes.plot(np.append(group.entries.min(), group.times), 1 - surviving if rises else surviving, drawstyle="steps-post", **style)  # type: ignore[arg-type]
         for tick in ticks:
             count = f"{group.at_risk(tick):,}"
             axes.text(tick, -spacing * line, count, color=_COLOURS[name], ha="center", va="center", fontsize=8)
     axes.axhline(0, color="#AAAAAA", linewidth=0.8)
-    axes.set(xlim=(-0.07 * last, 1.05 * last), xticks=ticks)
+    axes.set(xlim=(first - 0.07 * span, last + 0.05 * span), xticks=ticks)
     axes.set(ylim=(-spacing * (len(groups) + 0.8), 1.02 * levels[-1]), yticks=levels)
     axes.set(ylabel="cumulative incidence" if rises else "share without an event")
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from doubleloop.data.start_stop import subject_column
 from doubleloop.data.table import Table
 from doubleloop.data.warnings import CHECKS, warnings_about, with_whole_remedy
 from doubleloop.errors import Invalid, NotFound, quoted
@@ -51,6 +52,9 @@ def pose_entry(service: Service, asked: DatasetEntry, experiment: ExperimentSpec
         dataset=dataset.id, name=asked.name or dataset.name, aggregate=asked.aggregate, **roles.model_dump()
     )
     problem = pose(table, spec)
+    if roles.entry != uploaded.entry and (subjects := subject_column(table, spec, problem)):
+        cause = f"The rows of one {quoted(subjects)} are intervals of its follow-up, which only an upload can join."
+        raise Invalid.at("entry", f"{cause} Upload the file again with this entry.")
     check_trainable(problem, table.lines)
     problem = aggregated(problem, spec.aggregate)
     if reason := asked.answer_metric and why_unsuitable(asked.answer_metric, problem):
