@@ -158,7 +158,8 @@ def test_the_test_rows_outcomes_change_no_risk_and_nor_do_shortcuts(estimator, p
     risks = output_of(*fold_and_recipe(estimator, params, **sides)).predicted
     assert 0 <= risks.min() < risks.max() <= 1
     np.testing.assert_equal(output_of(*fold_and_recipe(estimator, params, frame=changed, **sides)).predicted, risks)
-    np.testing.assert_allclose(output_of(*fold_and_recipe(estimator, params, **sides), False).predicted, risks)
+    plain = output_of(*fold_and_recipe(estimator, params, **sides), shortcuts=False)
+    np.testing.assert_allclose(plain.predicted, risks, atol=1e-12)
 
 
 def test_a_large_forest_gives_the_same_incidence(monkeypatch):

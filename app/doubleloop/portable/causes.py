@@ -27,7 +27,7 @@ def fit_by_cause(model: Any, rows: Rows, fit: Fit, has_competing: bool) -> Any:
         y = np.empty(len(happened), [("event", bool), ("time", float)])
         y["event"] = happened
         y["time"] = rows.y["time"]
-        return fit(clone(model), replace(rows, y=y, entries=entries))
+        return fit(clone(model), replace(rows, y=y, entries=entries, of_one_cause=has_competing))
 
     of_event = fitted_to(rows.y["event"])
     if has_competing:

@@ -23,6 +23,8 @@ class Rows:
     categories: Array | None = None
     # For a survival estimator, where rows enter late: the time after which each is at risk.
     entries: Array | None = None
+    # Whether the events are those of one cause among several, each of which gets a model.
+    of_one_cause: bool = False
 
     def take(self, positions: Array) -> Self:
         """Only these rows."""

@@ -52,6 +52,7 @@ def share(data: Prepared, recipes: Sequence[Recipe]) -> Callable[[Recipe], RowFi
             output = None if answer is None else answer(recipe)
             if output is None:
                 rows = data.copied() if learner.provider else data
+                # Where no shortcut suits the targets, a kernel may still make the whole model.
                 is_quick = checked and not fold.problem.takes_shortcuts
                 model = rows.fit(with_quick_fit(recipe, fold.problem.task) if is_quick else recipe)
                 output = row_output(fold, model, rows.test)

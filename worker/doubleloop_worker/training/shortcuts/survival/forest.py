@@ -42,7 +42,8 @@ def one_forest(data: Prepared, recipes: Sequence[Recipe]) -> Answer | None:
 
 def quick_fit(forest: Any, rows: Rows) -> Any:
     """The model that the plain fit gives. The kernel grows the trees of a large one."""
-    if is_large(forest, rows) and np.isfinite(rows.x).all() and _suits_kernel(forest, rows):
+    # With competing events every cell is fitted here too, so even a small forest is worth it.
+    if (is_large(forest, rows) or rows.of_one_cause) and np.isfinite(rows.x).all() and _suits_kernel(forest, rows):
         return with_curves(_grown_by_kernel(forest, rows), rows)
     return fit_forest(forest, rows)
 
