@@ -23,6 +23,8 @@ _IDLE_BYTES = 250 << 20
 _COPIES = 3
 # What a wrapper takes to learn from the scores on its folds.
 _SECONDS_A_CALIBRATOR = 0.001
+# A kernel that makes a whole model with its curves, against one that gives only the test rows' risks.
+_QUICK_FIT_OVER_SHORTCUT = 8
 _SECONDS_A_THRESHOLD = 0.025
 _SECONDS_A_WRAPPED_ROW = 5e-7
 
@@ -98,10 +100,12 @@ class FoldCosts:
         if shape.labels and not estimator.native_multilabel:
             models = shape.labels
             shape = replace(shape, labels=0, classes=2)
-        is_quick = (self.task.takes_shortcuts and shape.takes_shortcuts) or variant_for(estimator, self.task).quick_fit
+        is_shared = self.task.takes_shortcuts and shape.takes_shortcuts
+        is_quick = is_shared or variant_for(estimator, self.task).quick_fit
         way = self._way(way if is_quick else "plain", name, estimator, shape, params_of_cells[0])
+        slowing = 1 if is_shared or way == "plain" else _QUICK_FIT_OVER_SHORTCUT
         amounts = amounts_of(formula, shape, params_of_cells, way, block.cells)
-        seconds += models * seconds_of(amounts, name, self.task.variant, way)
+        seconds += models * slowing * seconds_of(amounts, name, self.task.variant, way)
         of_model = 0.0
         if way == "plain" or formula.shortcut_holds_model:
             of_model = models * max(formula.memory(shape, params) for params in params_of_cells)
