@@ -18,8 +18,8 @@ from doubleloop.portable.survival_scores import BRIER, RISK, brier_times, struct
 from doubleloop.prediction.cohort import Cohort, match
 from doubleloop.prediction.training import Training
 from doubleloop.spec.roles import Roles
-from doubleloop.tasks.metrics.survival import _auc_pairs, _harrell_pairs, _uno_pairs
 from doubleloop.tasks.metrics.base import Predictions
+from doubleloop.tasks.metrics.survival import _auc_pairs, _harrell_pairs, _uno_pairs
 from doubleloop.tasks.outputs import Output
 from doubleloop.tasks.problem import features_of
 from doubleloop.tasks.scoring import score
@@ -91,7 +91,8 @@ def from_r():
 
 
 @pytest.mark.parametrize(
-    ("name", "roles"), [("cuminc", {}), ("weighted", {"row_weight": "w"}), ("late", {"row_weight": "w", "entry": "start"})]
+    ("name", "roles"),
+    [("cuminc", {}), ("weighted", {"row_weight": "w"}), ("late", {"row_weight": "w", "entry": "start"})],
 )
 def test_the_dummy_gives_aalen_and_johansens_incidence(name, roles):
     output = output_of(*fold_and_recipe("dummy", **roles))
@@ -180,8 +181,12 @@ def test_the_warning_offers_competing():
     table = inspected(competing=None, positive="1").cured("competing_events")
     counts = FRAME.status.value_counts()
     assert table.findings["survival"] == {
-        **{"event": "1", "events": counts[1], "censored_values": ["0"], "censored": counts[0]},
-        **{"competing_values": ["2"], "competing": counts[2]},
+        "event": "1",
+        "events": counts[1],
+        "censored_values": ["0"],
+        "censored": counts[0],
+        "competing_values": ["2"],
+        "competing": counts[2],
     }
 
 

@@ -23,10 +23,10 @@ _IDLE_BYTES = 250 << 20
 _COPIES = 3
 # What a wrapper takes to learn from the scores on its folds.
 _SECONDS_A_CALIBRATOR = 0.001
-# A kernel that makes a whole model with its curves, against one that gives only the test rows' risks.
-_QUICK_FIT_OVER_SHORTCUT = 8
 _SECONDS_A_THRESHOLD = 0.025
 _SECONDS_A_WRAPPED_ROW = 5e-7
+# A kernel that makes a whole model with its curves, against one that gives only the test rows' risks.
+_QUICK_FIT_OVER_SHORTCUT = 8
 
 
 @dataclass(frozen=True)

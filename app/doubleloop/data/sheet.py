@@ -54,7 +54,9 @@ class Source:
         targets = target_names(roles)
         labelled = [*targets, *filter(None, [roles.origin])]
         excluded = {*(roles.exclude or ()), *filter(None, [roles.sample_id])}
-        return cls(path, path.parent, options, limits, labelled, excluded, roles.sample_id, targets, roles.time, roles.entry)
+        return cls(
+            path, path.parent, options, limits, labelled, excluded, roles.sample_id, targets, roles.time, roles.entry
+        )
 
     def warn(self, code: str, message: str, **remedy: Any) -> None:
         """Record a warning. `remedy` holds the upload fields that cure it, or confirm the guess."""

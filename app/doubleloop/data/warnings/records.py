@@ -66,9 +66,10 @@ def intervals(table: Table, roles: Roles, problem: Problem) -> Iterator[Notice]:
         starts = _column_of_starts(table, times[earlier], later)
         if not ((is_uniform and by_chance < _CHANCE) or starts):
             continue
+        taken_as = "a subject of its own" if roles.entry else "a subject followed from time 0"
         message = (
-            f"Each {quoted(key.name)} seems to have a row for each interval of its follow-up. Every row is taken as a "
-            f"subject{'' if roles.entry else ' followed from time 0'}, so the {len(problem.y):,} rows give wrong scores and risks for the "
+            f"Each {quoted(key.name)} seems to have a row for each interval of its follow-up. Every row is taken as "
+            f"{taken_as}, so the {len(problem.y):,} rows give wrong scores and risks for the "
             f"{len(records.starts):,} subjects. "
         )
         if is_uniform:
@@ -90,7 +91,9 @@ def _column_of_starts(table: Table, ends: Floats, following: Ints) -> Column | N
     return next(holding, None) if len(np.unique(ends)) > 1 else None
 
 
-def record_keys(table: Table, roles: Roles, rows: Ints, times: Floats | None = None) -> Iterator[tuple[Column, Records]]:
+def record_keys(
+    table: Table, roles: Roles, rows: Ints, times: Floats | None = None
+) -> Iterator[tuple[Column, Records]]:
     """The columns that could tell whose row it is, each with its records. The origin comes first."""
     origin: Sequence[Column] = [table.by_name[roles.origin]] if roles.origin else []
     of_outcome = (*target_names(roles), roles.time, roles.entry)

@@ -70,7 +70,8 @@ def _draw(axes: Axes, groups: Mapping[str, RiskGroup]) -> None:
         label = f"{name} risk: {group.events:,} events in {len(group.y):,} rows"
         style = {"color": _COLOURS[name], "linestyle": DASHES[GROUPS.index(name)], "label": label}
         surviving = np.append(1, group.surviving)
-        axes.plot(np.append(group.entries.min(), group.times), 1 - surviving if rises else surviving, drawstyle="steps-post", **style)  # type: ignore[arg-type]
+        times = np.append(group.entries.min(), group.times)
+        axes.plot(times, 1 - surviving if rises else surviving, drawstyle="steps-post", **style)  # type: ignore[arg-type]
         for tick in ticks:
             count = f"{group.at_risk(tick):,}"
             axes.text(tick, -spacing * line, count, color=_COLOURS[name], ha="center", va="center", fontsize=8)

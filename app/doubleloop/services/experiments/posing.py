@@ -52,7 +52,8 @@ def pose_entry(service: Service, asked: DatasetEntry, experiment: ExperimentSpec
         dataset=dataset.id, name=asked.name or dataset.name, aggregate=asked.aggregate, **roles.model_dump()
     )
     problem = pose(table, spec)
-    if roles.entry != uploaded.entry and (subjects := subject_column(table, spec, problem)):
+    subjects = subject_column(table, spec, problem) if roles.entry != uploaded.entry else None
+    if subjects:
         cause = f"The rows of one {quoted(subjects)} are intervals of its follow-up, which only an upload can join."
         raise Invalid.at("entry", f"{cause} Upload the file again with this entry.")
     check_trainable(problem, table.lines)
