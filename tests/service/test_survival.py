@@ -126,7 +126,8 @@ def test_the_whole_analysis(embedded, tmp_path):
         found = ok(embedded.post(f"{model.url}/evaluations", json={"dataset": upload(embedded, other)}))
         if name == "m":
             # Its curves allow for ties as Efron does, and the Brier score keeps the library's baseline.
-            fitted[-1].fit(fitted[:-1].transform(FRAME[rows.columns]), targets(FRAME))
+            breslow = type(fitted[-1]._baseline_model)()
+            fitted[-1]._baseline_model = breslow.fit(fitted.predict(FRAME), FRAME.died.values == 1, FRAME.days.values)
         assert [each["value"] for each in found["scores"]] == pytest.approx(scores_of(fitted, FRAME, other))
         assert all(each["ci_low"] < each["value"] < each["ci_high"] for each in found["scores"])
     report = experiment.get("supplement.html").text

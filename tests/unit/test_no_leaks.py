@@ -14,6 +14,7 @@ from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import Method
 from doubleloop.portable import boosters, early_stopping
 from doubleloop.portable.rows import Rows
+from doubleloop.portable.survival_scores import RISK
 from doubleloop.tasks import SURVIVAL
 from doubleloop.tasks.problem import Features
 from doubleloop_worker.training.fitting import Fitter
@@ -29,7 +30,9 @@ FEATURES = Features(np.column_stack([FRAME.x0, FRAME.x1, FRAME.x2, FRAME.stage.f
 PROBLEMS = {
     "classification": problem_of(FRAME.y, ORIGINS),
     "regression": problem_of(FRAME.amount, ORIGINS, "regression"),
-    "survival": replace(problem_of(FRAME.days, ORIGINS, "regression"), task=SURVIVAL, y=FRAME[["died", "days"]].values),
+    "survival": replace(
+        problem_of(FRAME.days, ORIGINS, "regression"), task=SURVIVAL, y=FRAME[["died", "days"]].values, horizon=20
+    ),
 }
 FEW = {"n_estimators": 5, "iterations": 5, "max_iter": 9}
 STOPPING = {"gradient_boosting": {"early_stopping": True}, "mlp": {"early_stopping": True}}
@@ -46,6 +49,10 @@ CASES = [
     ("classification", {"estimator": "lda", "threshold": {"sensitivity": 0.9}}),
     ("classification", {"estimator": "svm", "threshold": {"specificity": 0.8}}),
     ("survival", {"estimator": "cox", "preprocess": ["splines", {"step": "select_k_best", "params": {"k": 3}}]}),
+    (
+        "survival",
+        {"estimator": "cox", "strata": "stage", "preprocess": [{"step": "select_k_best", "params": {"k": 2}}]},
+    ),
 ]
 
 
@@ -60,9 +67,11 @@ def predicted(problem, fields, shortcuts=True):
         for name in ("a", "b", "c", "stage")
     ]
     train, test = np.flatnonzero(ORIGINS < 9), np.flatnonzero(ORIGINS >= 9)
-    fold = Fold(replace(problem, features=columns), FEATURES, train, test, 0, True, True, 2**30)
+    features = replace(FEATURES, stratum=3) if method.strata else FEATURES
+    fold = Fold(replace(problem, features=columns, stratum=method.strata), features, train, test, 0, True, True, 2**30)
     output = Fitter(fold, shortcuts=shortcuts, with_probabilities=True).block([recipe])(recipe).output
-    return output.predicted, output.decision, output.probability
+    risks = None if output.row_terms is None else output.row_terms[:, RISK]
+    return output.predicted, output.decision, output.probability, risks
 
 
 @pytest.mark.parametrize(("task", "fields"), CASES, ids=str)

@@ -1,14 +1,16 @@
 """The model to use afterwards."""
 
 from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from doubleloop.api.common import Calling, IdempotencyKey, Page, Paged, Services, page_of_all
 from doubleloop.api.jobs import JobAt, add_job_routes
 from doubleloop.api.turns import in_turn
-from doubleloop.api.waiting import Waiting
+from doubleloop.api.waiting import WaitQuery
 from doubleloop.services.models import final_models, lookup, updates
 from doubleloop.services.models.final_models import ModelInfo, ModelRequest
 from doubleloop.services.models.updates import UpdateRequest
@@ -55,11 +57,21 @@ def list_models(id: str, paging: Paged, service: Services, request: Request) -> 
     return page_of_all(request, paging, final_models.listing(service, id))
 
 
+class ModelQuery(WaitQuery):
+    """The query parameters of a final model's description."""
+
+    reference: list[str] = Field(
+        [],
+        max_length=100,
+        description="A category to compare its column's others with, as in size:small. Default: the first.",
+    )
+
+
 @router.get("/models/{model}")
-async def get_model(model: str, query: Waiting, service: Services) -> ModelInfo:
+async def get_model(model: str, query: Annotated[ModelQuery, Query()], service: Services) -> ModelInfo:
     """Get a final model's status and description. `wait` holds the answer until its job ends."""
     await query.until_ended(service, model)
-    return await run_in_threadpool(final_models.get, service, model)
+    return await run_in_threadpool(final_models.get, service, model, query.reference)
 
 
 @router.get(

@@ -54,7 +54,8 @@ class Experiment(WrittenUp):
         """Train the external method `name` on each outer split, and send its predictions.
 
         `fit_predict(train, test)` gets two arrays of rows, as `iloc` takes them. It returns the test rows' predictions,
-        or a DataFrame of their scores with a column for each label, or both as a pair.
+        or a DataFrame of their scores with a column for each label, or both as a pair. For survival it may return
+        `{"risk": chances}`, the chances of the event by the horizon, with or without `"predicted"`.
         """
         spec = self.info()["spec"]
         items: list[dict[str, Any]] = []

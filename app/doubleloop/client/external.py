@@ -14,12 +14,11 @@ def as_items(split: int, rows: Sequence[int], predictions: Any) -> list[dict[str
     """One split's predictions as the items of a request.
 
     `predictions` holds the predicted values; or is a DataFrame of scores by label; or both, as a pair or a dict.
+    For survival, a dict or a DataFrame may have `risk`, with or without `predicted`.
     """
     parts: dict[str, Any]
     if isinstance(predictions, pd.DataFrame):
-        parts = {name: predictions[name] for name in ("predicted", "scores") if name in predictions} or {
-            "scores": predictions
-        }
+        parts = {name: predictions[name] for name in _parts_in(predictions)} or {"scores": predictions}
     elif isinstance(predictions, tuple) and len(predictions) == 2 and np.ndim(predictions[0]):
         parts = {"predicted": predictions[0], "scores": predictions[1]}
     elif isinstance(predictions, Mapping):
@@ -34,6 +33,12 @@ def as_items(split: int, rows: Sequence[int], predictions: Any) -> list[dict[str
         {"split": split, "row": row, **{name: values[index] for name, values in columns.items()}}
         for index, row in enumerate(rows)
     ]
+
+
+def _parts_in(frame: pd.DataFrame) -> list[str]:
+    """The parts of a prediction among its columns. Beside other labels, "risk" is a class."""
+    parts = [name for name in ("predicted", "scores", "risk") if name in frame]
+    return [] if parts == ["risk"] and frame.shape[1] > 1 else parts
 
 
 def as_body(rows: pd.DataFrame | list[dict[str, Any]] | str | Path) -> tuple[str | bytes, str]:

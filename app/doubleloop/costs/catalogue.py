@@ -48,6 +48,7 @@ _OF_VARIANTS: dict[tuple[str, str], Formula] = {
     ("random_forest", "survival"): survival.FOREST,
     ("gradient_boosting", "survival"): survival.BOOSTING,
     ("linear_svm", "survival"): survival.SVM,
+    ("xgboost", "survival"): survival.XGBOOST,
     ("dummy", "survival"): survival.DUMMY,
 }
 

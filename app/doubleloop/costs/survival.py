@@ -1,6 +1,7 @@
 """The costs of the estimators of a time to an event."""
 
 import math
+from dataclasses import replace
 
 from doubleloop.costs import linear, trees
 from doubleloop.costs.formula import Amounts, Formula
@@ -51,4 +52,5 @@ FOREST = Formula(
     cheaper=trees.SMALLER_FOREST,
 )
 BOOSTING = Formula(trees.forest_work, _curves, suits_shortcut=_grows_depth_first, cheaper=trees.FEWER_ROUNDS)
+XGBOOST = replace(trees.XGBOOST, each=lambda shape, params: trees.XGBOOST.each(shape, params) | _curves(shape, params))
 SVM = Formula(each=lambda shape, params: {"sorted": shape.rows * math.log2(shape.rows + 1)}, cheaper="cox")

@@ -110,7 +110,7 @@ def _of_histograms(shape: Shape, params: Params) -> _Boosting:
 
 
 def _library_rounds(params: Params, name: str) -> float:
-    return _rounds(params[name], params["learning_rate"], stops_early=bool(params["early_stopping_rounds"]))
+    return _rounds(params[name], params["learning_rate"], stops_early=bool(params.get("early_stopping_rounds")))
 
 
 def _of_xgboost(shape: Shape, params: Params) -> _Boosting:

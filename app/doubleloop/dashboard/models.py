@@ -44,6 +44,8 @@ _COLUMNS = {
     "against_reference": "Coefficient",
     "odds_ratio": "Odds ratio",
     "hazard_ratio": "Hazard ratio",
+    "hazard_ratio_low": "95% from",
+    "hazard_ratio_high": "To",
     "reference": "Against",
 }
 

@@ -111,6 +111,10 @@ class Table:
         codes = np.where(known, np.searchsorted(distinct, values), -1)
         return Coded(codes, [label_of(value) for value in distinct.tolist()])
 
+    def distinct(self, column: Column) -> Coded:
+        """Any column as its distinct values. Unlike `labels` it merges no spellings, so it matches the features."""
+        return self.labels(column) if column.type == "numeric" else self.coded(column)
+
     def as_labels(self, texts: Coded) -> Coded:
         """The texts as labels, with numbers in their plainest spelling unless that would merge 007 and 7."""
         return texts.relabel(spelling_of if not self.merges_spellings and spelled_apart(texts.levels) else label_of)

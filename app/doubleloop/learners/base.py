@@ -43,6 +43,8 @@ class Variant:
     takes_weights: bool | None = None
     # For survival: whether `fit_with` lets rows join the risk sets at `Rows.entries`.
     takes_late_entry: bool = False
+    # For survival: whether `fit_with` takes `has_strata`, and then finds the strata's numbers in the last column.
+    takes_strata: bool = False
     # By name, the estimator checks that its mathematics rules out, each with the reason.
     exempt: Mapping[str, str] = field(default_factory=dict)
     # The values that these parameters had before specs spelled them out, for the stored specs that lack them.

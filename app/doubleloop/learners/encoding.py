@@ -16,8 +16,9 @@ from doubleloop.tasks.problem import Features
 def build_encoder(recipe: Recipe, features: Features, seed: int) -> Any | None:
     """The transformer that comes before a recipe's steps, or None if none is needed."""
     encoder = build_imputer(recipe, seed) if features.needs_imputing else None
-    if features.numeric < features.matrix.shape[1]:
-        numeric, categorical = np.split(np.arange(features.matrix.shape[1]), [features.numeric])
+    if features.numeric < features.matrix.shape[1] or features.stratum is not None:
+        places = features.encoded_columns
+        numeric, categorical = np.split(places, [np.count_nonzero(places < features.numeric)])
         parts = [("numeric", encoder or "passthrough", numeric), ("categorical", category_encoder(recipe), categorical)]
         encoder = ColumnTransformer(parts)
     return without_confounds(encoder, features)
@@ -39,6 +40,11 @@ def category_encoder(recipe: Recipe, if_unknown: str = "ignore") -> Any:
     if recipe.keeps_categories:
         return OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=np.nan)
     return OneHotEncoder(handle_unknown=if_unknown, sparse_output=False)
+
+
+def stratum_encoder() -> Any:
+    """Numbers the strata of the training rows, and gives -1 for any other."""
+    return OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
 
 
 def without_confounds(encoder: Any | None, features: Features) -> Any | None:

@@ -6,13 +6,13 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
 
 from doubleloop.arrays import Array, Floats
 from doubleloop.errors import listed
 from doubleloop.learners import catalogue
-from doubleloop.learners.encoding import build_encoder
+from doubleloop.learners.encoding import build_encoder, stratum_encoder
 from doubleloop.learners.recipes import Part, Recipe
 from doubleloop.portable.causes import fit_by_cause
 from doubleloop.portable.pipeline import ENCODER, Fit, TrainingPipeline, with_weights
@@ -29,7 +29,11 @@ def build_pipeline(
     steps = [] if encoder is None else [(ENCODER, encoder)]
     steps += [(f"step_{step.name}", build_step(step, problem, seed)) for step in recipe.steps]
     steps.append(("estimator", build_estimator(recipe, problem, y, weights)))
-    return TrainingPipeline(steps, fit_with=fit_function(recipe, problem, y, weights))
+    assert (recipe.strata is None) == (features.stratum is None), "the features are those that the method sees"
+    strata = (
+        None if features.stratum is None else ColumnTransformer([("stratum", stratum_encoder(), [features.stratum])])
+    )
+    return TrainingPipeline(steps, fit_with=fit_function(recipe, problem, y, weights), strata=strata)
 
 
 def with_seen_classes(training: Problem) -> Problem:
@@ -80,6 +84,8 @@ def _own_fit_function(recipe: Recipe, problem: Problem, y: Array, weights: Float
     options = {k: v for k, v in estimator_params(part, problem, y, weights).items() if k in part.fit_parameters}
     if catalogue.estimators()[part.name].takes_raw_columns:
         options["coded"] = len(problem.categorical) if recipe.keeps_categories else 0
+    if recipe.strata:
+        options["has_strata"] = True
     return partial(resolve_name(part.fit_with), **options)
 
 

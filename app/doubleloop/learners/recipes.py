@@ -42,6 +42,7 @@ class Recipe:
     impute: Imputation
     # Whether the estimator gets each category as one column of codes.
     keeps_categories: bool
+    strata: str | None = None
 
     @cached_property
     def step_keys(self) -> tuple[str, ...]:
@@ -52,7 +53,9 @@ class Recipe:
     def key(self) -> str:
         """Text that is equal for equal recipes."""
         options = [item and item.model_dump() for item in (self.calibration, self.threshold, self.impute)]
-        return json.dumps([self.step_keys, self.estimator.key(), options, self.scale_target])
+        return json.dumps(
+            [self.step_keys, self.estimator.key(), options, self.scale_target, *filter(None, [self.strata])]
+        )
 
     @property
     def for_classes(self) -> "Recipe":
@@ -149,4 +152,5 @@ def recipe_of(method: PipelineSpec, candidate: Params, task: Task, seed: int) ->
         # Specs from release 0.1.0 have none.
         impute=method.impute or Imputation(),
         keeps_categories=passes_raw_columns(method),
+        strata=method.strata,
     )

@@ -94,3 +94,4 @@ class PipelineSpec(Request):
         False, description="Regression: fit to the standardised target. XGBoost does unless this is given."
     )
     confounds: Columns | None = Field(None, description="Columns that are regressed out of the others, in each fit.")
+    strata: ColumnName | None = _optional("For cox: a column, each of whose values has its own baseline hazard.")

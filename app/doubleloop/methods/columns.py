@@ -1,4 +1,4 @@
-"""The columns that one method sees: its own `features`, and its `confounds`."""
+"""The columns that one method sees: its own `features`, its `confounds` and its `strata`."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,12 +14,12 @@ _MOST_FAULTS = 10
 
 
 def as_seen_by(method: Method, problem: Problem, table: Table) -> Problem:
-    """The problem with only this method's columns. A confound may be a column that the dataset excludes."""
-    if not (method.features or method.confounds):
+    """The problem with only this method's columns. A confound or the strata may be one that the dataset excludes."""
+    if not (method.features or method.confounds or method.strata):
         return problem
     wanted = {*(method.features or (column.name for column in problem.features)), *(method.confounds or ())}
-    features = [column for column in table.columns if column.name in wanted]
-    return replace(problem, features=features, confounds=frozenset(method.confounds or ()))
+    features = [column for column in table.columns if column.name in wanted or column.name == method.strata]
+    return replace(problem, features=features, confounds=frozenset(method.confounds or ()), stratum=method.strata)
 
 
 def as_seen_by_any(methods: Sequence[Method], problem: Problem, table: Table) -> Problem:
@@ -28,7 +28,7 @@ def as_seen_by_any(methods: Sequence[Method], problem: Problem, table: Table) ->
     if all(each is problem for each in seen):
         return problem
     wanted = {column.name for each in seen for column in each.features}
-    learned_from = {column.name for each in seen for column in each.features if column.name not in each.confounds}
+    learned_from = {column.name for each in seen for column in each.features if column.name not in each.set_aside}
     features = [column for column in table.columns if column.name in wanted]
     return replace(problem, features=features, confounds=frozenset(wanted - learned_from))
 

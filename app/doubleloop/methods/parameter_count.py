@@ -38,7 +38,7 @@ def parameters_of_method(
 
 
 def _by_column(problem: Problem, table: Table, per_number: int = 1, *, marks_gaps: bool = False) -> dict[str, int]:
-    features = [column for column in problem.features if column.name not in problem.confounds]
+    features = [column for column in problem.features if column.name not in problem.set_aside]
     width = max(_VALUES_A_READ // table.rows, 1)
     counts = {}
     for first in range(0, len(features), width):

@@ -110,7 +110,7 @@ def _limit_notices(method: Method, problem: Problem, outer: OuterPlan) -> Iterat
     # One-hot encoding, indicators, splines and a plug-in's step make more columns.
     widens = any(learner.provider or learner.adds_columns for learner in catalogue.learners_of(method))
     widens |= bool(problem.categorical or (method.impute and method.impute.indicator))
-    columns = None if widens else len(problem.features) - len(problem.confounds)
+    columns = None if widens else len(problem.features) - len(problem.set_aside)
     for key, limit, what in _limits(method, fewest_rows, columns):
         if too_many := [value for _, value in _values(method, key) if type(value) is int and limit and value > limit]:
             message = f"{key} {listed(too_many)} exceeds the {limit} {what}, so those fits will fail."

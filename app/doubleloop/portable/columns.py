@@ -21,7 +21,7 @@ from .rows import Array, Rows
 def sources(encoder: Any, width: int) -> list[tuple[int, Any]]:
     """For each column that a fitted encoder makes of so many: which it comes from, and its category or else None.
 
-    The category of a column that marks missing values is NaN.
+    The category of a column that marks missing values is NaN. A column that the encoder drops is not counted.
     """
     encoder = encoder[-1] if isinstance(encoder, Pipeline) else encoder
     if hasattr(encoder, "add_indicator"):
@@ -39,7 +39,7 @@ def sources(encoder: Any, width: int) -> list[tuple[int, Any]]:
     by_output = []
     first = 0
     for _, part, columns in encoder.transformers_:
-        if len(columns):
+        if len(columns) and part != "drop":
             by_output += [(first + column, category) for column, category in sources(part, len(columns))]
         first += len(columns)
     return by_output

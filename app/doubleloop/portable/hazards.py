@@ -1,4 +1,4 @@
-"""The baseline hazard, by Breslow's rule for ties or Efron's, and the curves of a proportional hazards model, in logarithms.
+"""The baseline hazard, with Breslow's ties or Efron's, and the curves of a proportional hazards model, in logarithms.
 
 scikit-survival raises a baseline curve to the power exp(risk). Where the risks are far from 0 or far apart, that curve
 rounds to 0 or 1, and every row's does with it.
@@ -78,22 +78,29 @@ def baseline_model(
 
     A downloaded model must load without this package, so they are chains of NumPy's functions.
     """
-    from sksurv.functions import StepFunction
     from sksurv.linear_model.coxph import BreslowEstimator
 
     times, log_hazard = log_baseline_hazard(risk, y, weights, ties, entries)
-    to_hazards = [
+    to_logs = [
         FunctionTransformer(np.expand_dims, kw_args={"axis": 1}),
         FunctionTransformer(partial(np.add, log_hazard)),
-        FunctionTransformer(partial(np.minimum, _LARGEST_LOG)),
-        FunctionTransformer(np.exp),
     ]
-    to_survival = [*to_hazards, FunctionTransformer(np.negative), FunctionTransformer(np.exp)]
-    to_curves = FunctionTransformer(partial(np.apply_along_axis, partial(StepFunction, times), 1))
     baseline = BreslowEstimator()
     baseline.unique_times_ = times
-    baseline.get_cumulative_hazard_function = make_pipeline(*to_hazards, to_curves).transform
-    baseline.get_survival_function = make_pipeline(*to_survival, to_curves).transform
+    baseline.get_cumulative_hazard_function, baseline.get_survival_function = curve_functions(to_logs, times)
     (baseline.cum_baseline_hazard_,) = baseline.get_cumulative_hazard_function(np.zeros(1))
     (baseline.baseline_survival_,) = baseline.get_survival_function(np.zeros(1))
     return baseline
+
+
+def curve_functions(to_logs: list[Any], times: Array) -> tuple[Any, Any]:
+    """What gives rows' cumulative hazards, and what gives their survival, as scikit-survival's step functions.
+
+    The transformers `to_logs` give the logarithm of each row's cumulative hazard at each of the times.
+    """
+    from sksurv.functions import StepFunction
+
+    to_hazards = [*to_logs, FunctionTransformer(partial(np.minimum, _LARGEST_LOG)), FunctionTransformer(np.exp)]
+    to_survival = [*to_hazards, FunctionTransformer(np.negative), FunctionTransformer(np.exp)]
+    to_curves = FunctionTransformer(partial(np.apply_along_axis, partial(StepFunction, times), 1))
+    return make_pipeline(*to_hazards, to_curves).transform, make_pipeline(*to_survival, to_curves).transform

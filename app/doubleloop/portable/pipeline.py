@@ -16,6 +16,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from .class_weights import fit_with_class_weights
 from .columns import categories_of
 from .rows import Array, Rows
+from .strata import beside_stratum
 
 ENCODER = "columns"
 
@@ -26,9 +27,13 @@ Fit = Callable[[Any, Rows], Any]
 class TrainingPipeline(Pipeline):  # type: ignore[misc]
     """A pipeline for one fit. After it, its steps would serve in scikit-learn's own Pipeline."""
 
-    def __init__(self, steps: list[tuple[str, Any]], *, fit_with: Fit | None = None, **options: Any) -> None:
+    def __init__(
+        self, steps: list[tuple[str, Any]], *, fit_with: Fit | None = None, strata: Any = None, **options: Any
+    ) -> None:
+        """`strata` is a transformer that numbers each row's stratum, from a column that the encoder drops."""
         super().__init__(steps, **options)
         self.fit_with = fit_with
+        self.strata = strata
 
     def get_metadata_routing(self) -> Any:
         """Asks a calibration or a threshold for the weights and origins of each of its folds."""
@@ -44,6 +49,8 @@ class TrainingPipeline(Pipeline):  # type: ignore[misc]
         for index, (name, step) in enumerate(steps):
             fitted, rows = fit_encoder(step, rows) if name == ENCODER else fit_step(step, rows)
             steps[index] = name, fitted
+        if self.strata is not None:
+            steps, rows = beside_stratum(steps, rows, self.strata, X)
         self.steps: list[tuple[str, Any]] = [*steps, (last, fit_estimator(estimator, rows, self.fit_with))]
         return self
 

@@ -1,44 +1,71 @@
 """Fit scikit-survival's linear models, and the baseline that ignores the features."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from .cox_coefficients import estimable_columns, fit_coefficients, set_coefficients
 from .follow_up import hazards
 from .hazards import baseline_model, log_baseline_hazard
 from .pipeline import with_weights
 from .rows import Array, Rows
+from .strata import with_curves_by_stratum
 
 # The name of the step that centres the columns for a linear model, where no step before it has.
 CENTRE = "centre"
 
 
-def fit_cox(model: Any, rows: Rows, l1_ratio: float, n_iter: int | None, tol: float | None) -> Any:
+def fit_cox(
+    model: Any, rows: Rows, l1_ratio: float, n_iter: int | None, tol: float | None, *, has_strata: bool = False
+) -> Any:
     """The fitted CoxPHSurvivalAnalysis; or with a share of L1 in the penalty, a CoxnetSurvivalAnalysis.
 
-    Where `n_iter` or `tol` is None, each solver keeps its own default.
+    Where `n_iter` or `tol` is None, each solver keeps its own default. With `has_strata`, the last column numbers them.
+    With strata, weights or late entry the coefficients are found here, and a CoxPHSurvivalAnalysis only holds them.
     """
-    if l1_ratio:
+    if l1_ratio and not (has_strata or is_beyond_library(rows)):
         from sksurv.linear_model import CoxnetSurvivalAnalysis
 
         net = CoxnetSurvivalAnalysis(alphas=[model.alpha], l1_ratio=l1_ratio, fit_baseline_model=True)
         net.set_params(**_given(max_iter=n_iter, tol=tol)).fit(rows.x, rows.y)
         net._baseline_models = (baseline_model(net.predict(rows.x), rows.y, None),)
         return net
-    centring, x = centred(rows.x)
+    if l1_ratio:
+        model.set_params(ties="breslow", n_iter=100_000, tol=1e-7)
     model.set_params(**_given(n_iter=n_iter, tol=tol))
-    if model.alpha:
+    if has_strata:
+        return _fit_within_strata(model, rows, l1_ratio)
+    centring, x = centred(rows.x)
+    if is_beyond_library(rows):
+        fit_coefficients(model, replace(rows, x=x), l1_ratio)
+    elif model.alpha:
         model.fit(x, rows.y)
     else:
-        _fit_without_penalty(model, x, rows.y)
+        kept = estimable_columns(x)
+        set_coefficients(model, kept, model.fit(x[:, kept], rows.y).coef_)
     risk = model.predict(x)
-    model._baseline_model = baseline_model(risk, rows.y, None, model.ties)
+    model._baseline_model = baseline_model(risk, rows.y, rows.weights, model.ties, rows.entries)
     if model.ties == "efron":
-        model.breslow_baseline_ = log_baseline_hazard(risk, rows.y, None)
+        model.breslow_baseline_ = log_baseline_hazard(risk, rows.y, rows.weights, "breslow", rows.entries)
     return _after(centring, model)
+
+
+def is_beyond_library(rows: Rows) -> bool:
+    """Whether the rows have weights or late entry, which scikit-survival's Cox models do not take."""
+    return rows.weights is not None or rows.entries is not None
+
+
+def _fit_within_strata(model: Any, rows: Rows, l1_ratio: float) -> Any:
+    centring = ColumnTransformer([("features", StandardScaler(with_std=False), slice(0, rows.x.shape[1] - 1))])
+    strata = rows.x[:, -1].astype(int)
+    rows = replace(rows, x=centring.fit_transform(rows.x))
+    fit_coefficients(model, rows, l1_ratio, strata)
+    return with_curves_by_stratum(_after(centring, model), rows, strata)
 
 
 def fit_svm(model: Any, rows: Rows) -> Any:
@@ -76,16 +103,3 @@ def centred(x: Array) -> tuple[Any | None, Array]:
 
 def _after(centring: Any | None, model: Any) -> Any:
     return model if centring is None else Pipeline([(CENTRE, centring), ("model", model)])
-
-
-def _fit_without_penalty(model: Any, x: Array, y: Array) -> None:
-    """Fit a plain Cox model. As in R, a column that the others determine gets no coefficient."""
-    width = x.shape[1]
-    if width >= len(y):
-        raise ValueError(f"A plain Cox model cannot fit {width} columns to {len(y)} rows. Give it an alpha.")
-    left = np.abs(np.diag(np.linalg.qr(x[:, ::-1], mode="r")))[::-1]
-    kept = (left > 1e-7 * np.linalg.norm(x, axis=0)) & (np.ptp(x, axis=0) > 0)
-    coefficients = np.zeros(width)
-    coefficients[kept] = model.fit(x[:, kept], y).coef_
-    model.coef_ = coefficients
-    model.n_features_in_ = width

@@ -5,6 +5,7 @@ With competing events they are those of Wolbers et al. (2014) and Blanche et al.
 the event. Late entry leaves the chance of being under observation unknown, so only the unweighted concordance takes it.
 """
 
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from .follow_up import CENSORED, COMPETING, EVENT, entry_times, value_at, weight_at_risk
 from .rows import Array
+from .strata import NO_BASELINE
 
 # Risks that are closer than this tie.
 TIED = 1e-8
@@ -122,6 +124,8 @@ def survival_at(times: Array, model: Any, x: Any) -> Array | None:
         curves = estimator.predict_survival_function(part)
         places = np.searchsorted(curves[0].x, times, side="right")
         surviving += [np.append(1, curve.y)[places] for curve in curves]
+    if np.isnan(surviving).any():
+        warnings.warn(NO_BASELINE, stacklevel=2)
     return np.array(surviving)
 
 

@@ -88,7 +88,8 @@ class LinearScore:
         for block in training:
             for name in block.columns:
                 values = block[name]
-                effect = effects[name]
+                # The column of strata has no terms.
+                effect = effects.get(name) or ColumnEffect({}, np.zeros(len(intercepts)))
                 if None in effect.coefficients:
                     numbers = values.to_numpy(float)
                     known = numbers[~np.isnan(numbers)]

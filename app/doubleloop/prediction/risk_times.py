@@ -10,6 +10,7 @@ import pandas as pd
 from doubleloop.arrays import Floats
 from doubleloop.errors import Invalid
 from doubleloop.portable.absolute_risk import risk_at
+from doubleloop.portable.strata import NO_BASELINE
 from doubleloop.spec.base import Notice
 from doubleloop.tasks.problem import Problem
 
@@ -51,15 +52,17 @@ class RiskTimes:
         if self.horizon is not None:
             fields["risk"] = [None if math.isnan(risk) else risk for risk in by_row[:, 0].tolist()]
         if len(self.of_curve):
-            fields["curve"] = [None if np.isnan(row).any() else self._curve(row[1:]) for row in by_row]
+            fields["curve"] = [self._curve(row[1:]) or None for row in by_row]
         return fields
 
     def _curve(self, risks: Floats) -> list[dict[str, float]]:
-        return [{"time": time, "risk": risk} for time, risk in zip(self.of_curve.tolist(), risks.tolist(), strict=True)]
+        """As far as it is known: a stratum's ends with its own follow-up."""
+        points = zip(self.of_curve.tolist(), risks.tolist(), strict=True)
+        return [{"time": time, "risk": risk} for time, risk in points if not math.isnan(risk)]
 
     def notices(self, model: Any, x: pd.DataFrame) -> list[Notice]:
-        """The warning that the model gives no risks."""
-        if risk_at(np.array([self.horizon or 0]), model, x[:1]) is not None:
-            return []
+        """The warning that the model gives no risks, or none for some of these rows."""
+        if (risks := risk_at(np.array([self.horizon or 0]), model, x)) is not None:
+            return [Notice(code="no_baseline", message=NO_BASELINE)] if np.isnan(risks).any() else []
         message = "The model only ranks the rows, and gives no risk by a time. For that, use one with survival curves."
         return [Notice(code="no_risks", message=message)]

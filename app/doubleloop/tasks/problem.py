@@ -40,6 +40,8 @@ class Problem:
     aggregate: Aggregate | None = None
     # The features, by name, that are only regressed out of the others.
     confounds: frozenset[str] = frozenset()
+    # The feature, by name, that only says which baseline hazard a row has.
+    stratum: str | None = None
     # How much each row counts, if they differ. All are above 0.
     weights: Floats | None = None
     # For a target with times: the time up to which predictions are judged.
@@ -130,6 +132,11 @@ class Problem:
         """The features in the order of the matrix."""
         return self.numeric + self.categorical
 
+    @property
+    def set_aside(self) -> frozenset[str]:
+        """The features, by name, that are no predictors: the confounds, and the column of strata."""
+        return self.confounds.union(filter(None, [self.stratum]))
+
     def remembered(self, function: Callable[["Problem"], T]) -> T:
         """The function's value for this very problem, worked out only once."""
         if function not in self._answers:
@@ -205,9 +212,16 @@ class Features:
     levels: list[list[str]] = field(default_factory=list)
     # The columns of the matrix that are only regressed out of the others.
     confounds: tuple[int, ...] = ()
+    # The column of the matrix that holds the strata.
+    stratum: int | None = None
+
+    @property
+    def encoded_columns(self) -> Ints:
+        """The columns that the encoder takes: all but that of the strata."""
+        return np.array([column for column in range(self.matrix.shape[1]) if column != self.stratum], np.intp)
 
     def only(self, columns: Sequence[int]) -> "Features":
-        """These columns, in rising order, with none of them as a confound."""
+        """These columns, in rising order, with none of them as a confound or as the strata."""
         levels = [self.levels[column - self.numeric] for column in columns if column >= self.numeric]
         return Features(self.matrix[:, columns], len(columns) - len(levels), self.needs_imputing, levels)
 
@@ -224,4 +238,10 @@ def features_of(table: Table, problem: Problem) -> Features:
         matrix[:, index] = coded.as_numbers()[problem.rows]
     confounds = tuple(index for index, column in enumerate(problem.columns) if column.name in problem.confounds)
     levels = [coded.levels for coded in categorical]
-    return Features(matrix, len(numeric), any(column.missing for column in numeric), levels, confounds)
+    has_gaps = any(column.missing for column in numeric)
+    return Features(matrix, len(numeric), has_gaps, levels, confounds, place_of_stratum(problem))
+
+
+def place_of_stratum(problem: Problem) -> int | None:
+    """Which column of the problem's matrix holds its strata, if one does."""
+    return next((index for index, column in enumerate(problem.columns) if column.name == problem.stratum), None)

@@ -161,6 +161,8 @@ class Survival(Task):
     def why_no_risks(self, output: Output) -> str:
         if output.row_terms is None or output.row_terms.shape[1] <= RISK:
             return "Release 0.2.0 did not keep these risks. Run the experiment, or the evaluation, again."
+        if not np.isnan(output.row_terms[:, RISK]).all():
+            return "Some of these rows lie in a stratum that the fit never saw, or did not follow until the horizon."
         return "The method only ranks these rows, and gives no risk by the horizon. Use one with survival curves."
 
     @override
@@ -173,7 +175,8 @@ class Survival(Task):
         if np.isnan(output.row_terms[:, IPCW]).any():
             return f"{metric} is weighted for censoring from time 0, and these rows or the model's own enter late."
         if needs == "probabilities" and np.isnan(output.row_terms[:, BRIER]).any():
-            return f"The model gives no survival curves, which {metric} needs."
+            for_some = "" if np.isnan(output.row_terms[:, BRIER]).all() else " for some strata"
+            return f"The model gives no survival curves{for_some}, which {metric} needs."
         return None
 
     @override

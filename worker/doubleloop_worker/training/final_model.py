@@ -17,7 +17,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from doubleloop.data.table import Coded
-from doubleloop.learners.encoding import build_imputer, category_encoder, without_confounds
+from doubleloop.learners.encoding import build_imputer, category_encoder, stratum_encoder, without_confounds
 from doubleloop.learners.pipelines import build_pipeline
 from doubleloop.learners.recipes import Recipe
 from doubleloop.learners.terms import Terms
@@ -45,11 +45,12 @@ def standalone_model(
     numeric = [column.name for column in problem.numeric]
     categorical = [column.name for column in problem.categorical]
     x = pd.DataFrame(features.matrix[:, : len(numeric)], columns=numeric)
-    categories = []
+    categories = {}
     for name, levels, values in zip(categorical, features.levels, features.matrix.T[len(numeric) :], strict=True):
         codes = np.nan_to_num(values, nan=-1).astype(int)
         x[name] = pd.Series(np.array([*levels, np.nan], object)[codes], dtype=object)
-        categories.append(Coded(codes, levels).take(np.arange(len(codes))))
+        categories[name] = Coded(codes, levels).take(np.arange(len(codes)))
+    numeric, categorical = ([name for name in names if name != problem.stratum] for names in (numeric, categorical))
 
     def build(rows: Problem) -> Any:
         # New rows may have gaps where these had none.
@@ -62,6 +63,9 @@ def standalone_model(
         pipeline = build_pipeline(recipe, rows, features, rows.y, seed, weights=rows.weights)
         encoder = without_confounds(ColumnTransformer(encoders), features)
         later_steps = [(name, step) for name, step in pipeline.steps if name != ENCODER]
+        if problem.stratum:
+            numbering = _after_reading("read_stratum", stratum_encoder())
+            pipeline.strata = ColumnTransformer([("stratum", numbering, [problem.stratum])])
         return pipeline.set_params(steps=[(ENCODER, encoder), *later_steps])
 
     model = fit_wrapped(build, recipe.for_classes, problem, x, seed)
@@ -83,8 +87,11 @@ def standalone_model(
     if numeric:
         readers["read_numbers"] = number_reader([missing_codes[name] for name in numeric])
     if categorical:
-        unused = {index for index in range(len(categorical)) if len(numeric) + index not in needed}
-        readers["read_categories"] = category_reader(categories, [missing_codes[name] for name in categorical], unused)
+        unused = {index for index, name in enumerate(categorical) if x.columns.get_loc(name) not in needed}
+        of_columns = [categories[name] for name in categorical]
+        readers["read_categories"] = category_reader(of_columns, [missing_codes[name] for name in categorical], unused)
+    if problem.stratum:
+        readers["read_stratum"] = _column_reader(categories.get(problem.stratum), missing_codes[problem.stratum])
     for part in _parts(models):
         if _is_ours(getattr(part, "score_func", None)):
             part.score_func = f_classif
@@ -111,7 +118,15 @@ def _needed_columns_and_terms(
     if not needed:
         # A frame without columns would not say how many rows it has.
         needed = set(terms.columns[:1].tolist())
+    needed.update([] if features.stratum is None else [features.stratum])
     return needed, terms.take(np.flatnonzero(np.isin(terms.columns, list(needed))))
+
+
+def _column_reader(categories: Coded | None, missing_codes: list[str]) -> Any:
+    """What reads one column: of these categories, or else of numbers."""
+    return (
+        number_reader([missing_codes]) if categories is None else category_reader([categories], [missing_codes], set())
+    )
 
 
 def _after_reading(name: str, encoder: Any) -> Any:
@@ -136,7 +151,7 @@ def _parts(model: Any) -> Iterator[Any]:
 def _forget_training(model: Any) -> None:
     """Swap the wrappers' and the pipeline's classes for scikit-learn's own. The difference lies in fitting alone."""
     if isinstance(model, TrainingPipeline):
-        del model.fit_with
+        del model.fit_with, model.strata
         model.__class__ = Pipeline
     if isinstance(model, CalibratedClassifierCV):
         fitted = model.calibrated_classifiers_[0].estimator

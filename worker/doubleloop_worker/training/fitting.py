@@ -72,7 +72,8 @@ class Fitter:
         # A wrapper rounds by the type of the scores, and that of a plug-in's is not known.
         if is_wrapped and catalogue.estimators()[first.estimator.name].provider is None:
             return WrappedBlock(self._wrapper_fold, recipes).fit
-        if _is_wrapped(first.for_classes):
+        # Shared steps would not carry the strata round.
+        if _is_wrapped(first.for_classes) or first.strata:
             return _leave
         finish = share(self._prefixes.prepare(first), [recipe.for_classes for recipe in recipes])
         return lambda recipe: None if _is_wrapped(recipe) else finish(recipe)

@@ -15,7 +15,7 @@ from doubleloop.resampling.splits import SplitFacts, Splits
 from doubleloop.resampling.splitters import inner_folds
 from doubleloop.stages.batches import Batch
 from doubleloop.stages.track import Track
-from doubleloop.tasks.problem import Features
+from doubleloop.tasks.problem import Features, place_of_stratum
 from doubleloop.tuning.combining import Combination, Evidence, combine, ensemble_output, held_out, shares_in
 from doubleloop.tuning.selection import NoWinner
 from doubleloop_worker.training.fitting import Fit, Fitter
@@ -94,12 +94,14 @@ class Member(Loop):
         self._keeps_out_of_fold = described["keeps_out_of_fold"]
 
     def space_in(self, whole: Workspace) -> Workspace:
-        """The combination's workspace, with only this member's columns and with its own confounds."""
+        """The combination's workspace, with only this member's columns and with its own confounds or strata."""
         confounds = frozenset(self.method.confounds or ())
-        if len(self.columns) == len(whole.problem.features) and confounds == whole.problem.confounds:
+        stratum = self.method.strata
+        if len(self.columns) == len(whole.problem.features) and confounds == whole.problem.confounds and not stratum:
             return whole
         of_whole = whole.problem.columns
-        problem = replace(whole.problem, features=[of_whole[place] for place in self.columns], confounds=confounds)
+        columns = [of_whole[place] for place in self.columns]
+        problem = replace(whole.problem, features=columns, confounds=confounds, stratum=stratum)
         narrow = whole.features.only(self.columns)
         features = Features(
             np.ascontiguousarray(narrow.matrix),
@@ -107,6 +109,7 @@ class Member(Loop):
             any(column.missing for column in problem.numeric),
             narrow.levels,
             tuple(place for place, column in enumerate(problem.columns) if column.name in confounds),
+            place_of_stratum(problem),
         )
         # Work is kept by its rows, so it cannot be shared between columns.
         return replace(whole, problem=problem, features=features, kept=None)

@@ -19,6 +19,7 @@ from doubleloop.learners.terms import MISSING, NUMBER, Terms
 from doubleloop.portable.causes import models_of_causes
 from doubleloop.portable.columns import ConfoundRemover, sources
 from doubleloop.portable.pipeline import ENCODER
+from doubleloop.portable.strata import unfolded
 from doubleloop.portable.survival_models import CENTRE
 from doubleloop.tasks.problem import Features, Problem
 from doubleloop_worker.training.shortcuts.encoding import BareEncoder
@@ -37,8 +38,8 @@ def pipeline_in(model: Any) -> Any:
 
 def parts_of(pipeline: Pipeline) -> Parts:
     """The fitted encoder, steps and estimator of a pipeline from `build_pipeline`."""
-    parts = [step for _, step in pipeline.steps]
-    return parts if ENCODER in pipeline.named_steps else [None, *parts]
+    parts = dict(unfolded(pipeline.steps))
+    return [*parts.values()] if ENCODER in parts else [None, *parts.values()]
 
 
 def kept_terms(parts: Parts, recipe: Recipe, problem: Problem, features: Features) -> Terms:
@@ -65,6 +66,7 @@ def needed_columns(pipeline: Pipeline, recipe: Recipe, problem: Problem, feature
     used = set(features.confounds)
     for of_cause in models_of_causes(estimator):
         used.update(kept_terms([*steps, of_cause], recipe, problem, features).columns.tolist())
+    used.update([] if features.stratum is None else [features.stratum])
     fills_from_others = features.needs_imputing and recipe.impute.strategy in ("knn", "iterative")
     return used.union(range(features.numeric)) if fills_from_others else used
 
@@ -114,8 +116,8 @@ def _encoded(encoder: Any, features: Features) -> Terms:
             return NUMBER
         return MISSING if np.isnan(category) else int(category)
 
-    places = [column for column, _ in term_sources]
-    levels = [level(column, category) for column, category in term_sources]
+    places = features.encoded_columns[[column for column, _ in term_sources]].tolist()
+    levels = [level(place, category) for place, (_, category) in zip(places, term_sources, strict=True)]
     return Terms(np.array(places, np.int32), np.array(levels, np.int32))
 
 

@@ -1,5 +1,6 @@
 """XGBoost, LightGBM and CatBoost, with their own names for parameters and nearly all their own defaults."""
 
+from dataclasses import replace
 from typing import Any
 
 from doubleloop.learners.base import Learner, Variant
@@ -70,7 +71,7 @@ def _booster(
     )
 
 
-XGBOOST = _booster(
+_XGBOOST = _booster(
     "XGBoost's gradient boosting of trees.",
     "xgboost:XGB",
     {
@@ -93,6 +94,24 @@ XGBOOST = _booster(
     title="XGBoost",
     complexity=5,
 )
+
+
+def _with_cox_loss(regression: Variant | None) -> Variant:
+    assert regression is not None
+    return replace(
+        regression,
+        parameters={name: each for name, each in regression.parameters.items() if name not in _STOPPING},
+        libraries=("scikit-survival",),
+        fit_with="doubleloop.portable.xgboost_cox:fit_xgboost_cox",
+        fit_parameters=(),
+        shortcut="doubleloop_worker.training.shortcuts.survival.xgboost_rounds:staged_rounds",
+        title="an XGBoost model with Cox's loss",
+        # Its loss would leave the weights out of the risk sets.
+        takes_weights=False,
+    )
+
+
+XGBOOST = replace(_XGBOOST, survival=_with_cox_loss(_XGBOOST.regression))
 
 LIGHTGBM = _booster(
     "LightGBM's gradient boosting of trees.",

@@ -73,7 +73,7 @@ class Importance(Analysis[ImportanceOptions]):
         groups = options.groups
         _check_test_sets(entry)
         problem = entry.problem
-        places = {each.name: i for i, each in enumerate(problem.columns) if each.name not in problem.confounds}
+        places = {each.name: i for i, each in enumerate(problem.columns) if each.name not in problem.set_aside}
         if faults := list(_faults(groups, places)):
             raise Invalid(*faults[:10])
         grouped = [{places[name] for name in members} for members in groups.values()]
@@ -180,7 +180,7 @@ def _faults(groups: Mapping[str, list[str]], places: Mapping[str, int]) -> Itera
 def _of_correlations(entry: Entry, groups: list[set[int]]) -> list[Notice]:
     features = features_of(entry.table, entry.problem)
     numeric = entry.problem.numeric
-    places = [place for place in range(features.numeric) if place not in features.confounds]
+    places = [place for place in range(features.numeric) if place not in (*features.confounds, features.stratum)]
     correlated = [{places[index] for index in each} for each in correlated_sets(features.matrix[:, places])]
     sets = [each for each in correlated if not any(each <= group for group in groups)]
     if not sets:

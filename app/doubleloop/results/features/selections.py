@@ -27,7 +27,7 @@ class Selections:
         self.is_recorded = len(self.by_split) == len(cells)
         problem = self.entry.problem
         # The places of the columns that could be chosen.
-        self.columns = [place for place, column in enumerate(problem.columns) if column.name not in problem.confounds]
+        self.columns = [place for place, column in enumerate(problem.columns) if column.name not in problem.set_aside]
 
     @property
     def direction(self) -> int:

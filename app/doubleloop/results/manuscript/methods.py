@@ -27,7 +27,7 @@ def write_data(paper: Paper, entry: Entry) -> None:
     """The chapter on the outcome and the candidate predictors."""
     words = paper.view.words
     problem = entry.problem
-    names = [words.name(column.name) for column in problem.features if column.name not in problem.confounds]
+    names = [words.name(column.name) for column in problem.features if column.name not in problem.set_aside]
     predictors = f"There were {len(names):,} candidate predictors."
     if len(names) <= MOST_DESCRIBED:
         verb = "predictor was" if len(names) == 1 else "predictors were"
@@ -96,6 +96,7 @@ def fitting_of(paper: Paper, method: ResolvedMethod, entry: Entry) -> list[str |
     has_class_weights = method.params.get("class_weight") is not None
     return [
         f"It used only {in_words(list(map(words.name, method.features)))}." if method.features else None,
+        f"It was stratified by {words.name(method.strata)}." if method.strata else None,
         f"{of_gaps(method)}." if any(column.missing for column in problem.numeric) else None,
         _of_categories(method, entry, words),
         f"The predictors were {' and then '.join(prepared)}." if prepared else None,

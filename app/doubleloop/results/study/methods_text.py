@@ -119,6 +119,7 @@ def describe_method(method: Method, problem: Problem, seed: int, subject: str) -
     if problem.labels and component and not component.native_multilabel:
         text += ", one for each label"
     text += f", on only {in_words(method.features)}" if method.features else ""
+    text += f", with a baseline hazard for each value of {method.strata}" if method.strata else ""
     if method.confounds:
         text += (
             f", with {in_words(method.confounds)} regressed out of the features by least squares on the training rows"

@@ -97,6 +97,7 @@ class Entry(base.Entry):
         """A hash that is equal for entries that pose the same problem, whatever they are called."""
         columns = [column.name for column in self.problem.features]
         parts = [self.content_hash, self._plan.fingerprint, columns, sorted(self.problem.confounds)]
+        parts += filter(None, [self.problem.stratum])
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
     @override

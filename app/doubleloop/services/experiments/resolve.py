@@ -15,6 +15,7 @@ from doubleloop.methods.members import resolve_members
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.methods.standard import standard_methods
+from doubleloop.methods.strata import check_strata
 from doubleloop.methods.suitability import check_method, check_tunable_on_single_rows
 from doubleloop.methods.thresholds import check_shared_threshold, with_shared_threshold
 from doubleloop.resampling.plan import InnerPlan, OuterPlan, plan_inner, plan_outer
@@ -200,6 +201,9 @@ class _Resolver:
         for position, method in enumerate(methods):
             with self.faults.at("methods", position, about=entry.spec.name):
                 check_columns(method, entry.problem, entry.table, entry.spec)
+                self._warn_of(
+                    entry, check_strata(method, entry.problem, entry.table, entry.spec, entry.spec.metrics or [])
+                )
                 seen = as_seen_by(method, entry.problem, entry.table)
                 is_member = any(method.name in (other.members or ()) for other in methods)
                 self._warn_of(entry, check_method(method, entry.spec.metrics or (), seen, outer, is_member=is_member))

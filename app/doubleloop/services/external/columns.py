@@ -31,6 +31,8 @@ class SentColumns:
     # By class, unless no prediction has scores.
     scores: Floats | None
     score_kinds: set[str]
+    # The chance of the event by the horizon.
+    risks: Floats
     # What came with each as its true outcome: a number, or a code that stands for its text.
     truth: Floats
     times: Floats
@@ -58,7 +60,7 @@ class _Gatherer:
         self._has_coded_truth = self._problem.task.outcomes(self._problem.y)[0][1]
         self._truth_codes: dict[str, int] = {}
         self._splits, self._rows, self._lines, self._scored = (array("q") for _ in range(4))
-        self._predicted, self._scores, self._truth, self._times = (array("d") for _ in range(4))
+        self._predicted, self._scores, self._truth, self._times, self._risks = (array("d") for _ in range(5))
         self._names_any_prediction = False
         self._score_kinds: set[str] = set()
 
@@ -69,6 +71,7 @@ class _Gatherer:
         self._splits.append(fields.split)
         self._rows.append(self._row(sent))
         self._lines.append(sent.line)
+        self._risks.append(self._risk(sent))
         self._predicted.extend(self._prediction(sent))
         self._names_any_prediction |= fields.predicted not in (None, "")
         if fields.scores:
@@ -98,6 +101,7 @@ class _Gatherer:
             names_any_prediction=self._names_any_prediction,
             scores=scores,
             score_kinds=self._score_kinds,
+            risks=np.asarray(self._risks),
             truth=np.asarray(self._truth),
             times=np.asarray(self._times),
         )
@@ -129,11 +133,22 @@ class _Gatherer:
         remedy = f"Its zeros were lost, as in {quoted(padded[0])}: read it as text." if padded else "Correct it."
         raise sent.refusal("sample_id", f"No row has the identifier {quoted(name)}. {remedy}")
 
+    def _risk(self, sent: Sent) -> float:
+        risk = sent.prediction.risk
+        if risk is not None and self._problem.horizon is None:
+            remedy = "Leave it out, or run the experiment with one."
+            if self._problem.times is None:
+                remedy = "Give scores instead." if self._problem.classes else "Leave it out."
+            raise sent.refusal("risk", f"risk is the chance of an event by a horizon, and there is none here. {remedy}")
+        return math.nan if risk is None else risk
+
     def _prediction(self, sent: Sent) -> list[float]:
         predicted = sent.prediction.predicted
         if not self._problem.classes:
             if sent.prediction.scores:
                 raise sent.refusal("scores", "The target has no classes to score. Give only predicted.")
+            if predicted in (None, "", "NA") and sent.prediction.risk is not None:
+                return [math.nan]
             value = _number(sent, predicted)
             if math.isnan(value):
                 raise sent.refusal("predicted", f"predicted cannot be {quoted(predicted)}. Give a finite number.")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy import stats
 
 from doubleloop.arrays import Floats, Ints
 from doubleloop.errors import Invalid, listed, quoted
@@ -20,7 +21,7 @@ def output_of(entry: Entry, sent: SentColumns, by_split: Mapping[int, Ints]) -> 
     """The output for all the predictions, in the request's order, and a warning for each guess. Raises Invalid."""
     problem = entry.problem
     if not problem.classes:
-        return Output(sent.predicted), []
+        return _of_numbers(sent, by_split)
     if (scores := sent.scores) is None:
         return Output(_predicted_classes(sent)), []
     for split, indices in by_split.items():
@@ -41,6 +42,23 @@ def output_of(entry: Entry, sent: SentColumns, by_split: Mapping[int, Ints]) -> 
     if are_probabilities:
         return Output(predicted, probability=np.nan_to_num(scores)), notices
     return Output(predicted, decision=scores), notices
+
+
+def _of_numbers(sent: SentColumns, by_split: Mapping[int, Ints]) -> tuple[Output, list[Notice]]:
+    """The output where no classes are predicted. Risks by a horizon rank the rows, if nothing else is sent to."""
+    if np.isnan(sent.risks).all():
+        return Output(sent.predicted), []
+    predicted = sent.risks if np.isnan(sent.predicted).all() else sent.predicted
+    for field, values in (("risk", sent.risks), ("predicted", predicted)):
+        if np.isnan(values).any():
+            raise sent.refusal(int(np.isnan(values).argmax()), field, f"It has no {field}. Give that for all or none.")
+    ranks = [
+        stats.rankdata([predicted[rows], sent.risks[rows]], axis=1) - (len(rows) + 1) / 2 for rows in by_split.values()
+    ]
+    if sum(of_scores @ of_risks for of_scores, of_risks in ranks) >= 0:
+        return Output(predicted), []
+    message = "risk falls where predicted rises. Check that it is the chance of the event, and not that of survival."
+    return Output(predicted), [Notice(code="scores_disagree", message=message)]
 
 
 def _predicted_classes(sent: SentColumns) -> Ints:

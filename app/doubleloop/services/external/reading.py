@@ -27,8 +27,10 @@ class SentPrediction(Request):
     row: Position | None = Field(None, description="The row's place in the table, counted from 0.")
     sample_id: str | int | None = Field(None, description="In place of `row`, where the dataset has identifiers.")
     predicted: str | bool | float | int | list[str | int] | None = Field(
-        None, description="A class, a list of labels, a number, or a risk. Default: what `scores` imply."
+        None,
+        description="A class, a list of labels, a number, or a risk score. Default: what `scores` imply, or `risk`.",
     )
+    risk: float | None = Field(None, ge=0, le=1, description="For survival: the chance of the event by the horizon.")
     scores: dict[str, float | None] | None = Field(None, description="By label: probabilities, or decision values.")
     score_kind: Literal["probability", "decision"] | None = Field(None, description="Default: as the scores look.")
     dataset: str | None = Field(None, description="If it is given, it must be the request's.")
@@ -107,6 +109,8 @@ def _item(cells: dict[str, str], *, has_decimal_commas: bool) -> dict[str, Any]:
             continue
         if name.startswith("scores."):
             scores[name.removeprefix("scores.")] = cell.replace(",", ".") if has_decimal_commas else cell
+        elif name == "risk" and has_decimal_commas:
+            item[name] = cell.strip().replace(",", ".")
         elif name in ("split", "row") and not cell.isdigit():
             item[name] = label_of(cell.strip())  # R writes 100000 as 1e+05.
         else:
@@ -123,6 +127,9 @@ def _checked(index: int, line: int, item: dict[str, Any], *, has_decimal_commas:
         prediction = SentPrediction.model_validate(fields, strict=not line)
     except ValidationError as error:
         first = error.errors()[0]
+        if first["loc"][0] == "risk":
+            detail = f"risk cannot be {quoted(first['input'])}. Give a chance from 0 to 1; a score goes in predicted."
+            raise refusal_at(index, line, ("risk",), detail) from None
         if first["loc"][0] not in ("predicted", "sample_id"):
             raise refusal_at(index, line, first["loc"][:2], first["msg"]) from None
         detail = f"{first['loc'][0]} cannot be {quoted(first['input'])}. Give text or a finite number."

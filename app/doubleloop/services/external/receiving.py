@@ -6,15 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, Field
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from doubleloop.apart import call_apart
+from doubleloop.arrays import Floats
 from doubleloop.errors import STORAGE_FAILED, Conflict, Invalid, Unavailable, listed, quoted
 from doubleloop.experiment.entry import Entry
 from doubleloop.inference.pooling import Tested
+from doubleloop.portable.survival_scores import RISK
 from doubleloop.results.study.methods import REPLACED
 from doubleloop.results.view import Filters, TrackView, View
 from doubleloop.services import jobs
@@ -102,7 +105,9 @@ def _receive(service: Service, delivery: Delivery) -> Received:
     sent = gather(entry, reading.from_csv(delivery.body) if delivery.is_csv else reading.from_json(delivery.body))
     by_split = in_test_order(entry, sent)
     output, guesses = output_of(entry, sent, by_split)
-    outcomes = {split: _scored(entry, split, output.take(indices)) for split, indices in by_split.items()}
+    outcomes = {
+        split: _scored(entry, split, output.take(indices), sent.risks[indices]) for split, indices in by_split.items()
+    }
     of_other_rows = {
         split: doubts.are_of_other_rows(entry.problem, entry.splits[split][1], sent, indices)
         for split, indices in by_split.items()
@@ -151,7 +156,7 @@ def _keep_doubt(experiment: Experiment, track: TrackView, code: str, notices: li
     return notices
 
 
-def _scored(entry: Entry, split: int, output: Output) -> Outcome:
+def _scored(entry: Entry, split: int, output: Output, risks: Floats) -> Outcome:
     problem = entry.problem
     train, test = entry.splits[split]
     for metric in entry.metrics if problem.classes else ():
@@ -160,6 +165,8 @@ def _scored(entry: Entry, split: int, output: Output) -> Outcome:
         if METRICS[metric].needs == "ranking" and output.ranking is None:
             raise Invalid.at((), f"{metric} needs a score for each class. Send scores too.")
     output = problem.task.with_row_terms(output, None, None, problem.y[test], problem.subset(train))
+    if output.row_terms is not None:
+        output.row_terms[:, RISK] = risks
     output = combined(problem, test, output)
     scored = scored_positions(problem, test)
     try:
@@ -188,7 +195,8 @@ def _store(
         kept = _kind(stored_output(split))
         new = _kind(next(iter(outcomes.values())).output)
         if kept != new:
-            remedy = "Send one kind for all splits: give score_kind, or send them all again with ?replace=true."
+            by_kind = "" if "risks" in new else "give score_kind, or "
+            remedy = f"Send one kind for all splits: {by_kind}send them all again with ?replace=true."
             raise Invalid.at((), f"These have {new}, and split {split} has {kept}. {remedy}")
     if changed:
         session.execute(delete(OuterCell).filter_by(**place).where(OuterCell.split.in_(changed)))
@@ -210,6 +218,9 @@ def _store(
 
 def _kind(stored: bytes | None) -> str:
     output = Output.from_bytes(stored or b"")
+    if output.row_terms is not None:
+        # The slice is empty for what release 0.2.0 stored.
+        return "risks" if np.isfinite(output.row_terms[:, RISK : RISK + 1]).any() else "no risks"
     return (
         "no scores" if output.ranking is None else "decision values" if output.probability is None else "probabilities"
     )

@@ -1,11 +1,13 @@
 """A linear final model as an equation, in the columns' own units."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 from pydantic import BaseModel, Field
 
+from doubleloop.errors import Invalid, unknown
 from doubleloop.experiment.entry import Entry
 from doubleloop.learners import catalogue
 from doubleloop.learners.terms import Terms
@@ -25,6 +27,8 @@ class Coefficient(BaseModel):
     )
     odds_ratio: float | None = Field(description="Logistic regression: for one unit, or against `reference`.")
     hazard_ratio: float | None = Field(description="The same for a Cox model.")
+    hazard_ratio_low: float | None = Field(None, description="Of its 95% interval. See `hazard_ratio_reason`.")
+    hazard_ratio_high: float | None = None
     reference: str | None = Field(description="The category that this one's ratio compares it with.")
 
 
@@ -73,6 +77,26 @@ def equation_of(terms: Terms | None, entry: Entry, method: Method) -> Equation:
         intercept_at_reference=by_label(recoded.intercepts.tolist()),
         coefficients_reason=reason,
     )
+
+
+def with_references(terms: Terms, entry: Entry, references: Sequence[str]) -> Terms:
+    """The terms with each of these, written as column:category, first in its column. Raises Invalid."""
+    names = [
+        f"{entry.problem.columns[column].name}:{level_name(entry, column, level)}"
+        for column, level in zip(terms.columns.tolist(), terms.levels.tolist(), strict=True)
+    ]
+    categories = [names[place] for place in np.flatnonzero(terms.columns >= len(entry.problem.numeric))]
+    for wanted in references:
+        if wanted not in categories:
+            raise Invalid.at("reference", unknown("column:category", wanted, categories))
+    places = [names.index(wanted) for wanted in set(references)]
+    if len(set(terms.columns[places])) < len(places):
+        raise Invalid.at("reference", "A column has one reference. Name only one of its categories.")
+    order = np.arange(len(names))
+    for place in places:
+        of_column = np.flatnonzero(terms.columns == terms.columns[place])
+        order[of_column] = [place, *of_column[of_column != place]]
+    return terms.take(order)
 
 
 def _of_score(terms: Terms, entry: Entry, row: int, ratio: str | None) -> Iterator[Coefficient]:

@@ -1,6 +1,7 @@
 """Create and describe final models."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from doubleloop.learners.terms import Terms
+from doubleloop.prediction.cox_summary import CoxFindings, CoxSummary
 from doubleloop.prediction.lineage import Update
 from doubleloop.resampling.plan import OuterPlan, plan_inner
 from doubleloop.resampling.splits import SplitFacts, Splits
@@ -18,7 +20,8 @@ from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition
 from doubleloop.services.experiments.plans import PlannedEntry, plan_rows
 from doubleloop.services.experiments.status import Progress, Status, job_states
-from doubleloop.services.models.equation import Equation, equation_of
+from doubleloop.services.models import cox
+from doubleloop.services.models.equation import Equation, equation_of, with_references
 from doubleloop.services.models.expectation import Expected, after_update, expected_of
 from doubleloop.services.models.fitted import fitted_method, has_exact_score, updates_of, with_needed_columns
 from doubleloop.services.models.lookup import find
@@ -39,7 +42,7 @@ class ModelRequest(Request):
     dataset: Name | None = Field(None, description="Needed if the experiment has several.")
 
 
-class ModelInfo(Equation, ModelThreshold, Expected):
+class ModelInfo(Equation, CoxFindings, ModelThreshold, Expected):
     """A final model: its status, chosen parameters, features and estimated performance."""
 
     id: str
@@ -101,8 +104,8 @@ def listing(service: Service, experiment: str) -> list[ModelInfo]:
     return jobs.of_parent(service, FinalModel, Experiment, experiment, partial(get, service))
 
 
-def get(service: Service, id: str) -> ModelInfo:
-    """The description of one final model."""
+def get(service: Service, id: str, references: Sequence[str] = ()) -> ModelInfo:
+    """The description of one final model. `references` has categories to compare with, each as column:category."""
     with service.database.read() as session:
         job, cell = find(session, id)
         _, experiment = jobs.lineage(session, job)
@@ -114,9 +117,16 @@ def get(service: Service, id: str) -> ModelInfo:
     updates = updates_of(job)
     equation = Equation()
     threshold = ModelThreshold()
+    summary = CoxSummary()
     if cell is not None and not cell.error:
         method = fitted_method(entry, job.method, cell)
-        equation = equation_of(Terms.from_bytes(cell.terms) if cell.terms else None, seen, method)
+        terms = with_references(Terms.from_bytes(cell.terms), seen, references) if cell.terms else None
+        equation = equation_of(terms, seen, method)
+        if terms:
+            summary = cox.summary_of(service, (id, *references), seen, terms, method, params)
+        if updates and summary.baseline_survival:
+            summary = CoxSummary.lacking("The model was updated on other rows. See the one that it came from.")
+        cox.add_intervals(equation, summary)
         threshold = threshold_of(service, id, method)
         if updates and equation.coefficients and not has_exact_score(method, seen):
             equation.coefficients_reason = "They give the score before its update, so they are no odds ratios."
@@ -128,6 +138,7 @@ def get(service: Service, id: str) -> ModelInfo:
     entry = with_needed_columns(seen, cell)
     return ModelInfo(
         **dict(equation),
+        **{name: getattr(summary, name) for name in CoxFindings.model_fields},
         **dict(threshold),
         **dict(expected),
         id=id,

@@ -27,7 +27,9 @@ def with_needed_columns(entry: Entry, cell: FinalFit | None) -> Entry:
         return entry
     columns = entry.problem.columns
     needed = {columns[place].name for place in Terms.from_bytes(cell.terms).columns.tolist()}
-    return entry.posing(replace(entry.problem, features=[c for c in entry.problem.features if c.name in needed]))
+    stratum = fitted_method(entry, cell.method, cell).strata
+    features = [column for column in entry.problem.features if column.name in needed or column.name == stratum]
+    return entry.posing(replace(entry.problem, features=features, stratum=stratum))
 
 
 def fitted_method(entry: Entry, method: int, cell: FinalFit | None) -> ResolvedMethod:

@@ -243,9 +243,12 @@ def _predicting(
 
     odd_rows = OddRows(model.trained_values)
     samples = []
+    of_each_stratum = []
     for chunk in chunks:
         frame = read(reader, chunk)
         odd_rows.look_at(frame)
+        if problem.stratum:
+            of_each_stratum.append(frame.drop_duplicates(problem.stratum))
         # Together the samples are about one chunk.
         samples.append(frame.iloc[:: len(chunks)].copy())
         has_infinity = np.isinf(frame.select_dtypes("number").to_numpy()).any(axis=1)
@@ -255,7 +258,7 @@ def _predicting(
     warnings = reader.notices + _of_shifts(model, sample, odd_rows, lines or Lines()) + model.warnings
     if times:
         with fitted.refusing_failures(field), fitted.one_thread():
-            warnings += times.notices(model.estimator, sample)
+            warnings += times.notices(model.estimator, pd.concat([sample[:1], *of_each_stratum]))
 
     def pieces(chunks: Sequence[range]) -> Iterator[list[dict[str, Any]]]:
         for chunk in chunks:

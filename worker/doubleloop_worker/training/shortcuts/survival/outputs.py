@@ -30,7 +30,7 @@ def risk_output(
     return Output(finite(risks, "risks"), row_terms=terms)
 
 
-def hazard_output(data: Prepared, of_training: Floats, of_test: Floats, ties: str = "breslow") -> Output:
+def hazard_output(data: Prepared, of_training: Floats, of_test: Floats, *, ties: str = "breslow") -> Output:
     """The output of a proportional hazards model, from the logarithms of the rows' relative hazards."""
 
     def surviving(wanted: Floats, ties: str) -> Floats:
