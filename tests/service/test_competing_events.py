@@ -49,6 +49,6 @@ def test_what_cannot_honour_them_is_refused_or_left_out(embedded, mgus):
     ]:
         spec = {"datasets": [entry], "methods": [{"estimator": estimator}], "metrics": [metric], **TWO_FOLDS}
         assert words in str(refusal(embedded.post("/v1/experiments/validate", json=spec)))
-    for entry, preset, lacking in [(competing, "standard", "linear_svm"), (late, "standard", "random_forest")]:
+    for entry, preset, lacking in [(competing, "standard", "linear_svm"), (late, "auto", "random_forest")]:
         methods = embedded.validate(datasets=[entry], methods=preset)["spec"]["methods"]
         assert lacking not in [method["estimator"] for method in methods]

@@ -32,8 +32,10 @@ class EventCounts(BaseModel):
     events: int
     censored_values: list[str]
     censored: int
-    competing_values: list[str] | None = Field(None, description="With competing: the values of those events.")
-    competing: int | None = None
+    competing_values: list[str] | None = Field(
+        None, description="Only with competing: the values of those events.", exclude_if=lambda values: values is None
+    )
+    competing: int | None = Field(None, exclude_if=lambda count: count is None)
 
 
 class TableInfo(BaseModel):
