@@ -16,7 +16,7 @@ from support.servers import Server, TlsProxy, keys
 @pytest.fixture(scope="module")
 def tables(tmp_path_factory):
     with chdir(folder := tmp_path_factory.mktemp("tables")):
-        for guide in ("clinics", "genes"):
+        for guide in ("clinics", "genes", "survival"):
             exec(python_blocks(f"guides/{guide}.md")[0], {})
     return folder
 
@@ -204,11 +204,46 @@ def test_genes_by_clicks(page, tables):
     manuscript_on(page).assert_fit_for_a_journal()
 
 
+@pytest.mark.parametrize("page", ["without keys"], indirect=True)
+def test_survival_by_clicks(page, tables):
+    for name in ("registry", "relapse"):
+        choose_file(page, tables / f"{name}.csv", "relapse", f"{name} by clicks")
+        page.locator("[name=time]").select_option("years")
+        page.get_by_label("Horizon").fill("5")
+        expect(page.get_by_text("censored").first).to_be_visible()
+        press(page, "Save")
+        expect(page.locator("#fits")).to_contain_text(" fits")
+    press(page, "Start")
+
+    verdict(page)
+    page.get_by_label("at a risk of").fill("0.3")
+    press(page, "Show")
+    expect(page.get_by_text("Where a risk of 0.3 or more")).to_be_visible()
+    look(page, "survival")
+    page.get_by_label("Method to fit on all rows").select_option("cox")
+    press(page, "Fit a final model")
+    expect(page.get_by_role("columnheader", name="Hazard ratio", exact=True)).to_be_visible()
+    validate_and_update(page, "registry by clicks")
+    page.wait_for_load_state("domcontentloaded")
+    page.get_by_label("The rows are").fill("patients")
+    with page.expect_navigation():
+        press(page, "Save the words and subgroups")
+    page.get_by_label("age", exact=True).fill("64")
+    page.locator("#patient button").click()
+    expect(page.get_by_text("The chance of the event within 5 years is")).to_be_visible()
+    look(page, "survival-model")
+    manuscript = manuscript_on(page)
+    manuscript.assert_fit_for_a_journal()
+    assert "Risk of relapse within 5 years = 1 - exp(-" in manuscript.text
+    assert {"External validation", "Updating"} <= set(manuscript.headings)
+
+
 @pytest.mark.parametrize(
     ("guide", "printed", "reported"),
     [
         ("clinics", "roc_auc", "The intercept was refitted"),
         ("genes", "p = 0.01", "The predictors that most splits kept"),
+        ("survival", "within 5 years", "The baseline hazard was refitted"),
         ("elsewhere", "network", "a model that was trained elsewhere (network)"),
     ],
 )

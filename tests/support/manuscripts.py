@@ -25,8 +25,9 @@ class Manuscript:
 
     def score(self, patient):
         """What a reader with a calculator gets. `patient` holds values by their printed names, with None if missing."""
-        header, intercept, *lines = self.table("The final model")
-        score = float(intercept[1])
+        header, *lines = self.table("The final model")
+        patient = {"Intercept": 1, **patient}
+        score = 0
         for line in lines:
             name, _, category = line[0].removesuffix(" (reference)").partition(": ")
             value = patient[name]

@@ -64,6 +64,8 @@ def _performance(info: ModelInfo) -> list[Block]:
     if update:
         scale = "logit of the risk" if info.classes else "prediction"
         change = f"The update takes {update.slope:.4g} times the earlier {scale}, and adds {update.intercept:.4g}."
+        if update.last_time is not None:
+            change = f"The update takes {update.slope:.4g} times the earlier score, and renews the baseline hazard."
         blocks.append(Text(f"{change} It was fitted on {update.rows:,} rows."))
     if info.threshold is not None and info.threshold_rule:
         how = threshold_in_words(info.threshold_rule)
@@ -100,6 +102,7 @@ def model(id: str, service: Services, request: Request) -> Response:
         experiment=lifecycle.get(service, info.experiment),
         coefficients=list(_coefficients(info, view.words)),
         words=view.words,
+        level="baseline" if view.entries[0].problem.times is not None else "intercept",
         can_be_updated=not why_not_updated(view.entries[0].problem),
         performance=reworded(_performance(info), plain(view)),
         evaluations=[_shown(service, each, plain(view)) for each in finished[:MOST_ROWS]],

@@ -13,6 +13,7 @@ from doubleloop.dashboard.rendering import PageRoute, page
 from doubleloop.data.values.new_rows import Value
 from doubleloop.errors import Invalid, quoted
 from doubleloop.experiment.write_up import Words
+from doubleloop.results.plain_names import by_the_horizon
 from doubleloop.services.experiments import write_up
 from doubleloop.services.models import one_row
 
@@ -44,8 +45,19 @@ def patient(id: str, row: dict[str, Value], service: Services, request: Request)
         raise Invalid.at(fault.path, named + fault.detail.replace("or null", "or leave it empty")) from None
     item = answer.item
     usual_risk = special.expit(item["baseline"]) if item.get("score_scale") == "log_odds" else None
-    bars = _bars(item.get("contributions", {}), row, write_up.words_of_model(service, id))
-    return page(request, "patient_answer.html", answer=answer, item=item, bars=bars, usual_risk=usual_risk)
+    words = write_up.words_of_model(service, id)
+    bars = _bars(item.get("contributions", {}), row, words)
+    training = one_row.form_of(service, id).training
+    return page(
+        request,
+        "patient_answer.html",
+        answer=answer,
+        item=item,
+        bars=bars,
+        usual_risk=usual_risk,
+        time=words.name(training.roles.time or ""),
+        when=training.problem.horizon and by_the_horizon(words, training.roles, training.problem),
+    )
 
 
 def _bars(contributions: Mapping[str, float], row: Mapping[str, Value], words: Words) -> list[Bar]:

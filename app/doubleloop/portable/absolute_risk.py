@@ -18,6 +18,13 @@ def risk_at(times: Array, model: Any, x: Any) -> Array | None:
     return None if spared is None else 1 - spared
 
 
+def log_hazard_at_zero(scores: Array, risks: Array) -> float | None:
+    """The logarithm of the H for which each risk is 1 - exp(-H exp(score)); or None if no one H gives them all."""
+    is_uncertain = (risks > 1e-9) & (risks < 1 - 1e-6)
+    logs = np.log(-np.log1p(-risks[is_uncertain])) - scores[is_uncertain]
+    return float(logs.mean()) if len(logs) and np.ptp(logs) < 1e-4 and not np.isnan(risks).any() else None
+
+
 def ranking_of(model: Any, x: Any, horizon: float | None) -> Array:
     """What ranks the rows: the model's own score; or with competing events, the incidence by any horizon."""
     if horizon is not None and estimator_in(model) is not None:

@@ -6,7 +6,10 @@ from pydantic import BaseModel, Field
 
 
 class Update(BaseModel):
-    """One update: the new score is `intercept` plus `slope` times the old logit of the risk, or the old number."""
+    """One update: the new score is `intercept` plus `slope` times the old logit of the risk, or the old number.
+
+    For a time to an event it is `slope` times the old score, and the baseline hazard is that of these rows.
+    """
 
     model: str = Field(description="The id of the model that was updated. It may have been deleted since.")
     dataset: str = Field(description="The name of the dataset whose rows updated it.")
@@ -15,4 +18,5 @@ class Update(BaseModel):
     rows: int
     intercept: float
     slope: float
+    last_time: float | None = Field(None, description="Survival: where these rows' follow-up, and so the risks, end.")
     evaluation: str = Field(description="The id of its evaluation on those rows, which is cross-validated.")

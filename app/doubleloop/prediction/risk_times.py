@@ -26,13 +26,14 @@ class RiskTimes:
     of_curve: Floats
 
     @classmethod
-    def asked(cls, problem: Problem, horizon: float | None, rows: int, *, has_curve: bool) -> Self | None:
-        """The times for a model of this problem, or None if no risk is to be given. Raises Invalid."""
-        if problem.times is None:
+    def asked(
+        cls, problem: Problem, last: float | None, horizon: float | None, rows: int, *, has_curve: bool
+    ) -> Self | None:
+        """The times for a model whose follow-up ends at `last`, or None if no risk is to be given. Raises Invalid."""
+        if last is None:
             if horizon is not None or has_curve:
                 raise Invalid.at("curve" if has_curve else "horizon", "This is for a time to an event. Leave it out.")
             return None
-        last = float(problem.times.max())
         if horizon is not None and horizon > last:
             cause = f"The horizon {horizon:g} is past the follow-up of the model's rows"
             raise Invalid.at("horizon", f"{cause}, so its risks by then are unknown. Give one up to {last:g}.")

@@ -47,9 +47,11 @@ def why_not_updated(problem: Problem) -> str | None:
     """Why a model of this problem cannot be updated, if it cannot."""
     if problem.aggregate:
         return "The model is scored on one prediction for each origin, and an update corrects single rows' predictions."
-    if problem.is_binary or not (problem.classes or problem.times is not None):
+    if problem.competing:
+        return "An update renews one baseline, and with competing events a risk rests on several."
+    if problem.shown_risk is not None or not (problem.classes or problem.times is not None):
         return None
-    return "An update corrects the risk of one of two classes, or a predicted number."
+    return "An update corrects the risk of one of two classes, a risk by a horizon, or a predicted number."
 
 
 @dataclass(frozen=True)
@@ -93,22 +95,24 @@ class Updating:
 
     def line(self, positions: Ints) -> Line:
         """The update that the rows at these positions give. Raises Invalid if they give none."""
-        rows = self._problem.subset(positions)
-        scores = self._scores[positions]
-        if self.kind == "intercept":
-            return Line(_shift(rows, scores), 1.0)
-        line = _fitted_line(rows, scores)
+        line = self._shifted(positions) if self.kind == "intercept" else self._sloped(positions)
         if line is None or line.slope <= 0:
             cause = "These rows give no slope above 0, in all or in one of the folds that test the update."
             raise Invalid.at("kind", f'{cause} Check how they are coded, give more of them, or use "intercept".')
         return line
+
+    def _shifted(self, positions: Ints) -> Line:
+        return Line(_shift(self._problem.subset(positions), self._scores[positions]), 1.0)
+
+    def _sloped(self, positions: Ints) -> Line | None:
+        return _fitted_line(self._problem.subset(positions), self._scores[positions])
 
     def folds(self) -> Splits:
         """The folds that cross-validate the update. Origins stay whole, unless all rows are of one."""
         problem = self._problem
         if problem.independent_count() == 1:
             problem = replace(problem, origins=None)
-        stratify = bool(problem.classes)
+        stratify = problem.shown_risk is not None
         count = max(min(_FOLDS, most_folds(problem, stratify=stratify)), 2)
         return outer_splits(problem, SplitSpec(kind="kfold", folds=count, repeats=1, stratify=stratify), 0)
 

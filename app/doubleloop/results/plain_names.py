@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from doubleloop.experiment.entry import Entry
 from doubleloop.experiment.write_up import Words
 from doubleloop.learners import catalogue
 from doubleloop.methods.spec import ResolvedMethod
-from doubleloop.portable.follow_up import entry_times
 from doubleloop.rendering.document import Block, Details, Grid, Text
 from doubleloop.rendering.typeset import capitalised
 from doubleloop.results.view import View
+from doubleloop.spec.roles import Roles
 from doubleloop.tasks import METRICS
 from doubleloop.tasks.metrics.titles import metric_title
+from doubleloop.tasks.problem import Problem
 
 Reword = Callable[[str], str]
 
@@ -28,13 +28,13 @@ def method_title(method: ResolvedMethod) -> str:
     return learner.title or method.name.replace("_", " ")
 
 
-def by_the_horizon(view: View, entry: Entry) -> str:
+def by_the_horizon(words: Words, roles: Roles, problem: Problem) -> str:
     """When a risk is for, as in "within 5 years" where the column of times is named after its unit."""
-    name = view.words.name(entry.spec.time or "")
-    horizon = f"{entry.problem.horizon:,.10g}"
+    name = words.name(roles.time or "")
+    horizon = f"{problem.horizon:,.10g}"
     units = [word for word in re.findall(r"[a-z]+", name.lower()) if word in _UNITS_OF_TIME]
     # With late entry, the times count from before the rows were seen, as ages do.
-    if len(units) == 1 and entry_times(entry.problem.y) is None:
+    if len(units) == 1 and problem.entries is None:
         return f"within {horizon} {units[0].removesuffix('s') if horizon == '1' else units[0]}"
     return f"by {name} {horizon}"
 

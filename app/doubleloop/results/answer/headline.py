@@ -157,7 +157,8 @@ def _of_risks_by_horizon(recommendation: Recommendation) -> str | None:
     risks = risks_of(recommendation.chosen.pool, 0) if recommendation.entry.problem.horizon else None
     if risks is None or risks.why_unknown:
         return None
-    when = by_the_horizon(recommendation.view, recommendation.entry)
+    entry = recommendation.entry
+    when = by_the_horizon(recommendation.view.words, entry.spec, entry.problem)
     return (
         f"Its risks of the event {when} average {risks.mean(risks.risk):.0%}, and {risks.observed():.0%} is observed."
     )

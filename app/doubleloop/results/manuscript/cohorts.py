@@ -13,7 +13,7 @@ from doubleloop.rendering.document import Grid
 from doubleloop.rendering.typeset import MISSING, in_a_paper, in_two_decimals, in_words, rounded
 from doubleloop.results.manuscript.findings import only_track
 from doubleloop.results.manuscript.paper import Paper
-from doubleloop.results.manuscript.participants import outcomes_in, size_of
+from doubleloop.results.manuscript.participants import follow_up_of, outcomes_in, size_of
 from doubleloop.results.risks.calibration import CALIBRATION
 from doubleloop.results.risks.operating_point import has_own_threshold
 from doubleloop.results.scores.summary import SUMMARY
@@ -27,6 +27,7 @@ _OF_CALIBRATION = {
     "calibration_slope": "slope",
     "observed_expected": "observed_expected",
 }
+_AT_THE_HORIZON = {"observed_risk": "observed", "brier_at_horizon": "brier", "null_brier": "null_brier"}
 # By the code of an evaluation's warning: what it means for the reader.
 _DOUBTS = {
     "trained_on_rows": "Some of these rows were used to make the model, so this is no independent validation.",
@@ -65,15 +66,17 @@ class Setting:
         """Its scores, calibration and rates, by name."""
         figures = dict(self._scores())
         problem = self.pool.problem
-        if not problem.is_binary or not self.pool.parts:
+        if problem.shown_risk is None or not self.pool.parts:
             return figures
-        if risks_of(self.pool, problem.shown_class):
+        if risks_of(self.pool, problem.shown_risk):
             figures |= {name: _estimate(self._calibration, field) for name, field in _OF_CALIBRATION.items()}
+            if problem.horizon is not None:
+                figures |= {name: RowEstimate(self._calibration[field]) for name, field in _AT_THE_HORIZON.items()}
         if self.has_slope_within:
             figures["calibration_slope"] = _estimate(self._calibration, "slope_within")
         if self.has_rates:
             withheld = only_track(self.view).entry.resampling.why_no_interval
-            for name, rate in rates(self.pool, problem.shown_class, self.threshold).items():
+            for name, rate in rates(self.pool, problem.shown_risk, self.threshold).items():
                 figures.pop(name, None)
                 figures[name] = RowEstimate(rate.value) if withheld else rate
         return figures
@@ -81,7 +84,8 @@ class Setting:
     @property
     def has_rates(self) -> bool:
         """Whether there is a threshold to give the rates at."""
-        return self.pool.problem.is_binary and (self.threshold is not None or has_own_threshold(only_track(self.view)))
+        has_threshold = self.threshold is not None or has_own_threshold(only_track(self.view))
+        return self.pool.problem.shown_risk is not None and has_threshold
 
     @property
     def has_slope_within(self) -> bool:
@@ -185,6 +189,7 @@ def of_cohort(paper: Paper, setting: Setting) -> str:
         lacking = "an outcome or a weight" if findings.row_weight else "an outcome"
         text += f", after {findings.rows_left_out:,} without {lacking} were left out"
     text += f"; {outcomes_in(paper.view.words, entry, entry.problem)}."
+    text += follow_up_of(paper.view.words, entry, entry.problem)
     if clause := setting.told_in_brief():
         text += f" There {clause}."
     return " ".join([text, *doubts_about(setting)])

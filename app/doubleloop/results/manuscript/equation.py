@@ -1,5 +1,6 @@
 """A linear model as a table and a formula, from which a reader with a calculator gets its predictions."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -15,6 +16,7 @@ from doubleloop.learners import catalogue
 from doubleloop.learners.spec import Imputation
 from doubleloop.learners.terms import MISSING, NUMBER, Terms
 from doubleloop.methods.spec import Method
+from doubleloop.portable.absolute_risk import log_hazard_at_zero, risk_at
 from doubleloop.rendering.document import Grid
 from doubleloop.rendering.typeset import in_digits
 from doubleloop.results.features.selections import level_name
@@ -40,6 +42,8 @@ class Equation:
     imputed: Mapping[str, float] | None
     # Whether the exponential of a coefficient is a hazard ratio.
     gives_hazards: bool
+    # For a time to an event: the logarithm of the cumulative hazard by the horizon, for a printed score of 0.
+    log_baseline_hazard: float | None = None
 
     @classmethod
     def of(cls, model: Any, terms: Terms, entry: Entry, method: Method, rows: pd.DataFrame) -> Self | None:
@@ -68,7 +72,7 @@ class Equation:
         if not problem.classes:
             said = model.predict(rows)
             is_equal = np.allclose(self.scores(rows)[:, 0], said, rtol=0, atol=_TOLERANCE * np.abs(said).max())
-            return self if is_equal else None
+            return self._with_baseline(model, rows) if is_equal else None
         labels = list(map(str, model.classes_))
         risks = model.predict_proba(rows)[:, [labels.index(name) for name in problem.classes]]
         scores = self.scores(rows)
@@ -88,6 +92,26 @@ class Equation:
         )
         return replace(self, terms=scaled)
 
+    def _with_baseline(self, model: Any, rows: pd.DataFrame) -> Self:
+        """This equation, with the baseline that turns its scores into the model's risks, if one does."""
+        horizon = self.entry.problem.horizon
+        risks = None if horizon is None else risk_at(np.array([horizon]), model, rows)
+        if risks is None:
+            return self
+        printed = self.scores(rows)[:, 0] - self.terms.against_references(len(self.entry.problem.numeric)).intercepts
+        return replace(self, log_baseline_hazard=log_hazard_at_zero(printed, risks[:, 0]))
+
+    def risk_of(self, score: float) -> float | None:
+        """The risk that a printed score means, where there is one."""
+        if self.log_baseline_hazard is not None:
+            return -math.expm1(-math.exp(self.log_baseline_hazard + score))
+        return float(special.expit(score)) if self.entry.problem.is_binary else None
+
+    @property
+    def has_intercept(self) -> bool:
+        """Whether one is printed. For a time to an event, the baseline takes its place."""
+        return self.entry.problem.times is None
+
     def scores(self, rows: pd.DataFrame) -> Floats:
         """Each row's scores."""
         columns = self.entry.problem.columns
@@ -105,7 +129,8 @@ class Equation:
     @property
     def recoded(self) -> Terms:
         """The terms as they are printed: with each column's first category as its reference."""
-        return self.terms.against_references(len(self.entry.problem.numeric))
+        terms = self.terms.against_references(len(self.entry.problem.numeric))
+        return terms if self.has_intercept else replace(terms, intercepts=np.zeros(1))
 
     def typical_scores(self) -> Floats | None:
         """The scores at each imputed value and each reference category, for a reader to check a calculation on."""
@@ -124,7 +149,9 @@ class Equation:
         problem = self.entry.problem
         ratio = "Odds ratio" if problem.is_binary else "Hazard ratio" if self.gives_hazards else None
         has_imputed = self.imputed is not None and NUMBER in self.terms.levels
-        lines = [("Intercept", self.recoded.intercepts, False, ""), *self._lines(words)]
+        lines = list(self._lines(words))
+        if self.has_intercept:
+            lines.insert(0, ("Intercept", self.recoded.intercepts, False, ""))
         rows = []
         for title, coefficients, has_ratio, imputed in lines:
             row = [title, *map(in_digits, coefficients.tolist())]

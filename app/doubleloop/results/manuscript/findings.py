@@ -55,8 +55,9 @@ def risk_figures(paper: Paper, views: Mapping[str, View], of_what: str) -> str |
     panels = []
     for title, view in list(views.items())[:_MOST_PANELS]:
         pool = view.pool(only_track(view))
-        risks = risks_of(pool, pool.problem.shown_class) if pool.problem.is_binary else None
-        if risks:
+        code = pool.problem.shown_risk
+        risks = None if code is None else risks_of(pool, code)
+        if risks and not risks.why_unknown:
             panels.append(RiskPanel(title, {"model": risks}))
     if not panels:
         return None

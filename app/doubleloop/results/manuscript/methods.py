@@ -17,6 +17,7 @@ from doubleloop.results.plain_names import method_title
 from doubleloop.results.study.learner_words import kind_of, parameter_title, references_of, steps_of, threshold_in_words
 from doubleloop.results.study.methods_text import of_gaps
 from doubleloop.results.view import View
+from doubleloop.spec.roles import target_names
 from doubleloop.tasks import aggregation
 from doubleloop.tasks.metrics.titles import metric_title
 
@@ -36,7 +37,8 @@ def write_data(paper: Paper, entry: Entry) -> None:
     paper.leave_to_author("the source, dates and setting of the data, who was eligible, and any treatment.")
     paper.say(
         f"The outcome was {outcome_of(words, entry)}.",
-        f"Predictions were judged up to the time {problem.horizon:g}." if problem.horizon else None,
+        _of_competing_events(words, entry),
+        f"Rows joined the risk sets at their {words.name(entry.spec.entry)}." if entry.spec.entry else None,
         predictors,
         f"Rows were weighted by {words.name(entry.spec.row_weight)}, as sampling weights."
         if entry.spec.row_weight
@@ -44,6 +46,17 @@ def write_data(paper: Paper, entry: Entry) -> None:
         covers="8a 9a",
     )
     paper.leave_to_author("how, when and by whom the outcome and the predictors were measured, and with what blinding.")
+
+
+def _of_competing_events(words: Words, entry: Entry) -> str | None:
+    if not entry.problem.competing:
+        return None
+    target = target_names(entry.spec)[0]
+    others = in_words([f"\u201c{words.value(target, value)}\u201d" for value in entry.problem.competing])
+    return (
+        f"We took {others} as competing with it, so each risk is a cumulative incidence, from one model for the hazard "
+        "of the event and one for that of the others."
+    )
 
 
 def write_sample_size(paper: Paper, of_method: View) -> bool:

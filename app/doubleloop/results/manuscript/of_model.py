@@ -24,7 +24,11 @@ from doubleloop.results.view import View, main_metric
 from doubleloop.tasks.metrics.titles import metric_title
 
 _MOST_COHORTS = 3
-_REFITTED = {"intercept": "intercept", "slope": "intercept and slope"}
+
+
+def _refitted(update: Update) -> str:
+    level = "intercept" if update.last_time is None else "baseline hazard"
+    return f"{level} and slope" if update.kind == "slope" else level
 
 
 def model_paper(view: View, method: str, model: FinalModel, threshold: float | None) -> Paper:
@@ -86,7 +90,7 @@ class _OfModel:
         if update is None:
             return f"External validation: {name}"
         where = "" if validation.findings.folds else f" on {update.dataset}"
-        return f"{name}, {_REFITTED[update.kind]} updated{where}"
+        return f"{name}, {_refitted(update)} updated{where}"
 
     def _write_summary(self) -> None:
         paper = self._paper
@@ -119,9 +123,7 @@ class _OfModel:
         for setting in self._updated[-1:]:
             update = self._update_of(setting)
             if clause := setting.told("observed_expected") or setting.told_in_brief():
-                sentences.append(
-                    f"After updating the {_REFITTED[update.kind]} on \u201c{update.dataset}\u201d, {clause}."
-                )
+                sentences.append(f"After updating the {_refitted(update)} on \u201c{update.dataset}\u201d, {clause}.")
         paper.heading("Summary", 1)
         closing.write_alerts(paper)
         paper.add(Text(in_study_nouns(self._view)(" ".join(filter(None, sentences))), tone="verdict"), "2")
@@ -188,7 +190,7 @@ class _OfModel:
         update = self._update_of(setting)
         moves = self._model.threshold is not None and self._model.fitted_method.threshold
         return [
-            f"The {_REFITTED[update.kind]} {'was' if update.kind == 'intercept' else 'were'} refitted on "
+            f"The {_refitted(update)} {'was' if update.kind == 'intercept' else 'were'} refitted on "
             f"\u201c{update.dataset}\u201d{self._paper.cite('updating')}, and this update was tested there by "
             f"{setting.validation.findings.folds}-fold cross-validation.",
             "The threshold moved with the risks, so that it classed the same rows as positive."
@@ -273,9 +275,10 @@ class _OfModel:
             paper.say(f"These are {len(self._cohorts)} of {counted(count, 'evaluation')}. The supplement has them all.")
 
     def _of_risk_groups(self) -> str | None:
-        caption = "Kaplan-Meier curves by predicted risk, in internal validation."
+        curves = "Cumulative incidence" if self._entry.problem.competing else "Kaplan-Meier curves"
+        caption = f"{curves} by predicted risk, in internal validation."
         cited = findings.cited_plot(self._paper, self._internal.view, KAPLAN_MEIER, caption, "23a")
-        return f"{cited.strip(' ()')} shows the survival in groups of predicted risk." if cited else None
+        return f"{cited.strip(' ()')} shows the outcome in groups of predicted risk." if cited else None
 
     def _notes(self) -> list[str | None]:
         internal = self._internal
@@ -302,6 +305,9 @@ class _OfModel:
         change = f"added {in_digits(update.intercept)} to the {scale}"
         if update.kind == "slope":
             change = f"multiplied the {scale} by {in_digits(update.slope)}, and added {in_digits(update.intercept)}"
+        if update.last_time is not None:
+            scaled = f"multiplied the score by {in_digits(update.slope)}, and " if update.kind == "slope" else ""
+            change = f"{scaled}estimated the baseline hazard anew"
         figures = setting.told("observed_expected", "calibration_slope") or setting.told_in_brief()
         threshold = setting.validation.findings.threshold
         is_other_model = setting.validation.model != self._model.id

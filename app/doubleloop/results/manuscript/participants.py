@@ -8,11 +8,14 @@ import pandas as pd
 
 from doubleloop.experiment.entry import Entry
 from doubleloop.experiment.write_up import Words
+from doubleloop.inference.incidence import follow_up_quartiles
 from doubleloop.inference.independence import why_dependent
+from doubleloop.portable.follow_up import COMPETING
 from doubleloop.prediction.training import rows_as_frame
 from doubleloop.rendering.document import Grid
 from doubleloop.rendering.typeset import MISSING, counted, in_three_digits, in_words, percentage
 from doubleloop.results.data.characteristics import MOST_COUNTED, usual_grouping
+from doubleloop.results.plain_names import by_the_horizon
 from doubleloop.results.view import View
 from doubleloop.spec.roles import target_names
 from doubleloop.tasks.problem import Problem, features_of
@@ -23,6 +26,8 @@ MOST_COLUMNS = 5
 _MOST_LEVELS = 8
 # Labels that say only that the outcome is present.
 _PRESENT = ("1", "yes", "y", "true", "present", "positive")
+# Names of a column that do not say what happened.
+_ANY_EVENT = ("event", "status", "outcome", "censored", "cens")
 
 
 def outcome_of(words: Words, entry: Entry) -> str:
@@ -30,13 +35,25 @@ def outcome_of(words: Words, entry: Entry) -> str:
     targets = target_names(entry.spec)
     name = in_words([words.name(target) for target in targets], most=4)
     problem = entry.problem
+    if problem.times is not None:
+        event = event_of(words, entry)
+        return f"{event} {by_the_horizon(words, entry.spec, problem)}" if problem.horizon else f"the time to {event}"
     if not problem.is_binary:
-        return name if problem.times is None else f"the time to the event ({name})"
+        return name
     label = problem.classes[problem.shown_class]
     called = words.value(targets[0], label)
     if called.lower() in _PRESENT:
         return name
     return f"{name} \u201c{label}\u201d" if called == label else called
+
+
+def event_of(words: Words, entry: Entry) -> str:
+    """What is waited for, as in "relapse": the name of its value, or where that is only a mark, of its column."""
+    target = target_names(entry.spec)[0]
+    called = words.value(target, entry.problem.event or "")
+    if called.lower() not in _PRESENT and not called.isdigit():
+        return called
+    return "the event" if words.name(target).lower() in _ANY_EVENT else words.name(target)
 
 
 def size_of(problem: Problem) -> str:
@@ -50,7 +67,10 @@ def outcomes_in(words: Words, entry: Entry, problem: Problem) -> str:
     if problem.is_binary:
         return f"{_share(problem.class_counts()[problem.shown_class], len(problem.y))} had {outcome_of(words, entry)}"
     if problem.event_count is not None:
-        return f"{_share(problem.event_count, len(problem.y))} had the event"
+        text = f"{_share(problem.event_count, len(problem.y))} had {event_of(words, entry)}"
+        if problem.competing:
+            text += f", and {_share(int(np.sum(problem.y[:, 0] == COMPETING)), len(problem.y))} a competing event first"
+        return text
     if problem.classes:
         counts = problem.class_counts()
         what = "labels" if problem.labels else "classes"
@@ -59,14 +79,31 @@ def outcomes_in(words: Words, entry: Entry, problem: Problem) -> str:
     return f"the median {outcome_of(words, entry)} was {in_three_digits(float(np.median(problem.y)))}"
 
 
+def follow_up_of(words: Words, entry: Entry, problem: Problem) -> str:
+    """The sentence on how long these rows were followed, after a space; or nothing, if they have no times."""
+    if problem.times is None:
+        return ""
+    y = problem.y
+    if problem.entries is not None:
+        y = np.column_stack([y[:, 0], problem.times - problem.entries])
+    q1, median, q3 = (
+        "not reached" if each is None else in_three_digits(each) for each in follow_up_quartiles(y, problem.weights)
+    )
+    time = words.name(entry.spec.time or "")
+    return f" By the reverse Kaplan-Meier method, the median follow-up ({time}) was {median} (quartiles {q1} and {q3})."
+
+
 def flow_of(words: Words, entry: Entry) -> str:
     """The sentences on the rows that were left out and used, and on missing values."""
     problem = entry.problem
     text = ""
     if left_out := entry.table.rows - len(problem.y):
         lacking = "an outcome" if problem.weights is None else "an outcome or a weight above 0"
+        if problem.never_at_risk:
+            lacking += ", or of any time under observation"
         text = f"Of {entry.table.rows:,} rows, {left_out:,} were left out for lack of {lacking}. "
     text += f"The analysis included {size_of(problem)}; {outcomes_in(words, entry, problem)}."
+    text += follow_up_of(words, entry, problem)
     with_gaps = [column for column in problem.features if column.missing]
     if not with_gaps:
         return f"{text} No predictor had missing values."

@@ -1,6 +1,6 @@
 """The chapter that gives a final model in full: its settings, its equation, and its threshold."""
 
-from scipy import special
+import math
 
 from doubleloop.data.table import Column
 from doubleloop.learners import catalogue
@@ -82,6 +82,8 @@ def _write_equation(paper: Paper, caption: str, equation: Equation) -> None:
     table = paper.table(grid, "22", is_minor=len(grid.rows) > _MOST_TERMS)
     score = f"A row's score{' for a class' if labels else ''} is the intercept in {table}, plus each coefficient times "
     score += "the value of its predictor."
+    if not equation.has_intercept:
+        score = f"A row's score is the sum of each coefficient in {table} times the value of its predictor."
     if equation.imputed is None:
         score += " This holds where no number is missing; otherwise the model's file is needed."
     if problem.is_binary:
@@ -90,7 +92,12 @@ def _write_equation(paper: Paper, caption: str, equation: Equation) -> None:
         formula = "Probability of a class = exp(its score) / the sum of exp(score) over all classes"
     elif problem.times is None:
         formula = f"Predicted {outcome} = score"
+    elif equation.log_baseline_hazard is not None:
+        hazard = math.exp(equation.log_baseline_hazard)
+        formula = f"Risk of {outcome} = 1 - exp(-{in_digits(hazard)} \u00d7 exp(score))"
+        score += f" The baseline survival by the horizon, at a score of 0, is {in_digits(math.exp(-hazard))}."
     else:
+        score += " A risk by a given time cannot be computed from it alone."
         formula = "Relative hazard = exp(score)" if equation.gives_hazards else "A higher score means an earlier event."
     paper.say(score, _example(equation), covers="15 22", formula=formula)
 
@@ -105,7 +112,8 @@ def _example(equation: Equation) -> str | None:
     if has_categories:
         at.append("the reference categories")
     text = f"For example, with {in_words(at)}, the score is {in_digits(scores[0], 4)}"
-    return f"{text}, and the risk {special.expit(scores[0]):.3f}." if equation.entry.problem.is_binary else f"{text}."
+    risk = equation.risk_of(scores[0])
+    return f"{text}." if risk is None else f"{text}, and the risk {risk:.3f}."
 
 
 def _used(equation: Equation) -> list[Column]:

@@ -46,7 +46,9 @@ def _panels(view: View, shown: ShownClasses, by: str | None) -> Iterator[ClassPa
         for code in codes:
             horizon = entry.problem.horizon
             subject = (
-                f"class {entry.problem.classes[code]}" if horizon is None else f"event {by_the_horizon(view, entry)}"
+                f"event {by_the_horizon(view.words, entry.spec, entry.problem)}"
+                if horizon
+                else f"class {entry.problem.classes[code]}"
             )
             whole = ClassPanel(f"{entry.name} ({subject})", pools, code, view.planned_splits(entry))
             if by is None:

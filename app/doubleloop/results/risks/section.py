@@ -33,7 +33,8 @@ def _predicted_risks(draft: Draft) -> list[Block]:
     rows = draft.rows(CALIBRATION)
     overall = [row for row in rows if not row["column"]]
     header = ["Dataset", "Method", "Risk of", *FIGURES.values(), "Brier score (null model)"]
-    events = {each.name: by_the_horizon(draft.view, each) for each in draft.view.entries if each.problem.horizon}
+    timed = [each for each in draft.view.entries if each.problem.horizon]
+    events = {each.name: by_the_horizon(draft.view.words, each.spec, each.problem) for each in timed}
     cells = []
     for row in overall:
         outcome = f"the event {events[row['dataset']]}" if row["dataset"] in events else row["positive"]

@@ -17,13 +17,20 @@ _OF_CALIBRATION = {
     "calibration_slope": "slope",
     "observed_expected": "observed_expected",
 }
+_TITLES = {
+    **RATE_TITLES,
+    "observed_expected": "Observed / expected",
+    "observed_risk": "Observed risk by the horizon",
+    "brier_at_horizon": "Brier score at the horizon",
+    "null_brier": "Brier score of the null model",
+}
 # With fewer rows, or fewer of either outcome, an interval is too wide to show any but a gross gap.
 SMALL = 30
 
 
 def title_of(metric: str) -> str:
     """What a table or a plot calls a metric, a rate or a figure of calibration."""
-    return {**RATE_TITLES, "observed_expected": "Observed / expected"}.get(metric) or capitalised(metric_title(metric))
+    return _TITLES.get(metric) or capitalised(metric_title(metric))
 
 
 def title_in_a_sentence(metric: str) -> str:

@@ -32,7 +32,7 @@ from doubleloop.services.datasets import uploads
 from doubleloop.services.datasets.uploads import Upload
 from doubleloop.services.models import lookup
 from doubleloop.services.models.explanations import explainer_of
-from doubleloop.services.models.fitted import training_of
+from doubleloop.services.models.fitted import training_of, updates_of
 from doubleloop.services.models.warnings import of_aggregation
 from doubleloop.spec.base import Notice, Request
 
@@ -161,6 +161,11 @@ class _Model:
     trained_values: pd.DataFrame
     warnings: list[Notice]
     explainer: Explainer
+    # For a time to an event: the end of the follow-up that its risks rest on.
+    last_time: float | None
+
+    def risk_times(self, options: PredictionOptions, rows: int) -> RiskTimes | None:
+        return RiskTimes.asked(self.training.problem, self.last_time, options.horizon, rows, has_curve=options.curve)
 
 
 @contextmanager
@@ -191,7 +196,7 @@ def of_file(service: Service, id: str, upload: Upload, options: PredictionOption
         if options.explain:
             _check_explainable(model, table.rows, "file")
         # Here, so that a refusal of these points at them and not at the file.
-        RiskTimes.asked(model.training.problem, options.horizon, table.rows, has_curve=options.curve)
+        model.risk_times(options, table.rows)
         try:
             features.check_table(model.training, table)
             read = partial(features.of_table, model.training, table)
@@ -215,7 +220,11 @@ def _model(service: Service, id: str, field: str) -> _Model:
         entry = lookup.entry_of(service, job, cell)
         warnings = fitted.of_version(job.versions) + of_aggregation(entry)
         explainer = explainer_of(service, job, cell, estimator)
-        return _Model(estimator, training_of(entry), sample_of_columns(entry.table, entry.problem), warnings, explainer)
+        trained_values = sample_of_columns(entry.table, entry.problem)
+        last_time = None if entry.problem.times is None else float(entry.problem.times.max())
+        if updates := updates_of(job):
+            last_time = updates[-1].last_time
+        return _Model(estimator, training_of(entry), trained_values, warnings, explainer, last_time)
 
     return service.final_models.get(id, load)
 
@@ -231,7 +240,7 @@ def _predicting(
 ) -> Predicting:
     """Reads every row once, so that a bad one is refused before any answer has gone out."""
     problem = model.training.problem
-    times = RiskTimes.asked(problem, options.horizon, rows, has_curve=options.curve)
+    times = model.risk_times(options, rows)
     step = _VALUES_A_CHUNK // (len(problem.features) + len(problem.classes))
     step = min(max(step, _FEWEST_ROWS_A_CHUNK), _MOST_ROWS_A_CHUNK)
     chunks = [range(start, min(start + step, rows)) for start in range(0, rows, step)]

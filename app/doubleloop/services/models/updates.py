@@ -15,6 +15,7 @@ from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.prediction import features, fitted
 from doubleloop.prediction.findings import Evaluated, judged, predicted
 from doubleloop.prediction.lineage import Update
+from doubleloop.prediction.renewed_baseline import RenewedBaseline
 from doubleloop.prediction.training import rows_as_frame
 from doubleloop.prediction.updating import Line, Refitted, Updating, why_not_updated
 from doubleloop.services.context import Service
@@ -45,7 +46,9 @@ class UpdateRequest(Request):
     """The dataset to update a final model on, and what to refit."""
 
     dataset: Name = Field(description="The id or the name of an uploaded dataset.")
-    kind: Refitted = Field("intercept", description="`slope` refits the intercept too.")
+    kind: Refitted = Field(
+        "intercept", description="`slope` refits the intercept too. For survival, that is the baseline."
+    )
 
 
 def create(service: Service, id: str, request: UpdateRequest, owner: str | None, idempotency_key: str | None) -> str:
@@ -71,12 +74,14 @@ def create(service: Service, id: str, request: UpdateRequest, owner: str | None,
     line = updating.line(np.arange(len(updating.pool.positions)))
     model = _new_model(original, owner, hashes)
     evaluation = evaluations.new_job(model, dataset, owner)
+    times = updating.pool.problem.times
     update = Update(
         model=id,
         dataset=dataset.name or "",
         dataset_id=dataset.id,
         kind=request.kind,
         rows=evaluated.findings.rows,
+        last_time=None if times is None else times.max(),
         evaluation=evaluation.id,
         **vars(line),
     )
@@ -113,11 +118,12 @@ def _fitted(
         estimator = fitted.load(validation.model_file)
     matched, pool = predicted(estimator, validation)
     has_fixed_risk = bool(method.threshold and not method.threshold.is_learned)
-    updating = Updating(estimator, pool, kind, has_exact_score(method, entry), has_fixed_risk)
+    trained = validation.training.problem
+    given = (estimator, pool, kind, has_exact_score(method, entry), has_fixed_risk)
+    updating = Updating(*given) if trained.times is None else RenewedBaseline(*given, trained)
     updating.check()
     threshold = updating.threshold(updating.line(pool.positions))
     held_out = Pool(pool.problem, [replace(pool.parts[0], output=updating.cross_validated())])
-    trained = validation.training.problem
     evaluated = judged(
         held_out, matched, validation, rows_as_frame(trained, features_of(entry.table, trained)), threshold
     )
