@@ -228,8 +228,8 @@ def test_survival_by_clicks(page, tables):
     page.get_by_label("The rows are").fill("patients")
     with page.expect_navigation():
         press(page, "Save the words and subgroups")
-    page.get_by_label("age", exact=True).fill("64")
-    page.locator("#patient button").click()
+    page.locator("[data-column=age]").fill("64")
+    press(page, "Work it out")
     expect(page.get_by_text("The chance of the event within 5 years is")).to_be_visible()
     look(page, "survival-model")
     manuscript = manuscript_on(page)

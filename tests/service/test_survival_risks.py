@@ -30,7 +30,7 @@ NEW_CLINIC = cohort(200, 3).assign(clinic="new", days=lambda frame: np.ceil(fram
 
 @pytest.fixture(scope="module")
 def study(embedded):
-    libraries("sksurv")
+    libraries("scikit-survival")
     id = embedded.upload(DEVELOPMENT, **ROLES, horizon=HORIZON, origin="clinic", exclude="sex")["id"]
     methods = [{"estimator": name} for name in ("dummy", "cox", "linear_svm")]
     methods.append({"estimator": "random_forest", "params": {"n_estimators": 10}})
@@ -59,12 +59,17 @@ def asked(model, frame, **params):
     return model.api.post(f"{model.url}/predictions", json={"rows": rows}, params=params)
 
 
+def why_refused(response):
+    (detail,) = refusal(response).values()
+    return detail
+
+
 def risks_of(model, frame=NEW_CLINIC[FEATURES], **params):
     return np.array([item["risk"] for item in ok(asked(model, frame, **params))["items"]])
 
 
 def test_the_published_validation_in_gbsg(embedded):
-    libraries("sksurv")
+    libraries("scikit-survival")
     features = ["size", "nodes", "nodes_spline", "grade3"]
     rotterdam, gbsg = (pd.read_csv(reference(f"survival/{name}.csv")) for name in ("rotterdam", "gbsg"))
     roles = {"target": "event", "time": "years"}
@@ -79,7 +84,7 @@ def test_the_published_validation_in_gbsg(embedded):
     error = (calibration["slope_high"] - calibration["slope"]) / 1.959964
     found = [made["scores"][0]["value"], calibration["observed_expected"], calibration["slope"], error]
     assert found == pytest.approx([0.652401, 1.017390, 1.056204, 0.122613], abs=1e-6)
-    curve = ok(embedded.get(f"/v1/evaluations/{made['id']}/decision-curve"))["items"]
+    curve = ok(embedded.get(f"{model.url}/evaluations/{made['id']}/decision-curve"))["items"]
     (point,) = [row for row in curve if row["threshold"] == 0.5]
     assert [point["net_benefit"], point["treat_all"]] == pytest.approx([0.131740, 0.016710], abs=1e-6)
 
@@ -100,7 +105,7 @@ def test_other_horizons_and_a_curve(model):
     (item,) = ok(asked(model, first, curve=True))["items"]
     for point in item["curve"][10::30]:
         assert risks_of(model, first, horizon=point["time"]) == pytest.approx([point["risk"]])
-    assert "past the follow-up" in refusal(asked(model, first, horizon=DEVELOPMENT.days.max() + 1))[1]
+    assert "past the follow-up" in why_refused(asked(model, first, horizon=DEVELOPMENT.days.max() + 1))
     answer = model.api.post(model.url.replace("/v1", "") + "/patient", json=first.iloc[0].to_dict()).text
     assert f"within 20 days is <strong>{item['risk']:.1%}" in answer
 
@@ -119,18 +124,18 @@ def test_an_update_renews_the_baseline_as_r_does(model, evaluation, new_clinic, 
     curves = updated.download().predict_survival_function(NEW_CLINIC[FEATURES])
     assert [1 - curve(HORIZON) for curve in curves] == pytest.approx(risks_of(updated))
 
-    held_out = ok(model.api.get(f"/v1/evaluations/{updated.info['updated_from']['evaluation']}"))
+    held_out = ok(model.api.get(f"{updated.url}/evaluations/{updated.info['updated_from']['evaluation']}"))
     assert evaluation["calibration"]["observed_expected"] > 1.15
     assert held_out["calibration"]["observed_expected"] == pytest.approx(1, abs=0.05)
     assert held_out["calibration"]["expected"] != pytest.approx(risks_of(updated).mean(), abs=1e-9)
     # Its risks end where the new clinic's follow-up does.
-    assert "past the follow-up" in refusal(asked(updated, NEW_CLINIC[FEATURES], horizon=NEW_CLINIC.days.max() + 1))[1]
+    assert "past the follow-up" in why_refused(asked(updated, NEW_CLINIC[FEATURES], horizon=NEW_CLINIC.days.max() + 1))
     assert_the_printed_equation_is_the_model(updated)
 
 
 def test_a_forest_has_no_baseline_to_renew(study, new_clinic):
     forest = FinalModel(study, "random_forest")
-    assert "no one baseline" in refusal(forest.api.post(f"{forest.url}/updates", json={"dataset": new_clinic}))[1]
+    assert "no one baseline" in why_refused(forest.api.post(f"{forest.url}/updates", json={"dataset": new_clinic}))
 
 
 def assert_the_printed_equation_is_the_model(model):

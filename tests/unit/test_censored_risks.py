@@ -8,7 +8,8 @@ from doubleloop.inference.censored_slopes import cox_slope
 from doubleloop.inference.incidence import Incidence, follow_up_quartiles
 from support.r import answers_of_r
 
-HORIZON = 8
+# Between two times, as riskRegression gives no weight to a row that is censored at the horizon itself.
+HORIZON = 8.5
 IN_R = """function(case) {
   library(survival)
   library(prodlim)
@@ -16,13 +17,13 @@ IN_R = """function(case) {
   rows$id <- seq_len(nrow(rows))
   rows$score <- log(-log(1 - rows$risk))
   curve <- survfit(Surv(entry, time, factor(status, 0:2)) ~ 1, rows, weights = w, id = id)
-  at <- summary(curve, times = 8)
+  at <- summary(curve, times = 8.5)
   cox <- coxph(Surv(entry, time, status == 1) ~ score, rows, weights = w, id = id, robust = TRUE, eps = 1e-11)
-  plain <- riskRegression::Score(list(rows$risk), Hist(time, status) ~ 1, rows, times = 8, cause = 1,
+  plain <- riskRegression::Score(list(rows$risk), Hist(time, status) ~ 1, rows, times = 8.5, cause = 1,
                                  metrics = "brier", se.fit = FALSE)
   list(
     incidence = at$pstate[2], error = at$std.err[2], slope = coef(cox)[[1]], slope_error = sqrt(cox$var[1]),
-    brier = plain$Brier$score$Brier, by_cmprsk = cmprsk::timepoints(cmprsk::cuminc(rows$time, rows$status), 8)$est[1],
+    brier = plain$Brier$score$Brier, by_cmprsk = cmprsk::timepoints(cmprsk::cuminc(rows$time, rows$status), 8.5)$est[1],
     follow_up = unname(quantile(survfit(Surv(time, status == 0) ~ 1, rows), conf.int = FALSE))
   )
 }"""
