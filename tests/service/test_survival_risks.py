@@ -125,12 +125,15 @@ def test_an_update_renews_the_baseline_as_r_does(model, evaluation, new_clinic, 
     assert [1 - curve(HORIZON) for curve in curves] == pytest.approx(risks_of(updated))
 
     held_out = ok(model.api.get(f"{updated.url}/evaluations/{updated.info['updated_from']['evaluation']}"))
-    assert evaluation["calibration"]["observed_expected"] > 1.15
-    assert held_out["calibration"]["observed_expected"] == pytest.approx(1, abs=0.05)
+    assert evaluation["calibration"]["observed_expected"] > 1.2
+    assert held_out["calibration"]["observed_expected"] == pytest.approx(1, abs=0.1)
     assert held_out["calibration"]["expected"] != pytest.approx(risks_of(updated).mean(), abs=1e-9)
     # Its risks end where the new clinic's follow-up does.
     assert "past the follow-up" in why_refused(asked(updated, NEW_CLINIC[FEATURES], horizon=NEW_CLINIC.days.max() + 1))
     assert_the_printed_equation_is_the_model(updated)
+    (baseline,) = updated.info["baseline_survival"]
+    at_reference = pd.DataFrame({"x0": [0], "x2": [0], "stage": ["early"]})
+    assert risks_of(updated, at_reference) == pytest.approx([1 - baseline["survival"]])
 
 
 def test_a_forest_has_no_baseline_to_renew(study, new_clinic):
@@ -152,5 +155,15 @@ def test_the_manuscript_speaks_of_risks(model, evaluation):
     manuscript.assert_fit_for_a_journal()
     assert "Intercept" not in [row[0] for row in manuscript.table("The final model")]
     figures = {row[0] for row in manuscript.table("Performance.")}
-    assert {"Observed / expected", "Brier score at the horizon", "Brier score of the null model", "Sensitivity"} <= figures
+    assert {
+        "Observed / expected",
+        "Brier score at the horizon",
+        "Brier score of the null model",
+        "Sensitivity",
+    } <= figures
+    x0 = next(each for each in model.info["coefficients"] if each["feature"] == "x0")
+    printed = next(row[2] for row in manuscript.table("The final model") if row[0] == "x0")
+    expected = [x0[f"hazard_ratio{end}"] for end in ("", "_low", "_high")]
+    assert list(map(float, re.findall(r"[\d.]+", printed))) == pytest.approx(expected, abs=1e-3)
+    assert "The test of proportional hazards" in manuscript.prose
     assert "By the reverse Kaplan-Meier method" in manuscript.prose

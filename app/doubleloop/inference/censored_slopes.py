@@ -7,7 +7,10 @@ import numpy as np
 from scipy import optimize
 
 from doubleloop.arrays import Array, Bools, Floats
-from doubleloop.portable.follow_up import EVENT, entry_times, value_at, weight_at_risk
+from doubleloop.portable.follow_up import entry_times
+from doubleloop.portable.partial_likelihood import PartialLikelihood
+from doubleloop.portable.rows import Rows
+from doubleloop.portable.survival_scores import structured
 
 # In standard deviations of the score. A steeper slope means that the scores separate the outcomes.
 _STEEPEST = 15
@@ -26,37 +29,14 @@ def cox_slope(scores: Floats, y: Array, weights: Floats) -> Slope | None:
     """The coefficient of a Cox model on the scores, with Efron's ties; or None if it has no finite one."""
     spread = float(scores.std())
     z = (scores - scores.mean()) / spread
-    events = np.flatnonzero(y[:, 0] == EVENT)
-    events = events[np.argsort(y[events, 1], kind="stable")]
-    times, firsts, tie, sizes = np.unique(y[events, 1], return_index=True, return_inverse=True, return_counts=True)
-    departed = (np.arange(len(events)) - firsts[tie]) / sizes[tie]
-    tied_weight = (np.bincount(tie, weights[events]) / sizes)[tie]
-
-    def at_risk(values: Floats) -> Floats:
-        """For each event, the sum over its risk set, less its share of those tied with it."""
-        return np.asarray(weight_at_risk(y, values, times)[tie] - departed * np.bincount(tie, values[events])[tie])
-
-    def score_at(slope: float) -> float:
-        hazards = weights * np.exp(slope * z)
-        return float(weights[events] @ z[events] - tied_weight @ (at_risk(hazards * z) / at_risk(hazards)))
-
-    slope = _root(score_at)
+    likelihood = PartialLikelihood(Rows(z[:, None], structured(y), weights, entries=entry_times(y)), "efron")
+    slope = _root(lambda slope: -float(likelihood.at(np.array([slope]))[1][0]))
     if slope is None:
         return None
-    hazards = weights * np.exp(slope * z)
-    totals = at_risk(hazards)
-    means = at_risk(hazards * z) / totals
-    information = float(tied_weight @ (at_risk(hazards * z**2) / totals - means**2))
+    information = float(likelihood.at(np.array([slope]))[2][0, 0])
     if information < 1e-9:
         return None
-
-    def while_at_risk(steps: Floats) -> Floats:
-        cumulative = np.cumsum(np.bincount(tie, steps))
-        entries = entry_times(y)
-        return value_at(times, cumulative, y[:, 1]) - (0 if entries is None else value_at(times, cumulative, entries))
-
-    residuals = -hazards * (z * while_at_risk(tied_weight / totals) - while_at_risk(tied_weight * means / totals))
-    residuals[events] += weights[events] * (z[events] - (np.bincount(tie, means) / sizes)[tie])
+    residuals = likelihood.score_residuals(np.array([slope]))[:, 0]
     return Slope(slope / spread, residuals / information / spread, 1 / np.sqrt(information) / spread)
 
 

@@ -21,6 +21,7 @@ from doubleloop.portable.cox_coefficients import within_strata
 from doubleloop.portable.partial_likelihood import PartialLikelihood
 from doubleloop.portable.strata import log_hazards_by_stratum
 from doubleloop.prediction.cox_rows import CoxRows
+from doubleloop.prediction.lineage import Update
 from doubleloop.spec.base import Params
 from doubleloop.tasks.problem import Problem
 
@@ -51,6 +52,16 @@ class BaselineSurvival(BaseModel):
     log_cumulative_hazard: float | None = Field(
         description="log(-log(survival)), which keeps its digits where survival is near 0 or 1. Null before any event."
     )
+
+    @classmethod
+    def of(cls, stratum: str | None, time: float, log_hazard: float) -> Self:
+        """The baseline with this logarithm of the cumulative hazard."""
+        return cls(
+            stratum=stratum,
+            time=time,
+            survival=math.exp(-math.exp(min(log_hazard, 700))),
+            log_cumulative_hazard=log_hazard if math.isfinite(log_hazard) else None,
+        )
 
 
 class CoxFindings(BaseModel):
@@ -104,6 +115,19 @@ def cox_summary(table: Table, problem: Problem, terms: Terms, method: Method, pa
             return summary.model_copy(update=_intervals(fit, rows, problem) | _tests(fit, rows, problem, terms))
         reason = "The coefficients are not the only best ones for these columns, or the fit did not converge."
     return summary.model_copy(update={"hazard_ratio_reason": reason, "proportional_hazards_reason": reason})
+
+
+def after_update(update: Update, problem: Problem, terms: Terms) -> CoxSummary:
+    """The summary of a model whose baseline an update has renewed."""
+    assert update.log_baseline_hazard is not None and problem.horizon is not None
+    at_reference = float(terms.against_references(len(problem.numeric)).intercepts[0])
+    reason = "The model was updated on other rows. See the one that it came from."
+    return CoxSummary(
+        hazard_ratio_reason=reason,
+        proportional_hazards_reason=reason,
+        baseline_survival=[BaselineSurvival.of(None, problem.horizon, update.log_baseline_hazard + at_reference)],
+        baseline_survival_note=_how_to_use_baseline(problem),
+    )
 
 
 def _why_no_errors(method: Method, recipe: Recipe, rows: CoxRows, *, is_member: bool) -> str | None:
@@ -176,12 +200,7 @@ def _baseline(rows: CoxRows, ties: str, horizon: float | None) -> Iterator[Basel
         for time, log_hazard in zip(times.tolist(), line, strict=True):
             # A stratum has none past its follow-up.
             if not math.isnan(log_hazard):
-                yield BaselineSurvival(
-                    stratum=name,
-                    time=time,
-                    survival=math.exp(-math.exp(min(log_hazard, 700))),
-                    log_cumulative_hazard=log_hazard if math.isfinite(log_hazard) else None,
-                )
+                yield BaselineSurvival.of(name, time, log_hazard)
 
 
 def _round_times(first: float, last: float) -> Floats:

@@ -19,4 +19,5 @@ class Update(BaseModel):
     intercept: float
     slope: float
     last_time: float | None = Field(None, description="Survival: where these rows' follow-up, and so the risks, end.")
+    log_baseline_hazard: float | None = Field(None, description="Survival: by the horizon, where `predicted` is 0.")
     evaluation: str = Field(description="The id of its evaluation on those rows, which is cross-validated.")

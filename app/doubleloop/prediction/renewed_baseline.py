@@ -13,7 +13,8 @@ from doubleloop.errors import Invalid
 from doubleloop.inference.calibration import risks_of
 from doubleloop.inference.censored_slopes import cox_slope
 from doubleloop.portable.absolute_risk import log_hazard_at_zero
-from doubleloop.portable.hazards import baseline_model
+from doubleloop.portable.follow_up import value_at
+from doubleloop.portable.hazards import baseline_model, log_baseline_hazard
 from doubleloop.portable.survival_scores import structured
 from doubleloop.prediction.updating import Line, Updating
 from doubleloop.tasks.outputs import Output
@@ -51,6 +52,14 @@ class RenewedBaseline(Updating):
         weights = np.ones(len(scores)) if rows.weights is None else rows.weights
         fitted = cox_slope(scores, rows.y, weights) if np.ptp(scores) > 1e-10 else None
         return None if fitted is None else Line(0.0, fitted.slope)
+
+    @override
+    def record(self, line: Line) -> dict[str, Any]:
+        rows = self._problem
+        scores = line(self._scores)
+        times, log_hazards = log_baseline_hazard(scores, structured(rows.y), rows.weights, "efron", rows.entries)
+        by_horizon = value_at(times, log_hazards, rows.horizon or 0)
+        return {**vars(line), "last_time": float(times[-1]), "log_baseline_hazard": float(by_horizon)}
 
     @override
     def cross_validated(self) -> Output:

@@ -107,6 +107,10 @@ class Updating:
     def _sloped(self, positions: Ints) -> Line | None:
         return _fitted_line(self._problem.subset(positions), self._scores[positions])
 
+    def record(self, line: Line) -> dict[str, Any]:
+        """What the new model's `Update` keeps of this line."""
+        return vars(line)
+
     def folds(self) -> Splits:
         """The folds that cross-validate the update. Origins stay whole, unless all rows are of one."""
         problem = self._problem

@@ -10,7 +10,7 @@ from doubleloop.errors import Invalid, quoted
 from doubleloop.experiment.entry import Entry
 from doubleloop.inference.independence import why_dependent
 from doubleloop.methods.parameter_count import parameters_of_columns, parameters_of_method
-from doubleloop.rendering.typeset import sentences
+from doubleloop.rendering.typeset import in_three_digits, sentences
 from doubleloop.results.base import DESCRIBES_THE_DATASET, ResultTable
 from doubleloop.results.options import Options
 from doubleloop.results.rows import Rows
@@ -115,7 +115,7 @@ def in_a_sentence(row: SampleSizeRow) -> str | None:
     r2 = "R²"
     if row["events"] is not None:
         r2 = "Cox-Snell R²"
-        has += f", with {row['events']:,} events ({row['events_per_parameter']:.3g} a parameter)"
+        has += f", with {row['events']:,} events ({in_three_digits(row['events_per_parameter'] or 0)} a parameter)"
     return (
         f"By the criteria of Riley and colleagues, a regression model with {row['parameters']:,} candidate "
         f"parameter{'' if row['parameters'] == 1 else 's'} needs {row['needed']:,} {row['unit']} if its {r2} is "

@@ -152,7 +152,7 @@ def performance_grid(caption: str, settings: Sequence[Setting], notes: Sequence[
         rows.append(["Events", *(f"{problem.event_count:,}" for problem in tested)])
     for name in dict.fromkeys(name for setting in settings for name in setting.figures):
         figures = [setting.figures.get(name) for setting in settings]
-        rows.append([title_of(name), *(in_two_decimals(f.value, f.low, f.high) if f else MISSING for f in figures)])
+        rows.append([title_of(name), *(_printed(name, figure) for figure in figures)])
     has_intervals = any(figure.low is not None for setting in settings for figure in setting.figures.values())
     all_notes = ["Brackets hold 95% intervals." if has_intervals else None, *notes]
     if any("calibration_slope" in setting.figures for setting in settings):
@@ -160,6 +160,13 @@ def performance_grid(caption: str, settings: Sequence[Setting], notes: Sequence[
     if any(setting.has_rates for setting in settings):
         all_notes.append("PPV and NPV are the positive and negative predictive values.")
     return Grid(caption, ["", *(setting.title for setting in settings)], rows, notes=list(filter(None, all_notes)))
+
+
+def _printed(name: str, figure: RowEstimate | None) -> str:
+    if figure is None or figure.value is None:
+        return MISSING
+    # A model's Brier score often parts from the null model's only in the third decimal.
+    return f"{figure.value:.3f}" if name in _AT_THE_HORIZON else in_two_decimals(figure.value, figure.low, figure.high)
 
 
 def of_cohort_intervals(paper: Paper, settings: Sequence[Setting]) -> str | None:

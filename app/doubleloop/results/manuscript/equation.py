@@ -17,6 +17,7 @@ from doubleloop.learners.spec import Imputation
 from doubleloop.learners.terms import MISSING, NUMBER, Terms
 from doubleloop.methods.spec import Method
 from doubleloop.portable.absolute_risk import log_hazard_at_zero, risk_at
+from doubleloop.prediction.cox_summary import CoxSummary
 from doubleloop.rendering.document import Grid
 from doubleloop.rendering.typeset import in_digits
 from doubleloop.results.features.selections import level_name
@@ -144,19 +145,19 @@ class Equation:
         ]
         return np.asarray(terms.coefficients @ values + terms.intercepts)
 
-    def grid(self, caption: str, words: Words, labels: list[str]) -> Grid:
+    def grid(self, caption: str, words: Words, labels: list[str], cox: CoxSummary) -> Grid:
         """The table of coefficients. `labels` head their columns, where there is one for each class."""
         problem = self.entry.problem
         ratio = "Odds ratio" if problem.is_binary else "Hazard ratio" if self.gives_hazards else None
         has_imputed = self.imputed is not None and NUMBER in self.terms.levels
-        lines = list(self._lines(words))
+        lines = list(self._lines(words, cox.intervals))
         if self.has_intercept:
-            lines.insert(0, ("Intercept", self.recoded.intercepts, False, ""))
+            lines.insert(0, ("Intercept", self.recoded.intercepts, "", ""))
         rows = []
-        for title, coefficients, has_ratio, imputed in lines:
+        for title, coefficients, its_ratio, imputed in lines:
             row = [title, *map(in_digits, coefficients.tolist())]
             if ratio:
-                row.append(in_digits(float(np.exp(min(coefficients[0], 700))), 4) if has_ratio else "")
+                row.append(its_ratio)
             rows.append([*row, imputed] if has_imputed else row)
         header = [
             "Predictor",
@@ -167,28 +168,28 @@ class Equation:
         if (self.terms.levels != NUMBER).any():
             notes.append("A category counts as 1 if it applies, and otherwise as 0.")
         if ratio:
-            notes.append(
-                f"Each {ratio.lower()} is the exponential of its coefficient. It describes the prediction, "
-                "is no causal effect, and has no interval."
-            )
+            notes.append(f"Each {ratio.lower()} is the exponential of its coefficient, and is no causal effect.")
+            notes.append(cox.hazard_ratio_note if cox.intervals and cox.hazard_ratio_note else "It has no interval.")
         return Grid(caption, header, rows, notes=notes)
 
-    def _lines(self, words: Words) -> Iterator[tuple[str, Floats, bool, str]]:
-        """For each line of the table: its title, its coefficients, whether they give a ratio, and the imputed value."""
+    def _lines(
+        self, words: Words, intervals: Mapping[int, tuple[float, float]]
+    ) -> Iterator[tuple[str, Floats, str, str]]:
+        """For each line of the table: its title, its coefficients, their ratio, and the imputed value."""
         problem = self.entry.problem
         terms = self.recoded
         for place in dict.fromkeys(terms.columns.tolist()):
             column = problem.columns[place]
             name = words.name(column.name)
-            has_ratio = column.name not in problem.confounds
             indices = np.flatnonzero(terms.columns == place).tolist()
             for index in indices:
                 level = int(terms.levels[index])
                 coefficients = terms.coefficients[:, index]
+                ratio = "" if column.name in problem.confounds else _ratio(coefficients[0], intervals.get(index))
                 if level == NUMBER:
                     imputed = in_digits(self.imputed[column.name]) if self.imputed else ""
                     codes = ", ".join(f"{code} = {word}" for code, word in words.values.get(column.name, {}).items())
-                    yield f"{name} ({codes})" if codes else name, coefficients, has_ratio, imputed
+                    yield f"{name} ({codes})" if codes else name, coefficients, ratio, imputed
                     continue
                 value = (
                     "missing"
@@ -196,11 +197,16 @@ class Equation:
                     else words.value(column.name, level_name(self.entry, place, level) or "")
                 )
                 is_reference = column.type != "numeric" and index == indices[0]
-                yield f"{name}: {value}{' (reference)' if is_reference else ''}", coefficients, has_ratio, ""
+                yield f"{name}: {value}{' (reference)' if is_reference else ''}", coefficients, ratio, ""
             if column.type != "numeric" and MISSING not in terms.levels[indices]:
                 yield (
                     f"{name}: missing or other (not seen in development)",
                     -self.terms.coefficients[:, indices[0]],
-                    False,
+                    "",
                     "",
                 )
+
+
+def _ratio(coefficient: float, interval: tuple[float, float] | None) -> str:
+    ratio = in_digits(math.exp(min(coefficient, 700)), 4)
+    return ratio if interval is None else f"{ratio} ({in_digits(interval[0], 4)} to {in_digits(interval[1], 4)})"

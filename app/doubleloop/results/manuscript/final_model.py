@@ -7,6 +7,7 @@ import pandas as pd
 
 from doubleloop.experiment.entry import Entry
 from doubleloop.methods.spec import ResolvedMethod
+from doubleloop.prediction.cox_summary import CoxSummary
 from doubleloop.prediction.lineage import Update
 from doubleloop.results.manuscript.equation import Equation
 from doubleloop.results.surroundings import ExternalValidation
@@ -24,6 +25,7 @@ class FinalModel:
     fitted_method: ResolvedMethod
     params: Params
     equation: Equation | None
+    cox: CoxSummary
     threshold: float | None
     threshold_is_risk: bool
     # The updates that made it, oldest first.

@@ -8,7 +8,7 @@ from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import passes_raw_columns
 from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.methods.thresholds import threshold_of
-from doubleloop.rendering.typeset import capitalised, counted, in_words
+from doubleloop.rendering.typeset import capitalised, counted, in_three_digits, in_words
 from doubleloop.resampling.spec import load
 from doubleloop.results.data.sample_size import SAMPLE_SIZE
 from doubleloop.results.manuscript.paper import Paper
@@ -66,7 +66,7 @@ def write_sample_size(paper: Paper, of_method: View) -> bool:
         return False
     has = f"{row['available']:,}"
     if row["events"] is not None:
-        has += f", with {row['events']:,} events, or {row['events_per_parameter']:.2g} for each parameter"
+        has += f", with {row['events']:,} events, or {in_three_digits(row['events_per_parameter'])} for each parameter"
     r2 = "an R\u00b2" if row["events"] is None else "a Cox-Snell R\u00b2"
     paper.heading("Sample size")
     paper.say(

@@ -188,10 +188,11 @@ class _OfModel:
     def _of_updating(self, setting: Setting) -> list[str | None]:
         assert setting.validation is not None
         update = self._update_of(setting)
+        source = "updating" if update.last_time is None else "updating a baseline"
         moves = self._model.threshold is not None and self._model.fitted_method.threshold
         return [
             f"The {_refitted(update)} {'was' if update.kind == 'intercept' else 'were'} refitted on "
-            f"\u201c{update.dataset}\u201d{self._paper.cite('updating')}, and this update was tested there by "
+            f"\u201c{update.dataset}\u201d{self._paper.cite(source)}, and this update was tested there by "
             f"{setting.validation.findings.folds}-fold cross-validation.",
             "The threshold moved with the risks, so that it classed the same rows as positive."
             if moves and moves.is_learned
@@ -231,7 +232,7 @@ class _OfModel:
         paper.heading("Rows")
         beside = ", beside those of the other cohorts" if len(samples) > 2 else ", beside those of the other cohort"
         covers = "20b 20c" if len(samples) > 1 else "20b"
-        cited = f"{paper.table(grid, covers)} describes them{beside if len(samples) > 1 else ''}." if grid else None
+        cited = f"{paper.table(grid, covers)} describes the rows{beside if len(samples) > 1 else ''}." if grid else None
         paper.say(participants.flow_of(self._view.words, entry), cited, covers="11 20a 21")
 
     def _write_performance(self) -> None:

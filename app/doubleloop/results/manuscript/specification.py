@@ -5,7 +5,9 @@ import math
 from doubleloop.data.table import Column
 from doubleloop.learners import catalogue
 from doubleloop.methods.spec import ResolvedMethod
+from doubleloop.prediction.cox_summary import CoxSummary
 from doubleloop.rendering.typeset import counted, in_digits, in_words, rounded
+from doubleloop.results.manuscript.cox import of_baseline, of_proportional_hazards
 from doubleloop.results.manuscript.equation import Equation
 from doubleloop.results.manuscript.final_model import FinalModel
 from doubleloop.results.manuscript.paper import Paper
@@ -33,7 +35,8 @@ def write_specification(paper: Paper, model: FinalModel, candidates: int) -> Non
     )
     if model.equation:
         updated = f", as updated on \u201c{model.own_updates[-1].dataset}\u201d" if model.own_updates else ""
-        _write_equation(paper, f"The final model{updated}.", model.equation)
+        _write_equation(paper, f"The final model{updated}.", model.equation, model.cox)
+        paper.say(of_baseline(paper, model), of_proportional_hazards(paper, model.cox))
     else:
         paper.say("No equation is given for this model, so predictions need its file.", covers="22")
         paper.leave_to_author("where the model's file can be had.")
@@ -71,14 +74,14 @@ def _settings(model: FinalModel, method: ResolvedMethod, tuned: Params) -> str:
     return settings_in_words(method, notable_settings(recipe, entry.task, entry.seed, list(tuned)))
 
 
-def _write_equation(paper: Paper, caption: str, equation: Equation) -> None:
+def _write_equation(paper: Paper, caption: str, equation: Equation, cox: CoxSummary) -> None:
     words = paper.view.words
     entry = equation.entry
     problem = entry.problem
     outcome = outcome_of(words, entry)
     target = target_names(entry.spec)[0]
     labels = [] if problem.is_binary else [words.value(target, name) for name in problem.classes]
-    grid = equation.grid(caption, words, labels)
+    grid = equation.grid(caption, words, labels, cox)
     table = paper.table(grid, "22", is_minor=len(grid.rows) > _MOST_TERMS)
     score = f"A row's score{' for a class' if labels else ''} is the intercept in {table}, plus each coefficient times "
     score += "the value of its predictor."
@@ -97,8 +100,10 @@ def _write_equation(paper: Paper, caption: str, equation: Equation) -> None:
         formula = f"Risk of {outcome} = 1 - exp(-{in_digits(hazard)} \u00d7 exp(score))"
         score += f" The baseline survival by the horizon, at a score of 0, is {in_digits(math.exp(-hazard))}."
     else:
-        score += " A risk by a given time cannot be computed from it alone."
-        formula = "Relative hazard = exp(score)" if equation.gives_hazards else "A higher score means an earlier event."
+        hazard_of = "cause-specific hazard" if problem.competing else "hazard"
+        formula = (
+            f"Relative {hazard_of} = exp(score)" if equation.gives_hazards else "A higher score means an earlier event."
+        )
     paper.say(score, _example(equation), covers="15 22", formula=formula)
 
 

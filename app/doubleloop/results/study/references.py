@@ -111,6 +111,18 @@ REFERENCES = {
         "Stat Med 2008;27:1693-702",
         "Zou and Donner, 2008",
     ),
+    "proportional hazards": Reference(
+        "Grambsch PM, Therneau TM",
+        "Proportional hazards tests and diagnostics based on weighted residuals",
+        "Biometrika 1994;81:515-26",
+        "Grambsch and Therneau, 1994",
+    ),
+    "updating a baseline": Reference(
+        "van Houwelingen HC",
+        "Validation, calibration, revision and combination of prognostic survival models",
+        "Stat Med 2000;19:3401-15",
+        "van Houwelingen, 2000",
+    ),
     "updating": Reference(
         "Steyerberg EW, Borsboom GJJM, van Houwelingen HC, Eijkemans MJC, Habbema JDF",
         "Validation and updating of predictive logistic regression models: a study on sample size and shrinkage",

@@ -56,6 +56,7 @@ def _subgroups(view: View, options: SubgroupOptions) -> Drawing:
         panels = panel_grid(figure, list(map(title_of, metrics)), width, height, labels=lines, columns=len(metrics))
         for axes, metric in zip(panels, metrics, strict=True):
             axes.grid(axis="x")
+            axes.locator_params(axis="x", nbins=4)
             if metric == "observed_expected":
                 axes.axvline(1, color="black", linewidth=0.7)
             for row in (row for row in rows if row["metric"] == metric):

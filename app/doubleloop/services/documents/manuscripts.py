@@ -10,6 +10,7 @@ from doubleloop.errors import NotFound
 from doubleloop.learners.terms import Terms
 from doubleloop.prediction import fitted
 from doubleloop.prediction.cohort import match
+from doubleloop.prediction.cox_summary import CoxSummary
 from doubleloop.prediction.lineage import Update
 from doubleloop.prediction.training import rows_as_frame
 from doubleloop.rendering.web_page import as_web_page
@@ -26,7 +27,7 @@ from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup as datasets
 from doubleloop.services.experiments import definition
 from doubleloop.services.experiments.definition import Entry
-from doubleloop.services.models import evaluations, lookup
+from doubleloop.services.models import cox, evaluations, lookup
 from doubleloop.services.models.fitted import cohort_of, fitted_method, training_of, updates_of, with_needed_columns
 from doubleloop.services.models.parameters import params_of, threshold_of
 from doubleloop.services.results.study import open_experiment
@@ -91,6 +92,7 @@ def _final_model(service: Service, view: View, id: str) -> tuple[str, FinalModel
         fitted_method=method,
         params=params or {},
         equation=equation,
+        cox=cox.summary_of(service, job, seen, terms, method, params) if terms else CoxSummary(),
         threshold=threshold.threshold,
         threshold_is_risk=threshold.threshold_on == "risk",
         own_updates=updates_of(job),

@@ -5,17 +5,29 @@ from collections.abc import Sequence
 from doubleloop.experiment.entry import Entry
 from doubleloop.learners.terms import Terms
 from doubleloop.methods.spec import Method
-from doubleloop.prediction.cox_summary import CoxSummary, cox_summary
+from doubleloop.prediction.cox_summary import CoxSummary, after_update, cox_summary
 from doubleloop.services.context import Service
 from doubleloop.services.models.equation import Equation
+from doubleloop.services.models.fitted import updates_of
 from doubleloop.spec.base import Params
+from doubleloop.store.models import Job
 
 
 def summary_of(
-    service: Service, key: Sequence[str], entry: Entry, terms: Terms, method: Method, params: Params | None
+    service: Service,
+    model: Job,
+    entry: Entry,
+    terms: Terms,
+    method: Method,
+    params: Params | None,
+    references: Sequence[str] = (),
 ) -> CoxSummary:
-    """The summary of a fitted model, which `key` names with its references. It is kept, as its status is polled."""
-    return service.verdicts.get((*key, "cox"), lambda: cox_summary(entry.table, entry.problem, terms, method, params))
+    """The summary of a fitted model, whose terms have these references. It is kept, as its status is polled."""
+    updates = updates_of(model)
+    if updates and updates[-1].log_baseline_hazard is not None and len(terms.coefficients):
+        return after_update(updates[-1], entry.problem, terms)
+    key = (model.id, *references, "cox")
+    return service.verdicts.get(key, lambda: cox_summary(entry.table, entry.problem, terms, method, params))
 
 
 def add_intervals(equation: Equation, summary: CoxSummary) -> None:

@@ -123,9 +123,7 @@ def get(service: Service, id: str, references: Sequence[str] = ()) -> ModelInfo:
         terms = with_references(Terms.from_bytes(cell.terms), seen, references) if cell.terms else None
         equation = equation_of(terms, seen, method)
         if terms:
-            summary = cox.summary_of(service, (id, *references), seen, terms, method, params)
-        if updates and summary.baseline_survival:
-            summary = CoxSummary.lacking("The model was updated on other rows. See the one that it came from.")
+            summary = cox.summary_of(service, job, seen, terms, method, params, references)
         cox.add_intervals(equation, summary)
         threshold = threshold_of(service, id, method)
         if updates and equation.coefficients and not has_exact_score(method, seen):

@@ -74,16 +74,14 @@ def create(service: Service, id: str, request: UpdateRequest, owner: str | None,
     line = updating.line(np.arange(len(updating.pool.positions)))
     model = _new_model(original, owner, hashes)
     evaluation = evaluations.new_job(model, dataset, owner)
-    times = updating.pool.problem.times
     update = Update(
         model=id,
         dataset=dataset.name or "",
         dataset_id=dataset.id,
         kind=request.kind,
         rows=evaluated.findings.rows,
-        last_time=None if times is None else times.max(),
         evaluation=evaluation.id,
-        **vars(line),
+        **updating.record(line),
     )
     model.spec = {"updates": [each.model_dump() for each in (*updates_of(original), update)]}
     terms = _updated_terms(fit.terms, line) if has_exact_score(method, entry) else fit.terms
