@@ -9,6 +9,7 @@ import numpy as np
 from .hazards import survival_by_baseline
 from .incidence import estimator_in, incidence_at
 from .rows import Array
+from .strata import has_strata
 from .survival_scores import in_parts, survival_at, terms_of_curves
 
 
@@ -27,7 +28,8 @@ def log_hazard_at_zero(scores: Array, risks: Array) -> float | None:
 
 def ranking_of(model: Any, x: Any, horizon: float | None) -> Array:
     """What ranks the rows: the model's own score; or with competing events, the incidence by any horizon."""
-    if horizon is not None and estimator_in(model) is not None:
+    # A row of an unknown stratum has a score, and no incidence.
+    if horizon is not None and estimator_in(model) is not None and not has_strata(model):
         return incidence_at(np.array([horizon]), model, x)[:, 0]
     return np.concatenate([model.predict(part) for part in in_parts(x)])
 

@@ -38,6 +38,11 @@ def unfolded(steps: Steps) -> Steps:
     return [*first.transformer_list[0][1].steps, *later] if name == WITH_STRATUM else steps
 
 
+def has_strata(model: Any) -> bool:
+    """Whether a fitted model has a baseline for each stratum."""
+    return any(name == WITH_STRATUM or has_strata(step) for name, step in getattr(model, "steps", ()))
+
+
 def log_hazards_by_stratum(risk: Array, rows: Rows, ties: str, strata: Array, times: Array) -> Array:
     """For each stratum and time, the logarithm of the cumulative hazard for a risk of 0.
 
