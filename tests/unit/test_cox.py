@@ -12,6 +12,7 @@ from doubleloop.inference.cox import FittedCox
 from doubleloop.learners.encoding import stratum_encoder
 from doubleloop.portable.absolute_risk import risk_at
 from doubleloop.portable.causes import fit_by_cause
+from doubleloop.portable.hazards import log_baseline_hazard
 from doubleloop.portable.partial_likelihood import PartialLikelihood
 from doubleloop.portable.pipeline import TrainingPipeline
 from doubleloop.portable.rows import Rows
@@ -115,6 +116,17 @@ def test_the_lasso_is_at_its_optimum_with_weights_entry_and_strata():
     assert 0 < is_kept.sum() < 3
     np.testing.assert_allclose(pull[is_kept], np.sign(coefficients[is_kept]), atol=1e-4)
     assert (np.abs(pull[~is_kept]) < 1).all()
+
+
+def test_a_late_row_of_far_higher_risk_leaves_the_earlier_risk_sets_exact():
+    y = structured(Y[:, :2])
+    risk = np.where(ENTRIES == 3, 60, X[:, 2])
+    times, log_hazard = log_baseline_hazard(risk, y, None, entries=ENTRIES)
+    totals = np.array([np.exp(risk[(time > ENTRIES) & (time <= ENDS)]).sum() for time in times])
+    events = np.array([Y[time == ENDS, 0].sum() for time in times])
+    np.testing.assert_allclose(np.exp(log_hazard), np.cumsum(events / totals), rtol=1e-12)
+    loss, _ = PartialLikelihood(Rows(risk[:, None], y, entries=ENTRIES), "breslow").loss_and_expected(np.ones(1))
+    assert loss == pytest.approx(events @ np.log(totals) - risk @ Y[:, 0], rel=1e-12)
 
 
 def test_a_stratum_has_no_risks_where_it_was_not_seen_or_no_longer_followed():

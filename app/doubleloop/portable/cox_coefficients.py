@@ -2,18 +2,21 @@
 
 import warnings
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.linalg import cholesky, solve_triangular
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import ElasticNet
+from sklearn.linear_model import Lasso
 from sklearn.utils import check_array
 
 from .partial_likelihood import PartialLikelihood
 from .rows import Array, Rows
 
 _MOST_HALVINGS = 40
+_FEWEST_JOINING = 10
+# Gives columns that determine each other, as those of one category do, a curvature that can be factored.
+_DAMPING = 1e-7
 _NOT_CONVERGED = "The Cox model did not converge. Give it a larger alpha or n_iter."
 
 
@@ -23,9 +26,12 @@ def fit_coefficients(model: Any, rows: Rows, l1_ratio: float, strata: Array | No
         raise ValueError("These training rows have no event.")
     x = within_strata(check_array(rows.x, dtype=float), strata)
     kept = np.ptp(x, axis=0) > 0 if model.alpha else estimable_columns(x)
-    likelihood = PartialLikelihood(replace(rows, x=x[:, kept]), model.ties, strata)
-    solve = partial(_elastic_net, l1_ratio=l1_ratio) if l1_ratio and kept.any() else _newton
-    set_coefficients(model, kept, solve(likelihood, model.alpha, most_steps=model.n_iter, tol=model.tol))
+    rows = replace(rows, x=x[:, kept])
+    if l1_ratio:
+        of_kept = _elastic_net(rows, strata, model.alpha, l1_ratio, model.n_iter, model.tol)
+    else:
+        of_kept = _newton(PartialLikelihood(rows, model.ties, strata), model.alpha, model.n_iter, model.tol)
+    set_coefficients(model, kept, of_kept)
 
 
 def set_coefficients(model: Any, kept: Array, of_kept: Array) -> None:
@@ -78,26 +84,30 @@ def _newton(likelihood: PartialLikelihood, alpha: float, most_steps: int, tol: f
     return coefficients
 
 
-def _elastic_net(likelihood: PartialLikelihood, alpha: float, l1_ratio: float, most_steps: int, tol: float) -> Array:
-    """By penalised least squares on a working response, again and again, as in glmnet (Simon et al. 2011)."""
+def _elastic_net(rows: Rows, strata: Array | None, alpha: float, l1_ratio: float, most_steps: int, tol: float) -> Array:
+    """With glmnet's penalty, by proximal Newton steps in the columns that are in use or most want to be."""
+    likelihood = PartialLikelihood(rows, "breslow", strata)
     total = likelihood.weights.sum()
-    events = likelihood.observed
+    lasso = total * alpha * l1_ratio
+    ridge = total * alpha * (1 - l1_ratio)
 
     def penalised(point: Array) -> tuple[float, Array]:
         with np.errstate(all="ignore"):
             loss, expected = likelihood.loss_and_expected(point)
-        return loss / total + alpha * (l1_ratio * np.abs(point).sum() + (1 - l1_ratio) * (point @ point) / 2), expected
+        return loss + lasso * np.abs(point).sum() + ridge * (point @ point) / 2, expected
 
-    # Its loss is a mean over the expected events, which add up to the observed ones.
-    squares = ElasticNet(alpha * total / events.sum(), l1_ratio=l1_ratio, tol=tol, max_iter=10_000, warm_start=True)
-    coefficients: Array = np.zeros(likelihood.x.shape[1])
+    coefficients: Array = np.zeros(rows.x.shape[1])
     loss, expected = penalised(coefficients)
     for _ in range(most_steps):
-        expected = expected.clip(0)
-        working = likelihood.x @ coefficients + np.divide(
-            events - expected, expected, out=np.zeros(len(events)), where=expected > 0
-        )
-        step = squares.fit(likelihood.x, working, sample_weight=expected).coef_ - coefficients
+        used = np.flatnonzero(coefficients)
+        pull = np.abs((likelihood.observed - expected) @ rows.x) * (coefficients == 0)
+        joining = np.argsort(-pull)[: min(np.count_nonzero(pull > lasso), max(len(used), _FEWEST_JOINING))]
+        active = np.union1d(used, joining)
+        if not len(active):
+            return coefficients
+        narrow = PartialLikelihood(replace(rows, x=rows.x[:, active]), "breslow", strata)
+        step = np.zeros(len(coefficients))
+        step[active] = _lasso_step(coefficients[active], *narrow.penalised(coefficients[active], ridge)[1:], lasso)
         for _ in range(_MOST_HALVINGS):
             tried, expected = penalised(coefficients + step)
             if np.isfinite(tried) and tried <= loss + 1e-13 * abs(loss):
@@ -106,9 +116,19 @@ def _elastic_net(likelihood: PartialLikelihood, alpha: float, l1_ratio: float, m
         else:
             break
         coefficients = coefficients + step
-        # The steps shrink only by a share each, so the last must gain far less than is asked of the whole.
-        if loss - tried <= tol / 1000:
+        if loss - tried <= tol * total / len(rows.y):
             return coefficients
         loss = tried
     warnings.warn(_NOT_CONVERGED, ConvergenceWarning, stacklevel=2)
     return coefficients
+
+
+def _lasso_step(start: Array, gradient: Array, curvature: Array, penalty: float) -> Array:
+    """The step towards the least of a quadratic plus an L1 penalty, which is posed to scikit-learn as least squares."""
+    root = cholesky(curvature + np.diag(_DAMPING * np.diag(curvature)))
+    squares = Lasso(penalty / len(start), fit_intercept=False, precompute=True, max_iter=200, tol=1e-12, warm_start=True)
+    squares.coef_ = start.copy()
+    # It need only come closer, as more steps follow.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        squares.fit(root, root @ start - solve_triangular(root, gradient, trans="T"))
+    return np.asarray(squares.coef_ - start)

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from .rows import Array
+from .spans import Spans
 
 # The exponential of more than about 709 overflows.
 _LARGEST_LOG = 700.0
@@ -27,20 +28,16 @@ def log_baseline_hazard(
     events = np.add.reduceat((weights * y["event"])[order], firsts)
     with np.errstate(divide="ignore"):
         log_shares = risk + np.log(weights)
-        log_at_risk = np.logaddexp.accumulate(log_shares[order][::-1])[::-1][firsts]
-        if entries is not None:
-            log_at_risk += np.log1p(-np.exp(np.minimum(_log_sum_from(times, entries, log_shares) - log_at_risk, 0)))
+        if entries is None:
+            log_at_risk = np.logaddexp.accumulate(log_shares[order][::-1])[::-1][firsts]
+        else:
+            starts, stops = np.searchsorted(times, [entries, y["time"]], side="right")
+            most = log_shares.max()
+            log_at_risk = most + np.log(Spans(starts, stops, len(times)).by_place(np.exp(log_shares - most)))
         log_steps = np.log(events) - log_at_risk
     if ties == "efron":
         log_steps += _log_efron_factors(times, y["time"][y["event"]], log_shares[y["event"]], log_at_risk)
     return times, np.logaddexp.accumulate(log_steps)
-
-
-def _log_sum_from(times: Array, starts: Array, logs: Array) -> Array:
-    """For each time, the logarithm of the sum over the rows that start then or later."""
-    order = np.argsort(starts, kind="stable")
-    sums = np.append(np.logaddexp.accumulate(logs[order][::-1])[::-1], -np.inf)
-    return np.asarray(sums[np.searchsorted(starts[order], times)])
 
 
 def _log_efron_factors(times: Array, event_times: Array, log_shares: Array, log_at_risk: Array) -> Array:

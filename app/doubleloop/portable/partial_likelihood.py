@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from .rows import Array, Rows
+from .spans import Spans
 
 # Minus the log likelihood, its gradient and its Hessian.
 Derivatives = tuple[float, Array, Array]
@@ -82,7 +83,8 @@ class _Stratum:
     departed: Array
     # For each row, the first event that is not after it.
     first_faced: Array
-    late: "_LateEntry | None"
+    # With late entry, the events at which each row is at risk.
+    spans: Spans | None
 
     @classmethod
     def of(cls, rows: Rows, positions: Array, ties: str) -> Self:
@@ -92,6 +94,8 @@ class _Stratum:
         events = np.flatnonzero(rows.y["event"])
         of_events = earliness[events]
         _, first_tied, which, counts = np.unique(of_events, return_index=True, return_inverse=True, return_counts=True)
+        first_faced = np.searchsorted(of_events, earliness)
+        first_missed = None if rows.entries is None else np.searchsorted(of_events, -rows.entries)
         return cls(
             positions,
             rows.x,
@@ -102,8 +106,8 @@ class _Stratum:
             counts[which],
             np.searchsorted(earliness, of_events, side="right") - 1,
             (np.arange(len(events)) - first_tied[which]) / counts[which] * (ties == "efron"),
-            np.searchsorted(of_events, earliness),
-            None if rows.entries is None else _LateEntry.of(-rows.entries, of_events),
+            first_faced,
+            None if first_missed is None else Spans(first_faced, first_missed, len(events)),
         )
 
     def at(self, coefficients: Array, factors: Array | None) -> Derivatives:
@@ -145,17 +149,13 @@ class _Stratum:
 
     def _at_risk(self, values: Array) -> Array:
         """For each event, the sum of the values of the rows at risk."""
-        sums = np.cumsum(values, axis=0)[self.last_lasting]
-        if self.late:
-            sums -= self.late.sums_of_absent(values)
+        sums = self.spans.by_place(values) if self.spans else np.cumsum(values, axis=0)[self.last_lasting]
         return np.asarray(sums - self.departed[:, None] * self._over_ties(values[self.events]))
 
     def _over_faced(self, values: Array) -> Array:
         """For each row, the sum of the values of the events at which it was at risk."""
         until = np.vstack([np.cumsum(values[::-1], axis=0)[::-1], np.zeros(values.shape[1])])
-        sums = until[self.first_faced]
-        if self.late:
-            sums -= until[self.late.first_missed]
+        sums = self.spans.by_row(values) if self.spans else until[self.first_faced]
         sums[self.events] -= self._over_ties(self.departed[:, None] * values)
         return np.asarray(sums)
 
@@ -165,23 +165,3 @@ class _Stratum:
 
     def _mean_over_ties(self, values: Array) -> Array:
         return np.asarray(self._over_ties(values) / self.tied[:, None])
-
-
-@dataclass(frozen=True)
-class _LateEntry:
-    """Which rows of a stratum had not yet entered at which of its events."""
-
-    # The rows, from the latest entry to the earliest; and for each event, how many of them came too late for it.
-    order: Array
-    absent: Array
-    # For each row, the first event that is not after its entry.
-    first_missed: Array
-
-    @classmethod
-    def of(cls, earliness: Array, of_events: Array) -> Self:
-        order = np.argsort(earliness, kind="stable")
-        absent = np.searchsorted(earliness[order], of_events, side="right")
-        return cls(order, absent, np.searchsorted(of_events, earliness))
-
-    def sums_of_absent(self, values: Array) -> Array:
-        return np.asarray(np.vstack([np.zeros(values.shape[1]), np.cumsum(values[self.order], axis=0)])[self.absent])

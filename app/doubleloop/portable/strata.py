@@ -44,18 +44,14 @@ def has_strata(model: Any) -> bool:
 
 
 def log_hazards_by_stratum(risk: Array, rows: Rows, ties: str, strata: Array, times: Array) -> Array:
-    """For each stratum and time, the logarithm of the cumulative hazard for a risk of 0.
-
-    It is NaN past the stratum's follow-up, unless that ended with the event for all who were left.
-    """
+    """For each stratum and time, the logarithm of the cumulative hazard for a risk of 0. NaN past its follow-up."""
     table = np.empty((strata.max() + 1, len(times)))
     for stratum, line in enumerate(table):
         positions = np.flatnonzero(strata == stratum)
         part = rows.take(positions)
         steps, log_hazard = log_baseline_hazard(risk[positions], part.y, part.weights, ties, part.entries)
         line[:] = np.append(-np.inf, log_hazard)[np.searchsorted(steps, times, side="right")]
-        if not part.y["event"][part.y["time"] == steps[-1]].all():
-            line[times > steps[-1]] = np.nan
+        line[times > steps[-1]] = np.nan
     return table
 
 

@@ -135,7 +135,7 @@ def _of_combination(method: ResolvedMethod, entry: Entry) -> str:
 
 
 def _of_categories(method: ResolvedMethod, entry: Entry, words: Words) -> str | None:
-    categorical = entry.problem.categorical
+    categorical = [column for column in entry.problem.categorical if column.name != method.strata]
     if not categorical or passes_raw_columns(method):
         return None
     has_gaps = any(column.missing for column in categorical)

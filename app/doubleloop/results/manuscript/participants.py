@@ -153,7 +153,8 @@ def characteristics(view: View, entry: Entry, samples: Sequence[Sample]) -> Grid
     words = view.words
     rows = list(_of_outcome(words, entry, samples))
     for name in first.columns:
-        columns = [None if sample.predictors is None else sample.predictors[name] for sample in samples]
+        # Of a cohort, only the columns that the model uses are read.
+        columns = [None if sample.predictors is None else sample.predictors.get(name) for sample in samples]
         rows += _of_predictor(words, name, columns)
     notes = ["Values are the median (quartiles), or the count (share of the known values)."]
     if len(first.columns) < len(entry.problem.features):
