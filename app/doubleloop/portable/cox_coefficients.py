@@ -126,7 +126,9 @@ def _elastic_net(rows: Rows, strata: Array | None, alpha: float, l1_ratio: float
 def _lasso_step(start: Array, gradient: Array, curvature: Array, penalty: float) -> Array:
     """The step towards the least of a quadratic plus an L1 penalty, which is posed to scikit-learn as least squares."""
     root = cholesky(curvature + np.diag(_DAMPING * np.diag(curvature)))
-    squares = Lasso(penalty / len(start), fit_intercept=False, precompute=True, max_iter=200, tol=1e-12, warm_start=True)
+    squares = Lasso(
+        penalty / len(start), fit_intercept=False, precompute=True, max_iter=200, tol=1e-12, warm_start=True
+    )
     squares.coef_ = start.copy()
     # It need only come closer, as more steps follow.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
