@@ -63,7 +63,7 @@ def write_up(page, subgroups, names):
     page.get_by_label("The origins are").fill("clinics")
     page.get_by_label("Names of columns").fill(names)
     page.get_by_label("Subgroups, with any cut points").fill(subgroups)
-    with page.expect_navigation():
+    with page.expect_event("load"):
         press(page, "Save the words and subgroups")
     expect(page.get_by_label("Subgroups, with any cut points")).to_have_value(subgroups)
 
@@ -226,7 +226,7 @@ def test_survival_by_clicks(page, tables):
     validate_and_update(page, "registry by clicks")
     page.wait_for_load_state("domcontentloaded")
     page.get_by_label("The rows are").fill("patients")
-    with page.expect_navigation():
+    with page.expect_event("load"):
         press(page, "Save the words and subgroups")
     page.locator("[data-column=age]").fill("64")
     press(page, "Work it out")

@@ -160,7 +160,7 @@ def test_the_client_the_command_the_report_and_the_bundle(embedded, frame, tmp_p
     assert "succeeded" in runner.invoke(main, ["status", test.id]).stdout
 
     for page in (experiment.get("supplement.html").text, embedded.get(f"/experiments/{experiment.id}").text):
-        assert all(words in page for words in ("0 of 19 permutations", "training rows, the gain", "depends most on"))
+        assert all(words in page for words in ("0 of 19 permutations", ", the gain in", "depends most on"))
         assert "<i>" not in page
     archive = zipfile.ZipFile(io.BytesIO(experiment.get("bundle.zip").content))
     assert json.loads(archive.read("analyses.json")) == experiment.items("analyses")

@@ -121,9 +121,8 @@ def test_the_report_stands_alone(experiment):
     page = experiment.get("supplement.html").raise_for_status().text
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
     assert "<i>" not in page
-    assert all(
-        words in page for words in ("stratified 5-fold", "40 origins (clinic)", "C = [1e-05, 0.0001]", "is better than")
-    )
+    for words in ("stratified 5-fold", "40 subjects (clinic)", "strength = [1e-05, 0.0001]", "is better than"):
+        assert words in page
 
 
 @pytest.mark.parametrize("api", ["embedded"], indirect=True)
@@ -187,7 +186,7 @@ def test_the_methods_paragraph_gives_the_splits_that_ran(embedded):
     splits = experiment.items("splits")
     shares, distinct = [item["test_fraction"] for item in splits], len({tuple(item["test"]) for item in splits})
     report = experiment.get("supplement.html").text
-    assert f"held {min(shares):.0%} to {max(shares):.0%} of the rows. Only {distinct} of the 10 splits" in report
+    assert f"held {min(shares):.0%} to {max(shares):.0%} of the observations. Only {distinct} of the 10 splits" in report
     assert "'c0'" in warnings_of(experiment.info)["origin_not_tested"]
 
 

@@ -14,7 +14,7 @@ class Api(httpx.Client):
     def try_upload(self, content, filename=None, route="/v1/datasets", **fields):
         if isinstance(content, pd.DataFrame):
             content = content.to_csv(index=False)
-        return self.post(route, files={"file": (filename or f"{secrets.token_hex(6)}.csv", content)}, data=fields)
+        return self.post(route, files={"file": (filename or f"t{secrets.token_hex(6)}.csv", content)}, data=fields)
 
     def upload(self, content, filename=None, **fields):
         return ok(self.try_upload(content, filename, **fields))

@@ -17,6 +17,7 @@ from doubleloop.errors import Conflict, Invalid, NotFound, unknown
 from doubleloop.results import PLOTS, TABLES, plots_of
 from doubleloop.results.base import Result
 from doubleloop.results.options import ClassOptions
+from doubleloop.results.subgroups.table import SubgroupOptions
 from doubleloop.results.view import Filters, View
 from doubleloop.services.results.cohort import open_evaluation
 from doubleloop.services.results.study import open_experiment
@@ -107,7 +108,16 @@ def _form(request: Request, view: View, result: Result[Any], usual: Mapping[str,
     has_default = any(entry.positive or entry.problem.is_binary for entry in view.entries)
     if issubclass(result.options, ClassOptions) and "label" in names and not has_default:
         given.setdefault("label", next(iter(_classes(view, result))))
+    if issubclass(result.options, SubgroupOptions) and not view.source.subgroups:
+        given = _first_with_groups(view) | given
     return {"view": view, "controls": controls, "given": given, "query": urlencode(given)}
+
+
+def _first_with_groups(view: View) -> dict[str, str]:
+    """A column to start the subgroups from: the first category among the features, or else the origin."""
+    entry = view.entries[0]
+    names = [*(column.name for column in entry.problem.categorical), entry.spec.origin]
+    return {"by": names[0]} if names[0] else {}
 
 
 def _controls(view: View, result: Result[Any]) -> Iterator[Control]:
