@@ -210,7 +210,7 @@ def test_survival_by_clicks(page, tables):
         choose_file(page, tables / f"{name}.csv", "relapse", f"{name} by clicks")
         page.locator("[name=time]").select_option("years")
         page.get_by_label("Horizon").fill("5")
-        expect(page.get_by_text("censored").first).to_be_visible()
+        expect(page.get_by_text("marks the event")).to_be_visible()
         press(page, "Save")
         expect(page.locator("#fits")).to_contain_text(" fits")
     press(page, "Start")

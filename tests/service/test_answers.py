@@ -186,7 +186,9 @@ def test_the_methods_paragraph_gives_the_splits_that_ran(embedded):
     splits = experiment.items("splits")
     shares, distinct = [item["test_fraction"] for item in splits], len({tuple(item["test"]) for item in splits})
     report = experiment.get("supplement.html").text
-    assert f"held {min(shares):.0%} to {max(shares):.0%} of the observations. Only {distinct} of the 10 splits" in report
+    assert (
+        f"held {min(shares):.0%} to {max(shares):.0%} of the observations. Only {distinct} of the 10 splits" in report
+    )
     assert "'c0'" in warnings_of(experiment.info)["origin_not_tested"]
 
 

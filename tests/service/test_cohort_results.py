@@ -51,7 +51,9 @@ def test_the_tables_and_plots_of_an_evaluation(api):
 
     page = evaluation.url.removeprefix("/v1")
     for table in TABLES.values():
-        answer = evaluation.get(table.id, format="csv", **({"by": "sex"} if table.id == "subgroups" else table.usual_options))
+        answer = evaluation.get(
+            table.id, format="csv", **({"by": "sex"} if table.id == "subgroups" else table.usual_options)
+        )
         assert answer.status_code == (200 if table.suits_cohorts else 404), table.id
         assert api.get(f"{page}/tables/{table.id}").status_code == answer.status_code
     assert all(

@@ -33,6 +33,14 @@ def test_a_permutation_test_decides_once_it_is_large_enough(experiment):
     assert after.headers["etag"] != before.headers["etag"]
 
 
+def test_a_p_of_exactly_the_level_shows_a_signal(embedded):
+    dataset = embedded.upload(blobs(rows=90), target="y")["id"]
+    experiment = embedded.run(datasets=[dataset], methods=[{"estimator": "lda"}], metrics=["roc_auc"], outer=OUTER)
+    experiment.analyse("permutation_test", method="lda", permutations=19).wait()
+    (answer,) = experiment.items("answer")
+    assert (answer["p_chance"], answer["beats_chance"]) == (0.05, True)
+
+
 def test_the_final_model_states_the_answers_figure_and_its_validation_joins_the_answer(embedded, experiment):
     (answer,) = experiment.items("answer")
     created = embedded.post(f"{experiment.url}/models", json={"method": answer["recommended"]}).json()

@@ -12,18 +12,15 @@ from support.r import answers_of_r
 HORIZON = 8.5
 IN_R = """function(case) {
   library(survival)
-  library(prodlim)
   rows <- data.frame(case[c("status", "time", "entry", "w", "risk")])
   rows$id <- seq_len(nrow(rows))
   rows$score <- log(-log(1 - rows$risk))
   curve <- survfit(Surv(entry, time, factor(status, 0:2)) ~ 1, rows, weights = w, id = id)
   at <- summary(curve, times = 8.5)
   cox <- coxph(Surv(entry, time, status == 1) ~ score, rows, weights = w, id = id, robust = TRUE, eps = 1e-11)
-  plain <- riskRegression::Score(list(rows$risk), Hist(time, status) ~ 1, rows, times = 8.5, cause = 1,
-                                 metrics = "brier", se.fit = FALSE)
   list(
     incidence = at$pstate[2], error = at$std.err[2], slope = coef(cox)[[1]], slope_error = sqrt(cox$var[1]),
-    brier = plain$Brier$score$Brier, by_cmprsk = cmprsk::timepoints(cmprsk::cuminc(rows$time, rows$status), 8.5)$est[1],
+    by_cmprsk = cmprsk::timepoints(cmprsk::cuminc(rows$time, rows$status), 8.5)$est[1],
     follow_up = unname(quantile(survfit(Surv(time, status == 0) ~ 1, rows), conf.int = FALSE))
   )
 }"""
@@ -49,7 +46,7 @@ CASES = [cohort(causes, *design) for causes in (1, 2) for design in ((0, 0), (1,
 
 @pytest.fixture(scope="module")
 def answers():
-    return answers_of_r(IN_R, CASES, ["survival", "riskRegression", "cmprsk"])
+    return answers_of_r(IN_R, CASES, ["survival", "cmprsk"])
 
 
 def targets(case):
@@ -65,14 +62,15 @@ def test_the_incidence_and_the_slope_with_their_errors(answers, place):
     assert found == pytest.approx([answers[place][name] for name in ("incidence", "error", "slope", "slope_error")])
 
 
-@pytest.mark.parametrize("place", [0, 3])
-def test_the_brier_scores_and_the_follow_up(answers, place):
+# From Score(list(risk), Hist(time, status) ~ 1, times = 8.5) in riskRegression 2022.11, which is slow to install.
+@pytest.mark.parametrize(("place", "briers"), [(0, [0.235849826, 0.209876324]), (3, [0.224718161, 0.168991102])])
+def test_the_brier_scores_and_the_follow_up(answers, place, briers):
     case = CASES[place]
     outcome = (case["status"] == 1) & (case["time"] <= HORIZON)
     risks = CensoredRisks(case["risk"], outcome, np.arange(301), y=targets(case), horizon=HORIZON)
     observed = risks.observed()
     assert observed == pytest.approx(answers[place]["by_cmprsk"])
-    assert [observed * (1 - observed), risks.brier()] == pytest.approx(answers[place]["brier"])
+    assert [observed * (1 - observed), risks.brier()] == pytest.approx(briers)
     assert follow_up_quartiles(targets(case), None) == answers[place]["follow_up"]
 
 

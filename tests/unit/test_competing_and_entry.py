@@ -25,6 +25,7 @@ from doubleloop.tasks.problem import features_of
 from doubleloop.tasks.scoring import score
 from doubleloop_worker.training.fitting import Fitter
 from doubleloop_worker.training.plain import Fold, plain_model
+from support import views
 from support.inspecting import Inspected
 from support.needs import libraries
 from support.r import answers_of_r
@@ -206,9 +207,12 @@ def test_roles_that_contradict_the_table_are_refused(frame, roles, words):
 
 
 def test_rows_that_are_never_at_risk_are_left_out():
-    table = inspected(FRAME.assign(start=1), entry="start")
-    assert table.problem.rows.tolist() == np.flatnonzero(FRAME.time > 1).tolist()
-    assert list(table.warnings) == ["never_at_risk"]
+    late = inspected(FRAME.assign(start=1), entry="start")
+    assert late.problem.rows.tolist() == np.flatnonzero(FRAME.time > 1).tolist()
+    assert list(late.warnings) == ["never_at_risk"]
+    view = views.view_of(FRAME.assign(start=1), {"a": lambda train, test: None}, entry="start", **COMPETING)
+    flow = {row["step"]: row["rows"] for row in views.table(view, "flow")}
+    assert (flow["no_target"], flow["never_at_risk"]) == (0, (FRAME.time <= 1).sum())
     assert inspected(FRAME.assign(start=0), entry="start").problem.entries is None
 
 

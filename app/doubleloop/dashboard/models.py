@@ -65,7 +65,8 @@ def _performance(info: ModelInfo) -> list[Block]:
         scale = "logit of the risk" if info.classes else "prediction"
         change = f"The update takes {update.slope:.4g} times the earlier {scale}, and adds {update.intercept:.4g}."
         if update.last_time is not None:
-            change = f"The update takes {update.slope:.4g} times the earlier score, and renews the baseline hazard."
+            scaled = f"takes {update.slope:.4g} times the earlier score, and " if update.kind == "slope" else ""
+            change = f"The update {scaled}renews the baseline hazard."
         blocks.append(Text(f"{change} It was fitted on {update.rows:,} rows."))
     if info.threshold is not None and info.threshold_rule:
         how = threshold_in_words(info.threshold_rule)

@@ -19,7 +19,7 @@ class FlowRow(TypedDict):
     """How many of a dataset's rows reached one step on the way from the file to a test set, or were lost at it."""
 
     dataset: str
-    step: Literal["read", "no_target", "no_weight", "used", "in_no_split", "only_trained", "tested"]
+    step: Literal["read", "no_target", "never_at_risk", "no_weight", "used", "in_no_split", "only_trained", "tested"]
     rows: int
     origins: int | None
     # The rows of each class, and the origins that have any.
@@ -43,6 +43,9 @@ def _before_the_splits(entry: Entry) -> Iterator[dict[str, Any]]:
         with_target = len(pose(entry.table, entry.spec.model_copy(update={"row_weight": None})).y)
         counts["no_target"] = entry.table.rows - with_target
         counts["no_weight"] = with_target - used
+    if never_at_risk := len(entry.problem.never_at_risk):
+        counts["no_target"] -= never_at_risk
+        counts["never_at_risk"] = never_at_risk
     for step, rows in counts.items():
         yield {"step": step, "rows": rows, "origins": None, "classes": None, "origins_by_class": None}
 

@@ -19,6 +19,7 @@ from doubleloop.spec.sample_size import FOR_REGRESSION_MODELS
 _STEPS = {
     "read": "Read from the file",
     "no_target": "Left out, as they have no target",
+    "never_at_risk": "Left out, as their follow-up ended when they entered",
     "no_weight": "Left out, as their weight is 0",
     "used": "Used",
     "in_no_split": "In no split that was run",

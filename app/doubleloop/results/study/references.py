@@ -111,6 +111,12 @@ REFERENCES = {
         "Stat Med 2008;27:1693-702",
         "Zou and Donner, 2008",
     ),
+    "competing events": Reference(
+        "Wolbers M, Blanche P, Koller MT, Witteman JCM, Gerds TA",
+        "Concordance for prognostic models with competing risks",
+        "Biostatistics 2014;15:526-39",
+        "Wolbers et al., 2014",
+    ),
     "proportional hazards": Reference(
         "Grambsch PM, Therneau TM",
         "Proportional hazards tests and diagnostics based on weighted residuals",
