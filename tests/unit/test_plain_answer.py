@@ -299,7 +299,7 @@ def test_the_slope_within_clinics_is_that_of_a_regression_with_their_intercepts(
     design = np.c_[logits, pd.get_dummies(frame.clinic)]
     theirs = LogisticRegression(C=1e12, fit_intercept=False, tol=1e-10).fit(design, frame.y).coef_[0, 0]
     assert (row["slope"] < 0.3, row["slope_within"]) == (True, pytest.approx(theirs, abs=1e-4))
-    assert "so its risks may be off at yours" in answer(view)["headline"]
+    assert "so risks may be off elsewhere" in answer(view)["headline"]
 
 
 def test_a_warning_that_methods_share_is_said_once_and_the_gravest_is_the_caveat():

@@ -9,8 +9,10 @@ import numpy as np
 from .hazards import survival_by_baseline
 from .incidence import estimator_in, incidence_at
 from .rows import Array
-from .strata import has_strata
 from .survival_scores import in_parts, survival_at, terms_of_curves
+
+# The name of the one step that comes before the estimator of a model with strata (`strata.py`).
+WITH_STRATUM = "with_stratum"
 
 
 def risk_at(times: Array, model: Any, x: Any) -> Array | None:
@@ -41,6 +43,11 @@ def censoring_terms(
     curves_at = partial(_spared_at, model=model, x=x)
     by_breslow = _breslow_curves(model, x) if estimator_in(model) is None else None
     return terms_of_curves(curves_at, y, training, training_weights, horizon, by_breslow)
+
+
+def has_strata(model: Any) -> bool:
+    """Whether a fitted model has a baseline for each stratum."""
+    return any(name == WITH_STRATUM or has_strata(step) for name, step in getattr(model, "steps", ()))
 
 
 def _breslow_curves(model: Any, x: Any) -> Callable[[Array], Array] | None:

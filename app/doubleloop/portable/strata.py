@@ -12,15 +12,10 @@ import numpy as np
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from .hazards import curve_functions, log_baseline_hazard
+from .absolute_risk import WITH_STRATUM
+from .baseline_curves import curve_functions
+from .hazards import log_baseline_hazard
 from .rows import Array, Rows
-
-# The name of the one step that then comes before the estimator.
-WITH_STRATUM = "with_stratum"
-NO_BASELINE = (
-    "Some rows get no absolute risk, as the training rows lack their stratum, or did not follow it for so long. "
-    "Their relative risk scores stand."
-)
 
 Steps = list[tuple[str, Any]]
 
@@ -36,11 +31,6 @@ def unfolded(steps: Steps) -> Steps:
     """A fitted pipeline's steps, with those that `beside_stratum` joined standing by themselves again."""
     (name, first), *later = steps
     return [*first.transformer_list[0][1].steps, *later] if name == WITH_STRATUM else steps
-
-
-def has_strata(model: Any) -> bool:
-    """Whether a fitted model has a baseline for each stratum."""
-    return any(name == WITH_STRATUM or has_strata(step) for name, step in getattr(model, "steps", ()))
 
 
 def log_hazards_by_stratum(risk: Array, rows: Rows, ties: str, strata: Array, times: Array) -> Array:

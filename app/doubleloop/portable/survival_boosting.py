@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .hazards import baseline_model, martingale_residuals
+from .baseline_curves import baseline_model
+from .hazards import martingale_residuals
 from .rows import Array, Rows
 
 # The library takes time in the square of the rows, which is minutes a fit past this.

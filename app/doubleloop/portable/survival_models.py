@@ -9,9 +9,10 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from .baseline_curves import baseline_model
 from .cox_coefficients import estimable_columns, fit_coefficients, set_coefficients
 from .follow_up import hazards
-from .hazards import baseline_model, log_baseline_hazard
+from .hazards import log_baseline_hazard
 from .pipeline import with_weights
 from .rows import Array, Rows
 from .strata import with_curves_by_stratum

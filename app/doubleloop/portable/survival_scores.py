@@ -13,8 +13,11 @@ import numpy as np
 
 from .follow_up import CENSORED, COMPETING, EVENT, entry_times, value_at, weight_at_risk
 from .rows import Array
-from .strata import NO_BASELINE
 
+NO_BASELINE = (
+    "Some rows get no absolute risk, as the training rows lack their stratum, or did not follow it for so long. "
+    "Their relative risk scores stand."
+)
 # Risks that are closer than this tie.
 TIED = 1e-8
 _BLOCK = 256

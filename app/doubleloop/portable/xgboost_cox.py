@@ -9,9 +9,9 @@ from scipy.stats import rankdata
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from .baseline_curves import baseline_model
 from .boosters import fit_xgboost
 from .cox_coefficients import set_coefficients
-from .hazards import baseline_model
 from .rows import Rows
 
 

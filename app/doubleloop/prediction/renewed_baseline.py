@@ -13,8 +13,9 @@ from doubleloop.errors import Invalid
 from doubleloop.inference.calibration import risks_of
 from doubleloop.inference.censored_slopes import cox_slope
 from doubleloop.portable.absolute_risk import log_hazard_at_zero
+from doubleloop.portable.baseline_curves import baseline_model
 from doubleloop.portable.follow_up import value_at
-from doubleloop.portable.hazards import baseline_model, log_baseline_hazard
+from doubleloop.portable.hazards import log_baseline_hazard
 from doubleloop.portable.survival_scores import structured
 from doubleloop.prediction.updating import Line, Updating
 from doubleloop.tasks.outputs import Output

@@ -10,7 +10,7 @@ import pandas as pd
 from doubleloop.arrays import Floats
 from doubleloop.errors import Invalid
 from doubleloop.portable.absolute_risk import risk_at
-from doubleloop.portable.strata import NO_BASELINE
+from doubleloop.portable.survival_scores import NO_BASELINE
 from doubleloop.spec.base import Notice
 from doubleloop.tasks.problem import Problem
 
