@@ -33,6 +33,7 @@ def study(embedded):
     libraries("scikit-survival")
     id = embedded.upload(DEVELOPMENT, **ROLES, horizon=HORIZON, origin="clinic", exclude="sex")["id"]
     methods = [{"estimator": name} for name in ("dummy", "cox", "linear_svm")]
+    methods.append({"name": "by sex", "estimator": "cox", "strata": "sex"})
     methods.append({"estimator": "random_forest", "params": {"n_estimators": 10}})
     words = {"rows": "patients", "origins": "clinics", "names": {"died": "death"}}
     outer = {"kind": "kfold", "folds": 3}
@@ -91,7 +92,7 @@ def test_the_published_validation_in_gbsg(embedded):
 
 def test_test_rows_have_risks_unless_the_method_only_ranks(study):
     risks = pd.DataFrame(study.items("predictions")).groupby("method").risk
-    assert risks.count().to_dict() == {"dummy": 240, "cox": 240, "random_forest": 240, "linear_svm": 0}
+    assert risks.count().to_dict() == {"dummy": 240, "cox": 240, "by sex": 240, "random_forest": 240, "linear_svm": 0}
     rows = {row["method"]: row for row in study.items("calibration") if row["column"] is None}
     assert rows["cox"]["expected"] == pytest.approx(risks.mean()["cox"])
     assert rows["cox"]["brier"] < rows["cox"]["null_brier"] < rows["dummy"]["brier"]
@@ -136,9 +137,12 @@ def test_an_update_renews_the_baseline_as_r_does(model, evaluation, new_clinic, 
     assert risks_of(updated, at_reference) == pytest.approx([1 - baseline["survival"]])
 
 
-def test_a_forest_has_no_baseline_to_renew(study, new_clinic):
-    forest = FinalModel(study, "random_forest")
-    assert "no one baseline" in why_refused(forest.api.post(f"{forest.url}/updates", json={"dataset": new_clinic}))
+@pytest.mark.parametrize("method", ["random_forest", "by sex"])
+def test_a_forest_or_strata_have_no_one_baseline_to_renew(embedded, study, method):
+    # In one stratum the risks look like those of one baseline.
+    women = embedded.upload(NEW_CLINIC[NEW_CLINIC.sex == 0], **ROLES)["id"]
+    model = FinalModel(study, method)
+    assert "no one baseline" in why_refused(embedded.post(f"{model.url}/updates", json={"dataset": women}))
 
 
 def assert_the_printed_equation_is_the_model(model):

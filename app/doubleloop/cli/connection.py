@@ -45,29 +45,35 @@ def _options(*decorators: Callable[[Command], Command]) -> Callable[[Command], C
     return apply
 
 
-_OTHER_ROLES = ("exclude", "positive", "task", "competing", "entry")
+def _flag_of(role: str) -> str:
+    return f"--{role.replace('_', '-')}"
+
 
 connection_options = _options(
     click.option("--server", envvar="DOUBLELOOP_SERVER", show_envvar=True, help="The service's URL."),
     click.option("--api-key", envvar="DOUBLELOOP_API_KEY", show_envvar=True),
     click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else on standard output."),
 )
+# By its field in an upload, the option for each role.
+_ROLES: dict[str, dict[str, Any]] = {
+    "target": {"multiple": True, "help": "The column to predict. Repeat it for multi-label."},
+    "origin": {"help": "The column that tells which rows belong together."},
+    "origin_separator": {"help": "Cut the origin at the last of these."},
+    "origin_parts": {"type": int, "help": "Keep only so many parts of the origin."},
+    "target_separator": {"help": "Cut the class from the target at the last of these."},
+    "target_parts": {"type": int, "help": "Keep only so many parts of the target."},
+    "exclude": {"multiple": True, "help": "A column that is no feature."},
+    "positive": {"help": "The positive class; or for survival, the value that marks an event."},
+    "task": {"type": click.Choice(["classification", "regression", "multilabel", "survival"])},
+    "time": {"help": "Survival: the column with the time to the event, or to the end of follow-up."},
+    "horizon": {"type": float, "help": "Survival: the time up to which predictions are judged."},
+    "competing": {"multiple": True, "help": "Survival: a value of the target that is a competing event."},
+    "entry": {"help": "Survival: the column with the time at which each row came under observation."},
+    "row_weight": {"help": "The column that tells how much each row counts."},
+    "sample_id": {"help": "The column of identifiers, which predictions and splits then carry."},
+}
 upload_options = _options(
-    click.option("--target", multiple=True, help="The column to predict. Repeat it for multi-label."),
-    click.option("--origin", help="The column that tells which rows belong together."),
-    click.option("--origin-separator", help="Cut the origin at the last of these."),
-    click.option("--origin-parts", type=int, help="Keep only so many parts of the origin."),
-    click.option("--target-separator", help="Cut the class from the target at the last of these."),
-    click.option("--target-parts", type=int, help="Keep only so many parts of the target."),
-    click.option("--exclude", multiple=True, help="A column that is no feature."),
-    click.option("--positive", help="The positive class; or for survival, the value that marks an event."),
-    click.option("--task", type=click.Choice(["classification", "regression", "multilabel", "survival"])),
-    click.option("--time", help="Survival: the column with the time to the event, or to the end of follow-up."),
-    click.option("--horizon", type=float, help="Survival: the time up to which predictions are judged."),
-    click.option("--competing", multiple=True, help="Survival: a value of the target that is a competing event."),
-    click.option("--entry", help="Survival: the column with the time at which each row came under observation."),
-    click.option("--row-weight", help="The column that tells how much each row counts."),
-    click.option("--sample-id", help="The column of identifiers, which predictions and splits then carry."),
+    *(click.option(_flag_of(role), **settings) for role, settings in _ROLES.items()),
     click.option("--read", multiple=True, metavar="FIELD=VALUE", help="How to read the file, as in decimal=,"),
 )
 
@@ -150,8 +156,7 @@ def _flags(fields: Mapping[str, Any]) -> Iterator[str]:
         listed = values if isinstance(values, list) else [values]
         for value in listed:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            is_role = field.startswith(("origin", "target")) or field in _OTHER_ROLES
-            if is_role:
-                yield from (f"--{field.replace('_', '-')}", text)
+            if field in _ROLES:
+                yield from (_flag_of(field), text)
             else:
                 yield from ("--read", f"{field}={text}")

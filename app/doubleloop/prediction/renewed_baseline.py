@@ -12,7 +12,7 @@ from doubleloop.arrays import Ints
 from doubleloop.errors import Invalid
 from doubleloop.inference.calibration import risks_of
 from doubleloop.inference.censored_slopes import cox_slope
-from doubleloop.portable.absolute_risk import log_hazard_at_zero
+from doubleloop.portable.absolute_risk import has_strata, log_hazard_at_zero
 from doubleloop.portable.baseline_curves import baseline_model
 from doubleloop.portable.follow_up import value_at
 from doubleloop.portable.hazards import log_baseline_hazard
@@ -34,7 +34,7 @@ class RenewedBaseline(Updating):
     @override
     def check(self) -> None:
         risks = risks_of(self.pool, 0)
-        if risks is None or log_hazard_at_zero(self._scores, risks.risk) is None:
+        if risks is None or has_strata(self.model) or log_hazard_at_zero(self._scores, risks.risk) is None:
             cause = "The model has no one baseline hazard to renew."
             raise Invalid.at((), f"{cause} Fit a Cox model without strata, or run an experiment on the new rows.")
         if risks.why_unknown:

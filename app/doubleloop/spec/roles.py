@@ -18,6 +18,8 @@ Labels = Annotated[
         json_schema_input_type=list[SpelledLabel] | SpelledLabel,
     ),
 ]
+# The roles that name one column each, beside the target.
+COLUMN_ROLES = ("time", "entry", "origin", "row_weight", "sample_id")
 COMPETING_HELP = "Survival: the target's values that are competing events, after which the event cannot happen."
 
 
@@ -57,7 +59,12 @@ def outcome_names(roles: Roles) -> list[str]:
 
 def role_names(roles: Roles) -> list[str]:
     """The columns that have a role, and so are no features."""
-    return [*outcome_names(roles), *filter(None, [roles.entry, roles.origin, roles.row_weight, roles.sample_id])]
+    return [*target_names(roles), *columns_beside_target(roles)]
+
+
+def columns_beside_target(roles: Roles) -> list[str]:
+    """The columns that have one of the other roles."""
+    return [column for role in COLUMN_ROLES if (column := getattr(roles, role))]
 
 
 def front_of(name: str, separator: str, parts: int | None) -> str:

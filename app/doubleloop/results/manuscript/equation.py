@@ -16,7 +16,7 @@ from doubleloop.learners import catalogue
 from doubleloop.learners.spec import Imputation
 from doubleloop.learners.terms import MISSING, NUMBER, Terms
 from doubleloop.methods.spec import Method
-from doubleloop.portable.absolute_risk import log_hazard_at_zero, risk_at
+from doubleloop.portable.absolute_risk import has_strata, log_hazard_at_zero, risk_at
 from doubleloop.prediction.cox_summary import CoxSummary
 from doubleloop.rendering.document import Grid
 from doubleloop.rendering.typeset import in_digits
@@ -97,7 +97,7 @@ class Equation:
         """This equation, with the baseline that turns its scores into the model's risks, if one does."""
         horizon = self.entry.problem.horizon
         risks = None if horizon is None else risk_at(np.array([horizon]), model, rows)
-        if risks is None:
+        if risks is None or has_strata(model):
             return self
         printed = self.scores(rows)[:, 0] - self.terms.against_references(len(self.entry.problem.numeric)).intercepts
         return replace(self, log_baseline_hazard=log_hazard_at_zero(printed, risks[:, 0]))

@@ -8,7 +8,7 @@ from doubleloop.data.options import used_up_by
 from doubleloop.services.context import Service
 from doubleloop.services.datasets.info import TableInfo
 from doubleloop.services.datasets.lookup import find
-from doubleloop.spec.roles import Roles
+from doubleloop.spec.roles import COLUMN_ROLES, Roles
 from doubleloop.store.tables import open_table
 from doubleloop.tasks.posing import pose
 
@@ -31,9 +31,7 @@ def uploaded_roles(service: Service, reference: str) -> Roles:
 def roles_by_column(info: TableInfo) -> dict[str, str]:
     """The role of each column that has one, in words."""
     targets = [info.target] if isinstance(info.target, str) else info.target or []
-    roles = {info.sample_id: "sample id", info.row_weight: "row weight", info.origin: "origin", info.time: "time"}
-    roles[info.entry] = "entry"
-    named = {column: role for column, role in roles.items() if column is not None}
+    named = {column: role.replace("_", " ") for role in reversed(COLUMN_ROLES) if (column := getattr(info, role))}
     return named | dict.fromkeys(targets, "target")
 
 

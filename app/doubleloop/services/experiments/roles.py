@@ -1,11 +1,11 @@
 """The roles of a dataset's columns in one experiment: the upload's, with what the entry changes."""
 
 from doubleloop.experiment.spec import DatasetEntry
-from doubleloop.spec.roles import Roles, role_names, target_names
+from doubleloop.spec.roles import Roles, columns_beside_target, role_names, target_names
 from doubleloop.tasks import TASKS
 
-# The starts of the roles that null takes away. For the others, it leaves the upload's.
-_REMOVABLE = ("origin", "target_", "row_weight", "horizon", "sample_id", "competing", "entry")
+# For these, null leaves the upload's. Any other role it takes away.
+_LASTING = ("target", "exclude", "positive", "task", "time")
 
 
 def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
@@ -14,7 +14,7 @@ def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
     What was said of one column does not carry over to another, and a column that loses its role is no feature.
     """
     given = {name: getattr(entry, name) for name in Roles.model_fields if name in entry.model_fields_set}
-    changes = {name: value for name, value in given.items() if value is not None or name.startswith(_REMOVABLE)}
+    changes = {name: value for name, value in given.items() if value is not None or name not in _LASTING}
     roles = uploaded.model_copy(update=changes)
     task = TASKS[roles.task] if roles.task else None
     if target_names(roles) != target_names(uploaded) and uploaded.target is not None:
@@ -42,7 +42,7 @@ def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
         roles.origin_parts = entry.origin_parts
     if roles.target_separator != uploaded.target_separator:
         roles.target_parts = entry.target_parts
-    former = filter(None, (uploaded.origin, uploaded.time, uploaded.entry, uploaded.row_weight, uploaded.sample_id))
+    former = columns_beside_target(uploaded)
     excluded = roles.exclude or []
     roles.exclude = excluded + [name for name in former if name not in (*role_names(roles), *excluded)]
     return roles
