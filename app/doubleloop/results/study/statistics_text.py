@@ -127,11 +127,13 @@ def of_risks(performances: Sequence[Performance], cite: Cite) -> str | None:
         has_competing = (problem.y[:, 0] == COMPETING).any()
         estimate = "Aalen-Johansen" if has_competing else "Kaplan-Meier"
         slope = "a regression weighted for censoring" if has_competing else "a Cox model"
-        in_scores = f"In every score, a competing event counted as never having the event{cite('competing events')}. "
-        return (in_scores if has_competing else "") + (
+        text = (
             f"Risks by the horizon were judged against {estimate} estimates{cite('survival validation')}: by the ratio "
             f"of observed to expected risk, the calibration slope from {slope}, and net benefit{cite('net benefit')}."
         )
+        if has_competing:
+            text += f" In every score, a competing event counted as never having the event{cite('competing events')}."
+        return text
     return (
         "Risks were judged by the calibration intercept and slope, the ratio of observed to expected cases"
         f"{cite('calibration')}, and net benefit{cite('net benefit')}."
