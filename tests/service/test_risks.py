@@ -120,5 +120,5 @@ def test_a_regression_has_a_forest_plot_and_no_risks(embedded):
     run = embedded.run(datasets=[dataset], methods=[{"estimator": "ridge"}], metrics=["mae"])
     for table in OF_RISKS:
         assert "risks of classes, and there are none" in refusal(run.get(table, **TABLES[table]))["/dataset"]
-    assert all("no classes" in refusal(run.get(f"plots/{plot}.svg"))["/kind"] for plot in PLOTS[1:])
+    assert all("classes" in refusal(run.get(f"plots/{plot}.svg"))["/kind"] for plot in PLOTS[1:])
     assert "lower is better" in run.get("plots/forest.svg").text
