@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from doubleloop.errors import Invalid
+from doubleloop.experiment.write_up import Words
 from doubleloop.learners.recipes import recipe_of
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import Method
@@ -17,6 +18,7 @@ from doubleloop.portable.feature_scores import cox_score
 from doubleloop.portable.survival_scores import BRIER, RISK, brier_times, structured
 from doubleloop.prediction.cohort import Cohort, match
 from doubleloop.prediction.training import Training
+from doubleloop.results.plain_names import by_the_horizon
 from doubleloop.spec.roles import Roles
 from doubleloop.tasks.metrics.base import Predictions
 from doubleloop.tasks.metrics.survival import _auc_pairs, _harrell_pairs, _uno_pairs
@@ -210,6 +212,8 @@ def test_rows_that_are_never_at_risk_are_left_out():
     late = inspected(FRAME.assign(start=1), entry="start")
     assert late.problem.rows.tolist() == np.flatnonzero(FRAME.time > 1).tolist()
     assert list(late.warnings) == ["never_at_risk"]
+    timed = inspected(FRAME.assign(start=1), entry="start", horizon=6)
+    assert by_the_horizon(Words(), Roles(time="age"), timed.problem) == "between age 1 and 6"
     view = views.view_of(FRAME.assign(start=1), {"a": lambda train, test: None}, entry="start", **COMPETING)
     flow = {row["step"]: row["rows"] for row in views.table(view, "flow")}
     assert (flow["no_target"], flow["never_at_risk"]) == (0, (FRAME.time <= 1).sum())

@@ -33,8 +33,10 @@ def by_the_horizon(words: Words, roles: Roles, problem: Problem) -> str:
     name = words.name(roles.time or "")
     horizon = f"{problem.horizon:,.10g}"
     units = [word for word in re.findall(r"[a-z]+", name.lower()) if word in _UNITS_OF_TIME]
-    # With late entry, the times count from before the rows were seen, as ages do.
-    if len(units) == 1 and problem.entries is None:
+    # With late entry, every risk counts from the earliest entry, and not from the row's own.
+    if problem.entries is not None:
+        return f"between {name} {problem.entries.min():,.4g} and {horizon}"
+    if len(units) == 1:
         return f"within {horizon} {units[0].removesuffix('s') if horizon == '1' else units[0]}"
     return f"by {name} {horizon}"
 

@@ -67,9 +67,9 @@ def outcomes_in(words: Words, entry: Entry, problem: Problem) -> str:
     if problem.is_binary:
         return f"{_share(problem.class_counts()[problem.shown_class], len(problem.y))} had {outcome_of(words, entry)}"
     if problem.event_count is not None:
-        text = f"{_share(problem.event_count, len(problem.y))} had {event_of(words, entry)}"
+        text = f"{event_of(words, entry)} occurred in {_share(problem.event_count, len(problem.y))}"
         if problem.competing:
-            text += f", and {_share(int(np.sum(problem.y[:, 0] == COMPETING)), len(problem.y))} a competing event first"
+            text += f", and a competing event in {_share(int(np.sum(problem.y[:, 0] == COMPETING)), len(problem.y))}"
         return text
     if problem.classes:
         counts = problem.class_counts()
