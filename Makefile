@@ -80,6 +80,7 @@ simulate: $(READY)
 	$(BIN)/python benchmarks/answers.py
 	$(BIN)/python benchmarks/few_origins.py
 	$(BIN)/python benchmarks/one_model.py
+	$(BIN)/python benchmarks/true_risks.py
 	$(BIN)/python benchmarks/false_alarms.py
 	$(BIN)/python benchmarks/permutations.py null
 

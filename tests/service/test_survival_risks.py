@@ -145,6 +145,14 @@ def test_a_forest_or_strata_have_no_one_baseline_to_renew(embedded, study, metho
     assert "no one baseline" in why_refused(embedded.post(f"{model.url}/updates", json={"dataset": women}))
 
 
+def test_a_patient_without_a_stratum_gets_a_score_and_the_reason(study):
+    model = FinalModel(study, "by sex")
+    patient = {"x0": 0, "x2": 0, "stage": "early", "sex": None}
+    answer = model.api.post(model.url.replace("/v1", "") + "/patient", json=patient).raise_for_status().text
+    assert "no absolute risk" in answer
+    assert "risk-curve" not in answer
+
+
 def assert_the_printed_equation_is_the_model(model):
     manuscript = Manuscript(model.api.get(f"{model.url}/report.docx", params={"threshold": 0.5}).content)
     hazard = float(re.search(r"death within 20 days = 1 - exp\(-([\d.]+) \u00d7 exp\(score\)\)", manuscript.text)[1])
