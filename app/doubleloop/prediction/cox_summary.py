@@ -13,6 +13,7 @@ from doubleloop.arrays import Floats
 from doubleloop.data.table import Table
 from doubleloop.inference.cox import FittedCox
 from doubleloop.inference.independence import why_dependent
+from doubleloop.inference.scales import Z
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import Recipe, recipe_of
 from doubleloop.learners.terms import Terms
@@ -25,7 +26,6 @@ from doubleloop.prediction.lineage import Update
 from doubleloop.spec.base import Params
 from doubleloop.tasks.problem import Problem
 
-_Z = float(stats.norm.ppf(0.975))
 _MOST_ROUND_TIMES = 6
 # With fewer, a sandwich gives errors that are far too small.
 _FEWEST_CLUSTERS = 20
@@ -161,7 +161,7 @@ def _intervals(fit: FittedCox, rows: CoxRows, problem: Problem) -> dict[str, Any
     note += " They take imputed values as known." if rows.has_imputed_values else ""
     note += f" {_OF_THE_EVENT}" if problem.competing else ""
     with np.errstate(over="ignore"):
-        ends = np.exp(rows.coefficients[:, None] + np.outer(errors, [-_Z, _Z]))
+        ends = np.exp(rows.coefficients[:, None] + np.outer(errors, [-Z, Z]))
     is_given = fit.is_finite & np.isfinite(ends).all(axis=1)
     reason = "A ratio without an interval may be 0 or infinite, as where a category has no events. Merge categories."
     return {

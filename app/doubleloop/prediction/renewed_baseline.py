@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer
 from typing_extensions import override
 
 from doubleloop.arrays import Ints
@@ -79,12 +77,7 @@ class RenewedBaseline(Updating):
 
     @override
     def updated_model(self, line: Line) -> Any:
-        steps = {
-            "original": FunctionTransformer(make_pipeline(self.model).predict),
-            "as_column": FunctionTransformer(np.expand_dims, kw_args={"axis": 1}),
-            "update": self._on_scores(line, np.arange(len(self._scores))),
-        }
-        return Pipeline(list(steps.items()))
+        return self._followed_by(self._on_scores(line, np.arange(len(self._scores))))
 
     def _on_scores(self, line: Line, positions: Ints) -> Any:
         """A Cox model whose one column is the original's score, with the baseline of the rows at these positions."""

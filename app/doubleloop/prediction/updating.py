@@ -149,14 +149,11 @@ class Updating:
 
     def updated_model(self, line: Line) -> Any:
         """The model followed by this line, in scikit-learn's own classes."""
-        # Through a pipeline, as skops cannot load a bound method that a class inherits from another module.
-        original = make_pipeline(self.model)
         if not self._problem.classes:
             regression = LinearRegression()
             regression.coef_ = np.array([line.slope])
             regression.intercept_ = line.intercept
-            as_column = FunctionTransformer(np.expand_dims, kw_args={"axis": 1})
-            return _chain(original=FunctionTransformer(original.predict), as_column=as_column, update=regression)
+            return self._followed_by(regression)
         problem = self._problem
         positive = list(map(str, self.model.classes_)).index(problem.classes[problem.shown_class])
         towards_second_class = 1 if positive else -1
@@ -165,7 +162,7 @@ class Updating:
         logistic.coef_ = towards_second_class * line.slope * np.eye(2)[[positive]]
         logistic.intercept_ = np.array([towards_second_class * line.intercept])
         model = _chain(
-            original=FunctionTransformer(original.predict_proba),
+            original=FunctionTransformer(self._original.predict_proba),
             as_doubles=FunctionTransformer(np.asarray, kw_args={"dtype": "float64"}),
             bounds=FunctionTransformer(np.clip, kw_args={"a_min": self._margin, "a_max": 1 - self._margin}),
             logit=FunctionTransformer(special.logit),
@@ -173,6 +170,16 @@ class Updating:
         )
         threshold = self.threshold(line)
         return model if threshold is None else with_threshold(model, threshold, logistic.classes_[positive].item())
+
+    @property
+    def _original(self) -> Any:
+        """The model in a pipeline, as skops cannot load a bound method that a class inherits from another module."""
+        return make_pipeline(self.model)
+
+    def _followed_by(self, update: Any) -> Any:
+        """A model that hands the original's prediction to this estimator, as its one column."""
+        as_column = FunctionTransformer(np.expand_dims, kw_args={"axis": 1})
+        return _chain(original=FunctionTransformer(self._original.predict), as_column=as_column, update=update)
 
 
 def _chain(**steps: Any) -> Any:

@@ -18,15 +18,10 @@ from doubleloop.results.risks.calibration import CALIBRATION
 from doubleloop.results.risks.operating_point import has_own_threshold
 from doubleloop.results.scores.summary import SUMMARY
 from doubleloop.results.study.statistics_text import by_interval_method
-from doubleloop.results.subgroups.figures import title_in_a_sentence, title_of
+from doubleloop.results.subgroups.figures import OF_CALIBRATION, title_in_a_sentence, title_of
 from doubleloop.results.surroundings import ExternalValidation
 from doubleloop.results.view import View, main_metric
 
-_OF_CALIBRATION = {
-    "calibration_intercept": "intercept",
-    "calibration_slope": "slope",
-    "observed_expected": "observed_expected",
-}
 _AT_THE_HORIZON = {"observed_risk": "observed", "brier_at_horizon": "brier", "null_brier": "null_brier"}
 # By the code of an evaluation's warning: what it means for the reader.
 _DOUBTS = {
@@ -69,7 +64,7 @@ class Setting:
         if problem.shown_risk is None or not self.pool.parts:
             return figures
         if risks_of(self.pool, problem.shown_risk):
-            figures |= {name: _estimate(self._calibration, field) for name, field in _OF_CALIBRATION.items()}
+            figures |= {name: _estimate(self._calibration, field) for name, field in OF_CALIBRATION.items()}
             if problem.horizon is not None:
                 figures |= {name: RowEstimate(self._calibration[field]) for name, field in _AT_THE_HORIZON.items()}
         if self.has_slope_within:

@@ -1,12 +1,11 @@
 """The sentences on a Cox model's baseline, and on whether its hazards are proportional."""
 
+from doubleloop.inference.comparing import ALPHA
 from doubleloop.prediction.cox_summary import CoxSummary
 from doubleloop.rendering.document import Grid
 from doubleloop.rendering.typeset import counted, in_digits, in_words
 from doubleloop.results.manuscript.final_model import FinalModel
 from doubleloop.results.manuscript.paper import Paper
-
-_ALPHA = 0.05
 
 
 def of_baseline(paper: Paper, model: FinalModel) -> str | None:
@@ -39,7 +38,7 @@ def of_proportional_hazards(paper: Paper, cox: CoxSummary) -> str | None:
     )
     if cox.proportional_hazards_reason:
         text += " It ignores the weights' design and any dependence between rows, so it is only a guide."
-    drifting = [paper.view.words.name(each.feature or "") for each in of_columns if each.p < _ALPHA]
-    if overall.p < _ALPHA and drifting:
+    drifting = [paper.view.words.name(each.feature or "") for each in of_columns if each.p < ALPHA]
+    if overall.p < ALPHA and drifting:
         text += f" The hazard ratios of {in_words(drifting, most=6)} changed with time, and are averages over it."
     return text

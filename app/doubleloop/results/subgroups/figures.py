@@ -12,7 +12,7 @@ from doubleloop.results.view import TrackView, View
 from doubleloop.tasks.metrics.titles import metric_title
 
 # The name of each among the metrics, and in a row of /calibration.
-_OF_CALIBRATION = {
+OF_CALIBRATION = {
     "calibration_intercept": "intercept",
     "calibration_slope": "slope",
     "observed_expected": "observed_expected",
@@ -50,7 +50,7 @@ def figures_of(
     figures = {metric: _score(group, metric) for metric in metrics}
     if code is not None and risks_of(group, code):
         fields = calibration_fields(group, code)
-        for metric, name in _OF_CALIBRATION.items():
+        for metric, name in OF_CALIBRATION.items():
             ends = {"low": fields[f"{name}_low"], "high": fields[f"{name}_high"]}
             figures[metric] = RowEstimate(fields[name], **ends, reason=fields["reason"])
     if code is not None and (threshold is not None or has_own_threshold(track)):

@@ -7,7 +7,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, undefer
 
 from doubleloop.data.profile import ColumnProfile, profile_of
-from doubleloop.errors import Conflict, NotFound, listed, unknown
+from doubleloop.errors import Conflict, Invalid, NotFound, listed, unknown
 from doubleloop.services.access.keys import Caller
 from doubleloop.services.context import Service
 from doubleloop.services.datasets.info import DatasetInfo, dataset_info
@@ -69,3 +69,11 @@ def find(session: Session, reference: str) -> Dataset:
             return dataset
     names = session.scalars(select(Dataset.name).order_by(Dataset.serial.desc()).limit(1000))
     raise NotFound(f"{unknown('dataset', reference, filter(None, names))} Otherwise upload it first.")
+
+
+def find_in_request(session: Session, reference: str) -> Dataset:
+    """The dataset that a request names in its field `dataset`. Raises Invalid, at that field, if there is none."""
+    try:
+        return find(session, reference)
+    except NotFound as error:
+        raise Invalid.at("dataset", str(error)) from None

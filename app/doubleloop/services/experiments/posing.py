@@ -6,7 +6,7 @@ from typing import Any
 from doubleloop.data.start_stop import subject_column
 from doubleloop.data.table import Table
 from doubleloop.data.warnings import CHECKS, warnings_about, with_whole_remedy
-from doubleloop.errors import Invalid, NotFound, quoted
+from doubleloop.errors import Invalid, quoted
 from doubleloop.experiment.spec import DatasetEntry, ExperimentSpec
 from doubleloop.methods.suitability import check_trainable
 from doubleloop.services.context import Service
@@ -38,10 +38,7 @@ class PosedEntry:
 def pose_entry(service: Service, asked: DatasetEntry, experiment: ExperimentSpec) -> PosedEntry:
     """The entry's table and problem, with the warnings about them. Raises Invalid."""
     with service.database.read() as session:
-        try:
-            dataset = lookup.find(session, asked.dataset)
-        except NotFound as error:
-            raise Invalid.at("dataset", str(error)) from None
+        dataset = lookup.find_in_request(session, asked.dataset)
     table = open_table(service.database, dataset)
     uploaded = Roles(**dataset.roles)
     roles = overridden(uploaded, asked)

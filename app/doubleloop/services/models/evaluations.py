@@ -68,10 +68,7 @@ def create(service: Service, model_id: str, request: EvaluationRequest, owner: s
     """
     with service.database.read() as session:
         model, fit = lookup.find(session, model_id)
-        try:
-            dataset = datasets.find(session, request.dataset)
-        except NotFound as error:
-            raise Invalid.at("dataset", str(error)) from None
+        dataset = datasets.find_in_request(session, request.dataset)
     lookup.check_fitted(model, fit)
     job = new_job(model, dataset, owner)
     if earlier := _still_good(service, job.idempotency_hash or ""):

@@ -58,10 +58,7 @@ def create(service: Service, id: str, request: UpdateRequest, owner: str | None,
         return earlier
     with service.database.read() as session:
         original, fit = lookup.find(session, id)
-        try:
-            dataset = datasets.find(session, request.dataset)
-        except NotFound as error:
-            raise Invalid.at("dataset", str(error)) from None
+        dataset = datasets.find_in_request(session, request.dataset)
         lookup.check_fitted(original, fit)
         assert fit is not None
         whole = definition.load(service, original.serial).entries[original.entry]
