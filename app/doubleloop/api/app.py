@@ -20,9 +20,11 @@ from doubleloop.api import (
     operations,
     predictions,
     problems,
+    projects,
     reference,
     results,
 )
+from doubleloop.api.auditing import Auditor
 from doubleloop.api.body_limit import BodyLimit
 from doubleloop.api.coalescing import SharedLoads
 from doubleloop.api.gate import PUBLIC, Gate
@@ -54,6 +56,7 @@ def create_app(service: Service) -> FastAPI:
     problems.install(app)
     # From the innermost out.
     app.add_middleware(BodyLimit, settings=settings)
+    app.add_middleware(Auditor, service=service)
     app.add_middleware(Gate, service=service)
     app.add_middleware(Stopping)
     if settings.cors_origins:
@@ -67,6 +70,7 @@ def create_app(service: Service) -> FastAPI:
                 "Idempotency-Key",
                 "If-None-Match",
                 "Prefer",
+                "X-Project",
                 "X-Request-ID",
             ],
             expose_headers=[
@@ -93,6 +97,7 @@ def create_app(service: Service) -> FastAPI:
         results,
         reference,
         operations,
+        projects,
     ):
         app.include_router(module.router, dependencies=[Depends(refuse_ignored_options)])
     generate = app.openapi

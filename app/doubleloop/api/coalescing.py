@@ -6,6 +6,8 @@ from typing import Generic, TypeVar
 
 from starlette.concurrency import run_in_threadpool
 
+from doubleloop.store.projects import current_scope
+
 T = TypeVar("T")
 
 
@@ -18,6 +20,8 @@ class SharedLoads(Generic[T]):
 
     async def get(self, key: Hashable, load: Callable[[], T]) -> T:
         """The result of a load of this key that began after this call."""
+        # Only callers who see the same projects get the same answer.
+        key = (current_scope().visible, key)
         # A running load may have read before this request came, so callers share the one that follows it.
         if key not in self._following:
             self._following[key] = asyncio.create_task(self._follow(key, load))

@@ -47,7 +47,7 @@ class BundleQuery(Parameters):
 
 
 @router.post("/plot-links", status_code=201)
-@access("read")
+@access("read", audited=True)
 def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Calling, request: Request) -> Link:
     """A URL that shows one plot without a key, as in an `<img>`, until it expires or this key is revoked."""
     view = open_experiment(service, id, wanted.filters())
@@ -65,6 +65,7 @@ def create_plot_link(id: str, wanted: LinkRequest, service: Services, caller: Ca
 
 
 @router.get("/bundle.zip", **file_route("documents", "application/zip"))
+@access("read", audited=True)
 def get_bundle(id: str, query: Annotated[BundleQuery, Query()], service: Services, request: Request) -> Response:
     """The spec, splits, results and versions, and a script that recomputes the scores with scikit-learn alone."""
     view = open_experiment(service, id)

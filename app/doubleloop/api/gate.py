@@ -2,6 +2,7 @@
 
 import hmac
 import ipaddress
+from dataclasses import replace
 from urllib.parse import urlencode, urlsplit
 
 from starlette.concurrency import run_in_threadpool
@@ -16,9 +17,11 @@ from doubleloop.errors import Forbidden, Unauthorized
 from doubleloop.services.access import sessions
 from doubleloop.services.access.keys import ANYONE_LOCAL, Caller, Keyring, hash_of
 from doubleloop.services.context import Service
+from doubleloop.store import projects
 
 PUBLIC = ("/health", "/ready", "/docs", "/openapi.json", "/sign-in")
 SESSION_COOKIE = "doubleloop_session"
+PROJECT_COOKIE = "doubleloop_project"
 _PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
 
 
@@ -47,8 +50,16 @@ def csrf_token(session: str) -> str:
     return hmac.digest(session.encode(), b"csrf", "sha256").hex()
 
 
-def _address(request: Request) -> str | None:
+def address_of(request: Request) -> str | None:
+    """The client's address, if it is known."""
     return request.client.host if request.client else None
+
+
+def _chosen_project(request: Request, caller: Caller) -> str | None:
+    """The project that the request limits itself to: by its header, or in a browser by the dashboard's cookie."""
+    # The cookie may be left from another key, and must not shut this one out.
+    remembered = request.cookies.get(PROJECT_COOKIE)
+    return request.headers.get("x-project") or (remembered if remembered in caller.projects else None)
 
 
 def _is_for_a_person(request: Request) -> bool:
@@ -70,7 +81,7 @@ def _sign_in_first(request: Request) -> RedirectResponse:
 
 
 class Gate:
-    """Middleware that identifies the caller, limits their rate, and refuses what their role does not allow."""
+    """Middleware that identifies the caller, limits their rate, and holds them to their role and their projects."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
@@ -86,15 +97,18 @@ class Gate:
         request = Request(scope)
         path = route_path(scope)
         request.state.access = access_for(scope)
+        request.state.projects = projects.Scope(visible=())
         try:
             if path == "/sign-in":
-                self._rate.count(_address(request))
+                self._rate.count(address_of(request))
             elif path not in PUBLIC and not path.startswith(_PUBLIC_FOLDERS):
-                request.state.caller = await self._admit(request, path)
+                caller = request.state.caller = await self._admit(request, path)
+                request.state.projects = caller.scope(_chosen_project(request, caller))
         except problems.EXPECTED as error:
             to_sign_in = isinstance(error, Unauthorized) and _is_for_a_person(request)
             return await (_sign_in_first(request) if to_sign_in else problems.refusal(error))(scope, receive, send)
-        await self._app(scope, receive, send)
+        with projects.within(request.state.projects):
+            await self._app(scope, receive, send)
 
     async def _admit(self, request: Request, path: str) -> Caller:
         if self._keys.is_stale:
@@ -103,7 +117,7 @@ class Gate:
         by_cookie = scheme.lower() != "bearer"
         token = request.cookies.get(SESSION_COOKIE, "") if by_cookie else token.strip()
         caller = None if by_cookie else self._keys.by_hash.get(hash_of(token))
-        self._rate.count(caller or _address(request))
+        self._rate.count(caller or address_of(request))
         key_hash = await run_in_threadpool(sessions.key_hash_of, self._service, token) if by_cookie and token else None
         if key_hash:
             if key_hash not in self._keys.by_hash:
@@ -115,10 +129,11 @@ class Gate:
             caller = ANYONE_LOCAL
         signers = self._keys.by_hash.values() if self._keys.required else [ANYONE_LOCAL]
         query = request.scope["query_string"].decode("latin-1")
-        options = links.verified_query(signers, path, query) if reads else None
-        if options is not None:
+        link = links.verified_query(signers, path, query) if reads else None
+        if link:
+            signer, options = link
             request.scope["query_string"] = options.encode("latin-1")
-            return Caller(None, "read")
+            return replace(signer, name=None, role="read")
         if caller is None:
             if by_cookie and token:
                 raise Unauthorized("Your sign-in has ended. Load the page, and sign in again.")
@@ -139,7 +154,7 @@ class Gate:
             named_locally = is_loopback(urlsplit(f"//{host}").hostname)
         except ValueError:
             named_locally = False
-        if not (named_locally and is_loopback(_address(request))):
+        if not (named_locally and is_loopback(address_of(request))):
             raise Forbidden(f"Without keys, this service answers only on and as localhost. {remedy}")
         if is_foreign(request) and not reads and origin not in self._settings.cors_origins:
             raise Forbidden(f"Without keys, a page from another site may change nothing here. {remedy}")

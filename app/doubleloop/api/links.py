@@ -24,8 +24,8 @@ def signed_query(caller: Caller, path: str, options: dict[str, object], expires:
     return f"{query}&{link}" if query else link
 
 
-def verified_query(callers: Iterable[Caller], path: str, query: str) -> str | None:
-    """A link's query without its signature, or None if this is no link. Raises Forbidden for a bad or expired one."""
+def verified_query(callers: Iterable[Caller], path: str, query: str) -> tuple[Caller, str] | None:
+    """A link's signer and its options, or None if this is no link. Raises Forbidden for a bad or expired one."""
     link = _TOKEN.fullmatch(query) if PLOT_PATH.fullmatch(path) else None
     if link is None:
         return None
@@ -37,4 +37,4 @@ def verified_query(callers: Iterable[Caller], path: str, query: str) -> str | No
         raise Forbidden("This link was changed, or its key was revoked. Ask for a new one.")
     if expires < time.time():
         raise Forbidden("This link has expired. Ask for a new one.")
-    return options
+    return signer, options

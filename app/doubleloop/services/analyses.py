@@ -136,6 +136,7 @@ def _new_job(service: Service, cells: StoredCells, request: AnalysisRequest) -> 
     job = Analysis(
         id=f"an_{secrets.token_hex(8)}",
         name=request.kind,
+        project=cells.project,
         parent=cells.serial,
         entry=track.entry.index,
         method=track.method,

@@ -12,6 +12,7 @@ from doubleloop.services.endings import Endings
 from doubleloop.settings import Settings
 from doubleloop.store.database import Database
 from doubleloop.store.misplaced import recover_misplaced
+from doubleloop.store.projects import current_scope
 
 T = TypeVar("T")
 
@@ -25,6 +26,8 @@ class Recent:
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
         """The value held for this key, or else the result of `make`, which is then held."""
+        # A value that is found skips the queries that would have hidden it from another project.
+        key = (current_scope().visible, key)
         with self._lock:
             if key in self._values:
                 return cast(T, self._values[key])

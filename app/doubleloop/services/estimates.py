@@ -74,7 +74,7 @@ class Workforce:
         """The live workers that have these distributions; or if there are none, one slot."""
         with service.database.read() as session:
             workers = able_workers(session, distributions)
-            others = session.scalar(select(func.count()).where(Job.status.in_(ACTIVE))) or 0
+            others = session.scalar(select(func.count(Job.serial)).where(Job.status.in_(ACTIVE))) or 0
         kernels_off = {name for worker in workers for name, is_on in kernels_in(worker.versions).items() if not is_on}
         trainer = Trainer(shortcuts, service.settings.fit_memory_mb << 20, frozenset(kernels_off))
         if not workers:

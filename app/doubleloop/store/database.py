@@ -17,6 +17,7 @@ from sqlalchemy.orm import Session
 from sqlalchemy.sql.expression import FunctionElement
 
 from doubleloop.errors import Unavailable
+from doubleloop.store.projects import limited
 
 # For RETURNING.
 _OLDEST_SQLITE = (3, 35)
@@ -79,7 +80,7 @@ class Database:
     def rows(self, query: Executable, values: Mapping[str, Any] | None = None) -> Sequence[Any]:
         """The rows of one query. That needs no session and no transaction, which take longer than a small query."""
         with self._querying_engine.connect() as connection:
-            return connection.execute(query, values).all()
+            return connection.execute(limited(query), values).all()
 
     @contextmanager
     def write(self) -> Iterator[Session]:

@@ -12,6 +12,7 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Text,
+    UniqueConstraint,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -19,6 +20,7 @@ Json = dict[str, Any]
 JsonList = list[Any]
 
 ACTIVE = ("queued", "running")
+DEFAULT_PROJECT = "default"
 _SERIAL = BigInteger().with_variant(Integer(), "sqlite")
 
 
@@ -46,16 +48,23 @@ def _of_job(*, primary_key: bool = True) -> Mapped[int]:
     return mapped_column(_SERIAL, ForeignKey("jobs.serial", ondelete="CASCADE"), primary_key=primary_key)
 
 
-class Dataset(Base):
+class InProject:
+    """The mixin of a table whose rows each belong to a project. `store/projects.py` hides them from the others."""
+
+    # It has no default, so whoever makes a row must give it: the project of what the row is made from.
+    project: Mapped[str] = mapped_column(Text)
+
+
+class Dataset(InProject, Base):
     """An uploaded table's roles, columns and description. Its values are in chunks."""
 
     __tablename__ = "datasets"
-    __table_args__: Any = {"sqlite_autoincrement": True}
+    __table_args__: Any = (UniqueConstraint("name", "project"), {"sqlite_autoincrement": True})
 
     serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
     id: Mapped[str] = mapped_column(unique=True)
     # Null until all its chunks are written.
-    name: Mapped[str | None] = mapped_column(unique=True)
+    name: Mapped[str | None]
     # Of the bytes and options, to recognise the same upload again.
     upload_hash: Mapped[str]
     owner: Mapped[str | None]
@@ -77,7 +86,7 @@ class DatasetChunk(Base):
     data: Mapped[bytes]
 
 
-class Job(Base):
+class Job(InProject, Base):
     """Work on the queue. Whatever claims, finishes or takes back one of its units locks this row first."""
 
     __tablename__ = "jobs"
@@ -196,6 +205,24 @@ class ApiKey(Base):
     role: Mapped[str]
     hash: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[float]
+    # Its uploads go to the first, unless a request chooses another.
+    projects: Mapped[JsonList]
+
+
+class AuditEntry(InProject, Base):
+    """A change or a download, as `services/access/audit.py` describes it. It outlasts its subject and its key."""
+
+    __tablename__ = "audit_entries"
+    __table_args__: Any = {"sqlite_autoincrement": True}
+
+    serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
+    at: Mapped[float]
+    key: Mapped[str | None]
+    action: Mapped[str]
+    subject: Mapped[str | None]
+    name: Mapped[str | None]
+    request: Mapped[str]
+    address: Mapped[str | None]
 
 
 class DashboardSession(Base):

@@ -1,6 +1,7 @@
 """API keys. Each is 256 random bits, so a plain hash is enough to store it safely."""
 
 import hashlib
+import re
 import secrets
 import threading
 import time
@@ -9,25 +10,41 @@ from dataclasses import dataclass
 
 from sqlalchemy import select, update
 from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
 
-from doubleloop.errors import Conflict, Forbidden, NotFound, quoted, unknown
+from doubleloop.errors import Conflict, Forbidden, Invalid, NotFound, listed, quoted, unknown
+from doubleloop.services.access import audit
 from doubleloop.services.context import Service
 from doubleloop.store.database import Now
-from doubleloop.store.models import ApiKey
+from doubleloop.store.models import DEFAULT_PROJECT, ApiKey
+from doubleloop.store.projects import Scope
 
 ROLES = ("read", "write", "admin")
 _FRESH_SECONDS = 1.0
+# It has to fit in a header and in a cookie.
+_PROJECT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
 @dataclass(frozen=True)
 class Caller:
-    """Who is making a request: the name and role of their key."""
+    """Who is making a request: the name, role and projects of their key."""
 
     # None where the service has no keys.
     name: str | None
     role: str
     key_serial: int = 0
     key_hash: str = ""
+    # Those that it sees, its own first.
+    projects: tuple[str, ...] = (DEFAULT_PROJECT,)
+    sees_all: bool = False
+
+    def scope(self, chosen: str | None = None) -> Scope:
+        """What a request sees: the chosen project, or else all the caller's. Raises NotFound if that is not theirs."""
+        if chosen is None:
+            return Scope(None if self.sees_all else self.projects, self.projects[0])
+        if chosen not in self.projects:
+            raise NotFound(f"This key has no project {quoted(chosen)}. Choose among {listed(self.projects)}.")
+        return Scope((chosen,), chosen)
 
     def may(self, role: str) -> bool:
         """Whether the caller has this role or a higher one."""
@@ -48,7 +65,7 @@ class Caller:
             raise Forbidden(f"This {what} belongs to {quoted(owner or 'the operator')}. Use that key, or an admin's.")
 
 
-ANYONE_LOCAL = Caller(None, "admin")
+ANYONE_LOCAL = Caller(None, "admin", sees_all=True)
 
 
 def hash_of(token: str) -> str:
@@ -56,12 +73,19 @@ def hash_of(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def create(service: Service, name: str, role: str) -> str:
+def create(service: Service, name: str, role: str, projects: Sequence[str] = ()) -> str:
     """Make a key and return it. Only its hash is stored. Raises Conflict if a live key has the name."""
+    for project in projects:
+        if not _PROJECT_NAME.fullmatch(project):
+            rule = "Use up to 64 letters, digits, dots, hyphens and underscores, and begin with a letter or a digit."
+            raise Invalid.at("project", f"{quoted(project)} cannot name a project. {rule}")
     token = f"dl_{secrets.token_urlsafe(32)}"
+    key = ApiKey(name=name, live_name=name, role=role, hash=hash_of(token), created_at=Now())
+    key.projects = list(dict.fromkeys(projects)) or [DEFAULT_PROJECT]
     try:
         with service.database.write() as session:
-            session.add(ApiKey(name=name, live_name=name, role=role, hash=hash_of(token), created_at=Now()))
+            session.add(key)
+            _record(session, key, "create_key", f"doubleloop keys create --role {role}")
     except IntegrityError:
         raise Conflict(f"A key is already called {quoted(name)}. Revoke it first, or choose another name.") from None
     return token
@@ -76,9 +100,22 @@ def listing(service: Service) -> Sequence[ApiKey]:
 def revoke(service: Service, name: str) -> None:
     """End the live key of this name, which frees the name. Raises NotFound if there is none."""
     with service.database.write() as session:
-        change = update(ApiKey).where(ApiKey.live_name == name).values(live_name=None).returning(ApiKey.serial)
-        if session.scalar(change) is None:
+        key = session.scalar(update(ApiKey).where(ApiKey.live_name == name).values(live_name=None).returning(ApiKey))
+        if key is None:
             raise NotFound(unknown("key", name, filter(None, session.scalars(select(ApiKey.live_name)))))
+        _record(session, key, "revoke_key", "doubleloop keys revoke")
+
+
+def _record(session: Session, key: ApiKey, action: str, command: str) -> None:
+    for project in key.projects:
+        deed = audit.Deed(project=project, key=None, action=action, subject=None, name=key.name, request=command)
+        audit.add(session, deed)
+
+
+def _caller(key: ApiKey, every_project: Sequence[str]) -> Caller:
+    sees_all = key.role == "admin" and DEFAULT_PROJECT in key.projects
+    projects = dict.fromkeys([*key.projects, *every_project]) if sees_all else key.projects
+    return Caller(key.name, key.role, key.serial, key.hash, tuple(projects), sees_all)
 
 
 class Keyring:
@@ -101,8 +138,10 @@ class Keyring:
         """Load the keys from the database again."""
         started = time.monotonic()
         keys = listing(self._service)
+        # A project exists from its first key on, and keeps its data when its keys are revoked.
+        projects = sorted({project for key in keys for project in key.projects})
         with self._lock:
             if started > self._loaded_at:
-                self.by_hash = {k.hash: Caller(k.name, k.role, k.serial, k.hash) for k in keys if k.live_name}
+                self.by_hash = {key.hash: _caller(key, projects) for key in keys if key.live_name}
                 self.required = bool(keys)
                 self._loaded_at = started

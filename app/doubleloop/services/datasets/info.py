@@ -74,6 +74,7 @@ class DatasetInfo(TableInfo):
 
     id: str
     owner: str | None
+    project: str
     created_at: datetime
 
 
@@ -88,6 +89,7 @@ def dataset_info(service: Service, dataset: Dataset) -> DatasetInfo:
     return DatasetInfo(
         id=dataset.id,
         owner=dataset.owner,
+        project=dataset.project,
         name=dataset.name or "",
         created_at=moment(dataset.created_at),
         columns=[ColumnInfo.model_validate(vars(Column(*row))) for row in dataset.columns],

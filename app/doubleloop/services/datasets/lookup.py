@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import delete, or_, select
+from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, undefer
 
 from doubleloop.data.profile import ColumnProfile, profile_of
-from doubleloop.errors import Conflict, Invalid, NotFound, listed, unknown
+from doubleloop.errors import Conflict, Invalid, NotFound, listed, quoted, unknown
 from doubleloop.services.access.keys import Caller
 from doubleloop.services.context import Service
 from doubleloop.services.datasets.info import DatasetInfo, dataset_info
 from doubleloop.spec.base import is_printable
-from doubleloop.store.models import Dataset, Experiment, Plan
+from doubleloop.store.models import Dataset, Experiment, InProject, Plan
+from doubleloop.store.projects import current_scope
 from doubleloop.store.tables import open_table
 
 
@@ -61,19 +62,40 @@ def remove(service: Service, reference: str, caller: Caller) -> None:
         raise Conflict("An experiment that uses the dataset was just submitted. Delete it first.") from None
 
 
-def find(session: Session, reference: str) -> Dataset:
-    """The stored dataset with this id, or else with this name. Raises NotFound if there is none."""
+def find(session: Session, reference: str, beside: InProject | None = None) -> Dataset:
+    """The stored dataset with this id, or else with this name. Raises NotFound if there is none.
+
+    A name is looked up first in the project of `beside`, or without it in the one that the request works in.
+    """
     if is_printable(reference):
-        matches = select(Dataset).where(or_(Dataset.id == reference, Dataset.name == reference))
-        if dataset := session.scalar(matches.order_by(Dataset.id != reference)):
+        preferred = beside.project if beside else current_scope().working
+        matches = select(Dataset).where((Dataset.id == reference) | (Dataset.name == reference))
+        best = matches.order_by(Dataset.id != reference, Dataset.project != preferred).limit(1)
+        if dataset := session.scalar(best):
+            if dataset.id != reference and dataset.project != preferred:
+                _check_unambiguous(session, reference)
             return dataset
     names = session.scalars(select(Dataset.name).order_by(Dataset.serial.desc()).limit(1000))
     raise NotFound(f"{unknown('dataset', reference, filter(None, names))} Otherwise upload it first.")
 
 
-def find_in_request(session: Session, reference: str) -> Dataset:
-    """The dataset that a request names in its field `dataset`. Raises Invalid, at that field, if there is none."""
+def _check_unambiguous(session: Session, name: str) -> None:
+    projects = sorted(session.scalars(select(Dataset.project).filter_by(name=name)))
+    if len(projects) > 1:
+        cause = f"The projects {listed(projects)} each have a dataset {quoted(name)}."
+        raise Conflict(f"{cause} Give its id, or choose a project.")
+
+
+def find_in_request(session: Session, reference: str, beside: InProject | None = None) -> Dataset:
+    """The dataset that a request names in its field `dataset`. Raises Invalid, at that field, if there is none.
+
+    `beside` is the dataset or job that it will be used with, whose project it must share.
+    """
     try:
-        return find(session, reference)
+        dataset = find(session, reference, beside)
     except NotFound as error:
         raise Invalid.at("dataset", str(error)) from None
+    if beside and dataset.project != beside.project:
+        cause = f"This dataset is in the project {quoted(dataset.project)}, and the rest in {quoted(beside.project)}."
+        raise Invalid.at("dataset", f"{cause} Nothing is made from two projects, so upload it to that one too.")
+    return dataset

@@ -28,6 +28,7 @@ from doubleloop.spec.labels import label_of
 from doubleloop.spec.roles import Roles
 from doubleloop.store.database import Now
 from doubleloop.store.models import Dataset
+from doubleloop.store.projects import current_scope
 from doubleloop.store.tables import column_rows, write_chunks
 
 _ABANDONED_SECONDS = 6 * 3600
@@ -72,6 +73,7 @@ def create(service: Service, upload: Upload, owner: str | None) -> tuple[Dataset
             id=f"ds_{secrets.token_hex(8)}",
             upload_hash=upload_hash,
             owner=owner,
+            project=current_scope().working,
             content_hash=reading.content_hash,
             rows=reading.rows,
             roles=upload.roles.model_dump(exclude_none=True),
@@ -138,7 +140,9 @@ def _received(service: Service, upload: Upload) -> Iterator[tuple[Source, str]]:
 
 def _same_upload(service: Service, name: str, upload_hash: str) -> DatasetInfo | None:
     with service.database.read() as session:
-        dataset = session.scalar(select(Dataset).options(undefer("*")).where(Dataset.name == name))
+        dataset = session.scalar(
+            select(Dataset).options(undefer("*")).filter_by(name=name, project=current_scope().working)
+        )
     if dataset and dataset.upload_hash != upload_hash:
         raise Conflict(
             f"The name {quoted(name)} is taken by a dataset with other bytes or options, and a dataset never changes. "

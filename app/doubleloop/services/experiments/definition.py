@@ -20,7 +20,7 @@ from doubleloop.spec.base import Notice
 from doubleloop.stages import STAGES
 from doubleloop.stages.base import Stage
 from doubleloop.store.database import Database
-from doubleloop.store.models import Analysis, Dataset, Evaluation, InnerFolds, Job, Plan
+from doubleloop.store.models import DEFAULT_PROJECT, Analysis, Dataset, Evaluation, InnerFolds, Job, Plan
 from doubleloop.store.tables import open_table
 from doubleloop.tasks.aggregation import aggregated
 from doubleloop.tasks.posing import pose
@@ -94,10 +94,13 @@ class Entry(base.Entry):
 
     @cached_property
     def problem_key(self) -> str:
-        """A hash that is equal for entries that pose the same problem, whatever they are called."""
+        """A hash that is equal for entries that pose the same problem in one project, whatever they are called."""
         columns = [column.name for column in self.problem.features]
         parts = [self.content_hash, self._plan.fingerprint, columns, sorted(self.problem.confounds)]
         parts += filter(None, [self.problem.stratum])
+        # A reused cell would tell that another project has the same table. Cells from before projects keep their keys.
+        if self.dataset.project != DEFAULT_PROJECT:
+            parts.append(f"in the project {self.dataset.project}")
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
     @override

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from sqlalchemy.orm import Session
+
 from doubleloop.data.start_stop import subject_column
 from doubleloop.data.table import Table
 from doubleloop.data.warnings import CHECKS, warnings_about, with_whole_remedy
-from doubleloop.errors import Invalid, quoted
+from doubleloop.errors import Invalid, NotFound, quoted
 from doubleloop.experiment.spec import DatasetEntry, ExperimentSpec
 from doubleloop.methods.suitability import check_trainable
 from doubleloop.services.context import Service
@@ -35,10 +37,18 @@ class PosedEntry:
     notices: list[Notice]
 
 
+def _first_dataset(session: Session, experiment: ExperimentSpec) -> Dataset | None:
+    """The dataset that decides the experiment's project. If it is unknown, its own entry says so."""
+    try:
+        return lookup.find(session, experiment.datasets[0].dataset)
+    except NotFound:
+        return None
+
+
 def pose_entry(service: Service, asked: DatasetEntry, experiment: ExperimentSpec) -> PosedEntry:
     """The entry's table and problem, with the warnings about them. Raises Invalid."""
     with service.database.read() as session:
-        dataset = lookup.find_in_request(session, asked.dataset)
+        dataset = lookup.find_in_request(session, asked.dataset, beside=_first_dataset(session, experiment))
     table = open_table(service.database, dataset)
     uploaded = Roles(**dataset.roles)
     roles = overridden(uploaded, asked)

@@ -19,13 +19,16 @@ from doubleloop.services.queue.sizing import seconds_left
 from doubleloop.services.queue.workers import LIVE_SLOTS, live_workers
 from doubleloop.spec.base import Notice
 from doubleloop.store.models import ACTIVE, Analysis, Experiment, Job, StageProgress
+from doubleloop.store.projects import ACROSS_PROJECTS
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 WORKER_REMEDY = "Start one with `doubleloop worker`, or look at the log of one that should be running."
 OF_MISSING_RESULTS = ("no_results", "failed_cells")
 
 _STAGES = select(StageProgress).where(StageProgress.job.in_(bindparam("serials"))).order_by(*StageProgress.ORDER)
-_SLOTS_AND_SHARERS = select(LIVE_SLOTS, select(func.count()).where(Job.status.in_(ACTIVE)).scalar_subquery())
+_SHARERS = select(func.count()).where(Job.status.in_(ACTIVE)).scalar_subquery()
+# All projects share the workers, so the time left depends on them all.
+_SLOTS_AND_SHARERS = select(LIVE_SLOTS, _SHARERS).execution_options(**ACROSS_PROJECTS)
 
 
 class Progress(BaseModel):
@@ -50,6 +53,7 @@ class ExperimentInfo(BaseModel):
     name: str
     status: Status
     owner: str | None
+    project: str
     tags: list[str]
     metadata: dict[str, Any]
     progress: Progress
@@ -91,6 +95,7 @@ def _info(session: Session, experiment: Experiment, state: JobState) -> Experime
         name=experiment.name,
         status=experiment.status,
         owner=experiment.owner,
+        project=experiment.project,
         tags=experiment.spec["tags"],
         metadata=experiment.spec["metadata"],
         progress=state.progress,

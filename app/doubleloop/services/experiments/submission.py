@@ -85,6 +85,7 @@ def submit(service: Service, given: ExperimentSpec, owner: str | None, idempoten
             id=id,
             search_text=searchable(id, given.name, *given.tags, *resolved.dataset_names),
             name=given.name,
+            project=resolved.posed[0].dataset.project,
             spec=resolved.spec,
             webhook=given.webhook and given.webhook.model_dump(),
             warnings=[notice.model_dump() for notice in estimate.warnings],

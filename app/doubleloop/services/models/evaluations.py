@@ -68,7 +68,7 @@ def create(service: Service, model_id: str, request: EvaluationRequest, owner: s
     """
     with service.database.read() as session:
         model, fit = lookup.find(session, model_id)
-        dataset = datasets.find_in_request(session, request.dataset)
+        dataset = datasets.find_in_request(session, request.dataset, beside=model)
     lookup.check_fitted(model, fit)
     job = new_job(model, dataset, owner)
     if earlier := _still_good(service, job.idempotency_hash or ""):
@@ -88,6 +88,7 @@ def new_job(model: FinalModel, dataset: Dataset, owner: str | None) -> Evaluatio
         id=f"ev_{secrets.token_hex(8)}",
         name=dataset.name,
         owner=owner,
+        project=model.project,
         idempotency_hash=f"{model.id} {_key_of(dataset)}",
         parent=model.serial,
         entry=model.entry,

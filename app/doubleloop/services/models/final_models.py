@@ -86,6 +86,7 @@ def _new_job(cells: StoredCells, view: View) -> NewJob:
     model = FinalModel(
         id=f"mo_{secrets.token_hex(8)}",
         name=track.method.name,
+        project=cells.project,
         parent=cells.serial,
         entry=entry.index,
         method=validated.method,

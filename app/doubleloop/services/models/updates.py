@@ -58,7 +58,7 @@ def create(service: Service, id: str, request: UpdateRequest, owner: str | None,
         return earlier
     with service.database.read() as session:
         original, fit = lookup.find(session, id)
-        dataset = datasets.find_in_request(session, request.dataset)
+        dataset = datasets.find_in_request(session, request.dataset, beside=original)
         lookup.check_fitted(original, fit)
         assert fit is not None
         whole = definition.load(service, original.serial).entries[original.entry]
@@ -132,6 +132,7 @@ def _new_model(original: FinalModel, owner: str | None, hashes: tuple[str | None
         id=f"mo_{secrets.token_hex(8)}",
         name=original.name,
         owner=owner,
+        project=original.project,
         idempotency_hash=hashes[0],
         request_hash=hashes[1],
         parent=original.parent,

@@ -15,7 +15,18 @@ from doubleloop.services.context import Service
 from doubleloop.services.queue.ledger import end
 from doubleloop.stages.base import Stage
 from doubleloop.store.database import Now
-from doubleloop.store.models import ACTIVE, Base, EvaluationCell, FinalFit, Job, Plan, StageProgress, Unit
+from doubleloop.store.models import (
+    ACTIVE,
+    DEFAULT_PROJECT,
+    Base,
+    EvaluationCell,
+    FinalFit,
+    Job,
+    Plan,
+    StageProgress,
+    Unit,
+)
+from doubleloop.store.projects import ACROSS_PROJECTS, current_scope
 
 
 @dataclass(frozen=True)
@@ -36,7 +47,12 @@ def digest(value: object) -> str:
 
 def idempotency_hashes(owner: str | None, key: str | None, request: object) -> tuple[str | None, str | None]:
     """A job's `idempotency_hash` and `request_hash`, which it has only if its request had a key."""
-    return (None, None) if key is None else (digest([owner, key]), digest(request))
+    if key is None:
+        return None, None
+    project = current_scope().working
+    # Keys from before projects keep their hashes.
+    parts = [owner, key] if project == DEFAULT_PROJECT else [owner, key, project]
+    return digest(parts), digest(request)
 
 
 def accept_once(
@@ -118,7 +134,8 @@ def store_finished(session: Session, job: Job, rows: Sequence[Plan | FinalFit | 
 
 def check_room(service: Service, session: Session) -> None:
     """Refuses one more job, if the most are queued or running already."""
-    active = session.scalar(select(func.count()).where(Job.status.in_(ACTIVE))) or 0
+    count = select(func.count()).where(Job.status.in_(ACTIVE))
+    active = session.scalar(count.execution_options(**ACROSS_PROJECTS)) or 0
     if active >= service.settings.max_active_experiments:
         raise TooMany(f"{active} experiments are queued or running, which is the limit. Wait, or cancel some.")
 

@@ -16,7 +16,7 @@ class WorkerInfo(BaseModel):
 
     id: str
     slots: int
-    busy: int
+    busy: int = Field(description="The slots that work for this key's projects.")
     speed: float | None = Field(
         description="Of each slot, as estimates take it: 1 is usual. Null until it is measured."
     )
@@ -35,7 +35,7 @@ def check_database(service: Service) -> None:
 
 def workers(service: Service) -> list[WorkerInfo]:
     """The live workers, oldest first."""
-    busy = select(func.count()).where(Unit.worker == Worker.id).scalar_subquery()
+    busy = select(func.count()).select_from(Unit).join(Job).where(Unit.worker == Worker.id).scalar_subquery()
     with service.database.read() as session:
         live = session.execute(select(Worker, busy).where(Worker.alive_until > Now()).order_by(Worker.started_at))
         return [

@@ -43,6 +43,8 @@ class StoredCells(Source):
         self.definition = definition.load(service, experiment.serial)
         super().__init__(experiment.name, self.definition.entries, f"/v1/experiments/{id}")
         self.serial = experiment.serial
+        self.project = experiment.project
+        self.owner = experiment.owner
         self.received = dict(received.items())
         # Read before any cell, so that a part never passes for the whole.
         self.is_trained = experiment.done == experiment.total
