@@ -38,6 +38,10 @@ class Conflict(DoubleloopError):
     """The request clashes with what is stored, such as a name that is taken (409)."""
 
 
+class Locked(Conflict):
+    """The dataset is a locked cohort, which can only evaluate a final model (409)."""
+
+
 class TooLarge(DoubleloopError):
     """A file, a table or a result is over a limit (413)."""
 

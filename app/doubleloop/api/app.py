@@ -11,6 +11,7 @@ from doubleloop import __version__
 from doubleloop.api import (
     analyses,
     datasets,
+    derived,
     documents,
     evaluations,
     experiments,
@@ -85,6 +86,8 @@ def create_app(service: Service) -> FastAPI:
         )
     app.add_middleware(Observer, registry=app.state.registry)
     for module in (
+        # Their paths would otherwise be taken for the names of datasets.
+        derived,
         datasets,
         experiments,
         external,

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from doubleloop.api.common import Calling, Services
 from doubleloop.api.waiting import event_stream
 from doubleloop.services import jobs
+from doubleloop.services.tries.scores import keep_scores
 from doubleloop.store.models import ACTIVE, Job
 
 
@@ -53,4 +54,5 @@ def add_job_routes(router: APIRouter, path: str, kind: type[Job], job_at: Callab
     @router.delete(path, name=f"delete_{kind.KIND}", status_code=204)
     def delete(job: Annotated[JobAt, Depends(job_at)], service: Services, caller: Calling) -> None:
         """Delete it with its results and all that was made from it, and stop it if it is still running."""
+        keep_scores(service, job.id)
         jobs.remove(service, kind, job.id, caller)

@@ -30,6 +30,7 @@ _STATUS: dict[type[Any], int] = {
     errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
+    errors.Locked: 409,
     errors.TooLarge: 413,
     errors.TooMany: 429,
     errors.Unavailable: 503,

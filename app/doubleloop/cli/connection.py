@@ -72,8 +72,9 @@ _ROLES: dict[str, dict[str, Any]] = {
     "row_weight": {"help": "The column that tells how much each row counts."},
     "sample_id": {"help": "The column of identifiers, which predictions and splits then carry."},
 }
+role_options = _options(*(click.option(_flag_of(role), **settings) for role, settings in _ROLES.items()))
 upload_options = _options(
-    *(click.option(_flag_of(role), **settings) for role, settings in _ROLES.items()),
+    role_options,
     click.option("--read", multiple=True, metavar="FIELD=VALUE", help="How to read the file, as in decimal=,"),
 )
 
@@ -142,6 +143,11 @@ def upload_file(client: "Client", file: Path, name: str | None, read: tuple[str,
             err=True,
         )
     return dataset
+
+
+def dataset_line(dataset: Mapping[str, Any]) -> str:
+    """A dataset's id, name and shape."""
+    return f"{dataset['id']}  {dataset['name']}  {dataset['rows']} rows, {len(dataset['columns'])} columns"
 
 
 def warn(message: str, remedy: Mapping[str, Any] | None = None) -> None:

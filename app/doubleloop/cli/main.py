@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from doubleloop import __version__
-from doubleloop.cli import analysing, evaluating, exchanging, keys, planning, predicting, remote, running, writing_up
+from doubleloop.cli import (
+    analysing,
+    deriving,
+    evaluating,
+    exchanging,
+    keys,
+    planning,
+    predicting,
+    remote,
+    running,
+    writing_up,
+)
 from doubleloop.cli.common import data_dir_option, open_service, open_upgraded
 from doubleloop.errors import DoubleloopError
 
@@ -32,6 +43,7 @@ for command in (
     keys.group,
     *running.COMMANDS,
     *remote.COMMANDS,
+    *deriving.COMMANDS,
     *exchanging.COMMANDS,
     analysing.analyse,
     evaluating.evaluate,

@@ -11,6 +11,7 @@ from doubleloop.cli.connection import (
     FILE,
     NEW_FILE,
     connection_options,
+    dataset_line,
     fields_of,
     open_client,
     upload_file,
@@ -32,8 +33,7 @@ def upload(file: Path, name: str | None, server: str | None, api_key: str | None
     """Upload FILE as a dataset."""
     with open_client(server, api_key) as client:
         dataset = upload_file(client, file, name, **roles)
-    shape = f"{dataset['rows']} rows, {len(dataset['columns'])} columns"
-    click.echo(json.dumps(dataset) if as_json else f"{dataset['id']}  {dataset['name']}  {shape}")
+    click.echo(json.dumps(dataset) if as_json else dataset_line(dataset))
 
 
 def _job(client: "Client", id: str) -> "Job":

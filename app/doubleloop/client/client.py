@@ -1,5 +1,6 @@
 """Upload, submit, and ask for folds."""
 
+import io
 import json
 import os
 import secrets
@@ -22,6 +23,8 @@ from doubleloop.client.transport import Transport
 
 # Pairs of training and test rows, as scikit-learn takes for `cv=`.
 Folds = list[tuple[NDArray[np.intp], NDArray[np.intp]]]
+# A dataset's name, its id, or its description.
+DatasetReference = str | Mapping[str, Any]
 
 
 class Client:
@@ -65,6 +68,37 @@ class Client:
             else:
                 file = "frame.parquet", as_parquet(data)
             dataset = self._transport.json("POST", "/v1/datasets", files={"file": file}, data=form)
+        return self._with_warnings_told(dataset)
+
+    def derive(self, dataset: DatasetReference, name: str, **fields: Any) -> dict[str, Any]:
+        """Make a new dataset from a stored one, and return its description.
+
+        `fields` are `join`, `where`, and any roles to change, as in `POST /v1/datasets/{id}/derive`.
+        """
+        join = fields.get("join")
+        if join and isinstance(join.get("dataset"), Mapping):
+            fields["join"] = {**join, "dataset": join["dataset"]["id"]}
+        return self._with_warnings_told(self._transport.post(f"{_path_of(dataset)}/derive", {"name": name, **fields}))
+
+    def hold_back(self, dataset: DatasetReference, name: str, **fields: Any) -> dict[str, Any]:
+        """Lock the rows that meet `where`, or a `fraction`. Return the `development` and the `locked` dataset."""
+        parts = self._transport.post(f"{_path_of(dataset)}/hold-back", {"name": name, **fields})
+        self._with_warnings_told(parts["locked"])
+        return parts
+
+    def table(self, dataset: DatasetReference) -> pd.DataFrame:
+        """A dataset's table as the service read it. Its index is the `row` of the splits and the predictions."""
+        return pd.read_parquet(io.BytesIO(self.table_file(dataset, "parquet")))
+
+    def table_file(self, dataset: DatasetReference, format: str = "csv") -> bytes:
+        """The same as a file: csv, xlsx or parquet."""
+        return self._transport.request("GET", f"{_path_of(dataset)}/table", params={"format": format}).content
+
+    def tries(self, dataset: DatasetReference) -> list[dict[str, Any]]:
+        """Each experiment and evaluation that has tested on a dataset's rows, oldest first, with its leading score."""
+        return self._transport.items(f"{_path_of(dataset)}/tries", {})
+
+    def _with_warnings_told(self, dataset: dict[str, Any]) -> dict[str, Any]:
         self._warnings_by_dataset[dataset["id"]] = [warning["message"] for warning in dataset["warnings"]]
         tell(
             warning | {"message": _with_dataset_name(dataset["name"], warning["message"])}
@@ -105,7 +139,7 @@ class Client:
 
     def delete_dataset(self, name_or_id: str) -> None:
         """Delete a dataset. The service refuses while an experiment uses it."""
-        self._transport.request("DELETE", f"/v1/datasets/{quote(name_or_id, safe='')}")
+        self._transport.request("DELETE", _path_of(name_or_id))
 
     def model(self, id: str) -> Model:
         """The final model with this id. Nothing is fetched until it is used."""
@@ -134,6 +168,10 @@ class Client:
         answer = self._transport.post("/v1/folds", body)
         tell(answer["warnings"])
         return [(np.array(item["train"]), np.array(item["test"])) for item in answer["items"]]
+
+
+def _path_of(dataset: DatasetReference) -> str:
+    return f"/v1/datasets/{quote(dataset if isinstance(dataset, str) else dataset['id'], safe='')}"
 
 
 def _with_dataset_name(dataset: str, message: str) -> str:

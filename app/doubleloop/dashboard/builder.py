@@ -116,7 +116,8 @@ def _entry(service: Service, dataset: str, remedy: int | None) -> dict[str, Any]
 def _datasets_on_offer(service: Service, spec: dict[str, Any]) -> list[DatasetInfo]:
     """The latest datasets, with those of the spec on top, where they are seen without scrolling."""
     chosen = {entry["dataset"] for entry in spec["datasets"]}
-    return sorted(latest_datasets(service), key=lambda info: info.id not in chosen)
+    open_datasets = [info for info in latest_datasets(service) if not info.locked]
+    return sorted(open_datasets, key=lambda info: info.id not in chosen)
 
 
 def _catalogue(datasets: list[DatasetInfo], estimators: list[catalogue.ComponentInfo]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from doubleloop.services.context import Service
 from doubleloop.services.datasets import composition, lookup, uploads
 from doubleloop.services.datasets.info import DatasetInfo, TableInfo
 from doubleloop.services.experiments.listing import Wanted, listing
+from doubleloop.services.tries import listing as tries
 from doubleloop.spec.roles import Roles
 
 router = APIRouter(route_class=PageRoute)
@@ -98,14 +99,17 @@ def _marks(table: TableInfo) -> dict[str, Any]:
 
 @router.get("/datasets/{id}")
 def dataset(id: str, service: Services, request: Request) -> Response:
-    """A dataset's classes, origins, columns and warnings, and the experiments that use it."""
+    """A dataset's classes, origins, columns and warnings, and its tries; with the forms that derive others from it."""
     info = lookup.get(service, id)
     using = listing(service, None, MOST_ROWS, Wanted(dataset=info.id))
     return page(
         request,
         "dataset.html",
         info=info,
-        origins=composition.first_origins(service, info.id, MOST_ROWS),
+        origins=[] if info.locked else composition.first_origins(service, info.id, MOST_ROWS),
+        of_lock=[] if info.locked else composition.of_lock(service, info.id),
+        tries=tries.of_dataset(service, info.id),
+        datasets=latest_datasets(service),
         experiments=[each for _, each in using],
         only_sets_roles=only_sets_roles,
         **_marks(info),

@@ -16,6 +16,7 @@ from doubleloop.dashboard.wording import in_words, shortened
 from doubleloop.errors import Conflict, Fault, Invalid, NotFound
 from doubleloop.rendering.document import ASSETS
 from doubleloop.rendering.typeset import figure
+from doubleloop.tasks.metrics.titles import metric_title
 
 # Of each table on a page. The downloads have all.
 MOST_ROWS = 200
@@ -33,6 +34,7 @@ def environment() -> Environment:
     templates = Environment(loader=ChoiceLoader([PackageLoader("doubleloop.dashboard"), ASSETS]), autoescape=True)
     templates.filters["figure"] = figure
     templates.filters["in_words"] = in_words
+    templates.filters["metric_title"] = metric_title
     templates.filters["shortened"] = shortened
     templates.globals["most"] = MOST_ROWS
     templates.policies["json.dumps_kwargs"] = {}

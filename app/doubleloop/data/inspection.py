@@ -3,6 +3,7 @@
 That process may crash, hang or swell on a damaged file without harm to the service, and holds no lock of the service's.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -62,6 +63,11 @@ def inspect_here(source: Source, roles: Roles) -> Inspection:
         if subjects:
             source = replace(unread, options=source.options.model_copy(update={"merge_rows_by": subjects}))
             reading = read_table(source)
+    return inspect_table(reading, roles, source.goes_on_after)
+
+
+def inspect_table(reading: Reading, roles: Roles, goes_on_after: Sequence[str] = ()) -> Inspection:
+    """Describe a typed table. `goes_on_after` holds the target's labels after which some follow-up went on."""
     with reading.table() as table:
         check_columns(table, roles)
         problem = pose(table, roles) if roles.target else None
@@ -70,7 +76,7 @@ def inspect_here(source: Source, roles: Roles) -> Inspection:
         findings: dict[str, Any] = {"classes": None, "origins": None, "preview": preview_of(table, shown).model_dump()}
         findings["profile"] = [profile_of(table, column).model_dump() for column in shown]
         if problem is not None:
-            _refuse_recurrences(source, problem)
+            _refuse_recurrences(goes_on_after, problem)
             findings |= {
                 "task": problem.task.name,
                 "positive": problem.positive_label or roles.positive,
@@ -82,8 +88,8 @@ def inspect_here(source: Source, roles: Roles) -> Inspection:
         return Inspection(reading, findings, (problem.notices if problem else []) + notices)
 
 
-def _refuse_recurrences(source: Source, problem: Problem) -> None:
-    if events := [label for label in source.goes_on_after if label in (problem.event, *problem.competing)]:
+def _refuse_recurrences(goes_on_after: Sequence[str], problem: Problem) -> None:
+    if events := [label for label in goes_on_after if label in (problem.event, *problem.competing)]:
         cause = f"Follow-up goes on after the event {listed(events)}."
         raise Invalid.at("entry", f"{cause} Keep each subject's rows up to its first, or name the event in positive.")
 

@@ -40,6 +40,11 @@ class Lines:
         lines = np.rint(np.interp(rows + 1, ends, last_lines)).astype(int)
         return [line if row < ends[-1] else None for row, line in zip(rows.tolist(), lines.tolist(), strict=True)]
 
+    def of_rows(self, rows: Ints) -> Self:
+        """The lines of a table that has only these rows, which are in order."""
+        known = [line for line in self.numbers(rows) if line is not None]
+        return self.of(np.array(known) if known else None, self.word)
+
     def place(self, rows: Sequence[int] | Ints, most: int = 5) -> str:
         """These rows in words, as in "rows 2, 5 (lines 4, 7 of the file)"."""
         shown = np.asarray(rows[:most], int)

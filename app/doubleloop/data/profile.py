@@ -69,7 +69,8 @@ def profile_of(table: Table, column: Column) -> ColumnProfile:
     return profile
 
 
-def _for_json(value: float) -> str | float | None:
+def for_json(value: float) -> str | float | None:
+    """A number as JSON can hold it: null if it is missing, and text if it is infinite."""
     if math.isnan(value):
         return None
     return str(value) if math.isinf(value) else value
@@ -82,7 +83,7 @@ def preview_of(table: Table, columns: Sequence[Column]) -> Preview:
     for column in columns:
         if column.type == "numeric":
             values = np.frombuffer(table.read(column.offset, 8 * count), "<f8").tolist()
-            shown.append([_for_json(value) for value in values])
+            shown.append([for_json(value) for value in values])
         else:
             coded = table.coded(column)
             shown.append([None if code < 0 else coded.levels[code][:_LONGEST] for code in coded.codes[:count].tolist()])

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from doubleloop.data.readers import read_sheet
 from doubleloop.data.readers.unpack import unpack
 from doubleloop.data.sheet import Source
 from doubleloop.data.table import Coded, Column, Table
-from doubleloop.data.values.columns import ColumnTyper
+from doubleloop.data.values.columns import ColumnTyper, Typed
 from doubleloop.spec.base import Notice
 
 # Hashing a column takes as long as preparing and writing the next.
@@ -55,15 +55,21 @@ def read_table(source: Source) -> Reading:
     unpack(source)
     sheet = tidy(read_sheet(source), source)
     source.limits.check_shape(sheet.rows, len(sheet.columns))
-    path = source.scratch / "table"
-    columns = []
-    hasher = hashlib.sha256()
-    offset = 0
-    hashing: Future[None] | None = None
     lines = Lines.of(sheet.lines, sheet.line_word)
     typed_columns, kept = amended(ColumnTyper(sheet, source, lines).columns(), sheet.rows, source, lines)
     if sheet.lines is not None:
         lines = Lines.of(sheet.lines[kept], sheet.line_word)
+    path = source.scratch / "table"
+    columns, content_hash = write_table(typed_columns, path)
+    return Reading(path, len(kept), columns, content_hash, source.read_as, source.notices, lines)
+
+
+def write_table(typed_columns: Iterable[Typed], path: Path) -> tuple[list[Column], str]:
+    """Write the columns in the stored form. Gives where each lies, and the hash of the whole."""
+    columns = []
+    hasher = hashlib.sha256()
+    offset = 0
+    hashing: Future[None] | None = None
     with path.open("wb") as out, ThreadPoolExecutor(1) as beside:
         for typed in typed_columns:
             infinite = None
@@ -89,4 +95,4 @@ def read_table(source: Source) -> Reading:
                 hashing = beside.submit(hasher.update, data)
             offset += out.write(data)
     hasher.update(json.dumps([(column.name, column.type) for column in columns]).encode())
-    return Reading(path, len(kept), columns, hasher.hexdigest(), source.read_as, source.notices, lines)
+    return columns, hasher.hexdigest()

@@ -97,9 +97,12 @@ class Table:
         if rows is None:
             data = self.read(column.offset, column.size)
             return Coded(np.frombuffer(data, "<i4", self.rows), json.loads(bytes(data[4 * self.rows :])))
-        codes = np.frombuffer(self.read(column.offset + 4 * rows.start, 4 * len(rows)), "<i4")
         levels = self.read(column.offset + 4 * self.rows, column.size - 4 * self.rows)
-        return Coded(codes, json.loads(bytes(levels)))
+        return Coded(self.codes(column, rows), json.loads(bytes(levels)))
+
+    def codes(self, column: Column, rows: range) -> Ints:
+        """The codes alone of a column that is not numeric, in a run of rows."""
+        return np.frombuffer(self.read(column.offset + 4 * rows.start, 4 * len(rows)), "<i4")
 
     def labels(self, column: Column) -> Coded:
         """Any column as labels, in class order."""

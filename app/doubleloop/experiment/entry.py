@@ -6,6 +6,7 @@ from copy import copy
 from functools import cached_property
 from typing import Self, cast
 
+from doubleloop.data.deriving.history import DerivedFrom
 from doubleloop.data.sample_ids import sample_ids
 from doubleloop.data.table import Coded, Table
 from doubleloop.experiment.spec import DatasetEntry
@@ -63,6 +64,11 @@ class Entry(ABC):
     def reading_warnings(self) -> list[Notice]:
         """What the upload of its table warned of."""
         return []
+
+    @property
+    def derived_from(self) -> DerivedFrom | None:
+        """How its table was made from an uploaded one, unless it is that."""
+        return None
 
     @cached_property
     def table(self) -> Table:

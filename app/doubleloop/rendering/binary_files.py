@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
@@ -33,7 +34,9 @@ def excel_file(rows: Iterable[Sequence[object]], sheet_name: str) -> bytes:
             if y >= _EXCEL_ROWS or len(row) > _EXCEL_COLUMNS or y * len(row) > _MOST_CELLS:
                 raise _too_large("Excel")
             for x, value in enumerate(row):
-                if type(value) in (int, float):
+                if isinstance(value, float) and not math.isfinite(value):
+                    sheet.write_string(y, x, str(value))
+                elif type(value) in (int, float):
                     sheet.write_number(y, x, value)
                 elif isinstance(value, bool):
                     sheet.write_boolean(y, x, value)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from doubleloop.errors import Invalid
+from doubleloop.errors import Conflict, Invalid
 from doubleloop.rendering import document
 from doubleloop.rendering.document import Block
 from doubleloop.results.drawing import MOST_TRACKS, Drawing, check_count
@@ -51,6 +51,8 @@ class Result(Generic[TheOptions]):
     compares_methods: bool = False
     # Whether it needs only predictions, and so is served for an evaluation too.
     suits_cohorts: bool = False
+    # Whether it shows the rows' own values or outcomes, which those of a locked cohort never do.
+    shows_rows: bool = False
     # Whether it changes with the analyses and evaluations that follow an experiment.
     follows_study: bool = False
     # Gives the reason that it does not apply to a view, or None. It should read no cells.
@@ -58,10 +60,14 @@ class Result(Generic[TheOptions]):
 
     def suits(self, view: View) -> bool:
         """Whether it may apply to the view, as far as is known without reading its cells."""
+        if self.shows_rows and view.source.is_locked:
+            return False
         return (self.suits_cohorts or not view.source.is_cohort) and not self.why_not(view)
 
     def asked(self, view: View, given: Mapping[str, Any]) -> Asked[TheOptions]:
         """The request for this result, from a view and the options by name. Raises Invalid for a refused filter."""
+        if self.shows_rows and view.source.is_locked:
+            raise Conflict("The cohort is locked, so its rows and their outcomes are not shown. Use its /summary.")
         filters = view.filters
         for name, reason in self.refuses.items():
             if getattr(filters, name) is not None:

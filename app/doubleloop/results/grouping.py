@@ -9,11 +9,14 @@ from doubleloop.abandonment import stop_if_abandoned
 from doubleloop.data.table import Coded
 from doubleloop.errors import Invalid, listed, quoted, unknown
 from doubleloop.experiment.entry import Entry
+from doubleloop.inference.independence import why_dependent
 from doubleloop.inference.pooling import Pool
 from doubleloop.results.view import View
 from doubleloop.tasks.aggregation import mixed_origins
 
 _MOST_GROUPS = 20_000
+# On average.
+_FEWEST_IN_A_LOCKED_GROUP = 5
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,24 @@ class Grouping:
 def groupings(view: View, by: str | None) -> dict[Entry, Grouping]:
     """The groups of each dataset that has this column, or origins if none is named. Raises Invalid if none has."""
     by_entry = {entry: grouping for entry in view.entries if (grouping := _grouping(entry, by))}
+    for entry, grouping in by_entry.items():
+        check_hides_outcomes(view, entry, grouping)
     if by_entry:
         return by_entry
     if by is not None:
         raise Invalid.at("by", unknown("column", by, view.entries[0].table.by_name))
     raise Invalid.at("by", "No dataset here has origins. Name the column to group by, as in ?by=sex.")
+
+
+def check_hides_outcomes(view: View, entry: Entry, grouping: Grouping) -> None:
+    """Raises Invalid if the groups of a locked cohort are so small that their scores would tell single outcomes."""
+    if not view.source.is_locked:
+        return
+    problem = entry.problem
+    subjects = problem.independent_count() if why_dependent(problem) else len(problem.y)
+    if subjects < _FEWEST_IN_A_LOCKED_GROUP * len(grouping.groups.levels):
+        cause = f"The cohort is locked, and groups by {quoted(grouping.column)} are so small that they show outcomes."
+        raise Invalid.at("by", f"{cause} Choose a column with fewer values.")
 
 
 def _grouping(entry: Entry, by: str | None) -> Grouping | None:

@@ -91,6 +91,8 @@ class Source(ABC):
         self.is_trained = True
         # Whether these are one fitted model's predictions for rows that had no part in making it.
         self.is_cohort = False
+        # Whether that cohort is locked, so that nothing may show a single row's outcome.
+        self.is_locked = False
         # For each external track, by its key: how many splits it has been sent.
         self.received: Mapping[Key, int] = {}
         # Sentences that go under every plot, because a picture travels without its warnings.

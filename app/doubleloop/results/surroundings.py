@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from doubleloop.data.deriving.history import Step
 from doubleloop.prediction.findings import Findings
 from doubleloop.spec.base import Notice
 
@@ -40,6 +41,16 @@ class AnalysisJob:
 
 
 @dataclass(frozen=True)
+class Tries:
+    """How many tries there were on some rows and their target, and where one of them stands."""
+
+    count: int = 1
+    # Those that have a score of the same kind as this one's. It is itself among both.
+    compared: int = 1
+    is_best: bool | None = None
+
+
+@dataclass(frozen=True)
 class ExternalValidation:
     """A final model's findings on another cohort, and a way to open its predictions there."""
 
@@ -51,6 +62,9 @@ class ExternalValidation:
     id: str = ""
     model: str = ""
     updated_on: Sequence[str] = ()
+    tries: Tries | None = None
+    # For a locked cohort: how its rows were chosen.
+    held_back: Step | None = None
 
     @property
     def is_spoilt(self) -> bool:
@@ -62,7 +76,7 @@ class Study:
     """The study around some cells. This one knows nothing more, as suits an evaluation or a test's arrays."""
 
     def state(self) -> str:
-        """A text that changes whenever its analyses, final models or evaluations do."""
+        """A text that changes whenever its analyses, final models or evaluations do, or the tries beside it."""
         return ""
 
     def run(self) -> Run:
@@ -72,6 +86,10 @@ class Study:
     def analyses(self) -> Sequence[AnalysisJob]:
         """The analyses that were asked for, oldest first."""
         return ()
+
+    def tries(self, entry: int) -> Tries | None:
+        """The tries on the rows and the target of the entry at this position, if there is a record."""
+        return None
 
     def validations(self) -> Sequence[ExternalValidation]:
         """The finished evaluations of all the final models, oldest first."""

@@ -74,6 +74,22 @@ class Dataset(InProject, Base):
     description: Mapped[Json]
     created_at: Mapped[float]
     columns: Mapped[JsonList] = mapped_column(deferred=True)
+    # Whether it was held back, and so can only evaluate a final model.
+    locked: Mapped[bool] = mapped_column(default=False)
+
+
+class DatasetSource(InProject, Base):
+    """The rows of one source that a dataset holds, as `services/datasets/sources.py` describes them."""
+
+    __tablename__ = "dataset_sources"
+
+    serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
+    # It outlasts the dataset for as long as the tries on that do.
+    dataset_id: Mapped[str] = mapped_column(index=True)
+    source: Mapped[str] = mapped_column(index=True)
+    source_rows: Mapped[int]
+    # In the form of `arrays.pack`. Null for all the rows, in order.
+    numbers: Mapped[bytes | None]
 
 
 class DatasetChunk(Base):
@@ -168,6 +184,34 @@ class Evaluation(Job):
 
     KIND: ClassVar = "evaluation"
     __mapper_args__: Any = {"polymorphic_identity": KIND}
+
+
+class Try(InProject, Base):
+    """An evaluation, or one entry of an experiment, as a test on some rows. It outlasts its job, and holds no row."""
+
+    __tablename__ = "tries"
+    __table_args__: Any = {"sqlite_autoincrement": True}
+
+    serial: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
+    # Null once the job is deleted.
+    job: Mapped[int | None] = mapped_column(_SERIAL, ForeignKey("jobs.serial", ondelete="SET NULL"), index=True)
+    job_id: Mapped[str] = mapped_column(index=True)
+    kind: Mapped[str]
+    entry: Mapped[int]
+    name: Mapped[str]
+    owner: Mapped[str | None]
+    # The id of an evaluation's final model.
+    model: Mapped[str | None]
+    created_at: Mapped[float]
+    dataset_id: Mapped[str] = mapped_column(index=True)
+    dataset_name: Mapped[str]
+    # The columns of the outcome, as a sorted JSON list.
+    target: Mapped[str]
+    # Equal for an identical rerun.
+    identity: Mapped[str]
+    # As `services/tries/scores.py` last wrote them down, and whether they could no longer change by then.
+    scores: Mapped[Json | None]
+    is_settled: Mapped[bool] = mapped_column(default=False)
 
 
 class Marker(Base):

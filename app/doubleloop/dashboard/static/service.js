@@ -54,10 +54,13 @@ export async function act(button, path, request, place = document.getElementById
   }
 }
 
-// Goes to `path`, where {id} stands for that of the answer; or without one, shows this page anew.
+// Goes to `path`, where {id} or {part.id} stands for that of the answer; or without a path, shows this page anew.
 export async function goOn(response, path) {
-  if (path) go(path.includes("{id}") ? path.replace("{id}", (await response.json()).id) : path);
-  else location.reload();
+  if (!path) return location.reload();
+  const field = path.match(/\{(?:(?<part>\w+)\.)?id\}/);
+  if (!field) return go(path);
+  const answer = await response.json();
+  go(path.replace(field[0], (answer[field.groups.part] ?? answer).id));
 }
 
 // The same request with the same key starts one job, even if the first answer was lost.

@@ -159,8 +159,10 @@ function edit({ name }) {
 
 async function save(event) {
   event.preventDefault();
+  // A table that is only to be joined needs no target.
+  const onlySaves = event.submitter?.formNoValidate;
   let body = await reading;
-  if (!body && form.checkValidity()) {
+  if (!body && (onlySaves ? heldFile : form.checkValidity())) {
     readAgain();
     body = await reading;
   }
@@ -171,7 +173,7 @@ async function save(event) {
   releaseFile();
   upload = emptyUpload(null);
   redraw();
-  goOn(response, "/new?dataset={id}");
+  goOn(response, onlySaves ? "/datasets/{id}" : "/new?dataset={id}");
 }
 
 form.addEventListener("input", ({ target }) => {

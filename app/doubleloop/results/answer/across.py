@@ -10,6 +10,7 @@ from doubleloop.learners.catalogue import complexity_of, is_baseline
 from doubleloop.results.answer.headline import PlainAnswer, as_good, within_the_limit
 from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.answer.signal import signal_of
+from doubleloop.results.answer.tries import tries_of
 from doubleloop.results.comparison.ranking import Ranking, rank_methods
 from doubleloop.results.plain_names import method_title
 from doubleloop.results.view import View
@@ -44,7 +45,7 @@ def plain_across_datasets(view: View, ranking: Ranking) -> PlainAnswer:
         of_signal = f"No signal is shown in these {len(tested)} datasets, once their number is allowed for."
     recommended, of_choice = _choice(view, ranking)
     return {
-        "headline": within_the_limit([of_signal, of_choice, _DEPENDS, *ranking.left_out[:1]]),
+        "headline": within_the_limit([of_signal, of_choice, _DEPENDS, _of_tries(view), *ranking.left_out[:1]]),
         "beats_chance": None if p is None else p <= ALPHA,
         "p_chance": p,
         "reason": of_signal if p is None else _DEPENDS,
@@ -53,7 +54,18 @@ def plain_across_datasets(view: View, ranking: Ranking) -> PlainAnswer:
         "expected_low": None,
         "expected_high": None,
         "correction": None,
+        "tries": None,
+        "is_best_try": None,
     }
+
+
+def _of_tries(view: View) -> str | None:
+    tries = [each for each in tries_of(view) if each.count > 1]
+    if not tries:
+        return None
+    best = sum(bool(each.is_best) for each in tries) or "none"
+    most = max(each.count for each in tries)
+    return f"{len(tries)} of the datasets had up to {most:,} tries, and this is the best for {best}."
 
 
 def _choice(view: View, ranking: Ranking) -> tuple[str, str]:

@@ -33,6 +33,11 @@ def main_caveat(recommendation: Recommendation) -> str | None:
     return next(caveats_about(recommendation, recommendation.chosen), None)
 
 
+def is_grave(caveat: str | None) -> bool:
+    """Whether this caveat may make the whole answer wrong."""
+    return caveat in _GRAVE.values()
+
+
 def caveats_about(recommendation: Recommendation, performance: Performance) -> Iterator[str]:
     """All that a reader must know of one of the dataset's methods, gravest first."""
     codes = set(_codes(recommendation, performance))

@@ -8,12 +8,14 @@ from doubleloop.experiment.entry import Entry
 from doubleloop.inference.calibration import risks_of
 from doubleloop.inference.verdicts import shown_p
 from doubleloop.rendering.typeset import in_plain_figures, in_words, rounded
-from doubleloop.results.answer.caveats import main_caveat
+from doubleloop.results.answer.caveats import is_grave, main_caveat
 from doubleloop.results.answer.expectation import Expectation, expectation_of
 from doubleloop.results.answer.recommendation import Correction, Recommendation
 from doubleloop.results.answer.signal import Signal, signal_of
+from doubleloop.results.answer.tries import in_the_answer
 from doubleloop.results.plain_names import by_the_horizon, in_study_nouns, method_title
 from doubleloop.results.scores.performance import Performance, has_clinics
+from doubleloop.results.surroundings import ExternalValidation
 from doubleloop.results.view import View
 from doubleloop.tasks.metrics.titles import chance_level, metric_title
 
@@ -44,6 +46,9 @@ class PlainAnswer(TypedDict):
     expected_low: float | None
     expected_high: float | None
     correction: Correction | None
+    # The tries that have had results on these rows and this target, and whether this one scored best of several.
+    tries: int | None
+    is_best_try: bool | None
 
 
 def plain_answer(view: View, entry: Entry) -> PlainAnswer:
@@ -53,13 +58,17 @@ def plain_answer(view: View, entry: Entry) -> PlainAnswer:
     signal = signal_of(recommendation)
     chosen = recommendation.chosen if recommendation.candidates else None
     expectation = expectation_of(recommendation, chosen, signal) if chosen else Expectation()
+    tries = view.study.tries(entry.index)
     if chosen:
         needed = [
             of_signal(entry, signal),
             _of_choice(recommendation, signal),
             _of_expectation(recommendation, expectation, signal),
         ]
-        further = [_of_validation(recommendation), main_caveat(recommendation), _of_risks_by_horizon(recommendation)]
+        caveat = main_caveat(recommendation)
+        validation = _of_validation(recommendation)
+        by_need = [caveat, validation] if is_grave(caveat) else [validation, caveat]
+        further = [in_the_answer(tries), *by_need, _of_risks_by_horizon(recommendation)]
         parts = [*needed, _meaning_of(metric), *further]
         if _words(parts) > MOST_WORDS:
             parts = [*needed, *further]
@@ -75,6 +84,8 @@ def plain_answer(view: View, entry: Entry) -> PlainAnswer:
         "expected_low": expectation.low,
         "expected_high": expectation.high,
         "correction": recommendation.correction if chosen else None,
+        "tries": tries.count if tries else None,
+        "is_best_try": tries.is_best if tries else None,
     }
 
 
@@ -188,10 +199,18 @@ def _of_validation(recommendation: Recommendation) -> str | None:
         if scores and scores[0].value is not None:
             (method,) = (each for each in recommendation.entry.methods if each.name == validation.method)
             subject = "it" if method is chosen else method_title(method)
-            which = f", the first of {len(validations)} validations" if len(validations) > 1 else ""
+            rows = f"{findings.rows:,} {'held-back' if validation.held_back else 'external'} rows"
             score = in_plain_figures(scores[0].value, scores[0].ci_low, scores[0].ci_high)
             return (
-                f"On {findings.rows:,} external rows ({findings.dataset}{which}), {subject} reached "
+                f"On {rows} ({findings.dataset}{_one_of(validation, len(validations))}), {subject} reached "
                 f"{metric_title(scores[0].metric)} {score}."
             )
     return None
+
+
+def _one_of(validation: ExternalValidation, count: int) -> str:
+    """The clause on what else was tried, after a comma; or nothing."""
+    if count > 1:
+        return f", the first of {count} validations"
+    tries = validation.tries
+    return f", one of {tries.count:,} tries there" if tries and tries.count > 1 else ""

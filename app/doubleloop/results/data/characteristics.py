@@ -175,5 +175,6 @@ CHARACTERISTICS = ResultTable(
     heeds=(),
     refuses=DESCRIBES_THE_DATASET,
     suits_cohorts=True,
+    shows_rows=True,
     build=_characteristics,
 )

@@ -8,9 +8,10 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from doubleloop.experiment.entry import Entry
+from doubleloop.experiment.write_up import Words
 from doubleloop.results.base import DESCRIBES_THE_DATASET, ResultTable
 from doubleloop.results.options import Options
-from doubleloop.results.rows import Key, Rows
+from doubleloop.results.rows import Key, Rows, fields_of
 from doubleloop.results.view import View
 from doubleloop.tasks.posing import pose
 
@@ -19,26 +20,48 @@ class FlowRow(TypedDict):
     """How many of a dataset's rows reached one step on the way from the file to a test set, or were lost at it."""
 
     dataset: str
-    step: Literal["read", "no_target", "never_at_risk", "no_weight", "used", "in_no_split", "only_trained", "tested"]
+    step: Literal[
+        "read",
+        "unmatched",
+        "ineligible",
+        "held_back",
+        "no_target",
+        "never_at_risk",
+        "no_weight",
+        "used",
+        "in_no_split",
+        "only_trained",
+        "tested",
+    ]
     rows: int
     origins: int | None
     # The rows of each class, and the origins that have any.
     classes: dict[str, int] | None
     origins_by_class: dict[str, int] | None
+    # For a step of a derived dataset: the join, the criterion, or the choice of the rows that were held back.
+    rule: str | None
 
 
 def _flow(view: View, options: Options) -> Rows:
     def keyed(_: Key) -> Iterator[tuple[Key, Any]]:
         for entry in view.entries:
-            for index, step in enumerate(chain(_before_the_splits(entry), _in_the_splits(entry))):
-                yield (entry.index, index), {"dataset": entry.name, **step}
+            steps = chain(_in_the_derivation(view.words, entry), _before_the_splits(entry), _in_the_splits(entry))
+            for index, step in enumerate(steps):
+                yield (entry.index, index), dict.fromkeys(fields_of(FlowRow)) | {"dataset": entry.name, **step}
 
     return Rows(FlowRow, keyed)
 
 
+def _in_the_derivation(words: Words, entry: Entry) -> Iterator[dict[str, Any]]:
+    history = entry.derived_from
+    yield {"step": "read", "rows": history.rows_read if history else entry.table.rows}
+    for step in history.steps if history else ():
+        yield {"step": step.kind, "rows": step.removed, "rule": step.rule(words.name, words.value)}
+
+
 def _before_the_splits(entry: Entry) -> Iterator[dict[str, Any]]:
     used = len(entry.problem.y)
-    counts = {"read": entry.table.rows, "no_target": entry.table.rows - used}
+    counts = {"no_target": entry.table.rows - used}
     if entry.problem.weights is not None:
         with_target = len(pose(entry.table, entry.spec.model_copy(update={"row_weight": None})).y)
         counts["no_target"] = entry.table.rows - with_target
@@ -47,7 +70,7 @@ def _before_the_splits(entry: Entry) -> Iterator[dict[str, Any]]:
         counts["no_target"] -= never_at_risk
         counts["never_at_risk"] = never_at_risk
     for step, rows in counts.items():
-        yield {"step": step, "rows": rows, "origins": None, "classes": None, "origins_by_class": None}
+        yield {"step": step, "rows": rows}
 
 
 def _in_the_splits(entry: Entry) -> Iterator[dict[str, Any]]:

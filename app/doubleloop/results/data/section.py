@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from operator import itemgetter
 
+from doubleloop.data.deriving.history import STEP_TITLES
 from doubleloop.experiment.entry import Entry
 from doubleloop.inference.independence import why_dependent
 from doubleloop.rendering.document import Block, Details, Grid, Text, note
@@ -18,6 +19,7 @@ from doubleloop.spec.sample_size import FOR_REGRESSION_MODELS
 
 _STEPS = {
     "read": "Read from the file",
+    **STEP_TITLES,
     "no_target": "Left out, as they have no target",
     "never_at_risk": "Left out, as their follow-up ended when they entered",
     "no_weight": "Left out, as their weight is 0",
@@ -61,11 +63,11 @@ def _flow(entry: Entry, steps: Sequence[FlowRow]) -> Iterator[Block]:
     are_people = bool(why_dependent(problem))
     rows = []
     for step in steps:
-        if step["rows"]:
+        if step["rows"] or step["rule"]:
             counts = [step["rows"], step["origins"]][: len(counted)]
             cells = ["" if count is None else f"{count:,}" for count in counts]
             cells += [_of_class(step, name, with_origins=are_people) for name in classes]
-            rows.append([_STEPS[step["step"]], *cells])
+            rows.append([_STEPS[step["step"]].format(rule=step["rule"]), *cells])
     yield Grid(f"The rows of {entry.name}", ["", *counted, *(f"Class {name}" for name in classes)], rows)
     yield from (note(warning.message) for warning in entry.reading_warnings if warning.code == "lines_skipped")
     used = {*role_names(entry.spec), *(column.name for column in problem.features)}

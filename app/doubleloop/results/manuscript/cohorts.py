@@ -11,6 +11,7 @@ from doubleloop.inference.rates import RATE_TITLES, rates
 from doubleloop.inference.row_estimates import RowEstimate
 from doubleloop.rendering.document import Grid
 from doubleloop.rendering.typeset import MISSING, in_a_paper, in_two_decimals, in_words, rounded
+from doubleloop.results.answer.tries import in_a_manuscript
 from doubleloop.results.manuscript.findings import only_track
 from doubleloop.results.manuscript.paper import Paper
 from doubleloop.results.manuscript.participants import follow_up_of, outcomes_in, size_of
@@ -27,6 +28,7 @@ _AT_THE_HORIZON = {"observed_risk": "observed", "brier_at_horizon": "brier", "nu
 _DOUBTS = {
     "trained_on_rows": "Some of these rows were used to make the model, so this is no independent validation.",
     "trained_on_origins": "Some of these origins also gave rows to the model's development.",
+    "seen_before": "Some of these rows had been analysed before, so this is no wholly independent validation.",
     "below_chance": "The ranking was clearly worse than chance, so the outcome may be coded the other way round.",
 }
 
@@ -194,7 +196,10 @@ def of_cohort(paper: Paper, setting: Setting) -> str:
     text += follow_up_of(paper.view.words, entry, entry.problem)
     if clause := setting.told_in_brief():
         text += f" There {clause}."
-    return " ".join([text, *doubts_about(setting)])
+    if step := setting.validation.held_back:
+        rule = step.rule(paper.view.words.name, paper.view.words.value)
+        text += f" These rows had been held back from the same data ({rule}), and locked."
+    return " ".join(filter(None, [text, in_a_manuscript(setting.validation.tries), *doubts_about(setting)]))
 
 
 def doubts_about(setting: Setting) -> list[str]:

@@ -10,6 +10,7 @@ from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.methods.thresholds import threshold_of
 from doubleloop.rendering.typeset import capitalised, counted, in_three_digits, in_words
 from doubleloop.resampling.spec import load
+from doubleloop.results.answer.tries import in_a_manuscript
 from doubleloop.results.data.sample_size import SAMPLE_SIZE
 from doubleloop.results.manuscript.paper import Paper
 from doubleloop.results.manuscript.participants import MOST_DESCRIBED, outcome_of
@@ -189,4 +190,5 @@ def validation_of(paper: Paper, entry: Entry, methods: Sequence[ResolvedMethod])
         capitalised(f"each origin was given {aggregation.describe(problem)}, and origins were scored.")
         if problem.aggregate
         else None,
+        in_a_manuscript(paper.view.study.tries(entry.index)),
     ]

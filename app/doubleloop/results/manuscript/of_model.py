@@ -88,7 +88,7 @@ class _OfModel:
         name = validation.findings.dataset
         update = self._model.updates.get(validation.model)
         if update is None:
-            return f"External validation: {name}"
+            return f"{'Held back' if validation.held_back else 'External validation'}: {name}"
         where = "" if validation.findings.folds else f" on {update.dataset}"
         return f"{name}, {_refitted(update)} updated{where}"
 
@@ -97,7 +97,10 @@ class _OfModel:
         entry = self._entry
         words = self._view.words
         outcome = participants.outcome_of(words, entry)
-        stages = ["Development", "external validation" if self._external else "internal validation"]
+        stages = ["Development", "internal validation"]
+        if self._external:
+            are_held_back = all(each.validation and each.validation.held_back for each in self._external)
+            stages[1] = "validation" if are_held_back else "external validation"
         if self._model.updates:
             stages.append("updating")
         paper.title = f"{in_words(stages)} of a model to predict {outcome}"

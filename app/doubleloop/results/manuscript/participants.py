@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from doubleloop.data.deriving.history import Step
 from doubleloop.experiment.entry import Entry
 from doubleloop.experiment.write_up import Words
 from doubleloop.inference.incidence import follow_up_quartiles
@@ -96,12 +97,13 @@ def follow_up_of(words: Words, entry: Entry, problem: Problem) -> str:
 def flow_of(words: Words, entry: Entry) -> str:
     """The sentences on the rows that were left out and used, and on missing values."""
     problem = entry.problem
-    text = ""
+    text = _of_derivation(words, entry)
     if left_out := entry.table.rows - len(problem.y):
         lacking = "an outcome" if problem.weights is None else "an outcome or a weight above 0"
         if problem.never_at_risk:
             lacking += ", or of any time under observation"
-        text = f"Of {entry.table.rows:,} rows, {left_out:,} were left out for lack of {lacking}. "
+        which = f"the remaining {entry.table.rows:,}" if text else f"{entry.table.rows:,} rows"
+        text += f"Of {which}, {left_out:,} were left out for lack of {lacking}. "
     text += f"The analysis included {size_of(problem)}; {outcomes_in(words, entry, problem)}."
     text += follow_up_of(words, entry, problem)
     with_gaps = [column for column in problem.features if column.missing]
@@ -110,6 +112,28 @@ def flow_of(words: Words, entry: Entry) -> str:
     is_missing = np.isnan(features_of(entry.table, replace(problem, features=with_gaps)).matrix)
     incomplete = _share(int(is_missing.any(axis=1).sum()), len(problem.y))
     return f"{text} At least one predictor was missing in {incomplete}."
+
+
+def _of_derivation(words: Words, entry: Entry) -> str:
+    """The sentence on the rows that joins, criteria and holding back removed, before a space; or nothing."""
+    history = entry.derived_from
+    if history is None or not history.steps:
+        return ""
+    clauses = [_of_step(words, step) for step in history.steps]
+    return f"Of {history.rows_read:,} rows, {'; '.join(clauses)}. "
+
+
+def _of_step(words: Words, step: Step) -> str:
+    rule = step.rule(words.name, words.value)
+    were = {0: "none was", 1: "1 was"}.get(step.removed, f"{step.removed:,} were")
+    if step.kind == "held_back":
+        return f"{were} held back for validation ({rule})"
+    if step.kind == "unmatched":
+        of_other = f", where {step.other_unmatched:,} had no match in turn" if step.other_unmatched else ""
+        return f"{were} left out for lack of {rule}{of_other}"
+    is_worth_saying = step.removed_as_missing and not any(each.missing is False for each in (step.where or {}).values())
+    unknown = f", {step.removed_as_missing:,} of them as it was unknown" if is_worth_saying else ""
+    return f"{were} ineligible by the criterion of {rule}{unknown}"
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from doubleloop.results.answer.across import enough_ranked, plain_across_dataset
 from doubleloop.results.answer.caveats import main_caveat
 from doubleloop.results.answer.headline import plain_answer
 from doubleloop.results.answer.recommendation import Recommendation
+from doubleloop.results.answer.tries import tries_of
 from doubleloop.results.comparison.critical_difference import CRITICAL_DIFFERENCE
 from doubleloop.results.manuscript import closing, findings, methods, participants
 from doubleloop.results.manuscript.paper import Paper
@@ -55,9 +56,22 @@ def write_for_several(paper: Paper) -> None:
         f"The methods were also ranked over all datasets{figure}." if figure else None,
     )
     recommendations = [Recommendation.of(view, entry, main_metric(entry)) for entry in entries]
+    paper.say(_of_tries(view))
     caveats = {each.entry.name: main_caveat(each) for each in recommendations if each.candidates}
     limitations = [f"{name}: {caveat}" for name, caveat in caveats.items() if caveat]
     closing.write_ending(paper, limitations[:_MOST_CAVEATS])
+
+
+def _of_tries(view: View) -> str | None:
+    tries = tries_of(view)
+    repeated = [each for each in tries if each.count > 1]
+    if not repeated:
+        return "The software has recorded no other try at predicting these outcomes in these rows." if tries else None
+    return (
+        f"For {len(repeated)} of the datasets, the software has recorded up to "
+        f"{max(each.count for each in repeated):,} tries at predicting the outcome, and this one scored best for "
+        f"{sum(bool(each.is_best) for each in repeated) or 'none'} of them."
+    )
 
 
 def _datasets(view: View) -> Grid:

@@ -137,5 +137,6 @@ PREDICTIONS = ResultTable(
     row_types=(PredictionRow,),
     options=Options,
     suits_cohorts=True,
+    shows_rows=True,
     build=_predictions,
 )

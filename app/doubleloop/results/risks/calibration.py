@@ -52,7 +52,7 @@ def _calibration(view: View, options: ClassAndGroupOptions) -> Rows:
     shown = shown_risks(view, options.label)
     if options.by:
         grouped = groupings(view, options.by)
-    elif any(entry.problem.origins for entry in view.entries):
+    elif any(has_large_origins(entry.problem) for entry in view.entries):
         grouped = {
             entry: origins for entry, origins in groupings(view, None).items() if has_large_origins(entry.problem)
         }

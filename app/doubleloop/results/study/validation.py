@@ -6,7 +6,8 @@ from typing import Any
 
 from doubleloop.inference.rates import RATE_TITLES
 from doubleloop.rendering.document import Block, Grid, Text, note
-from doubleloop.rendering.typeset import figure, in_words, with_interval, with_intervals
+from doubleloop.rendering.typeset import figure, in_words, sentences, with_interval, with_intervals
+from doubleloop.results.answer.tries import in_the_answer
 from doubleloop.results.base import Plot, Section
 from doubleloop.results.draft import Draft
 from doubleloop.results.predictions.curves import ROC
@@ -18,7 +19,7 @@ from doubleloop.results.surroundings import SPOILT_VALIDATION, ExternalValidatio
 
 _MOST_CLASSES_DRAWN = 8
 # The warnings that change what the scores mean.
-_GRAVE = (*SPOILT_VALIDATION, "below_chance")
+_GRAVE = (*SPOILT_VALIDATION, "below_chance", "seen_before")
 
 
 def _external_validation(draft: Draft) -> list[Block]:
@@ -81,7 +82,9 @@ def _what_was_done(validation: ExternalValidation) -> str:
     if findings.rows_left_out:
         lacking = "target or weight" if findings.row_weight else "target"
         text += f". {findings.rows_left_out:,} more rows have no {lacking}"
-    return f"{text}."
+    if validation.held_back:
+        text += f". They had been held back and locked ({validation.held_back.rule()})"
+    return sentences(f"{text}.", in_the_answer(validation.tries)) or ""
 
 
 EXTERNAL_VALIDATION = Section(id="validation", title="External validation", build=_external_validation)

@@ -14,7 +14,7 @@ from doubleloop.inference.gaps import gap_between
 from doubleloop.inference.row_estimates import RowEstimate
 from doubleloop.rendering.typeset import sentences
 from doubleloop.results.base import ResultTable
-from doubleloop.results.grouping import pools_by_group
+from doubleloop.results.grouping import check_hides_outcomes, pools_by_group
 from doubleloop.results.options import ClassOptions
 from doubleloop.results.origins.group_scores import why_no_intervals
 from doubleloop.results.rows import Key, OfMethod, Rows
@@ -91,7 +91,7 @@ class SubgroupOptions(ClassOptions):
         having = [entry for entry in view.entries if self.by in entry.table.by_name]
         if not having:
             raise Invalid.at("by", unknown("column", self.by, view.entries[0].table.by_name))
-        return {entry: [divided(entry.table, entry.problem, wanted)] for entry in having}
+        return {entry: [_subgroups_of(view, entry, wanted)] for entry in having}
 
     def _cut_points(self) -> list[float] | None:
         try:
@@ -105,7 +105,13 @@ def _stored_subgroups(view: View, entry: Entry) -> Iterator[Subgroups]:
         # They were checked on the experiment's tables. A cohort may lack the column, or the reference group.
         with suppress(Invalid):
             if wanted.by in entry.table.by_name:
-                yield divided(entry.table, entry.problem, wanted)
+                yield _subgroups_of(view, entry, wanted)
+
+
+def _subgroups_of(view: View, entry: Entry, wanted: Subgrouping) -> Subgroups:
+    subgroups = divided(entry.table, entry.problem, wanted)
+    check_hides_outcomes(view, entry, subgroups)
+    return subgroups
 
 
 def subgroup_rows(view: View, options: SubgroupOptions) -> Rows:

@@ -8,6 +8,8 @@ from doubleloop.data.options import used_up_by
 from doubleloop.services.context import Service
 from doubleloop.services.datasets.info import TableInfo
 from doubleloop.services.datasets.lookup import find
+from doubleloop.services.tries.overlap import of_locked_rows
+from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import COLUMN_ROLES, Roles
 from doubleloop.store.tables import open_table
 from doubleloop.tasks.posing import pose
@@ -43,6 +45,12 @@ def left_out(info: TableInfo) -> dict[str, str]:
         reasons[name] = "it served to amend the table"
     roles = roles_by_column(info)
     return {name: reason for name, reason in reasons.items() if name not in roles}
+
+
+def of_lock(service: Service, reference: str) -> list[Notice]:
+    """The warning that an open dataset holds rows of a locked cohort."""
+    with service.database.read() as session:
+        return of_locked_rows(session, find(session, reference))
 
 
 def first_origins(service: Service, reference: str, most: int) -> list[Origin]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from doubleloop.data.deriving.history import DerivedFrom
 from doubleloop.data.inspection import event_counts
 from doubleloop.data.profile import ColumnProfile, Preview
 from doubleloop.data.table import Column, ColumnType
@@ -76,13 +77,15 @@ class DatasetInfo(TableInfo):
     owner: str | None
     project: str
     created_at: datetime
+    derived_from: DerivedFrom | None = None
+    locked: bool = Field(False, description="Whether it is a locked cohort, whose classes and values are not shown.")
 
 
 def dataset_info(service: Service, dataset: Dataset) -> DatasetInfo:
     """The API's description of a stored dataset."""
     description = dataset.description
     # Release 0.2.0 did not store the counts.
-    if description.get("time") and description["target"] and not description.get("survival"):
+    if description.get("time") and description["target"] and not (description.get("survival") or dataset.locked):
         table = open_table(service.database, dataset)
         roles = Roles(**dataset.roles)
         description = description | {"survival": event_counts(table, roles, pose(table, roles))}
@@ -90,6 +93,7 @@ def dataset_info(service: Service, dataset: Dataset) -> DatasetInfo:
         id=dataset.id,
         owner=dataset.owner,
         project=dataset.project,
+        locked=dataset.locked,
         name=dataset.name or "",
         created_at=moment(dataset.created_at),
         columns=[ColumnInfo.model_validate(vars(Column(*row))) for row in dataset.columns],

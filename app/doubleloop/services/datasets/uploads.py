@@ -1,37 +1,31 @@
-"""Upload, inspect and delete datasets."""
+"""Read an upload: to store it, to preview it, or to predict for its rows."""
 
 import hashlib
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
-
-from sqlalchemy import delete, select, update
-from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import undefer
+from typing import IO
 
 from doubleloop.data.inspection import Inspection, inspect
-from doubleloop.data.options import Limits, ReadOptions
+from doubleloop.data.options import ReadOptions
 from doubleloop.data.readers.unpack import is_packed
 from doubleloop.data.reading import Reading
 from doubleloop.data.sheet import Source
 from doubleloop.data.table import Table
-from doubleloop.data.warnings import CHECKS, with_whole_remedy
-from doubleloop.errors import Conflict, Invalid, TooLarge, listed, quoted
+from doubleloop.errors import Invalid, TooLarge, listed
 from doubleloop.services.context import Service
-from doubleloop.services.datasets.info import ColumnInfo, DatasetInfo, TableInfo, dataset_info
+from doubleloop.services.datasets import storing
+from doubleloop.services.datasets.info import ColumnInfo, DatasetInfo, TableInfo
+from doubleloop.services.datasets.sources import Holding
+from doubleloop.services.datasets.storing import NewDataset
+from doubleloop.services.queue.accepting import digest
 from doubleloop.spec.base import Notice
 from doubleloop.spec.labels import label_of
 from doubleloop.spec.roles import Roles
-from doubleloop.store.database import Now
-from doubleloop.store.models import Dataset
 from doubleloop.store.projects import current_scope
-from doubleloop.store.tables import column_rows, write_chunks
 
-_ABANDONED_SECONDS = 6 * 3600
 _QUICK_BYTES = 5_000_000
 
 
@@ -63,65 +57,27 @@ def opened(service: Service, upload: Upload) -> Iterator[tuple[Table, Reading]]:
 
 def create(service: Service, upload: Upload, owner: str | None) -> tuple[DatasetInfo, bool]:
     """Store an upload. Returns the dataset and whether it is new, which it is not for the same upload again."""
+    project = current_scope().working
     with _received(service, upload) as (source, upload_hash):
-        if same := _same_upload(service, upload.name, upload_hash):
+        if same := storing.stored_before(service, upload.name, project, upload_hash):
             same.warnings += _changed_reading(service, source, upload, same)
             return same, False
+        with source.path.open("rb") as file:
+            file_hash = hashlib.file_digest(file, "sha256").hexdigest()
         inspection = _inspect(service, source, upload.roles)
-        reading = inspection.reading
-        dataset = Dataset(
-            id=f"ds_{secrets.token_hex(8)}",
-            upload_hash=upload_hash,
-            owner=owner,
-            project=current_scope().working,
-            content_hash=reading.content_hash,
-            rows=reading.rows,
-            roles=upload.roles.model_dump(exclude_none=True),
-            description=_describe(inspection, upload),
-            columns=column_rows(reading.columns),
-            created_at=Now(),
-        )
-        try:
-            _store(service, dataset, upload.name, reading.path)
-        except IntegrityError:
-            # Another request took the name while this one was reading.
-            if same := _same_upload(service, upload.name, upload_hash):
-                return same, False
-            raise
-        return dataset_info(service, dataset), True
+        holding = _of_file(file_hash, inspection.reading)
+        new = NewDataset(upload.name, project, owner, upload_hash, upload.roles, [holding], upload.options.model_dump())
+        return storing.store(service, new, inspection)
 
 
-def _store(service: Service, dataset: Dataset, name: str, path: Path) -> None:
-    """Store the dataset and its table. The name comes last, so that nobody sees a dataset that is not whole."""
-    with service.database.write() as session:
-        session.execute(delete(Dataset).where(Dataset.name.is_(None), Dataset.created_at < Now() - _ABANDONED_SECONDS))
-        session.add(dataset)
-        session.flush()
-        session.refresh(dataset, ["created_at"])
-    is_this_dataset = Dataset.serial == dataset.serial
-    try:
-        write_chunks(service.database, dataset.serial, path)
-        with service.database.write() as session:
-            session.execute(update(Dataset).where(is_this_dataset).values(name=name))
-    except BaseException:
-        with service.database.write() as session:
-            session.execute(delete(Dataset).where(is_this_dataset, Dataset.name.is_(None)))
-        raise
-    dataset.name = name
+def _of_file(file_hash: str, reading: Reading) -> Holding:
+    """All the rows of the file. Another sheet of it, or its columns taken as rows, are other rows."""
+    which = [reading.read_as.get(option) for option in ("member", "sheet", "transpose")]
+    return Holding(digest([file_hash, *which]), reading.rows)
 
 
 @contextmanager
 def _received(service: Service, upload: Upload) -> Iterator[tuple[Source, str]]:
-    settings = service.settings
-    limits = Limits(
-        unpacked_bytes=int(settings.max_unpacked_mb * 1e6),
-        rows=settings.max_rows,
-        columns=settings.max_columns,
-        cells=settings.max_table_cells,
-        cell_length=settings.max_cell_length,
-        memory_bytes=settings.read_memory_mb << 20,
-        seconds=settings.read_timeout_seconds,
-    )
     with TemporaryDirectory(prefix="doubleloop-") as folder:
         path = Path(folder, "upload")
         hasher = hashlib.sha256()
@@ -133,22 +89,9 @@ def _received(service: Service, upload: Upload) -> Iterator[tuple[Source, str]]:
             while chunk := upload.file.read(1 << 20):
                 hasher.update(chunk)
                 copy.write(chunk)
-        source = Source.of(path, upload.options, limits, upload.roles)
+        source = Source.of(path, upload.options, storing.limits_of(service.settings), upload.roles)
         source.keeps_empty_rows = upload.keeps_empty_rows
         yield source, hasher.hexdigest()
-
-
-def _same_upload(service: Service, name: str, upload_hash: str) -> DatasetInfo | None:
-    with service.database.read() as session:
-        dataset = session.scalar(
-            select(Dataset).options(undefer("*")).filter_by(name=name, project=current_scope().working)
-        )
-    if dataset and dataset.upload_hash != upload_hash:
-        raise Conflict(
-            f"The name {quoted(name)} is taken by a dataset with other bytes or options, and a dataset never changes. "
-            "Choose another name, or delete that one."
-        )
-    return dataset_info(service, dataset) if dataset else None
 
 
 def _inspect(service: Service, source: Source, roles: Roles) -> Inspection:
@@ -177,24 +120,6 @@ def _changed_reading(service: Service, source: Source, upload: Upload, stored: T
 
 def _table_info(inspection: Inspection, upload: Upload) -> TableInfo:
     columns = [ColumnInfo.model_validate(vars(column)) for column in inspection.reading.columns]
-    return TableInfo(name=upload.name, columns=columns, **_describe(inspection, upload))
-
-
-def _describe(inspection: Inspection, upload: Upload) -> dict[str, Any]:
-    reading = inspection.reading
-    roles = upload.roles
-    given = roles.model_dump() | upload.options.model_dump()
-    return {
-        **roles.model_dump(),
-        "exclude": roles.exclude or [],
-        "rows": reading.rows,
-        "read_as": reading.read_as,
-        "content_hash": reading.content_hash,
-        "warnings": [with_whole_remedy(n, given).model_dump() for n in reading.notices + inspection.role_notices],
-        "lines": vars(reading.lines),
-        "keeps_spellings": True,
-        "checks": CHECKS,
-        # The later ones depend on the roles, which an experiment may change.
-        "warnings_of_reading": len(reading.notices),
-        **inspection.findings,
-    }
+    return TableInfo(
+        name=upload.name, columns=columns, **storing.describe(inspection, upload.roles, upload.options.model_dump())
+    )

@@ -121,7 +121,8 @@ def _line_of(service: Service, experiment: str, id: str) -> dict[str, list[Updat
 def _predictors(service: Service, entry: Entry, validation: ExternalValidation) -> pd.DataFrame | None:
     try:
         with service.database.read() as session:
-            dataset = datasets.find(session, evaluations.find(session, validation.model, validation.id).spec["dataset"])
+            evaluation = evaluations.find(session, validation.model, validation.id)
+            dataset = datasets.find(session, evaluation.spec["dataset"], locked_too=True)
     except (NotFound, KeyError):  # The dataset is deleted, or release 0.2.0 did not record which it was.
         return None
     return match(training_of(entry), cohort_of(service.database, dataset)).x

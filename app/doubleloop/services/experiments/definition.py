@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import bindparam, select
 from typing_extensions import override
 
+from doubleloop.data.deriving.history import DerivedFrom
 from doubleloop.data.table import Table
 from doubleloop.errors import Conflict, NotFound, quoted
 from doubleloop.experiment import entry as base
@@ -68,6 +69,12 @@ class Entry(base.Entry):
     @override
     def reading_warnings(self) -> list[Notice]:
         return [Notice(**warning) for warning in self.dataset.description["warnings"]]
+
+    @property
+    @override
+    def derived_from(self) -> DerivedFrom | None:
+        stored = self.dataset.description.get("derived_from")
+        return DerivedFrom.model_validate(stored) if stored else None
 
     @override
     def _load_table(self) -> Table:

@@ -12,7 +12,7 @@ from doubleloop.methods.members import default_members
 from doubleloop.methods.spec import Method
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup
-from doubleloop.services.experiments.roles import overridden
+from doubleloop.services.datasets.roles import overridden
 from doubleloop.spec.roles import Roles
 from doubleloop.store.models import Experiment
 from doubleloop.tasks import TASKS

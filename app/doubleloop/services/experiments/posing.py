@@ -5,17 +5,17 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from doubleloop.data.start_stop import subject_column
 from doubleloop.data.table import Table
 from doubleloop.data.warnings import CHECKS, warnings_about, with_whole_remedy
-from doubleloop.errors import Invalid, NotFound, quoted
+from doubleloop.errors import Invalid, NotFound
 from doubleloop.experiment.spec import DatasetEntry, ExperimentSpec
 from doubleloop.methods.suitability import check_trainable
 from doubleloop.services.context import Service
 from doubleloop.services.datasets import lookup
-from doubleloop.services.experiments.roles import overridden
+from doubleloop.services.datasets.roles import check_entry, of_former_target, overridden
+from doubleloop.services.tries.overlap import of_locked_rows
 from doubleloop.spec.base import Notice
-from doubleloop.spec.roles import Roles, target_names
+from doubleloop.spec.roles import Roles
 from doubleloop.store.models import Dataset
 from doubleloop.store.tables import open_table
 from doubleloop.tasks.aggregation import aggregated
@@ -40,7 +40,7 @@ class PosedEntry:
 def _first_dataset(session: Session, experiment: ExperimentSpec) -> Dataset | None:
     """The dataset that decides the experiment's project. If it is unknown, its own entry says so."""
     try:
-        return lookup.find(session, experiment.datasets[0].dataset)
+        return lookup.find(session, experiment.datasets[0].dataset, locked_too=True)
     except NotFound:
         return None
 
@@ -49,6 +49,7 @@ def pose_entry(service: Service, asked: DatasetEntry, experiment: ExperimentSpec
     """The entry's table and problem, with the warnings about them. Raises Invalid."""
     with service.database.read() as session:
         dataset = lookup.find_in_request(session, asked.dataset, beside=_first_dataset(session, experiment))
+        of_lock = of_locked_rows(session, dataset)
     table = open_table(service.database, dataset)
     uploaded = Roles(**dataset.roles)
     roles = overridden(uploaded, asked)
@@ -59,10 +60,8 @@ def pose_entry(service: Service, asked: DatasetEntry, experiment: ExperimentSpec
         dataset=dataset.id, name=asked.name or dataset.name, aggregate=asked.aggregate, **roles.model_dump()
     )
     problem = pose(table, spec)
-    subjects = subject_column(table, spec, problem) if roles.entry != uploaded.entry else None
-    if subjects:
-        cause = f"The rows of one {quoted(subjects)} are intervals of its follow-up, which only an upload can join."
-        raise Invalid.at("entry", f"{cause} Upload the file again with this entry.")
+    if roles.entry != uploaded.entry:
+        check_entry(table, spec, problem)
     check_trainable(problem, table.lines)
     problem = aggregated(problem, spec.aggregate)
     if reason := asked.answer_metric and why_unsuitable(asked.answer_metric, problem):
@@ -79,8 +78,6 @@ def pose_entry(service: Service, asked: DatasetEntry, experiment: ExperimentSpec
         # The warnings of reading come first, and stand whatever the roles.
         of_roles = problem.notices + warnings_about(table, spec, problem, description["read_as"])
         notices[description["warnings_of_reading"] :] = [with_whole_remedy(each, upload_fields) for each in of_roles]
-    features = {column.name for column in problem.features}
-    if former_targets := [name for name in target_names(uploaded) if name in features]:
-        message = f"The upload's target {quoted(former_targets[0])} is a feature here. If it should not be, exclude it."
-        notices.append(Notice(code="target_as_feature", message=message))
+    notices += of_former_target(uploaded, {column.name for column in problem.features})
+    notices += of_lock
     return PosedEntry(spec, dataset, table, problem, upload_fields, notices)

@@ -17,6 +17,7 @@ from doubleloop.results.tuning.poor_choice import poor_choice
 from doubleloop.results.view import View
 from doubleloop.services.context import Service
 from doubleloop.services.results.stored_cells import StoredCells
+from doubleloop.services.tries.scores import keep_scores
 from doubleloop.spec.base import Notice
 from doubleloop.store.models import Experiment
 
@@ -63,6 +64,7 @@ def store_reviews(service: Service) -> None:
     for id in pending:
         with suppress(DoubleloopError):
             review = [notice.model_dump() for notice in _reviewed(service, id)]
+            keep_scores(service, id)
             with service.database.write() as session:
                 session.execute(update(Experiment).filter_by(id=id).values(review=review))
 

@@ -17,6 +17,7 @@ from doubleloop.services.experiments.plans import plan_rows
 from doubleloop.services.experiments.resolve import Resolved, resolve_experiment
 from doubleloop.services.experiments.searching import marker_hashes, searchable
 from doubleloop.services.queue.accepting import NewJob, accept_once
+from doubleloop.services.tries import recording
 from doubleloop.stages import OF_EXPERIMENT
 from doubleloop.stages.confound_check import RIVALS
 from doubleloop.stages.out_of_fold import OutOfFoldStage
@@ -98,6 +99,7 @@ def submit(service: Service, given: ExperimentSpec, owner: str | None, idempoten
             experiment,
             tracks,
             plan_rows(dict(enumerate(resolved.entries))) | {Marker: [{"hash": each} for each in markers]},
+            recording.of_experiment(experiment, [entry.dataset for entry in resolved.posed]),
         )
 
     return accept_once(service, make, owner, idempotency_key, given.model_dump(exclude_unset=True))

@@ -11,6 +11,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from doubleloop.data.deriving.history import Step
 from doubleloop.errors import Invalid, NotFound, TooLarge, quoted
 from doubleloop.prediction import features, fitted
 from doubleloop.prediction.findings import Findings, evaluate
@@ -18,15 +19,19 @@ from doubleloop.prediction.training import rows_as_frame
 from doubleloop.services import jobs
 from doubleloop.services.context import Service, moment
 from doubleloop.services.datasets import lookup as datasets
+from doubleloop.services.datasets.sources import holdings_of
 from doubleloop.services.experiments import definition
 from doubleloop.services.experiments.definition import Entry
 from doubleloop.services.experiments.status import Progress, Status, job_states
 from doubleloop.services.models import lookup
-from doubleloop.services.models.fitted import cohort_of, training_of, updates_of, validation_of
+from doubleloop.services.models.fitted import training_of, updates_of, validation_of
 from doubleloop.services.queue.accepting import NewJob, accept, digest, store_finished
+from doubleloop.services.tries import recording
+from doubleloop.services.tries.overlap import SEEN_BEFORE, of_earlier_use
 from doubleloop.spec.base import Name, Notice, Request
 from doubleloop.stages.evaluation import EvaluationStage
-from doubleloop.store.models import Dataset, Evaluation, EvaluationCell, Experiment, FinalModel
+from doubleloop.store.models import Dataset, Evaluation, EvaluationCell, Experiment, FinalModel, Try
+from doubleloop.store.tables import open_table
 from doubleloop.tasks.problem import features_of
 
 # An evaluation this small takes a second or two, and is not made to wait for a worker.
@@ -49,6 +54,7 @@ class EvaluationJob(BaseModel):
     trained_on: str = Field(description="The name, in the experiment, of the dataset that the model was fitted on.")
     updated_on: list[str] = Field([], description="The names of the datasets that have updated the model since.")
     dataset: str
+    held_back: Step | None = Field(None, description="If the dataset is a locked cohort: how its rows were chosen.")
     status: Status
     progress: Progress
     error: str | None
@@ -68,18 +74,23 @@ def create(service: Service, model_id: str, request: EvaluationRequest, owner: s
     """
     with service.database.read() as session:
         model, fit = lookup.find(session, model_id)
-        dataset = datasets.find_in_request(session, request.dataset, beside=model)
+        dataset = datasets.find_in_request(session, request.dataset, beside=model, locked_too=True)
+        of_lock = of_earlier_use(session, dataset.project, holdings_of(session, dataset.id)) if dataset.locked else []
     lookup.check_fitted(model, fit)
     job = new_job(model, dataset, owner)
     if earlier := _still_good(service, job.idempotency_hash or ""):
         return earlier
     entry = lookup.entry_of(service, model, fit)
-    features.check_table(training_of(entry), cohort_of(service.database, dataset).table)
+    table = open_table(service.database, dataset)
+    features.check_table(training_of(entry), table)
     _check_size(service, entry, dataset)
+    job.warnings = [notice.model_dump() for notice in of_lock]
+    tries = [recording.of_evaluation(job, model, fit.key if fit else None, entry.spec, dataset, table)]
     if at_once and _is_small(entry, dataset):
-        return _compute(service, job, definition.load(service, model.serial).entries[model.entry].seen_by(model.method))
+        seen = definition.load(service, model.serial).entries[model.entry].seen_by(model.method)
+        return _compute(service, job, seen, tries)
     stage = EvaluationStage(entry.tracks[model.method], job.spec)
-    return accept(service, NewJob(job, {(model.entry, model.method): [stage]}))
+    return accept(service, NewJob(job, {(model.entry, model.method): [stage]}, tries=tries))
 
 
 def new_job(model: FinalModel, dataset: Dataset, owner: str | None) -> Evaluation:
@@ -93,7 +104,11 @@ def new_job(model: FinalModel, dataset: Dataset, owner: str | None) -> Evaluatio
         parent=model.serial,
         entry=model.entry,
         method=model.method,
-        spec={"dataset": dataset.id},
+        # It outlasts the dataset, and so keeps how that was locked.
+        spec={
+            "dataset": dataset.id,
+            "held_back": dataset.description["derived_from"]["steps"][-1] if dataset.locked else None,
+        },
         warnings=[],
     )
 
@@ -131,7 +146,7 @@ def _is_small(entry: Entry, dataset: Dataset) -> bool:
     return dataset.rows <= _SMALL_ROWS and (dataset.rows + entry.table.rows) * width <= _SMALL_VALUES
 
 
-def _compute(service: Service, job: Evaluation, entry: Entry) -> str:
+def _compute(service: Service, job: Evaluation, entry: Entry, tries: list[Try]) -> str:
     validation = validation_of(service.database, entry, job.method, job.spec["dataset"])
     with fitted.refusing_failures("dataset"):
         model = fitted.load(validation.model_file)
@@ -140,7 +155,7 @@ def _compute(service: Service, job: Evaluation, entry: Entry) -> str:
     identity = job.idempotency_hash or ""
     # Another request may have stored the same meanwhile, or deleted the model.
     with suppress(IntegrityError), service.database.write() as session:
-        store_finished(session, job, [EvaluationCell(entry=job.entry, method=job.method, **cell)])
+        store_finished(session, job, [EvaluationCell(entry=job.entry, method=job.method, **cell)], tries)
     if stored := _still_good(service, identity):
         return stored
     raise NotFound("The model was deleted while it was being evaluated.")
@@ -198,6 +213,7 @@ def _describe(session: Session, job: Evaluation) -> EvaluationInfo | EvaluationJ
         trained_on=experiment.spec["datasets"][job.entry]["name"],
         updated_on=[update.dataset for update in updates_of(model)],
         dataset=job.name,
+        held_back=job.spec.get("held_back"),
         status=job.status,
         progress=state.progress,
         error=cell.error if cell else job.error,
@@ -207,4 +223,5 @@ def _describe(session: Session, job: Evaluation) -> EvaluationInfo | EvaluationJ
     )
     if job.status != "succeeded" or cell is None or cell.findings is None:
         return described
-    return EvaluationInfo(**dict(described) | cell.findings)
+    of_lock = [warning for warning in job.warnings if warning["code"] == SEEN_BEFORE]
+    return EvaluationInfo(**dict(described) | cell.findings | {"warnings": of_lock + cell.findings["warnings"]})

@@ -68,7 +68,7 @@ def validation_of(database: Database, entry: Entry, method: int, dataset_id: str
     with database.read() as session:
         job = session.get(FinalModel, entry.job, options=[undefer(FinalModel.spec)])
         cell = session.get(FinalFit, (entry.job, entry.index, method), options=[undefer(FinalFit.file)])
-        dataset = datasets.find(session, dataset_id)
+        dataset = datasets.find(session, dataset_id, locked_too=True)
         used = [update.dataset_id for update in updates_of(job)] if job else []
         updated_on = session.scalars(select(Dataset).options(undefer("*")).where(Dataset.id.in_(used))).all()
     if job is None or cell is None or cell.file is None:

@@ -32,9 +32,11 @@ from doubleloop.services.models.fitted import (
     validation_of,
 )
 from doubleloop.services.models.parameters import params_of
-from doubleloop.services.queue.accepting import accepted_before, idempotency_hashes, store_finished
+from doubleloop.services.queue.accepting import accepted_before, digest, idempotency_hashes, store_finished
+from doubleloop.services.tries import recording
 from doubleloop.spec.base import Name, Request
-from doubleloop.store.models import Dataset, Evaluation, EvaluationCell, FinalFit, FinalModel, Plan
+from doubleloop.store.models import Dataset, Evaluation, EvaluationCell, FinalFit, FinalModel, Plan, Try
+from doubleloop.store.tables import open_table
 from doubleloop.tasks.problem import features_of
 
 # Two numbers are fitted, so more rows add nothing; and the request computes it all.
@@ -83,8 +85,10 @@ def create(service: Service, id: str, request: UpdateRequest, owner: str | None,
     model.spec = {"updates": [each.model_dump() for each in (*updates_of(original), update)]}
     terms = _updated_terms(fit.terms, line) if has_exact_score(method, entry) else fit.terms
     of_fit = {"params": params, "file": fitted.dump(updating.updated_model(line)), "terms": terms}
+    table = open_table(service.database, dataset)
+    record = recording.of_evaluation(evaluation, model, digest([id, request.kind]).encode(), entry.spec, dataset, table)
     try:
-        _store(service, original, model, of_fit, evaluation, evaluated)
+        _store(service, original, model, of_fit, evaluation, evaluated, record)
     except IntegrityError:
         if earlier := accepted_before(service, *hashes):
             return earlier
@@ -157,6 +161,7 @@ def _store(
     of_fit: dict[str, Any],
     evaluation: Evaluation,
     evaluated: Evaluated,
+    record: Try,
 ) -> None:
     track = {"entry": model.entry, "method": model.method}
     with service.database.write() as session:
@@ -168,4 +173,4 @@ def _store(
         )
         store_finished(session, model, [same_plan, FinalFit(**track, **of_fit)])
         evaluation.parent = model.serial
-        store_finished(session, evaluation, [EvaluationCell(**track, **evaluated.as_cell())])
+        store_finished(session, evaluation, [EvaluationCell(**track, **evaluated.as_cell())], [record])

@@ -24,6 +24,7 @@ from doubleloop.store.models import (
     Job,
     Plan,
     StageProgress,
+    Try,
     Unit,
 )
 from doubleloop.store.projects import ACROSS_PROJECTS, current_scope
@@ -38,6 +39,7 @@ class NewJob:
     tracks: Mapping[tuple[int, int], Sequence[Stage]]
     # Rows that belong to the job, by their table. Each gets its `job` when that has a serial.
     rows: dict[type[Base], list[dict[str, Any]]] = field(default_factory=dict)
+    tries: Sequence[Try] = ()
 
 
 def digest(value: object) -> str:
@@ -108,6 +110,7 @@ def _store(service: Service, new: NewJob) -> None:
         check_room(service, session)
         session.add(job)
         session.flush()
+        _add_tries(session, job, new.tries)
         for table, rows in new.rows.items():
             if rows:
                 session.execute(insert(table), [row | {"job": job.serial} for row in rows])
@@ -117,7 +120,9 @@ def _store(service: Service, new: NewJob) -> None:
             end(session, job, "succeeded")
 
 
-def store_finished(session: Session, job: Job, rows: Sequence[Plan | FinalFit | EvaluationCell]) -> None:
+def store_finished(
+    session: Session, job: Job, rows: Sequence[Plan | FinalFit | EvaluationCell], tries: Sequence[Try] = ()
+) -> None:
     """Stores a job of one cell that its request has computed, with the rows that belong to it."""
     job.status = "running"
     job.plugins = []
@@ -129,7 +134,16 @@ def store_finished(session: Session, job: Job, rows: Sequence[Plan | FinalFit | 
     for row in rows:
         row.job = job.serial
         session.add(row)
+    _add_tries(session, job, tries)
     end(session, job, "succeeded")
+
+
+def _add_tries(session: Session, job: Job, tries: Sequence[Try]) -> None:
+    for record in tries:
+        record.job = job.serial
+        record.owner = job.owner
+        record.created_at = Now()
+        session.add(record)
 
 
 def check_room(service: Service, session: Session) -> None:

@@ -30,6 +30,7 @@ from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition
 from doubleloop.services.models import evaluations
 from doubleloop.services.models.evaluations import EvaluationInfo
+from doubleloop.services.tries import listing as tries
 from doubleloop.spec.roles import Roles, target_names
 from doubleloop.store.models import Dataset, EvaluationCell
 from doubleloop.store.tables import open_table
@@ -38,6 +39,7 @@ from doubleloop.tasks.problem import Problem
 # A picture travels without its warnings, and these change what it means.
 _CAPTIONS = {
     "below_chance": "The ranking is clearly worse than chance, so the outcome may be coded the other way round.",
+    "seen_before": "Some of these rows had been analysed before.",
     "trained_on_rows": "Some of these rows were in the model's training data.",
     "trained_on_origins": "Some of these origins were in the model's training data.",
 }
@@ -71,6 +73,7 @@ def open_evaluation(
     cells: dict[Key, list[OuterResult]] = {(0, 0): [OuterResult(0, scores, output=cell.output)]}
     source = GivenCells(f"{info.method} on {info.dataset}", [entry], cells, f"/v1/models/{model}/evaluations/{id}")
     source.is_cohort = True
+    source.is_locked = info.held_back is not None
     source.version = Version(id, "with its table" if table else "without its table")
     source.write_up_as(write_up_in(experiment.spec))
     source.captions = _captions(info)
@@ -80,7 +83,17 @@ def open_evaluation(
 def external_validation(service: Service, info: EvaluationInfo) -> ExternalValidation:
     """A finished evaluation, as a report takes it."""
     open_view = partial(open_evaluation, service, info.model, info.id, for_plot=True)
-    return ExternalValidation(info.method, info.trained_on, info, open_view, info.id, info.model, info.updated_on)
+    return ExternalValidation(
+        info.method,
+        info.trained_on,
+        info,
+        open_view,
+        id=info.id,
+        model=info.model,
+        updated_on=info.updated_on,
+        tries=tries.standing(service, info.id),
+        held_back=info.held_back,
+    )
 
 
 def _method(trained: Entry, position: int, info: EvaluationInfo) -> ResolvedMethod:

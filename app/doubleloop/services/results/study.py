@@ -6,7 +6,7 @@ from functools import partial
 from sqlalchemy import select
 from typing_extensions import override
 
-from doubleloop.results.surroundings import AnalysisJob, ExternalValidation, Run, Study
+from doubleloop.results.surroundings import AnalysisJob, ExternalValidation, Run, Study, Tries
 from doubleloop.results.view import Filters, View
 from doubleloop.services import analyses
 from doubleloop.services.analyses import AnalysisInfo
@@ -15,7 +15,8 @@ from doubleloop.services.experiments import lifecycle
 from doubleloop.services.models import evaluations
 from doubleloop.services.results.cohort import external_validation
 from doubleloop.services.results.stored_cells import StoredCells
-from doubleloop.store.models import Job
+from doubleloop.services.tries import listing as tries
+from doubleloop.store.models import Evaluation, Job
 
 
 def open_experiment(service: Service, id: str, filters: Filters | None = None) -> View:
@@ -37,9 +38,16 @@ class StoredStudy(Study):
         children = select(Job.serial).where(Job.parent == self._cells.serial).correlate(None)
         descendants = Job.serial.in_(children) | Job.parent.in_(children)
         with self._service.database.read() as session:
-            return str(
-                session.execute(select(Job.serial, Job.status, Job.done).where(descendants).order_by(Job.serial)).all()
-            )
+            jobs = session.execute(
+                select(Job.serial, Job.status, Job.done).where(descendants).order_by(Job.serial)
+            ).all()
+            ids = session.scalars(select(Job.id).where(descendants, Job.kind == Evaluation.KIND)).all()
+        of_entries = [self.tries(entry.index) for entry in self._cells.entries]
+        return f"{jobs} {of_entries} {[tries.standing(self._service, id) for id in ids]}"
+
+    @override
+    def tries(self, entry: int) -> Tries | None:
+        return self._cells.remembered(("tries", entry), partial(tries.standing, self._service, self._id, entry))
 
     @override
     def run(self) -> Run:

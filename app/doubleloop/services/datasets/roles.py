@@ -1,14 +1,20 @@
-"""The roles of a dataset's columns in one experiment: the upload's, with what the entry changes."""
+"""Change the roles of a stored dataset's columns, as an experiment's entry or a derivation does."""
 
-from doubleloop.experiment.spec import DatasetEntry
+from collections.abc import Collection
+
+from doubleloop.data.start_stop import subject_column
+from doubleloop.data.table import Table
+from doubleloop.errors import Invalid, quoted
+from doubleloop.spec.base import Notice
 from doubleloop.spec.roles import Roles, columns_beside_target, role_names, target_names
 from doubleloop.tasks import TASKS
+from doubleloop.tasks.problem import Problem
 
 # For these, null leaves the upload's. Any other role it takes away.
 _LASTING = ("target", "exclude", "positive", "task", "time")
 
 
-def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
+def overridden(uploaded: Roles, entry: Roles) -> Roles:
     """The upload's roles with the entry's changes.
 
     What was said of one column does not carry over to another, and a column that loses its role is no feature.
@@ -46,3 +52,19 @@ def overridden(uploaded: Roles, entry: DatasetEntry) -> Roles:
     excluded = roles.exclude or []
     roles.exclude = excluded + [name for name in former if name not in (*role_names(roles), *excluded)]
     return roles
+
+
+def check_entry(table: Table, roles: Roles, problem: Problem) -> None:
+    """Raises Invalid if a new column of late entry shows the rows to be intervals, which only an upload can join."""
+    if subjects := subject_column(table, roles, problem):
+        cause = f"The rows of one {quoted(subjects)} are intervals of its follow-up, which only an upload can join."
+        raise Invalid.at("entry", f"{cause} Upload the file again with this entry.")
+
+
+def of_former_target(uploaded: Roles, features: Collection[str]) -> list[Notice]:
+    """The warning that the upload's target is now among the features."""
+    for name in target_names(uploaded):
+        if name in features:
+            message = f"The upload's target {quoted(name)} is a feature here. If it should not be, exclude it."
+            return [Notice(code="target_as_feature", message=message)]
+    return []

@@ -1,0 +1,1 @@
+"""Make a table from stored ones, with no file to read."""
