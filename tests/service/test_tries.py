@@ -57,7 +57,7 @@ def test_a_try_follows_its_rows_into_other_datasets(embedded):
     matrix = api.upload(genes)
     young = derive(api, parent, where="age <= 49")
     old = derive(api, same_table, where="age >= 50", join={"dataset": matrix["id"], "on": "sample"})
-    unrelated = upload_sheet(api)
+    unrelated = upload_sheet(api, sheet_and_genes(seed=1)[0])
     of_young, of_old = compare(api, young), compare(api, old)
 
     def ids(dataset):

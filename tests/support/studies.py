@@ -1,5 +1,6 @@
 """A study's two tables, a sample sheet and a gene matrix, and short cuts for deriving others from them."""
 
+import os
 import secrets
 
 import numpy as np
@@ -10,9 +11,9 @@ from support.api import ok
 QUICK = {"outer": {"kind": "kfold", "folds": 3}, "metrics": ["roc_auc"]}
 
 
-def sheet_and_genes(rows=160, genes=8, seed=None):
-    """Without a seed, no other test has these rows, and so none of their tries."""
-    random = np.random.default_rng(seed)
+def sheet_and_genes(rows=160, genes=8, seed=0):
+    """The test's name seeds them, so no other test has these rows, or their tries."""
+    random = np.random.default_rng([seed, *os.environ["PYTEST_CURRENT_TEST"].encode()])
     samples = [f"S{number:03}" for number in range(rows)]
     matrix = pd.DataFrame(random.normal(size=(rows, genes)).round(3), columns=[f"X{gene}" for gene in range(genes)])
     age = random.permutation(np.resize(np.arange(10, 90), rows))
