@@ -118,7 +118,8 @@ def test_conditions(embedded, visits, where, kept):
         ({"dose": {"max": "2021-01-01"}}, "/where/dose/max", "holds numbers"),
         ({"seen": {"min": "01/02/2021"}}, "/where/seen/min", "2021-03-25"),
         ({"typed": {"max": "2020-01-31"}}, "/where/typed/date_order", "several orders"),
-        ("dose > 1", "/where", "Write age >= 18"),
+        ("dose > 1", "/where", "write >="),
+        ("adults", "/where", "Write age >= 18"),
         ("dose >= 1; dose >= 2", "/where", "Keep one"),
     ],
 )

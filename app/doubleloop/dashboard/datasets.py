@@ -97,11 +97,27 @@ def _marks(table: TableInfo) -> dict[str, Any]:
     return {"left_out": composition.left_out(table), "roles": composition.roles_by_column(table)}
 
 
+def _other_part(info: DatasetInfo, datasets: list[DatasetInfo]) -> DatasetInfo | None:
+    """The locked part of a development part, or the other way round."""
+    division = _division_of(info)
+    parts = (other for other in datasets if division and _division_of(other) == division)
+    return next((other for other in parts if other.locked != info.locked), None)
+
+
+def _division_of(info: DatasetInfo) -> tuple[str, dict[str, object]] | None:
+    """The parent and the request, if holding back has made this dataset."""
+    history = info.derived_from
+    if history and history.steps and history.steps[-1].kind in ("held_back", "not_held_back"):
+        return history.dataset, history.request
+    return None
+
+
 @router.get("/datasets/{id}")
 def dataset(id: str, service: Services, request: Request) -> Response:
     """A dataset's classes, origins, columns and warnings, and its tries; with the forms that derive others from it."""
     info = lookup.get(service, id)
     using = listing(service, None, MOST_ROWS, Wanted(dataset=info.id))
+    datasets = latest_datasets(service)
     return page(
         request,
         "dataset.html",
@@ -109,7 +125,8 @@ def dataset(id: str, service: Services, request: Request) -> Response:
         origins=[] if info.locked else composition.first_origins(service, info.id, MOST_ROWS),
         of_lock=[] if info.locked else composition.of_lock(service, info.id),
         tries=tries.of_dataset(service, info.id),
-        datasets=latest_datasets(service),
+        datasets=datasets,
+        other_part=_other_part(info, datasets),
         experiments=[each for _, each in using],
         only_sets_roles=only_sets_roles,
         **_marks(info),

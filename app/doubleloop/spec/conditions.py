@@ -97,9 +97,11 @@ def _read_clause(clause: str) -> tuple[str, str, object]:
     if presence := _PRESENCE.fullmatch(clause):
         return presence["column"], "missing", presence["state"] == "missing"
     comparison = _COMPARISON.fullmatch(clause.replace("\u2265", ">=").replace("\u2264", "<="))
-    if comparison is None or comparison["sign"] in ("<", ">"):
+    if comparison is None:
         raise ValueError(f"{quoted(clause)} is not understood. {_HOW_TO_WRITE}")
     column, sign, value = comparison.group("column", "sign", "value")
+    if sign in (">", "<"):
+        raise ValueError(f"In {quoted(clause)}, write {sign}= and the nearest value to keep, as a limit is inclusive.")
     if sign in (">=", "<="):
         return column, "min" if sign == ">=" else "max", value
     return column, "not_in" if sign == "!=" else "in", [each.strip().strip('"') for each in value.split(",")]

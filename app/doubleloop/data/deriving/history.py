@@ -18,7 +18,7 @@ STEP_TITLES = {
     "unmatched": "Left out, as they lack {rule}",
     "ineligible": "Left out by the criterion: {rule}",
     "held_back": "Held back and locked: {rule}",
-    "not_held_back": "Left for development, as all but {rule}",
+    "not_held_back": "Left for development, while the lock took: {rule}",
 }
 
 

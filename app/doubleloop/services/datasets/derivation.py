@@ -48,12 +48,12 @@ class Part:
         """The roles that its dataset was stored with."""
         return Roles(**self.dataset.roles)
 
-    @property
-    def reading_notices(self) -> list[Notice]:
-        """What the reading of its file warned of. The remedies are for an upload, and so are left out."""
+    def reading_notices(self, key: str | None = None) -> list[Notice]:
+        """What the reading of its file warned of, except that the `key` of a join is no feature."""
         description = self.dataset.description
-        warnings = description["warnings"][: description["warnings_of_reading"]]
-        return [Notice(code=warning["code"], message=warning["message"]) for warning in warnings]
+        notices = [Notice(**warning) for warning in description["warnings"][: description["warnings_of_reading"]]]
+        of_key = {"exclude": [*(self.roles.exclude or ()), key]}
+        return [notice for notice in notices if notice.remedy != of_key]
 
     def columns(self) -> Iterator[Typed]:
         """Its columns, as the new table has them."""
@@ -78,7 +78,7 @@ class Derivation:
     def of(cls, service: Service, parent: Dataset) -> "Derivation":
         """The derivation that changes nothing."""
         part = Part.whole(service, parent)
-        return cls([part], part.roles, parent.description["read_as"], part.reading_notices)
+        return cls([part], part.roles, parent.description["read_as"], part.reading_notices())
 
     @property
     def parent(self) -> Dataset:
@@ -127,4 +127,12 @@ class Derivation:
             path = Path(folder, "table")
             columns, content_hash = write_table((column for part in self.parts for column in part.columns()), path)
             lines = self.parts[0].table.lines.of_rows(self.parts[0].rows)
-            yield Reading(path, self.rows, columns, content_hash, self.read_as, list(self.notices), lines)
+            yield Reading(
+                path, self.rows, columns, content_hash, self.read_as, list(map(_as_inherited, self.notices)), lines
+            )
+
+
+def _as_inherited(notice: Notice) -> Notice:
+    """The notice, less a remedy that takes another upload, as that would not change this dataset."""
+    only_sets_roles = (notice.remedy or {}).keys() <= Roles.model_fields.keys()
+    return notice if only_sets_roles else notice.model_copy(update={"remedy": None})

@@ -59,7 +59,7 @@ def _derivation(service: Service, parent: Dataset, other: Dataset | None, reques
     derivation = Derivation.of(service, parent)
     if other and request.join:
         with within("join"):
-            derivation = joined(derivation, Part.whole(service, other), request.join)
+            derivation = joined(derivation.parts[0], Part.whole(service, other), request.join)
         width = sum(len(part.table.columns) for part in derivation.parts) - 1
         storing.limits_of(service.settings).check_shape(derivation.rows, width)
     derivation = replace(derivation, roles=_roles(derivation, request))

@@ -36,9 +36,8 @@ class Join(Request):
     )
 
 
-def joined(derivation: Derivation, other: Part, join: Join) -> Derivation:
-    """The derivation with the other's columns, and only the rows that both have. Raises Invalid."""
-    (parent,) = derivation.parts
+def joined(parent: Part, other: Part, join: Join) -> Derivation:
+    """The derivation with the columns of both, and only the rows that both have. Raises Invalid."""
     other_on = join.other_on or (join.on if join.on in other.table.by_name else other.roles.sample_id or join.on)
     parent_rows, other_rows, notices = paired(
         _keys(parent, join.on, "on", loosely=join.ignore_spelling),
@@ -57,12 +56,12 @@ def joined(derivation: Derivation, other: Part, join: Join) -> Derivation:
         joined=other.dataset.name,
         other_unmatched=other.table.rows - len(other_rows),
     )
-    of_other = [notice.about(f"In {quoted(other.dataset.name)}") for notice in other.reading_notices]
+    of_other = [notice.about(f"In {quoted(other.dataset.name)}") for notice in other.reading_notices(other_on)]
     return Derivation(
         [parent, other],
         _roles(parent, other, join.on),
         _read_as(parent, other),
-        [*notices, *derivation.notices, *of_other],
+        [*notices, *parent.reading_notices(join.on), *of_other],
         [step],
     )
 
