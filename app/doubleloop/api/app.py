@@ -5,7 +5,6 @@ from typing import Any
 from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
-from prometheus_client import CollectorRegistry
 
 from doubleloop import __version__
 from doubleloop.api import (
@@ -30,6 +29,7 @@ from doubleloop.api.body_limit import BodyLimit
 from doubleloop.api.coalescing import SharedLoads
 from doubleloop.api.gate import PUBLIC, Gate
 from doubleloop.api.observing import Observer
+from doubleloop.api.request_times import new_histogram
 from doubleloop.api.stopping import Stopping
 from doubleloop.api.strictness import refuse_ignored_options
 from doubleloop.api.turns import new_turns
@@ -51,7 +51,7 @@ def create_app(service: Service) -> FastAPI:
         },
     )
     app.state.service = service
-    app.state.registry = CollectorRegistry()
+    app.state.request_seconds = new_histogram()
     app.state.statuses = SharedLoads()
     app.state.turns = new_turns()
     problems.install(app)
@@ -84,7 +84,7 @@ def create_app(service: Service) -> FastAPI:
                 "X-Warning",
             ],
         )
-    app.add_middleware(Observer, registry=app.state.registry)
+    app.add_middleware(Observer, seconds=app.state.request_seconds)
     for module in (
         # Their paths would otherwise be taken for the names of datasets.
         derived,

@@ -21,7 +21,7 @@ _LONGEST_REQUEST = 1000
 
 
 def count_as_download(request: Request) -> None:
-    """Has this request audited, on a route that shows rows only sometimes."""
+    """Has this request audited, on a route that is a download only sometimes."""
     request.state.access = replace(request.state.access, audited=True)
 
 

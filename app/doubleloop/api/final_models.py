@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from doubleloop.api.access import access
 from doubleloop.api.common import Calling, IdempotencyKey, Page, Paged, Services, page_of_all
 from doubleloop.api.jobs import JobAt, add_job_routes
 from doubleloop.api.turns import in_turn
@@ -77,6 +78,7 @@ async def get_model(model: str, query: Annotated[ModelQuery, Query()], service: 
 @router.get(
     "/models/{model}/model.skops", response_class=Response, responses={200: {"content": {"application/zip": {}}}}
 )
+@access("read", audited=True)  # Some models hold their training rows.
 def download_model(model: str, service: Services) -> Response:
     """Download a skops file: a plain scikit-learn model that takes a DataFrame with the dataset's column names."""
     headers = {"Content-Disposition": f'attachment; filename="{model}.skops"'}

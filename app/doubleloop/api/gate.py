@@ -21,7 +21,6 @@ from doubleloop.store import projects
 
 PUBLIC = ("/health", "/ready", "/docs", "/openapi.json", "/sign-in")
 SESSION_COOKIE = "doubleloop_session"
-PROJECT_COOKIE = "doubleloop_project"
 _PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
 
 
@@ -53,13 +52,6 @@ def csrf_token(session: str) -> str:
 def address_of(request: Request) -> str | None:
     """The client's address, if it is known."""
     return request.client.host if request.client else None
-
-
-def _chosen_project(request: Request, caller: Caller) -> str | None:
-    """The project that the request limits itself to: by its header, or in a browser by the dashboard's cookie."""
-    # The cookie may be left from another key, and must not shut this one out.
-    remembered = request.cookies.get(PROJECT_COOKIE)
-    return request.headers.get("x-project") or (remembered if remembered in caller.projects else None)
 
 
 def _is_for_a_person(request: Request) -> bool:
@@ -103,7 +95,7 @@ class Gate:
                 self._rate.count(address_of(request))
             elif path not in PUBLIC and not path.startswith(_PUBLIC_FOLDERS):
                 caller = request.state.caller = await self._admit(request, path)
-                request.state.projects = caller.scope(_chosen_project(request, caller))
+                request.state.projects = caller.scope(request.headers.get("x-project"))
         except problems.EXPECTED as error:
             to_sign_in = isinstance(error, Unauthorized) and _is_for_a_person(request)
             return await (_sign_in_first(request) if to_sign_in else problems.refusal(error))(scope, receive, send)

@@ -4,14 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, Header, Request, Response
 from pydantic import BaseModel
 
-from doubleloop.api.common import Calling, Services
+from doubleloop.api.common import Calling, Page, Paged, Services, page_of_all
 from doubleloop.api.waiting import event_stream
-from doubleloop.services import jobs
+from doubleloop.services import deleting, jobs
+from doubleloop.services.deleting import Dependent
 from doubleloop.services.tries.scores import keep_scores
 from doubleloop.store.models import ACTIVE, Job
+
+_DELETED: dict[int | str, dict[str, Any]] = {200: {"model": Page[Dependent], "description": "What went with it"}}
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,23 @@ def add_job_routes(router: APIRouter, path: str, kind: type[Job], job_at: Callab
         jobs.resume(service, kind, job.id, caller)
         return status_response(job.describe())
 
-    @router.delete(path, name=f"delete_{kind.KIND}", status_code=204)
-    def delete(job: Annotated[JobAt, Depends(job_at)], service: Services, caller: Calling) -> None:
+    @router.get(f"{path}/dependents", name=f"list_{kind.KIND}_dependents")
+    def dependents(
+        job: Annotated[JobAt, Depends(job_at)], paging: Paged, service: Services, request: Request
+    ) -> Page[Dependent]:
+        """List all that was made from it, by anyone, and would be deleted with it."""
+        return page_of_all(request, paging, deleting.dependents(service, kind, job.id))
+
+    @router.delete(path, name=f"delete_{kind.KIND}", status_code=204, responses=_DELETED)
+    def delete(
+        job: Annotated[JobAt, Depends(job_at)],
+        service: Services,
+        caller: Calling,
+        prefer: Annotated[str, Header(description="With `return=representation`, the answer names what went.")] = "",
+    ) -> Response:
         """Delete it with its results and all that was made from it, and stop it if it is still running."""
         keep_scores(service, job.id)
-        jobs.remove(service, kind, job.id, caller)
+        gone = deleting.remove(service, kind, job.id, caller)
+        if "return=representation" not in prefer.lower():
+            return Response(status_code=204)
+        return Response(Page(items=gone, next=None).model_dump_json(), media_type="application/json")

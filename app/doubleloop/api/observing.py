@@ -5,11 +5,12 @@ import re
 import secrets
 import time
 
-from prometheus_client import CollectorRegistry, Histogram
+from prometheus_client import Histogram
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from doubleloop.logs import request_id
+from doubleloop.store import projects
 
 log = logging.getLogger(__name__)
 
@@ -19,11 +20,9 @@ _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 class Observer:
     """Middleware that sets X-Request-ID, and logs and times each request."""
 
-    def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
+    def __init__(self, app: ASGIApp, seconds: Histogram) -> None:
         self._app = app
-        self._seconds = Histogram(
-            "doubleloop_request_seconds", "Time to answer.", ["method", "route", "status"], registry=registry
-        )
+        self._seconds = seconds
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Pass the request on, and record it once it is answered or has failed."""
@@ -51,7 +50,9 @@ class Observer:
             seconds = time.perf_counter() - started
             method = scope["method"]
             route = getattr(scope.get("route"), "name", "none")
-            self._seconds.labels(method if method in _METHODS else "other", route, status).observe(seconds)
+            # The gate has not seen a request that CORS answered, or that came while the service was stopping.
+            project = scope.get("state", {}).get("projects", projects.Scope()).concerned
+            self._seconds.labels(project, method if method in _METHODS else "other", route, status).observe(seconds)
             experiment = re.search(r"/experiments/(ex_\w+)", about)
             # Without the query, which may hold a signed link.
             fields = {

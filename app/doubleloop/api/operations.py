@@ -8,10 +8,12 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from doubleloop import __version__
 from doubleloop.api.common import Page, Paged, Services, page_of_all
+from doubleloop.api.request_times import OfProjects
 from doubleloop.errors import Unavailable
 from doubleloop.services.experiments.status import WORKER_REMEDY, Status
 from doubleloop.services.queue import monitoring
 from doubleloop.services.queue.monitoring import WorkerInfo
+from doubleloop.store.projects import current_scope
 
 router = APIRouter(tags=["operations"])
 
@@ -40,7 +42,7 @@ def list_workers(paging: Paged, service: Services, request: Request) -> Page[Wor
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_prometheus_metrics(service: Services, request: Request) -> bytes:
-    """Get metrics for Prometheus. Requests are counted for this process, and the gauges for the whole service."""
+    """Get the metrics of this key's projects, for Prometheus. Requests are counted for this process alone."""
     gauges = CollectorRegistry()
     workers = monitoring.workers(service)
     counts = monitoring.experiments_by_status(service)
@@ -54,4 +56,5 @@ def get_prometheus_metrics(service: Services, request: Request) -> bytes:
         ("waiting_cells", "Unfinished cells of queued and running experiments.", monitoring.cells_waiting(service)),
     ):
         Gauge(f"doubleloop_{name}", meaning, registry=gauges).set(value)
-    return generate_latest(gauges) + generate_latest(request.app.state.registry)
+    gauges.register(OfProjects(request.app.state.request_seconds, current_scope().visible))
+    return generate_latest(gauges)

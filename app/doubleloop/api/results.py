@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
+from doubleloop.api.auditing import count_as_download
 from doubleloop.api.common import Services
 from doubleloop.api.images import IMAGES
 from doubleloop.api.queries import PlotQuery, plot_options, table_query
@@ -46,6 +47,8 @@ def _add_table(table: ResultTable[Any], prefix: str, name: str, opener: Callable
     def get_table(
         open_view: Annotated[Opener, Depends(opener)], query: Annotated[query_type, Query()], request: Request
     ) -> Response:
+        if table.shows_rows:
+            count_as_download(request)
         options = {name: getattr(query, name) for name in table.options.model_fields}
         asked = table.asked(open_view(query.filters()), options)
         served = Served.of(asked.view, asked.without_effect, with_study=table.follows_study)

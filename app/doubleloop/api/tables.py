@@ -11,6 +11,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
+from doubleloop.api.auditing import count_as_download
 from doubleloop.api.common import Page, Paging, T, take_page
 from doubleloop.api.serving import UNCHANGED, Served, idle_notices
 from doubleloop.api.streaming import CsvResponse, spooled_response
@@ -75,6 +76,7 @@ def answer(request: Request, query: FormatQuery, served: Served, build: Callable
         wide = table.wide()
     table = table.marking(served.external)
     if query.format != "json":
+        count_as_download(request)
         name = request.url.path.rpartition("/")[2]
         return _file(query.format, name, table, wide, served, headers)
     body = wide.tight() | {"complete": served.complete} if wide else _page(request, query, served, table)

@@ -49,9 +49,22 @@ def _flag_of(role: str) -> str:
     return f"--{role.replace('_', '-')}"
 
 
+def _remember_project(context: click.Context, _: click.Parameter, project: str | None) -> None:
+    """Leaves it for `open_client`, so that no command has to pass it on."""
+    context.meta["project"] = project
+
+
 connection_options = _options(
     click.option("--server", envvar="DOUBLELOOP_SERVER", show_envvar=True, help="The service's URL."),
     click.option("--api-key", envvar="DOUBLELOOP_API_KEY", show_envvar=True),
+    click.option(
+        "--project",
+        envvar="DOUBLELOOP_PROJECT",
+        show_envvar=True,
+        expose_value=False,
+        callback=_remember_project,
+        help="Work in only this one of the key's projects.",
+    ),
     click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else on standard output."),
 )
 # By its field in an upload, the option for each role.
@@ -93,8 +106,10 @@ def open_client(server: str | None, api_key: str | None, *, embedded: bool = Fal
         warnings.simplefilter("always", DoubleloopWarning)
         warnings.showwarning = lambda message, *_, **__: warn(str(message), getattr(message, "remedy", None))
         url = server or (stack.enter_context(local_service()) if embedded else "http://127.0.0.1:8000")
+        is_private = embedded and not server
+        project = None if is_private else click.get_current_context().meta.get("project")
         try:
-            client = stack.enter_context(Client(url, api_key, retry_seconds=5))
+            client = stack.enter_context(Client(url, api_key, retry_seconds=5, project=project))
         except ValueError as error:
             raise click.UsageError(str(error)) from None
         try:

@@ -147,15 +147,25 @@ def resume(id: str, server: str | None, api_key: str | None, as_json: bool) -> N
 @click.command()
 @click.argument("id")
 @click.option("--dataset", "is_dataset", is_flag=True, help="ID is a dataset's id or name.")
+@click.option("--dry-run", is_flag=True, help="Only name what would be deleted with it.")
 @connection_options
-def delete(id: str, is_dataset: bool, server: str | None, api_key: str | None, as_json: bool) -> None:
+def delete(id: str, is_dataset: bool, dry_run: bool, server: str | None, api_key: str | None, as_json: bool) -> None:
     """Delete an experiment with its results, any other job, or a dataset that none uses."""
+    if is_dataset and dry_run:
+        raise click.UsageError("No job is deleted with a dataset. Leave --dry-run out.")
+    dependents = []
     with open_client(server, api_key) as client:
         if is_dataset:
             client.delete_dataset(id)
         else:
-            _job(client, id).delete()
-    click.echo(json.dumps({"deleted": id}) if as_json else f"Deleted {id}.")
+            job = _job(client, id)
+            dependents = job.dependents() if dry_run else job.delete()
+    if as_json:
+        click.echo(json.dumps({"deleted": None if dry_run else id, "dependents": dependents}))
+        return
+    verb = "Would delete" if dry_run else "Deleted"
+    for what in (id, *(each["description"] for each in dependents)):
+        click.echo(f"{verb} {what}.")
 
 
 COMMANDS = (upload, status, results, cancel, resume, delete)

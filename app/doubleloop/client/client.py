@@ -31,13 +31,18 @@ class Client:
     """A connection to a doubleloop service.
 
     Requests are repeated through an outage for `retry_seconds`. A refusal raises ApiError, and the service's warnings
-    are issued as DoubleloopWarning.
+    are issued as DoubleloopWarning. With `project`, it sees and uploads to only that one of its key's projects.
     """
 
     def __init__(
-        self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, *, retry_seconds: float = 30
+        self,
+        url: str = "http://127.0.0.1:8000",
+        api_key: str | None = None,
+        *,
+        retry_seconds: float = 30,
+        project: str | None = None,
     ) -> None:
-        self._transport = Transport(url, api_key, retry_seconds)
+        self._transport = Transport(url, api_key, retry_seconds, project)
         self._warnings_by_dataset: dict[str, list[str]] = {}
 
     def __enter__(self) -> Self:
@@ -140,6 +145,14 @@ class Client:
     def delete_dataset(self, name_or_id: str) -> None:
         """Delete a dataset. The service refuses while an experiment uses it."""
         self._transport.request("DELETE", _path_of(name_or_id))
+
+    def projects(self) -> list[dict[str, Any]]:
+        """The `name` of each project that the key sees, and whether it is the `working` one, where uploads go."""
+        return self._transport.items("/v1/projects", {})
+
+    def audit(self, **filters: Any) -> list[dict[str, Any]]:
+        """The changes and downloads, newest first, for an admin. The filters are `key`, `action` and `subject`."""
+        return self._transport.items("/v1/audit", filters)
 
     def model(self, id: str) -> Model:
         """The final model with this id. Nothing is fetched until it is used."""

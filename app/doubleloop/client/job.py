@@ -33,9 +33,15 @@ class Job:
         self._transport.request("POST", f"{self._path}/resume")
         return self
 
-    def delete(self) -> None:
-        """Delete it from the service with all that was made from it, and stop it if it is still running."""
-        self._transport.request("DELETE", self._path)
+    def dependents(self) -> list[dict[str, Any]]:
+        """All that was made from it, by anyone, and would be deleted with it."""
+        return self._transport.items(f"{self._path}/dependents", {})
+
+    def delete(self) -> list[dict[str, Any]]:
+        """Delete it from the service with all that was made from it, which is returned. If it is running, it stops."""
+        response = self._transport.request("DELETE", self._path, headers={"Prefer": "return=representation"})
+        # An earlier release of the service does not say.
+        return list(response.json()["items"]) if response.content else []
 
     def file(self, route: str, **options: Any) -> bytes:
         """Any result as the service sends it, such as `file("report.html")` or `file("scores", format="xlsx")`."""

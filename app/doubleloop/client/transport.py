@@ -39,7 +39,7 @@ class ApiError(ClientError):
 class Transport:
     """The HTTP connection to one service, with its key and its retries."""
 
-    def __init__(self, url: str, api_key: str | None, retry_seconds: float) -> None:
+    def __init__(self, url: str, api_key: str | None, retry_seconds: float, project: str | None = None) -> None:
         if not re.fullmatch(r"https?://[^\s/]+\S*", url, re.IGNORECASE):
             raise ValueError(f"{url!r} is not the address of a service. Give one such as http://127.0.0.1:8000.")
         if api_key:
@@ -51,6 +51,10 @@ class Transport:
         except httpx.InvalidURL as error:
             raise ValueError(f"{url!r} is not the address of a service: {error}.") from None
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        if project is not None:
+            if not re.fullmatch(r"[!-~]+", project):
+                raise ValueError(f"{project!r} cannot be a project's name. `doubleloop projects` lists yours.")
+            headers["X-Project"] = project
         self.http = httpx.Client(
             base_url=url, headers=headers, timeout=httpx.Timeout(900, connect=10), trust_env=not local
         )

@@ -5,7 +5,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 from typing_extensions import override
 
-from doubleloop.dashboard import builder, datasets, experiments, explorer, models, patient, sample_size, sessions
+from doubleloop.dashboard import audit, builder, datasets, experiments, explorer, models, patient, sample_size, sessions
 
 
 class _Revalidated(StaticFiles):
@@ -20,6 +20,6 @@ class _Revalidated(StaticFiles):
 
 def install(app: FastAPI) -> None:
     """Add the dashboard's pages and static files to the application, outside its OpenAPI document."""
-    for module in (builder, datasets, experiments, explorer, models, patient, sample_size, sessions):
+    for module in (audit, builder, datasets, experiments, explorer, models, patient, sample_size, sessions):
         app.include_router(module.router, include_in_schema=False)
     app.mount("/static", _Revalidated(packages=[("doubleloop.dashboard", "static")]))

@@ -57,7 +57,7 @@ def _amending(service: Service, info: DatasetInfo, remedy: int) -> dict[str, Any
     options = {name: value for name, value in info.read_as.items() if name in ReadOptions.model_fields}
     roles = composition.uploaded_roles(service, info.id).model_dump(exclude_none=True)
     fields = {**options, **roles, "name": f"{info.name[:190]}, amended"}
-    return {"dataset": info.name, "fields": fields, "remedy": remedy_of(info, remedy)}
+    return {"dataset": info.name, "project": info.project, "fields": fields, "remedy": remedy_of(info, remedy)}
 
 
 @router.post("/upload/preview")
@@ -117,7 +117,7 @@ def dataset(id: str, service: Services, request: Request) -> Response:
     """A dataset's classes, origins, columns and warnings, and its tries; with the forms that derive others from it."""
     info = lookup.get(service, id)
     using = listing(service, None, MOST_ROWS, Wanted(dataset=info.id))
-    datasets = latest_datasets(service)
+    datasets = [each for each in latest_datasets(service) if each.project == info.project]
     return page(
         request,
         "dataset.html",

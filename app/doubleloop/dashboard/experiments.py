@@ -154,6 +154,7 @@ def _analysis_options() -> Iterator[dict[str, str]]:
 def _jobs(service: Service, id: str) -> dict[str, Any]:
     return {
         "id": id,
+        "owner": lifecycle.owner_of(service, id),
         "analyses": analyses.listing(service, id),
         "kinds": ANALYSES,
         "models": final_models.listing(service, id),

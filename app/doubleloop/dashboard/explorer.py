@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 
+from doubleloop.api.auditing import count_as_download
 from doubleloop.api.common import Services
 from doubleloop.api.queries import PlotQuery, plot_options, table_query
 from doubleloop.api.turns import in_turn
@@ -79,6 +80,8 @@ def _plot_page(request: Request, kind: str, open_view: Opener, back: str) -> Res
 def _table_page(request: Request, name: str, open_view: Opener, back: str) -> Response:
     whole = open_view(Filters())
     table = _served_for(whole, "table", name, TABLES)
+    if table.shows_rows:
+        count_as_download(request)
     values = _form(request, whole, table, table.usual_options)
     try:
         query = checked(table_query(table), values["given"])

@@ -95,12 +95,13 @@ def model(id: str, service: Services, request: Request) -> Response:
     has_form = info.status == "succeeded" and not info.error and len(info.features) <= one_row.MOST_COLUMNS
     finished = [each for each in evaluated if isinstance(each, EvaluationInfo)]
     view = open_experiment(service, info.experiment, Filters(info.dataset))
+    experiment = lifecycle.get(service, info.experiment)
     return page(
         request,
         "model.html",
         info=info,
         columns={name: title for name, title in _COLUMNS.items() if name in used},
-        experiment=lifecycle.get(service, info.experiment),
+        experiment=experiment,
         coefficients=list(_coefficients(info, view.words)),
         words=view.words,
         level="baseline" if view.entries[0].problem.times is not None else "intercept",
@@ -108,7 +109,7 @@ def model(id: str, service: Services, request: Request) -> Response:
         performance=reworded(_performance(info), plain(view)),
         evaluations=[_shown(service, each, plain(view)) for each in finished[:MOST_ROWS]],
         unfinished=[each for each in evaluated if not isinstance(each, EvaluationInfo)],
-        datasets=latest_datasets(service),
+        datasets=[each for each in latest_datasets(service) if each.project == experiment.project],
         patient_form=one_row.form_of(service, id) if has_form else None,
     )
 

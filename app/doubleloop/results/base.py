@@ -51,7 +51,7 @@ class Result(Generic[TheOptions]):
     compares_methods: bool = False
     # Whether it needs only predictions, and so is served for an evaluation too.
     suits_cohorts: bool = False
-    # Whether it shows the rows' own values or outcomes, which those of a locked cohort never do.
+    # Whether it shows the rows' own values or outcomes, which those of a locked cohort never do. Each look is audited.
     shows_rows: bool = False
     # Whether it changes with the analyses and evaluations that follow an experiment.
     follows_study: bool = False

@@ -71,6 +71,7 @@ def _written_by_user(view: View) -> set[str]:
         words = view.source.words
         texts = [method.name for method in view.methods if method.name != method.estimator]
         texts += [*words.names.values(), *(name for by_value in words.values.values() for name in by_value.values())]
+        texts += view.study.authors()
         for entry in view.source.entries:
             problem = entry.problem
             texts += [entry.name, *problem.classes, *problem.origin_names(), *(each.name for each in problem.features)]

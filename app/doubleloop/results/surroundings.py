@@ -38,6 +38,8 @@ class AnalysisJob:
     results: "Analysis[Any] | None"
     # Why it has none.
     reason: str | None
+    # The name of its author's key, unless that owns the experiment.
+    added_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,18 @@ class ExternalValidation:
     tries: Tries | None = None
     # For a locked cohort: how its rows were chosen.
     held_back: Step | None = None
+    # The name of its author's key, unless that owns both the model and the experiment.
+    added_by: str | None = None
 
     @property
     def is_spoilt(self) -> bool:
         """Whether the model had seen some of these rows or origins."""
         return any(warning.code in SPOILT_VALIDATION for warning in self.findings.warnings)
+
+
+def of_author(what: str, added_by: str | None) -> list[str]:
+    """Any sentence that names a colleague, whose work must not pass for that of the report's owner."""
+    return [f"This {what} was added by \u201c{added_by}\u201d."] if added_by else []
 
 
 class Study:
@@ -78,6 +87,10 @@ class Study:
     def state(self) -> str:
         """A text that changes whenever its analyses, final models or evaluations do, or the tries beside it."""
         return ""
+
+    def authors(self) -> Sequence[str]:
+        """The names of the keys that have worked on it, if there are several."""
+        return ()
 
     def run(self) -> Run:
         """How the run went."""

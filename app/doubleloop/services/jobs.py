@@ -1,10 +1,10 @@
-"""Find, list, cancel, resume and delete jobs. Experiments, final models, analyses and evaluations all share this."""
+"""Find, list, cancel and resume jobs. Experiments, final models, analyses and evaluations all share this."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import ColumnElement, bindparam, select
 from sqlalchemy.orm import Session, undefer
 
 from doubleloop.errors import NotFound, quoted
@@ -48,6 +48,12 @@ def lineage(session: Session, job: Job) -> list[Job]:
     return jobs
 
 
+def descends_from(serial: int) -> ColumnElement[bool]:
+    """The condition that a job was made from this one, or from one of its final models."""
+    children = select(Job.serial).where(Job.parent == serial).correlate(None)
+    return Job.serial.in_(children) | Job.parent.in_(children)
+
+
 def is_unfinished(service: Service, id: str) -> bool:
     """Whether the job exists, and is queued or running."""
     return is_printable(id) and any(job.status in ACTIVE for job in service.database.rows(_STATUS, {"id": id}))
@@ -80,15 +86,9 @@ def resume(service: Service, kind: type[Job], id: str, caller: Caller) -> None:
     service.work_may_be_ready.set()
 
 
-def remove(service: Service, kind: type[Job], id: str, caller: Caller) -> None:
-    """Deletes a job with all that was made from it, and so stops it if it is running."""
-    with service.database.deleting() as session:
-        session.execute(delete(Job).where(Job.serial == to_change(session, kind, id, caller).serial))
-
-
 def to_change(session: Session, kind: type[Job], id: str, caller: Caller) -> Job:
     """The locked job. Whoever may delete what it was made from may change it too, as that would delete it anyway."""
     job = find(session, kind, id, lock=True)
-    if not any(caller.may_change(each.owner) for each in lineage(session, job)):
+    if not caller.may_change(*(each.owner for each in lineage(session, job))):
         caller.require_owner(job.owner, job.kind)
     return job

@@ -32,6 +32,11 @@ class Scope:
     # The name and the project of each dataset and job that it has read or stored, by id, for the audit log.
     touched: dict[str, tuple[str | None, str]] = field(default_factory=dict)
 
+    @property
+    def concerned(self) -> str:
+        """The project that the request has been about: that of its first row, or else the working one."""
+        return next((project for _, project in self.touched.values()), self.working)
+
 
 _scope: ContextVar[Scope | None] = ContextVar("scope", default=None)
 
@@ -71,3 +76,11 @@ def _limit(state: ORMExecuteState) -> None:
 def _note(_: Session, row: Any) -> None:
     if isinstance(row, Dataset | Job):
         current_scope().touched[row.id] = (row.name, row.project)
+
+
+@event.listens_for(Dataset.name, "set")
+def _note_name(dataset: Dataset, name: str, *_: object) -> None:
+    """A dataset is stored first, and named once it is whole."""
+    touched = current_scope().touched
+    if dataset.id in touched:
+        touched[dataset.id] = (name, dataset.project)

@@ -10,6 +10,8 @@ const NOTHING_KNOWN = { columns: [], targetValues: [] };
 
 const byId = (id) => document.getElementById(id);
 const preview = byId("preview");
+// Only a key with several projects has this choice.
+const project = byId("project");
 const fileInput = form.elements.file;
 // The options of a stored dataset that is to be uploaded again with a remedy.
 const amending = byId("amending") && parse(byId("amending").textContent);
@@ -38,7 +40,8 @@ function redraw() {
   remember("options", upload);
   draw(upload, known);
   const file = heldFile ?? new File([], upload.fileName ?? "");
-  showRequest(form, curl("/v1/datasets", ...formOptions([["file", file], ...fieldsOf(upload).fields])));
+  const header = project ? ["-H", `X-Project: ${project.value}`] : [];
+  showRequest(form, curl("/v1/datasets", ...header, ...formOptions([["file", file], ...fieldsOf(upload).fields])));
 }
 
 async function fetchPreview(body) {
@@ -168,7 +171,8 @@ async function save(event) {
   }
   if (!body) return;
   body.set("name", textsOf(upload, "name")[0] ?? "");
-  const response = await act(form.querySelector(".primary"), "/v1/datasets", { body }, byId("refusal"));
+  const headers = project ? { "X-Project": project.value } : {};
+  const response = await act(form.querySelector(".primary"), "/v1/datasets", { body, headers }, byId("refusal"));
   if (!response) return;
   releaseFile();
   upload = emptyUpload(null);
@@ -208,6 +212,7 @@ document.addEventListener("drop", (event) => {
   take(fileInput.files[0]);
 });
 form.addEventListener("submit", save);
+project?.addEventListener("change", redraw);
 addEventListener("pageshow", ({ persisted }) => {
   if (persisted && !heldFile) location.reload();
   // After the browser has done what it likes to the fields of a page that it brings back.

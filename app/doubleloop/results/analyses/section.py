@@ -7,7 +7,7 @@ from doubleloop.rendering.document import Block, Picture, Text, note
 from doubleloop.results.analyses import ANALYSES
 from doubleloop.results.base import Section
 from doubleloop.results.draft import Draft
-from doubleloop.results.surroundings import AnalysisJob
+from doubleloop.results.surroundings import AnalysisJob, of_author
 
 
 def _of_kind(kind: str, draft: Draft) -> list[Block]:
@@ -17,11 +17,14 @@ def _of_kind(kind: str, draft: Draft) -> list[Block]:
 def _blocks(job: AnalysisJob) -> Iterator[Block]:
     subject = f"{job.method} on {job.dataset}"
     analysis = job.results
+    author = map(note, of_author("analysis", job.added_by))
     if analysis is None:
         yield note(job.reason or "", subject)
+        yield from author
         return
     verdict = analysis.verdict()
     yield Text(verdict, subject, "verdict")
+    yield from author
     yield from (Text(warning.message) for warning in job.warnings if warning.message not in verdict)
     yield note(analysis.describe())
     yield from analysis.blocks()

@@ -115,12 +115,16 @@ def as_good(names: Sequence[str]) -> str:
     return f"{in_words(names)} {'is' if len(names) == 1 else 'are'} about as good"
 
 
+def _added_by(colleague: str | None) -> str:
+    return f", added by \u201c{colleague}\u201d" if colleague else ""
+
+
 def of_signal(entry: Entry, signal: Signal) -> str:
     """The sentence on whether the predictions beat chance."""
     if signal.p is None:
         return signal.reason or ""
     p = "p < 0.001" if signal.p < 0.001 else f"p = {shown_p(signal.p)}"
-    evidence = f"permutation test, {p}" if signal.is_by_permutation else p
+    evidence = f"permutation test{_added_by(signal.added_by)}, {p}" if signal.is_by_permutation else p
     where = " within the sites" if has_clinics(entry) else ""
     if signal.is_near_the_line:
         finding = (
@@ -201,10 +205,8 @@ def _of_validation(recommendation: Recommendation) -> str | None:
             subject = "it" if method is chosen else method_title(method)
             rows = f"{findings.rows:,} {'held-back' if validation.held_back else 'external'} rows"
             score = in_plain_figures(scores[0].value, scores[0].ci_low, scores[0].ci_high)
-            return (
-                f"On {rows} ({findings.dataset}{_one_of(validation, len(validations))}), {subject} reached "
-                f"{metric_title(scores[0].metric)} {score}."
-            )
+            which = f"{_one_of(validation, len(validations))}{_added_by(validation.added_by)}"
+            return f"On {rows} ({findings.dataset}{which}), {subject} reached {metric_title(scores[0].metric)} {score}."
     return None
 
 

@@ -20,6 +20,8 @@ class Signal:
     p: float | None
     reason: str | None = None
     is_by_permutation: bool = False
+    # The colleague who ran that permutation test.
+    added_by: str | None = None
 
     @property
     def beats_chance(self) -> bool | None:
@@ -45,13 +47,11 @@ def signal_of(recommendation: Recommendation) -> Signal:
     if entry.resampling.why_no_interval:
         return Signal(None, "Rows in time depend on each other, so chance is not tested.")
     p = chance_p(pools, overlap_of(view, entry), one_class_tests=entry.has_one_class_tests)
-    if (by_permutation := _by_permutation(recommendation, len(pools))) is not None:
-        return Signal(by_permutation, is_by_permutation=True)
-    return Signal(1.0 if p is None else p)
+    return _by_permutation(recommendation, len(pools)) or Signal(1.0 if p is None else p)
 
 
-def _by_permutation(recommendation: Recommendation, methods: int) -> float | None:
-    """The p of the largest finished permutation test of a leading method, allowing for the choice of that method."""
+def _by_permutation(recommendation: Recommendation, methods: int) -> Signal | None:
+    """The largest finished permutation test of a leading method, allowing for the choice of that method."""
     if not recommendation.candidates:
         return None
     leading = {each.track.method for each in (recommendation.chosen, *recommendation.about_as_good)}
@@ -67,6 +67,7 @@ def _by_permutation(recommendation: Recommendation, methods: int) -> float | Non
         could_show_it = tried / (1 + row["permutations"]) <= ALPHA
         if row["p"] is not None and could_show_it and (chooses or test.track.method in leading):
             # Rounded, or a p of exactly 0.05 would come out just above it.
-            tests.append((row["permutations"], round(1 - (1 - row["p"]) ** tried, 12)))
+            p = round(1 - (1 - row["p"]) ** tried, 12)
+            tests.append((row["permutations"], Signal(p, is_by_permutation=True, added_by=job.added_by)))
     # By size and then by age, never by p: trying again must not help.
-    return max(tests, key=lambda size_and_p: size_and_p[0])[1] if tests else None
+    return max(tests, key=lambda size_and_signal: size_and_signal[0])[1] if tests else None

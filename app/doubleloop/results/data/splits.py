@@ -170,6 +170,7 @@ def _row(division: _Division) -> SplitRow:
 
 SPLITS = ResultTable(
     id="splits",
+    shows_rows=True,
     title="The rows of each split and fold",
     description=(
         "The rows, origins and class counts on each side of each split and fold. With `layout=long`, an item a row."

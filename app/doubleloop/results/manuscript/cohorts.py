@@ -20,7 +20,7 @@ from doubleloop.results.risks.operating_point import has_own_threshold
 from doubleloop.results.scores.summary import SUMMARY
 from doubleloop.results.study.statistics_text import by_interval_method
 from doubleloop.results.subgroups.figures import OF_CALIBRATION, title_in_a_sentence, title_of
-from doubleloop.results.surroundings import ExternalValidation
+from doubleloop.results.surroundings import ExternalValidation, of_author
 from doubleloop.results.view import View, main_metric
 
 _AT_THE_HORIZON = {"observed_risk": "observed", "brier_at_horizon": "brier", "null_brier": "null_brier"}
@@ -199,7 +199,14 @@ def of_cohort(paper: Paper, setting: Setting) -> str:
     if step := setting.validation.held_back:
         rule = step.rule(paper.view.words.name, paper.view.words.value)
         text += f" These rows had been held back from the same data ({rule}), and locked."
-    return " ".join(filter(None, [text, in_a_manuscript(setting.validation.tries), *doubts_about(setting)]))
+    return " ".join(filter(None, [text, in_a_manuscript(setting.validation.tries), *remarks_on(setting)]))
+
+
+def remarks_on(setting: Setting) -> list[str]:
+    """The sentences that follow a cohort's figures: any doubts about them, and the colleague who added them."""
+    assert setting.validation is not None
+    what = "update" if setting.is_cross_validated_update else "validation"
+    return [*doubts_about(setting), *of_author(what, setting.validation.added_by)]
 
 
 def doubts_about(setting: Setting) -> list[str]:

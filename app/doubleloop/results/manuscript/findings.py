@@ -26,6 +26,7 @@ from doubleloop.results.subgroups.figures import title_in_a_sentence
 from doubleloop.results.subgroups.plot import SUBGROUPS_PLOT, group_name, main_figures
 from doubleloop.results.subgroups.section import stored_subgroups, subgroups_grid
 from doubleloop.results.subgroups.table import SubgroupRow
+from doubleloop.results.surroundings import of_author
 from doubleloop.results.view import TrackView, View, main_metric
 from doubleloop.tasks.metrics.titles import metric_title
 
@@ -200,5 +201,6 @@ def of_analyses(paper: Paper, view: View) -> str | None:
     for job in view.study.analyses():
         is_here = (job.dataset, job.method) == (track.entry.name, track.spec.name)
         if is_here and job.results and job.kind not in verdicts:
-            verdicts[job.kind] = job.results.for_paper(paper.cite)
+            verdict = job.results.for_paper(paper.cite)
+            verdicts[job.kind] = verdict and " ".join([verdict, *of_author("analysis", job.added_by)])
     return " ".join(filter(None, verdicts.values())) or None

@@ -19,7 +19,7 @@ from doubleloop.results.predictions.kaplan_meier import KAPLAN_MEIER
 from doubleloop.results.scores.performance import Performance
 from doubleloop.results.study import statistics_text
 from doubleloop.results.study.learner_words import kind_of, references_of
-from doubleloop.results.surroundings import ExternalValidation
+from doubleloop.results.surroundings import ExternalValidation, of_author
 from doubleloop.results.view import View, main_metric
 from doubleloop.tasks.metrics.titles import metric_title
 
@@ -119,7 +119,7 @@ class _OfModel:
                 sentences += [
                     f"In a validation{whose} on {size} (\u201c{setting.validation.findings.dataset}\u201d), {clause}."
                 ]
-                sentences += cohorts.doubts_about(setting)
+                sentences += cohorts.remarks_on(setting)
         if not self._external and self._internal.has_rates:
             rates = self._internal.told("sensitivity", "specificity")
             sentences.append(rates and f"{self._at_threshold}, {rates}.")
@@ -127,6 +127,8 @@ class _OfModel:
             update = self._update_of(setting)
             if clause := setting.told("observed_expected") or setting.told_in_brief():
                 sentences.append(f"After updating the {_refitted(update)} on \u201c{update.dataset}\u201d, {clause}.")
+                assert setting.validation is not None
+                sentences += of_author("update", setting.validation.added_by)
         paper.heading("Summary", 1)
         closing.write_alerts(paper)
         paper.add(Text(in_study_nouns(self._view)(" ".join(filter(None, sentences))), tone="verdict"), "2")
@@ -319,7 +321,7 @@ class _OfModel:
             f"On the {participants.size_of(problem)} of \u201c{update.dataset}\u201d, the update {change}.",
             f"The threshold is then a risk of {in_digits(threshold, 4)}." if threshold and is_other_model else None,
             figures and f"In cross-validation, {figures}.",
-            *cohorts.doubts_about(setting),
+            *cohorts.remarks_on(setting),
         ]
 
     def _write_subgroups(self) -> None:

@@ -15,7 +15,7 @@ from doubleloop.results.predictions.kaplan_meier import KAPLAN_MEIER
 from doubleloop.results.risks.calibration import FIGURES
 from doubleloop.results.risks.plots import CALIBRATION_PLOT, DECISION_CURVE_PLOT
 from doubleloop.results.subgroups.section import subgroup_blocks
-from doubleloop.results.surroundings import SPOILT_VALIDATION, ExternalValidation
+from doubleloop.results.surroundings import SPOILT_VALIDATION, ExternalValidation, of_author
 
 _MOST_CLASSES_DRAWN = 8
 # The warnings that change what the scores mean.
@@ -33,7 +33,7 @@ def validation_blocks(validation: ExternalValidation, *, for_paper: bool = False
     """What was evaluated, with its warnings, scores and plots."""
     findings = validation.findings
     subject = f"{validation.method}{', updated,' if validation.updated_on else ''} on {findings.dataset}"
-    yield Text(_what_was_done(validation), subject)
+    yield Text(" ".join([_what_was_done(validation), *of_author("validation", validation.added_by)]), subject)
     # An update's rows are those of the validation before it, and differ from the training rows as those did.
     for warning in (each for each in findings.warnings if not findings.folds or each.code in _GRAVE):
         yield Text(warning.message, tone="error" if warning.code in _GRAVE else "")

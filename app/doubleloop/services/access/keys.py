@@ -21,7 +21,7 @@ from doubleloop.store.projects import Scope
 
 ROLES = ("read", "write", "admin")
 _FRESH_SECONDS = 1.0
-# It has to fit in a header and in a cookie.
+# It has to fit in a header.
 _PROJECT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
@@ -50,9 +50,9 @@ class Caller:
         """Whether the caller has this role or a higher one."""
         return ROLES.index(self.role) >= ROLES.index(role)
 
-    def may_change(self, owner: str | None) -> bool:
-        """Whether the caller may change what `owner` owns: an admin anything, and a writer their own."""
-        return self.may("admin") or (self.may("write") and owner == self.name)
+    def may_change(self, *owners: str | None) -> bool:
+        """Whether the caller may change what one of `owners` owns: an admin anything, and a writer their own."""
+        return self.may("admin") or (self.may("write") and self.name in owners)
 
     def require(self, role: str) -> None:
         """Raises Forbidden unless the caller has this role or a higher one."""

@@ -59,6 +59,10 @@ def remove(service: Service, reference: str, caller: Caller) -> None:
         with service.database.deleting() as session:
             dataset = find(session, reference, locked_too=True)
             caller.require_owner(dataset.owner, "dataset")
+            # A program that clears a name before it uploads must not delete another group's table.
+            if reference != dataset.id and dataset.project != current_scope().working:
+                cause = f"The dataset {quoted(reference)} is in the project {quoted(dataset.project)}."
+                raise Conflict(f"{cause} To delete it, give its id or choose that project.")
             using = select(Experiment.name, Experiment.id).join(Plan).where(Plan.dataset == dataset.serial).distinct()
             if users := [f"{name[:50]} ({id})" for name, id in session.execute(using)]:
                 raise Conflict(f"The dataset is used by the experiments {listed(users)}. Delete them first.")

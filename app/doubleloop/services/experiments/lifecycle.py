@@ -30,6 +30,12 @@ def described(service: Service, fetch: Callable[[Session], Sequence[Experiment]]
     return {experiment.serial: info for experiment, info in zip(experiments, infos, strict=True)}
 
 
+def owner_of(service: Service, id: str) -> str | None:
+    """The name of the key that submitted the experiment."""
+    with service.database.read() as session:
+        return jobs.find(session, Experiment, id).owner
+
+
 def deliveries(service: Service, id: str) -> list[DeliveryInfo]:
     """The experiment's webhook deliveries, oldest first."""
     with service.database.read() as session:

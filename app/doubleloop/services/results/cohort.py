@@ -83,6 +83,8 @@ def open_evaluation(
 def external_validation(service: Service, info: EvaluationInfo) -> ExternalValidation:
     """A finished evaluation, as a report takes it."""
     open_view = partial(open_evaluation, service, info.model, info.id, for_plot=True)
+    with service.database.read() as session:
+        owners = {job.owner for job in jobs.lineage(session, evaluations.find(session, info.model, info.id))}
     return ExternalValidation(
         info.method,
         info.trained_on,
@@ -93,6 +95,7 @@ def external_validation(service: Service, info: EvaluationInfo) -> ExternalValid
         updated_on=info.updated_on,
         tries=tries.standing(service, info.id),
         held_back=info.held_back,
+        added_by=info.owner if len(owners) > 1 else None,
     )
 
 

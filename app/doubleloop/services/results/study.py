@@ -8,7 +8,7 @@ from typing_extensions import override
 
 from doubleloop.results.surroundings import AnalysisJob, ExternalValidation, Run, Study, Tries
 from doubleloop.results.view import Filters, View
-from doubleloop.services import analyses
+from doubleloop.services import analyses, jobs
 from doubleloop.services.analyses import AnalysisInfo
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import lifecycle
@@ -35,19 +35,27 @@ class StoredStudy(Study):
 
     @override
     def state(self) -> str:
-        children = select(Job.serial).where(Job.parent == self._cells.serial).correlate(None)
-        descendants = Job.serial.in_(children) | Job.parent.in_(children)
+        descendants = jobs.descends_from(self._cells.serial)
         with self._service.database.read() as session:
-            jobs = session.execute(
+            progress = session.execute(
                 select(Job.serial, Job.status, Job.done).where(descendants).order_by(Job.serial)
             ).all()
             ids = session.scalars(select(Job.id).where(descendants, Job.kind == Evaluation.KIND)).all()
         of_entries = [self.tries(entry.index) for entry in self._cells.entries]
-        return f"{jobs} {of_entries} {[tries.standing(self._service, id) for id in ids]}"
+        return f"{progress} {of_entries} {[tries.standing(self._service, id) for id in ids]}"
 
     @override
     def tries(self, entry: int) -> Tries | None:
         return self._cells.remembered(("tries", entry), partial(tries.standing, self._service, self._id, entry))
+
+    @override
+    def authors(self) -> Sequence[str]:
+        with self._service.database.read() as session:
+            owners = {
+                self._cells.owner,
+                *session.scalars(select(Job.owner).where(jobs.descends_from(self._cells.serial))),
+            }
+        return sorted(filter(None, owners)) if len(owners) > 1 else ()
 
     @override
     def run(self) -> Run:
@@ -67,7 +75,8 @@ class StoredStudy(Study):
         )
 
     def _analysis(self, info: AnalysisInfo) -> AnalysisJob:
-        job = partial(AnalysisJob, info.kind, info.method, info.dataset, info.warnings)
+        added_by = info.owner if info.owner != self._cells.owner else None
+        job = partial(AnalysisJob, info.kind, info.method, info.dataset, info.warnings, added_by=added_by)
         if info.status == "succeeded":
             return job(analyses.results(self._service, info.id).analysis, None)
         progress = f"{info.progress.done:,} of {info.progress.total:,} cells are done"
