@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from support.browser import field, look, press, spec_of, verdict
-from support.data import blobs
+from support.data import blobs, patients, with_genes
 
 
 def test_the_builder_starts_from_auto_and_can_change_its_list(page, embedded):
@@ -59,3 +59,21 @@ def test_the_time_is_told_before_the_start_and_a_budget_shortens_it(page, embedd
     field(page, "/permutations").fill("99999")
     expect(form.locator(".warnings")).to_contain_text("fewer permutations")
     look(page, "long-analysis")
+
+
+def test_clinical_against_clinical_and_genes_by_clicks(page, embedded):
+    frame = with_genes(patients())
+    dataset = embedded.upload(frame.drop(columns=["amount", "days", "died", "w", "x2"]), target="y", origin="clinic")
+    page.goto(f"/new?dataset={dataset['id']}")
+    keep = page.get_by_label("Block to keep")
+    expect(keep).to_be_hidden()
+    page.get_by_text("Does a block of columns add anything?").click()
+    page.get_by_label("Blocks, as in").fill("clinical = x0, x1, stage; genes = G*")
+    keep.select_option("clinical")
+    page.get_by_label("Seconds you will wait").fill("0.01")
+    expect(page.locator("#plan")).to_have_text("of dummy, elastic_net, clinical alone")
+    look(page, "blocks")
+    press(page, "Start")
+    expect(page.get_by_text("Adding genes to clinical")).to_be_visible(timeout=60_000)
+    expect(page.get_by_role("heading", name="Gain over the kept columns")).to_be_visible()
+    look(page, "gain")

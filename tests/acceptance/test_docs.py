@@ -23,6 +23,11 @@ def test_the_python_example(embedded, tmp_path):
     assert "expect its accuracy" in run(script, tmp_path, embedded.base_url)
 
 
+def test_the_example_of_blocks_prints_what_its_page_says(embedded, tmp_path):
+    printed = run("\n".join(python_blocks("blocks.md")), tmp_path, embedded.base_url)
+    assert f"> {printed}" in (ROOT / "docs/blocks.md").read_text()
+
+
 def test_every_setting_is_documented():
     documented = set(re.findall(r"^\| `DOUBLELOOP_(\w+)`", (ROOT / "docs/operations.md").read_text(), re.MULTILINE))
     assert documented == {name.upper() for name in Settings.model_fields}

@@ -54,6 +54,14 @@ def planted(rows=120, noise=500, count=5, strength=1.3, seed=0):
     return pd.concat([pd.DataFrame(x.round(4), columns=names), pd.Series(y, name="y")], axis=1)
 
 
+def with_genes(frame, count=20, seed=0):
+    """The patients with columns of genes, of which the first tells of `y` what their other columns do not."""
+    random = np.random.RandomState(seed)
+    genes = random.normal(size=(len(frame), count))
+    genes[:, 0] += 2 * frame.y
+    return frame.join(pd.DataFrame(genes.round(4), columns=[f"G{index}" for index in range(count)]))
+
+
 def patients(rows=140, seed=0):
     """Clinics, a category, gaps, weights, a rare class, a number, and a censored time that all follow the features."""
     frame, random = blobs(rows, 3, origins=12, seed=seed), np.random.RandomState(seed + 1)

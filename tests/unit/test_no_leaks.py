@@ -53,6 +53,9 @@ CASES = [
         "survival",
         {"estimator": "cox", "strata": "stage", "preprocess": [{"step": "select_k_best", "params": {"k": 2}}]},
     ),
+    *(("classification", {"estimator": "elastic_net", "keep": ["b", "stage"], "preprocess": [name]}) for name in STEPS),
+    ("regression", {"estimator": "elastic_net", "keep": ["stage"], "preprocess": ["rfe"]}),
+    ("survival", {"estimator": "cox", "keep": ["stage"], "params": {"alpha": 0.1, "l1_ratio": 0.5}}),
 ]
 
 
@@ -68,7 +71,8 @@ def predicted(problem, fields, shortcuts=True):
     ]
     train, test = np.flatnonzero(ORIGINS < 9), np.flatnonzero(ORIGINS >= 9)
     features = replace(FEATURES, stratum=3) if method.strata else FEATURES
-    fold = Fold(replace(problem, features=columns, stratum=method.strata), features, train, test, 0, True, True, 2**30)
+    problem = replace(problem, features=columns, stratum=method.strata, keep=frozenset(method.keep or ()))
+    fold = Fold(problem, features, train, test, 0, True, True, 2**30)
     output = Fitter(fold, shortcuts=shortcuts, with_probabilities=True).block([recipe])(recipe).output
     risks = None if output.row_terms is None else output.row_terms[:, RISK]
     return output.predicted, output.decision, output.probability, risks

@@ -26,3 +26,5 @@ def show_verdict(experiment: Experiment) -> None:
     click.secho("\nAnswer", bold=True)
     for row in experiment.items("answer")[0]:
         click.echo(f"{row['dataset'] or 'Across datasets'}: {row['headline']}")
+        if row.get("added_value"):
+            click.echo(row["added_value"])

@@ -54,6 +54,16 @@ def _purpose(threshold: str) -> dict[str, float]:
         raise click.BadParameter("Write it as 0.3, or as sensitivity=0.9.", param_hint="--threshold") from None
 
 
+def _blocks(pairs: tuple[str, ...]) -> dict[str, list[str]]:
+    blocks: dict[str, list[str]] = {}
+    for pair in pairs:
+        name, _, columns = pair.partition("=")
+        if not (name and columns):
+            raise click.BadParameter("Write it as clinical=age,grade or as 'genes=X*'.", param_hint="--block")
+        blocks.setdefault(name.strip(), []).extend(column.strip() for column in columns.split(","))
+    return blocks
+
+
 @click.command()
 @click.argument("file", type=FILE)
 @upload_options
@@ -87,6 +97,13 @@ def _purpose(threshold: str) -> dict[str, float]:
     help="With --origin: score one prediction for each origin, made from those of its rows.",
 )
 @click.option("--threshold", metavar="PURPOSE", help="A risk such as 0.3, or sensitivity=0.9, or specificity=0.9.")
+@click.option("--block", multiple=True, metavar="NAME=COLUMNS", help="As in clinical=age,grade or 'genes=X*'.")
+@click.option(
+    "--keep",
+    multiple=True,
+    help="A block or a column to keep in every model, to measure what the others add. Without --method, it implies "
+    "--methods auto.",
+)
 @click.option("--seed", default=0)
 @click.option(
     "--report", type=NEW_FILE, default="report.html", show_default=True, help="The manuscript: .html or .docx."
@@ -96,7 +113,8 @@ def _purpose(threshold: str) -> dict[str, float]:
 def compare(
     file: Path, method: tuple[str, ...], metric: tuple[str, ...], in_time: str | None, date_order: str | None,
     methods: str | None, seed: int, aggregate: str | None, report: Path, server: str | None, api_key: str | None,
-    as_json: bool, budget_seconds: float | None, estimate: bool, threshold: str | None, **roles: Any,
+    as_json: bool, budget_seconds: float | None, estimate: bool, threshold: str | None, block: tuple[str, ...],
+    keep: tuple[str, ...], **roles: Any,
 ) -> None:  # fmt: skip
     """Compare methods on FILE, beside a dummy, and write a report. With no server set, a private service runs it."""
     from doubleloop.methods.defaults import default_method, usual_estimators
@@ -111,6 +129,9 @@ def compare(
     if date_order and in_time is None:
         raise click.UsageError("--date-order is for splits in time. Name their column with --in-time.")
     purpose = threshold and _purpose(threshold)
+    blocks = _blocks(block)
+    if keep and not (method or methods):
+        methods = "auto"
     with file.open("rb") as content:
         # A dataset never changes, so an edited file or other options need another name on a shared server.
         given = {name: value for name, value in roles.items() if value}
@@ -126,6 +147,8 @@ def compare(
         entry = {"dataset": dataset["id"], "name": file.stem}
         if aggregate:
             entry["aggregate"] = aggregate
+        if blocks:
+            entry["blocks"] = blocks
         spec: dict[str, Any] = {
             "name": file.stem,
             "datasets": [entry],
@@ -137,6 +160,8 @@ def compare(
             spec["outer"] = {"kind": "time_series", "column": in_time, "date_order": date_order}
         if threshold:
             spec["threshold"] = purpose
+        if keep:
+            spec["keep"] = list(keep)
         if budget_seconds:
             spec |= {"methods": "auto", "budget_seconds": budget_seconds}
         if estimate:

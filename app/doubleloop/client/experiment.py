@@ -207,6 +207,10 @@ class Experiment(WrittenUp):
         """For each method and column: the share of the splits that used it, and a linear model's coefficients."""
         return self.table("features", **options)
 
+    def gain(self, **options: Any) -> pd.DataFrame:
+        """How much better each method that keeps columns scores than the method on those alone."""
+        return self.table("gain", **options)
+
     def stability(self, **options: Any) -> pd.DataFrame:
         """How alike the splits' choices of columns are, beside what noise would get."""
         return self.table("stability", **options)

@@ -89,7 +89,7 @@ class FoldCosts:
             step_way = self._way("plain" if way == "plain" else "inner", name, learner, shape, params)
             amounts = amounts_of(formula, shape, [params], step_way, 1)
             seconds += times * seconds_of(amounts, name, self.task.variant, step_way)
-            shape = formula.leaves(shape, params)
+            shape = _after(formula, learner, shape, params)
             widest = max(widest, shape.columns)
 
         name = first.estimator.name
@@ -129,6 +129,14 @@ class FoldCosts:
         shortcut = variant_for(learner, self.task).shortcut or learner.shortcut or ""
         module = shortcut.partition(":")[0]
         return module.rpartition("shortcuts.")[2] not in self.trainer.kernels_off
+
+
+def _after(formula: Formula, step: Learner | None, shape: Shape, params: Params) -> Shape:
+    """The shape that the encoder or a step leaves, with any kept columns that went round it."""
+    if step is None or step.takes_kept or not shape.kept:
+        return formula.leaves(shape, params)
+    of_others = formula.leaves(replace(shape, numeric=max(shape.numeric - shape.kept, 1)), params)
+    return replace(of_others, numeric=of_others.numeric + shape.kept)
 
 
 def mean_cost(costs: Sequence[Cost]) -> Cost:

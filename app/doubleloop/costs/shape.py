@@ -35,6 +35,8 @@ class Shape:
     classes: int = 0
     # Of a multi-label target; and else 0.
     labels: int = 0
+    # How many of the columns go round any step that drops or mixes columns.
+    kept: float = 0
     # How many kinds of event get a model each.
     causes: int = 1
     takes_shortcuts: bool = True
@@ -84,6 +86,7 @@ def shape_of(problem: Problem, table: Table) -> Shape:
         has_gaps=any(column.missing for column in numeric),
         classes=0 if problem.labels else len(problem.classes),
         labels=len(problem.labels),
+        kept=len(problem.keep),
         causes=2 if problem.competing else 1,
         takes_shortcuts=problem.takes_shortcuts,
     )

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter
 
 from doubleloop.experiment.write_up import WriteUp
-from doubleloop.learners.spec import WrittenThreshold
+from doubleloop.learners.spec import Columns, WrittenThreshold, optional
 from doubleloop.methods.spec import Method
 from doubleloop.resampling.spec import SplitSpec
 from doubleloop.spec.base import (
@@ -33,6 +33,9 @@ class DatasetEntry(Roles):
 
     dataset: Name = Field(description="The id or the name of an uploaded dataset.")
     name: Name | None = None
+    blocks: Annotated[dict[Name, Columns], Field(max_length=100)] | None = optional(
+        "Named sets of columns, which may be patterns such as X*. A name may stand wherever columns are listed."
+    )
     aggregate: Aggregate | None = Field(
         None, description="Give each origin one prediction, made from its rows', before it is scored in either loop."
     )
@@ -109,6 +112,10 @@ class ExperimentSpec(WriteUp):
     )
     threshold: WrittenThreshold | None = Field(
         None, description="For every method that can take one and has none. The stored spec holds it in each of those."
+    )
+    keep: Columns | None = optional(
+        "For every method that has none. It also adds a method on these columns alone, to measure the gain over them. "
+        "The stored spec holds it in each method."
     )
     outer: SplitSpec | None = None
     inner: SplitSpec | None = None

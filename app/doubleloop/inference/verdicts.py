@@ -82,7 +82,7 @@ class Pair:
         return f"95% interval {low:.3g} to {high:.3g}; adjusted p = {shown_p(self.p_holm or 0, self.level)}"
 
     @property
-    def _caveat(self) -> str:
+    def caveat(self) -> str:
         """What to add to a sentence that finds no difference, beside figures that suggest one."""
         if self.p_holm is not None and self.p_holm < ALPHA:
             return (
@@ -109,9 +109,9 @@ class Pair:
             return f"{self.leader} is better than {self._other}, {self._margin} ({self._evidence}).{slight}"
         if equivalent:
             within = f"within {self.rope:g} in {self.metric}"
-            return f"{self.a} and {self.b} are practically equivalent: {within} ({self._evidence}).{self._caveat}"
+            return f"{self.a} and {self.b} are practically equivalent: {within} ({self._evidence}).{self.caveat}"
         where = " at a new origin" if self.origins else ""
-        return f"{lead} the data do not show that either is better{where} ({self._evidence}).{self._caveat}"
+        return f"{lead} the data do not show that either is better{where} ({self._evidence}).{self.caveat}"
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ class FittedPair(Pair):
             return f"{lead} so far, but {self.objection}. {ONLY_HERE}"
         if self.is_beyond_chance:
             return f"{lead}, which is more than chance among the rows explains ({self._evidence}). {ONLY_HERE}"
-        return f"{lead}, which chance among the rows could explain ({self._evidence}).{self._caveat} {ONLY_HERE}"
+        return f"{lead}, which chance among the rows could explain ({self._evidence}).{self.caveat} {ONLY_HERE}"
 
 
 AnyPair = TypeVar("AnyPair", bound=Pair)

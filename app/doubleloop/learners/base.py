@@ -45,6 +45,8 @@ class Variant:
     takes_late_entry: bool = False
     # For survival: whether `fit_with` takes `has_strata`, and then finds the strata's numbers in the last column.
     takes_strata: bool = False
+    # For a built-in one, what stands in for `fit_with` where a method keeps columns, and gives those no penalty.
+    fit_with_keep: str | None = None
     # By name, the estimator checks that its mathematics rules out, each with the reason.
     exempt: Mapping[str, str] = field(default_factory=dict)
     # The values that these parameters had before specs spelled them out, for the stored specs that lack them.
@@ -141,6 +143,11 @@ class Learner:
     # Whether an estimator's linear score is the logarithm of a class's odds; or of the hazard, up to a constant.
     gives_log_odds: bool = False
     gives_log_hazard: bool = False
+
+    @property
+    def takes_kept(self) -> bool:
+        """Whether a step is given the columns that a method keeps, as it is known to drop and mix none."""
+        return not self.provider and bool(self.by_column or self.resamples or self.parameters_per_number)
 
     def variant(self, task: Task | TaskName) -> Variant | None:
         """The variant for a task or a task's name, or None if this learner cannot do that task."""

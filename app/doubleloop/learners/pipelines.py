@@ -13,8 +13,9 @@ from doubleloop.arrays import Array, Floats
 from doubleloop.errors import listed
 from doubleloop.learners import catalogue
 from doubleloop.learners.encoding import build_encoder, stratum_encoder
-from doubleloop.learners.recipes import Part, Recipe
+from doubleloop.learners.recipes import Part, Recipe, variant_for
 from doubleloop.portable.causes import fit_by_cause
+from doubleloop.portable.keeping import BesideKept
 from doubleloop.portable.pipeline import ENCODER, Fit, TrainingPipeline, with_weights
 from doubleloop.spec.base import Params
 from doubleloop.spec.labels import label_among
@@ -27,13 +28,21 @@ def build_pipeline(
     """The unfitted pipeline of a recipe: encoder, steps and estimator. `y` and `weights` are of the rows to fit."""
     encoder = build_encoder(recipe, features, seed)
     steps = [] if encoder is None else [(ENCODER, encoder)]
-    steps += [(f"step_{step.name}", build_step(step, problem, seed)) for step in recipe.steps]
+    for step in recipe.steps:
+        transformer = build_step(step, problem, seed)
+        steps.append((f"step_{step.name}", BesideKept(transformer) if passes_kept_by(step, problem) else transformer))
     steps.append(("estimator", build_estimator(recipe, problem, y, weights)))
     assert (recipe.strata is None) == (features.stratum is None), "the features are those that the method sees"
     strata = (
         None if features.stratum is None else ColumnTransformer([("stratum", stratum_encoder(), [features.stratum])])
     )
-    return TrainingPipeline(steps, fit_with=fit_function(recipe, problem, y, weights), strata=strata)
+    fit = fit_function(recipe, problem, y, weights)
+    return TrainingPipeline(steps, fit_with=fit, strata=strata, keep=problem.places_of_keep)
+
+
+def passes_kept_by(step: Part, problem: Problem) -> bool:
+    """Whether the problem has kept columns, which must go round this step."""
+    return bool(problem.keep) and not catalogue.steps()[step.name].takes_kept
 
 
 def with_seen_classes(training: Problem) -> Problem:
@@ -79,14 +88,16 @@ def fit_function(recipe: Recipe, problem: Problem, y: Array, weights: Floats | N
 
 def _own_fit_function(recipe: Recipe, problem: Problem, y: Array, weights: Floats | None) -> Fit | None:
     part = recipe.estimator
-    if part.fit_with is None:
+    of_keep = variant_for(catalogue.estimators()[part.name], problem.task).fit_with_keep if problem.keep else None
+    path = of_keep or part.fit_with
+    if path is None:
         return None
     options = {k: v for k, v in estimator_params(part, problem, y, weights).items() if k in part.fit_parameters}
     if catalogue.estimators()[part.name].takes_raw_columns:
         options["coded"] = len(problem.categorical) if recipe.keeps_categories else 0
     if recipe.strata:
         options["has_strata"] = True
-    return partial(resolve_name(part.fit_with), **options)
+    return partial(resolve_name(path), **options)
 
 
 def estimator_params(part: Part, problem: Problem, y: Array, weights: Floats | None) -> Params:

@@ -26,7 +26,7 @@ class Calibration(Request):
     )
 
 
-def _optional(description: str, **limits: Any) -> Any:
+def optional(description: str, **limits: Any) -> Any:
     """A field that the stored spec holds only where it is given."""
     return Field(None, description=description, exclude_if=lambda value: value is None, **limits)
 
@@ -34,10 +34,10 @@ def _optional(description: str, **limits: Any) -> Any:
 class Threshold(Request):
     """How the decision threshold between two classes is set. All but `risk` are chosen on folds of each fit's rows."""
 
-    metric: Name | None = _optional("The metric to make best. Default: balanced_accuracy, if nothing else is given.")
-    risk: float | None = _optional("The risk from which a row counts as positive.", gt=0, lt=1)
-    sensitivity: float | None = _optional("The share of the positive rows to find.", gt=0, lt=1)
-    specificity: float | None = _optional("The share of the other rows to clear.", gt=0, lt=1)
+    metric: Name | None = optional("The metric to make best. Default: balanced_accuracy, if nothing else is given.")
+    risk: float | None = optional("The risk from which a row counts as positive.", gt=0, lt=1)
+    sensitivity: float | None = optional("The share of the positive rows to find.", gt=0, lt=1)
+    specificity: float | None = optional("The share of the other rows to clear.", gt=0, lt=1)
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
 
     @model_validator(mode="after")
@@ -94,4 +94,4 @@ class PipelineSpec(Request):
         False, description="Regression: fit to the standardised target. XGBoost does unless this is given."
     )
     confounds: Columns | None = Field(None, description="Columns that are regressed out of the others, in each fit.")
-    strata: ColumnName | None = _optional("For cox: a column, each of whose values has its own baseline hazard.")
+    strata: ColumnName | None = optional("For cox: a column, each of whose values has its own baseline hazard.")

@@ -1,4 +1,4 @@
-"""The columns that one method sees: its own `features`, its `confounds` and its `strata`."""
+"""The columns that one method sees: its `features`, its `keep`, its `confounds` and its `strata`."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,11 +15,25 @@ _MOST_FAULTS = 10
 
 def as_seen_by(method: Method, problem: Problem, table: Table) -> Problem:
     """The problem with only this method's columns. A confound or the strata may be one that the dataset excludes."""
-    if not (method.features or method.confounds or method.strata):
+    if not (method.features or method.keep or method.confounds or method.strata):
         return problem
-    wanted = {*(method.features or (column.name for column in problem.features)), *(method.confounds or ())}
+    confounds = frozenset(problem.columns_in(method.confounds))
+    keep = frozenset(problem.columns_in(method.keep))
+    wanted = predictors_of(method, problem) | confounds
     features = [column for column in table.columns if column.name in wanted or column.name == method.strata]
-    return replace(problem, features=features, confounds=frozenset(method.confounds or ()), stratum=method.strata)
+    return replace(problem, features=features, confounds=confounds, stratum=method.strata, keep=keep)
+
+
+def predictors_of(method: Method, problem: Problem) -> set[str]:
+    """The names of the columns that the method learns from, among those of the whole problem."""
+    listed = problem.columns_in(method.features) if method.features else [each.name for each in problem.features]
+    return {*listed, *problem.columns_in(method.keep)} - {*problem.columns_in(method.confounds), method.strata}
+
+
+def with_columns_named(method: Method, problem: Problem) -> Method:
+    """The method with the columns of each block in place of its name, in `keep` and in `confounds`."""
+    named = {field: problem.columns_in(getattr(method, field)) or None for field in ("keep", "confounds")}
+    return method.model_copy(update=named)
 
 
 def as_seen_by_any(methods: Sequence[Method], problem: Problem, table: Table) -> Problem:
@@ -43,6 +57,9 @@ def check_columns(method: Method, problem: Problem, table: Table, roles: Roles) 
     """Raises Invalid unless the method's columns can serve as it asks."""
     if faults := list(_faults(method, problem, table, roles)):
         raise Invalid(*faults[:_MOST_FAULTS])
+    if method.keep and method.confounds:
+        cause = "Regressing confounds out would mix them into the kept columns."
+        raise Invalid.at("confounds", f"{cause} To adjust for them, put them in keep instead.")
     seen = as_seen_by(method, problem, table)
     if len(seen.features) == len(seen.confounds):
         raise Invalid.at("confounds", "Every feature is a confound, so nothing is left to learn from. Name fewer.")
@@ -50,18 +67,24 @@ def check_columns(method: Method, problem: Problem, table: Table, roles: Roles) 
 
 def _faults(method: Method, problem: Problem, table: Table, roles: Roles) -> Iterator[Fault]:
     features = {column.name for column in problem.features}
-    for field in ("features", "confounds"):
+    for field in ("features", "keep", "confounds"):
         names: list[str] = getattr(method, field) or []
-        counts = Counter(names)
-        for index, name in enumerate(names):
-            if name not in table.by_name:
-                yield Fault((field, index), unknown("column", name, table.by_name))
-            elif counts[name] > 1:
-                yield Fault((field, index), f"{quoted(name)} is listed twice. Keep one.")
-            elif name not in features:
-                why = _why_unusable(name, table, roles, is_confound=field == "confounds")
-                if why:
-                    yield Fault((field, index), f"{quoted(name)} {why}")
+        counts = Counter(problem.columns_in(names))
+        for index, given in enumerate(names):
+            path = (field, index)
+            if given not in table.by_name and given not in problem.blocks:
+                what = "column or block" if problem.blocks else "column"
+                yield Fault(path, unknown(what, given, [*problem.blocks, *table.by_name]))
+                continue
+            if not problem.columns_in([given]):
+                yield Fault(path, f"All that {quoted(given)} matches is excluded, or in another block. Leave it out.")
+            for name in problem.columns_in([given]):
+                if counts[name] > 1:
+                    yield Fault(path, f"{quoted(name)} is listed twice. Keep one.")
+                elif name not in features:
+                    why = _why_unusable(name, table, roles, is_confound=field == "confounds")
+                    if why:
+                        yield Fault(path, f"{quoted(name)} {why}")
 
 
 def _why_unusable(name: str, table: Table, roles: Roles, *, is_confound: bool) -> str | None:

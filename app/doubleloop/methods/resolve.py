@@ -60,7 +60,7 @@ def resolve_method(
 
     faults = [fault for part in parts.values() for fault in _fixed_faults(*part, tasks)]
     if method.grid == "default":
-        method.grid = _default_grid(method, estimator, tasks, len(method.features or ()) or features)
+        method.grid = _default_grid(method, estimator, tasks, features)
     faults += _search_faults(method, tasks) if method.search else _grid_faults(method, tasks)
     if faults:
         raise Invalid(*faults)
@@ -98,7 +98,7 @@ def _idle_options(method: Method, estimator: Learner) -> list[Fault]:
         ]
     if not (estimator.external or estimator.combines):
         return []
-    idle = ["grid", "search", "preprocess", "calibration", "threshold", "scale_target", "features", "confounds"]
+    idle = ["grid", "search", "preprocess", "calibration", "threshold", "scale_target", "features", "keep", "confounds"]
     if method.impute and method.impute.strategy != "none":
         idle.append("impute")
     detail = "An external method is not trained here, so {} would do nothing. Leave it out."

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PrivateAttr
 
-from doubleloop.learners.spec import Columns, PipelineSpec, StepSpec
+from doubleloop.learners.spec import Columns, PipelineSpec, StepSpec, optional
 from doubleloop.spec.base import Name
 from doubleloop.tuning import Search
 from doubleloop.tuning.base import Tuner
@@ -19,6 +19,9 @@ class Method(PipelineSpec):
     search: Search | None = None
     select: Literal["best", "one_standard_error"] = "best"
     features: Columns | None = Field(None, description="The only columns that it sees. Default: all the features.")
+    keep: Columns | None = optional(
+        "Columns that no step drops or mixes, and that elastic_net and cox do not penalise."
+    )
     members: Annotated[list[Name], Field(min_length=1, max_length=100)] | None = Field(
         None, description="For best_of and ensemble: the methods to combine. Default: all trained ones but dummies."
     )

@@ -40,8 +40,9 @@ def _why_refused(method: Method, problem: Problem) -> str | None:
         return f"{method.estimator} takes no strata. Leave them out, or for survival choose cox."
     if method.confounds:
         return "A method takes strata or confounds, not both. Make the confounds ordinary features."
-    if method.strata in (method.features or ()):
-        return f"{quoted(method.strata)} can have no coefficient within its own strata. Take it out of features."
+    for field in ("features", "keep"):
+        if method.strata in problem.columns_in(getattr(method, field)):
+            return f"{quoted(method.strata)} can have no coefficient within its own strata. Take it out of {field}."
     return None
 
 

@@ -10,6 +10,7 @@ from doubleloop.errors import Fault, Invalid, Path, listed, quoted, unknown
 from doubleloop.learners import catalogue
 from doubleloop.learners.spec import Threshold
 from doubleloop.methods.abilities import ability_faults, resampling_notices, units_notices
+from doubleloop.methods.keeping import spares_kept
 from doubleloop.methods.spec import Method
 from doubleloop.methods.thresholds import threshold_faults, tunes_without_threshold
 from doubleloop.resampling.plan import OuterPlan
@@ -18,6 +19,8 @@ from doubleloop.spec.labels import label_among, label_of
 from doubleloop.tasks import METRICS
 from doubleloop.tasks.problem import Problem
 from doubleloop.tasks.scoring import needs_positive, why_undefined
+
+_FEWEST_ROWS_A_KEPT_COLUMN = 10
 
 
 def check_trainable(problem: Problem, lines: Lines) -> None:
@@ -64,6 +67,7 @@ def check_method(
     notices += resampling_notices(method)
     notices += units_notices(method, problem)
     notices += _limit_notices(method, problem, outer)
+    notices += _keep_notices(method, problem, outer)
     wrappers = [name for name in ("calibration", "threshold") if getattr(method, name)]
     if problem.aggregate and wrappers and not method.members:
         message = (
@@ -111,18 +115,30 @@ def _limit_notices(method: Method, problem: Problem, outer: OuterPlan) -> Iterat
     widens = any(learner.provider or learner.adds_columns for learner in catalogue.learners_of(method))
     widens |= bool(problem.categorical or (method.impute and method.impute.indicator))
     columns = None if widens else len(problem.features) - len(problem.set_aside)
-    for key, limit, what in _limits(method, fewest_rows, columns):
+    for key, limit, what in _limits(method, fewest_rows, columns, len(problem.keep)):
         if too_many := [value for _, value in _values(method, key) if type(value) is int and limit and value > limit]:
             message = f"{key} {listed(too_many)} exceeds the {limit} {what}, so those fits will fail."
             yield Notice(code="impossible_candidates", message=message)
 
 
-def _limits(method: Method, rows: int, features: int | None) -> Iterator[tuple[str, int | None, str]]:
+def _keep_notices(method: Method, problem: Problem, outer: OuterPlan) -> Iterator[Notice]:
+    """The warning of more unpenalised columns than the rows can bear."""
+    rows = min(facts.train_rows for facts in outer.chosen)
+    if spares_kept(method, problem.task) and len(problem.keep) * _FEWEST_ROWS_A_KEPT_COLUMN > rows:
+        message = (
+            f"{len(problem.keep):,} kept columns have no penalty, which is a lot for {rows:,} training rows. A model "
+            "of them may fit noise, and a gain over it then means little. Keep fewer."
+        )
+        yield Notice(code="many_kept_columns", message=message)
+
+
+def _limits(method: Method, rows: int, features: int | None, kept: int) -> Iterator[tuple[str, int | None, str]]:
     """Each parameter that the data bounds, spelled as in a grid, with its bound and what that counts."""
     steps = {f"{item.step}.": catalogue.steps()[item.step] for item in method.preprocess or ()}
     for prefix, learner in {"": catalogue.estimators()[method.estimator], **steps}.items():
         yield from ((prefix + name, rows, "rows of a training set") for name in learner.at_most_rows)
-        yield from ((prefix + name, features, "features") for name in learner.at_most_features)
+        seen = features - kept if features and prefix else features
+        yield from ((prefix + name, seen, "features") for name in learner.at_most_features)
 
 
 def _has_constant_scores(method: Method) -> bool:

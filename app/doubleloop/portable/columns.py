@@ -52,6 +52,11 @@ def categories_of(encoder: Any, width: int) -> Array:
     return np.array([-1 if category is None else column for column, category in sources(encoder, width)], int)
 
 
+def kept_among(term_sources: Sequence[tuple[int, Any]], keep: Array) -> Array:
+    """`Rows.keep` for what an encoder gives, from that for what it takes."""
+    return keep[[column for column, _ in term_sources]]
+
+
 class NumericSplines(SplineTransformer):  # type: ignore[misc]
     """B-splines of the quantities, followed by the categories' columns as they are."""
 
@@ -61,8 +66,13 @@ class NumericSplines(SplineTransformer):  # type: ignore[misc]
         parts = [("splines", SplineTransformer(**self.get_params()), np.flatnonzero(categories < 0))]
         transformer = ColumnTransformer(parts, remainder="passthrough")
         x = transformer.fit_transform(rows.x)
-        kept = categories[categories >= 0]
-        return transformer, replace(rows, x=x, categories=np.append(np.full(x.shape[1] - len(kept), -1), kept))
+        is_quantity = categories < 0
+        splines = x.shape[1] - np.count_nonzero(~is_quantity)
+        keep = rows.keep
+        if keep is not None:
+            keep = np.append(np.repeat(keep[is_quantity], splines // max(is_quantity.sum(), 1)), keep[~is_quantity])
+        categories = np.append(np.full(splines, -1), categories[~is_quantity])
+        return transformer, replace(rows, x=x, categories=categories, keep=keep)
 
 
 class ConfoundRemover(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""The coefficients of a Cox model with weights, late entry or strata, which scikit-survival does not take."""
+"""The coefficients of a Cox model with weights, late entry or strata, or with kept columns that have no penalty."""
 
 import warnings
 from dataclasses import replace
@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 from sklearn.utils import check_array
 
+from .least_squares import partly_penalised
 from .partial_likelihood import PartialLikelihood
 from .rows import Array, Rows
 
@@ -25,13 +26,19 @@ def fit_coefficients(model: Any, rows: Rows, l1_ratio: float, strata: Array | No
     if not rows.y["event"].any():
         raise ValueError("These training rows have no event.")
     x = within_strata(check_array(rows.x, dtype=float), strata)
-    kept = np.ptp(x, axis=0) > 0 if model.alpha else estimable_columns(x)
-    rows = replace(rows, x=x[:, kept])
+    is_free = np.zeros(x.shape[1], bool) if rows.keep is None else rows.keep
+    is_used = np.ptp(x, axis=0) > 0 if model.alpha else estimable_columns(x)
+    if model.alpha and is_free.any():
+        if is_free.sum() >= len(x):
+            raise ValueError(f"{is_free.sum()} kept columns are too many for {len(x)} rows. Keep fewer.")
+        is_used[is_free] = estimable_columns(x[:, is_free])
+    rows = replace(rows, x=x[:, is_used], keep=is_free[is_used])
     if l1_ratio:
-        of_kept = _elastic_net(rows, strata, model.alpha, l1_ratio, model.n_iter, model.tol)
+        of_used = _elastic_net(rows, strata, model.alpha, l1_ratio, model.n_iter, model.tol)
     else:
-        of_kept = _newton(PartialLikelihood(rows, model.ties, strata), model.alpha, model.n_iter, model.tol)
-    set_coefficients(model, kept, of_kept)
+        penalties = model.alpha * ~is_free[is_used]
+        of_used = _newton(PartialLikelihood(rows, model.ties, strata), penalties, model.n_iter, model.tol)
+    set_coefficients(model, is_used, of_used)
 
 
 def set_coefficients(model: Any, kept: Array, of_kept: Array) -> None:
@@ -60,7 +67,7 @@ def within_strata(x: Array, strata: Array | None) -> Array:
     return centred
 
 
-def _newton(likelihood: PartialLikelihood, alpha: float, most_steps: int, tol: float) -> Array:
+def _newton(likelihood: PartialLikelihood, alpha: Array, most_steps: int, tol: float) -> Array:
     coefficients: Array = np.zeros(likelihood.x.shape[1])
     loss, gradient, curvature = likelihood.penalised(coefficients, alpha)
     # Steps are solved for in columns of one size, so that a column's units never make it look redundant.
@@ -89,25 +96,29 @@ def _elastic_net(rows: Rows, strata: Array | None, alpha: float, l1_ratio: float
     likelihood = PartialLikelihood(rows, "breslow", strata)
     total = likelihood.weights.sum()
     lasso = total * alpha * l1_ratio
-    ridge = total * alpha * (1 - l1_ratio)
+    assert rows.keep is not None
+    is_free = rows.keep
+    ridge = total * alpha * (1 - l1_ratio) * ~is_free
 
     def penalised(point: Array) -> tuple[float, Array]:
         with np.errstate(all="ignore"):
             loss, expected = likelihood.loss_and_expected(point)
-        return loss + lasso * np.abs(point).sum() + ridge * (point @ point) / 2, expected
+        return loss + lasso * np.abs(point[~is_free]).sum() + point @ (ridge * point) / 2, expected
 
     coefficients: Array = np.zeros(rows.x.shape[1])
     loss, expected = penalised(coefficients)
     for _ in range(most_steps):
-        used = np.flatnonzero(coefficients)
-        pull = np.abs((likelihood.observed - expected) @ rows.x) * (coefficients == 0)
+        is_used = is_free | (coefficients != 0)
+        used = np.flatnonzero(is_used)
+        pull = np.abs((likelihood.observed - expected) @ rows.x) * ~is_used
         joining = np.argsort(-pull)[: min(np.count_nonzero(pull > lasso), max(len(used), _FEWEST_JOINING))]
         active = np.union1d(used, joining)
         if not len(active):
             return coefficients
         narrow = PartialLikelihood(replace(rows, x=rows.x[:, active]), "breslow", strata)
         step = np.zeros(len(coefficients))
-        step[active] = _lasso_step(coefficients[active], *narrow.penalised(coefficients[active], ridge)[1:], lasso)
+        _, gradient, curvature = narrow.penalised(coefficients[active], ridge[active])
+        step[active] = _lasso_step(coefficients[active], gradient, curvature, lasso, is_free[active])
         for _ in range(_MOST_HALVINGS):
             tried, expected = penalised(coefficients + step)
             if np.isfinite(tried) and tried <= loss + 1e-13 * abs(loss):
@@ -123,14 +134,15 @@ def _elastic_net(rows: Rows, strata: Array | None, alpha: float, l1_ratio: float
     return coefficients
 
 
-def _lasso_step(start: Array, gradient: Array, curvature: Array, penalty: float) -> Array:
+def _lasso_step(start: Array, gradient: Array, curvature: Array, penalty: float, is_free: Array) -> Array:
     """The step towards the least of a quadratic plus an L1 penalty, which is posed to scikit-learn as least squares."""
     root = cholesky(curvature + np.diag(_DAMPING * np.diag(curvature)))
     squares = Lasso(
         penalty / len(start), fit_intercept=False, precompute=True, max_iter=200, tol=1e-12, warm_start=True
     )
-    squares.coef_ = start.copy()
+    squares.coef_ = start[~is_free]
     # It need only come closer, as more steps follow.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        squares.fit(root, root @ start - solve_triangular(root, gradient, trans="T"))
-    return np.asarray(squares.coef_ - start)
+        target = root @ start - solve_triangular(root, gradient, trans="T")
+        least = partly_penalised(root, target, is_free, lambda x, y: squares.fit(x, y).coef_)
+    return np.asarray(least - start)

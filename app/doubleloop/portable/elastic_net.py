@@ -2,6 +2,7 @@
 
 The objective is the mean log loss + alpha * (l1_ratio * |w| + (1 - l1_ratio) / 2 * w²). scikit-learn's only solver for
 it, saga, does not converge on wide tables. This one runs L-BFGS-B on the few coefficients that are not 0.
+Kept columns have no penalty.
 """
 
 import warnings
@@ -50,6 +51,7 @@ class Path:
         # The solver works in standard units, with the intercept as a first column that has no penalty.
         self._mean = x.mean(axis=0)
         self._scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+        self._is_penalised = np.ones(x.shape[1], bool) if rows.keep is None else ~rows.keep
         self._z = np.asfortranarray(np.column_stack([np.ones(len(x)), (x - self._mean) / self._scale]))
         self._truth = np.eye(len(self._classes))[codes]
         if len(self._classes) == 2:
@@ -87,7 +89,7 @@ class Path:
 
     def _solve(self, start: Array, alpha: float, tol: float) -> tuple[Array, bool]:
         """Optimises the coefficients in use, adds those whose gradient outweighs their penalty, and so on."""
-        inverse = np.append(0, 1 / self._scale)[:, None] * np.ones_like(start)
+        inverse = np.append(0, self._is_penalised / self._scale)[:, None] * np.ones_like(start)
         l1 = alpha * self._ratio * inverse
         l2 = alpha * (1 - self._ratio) * inverse**2
         solution = start.copy()

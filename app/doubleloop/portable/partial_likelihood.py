@@ -42,10 +42,10 @@ class PartialLikelihood:
             hessian += of_stratum[2]
         return loss, gradient, hessian
 
-    def penalised(self, coefficients: Array, alpha: float) -> Derivatives:
-        """The same with a ridge penalty."""
+    def penalised(self, coefficients: Array, alpha: float | Array) -> Derivatives:
+        """The same with a ridge penalty: one for all columns, or one for each."""
         loss, gradient, hessian = self.at(coefficients)
-        penalty = alpha * float(coefficients @ coefficients) / 2
+        penalty = float(coefficients @ (alpha * coefficients)) / 2
         return loss + penalty, gradient + alpha * coefficients, hessian + alpha * np.eye(len(coefficients))
 
     def loss_and_expected(self, coefficients: Array) -> tuple[float, Array]:

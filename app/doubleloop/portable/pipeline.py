@@ -1,6 +1,6 @@
 """A pipeline that takes the rows' weights and origins along, and whose steps may change the rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from sklearn.preprocessing import Normalizer
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .class_weights import fit_with_class_weights
-from .columns import categories_of
+from .columns import categories_of, kept_among, sources
 from .rows import Array, Rows
 from .strata import beside_stratum
 
@@ -28,12 +28,22 @@ class TrainingPipeline(Pipeline):  # type: ignore[misc]
     """A pipeline for one fit. After it, its steps would serve in scikit-learn's own Pipeline."""
 
     def __init__(
-        self, steps: list[tuple[str, Any]], *, fit_with: Fit | None = None, strata: Any = None, **options: Any
+        self,
+        steps: list[tuple[str, Any]],
+        *,
+        fit_with: Fit | None = None,
+        strata: Any = None,
+        keep: Sequence[int] = (),
+        **options: Any,
     ) -> None:
-        """`strata` is a transformer that numbers each row's stratum, from a column that the encoder drops."""
+        """`strata` is a transformer that numbers each row's stratum, from a column that the encoder drops.
+
+        `keep` has the places of the kept columns, among those that the encoder takes.
+        """
         super().__init__(steps, **options)
         self.fit_with = fit_with
         self.strata = strata
+        self.keep = keep
 
     def get_metadata_routing(self) -> Any:
         """Asks a calibration or a threshold for the weights and origins of each of its folds."""
@@ -44,7 +54,7 @@ class TrainingPipeline(Pipeline):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Array, sample_weight: Array | None = None, groups: Array | None = None) -> Self:
         """Fit each step in turn, and then the estimator. Only the estimator sees the weights."""
-        rows = Rows(X, y, sample_weight, groups)
+        rows = with_keep(Rows(X, y, sample_weight, groups), self.keep)
         *steps, (last, estimator) = self.steps
         for index, (name, step) in enumerate(steps):
             fitted, rows = fit_encoder(step, rows) if name == ENCODER else fit_step(step, rows)
@@ -59,10 +69,17 @@ class TrainingPipeline(Pipeline):  # type: ignore[misc]
         return Pipeline(self.steps)
 
 
+def with_keep(rows: Rows, places: Sequence[int]) -> Rows:
+    """The rows as the encoder takes them, with the columns at these places kept."""
+    return replace(rows, keep=np.isin(np.arange(rows.x.shape[1]), places)) if places else rows
+
+
 def fit_encoder(encoder: Any, rows: Rows) -> tuple[Any, Rows]:
     """The fitted encoder, and the rows that it gives."""
     x = encoder.fit_transform(rows.x, rows.y)
-    return encoder, replace(rows, x=x, categories=categories_of(encoder, rows.x.shape[1]))
+    width = rows.x.shape[1]
+    keep = None if rows.keep is None else kept_among(sources(encoder, width), rows.keep)
+    return encoder, replace(rows, x=x, categories=categories_of(encoder, width), keep=keep)
 
 
 def fit_step(step: Any, rows: Rows) -> tuple[Any, Rows]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -25,6 +26,8 @@ class Rows:
     entries: Array | None = None
     # Whether the events are those of one cause among several, each of which gets a model.
     of_one_cause: bool = False
+    # Where a method keeps columns: whether each column comes from one of those.
+    keep: Array | None = None
 
     def take(self, positions: Array) -> Self:
         """Only these rows."""
@@ -34,6 +37,12 @@ class Rows:
         return replace(
             self, x=self.x[positions], y=self.y[positions], weights=weights, origins=origins, entries=entries
         )
+
+    def with_columns(self, is_chosen: Array) -> Self:
+        """Only these columns."""
+        categories = None if self.categories is None else self.categories[is_chosen]
+        keep = None if self.keep is None else self.keep[is_chosen]
+        return replace(self, x=np.compress(is_chosen, self.x, axis=1), categories=categories, keep=keep)
 
     @property
     def weighing(self) -> dict[str, Array]:

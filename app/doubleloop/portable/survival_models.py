@@ -27,7 +27,7 @@ def fit_cox(
     """The fitted CoxPHSurvivalAnalysis; or with a share of L1 in the penalty, a CoxnetSurvivalAnalysis.
 
     Where `n_iter` or `tol` is None, each solver keeps its own default. With `has_strata`, the last column numbers them.
-    With strata, weights or late entry the coefficients are found here, and a CoxPHSurvivalAnalysis only holds them.
+    With strata, weights, late entry or kept columns, a CoxPHSurvivalAnalysis only holds coefficients from here.
     """
     if l1_ratio and not (has_strata or is_beyond_library(rows)):
         from sksurv.linear_model import CoxnetSurvivalAnalysis
@@ -57,8 +57,8 @@ def fit_cox(
 
 
 def is_beyond_library(rows: Rows) -> bool:
-    """Whether the rows have weights or late entry, which scikit-survival's Cox models do not take."""
-    return rows.weights is not None or rows.entries is not None
+    """Whether the rows have weights, late entry or kept columns, for which the coefficients are found here."""
+    return rows.weights is not None or rows.entries is not None or rows.keep is not None
 
 
 def _fit_within_strata(model: Any, rows: Rows, l1_ratio: float) -> Any:

@@ -13,6 +13,7 @@ from doubleloop.results.answer.table import ANSWER
 from doubleloop.results.base import Plot, ResultTable, Section
 from doubleloop.results.comparison.critical_difference import CRITICAL_DIFFERENCE
 from doubleloop.results.comparison.differences import DIFFERENCES
+from doubleloop.results.comparison.gain import GAIN, GAINED
 from doubleloop.results.comparison.pairs import COMPARISON
 from doubleloop.results.comparison.ranks import RANK_TESTS, RANKS
 from doubleloop.results.comparison.section import COMPARED
@@ -68,6 +69,7 @@ _TABLES: list[ResultTable[Any]] = [
     SUMMARY,
     SCORES,
     COMPARISON,
+    GAIN,
     RANKS,
     RANK_TESTS,
     GROUP_SCORES,
@@ -114,6 +116,7 @@ SECTIONS: list[Section] = [
     DATA,
     METHODS,
     TEST_SCORES,
+    GAINED,
     COMPARED,
     NEW_ORIGIN,
     EACH_ORIGIN,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from doubleloop.learners.catalogue import is_ensemble
-from doubleloop.methods.columns import places_among
+from doubleloop.methods.columns import places_among, with_columns_named
 from doubleloop.methods.spec import Method
 from doubleloop.stages.base import Records, Work
 from doubleloop.stages.track import Track
@@ -33,7 +33,7 @@ def described_members(track: Track, records: Records) -> list[dict[str, Any]]:
     return [
         {
             "name": member.method.name,
-            "method": nameless(member.method),
+            "method": nameless(with_columns_named(member.method, records.problem)),
             "columns": places_among(records.of_method(position).problem, records.problem),
             "keeps_out_of_fold": is_ensemble(track.method) or member.tuner is None,
         }

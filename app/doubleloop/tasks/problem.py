@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
@@ -42,6 +42,10 @@ class Problem:
     confounds: frozenset[str] = frozenset()
     # The feature, by name, that only says which baseline hazard a row has.
     stratum: str | None = None
+    # The features, by name, that no step drops or mixes with others, and that some estimators do not penalise.
+    keep: frozenset[str] = frozenset()
+    # The columns of each block that the experiment names.
+    blocks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # How much each row counts, if they differ. All are above 0.
     weights: Floats | None = None
     # For a target with times: the time up to which predictions are judged.
@@ -136,6 +140,18 @@ class Problem:
     def set_aside(self) -> frozenset[str]:
         """The features, by name, that are no predictors: the confounds, and the column of strata."""
         return self.confounds.union(filter(None, [self.stratum]))
+
+    @property
+    def places_of_keep(self) -> tuple[int, ...]:
+        """The places of the kept columns among those that the encoder takes, which are all but that of the strata."""
+        if not self.keep:
+            return ()
+        encoded = (column.name for column in self.columns if column.name != self.stratum)
+        return tuple(place for place, name in enumerate(encoded) if name in self.keep)
+
+    def columns_in(self, names: Sequence[str] | None) -> list[str]:
+        """The names, with each block's replaced by those of its columns."""
+        return [column for name in names or () for column in self.blocks.get(name, (name,))]
 
     def remembered(self, function: Callable[["Problem"], T]) -> T:
         """The function's value for this very problem, worked out only once."""

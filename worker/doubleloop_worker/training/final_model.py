@@ -151,7 +151,7 @@ def _parts(model: Any) -> Iterator[Any]:
 def _forget_training(model: Any) -> None:
     """Swap the wrappers' and the pipeline's classes for scikit-learn's own. The difference lies in fitting alone."""
     if isinstance(model, TrainingPipeline):
-        del model.fit_with, model.strata
+        del model.fit_with, model.strata, model.keep
         model.__class__ = Pipeline
     if isinstance(model, CalibratedClassifierCV):
         fitted = model.calibrated_classifiers_[0].estimator

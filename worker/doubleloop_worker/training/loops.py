@@ -94,14 +94,16 @@ class Member(Loop):
         self._keeps_out_of_fold = described["keeps_out_of_fold"]
 
     def space_in(self, whole: Workspace) -> Workspace:
-        """The combination's workspace, with only this member's columns and with its own confounds or strata."""
+        """The combination's workspace, with only this member's columns and with its own roles for them."""
         confounds = frozenset(self.method.confounds or ())
         stratum = self.method.strata
-        if len(self.columns) == len(whole.problem.features) and confounds == whole.problem.confounds and not stratum:
+        keep = frozenset(self.method.keep or ())
+        has_same_roles = confounds == whole.problem.confounds and not (stratum or keep)
+        if len(self.columns) == len(whole.problem.features) and has_same_roles:
             return whole
         of_whole = whole.problem.columns
         columns = [of_whole[place] for place in self.columns]
-        problem = replace(whole.problem, features=columns, confounds=confounds, stratum=stratum)
+        problem = replace(whole.problem, features=columns, confounds=confounds, stratum=stratum, keep=keep)
         narrow = whole.features.only(self.columns)
         features = Features(
             np.ascontiguousarray(narrow.matrix),

@@ -14,10 +14,12 @@ from sklearn.pipeline import Pipeline
 
 from doubleloop.arrays import Floats
 from doubleloop.learners import catalogue
+from doubleloop.learners.base import Learner
 from doubleloop.learners.recipes import Recipe
 from doubleloop.learners.terms import MISSING, NUMBER, Terms
 from doubleloop.portable.causes import models_of_causes
 from doubleloop.portable.columns import ConfoundRemover, sources
+from doubleloop.portable.keeping import within_union
 from doubleloop.portable.pipeline import ENCODER
 from doubleloop.portable.strata import unfolded
 from doubleloop.portable.survival_models import CENTRE
@@ -52,7 +54,7 @@ def kept_terms(parts: Parts, recipe: Recipe, problem: Problem, features: Feature
         learner = catalogue.steps()[part.name]
         if isinstance(step, SelectorMixin):
             terms = terms.take(step.get_support(indices=True))
-        elif not (learner.by_column or learner.resamples):
+        elif within_union(step) or not (learner.by_column or learner.resamples):
             return terms
     weights = _coefficients(estimator, problem)
     if weights is None or weights.shape[1] != len(terms.columns):
@@ -79,10 +81,7 @@ def equation(pipeline: Pipeline, recipe: Recipe, problem: Problem, features: Fea
     for step, part in reversed(list(zip(steps, recipe.steps, strict=True))):
         if weights is None:
             break
-        if isinstance(step, SelectorMixin):
-            weights = step.inverse_transform(weights)
-        else:
-            weights = catalogue.steps()[part.name].weights_before(step, weights)
+        weights = _weights_before(step, catalogue.steps()[part.name], weights)
     if weights is None or (problem.classes and not hasattr(pipeline, "decision_function")):
         return terms
     if isinstance(encoder, ConfoundRemover):
@@ -98,6 +97,24 @@ def equation(pipeline: Pipeline, recipe: Recipe, problem: Problem, features: Fea
     if not np.ptp(rest, axis=0).max() <= 1e-6 * np.abs(scores).max():
         return terms
     return Terms(terms.columns, terms.levels, weights * _side(problem), rest.mean(axis=0) * _side(problem))
+
+
+def _weights_before(step: Any, learner: Learner, weights: Floats) -> Floats | None:
+    """From weights on what a fitted step gives, those on what it takes; or None if it is not affine."""
+    if isinstance(step, SelectorMixin):
+        return np.asarray(step.inverse_transform(weights))
+    union = within_union(step)
+    if union is None:
+        return learner.weights_before(step, weights)
+    is_kept, of_others = union
+    on_kept, on_others = np.hsplit(weights, [is_kept.sum()])
+    before_others = learner.weights_before(of_others, on_others)
+    if before_others is None:
+        return None
+    before = np.empty((len(weights), len(is_kept)))
+    before[:, is_kept] = on_kept
+    before[:, ~is_kept] = before_others
+    return before
 
 
 def _encoded(encoder: Any, features: Features) -> Terms:

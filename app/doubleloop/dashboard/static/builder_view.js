@@ -1,7 +1,7 @@
 // Draws every control of the builder from the draft. No control holds anything that the draft does not.
 import { controlsOf, fieldOf } from "./binding.js";
 import { isShown, textAt } from "./draft_part.js";
-import { datasetOf, entriesWithOwn, isInForce, isReplaced, metricsOnOffer, specOf } from "./draft_spec.js";
+import { blockNames, datasetOf, entriesWithOwn, isInForce, isReplaced, metricsOnOffer, specOf } from "./draft_spec.js";
 import { drawCopies, drawCount, drawOptions, drawText, drawValue } from "./drawing.js";
 import { parse, stringify } from "./exact_json.js";
 
@@ -46,6 +46,12 @@ function drawDatasets(draft) {
     drawOptions(row.querySelector("select[data-path='/positive']"), dataset?.target_values ?? []);
     drawPart(controlsOf(row), entry);
   }
+}
+
+function drawKeeping(draft) {
+  const blocks = blockNames(draft, catalogue);
+  drawOptions(byId("keeping").querySelector("select"), blocks);
+  byId("keeping").hidden = blocks.length === 0 && textAt(draft.experiment, "/keep") === "";
 }
 
 function drawMethods(draft) {
@@ -99,6 +105,7 @@ function drawCounts() {
 
 // Only the estimators and metrics that suit the `tasks` are offered.
 export function draw(draft, tasks) {
+  drawKeeping(draft);
   drawPart(experimentControls, draft.experiment);
   drawDatasets(draft);
   drawMethods(draft);

@@ -74,6 +74,12 @@ export function taskOf(entry, catalogue) {
   return datasetOf(entry, catalogue)?.task;
 }
 
+// The names of the blocks that any dataset has, as far as they can be read.
+export function blockNames(draft, catalogue) {
+  const written = draft.entries.map((entry) => objectOf(entry, catalogue.fields.entry).object.blocks);
+  return [...new Set(written.filter(isObject).flatMap(Object.keys))];
+}
+
 // The metrics that have a box, in the order of the boxes.
 export function metricsOnOffer(draft, catalogue) {
   const known = Object.keys(catalogue.metrics);

@@ -38,6 +38,7 @@ COX = Learner(
         {"alpha": [1000, 100, 10, 1, 0.1, 0.03]},
         _cox_conflict,
         fit_with=f"{_FITS}:fit_cox",
+        fit_with_keep=f"{_FITS}:fit_cox",
         fit_parameters=("l1_ratio", "n_iter", "tol"),
         shortcut=f"{_SHORTCUTS}.cox:sorted_sums",
         title="a Cox model",

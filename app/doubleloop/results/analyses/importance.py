@@ -70,7 +70,7 @@ class Importance(Analysis[ImportanceOptions]):
         cls, options: ImportanceOptions, view: View, track: TrackView, metric: str
     ) -> tuple[dict[str, Any], list[Notice]]:
         entry = track.entry.seen_by(track.method)
-        groups = options.groups
+        groups = {name: entry.problem.columns_in(members) for name, members in options.groups.items()}
         _check_test_sets(entry)
         problem = entry.problem
         places = {each.name: i for i, each in enumerate(problem.columns) if each.name not in problem.set_aside}

@@ -6,7 +6,8 @@ from doubleloop.errors import Invalid
 from doubleloop.inference.choice import Rule
 from doubleloop.inference.comparing import ALPHA, friedman, holm
 from doubleloop.inference.verdicts import FEWEST_DATASETS
-from doubleloop.learners.catalogue import complexity_of, is_baseline
+from doubleloop.learners.catalogue import is_baseline
+from doubleloop.methods.gains import complexities_of
 from doubleloop.results.answer.headline import PlainAnswer, as_good, within_the_limit
 from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.answer.signal import signal_of
@@ -78,7 +79,8 @@ def _choice(view: View, ranking: Ranking) -> tuple[str, str]:
     if METRICS[ranking.metric].loss:
         gaps = gaps / np.maximum(np.abs(ranking.merits[:, [leader]]), np.finfo(float).tiny)
     rivals = [place for place in by_rank if place == leader or not is_baseline(methods[place])]
-    rule = Rule(False, [complexity_of(methods[place]) for place in rivals], [0] * len(rivals))
+    complexities = complexities_of(view.methods, view.entries[0].problem)
+    rule = Rule(False, [complexities[view.methods.index(methods[place])] for place in rivals], [0] * len(rivals))
     behind = -np.maximum(gaps.mean(axis=0)[rivals], 0)
     chosen = methods[rivals[rule.choose(behind)]]
     close = [methods[rivals[place]] for place in np.flatnonzero(rule.about_as_good(behind))]

@@ -12,7 +12,7 @@ from doubleloop.inference.bootstrap import resampled
 from doubleloop.inference.choice import Rule, worth_by_resampling
 from doubleloop.inference.pooling import Pool
 from doubleloop.inference.row_estimates import resamples_origins, scale_of
-from doubleloop.learners.catalogue import complexity_of
+from doubleloop.methods.gains import complexities_of
 from doubleloop.results.inner_scores import inner_scores
 from doubleloop.results.scores.performance import Performance, overlap_of
 from doubleloop.results.scores.standing import dummies_of, lacking_splits, lopsided
@@ -87,7 +87,8 @@ class Recommendation:
             splits = each.by_split.keys() & self.best.by_split.keys()
             gaps = {split: each.by_split[split] - self.best.by_split[split] for split in splits}
             errors.append(over_splits(self.entry, gaps).standard_error or 0)
-        return Rule(self._is_loss, [complexity_of(each.track.spec) for each in self.candidates], errors)
+        complexities = complexities_of(self.entry.methods, self.entry.problem)
+        return Rule(self._is_loss, [complexities[each.track.method] for each in self.candidates], errors)
 
     @cached_property
     def _worth(self) -> tuple[Correction, float]:

@@ -3,6 +3,7 @@
 from doubleloop.rendering.document import Block, Details, Text, note
 from doubleloop.rendering.typeset import INCOMPLETE
 from doubleloop.results.answer.across import enough_ranked, plain_across_datasets
+from doubleloop.results.answer.added_value import added_value
 from doubleloop.results.answer.headline import PlainAnswer, plain_answer
 from doubleloop.results.answer.signal import NEAR_THE_LINE
 from doubleloop.results.base import Section
@@ -23,6 +24,9 @@ def _answer(draft: Draft) -> list[Block]:
         blocks.append(Details("The answer for each dataset", by_dataset))
     else:
         blocks += by_dataset
+    for entry in view.entries:
+        if sentence := added_value(view, entry)["added_value"]:
+            blocks.append(Text(sentence, None if is_alone else entry.name, "verdict"))
     if len(view.methods) > 1:
         blocks.append(note(_CORRECTED))
     if warnings := merged_warnings(view):

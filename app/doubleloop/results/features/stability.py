@@ -31,13 +31,17 @@ def _stability(view: View, options: Options) -> Rows:
 
 
 def _row(selections: Selections) -> StabilityRow:
-    selected = selections.selected()[:, selections.columns]
+    problem = selections.entry.problem
+    # A kept column is in every fit by decree, which would pass for a stable choice.
+    kept = {place for place, column in enumerate(problem.columns) if column.name in problem.keep}
+    columns = [place for place in selections.columns if place not in kept]
+    selected = selections.selected()[:, columns]
     has_fits = selections.is_recorded and len(selected) > 0
     row: StabilityRow = {
         **selections.track.names,
         "stability": None,
         "mean_selected": float(selected.sum(axis=1).mean()) if has_fits else None,
-        "features": len(selections.columns),
+        "features": len(columns),
         "splits": len(selected),
         "by_chance": None,
         "beyond_chance": None,
@@ -50,6 +54,8 @@ def _row(selections: Selections) -> StabilityRow:
         }
     if len(selected) < 2:
         return row | {"reason": "It takes two splits with a fit."}
+    if not columns:
+        return row | {"reason": "Every column is kept, so there is no choice to judge."}
     index = nogueira(selected)
     if index is None:
         used = "every" if selected.any() else "no"

@@ -64,6 +64,9 @@ class _Comparison:
         paper.heading("Results", 1)
         self._write_participants()
         self._write_comparison()
+        if gains := findings.of_gains(self._view, self._entry):
+            paper.heading("Added value")
+            paper.say(*gains, covers="23a")
         self._write_preferred(internal)
         self._write_external(external)
         limitations = closing.limitations_of(self._recommendation, chosen, external, is_too_small=is_too_small)
@@ -83,6 +86,7 @@ class _Comparison:
         paper.heading("Summary", 1)
         closing.write_alerts(paper)
         paper.add(Text(plain_answer(self._view, entry)["headline"], tone="verdict"), "2")
+        paper.say(*findings.of_gains(self._view, entry)[:1])
         paper.say(
             f"We {f'compared {count} methods' if count > 1 else 'validated one method'} of predicting {outcome} from "
             f"{counted(len(entry.problem.features), 'candidate predictor')}, in {participants.size_of(entry.problem)}; "
@@ -117,6 +121,7 @@ class _Comparison:
             cohorts.of_cohort_intervals(paper, [internal, *external]),
             statistics_text.of_chance(recommendation, paper.cite),
             statistics_text.of_pairs(self._view, paper.cite),
+            statistics_text.of_gains(self._view, paper.cite),
             statistics_text.of_choice(recommendation),
             statistics_text.of_risks(shown, paper.cite),
             covers="12e",

@@ -6,10 +6,12 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from doubleloop.experiment.entry import Entry
 from doubleloop.inference.calibration import risks_of
 from doubleloop.rendering.document import Grid, Picture
 from doubleloop.rendering.typeset import capitalised, figure, in_a_paper, in_words, rounded
 from doubleloop.results.base import Plot
+from doubleloop.results.comparison.gain import gains_on
 from doubleloop.results.draft import Draft
 from doubleloop.results.drawing import Drawing
 from doubleloop.results.features.selections import Selections
@@ -154,6 +156,11 @@ def _of_gap(view: View, row: SubgroupRow) -> str:
     )
 
 
+def of_gains(view: View, entry: Entry) -> list[str]:
+    """What each method gained over its kept columns alone, beginning with the one that the answer speaks of."""
+    return [row["verdict"] for row in gains_on(view, entry, main_metric(entry)).values()]
+
+
 def of_stable_predictors(paper: Paper, view: View) -> str | None:
     """The sentences on which of many predictors one method kept choosing, with their table."""
     selections = Selections(view, only_track(view))
@@ -161,9 +168,11 @@ def of_stable_predictors(paper: Paper, view: View) -> str | None:
     if len(selections.columns) <= MOST_DESCRIBED or stability["stability"] is None:
         return None
     splits = stability["splits"]
-    rows = [row for row in feature_rows(selections) if row["selected"] > 0.5]
+    kept = selections.entry.problem.keep
+    rows = [row for row in feature_rows(selections) if row["selected"] > 0.5 and row["feature"] not in kept]
     stable = list(dict.fromkeys(row["feature"] for row in rows))
-    text = f"A fit kept on average {stability['mean_selected']:,.0f} of the {stability['features']:,} predictors. "
+    text = f"A fit kept on average {stability['mean_selected']:,.0f} of the {stability['features']:,} predictors"
+    text += " that were open to selection. " if kept else ". "
     cited = f" ({paper.table(_stable_grid(view, rows, stable, splits))})" if stable else ""
     text += f"In all, {len(stable) or 'none'} {'was' if len(stable) == 1 else 'were'} kept in more than half of the "
     text += (

@@ -15,6 +15,7 @@ from doubleloop.results.data.sample_size import SAMPLE_SIZE
 from doubleloop.results.manuscript.paper import Paper
 from doubleloop.results.manuscript.participants import MOST_DESCRIBED, outcome_of
 from doubleloop.results.plain_names import method_title
+from doubleloop.results.study.block_words import listed_columns, of_blocks, of_keep
 from doubleloop.results.study.learner_words import kind_of, parameter_title, references_of, steps_of, threshold_in_words
 from doubleloop.results.study.methods_text import of_gaps
 from doubleloop.results.view import View
@@ -41,6 +42,7 @@ def write_data(paper: Paper, entry: Entry) -> None:
         _of_competing_events(words, entry),
         f"Rows joined the risk sets at their {words.name(entry.spec.entry)}." if entry.spec.entry else None,
         predictors,
+        of_blocks(problem, words.name),
         f"Rows were weighted by {words.name(entry.spec.row_weight)}, as sampling weights."
         if entry.spec.row_weight
         else None,
@@ -109,11 +111,12 @@ def fitting_of(paper: Paper, method: ResolvedMethod, entry: Entry) -> list[str |
     candidates = tuner.settings_tried(entry.seed) if tuner else 0
     has_class_weights = method.params.get("class_weight") is not None
     return [
-        f"It used only {in_words(list(map(words.name, method.features)))}." if method.features else None,
+        f"It used only {in_words(list(map(words.name, listed_columns(method))))}." if method.features else None,
         f"It was stratified by {words.name(method.strata)}." if method.strata else None,
         f"{of_gaps(method)}." if any(column.missing for column in problem.numeric) else None,
         _of_categories(method, entry, words),
         f"The predictors were {' and then '.join(prepared)}." if prepared else None,
+        of_keep(method, entry.task, words.name),
         f"The {in_words(list(tuned))} {'was' if len(tuned) == 1 else 'were'} tuned on {candidates:,} settings."
         if tuned
         else None,

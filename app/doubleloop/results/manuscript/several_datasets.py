@@ -55,6 +55,9 @@ def write_for_several(paper: Paper) -> None:
         f"{table} gives the preferred method for each dataset, and what to expect of it.",
         f"The methods were also ranked over all datasets{figure}." if figure else None,
     )
+    for entry in entries:
+        if gains := findings.of_gains(view, entry):
+            paper.add(Text(" ".join(gains), entry.name), "23a")
     recommendations = [Recommendation.of(view, entry, main_metric(entry)) for entry in entries]
     paper.say(_of_tries(view))
     caveats = {each.entry.name: main_caveat(each) for each in recommendations if each.candidates}

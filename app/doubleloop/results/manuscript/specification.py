@@ -4,6 +4,7 @@ import math
 
 from doubleloop.data.table import Column
 from doubleloop.learners import catalogue
+from doubleloop.methods.keeping import PENALTY, is_unpenalised
 from doubleloop.methods.spec import ResolvedMethod
 from doubleloop.prediction.cox_summary import CoxSummary
 from doubleloop.rendering.typeset import counted, in_digits, in_words, rounded
@@ -71,7 +72,9 @@ def _settings(model: FinalModel, method: ResolvedMethod, tuned: Params) -> str:
     if not catalogue.is_installed(method):
         return settings_in_words(method, method.params | tuned)
     recipe = entry.tracks[entry.methods.index(method)].recipe(tuned)
-    return settings_in_words(method, notable_settings(recipe, entry.task, entry.seed, list(tuned)))
+    settings = notable_settings(recipe, entry.task, entry.seed, list(tuned))
+    idle = PENALTY if is_unpenalised(method, entry.task) else ()
+    return settings_in_words(method, {name: value for name, value in settings.items() if name not in idle})
 
 
 def _write_equation(paper: Paper, caption: str, equation: Equation, cox: CoxSummary) -> None:

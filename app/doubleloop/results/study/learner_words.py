@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from doubleloop.learners import catalogue
 from doubleloop.learners.recipes import Part, Recipe, changed_params, variant_for
 from doubleloop.learners.spec import Threshold
+from doubleloop.methods.keeping import is_unpenalised, keeps_all
 from doubleloop.methods.spec import Method
 from doubleloop.rendering.typeset import in_words
 from doubleloop.spec.base import Params
@@ -99,14 +100,16 @@ def kind_of(method: Method, task: Task) -> str:
     """What the method is, with an article, as in "a random forest"."""
     learner = catalogue.estimators().get(method.estimator)
     variant = learner and learner.variant(task)
+    kind = _KINDS[method.estimator][0] if method.estimator in _KINDS else f"a {method.estimator} model"
     if variant and variant.title:
-        return variant.title
-    return _KINDS[method.estimator][0] if method.estimator in _KINDS else f"a {method.estimator} model"
+        kind = variant.title
+    return f"{kind.partition(' with ')[0]} without a penalty" if is_unpenalised(method, task) else kind
 
 
 def references_of(method: Method) -> tuple[str, ...]:
     """The keys of the publications on the method's estimator."""
-    return _KINDS.get(method.estimator, ("", ()))[1]
+    references = _KINDS.get(method.estimator, ("", ()))[1]
+    return tuple(key for key in references if key != "elastic net") if keeps_all(method) else references
 
 
 def steps_of(method: Method) -> list[str]:

@@ -13,6 +13,7 @@ from doubleloop.methods.spec import Method
 from doubleloop.rendering.typeset import in_words
 from doubleloop.resampling.base import Resampling
 from doubleloop.resampling.splits import SplitFacts
+from doubleloop.results.study.block_words import listed_columns, of_blocks, of_keep
 from doubleloop.results.study.learner_words import kind_of, steps_of, threshold_in_words
 from doubleloop.spec.base import Params
 from doubleloop.spec.roles import Roles
@@ -63,6 +64,8 @@ def describe_dataset(
     if roles.row_weight:
         text += f"Rows were weighted by {roles.row_weight} in fitting the estimator (but not the preprocessing), in "
         text += "tuning, in scoring and in the statistics, where the weights were taken as sampling weights. "
+    if blocks := of_blocks(problem):
+        text += f"{blocks} "
     return text + problem.task.describe_problem(problem)
 
 
@@ -118,7 +121,7 @@ def describe_method(method: Method, problem: Problem, seed: int, subject: str) -
         text += f", with {as_settings(changed)}"
     if problem.labels and component and not component.native_multilabel:
         text += ", one for each label"
-    text += f", on only {in_words(method.features)}" if method.features else ""
+    text += f", on only {in_words(listed_columns(method))}" if method.features else ""
     text += f", with a baseline hazard for each value of {method.strata}" if method.strata else ""
     if method.confounds:
         text += (
@@ -140,7 +143,8 @@ def describe_method(method: Method, problem: Problem, seed: int, subject: str) -
         text += " (fitted to single rows)"
     if method.scale_target and "scale_target" in problem.task.method_options:
         text += ", on a standardised target"
-    return f"{text}. "
+    kept = of_keep(method, problem.task)
+    return f"{text}. {kept} " if kept else f"{text}. "
 
 
 def _changed_in_steps(method: Method, problem: Problem, seed: int) -> list[Params]:

@@ -10,6 +10,7 @@ from doubleloop.portable.follow_up import COMPETING
 from doubleloop.rendering.typeset import in_words
 from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.answer.signal import signal_of
+from doubleloop.results.comparison.gain import gains_on
 from doubleloop.results.comparison.pairs import COMPARISON
 from doubleloop.results.comparison.ranks import RANK_TESTS
 from doubleloop.results.origins.heterogeneity import HETEROGENEITY
@@ -105,6 +106,20 @@ def of_pairs(view: View, cite: Cite) -> str | None:
     return f"{text}, with Holm's adjustment{cite('holm')}." if len(tested) > len(view.entries) else f"{text}."
 
 
+def of_gains(view: View, cite: Cite) -> str | None:
+    """How the gain over the kept columns was estimated, if it was."""
+    by_dataset = [gains_on(view, entry, main_metric(entry)).values() for entry in view.entries]
+    most = max(sum(row["p"] is not None for row in rows) for rows in by_dataset)
+    if not most:
+        return None
+    adjusted = "only for the number of such gains" if most > 1 else "for no other comparison"
+    return (
+        "The gain over the kept predictors was the mean difference, split by split, from a model of those alone. Its "
+        f"interval and t test were corrected for overlapping splits{cite('corrected t')}, and the test was adjusted "
+        f"{adjusted}."
+    )
+
+
 def of_clinics(view: View, cite: Cite) -> str | None:
     """How the origins' scores were pooled, if they were."""
     clinics = {entry.name for entry in view.entries if has_clinics(entry)}
@@ -175,6 +190,7 @@ def of_experiment(view: View, cite: Cite = by_author_and_year) -> list[str | Non
         *dict.fromkeys(of_chance(each, cite) for each in recommendations),
         *dict.fromkeys(map(of_choice, recommendations)),
         of_pairs(view, cite),
+        of_gains(view, cite),
         of_ranks(view, cite),
         of_clinics(view, cite),
         of_risks([each for recommendation in recommendations for each in recommendation.performances], cite),

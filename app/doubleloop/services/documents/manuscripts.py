@@ -82,7 +82,8 @@ def _final_model(service: Service, view: View, id: str) -> tuple[str, FinalModel
         with fitted.refusing_failures(""):
             estimator = fitted.load(lookup.skops_file(service, id))
         rows = rows_as_frame(entry.problem, features_of(entry.table, entry.problem))
-        with_confounds = seen.posing(replace(seen.problem, confounds=frozenset(method.confounds or ())))
+        confounds = frozenset(seen.problem.columns_in(method.confounds))
+        with_confounds = seen.posing(replace(seen.problem, confounds=confounds))
         equation = Equation.of(estimator, terms, with_confounds, method, rows)
     threshold = threshold_of(service, id, method)
     line = _line_of(service, view.source.version.id, id)

@@ -93,7 +93,7 @@ class _Fits:
         track = self._track
         recipe = track.track.recipe(self._view.chosen(track, self.cells[split]) or {})
         train, _ = track.entry.splits[split]
-        fit = _described_fit(recipe, track.entry, self._features, train)
+        fit = _described_fit(recipe, track.entry.seen_by(track.method), self._features, train)
         if path := table_of_method(track):
             fit["table"] = path
         return fit

@@ -24,6 +24,7 @@ from doubleloop.store.database import Database
 from doubleloop.store.models import DEFAULT_PROJECT, Analysis, Dataset, Evaluation, InnerFolds, Job, Plan
 from doubleloop.store.tables import open_table
 from doubleloop.tasks.aggregation import aggregated
+from doubleloop.tasks.blocks import with_blocks
 from doubleloop.tasks.posing import pose
 from doubleloop.tasks.problem import Problem
 
@@ -89,7 +90,7 @@ class Entry(base.Entry):
                 f"The dataset {quoted(self.name)} no longer reads as it did for this experiment. Use the release that "
                 "ran it, or restore the database, and please report this."
             )
-        return problem
+        return with_blocks(problem, self.table, self.spec, self.spec.blocks)
 
     @override
     def _load_splits(self) -> Splits:
@@ -104,7 +105,7 @@ class Entry(base.Entry):
         """A hash that is equal for entries that pose the same problem in one project, whatever they are called."""
         columns = [column.name for column in self.problem.features]
         parts = [self.content_hash, self._plan.fingerprint, columns, sorted(self.problem.confounds)]
-        parts += filter(None, [self.problem.stratum])
+        parts += filter(None, [self.problem.stratum, sorted(self.problem.keep)])
         # A reused cell would tell that another project has the same table. Cells from before projects keep their keys.
         if self.dataset.project != DEFAULT_PROJECT:
             parts.append(f"in the project {self.dataset.project}")

@@ -19,6 +19,7 @@ from doubleloop.spec.roles import Roles
 from doubleloop.store.models import Dataset
 from doubleloop.store.tables import open_table
 from doubleloop.tasks.aggregation import aggregated
+from doubleloop.tasks.blocks import columns_of_blocks, with_blocks
 from doubleloop.tasks.posing import pose
 from doubleloop.tasks.problem import Problem
 from doubleloop.tasks.scoring import why_unsuitable
@@ -56,10 +57,17 @@ def pose_entry(service: Service, asked: DatasetEntry, experiment: ExperimentSpec
     loops = (asked.outer or experiment.outer, asked.inner or experiment.inner)
     split_by = [loop.column for loop in loops if loop and loop.column and loop.column in table.by_name]
     roles.exclude = list(dict.fromkeys([*(roles.exclude or ()), *split_by]))
+    if asked.blocks:
+        blocks = columns_of_blocks(table, roles, asked.blocks)
+        roles.exclude = [column for name in roles.exclude for column in blocks.get(name, (name,))]
     spec = DatasetEntry(
-        dataset=dataset.id, name=asked.name or dataset.name, aggregate=asked.aggregate, **roles.model_dump()
+        dataset=dataset.id,
+        name=asked.name or dataset.name,
+        blocks=asked.blocks,
+        aggregate=asked.aggregate,
+        **roles.model_dump(),
     )
-    problem = pose(table, spec)
+    problem = with_blocks(pose(table, spec), table, spec, spec.blocks)
     if roles.entry != uploaded.entry:
         check_entry(table, spec, problem)
     check_trainable(problem, table.lines)

@@ -9,11 +9,13 @@ from doubleloop.data.warnings import with_whole_remedy
 from doubleloop.errors import Fault, Invalid, Path, quoted, within
 from doubleloop.experiment.spec import ExperimentSpec
 from doubleloop.experiment.write_up import WriteUp
-from doubleloop.methods.columns import as_seen_by, check_columns
+from doubleloop.methods.columns import as_seen_by, check_columns, predictors_of
 from doubleloop.methods.defaults import default_methods, needs_probabilities
+from doubleloop.methods.gains import NO_METHOD_ALONE, adding_methods, gain_pairs
+from doubleloop.methods.keeping import on_kept_alone, with_shared_keep
 from doubleloop.methods.members import resolve_members
 from doubleloop.methods.resolve import resolve_method
-from doubleloop.methods.spec import ResolvedMethod
+from doubleloop.methods.spec import Method, ResolvedMethod
 from doubleloop.methods.standard import standard_methods
 from doubleloop.methods.strata import check_strata
 from doubleloop.methods.suitability import check_method, check_tunable_on_single_rows
@@ -79,6 +81,7 @@ class _Faults:
 def resolve_experiment(service: Service, given: ExperimentSpec, *, preview: bool = False) -> Resolved:
     """The checked experiment, or Invalid with every bad field. A `preview` has only some splits, and cannot be run."""
     of_auto: list[Notice] = []
+    is_preset = isinstance(given.methods, str)
     if given.methods == "auto":
         given, of_auto = spelled_out(service, given)
     resolver = _Resolver(given, preview=preview)
@@ -96,7 +99,9 @@ def resolve_experiment(service: Service, given: ExperimentSpec, *, preview: bool
         with resolver.faults.at():
             check_shared_threshold(given.threshold, [entry.problem for entry in posed])
         resolver.faults.raise_any()
-    methods = resolver.methods(posed) if posed else []
+    if given.keep:
+        resolver.check_shared_keep(posed)
+    methods = resolver.methods(posed, is_preset=is_preset) if posed else []
     resolver.faults.raise_any()
     planned = [plan for index, entry in enumerate(posed) if (plan := resolver.planned(index, entry, methods))]
     resolver.faults.raise_any()
@@ -146,7 +151,17 @@ class _Resolver:
                     check_metrics(entry.spec.metrics or (), entry.problem)
         return posed
 
-    def methods(self, posed: list[PosedEntry]) -> list[ResolvedMethod]:
+    def check_shared_keep(self, posed: list[PosedEntry]) -> None:
+        """Raises Invalid unless every dataset has the experiment's kept columns, and others beside them."""
+        keeping = Method(estimator="dummy", keep=self._given.keep)
+        for entry in posed:
+            with self.faults.at(about=entry.spec.name):
+                check_columns(keeping, entry.problem, entry.table, entry.spec)
+                if not adding_methods([keeping], entry.problem):
+                    raise Invalid.at("keep", "Every feature is kept, so none is left to add. Keep fewer.")
+        self.faults.raise_any()
+
+    def methods(self, posed: list[PosedEntry], *, is_preset: bool) -> list[ResolvedMethod]:
         """The methods, as they were written or from a preset, with every default filled in."""
         tasks = list(dict.fromkeys(entry.problem.task for entry in posed))
         metrics = [name for entry in posed for name in entry.spec.metrics or ()]
@@ -158,19 +173,30 @@ class _Resolver:
             written = self._given.methods or default_methods(
                 features, tasks, probabilities=needs_probabilities(metrics)
             )
+        written = [with_shared_keep(each, self._given.keep) for each in written]
         methods: list[ResolvedMethod] = []
         for index, each in enumerate(written):
             with self.faults.at("methods", index):
-                method, notices = resolve_method(
-                    with_shared_threshold(each, self._given.threshold), tasks, self._given.seed, features
-                )
-                if method.name in [other.name for other in methods]:
-                    raise Invalid.at("name", f"Two methods are called {quoted(method.name)}. Give each its own name.")
-                methods.append(method)
-                self.notices += [notice.about(f"Method {quoted(method.name)}") for notice in notices]
-        if len(methods) == len(written):
-            self._fill_in_members(methods, has_classes=any(entry.problem.classes for entry in posed))
+                methods.append(self._resolved(each, posed, methods))
+        if len(methods) < len(written):
+            return methods
+        for each in on_kept_alone(written, tasks, only_first=is_preset) if self._given.keep else ():
+            with self.faults.at("keep"):
+                methods.append(self._resolved(each, posed, methods))
+        self._fill_in_members(methods, has_classes=any(entry.problem.classes for entry in posed))
         return methods
+
+    def _resolved(self, given: Method, posed: list[PosedEntry], earlier: list[ResolvedMethod]) -> ResolvedMethod:
+        problems = [entry.problem for entry in posed]
+        tasks = list(dict.fromkeys(problem.task for problem in problems))
+        features = min(len(predictors_of(given, each) if given.features else each.features) for each in problems)
+        method, notices = resolve_method(
+            with_shared_threshold(given, self._given.threshold), tasks, self._given.seed, features
+        )
+        if method.name in [other.name for other in earlier]:
+            raise Invalid.at("name", f"Two methods are called {quoted(method.name)}. Give each its own name.")
+        self.notices += [notice.about(f"Method {quoted(method.name)}") for notice in notices]
+        return method
 
     def _fill_in_members(self, methods: list[ResolvedMethod], *, has_classes: bool) -> None:
         for index, method in enumerate(methods):
@@ -207,6 +233,8 @@ class _Resolver:
                 seen = as_seen_by(method, entry.problem, entry.table)
                 is_member = any(method.name in (other.members or ()) for other in methods)
                 self._warn_of(entry, check_method(method, entry.spec.metrics or (), seen, outer, is_member=is_member))
+        if adding_methods(methods, entry.problem) and not gain_pairs(methods, entry.problem):
+            self._warn_of(entry, [Notice(code="no_method_alone", message=NO_METHOD_ALONE)])
         return planned
 
     def _inner_plan(
@@ -231,7 +259,7 @@ class _Resolver:
 def _stored_spec(given: ExperimentSpec, posed: list[PosedEntry], methods: list[ResolvedMethod]) -> dict[str, Any]:
     """The spec to store, which can be submitted again as it is. What all datasets share stands once, at the top."""
     spec = given.model_dump(
-        exclude={"datasets", "methods", "webhook", "budget_seconds", "threshold", *WriteUp.model_fields}
+        exclude={"datasets", "methods", "webhook", "budget_seconds", "threshold", "keep", *WriteUp.model_fields}
     )
     spec |= given.stored()
     entries = [

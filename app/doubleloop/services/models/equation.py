@@ -50,7 +50,7 @@ def equation_of(terms: Terms | None, entry: Entry, method: Method) -> Equation:
     if not len(terms.coefficients):
         return Equation(coefficients_reason="The model is not one linear score for each class of its columns.")
     # The entry of a combination has the columns of all its members.
-    entry = entry.posing(replace(entry.problem, confounds=frozenset(method.confounds or ())))
+    entry = entry.posing(replace(entry.problem, confounds=frozenset(entry.problem.columns_in(method.confounds))))
     labels = score_labels(entry.problem)
     learner = catalogue.estimators().get(method.estimator)
     reason = None

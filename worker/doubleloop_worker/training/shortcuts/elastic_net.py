@@ -99,7 +99,8 @@ class _Centred:
 
 
 def _of_numbers(data: Prepared, first: Recipe) -> Answer | None:
-    if data.rows.weights is not None or not first.estimator.params["fit_intercept"] or not kernel_is_trusted():
+    is_plain = data.rows.weights is None and data.rows.keep is None
+    if not is_plain or not first.estimator.params["fit_intercept"] or not kernel_is_trusted():
         return None
     centred = data.shared("centred", lambda: _Centred.of(data.rows))
 

@@ -11,6 +11,7 @@ from doubleloop.arrays import Floats
 from doubleloop.learners.encoding import build_encoder
 from doubleloop.learners.recipes import Part, Recipe
 from doubleloop.learners.spec import Imputation
+from doubleloop.portable.columns import kept_among
 from doubleloop.portable.rows import Rows
 from doubleloop.tasks.problem import Features
 from doubleloop_worker.training.shortcuts.guards import probe_rows, trusted
@@ -39,7 +40,8 @@ class BareEncoder:
     def encoded(self, rows: Rows) -> Rows:
         """The training rows as the steps take them."""
         categories = np.array([-1 if category is None else column for column, category in self.sources()], int)
-        return Rows(self.transform(rows.x), rows.y, rows.weights, rows.origins, categories)
+        keep = None if rows.keep is None else kept_among(self.sources(), rows.keep)
+        return Rows(self.transform(rows.x), rows.y, rows.weights, rows.origins, categories, keep=keep)
 
     def sources(self) -> list[tuple[int, Any]]:
         """For each column that it makes: which it comes from, and its category or else None."""

@@ -7,9 +7,10 @@ from typing import Any
 from doubleloop.arrays import Floats
 from doubleloop.learners import catalogue
 from doubleloop.learners.encoding import build_encoder
-from doubleloop.learners.pipelines import build_step
+from doubleloop.learners.pipelines import build_step, passes_kept_by
 from doubleloop.learners.recipes import Part, Recipe
-from doubleloop.portable.pipeline import fit_encoder, fit_step
+from doubleloop.portable.keeping import BesideKept, without_kept
+from doubleloop.portable.pipeline import fit_encoder, fit_step, with_keep
 from doubleloop.portable.rows import Rows
 from doubleloop.resampling.splits import digest
 from doubleloop_worker.training.kept_work import bytes_in
@@ -52,7 +53,7 @@ def _encoded(recipe: Recipe, fold: Fold) -> Prepared:
     matrix = fold.features.matrix
     training = fold.training
     rows = Rows(matrix[fold.train], training.task.for_fitting(training.y), training.weights, training.groups)
-    raw = Prepared(fold, rows, matrix[fold.test], key=key)
+    raw = Prepared(fold, with_keep(rows, fold.problem.places_of_keep), matrix[fold.test], key=key)
     if suits_bare_encoder(recipe, fold.features, raw.train, raw.test):
         return _after(raw, "encoder", lambda: _barely_encoded(raw))
     if (encoder := build_encoder(recipe, fold.features, fold.seed)) is None:
@@ -71,10 +72,18 @@ def _next(step: Part, before: Prepared) -> Prepared:
 
     def apply() -> _Applied:
         transformer = build_step(step, before.fold.problem, before.fold.seed)
-        transformer, notes = shortcut(before, step, transformer) if shortcut else (transformer, ())
+        is_passed_by = passes_kept_by(step, before.fold.problem)
+        seen = before.shared("without kept", lambda: _without_kept(before)) if is_passed_by else before
+        transformer, notes = shortcut(seen, step, transformer) if shortcut and seen.train.size else (transformer, ())
+        transformer = BesideKept(transformer) if is_passed_by else transformer
         return _applied(fit_step, transformer, before.copied() if learner.provider else before, *notes)
 
     return _after(before, None if learner.uses_targets else step.key(), apply)
+
+
+def _without_kept(data: Prepared) -> Prepared:
+    assert data.rows.keep is not None
+    return Prepared(data.fold, without_kept(data.rows), data.test[:, ~data.rows.keep])
 
 
 def _applied(fit: Callable[[Any, Rows], tuple[Any, Rows]], step: Any, before: Prepared, *earlier: str) -> _Applied:
@@ -89,6 +98,6 @@ def _after(before: Prepared, name: str | None, apply: Callable[[], _Applied]) ->
     rows, test, notes, fitted = apply() if name is None else before.kept(name, apply)
     if name is not None:
         # Rows that were kept have another permutation's targets.
-        rows = replace(before.rows, x=rows.x, categories=rows.categories)
+        rows = replace(before.rows, x=rows.x, categories=rows.categories, keep=rows.keep)
     key = None if name is None or before.key is None else (*before.key, name)
     return Prepared(before.fold, rows, test, (*before.notes, *notes), (*before.fitted, fitted), key)
