@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from doubleloop.experiment.entry import Entry
-from doubleloop.inference.comparing import holm
+from doubleloop.inference.comparing import ALPHA, holm
 from doubleloop.inference.verdicts import Pair
 from doubleloop.methods.columns import predictors_of
 from doubleloop.methods.gains import NO_METHOD_ALONE, adding_methods, gain_pairs
@@ -109,7 +109,8 @@ class _Gain:
         metric = metric_title(pair.metric)
         method = method_title(self.track.spec)
         if gain is None:
-            return f"{adding} has no measured gain, as no split has a score in {metric} for both methods."
+            cause = f"{adding} has no measured gain, as no split has a score in {metric} for both methods."
+            return f"{cause} Use k-fold splits, or see whether fits failed."
         if pair.winner == self.track.spec.name:
             return f"{adding} improved the {metric} of {method} by {_in_figures(gain, low, high)}."
         if pair.winner:
@@ -119,7 +120,11 @@ class _Gain:
         finding = f"{adding} is not shown to help: {what} of {method} was {_in_figures(gain, low, high)}."
         if pair.test is None:
             return sentences(finding, pair.difference.reason)
-        return f"{finding} It cannot be judged, as {pair.objection}." if pair.objection else finding + pair.caveat
+        if pair.objection:
+            return f"{finding} It cannot be judged, as {pair.objection}."
+        if pair.test.p < ALPHA <= (pair.p_holm or 0):
+            return f"{finding} The interval excludes 0, but does not allow for the {pair.tests} gains that were tested."
+        return finding + pair.caveat
 
     def _of_estimators(self) -> str | None:
         if self.track.spec.estimator == self.alone.spec.estimator:
