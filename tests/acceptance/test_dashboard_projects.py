@@ -12,7 +12,7 @@ from support.servers import Server, keys
 
 def test_an_admin_of_two_projects(chromium, tmp_path):
     head = keys("create", "head", "--role", "admin", "--project", "lung", "--project", "heart", data_dir=tmp_path)
-    ben = keys("create", "ben", "--role", "write", "--project", "heart", data_dir=tmp_path)
+    colleague = keys("create", "colleague", "--role", "write", "--project", "heart", data_dir=tmp_path)
     blobs().to_csv(tmp_path / "cohort.csv", index=False)
     with Server(data_dir=tmp_path, workers=1) as server, chromium.page(server.url) as page:
         page.goto("/upload")
@@ -25,16 +25,16 @@ def test_an_admin_of_two_projects(chromium, tmp_path):
         expect(page.locator(".datasets")).to_contain_text("Project heart")
         look(page, "builder-with-projects")
 
-        as_head, as_ben = (Api(server.url, headers={"Authorization": f"Bearer {key}"}) for key in (head, ben))
+        as_head, as_colleague = (Api(server.url, headers={"Authorization": f"Bearer {key}"}) for key in (head, colleague))
         experiment = as_head.run(datasets=["cohort"], methods=[{"estimator": "lda"}], outer={"repeats": 2})
-        model = ok(as_ben.post(f"{experiment.url}/models", json={"method": "lda"}))["id"]
+        model = ok(as_colleague.post(f"{experiment.url}/models", json={"method": "lda"}))["id"]
         page.goto("/")
         look(page, "experiments-with-projects")
         questions = []
         page.on("dialog", lambda asked: questions.append(asked.message))
         press(page, "Delete")
         expect(page.get_by_role("link", name="Upload a table")).to_be_visible()
-        assert f"- the final model of 'lda', by 'ben' ({model})" in questions[0]
+        assert f"- the final model of 'lda', by 'colleague' ({model})" in questions[0]
 
         follow(page, "Audit log")
         look(page, "audit")

@@ -13,7 +13,7 @@ from sqlalchemy import event
 from doubleloop.api.app import create_app
 from doubleloop.client import ClientError
 from doubleloop.client.transport import Transport
-from doubleloop.services import jobs
+from doubleloop.services import deleting
 from doubleloop.services.access.keys import ANYONE_LOCAL
 from doubleloop.services.context import Service
 from doubleloop.services.queue import recovery
@@ -75,7 +75,7 @@ def unfinished(service, id, monkeypatch):
 def test_a_deletion_is_not_taken_for_the_end(stored, route):
     service, http, ids = stored
     id = ids.pop()
-    with after_the_first_cells(service, lambda: jobs.remove(service, Experiment, id, ANYONE_LOCAL)):
+    with after_the_first_cells(service, lambda: deleting.remove(service, Experiment, id, ANYONE_LOCAL)):
         assert "deleted" in refusal(http.get(f"/v1/experiments/{id}/{route}"), 404)[None]
 
 

@@ -19,7 +19,7 @@ from support.walking import Study, calls_about, set_up_study, walk
 pytestmark = pytest.mark.slow
 
 KEYS = {
-    "ana": ("write", ["heart"]),
+    "owner": ("write", ["heart"]),
     # Reports reword "lda" and "rows", but not in a key's name.
     "lda-rows": ("write", ["heart"]),
     "head": ("admin", ["heart"]),
@@ -84,11 +84,11 @@ def test_another_projects_key_learns_nothing_from_any_route_or_page(lab):
     stranger = lab.as_["stranger"]
     own = study_of(stranger)
     before = overview(stranger, own)
-    theirs = study_of(lab.as_["ana"])
+    theirs = study_of(lab.as_["owner"])
     nothing = never_made(theirs)
     # The owner's answers are cached now, where the service caches any.
     for path in (f"/v1/models/{theirs.model}", f"/models/{theirs.model}", f"/v1/analyses/{theirs.analysis}"):
-        lab.as_["ana"].get(path).raise_for_status()
+        lab.as_["owner"].get(path).raise_for_status()
     assert overview(stranger, own) == before
 
     # All of it theirs; and then one thing of theirs in a request about the stranger's own.
@@ -113,7 +113,7 @@ def test_another_projects_key_learns_nothing_from_any_route_or_page(lab):
     paths = ok(stranger.get("/openapi.json"))["paths"]
     assert walked > {(method.upper(), path) for path, methods in paths.items() for method in methods}
     assert ("GET", "/experiments/{id}/tables/{name}") in walked
-    ok(lab.as_["ana"].get(f"/v1/models/{theirs.model}/evaluations/{theirs.evaluation}"))
+    ok(lab.as_["owner"].get(f"/v1/models/{theirs.model}/evaluations/{theirs.evaluation}"))
 
 
 @on_sqlite
@@ -144,10 +144,10 @@ def test_the_same_walk_reaches_the_study_for_its_owner_and_is_audited(lab):
 def test_names_and_fits_are_not_shared(lab):
     spec = {"datasets": ["twin"], "methods": [{"estimator": "lda"}], "outer": {"repeats": 2}, "seed": 77}
     reused = {}
-    for name in ("ana", "lda-rows", "stranger", "old"):
+    for name in ("owner", "lda-rows", "stranger", "old"):
         status = lab.as_[name].try_upload(blobs(), name="twin", target="y").status_code
         reused[name] = (status, lab.as_[name].run(**spec).info["reused_cells"])
-    assert reused == {"ana": (201, 0), "lda-rows": (200, 2), "stranger": (201, 0), "old": (201, 0)}
+    assert reused == {"owner": (201, 0), "lda-rows": (200, 2), "stranger": (201, 0), "old": (201, 0)}
     twins = [each["project"] for each in lab.as_["root"].items("/v1/datasets") if each["name"] == "twin"]
     assert twins == ["heart", "lung", "default"]
     assert ok(lab.as_["root"].get("/v1/datasets/twin"))["project"] == "default"
@@ -155,19 +155,19 @@ def test_names_and_fits_are_not_shared(lab):
 
 @on_sqlite
 def test_work_in_progress_and_requests_are_counted_by_project(lab):
-    ana, stranger = lab.as_["ana"], lab.as_["stranger"]
+    owner, stranger = lab.as_["owner"], lab.as_["stranger"]
     spec = {"methods": [{"estimator": "mlp"}], "outer": {"repeats": 2000}}
-    running = ana.submit(datasets=[upload(ana)["id"]], **spec)
-    eventually(lambda: ana.items("/v1/workers")[0]["busy"])
+    running = owner.submit(datasets=[upload(owner)["id"]], **spec)
+    eventually(lambda: owner.items("/v1/workers")[0]["busy"])
     assert stranger.items("/v1/workers")[0]["busy"] == 0
     assert "doubleloop_waiting_cells 0.0" in stranger.get("/metrics").text
     assert "other job" not in json.dumps(stranger.validate(datasets=[upload(stranger)["id"]], **spec))
     for route in (running.url, f"{running.url}/events"):
         refusal(stranger.get(route, params={"wait": 100} if route == running.url else {}, timeout=20), 404)
-    ok(ana.post(f"{running.url}/cancel"))
+    ok(owner.post(f"{running.url}/cancel"))
     counted = 'doubleloop_request_seconds_count{method="POST",route="cancel_experiment",status="200"}'
-    assert [name for name in ("ana", "stranger", "root") if counted in lab.as_[name].get("/metrics").text] == [
-        "ana",
+    assert [name for name in ("owner", "stranger", "root") if counted in lab.as_[name].get("/metrics").text] == [
+        "owner",
         "root",
     ]
 
@@ -194,7 +194,7 @@ def test_a_key_of_several_projects_never_mixes_them(lab):
     assert ok(both.post(evaluations, json={"dataset": "cohort"}))["id"] == study.evaluation
     assert "two projects" in refusal(both.post(evaluations, json={"dataset": lung["id"]}))["/dataset"]
     for path in (f"{evaluations}/{study.evaluation}", f"/v1/analyses/{study.analysis}"):
-        assert [lab.as_[name].get(path).status_code for name in ("ana", "stranger")] == [200, 404]
+        assert [lab.as_[name].get(path).status_code for name in ("owner", "stranger")] == [200, 404]
     assert {entry["project"] for entry in lab.as_["root"].items("/v1/audit", subject=study.experiment)} == {"heart"}
 
     link = ok(both.post(f"/v1/experiments/{study.experiment}/plot-links", json={"format": "svg"}))["url"]
@@ -205,10 +205,10 @@ def test_a_key_of_several_projects_never_mixes_them(lab):
 
 @on_sqlite
 def test_a_colleagues_work_bears_their_name_and_is_named_when_it_goes(lab):
-    ana, colleague = lab.as_["ana"], lab.as_["lda-rows"]
+    owner, colleague = lab.as_["owner"], lab.as_["lda-rows"]
     methods = [{"estimator": "lda"}]
-    experiment = ana.run(
-        datasets=[upload(ana)["id"]], methods=methods, outer={"repeats": 3}, words={"rows": "patients"}
+    experiment = owner.run(
+        datasets=[upload(owner)["id"]], methods=methods, outer={"repeats": 3}, words={"rows": "patients"}
     )
     analysis = Experiment(colleague, experiment.id).analyse("permutation_test", "lda", permutations=19).wait()
     model = ok(colleague.post(f"{experiment.url}/models", json={"method": "lda"}))["id"]
@@ -219,25 +219,27 @@ def test_a_colleagues_work_bears_their_name_and_is_named_when_it_goes(lab):
     by = "added by “lda-rows”"
     assert f"permutation test, {by}" in experiment.items("answer")[0]["headline"]
     assert f"This validation was {by}" in experiment.get("report.html").text
-    assert f"This validation was {by}" in ana.get(f"/v1/models/{model}/report.html").text
+    assert f"This validation was {by}" in owner.get(f"/v1/models/{model}/report.html").text
     supplement = experiment.get("supplement.html").text
     assert f"This validation was {by}" in supplement
     assert f"This analysis was {by}" in supplement
 
-    assert f'data-delete="{analysis.url}"' in ana.get(f"/experiments/{experiment.id}/analyses").text
-    assert f'data-delete="{evaluations}/{evaluation}"' in ana.get(f"/models/{model}").text
-    assert ana.delete(analysis.url).status_code == 204
+    listed = owner.get(f"/experiments/{experiment.id}/analyses").text
+    assert listed.count("by lda-rows") == 2
+    assert f'data-delete="{analysis.url}"' in listed
+    assert f'data-delete="{evaluations}/{evaluation}"' in owner.get(f"/models/{model}").text
+    assert owner.delete(analysis.url).status_code == 204
     refusal(colleague.delete(experiment.url), 403)
 
     def delete(*flags):
-        return command("delete", experiment.id, *flags, "--server", lab.url, "--api-key", lab.keys["ana"]).stdout
+        return command("delete", experiment.id, *flags, "--server", lab.url, "--api-key", lab.keys["owner"]).stdout
 
     assert f"Would delete the final model of 'lda', by 'lda-rows' ({model})." in delete("--dry-run")
     assert [each["id"] for each in json.loads(delete("--json"))["dependents"]] == [model, evaluation]
     gone, made = lab.as_["head"].items("/v1/audit", subject=model)
     assert (made["key"], made["action"]) == ("lda-rows", "create_model")
     assert (gone["key"], gone["action"], gone["request"]) == (
-        "ana",
+        "owner",
         "delete_model",
         f"With the experiment {experiment.id}",
     )
