@@ -25,7 +25,9 @@ def test_an_admin_of_two_projects(chromium, tmp_path):
         expect(page.locator(".datasets")).to_contain_text("Project heart")
         look(page, "builder-with-projects")
 
-        as_head, as_colleague = (Api(server.url, headers={"Authorization": f"Bearer {key}"}) for key in (head, colleague))
+        as_head, as_colleague = (
+            Api(server.url, headers={"Authorization": f"Bearer {key}"}) for key in (head, colleague)
+        )
         experiment = as_head.run(datasets=["cohort"], methods=[{"estimator": "lda"}], outer={"repeats": 2})
         model = ok(as_colleague.post(f"{experiment.url}/models", json={"method": "lda"}))["id"]
         page.goto("/")
