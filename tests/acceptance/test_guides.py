@@ -1,5 +1,6 @@
 """The guides, as they are written: their code, and their clicks in a real browser."""
 
+import shlex
 from contextlib import chdir
 
 import pandas as pd
@@ -7,16 +8,16 @@ import pytest
 from playwright.sync_api import expect
 
 from support.browser import downloaded, downloaded_file, field, follow, look, press, sign_in, verdict
-from support.guides import python_blocks, run
+from support.guides import blocks, python_blocks, run
 from support.manuscripts import Manuscript
 from support.needs import reference
-from support.servers import Server, TlsProxy, keys
+from support.servers import Server, TlsProxy, command, keys
 
 
 @pytest.fixture(scope="module")
 def tables(tmp_path_factory):
     with chdir(folder := tmp_path_factory.mktemp("tables")):
-        for guide in ("clinics", "genes", "survival"):
+        for guide in ("clinics", "genes", "survival", "study"):
             exec(python_blocks(f"guides/{guide}.md")[0], {})
     return folder
 
@@ -238,12 +239,85 @@ def test_survival_by_clicks(page, tables):
     assert {"External validation", "Updating"} <= set(manuscript.headings)
 
 
+def assert_tells_the_whole_study(manuscript):
+    for words in (
+        "Of 400 observations, 8 were left out for lack of a match in",
+        "45 were ineligible by the criterion of age at least 18",
+        "53 were held back for validation (clinic \u201cEvora\u201d)",
+        "The analysis included 294 observations from 5 sites",
+        "Adding genes to clinical improved the AUC",
+        "and locked. The software has recorded no other try",
+    ):
+        assert words in manuscript.prose
+    manuscript.assert_fit_for_a_journal()
+
+
+@pytest.mark.parametrize("page", ["with a key, behind a TLS proxy with a prefix"], indirect=True)
+def test_a_study_of_two_tables_by_clicks(page, tables):
+    follow(page, "Data")
+    page.get_by_label("Drop a file here").set_input_files(tables / "matrix.csv")
+    expect(page.get_by_text("392 rows")).to_be_visible()
+    press(page, "Save, to join or select first")
+    expect(page.locator("h1")).to_have_text("matrix")
+    choose_file(page, tables / "sheet.csv", "relapse", "sheet")
+    page.locator("[name=origin]").select_option("clinic")
+    expect(page.get_by_text("6 origins")).to_be_visible()
+    press(page, "Save, to join or select first")
+    expect(page.locator("h1")).to_have_text("sheet")
+    page.wait_for_load_state("domcontentloaded")
+    page.get_by_label("Join with").select_option(label="matrix")
+    page.get_by_label("Identifiers here").fill("sample")
+    page.get_by_label("Keep the rows where").fill("age >= 18")
+    page.get_by_label("Name of the new dataset").fill("adults")
+    press(page, "Derive")
+    expect(page.get_by_role("row", name="age at least 18 45")).to_be_visible()
+    look(page, "derived")
+    page.get_by_label("Hold back the rows where").fill("clinic = Evora")
+    press(page, "Lock")
+    expect(page.get_by_role("heading", name="53 rows")).to_be_visible()
+    look(page, "locked")
+
+    follow(page, "New experiment on the development part")
+    page.get_by_text("Does a block of columns add anything?").click()
+    page.get_by_label("Blocks, as in").fill("clinical = age, grade; genes = gene*")
+    page.get_by_label("Block to keep").select_option(label="clinical")
+    expect(page.locator("#fits")).to_contain_text(" fits")
+    press(page, "Start")
+    verdict(page)
+    expect(page.locator(".verdict", has_text="Adding genes to clinical")).to_be_visible()
+    press(page, "Fit a final model")
+    page.locator("#validate select").select_option(label="adults-locked")
+    press(page, "Validate")
+    expect(page.get_by_text("held back and locked")).to_be_visible()
+    look(page, "evaluated-on-locked")
+    assert_tells_the_whole_study(manuscript_on(page))
+    follow(page, "Data")
+    follow(page, "adults")
+    expect(page.get_by_role("heading", name="2 tries on these rows")).to_be_visible()
+    look(page, "tries")
+
+
+def test_a_study_of_two_tables_from_the_shell(tables, one_worker):
+    """On a service of its own, as the same rows are tried on the shared one."""
+    making, evaluating = (block.replace("\\\n", "") for block in blocks("guides/study.md", "sh"))
+
+    def run_all(script):
+        for line in script.splitlines():
+            done = command(*shlex.split(line)[1:], "--server", str(one_worker.base_url), cwd=tables)
+        return done.stdout
+
+    id = run_all(making).split()[1]
+    run_all(evaluating.replace("$ID", id))
+    assert_tells_the_whole_study(Manuscript((tables / "manuscript.docx").read_bytes()))
+
+
 @pytest.mark.parametrize(
     ("guide", "printed", "reported"),
     [
         ("clinics", "roc_auc", "The intercept was refitted"),
         ("genes", "p = 0.01", "The predictors that most splits kept"),
         ("survival", "within 5 years", "The baseline hazard was refitted"),
+        ("study", "Adding genes to clinical improved", "and locked. The software has recorded no other try"),
         ("elsewhere", "network", "a model that was trained elsewhere (network)"),
     ],
 )

@@ -1,10 +1,17 @@
 """A locked cohort trains nothing, shows no outcomes, and has each look at it recorded."""
 
+import io
+import re
+import zipfile
+from dataclasses import replace
+
+import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import roc_auc_score
 
 from support.api import ok, refusal, warnings_of
+from support.data import blobs
 from support.manuscripts import Manuscript
 from support.studies import (
     compare,
@@ -17,6 +24,7 @@ from support.studies import (
     try_derive,
     upload_sheet,
 )
+from support.walking import Study, calls_about, set_up_study
 
 
 def test_a_clinic_is_locked_evaluated_once_and_reported(api):
@@ -120,3 +128,72 @@ def test_the_same_request_again_restores_a_part_that_is_gone(embedded):
     embedded.delete(f"/v1/datasets/{development['id']}")
     again = ok(try_derive(embedded, parent, "hold-back", **request))
     assert (again["locked"]["id"], again["development"]["content_hash"]) == (locked["id"], development["content_hash"])
+
+
+def locked_blobs(api, shuffled):
+    """The two parts of a table that is then deleted. With `shuffled`, the locked rows have each other's outcomes."""
+    frame = blobs(rows=120, seed=27).assign(
+        sample=[f"hidden{row}" if row >= 80 else f"open{row}" for row in range(120)]
+    )
+    frame = frame.assign(wave=(frame.index >= 80) * 1, patient=frame["sample"] + "p")
+    if shuffled:
+        frame.loc[80:, "y"] = np.sort(frame.y[80:]) * (frame.index[80:] > 110)
+    parent = api.upload(frame, target="y", sample_id="sample", origin="patient", exclude="wave")
+    parts = hold_back(api, parent, where="wave = 1")
+    assert api.delete(f"/v1/datasets/{parent['id']}").status_code == 204
+    return parent, *parts
+
+
+@pytest.mark.slow
+def test_no_route_or_page_tells_the_outcomes_before_a_look(api):
+    """Two cohorts that differ only in their outcomes get the same answers."""
+
+    def answers(shuffled):
+        parent, development, locked = locked_blobs(api, shuffled)
+        study = Study(*[locked["id"], locked["name"]] * 2, "ex_0", "none", "an_0", "mo_0", "ev_0")
+        calls = [call for call in calls_about(api, study, every_result=False) if call.method != "DELETE"]
+        told = []
+        for call in (call for call in calls if call.mentions(locked["id"]) and call.path != call.route):
+            text = call.send(api).text
+            for each in (locked, development, parent):
+                text = text.replace(each["name"], "name").replace(each["name"][:12], "name")
+            told.append(re.sub(r"[0-9a-f]{16,}|\d{4}-\d\d-\d\d[T ][\d:.]+", "", text))
+        return told
+
+    told = answers(shuffled=False)
+    assert len(told) > 10
+    assert told == answers(shuffled=True)
+    assert not any("hidden8" in text for text in told)
+
+
+@pytest.mark.slow
+def test_no_route_or_page_shows_a_rows_outcome_after_a_look(embedded):
+    api = embedded
+    _, development, locked = locked_blobs(api, shuffled=False)
+    study = set_up_study(api, development, locked, "locked walk")
+    evaluation = f"/v1/models/{study.model}/evaluations/{study.evaluation}"
+    calls = [call for call in calls_about(api, study) if call.method == "GET" and call.path != call.route]
+    of_cohort = [call for call in calls if call.mentions(study.evaluation) or call.mentions(study.cohort)]
+    calls += [replace(call, options={"params": {"by": by}}) for call in of_cohort for by in ("sample", "patient", "x0")]
+    answered = set()
+    for call in calls:
+        response = call.send(api)
+        assert response.status_code < 500, call
+        assert re.search(rb"hidden\d", unpacked(response.content)) is None, call
+        if (
+            call.path.startswith(f"{evaluation}/")
+            and response.is_success
+            and "json" in response.headers["content-type"]
+        ):
+            items = response.json()["items"]
+            assert all(item.get("rows", 5) >= 5 and not item.keys() & {"truth", "row"} for item in items), call
+            answered.add(call.path.removeprefix(evaluation))
+    assert answered >= {"/summary", "/calibration", "/confusion", "/subgroups"}
+
+
+def unpacked(content):
+    """A bundle and a Word file are zip archives."""
+    if not content.startswith(b"PK"):
+        return content
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    return b"".join(unpacked(archive.read(name)) for name in archive.namelist())

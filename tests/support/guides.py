@@ -7,8 +7,12 @@ import sys
 from support.needs import ROOT
 
 
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
 def python_blocks(page):
-    return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return blocks(page, "python")
 
 
 def run(script, folder, url=""):

@@ -144,6 +144,14 @@ def fields_of(pairs: tuple[str, ...], flag: str) -> dict[str, Any]:
     return {name: values if len(values) > 1 else values[0] for name, values in values_by_field.items()}
 
 
+def names_a_file(dataset: str, upload_fields: Mapping[str, Any]) -> bool:
+    """Whether an argument is a file to upload, and not a stored dataset, which takes none of an upload's options."""
+    is_file = Path(dataset).is_file()
+    if not is_file and any(upload_fields.values()):
+        raise click.UsageError(f"There is no file {dataset}. For an uploaded dataset, leave out the upload's options.")
+    return is_file
+
+
 def upload_file(client: "Client", file: Path, name: str | None, read: tuple[str, ...], **roles: Any) -> dict[str, Any]:
     """Upload a file with a command's options, and return the dataset's description."""
     fields = fields_of(read, "--read")

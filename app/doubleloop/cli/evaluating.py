@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from doubleloop.cli.common import chosen
-from doubleloop.cli.connection import connection_options, open_client, upload_file, upload_options, warn
+from doubleloop.cli.connection import connection_options, names_a_file, open_client, upload_file, upload_options, warn
 
 if TYPE_CHECKING:
     from doubleloop.client import Client, Model
@@ -38,7 +38,7 @@ def evaluate(
 
     ID is a model's, or an experiment's, whose method is then fitted on all rows unless it has been.
     """
-    is_file = _is_file(dataset, name, roles)
+    is_file = names_a_file(dataset, {"name": name, **roles})
     with open_client(server, api_key) as client:
         model = _model(client, id, method, trained_on)
         evaluation = model.evaluate(upload_file(client, Path(dataset), name, **roles) if is_file else dataset)
@@ -62,7 +62,7 @@ def update(
     **roles: Any,
 ) -> None:  # fmt: skip
     """Update a final MODEL on a new clinic's DATASET: a file, or an upload. The result is a new final model."""
-    is_file = _is_file(dataset, name, roles)
+    is_file = names_a_file(dataset, {"name": name, **roles})
     with open_client(server, api_key) as client:
         uploaded = upload_file(client, Path(dataset), name, **roles) if is_file else dataset
         updated = client.model(model).wait().update(uploaded, "slope" if slope else "intercept")
@@ -73,13 +73,6 @@ def update(
     made = "Model {id} is {model} with the intercept {intercept:.4g} and the slope {slope:.4g}."
     lines = [made.format(id=info["id"], **info["updated_from"]), *_lines(evaluation)]
     click.echo(json.dumps(info) if as_json else "\n".join(lines))
-
-
-def _is_file(dataset: str, name: str | None, roles: dict[str, Any]) -> bool:
-    is_file = Path(dataset).is_file()
-    if not is_file and (name or any(roles.values())):
-        raise click.UsageError(f"There is no file {dataset}. For an uploaded dataset, leave out the upload's options.")
-    return is_file
 
 
 def _model(client: "Client", id: str, method: str | None, trained_on: str | None) -> "Model":

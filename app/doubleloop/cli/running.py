@@ -12,6 +12,7 @@ from doubleloop.cli.connection import (
     FILE,
     NEW_FILE,
     connection_options,
+    names_a_file,
     open_client,
     upload_file,
     upload_options,
@@ -19,7 +20,7 @@ from doubleloop.cli.connection import (
 from doubleloop.cli.estimates import estimate_option, show_estimate, tell_time
 
 if TYPE_CHECKING:
-    from doubleloop.client import Experiment
+    from doubleloop.client import Client, Experiment
 
 
 def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, private: bool = False) -> None:
@@ -46,6 +47,15 @@ def _follow(experiment: "Experiment", report: Path | None, *, as_json: bool, pri
         raise click.exceptions.Exit(FAILED)
 
 
+def _uploaded(client: "Client", file: Path, roles: dict[str, Any]) -> dict[str, Any]:
+    """A dataset never changes, so an edited file or other options need another name on a shared server."""
+    given = {name: value for name, value in roles.items() if value}
+    with file.open("rb") as content:
+        file_hash = hashlib.file_digest(content, "sha256").digest()
+    fingerprint = hashlib.sha256(f"{file_hash!r}{given}".encode()).hexdigest()
+    return upload_file(client, file, f"{file.stem[:150]} {fingerprint[:8]}", **roles)
+
+
 def _purpose(threshold: str) -> dict[str, float]:
     name, _, number = threshold.rpartition("=")
     try:
@@ -65,7 +75,7 @@ def _blocks(pairs: tuple[str, ...]) -> dict[str, list[str]]:
 
 
 @click.command()
-@click.argument("file", type=FILE)
+@click.argument("file")
 @upload_options
 @click.option(
     "--method",
@@ -111,16 +121,20 @@ def _blocks(pairs: tuple[str, ...]) -> dict[str, list[str]]:
 @estimate_option
 @connection_options
 def compare(
-    file: Path, method: tuple[str, ...], metric: tuple[str, ...], in_time: str | None, date_order: str | None,
+    file: str, method: tuple[str, ...], metric: tuple[str, ...], in_time: str | None, date_order: str | None,
     methods: str | None, seed: int, aggregate: str | None, report: Path, server: str | None, api_key: str | None,
     as_json: bool, budget_seconds: float | None, estimate: bool, threshold: str | None, block: tuple[str, ...],
     keep: tuple[str, ...], **roles: Any,
 ) -> None:  # fmt: skip
-    """Compare methods on FILE, beside a dummy, and write a report. With no server set, a private service runs it."""
+    """Compare methods on FILE, beside a dummy, and write a report. With no server set, a private service runs it.
+
+    FILE may also be the name or the id of a dataset that the service holds.
+    """
     from doubleloop.methods.defaults import default_method, usual_estimators
     from doubleloop.tasks import TASKS
 
-    if not roles["target"]:
+    is_file = names_a_file(file, roles)
+    if is_file and not roles["target"]:
         raise click.UsageError("Name the column to predict with --target.")
     if method and methods:
         raise click.UsageError(f"Give --methods {methods}, or name each with --method, but not both.")
@@ -132,27 +146,25 @@ def compare(
     blocks = _blocks(block)
     if keep and not (method or methods):
         methods = "auto"
-    with file.open("rb") as content:
-        # A dataset never changes, so an edited file or other options need another name on a shared server.
-        given = {name: value for name, value in roles.items() if value}
-        file_hash = hashlib.file_digest(content, "sha256").digest()
-        fingerprint = hashlib.sha256(f"{file_hash!r}{given}".encode()).hexdigest()
-    if server:
-        click.echo(f"Uploading {file.name} to {server}.", err=True)
-    with open_client(server, api_key, embedded=True) as client:
-        dataset = upload_file(client, file, f"{file.stem[:150]} {fingerprint[:8]}", **roles)
+    with open_client(server, api_key, embedded=is_file) as client:
+        if is_file and server:
+            click.echo(f"Uploading {Path(file).name} to {server}.", err=True)
+        dataset = _uploaded(client, Path(file), roles) if is_file else client.dataset(file)
+        if dataset["task"] is None:
+            raise click.UsageError(f"{file} has no target. Give it one with `doubleloop derive`.")
+        name = Path(file).stem if is_file else dataset["name"]
         task = TASKS[dataset["task"]]
-        names = dict.fromkeys([*(method or usual_estimators(task)), "dummy"])
-        averages = "ensemble" in names and "calibration" in task.method_options
-        entry = {"dataset": dataset["id"], "name": file.stem}
+        estimators = dict.fromkeys([*(method or usual_estimators(task)), "dummy"])
+        averages = "ensemble" in estimators and "calibration" in task.method_options
+        entry = {"dataset": dataset["id"], "name": name}
         if aggregate:
             entry["aggregate"] = aggregate
         if blocks:
             entry["blocks"] = blocks
         spec: dict[str, Any] = {
-            "name": file.stem,
+            "name": name,
             "datasets": [entry],
-            "methods": methods or [default_method(name, metric, in_ensemble=averages) for name in names],
+            "methods": methods or [default_method(each, metric, in_ensemble=averages) for each in estimators],
             "metrics": list(metric) or None,
             "seed": seed,
         }
@@ -167,7 +179,7 @@ def compare(
         if estimate:
             show_estimate(client.validate(spec), as_json=as_json)
         else:
-            _follow(client.submit(spec), report, as_json=as_json, private=not server)
+            _follow(client.submit(spec), report, as_json=as_json, private=is_file and not server)
 
 
 @click.command()

@@ -89,6 +89,8 @@ class Client:
         """Lock the rows that meet `where`, or a `fraction`. Return the `development` and the `locked` dataset."""
         parts = self._transport.post(f"{_path_of(dataset)}/hold-back", {"name": name, **fields})
         self._with_warnings_told(parts["locked"])
+        # These are its parent's.
+        self._remember_warnings(parts["development"])
         return parts
 
     def table(self, dataset: DatasetReference) -> pd.DataFrame:
@@ -103,8 +105,11 @@ class Client:
         """Each experiment and evaluation that has tested on a dataset's rows, oldest first, with its leading score."""
         return self._transport.items(f"{_path_of(dataset)}/tries", {})
 
-    def _with_warnings_told(self, dataset: dict[str, Any]) -> dict[str, Any]:
+    def _remember_warnings(self, dataset: dict[str, Any]) -> None:
         self._warnings_by_dataset[dataset["id"]] = [warning["message"] for warning in dataset["warnings"]]
+
+    def _with_warnings_told(self, dataset: dict[str, Any]) -> dict[str, Any]:
+        self._remember_warnings(dataset)
         tell(
             warning | {"message": _with_dataset_name(dataset["name"], warning["message"])}
             for warning in dataset["warnings"]
@@ -137,6 +142,10 @@ class Client:
     def experiments(self, **filters: Any) -> list[dict[str, Any]]:
         """The status of each experiment, newest first. The filters are the API's, such as `tag` and `search`."""
         return self._transport.items("/v1/experiments", filters)
+
+    def dataset(self, name_or_id: str) -> dict[str, Any]:
+        """The description of one stored dataset."""
+        return self._transport.json("GET", _path_of(name_or_id))
 
     def datasets(self) -> list[dict[str, Any]]:
         """The description of each dataset, oldest first."""

@@ -8,6 +8,7 @@ from doubleloop.results.answer.expectation import expectation_of
 from doubleloop.results.answer.headline import of_signal, where_expected
 from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.answer.signal import signal_of
+from doubleloop.results.comparison.gain import gains_on
 from doubleloop.results.manuscript import closing, cohorts, findings, methods, participants
 from doubleloop.results.manuscript.cohorts import Setting
 from doubleloop.results.manuscript.final_model import FinalModel
@@ -110,6 +111,7 @@ class _OfModel:
             f"{participants.size_of(entry.problem)}.",
             None if signal.beats_chance and not signal.is_near_the_line else of_signal(entry, signal),
             self._of_expectation(),
+            self._of_gain(),
         ]
         for setting in self._external[:1]:
             assert setting.validation is not None
@@ -148,6 +150,11 @@ class _OfModel:
         score = in_plain_figures(expectation.value, expectation.low, expectation.high)
         metric = metric_title(self._performance.metric)
         return f"{where_expected(self._performance)}, its {metric} is expected to be {score}."
+
+    def _of_gain(self) -> str | None:
+        """What its method gained over the kept columns alone, if it kept some."""
+        gain = gains_on(self._view, self._entry, self._performance.metric).get(self._track.method)
+        return gain["verdict"] if gain else None
 
     def _write_development(self) -> None:
         paper = self._paper
@@ -215,6 +222,7 @@ class _OfModel:
             cohorts.of_cohort_intervals(paper, [self._internal, *self._cohorts]),
             statistics_text.of_correction(recommendation) if self._is_corrected else None,
             statistics_text.of_chance(recommendation, paper.cite),
+            statistics_text.of_gains(self._view, paper.cite) if self._of_gain() else None,
             statistics_text.of_risks(performances, paper.cite),
             covers="12e",
         )
@@ -264,6 +272,7 @@ class _OfModel:
             self._of_risk_groups(),
             covers="23a",
         )
+        paper.say(self._of_gain())
         paper.say(findings.of_clinics(paper, internal.view), covers="23b")
         paper.say(findings.of_analyses(paper, internal.view))
         if self._external:
