@@ -15,7 +15,7 @@ else
 EXTRAS := dev,mlflow
 endif
 
-.PHONY: demo serve quick test test-lowest lint lint-js format-js bench bench-tuners bench-autogluon simulate chaos openapi constraints freeze
+.PHONY: demo serve quick test test-lowest lint lint-js format-js bench bench-tuners bench-autogluon simulate chaos openapi reference constraints freeze
 
 demo: $(READY)
 	$(BIN)/doubleloop demo
@@ -89,6 +89,9 @@ chaos: $(READY)
 
 openapi: $(READY)
 	UPDATE_OPENAPI=1 $(BIN)/pytest tests/acceptance/test_openapi.py -k checked_in
+
+reference: openapi
+	$(BIN)/python docs/generate.py
 
 constraints: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

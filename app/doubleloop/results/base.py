@@ -43,6 +43,8 @@ class Result(Generic[TheOptions]):
     # Its name in routes and files.
     id: str
     title: str
+    # For the manual's reference, and the API's.
+    description: str
     options: type[TheOptions]
     # The filters that it heeds. Any other has no effect on it, unless it refuses that one.
     heeds: tuple[str, ...] = OF_PREDICTIONS
@@ -90,9 +92,8 @@ class Result(Generic[TheOptions]):
 class ResultTable(Result[TheOptions]):
     """A table of results. It is served at /v1/experiments/{id}/ and its id."""
 
-    # For the API's reference.
-    description: str
-    # The TypedDict of its rows, and the second one if `layout=long` has another.
+    # The TypedDict of its rows, with each column's meaning in a comment above it.
+    # There is a second one if `layout=long` has another.
     row_types: tuple[type, ...]
     build: Callable[[View, TheOptions], Rows]
     has_wide_layout: bool = False

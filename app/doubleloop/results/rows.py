@@ -21,7 +21,7 @@ Weight = Literal["row", "origin"]
 class Marked(TypedDict):
     """A row about one method or two."""
 
-    # Whether one was trained elsewhere. Only experiments that have such a method give it.
+    # Whether a method was trained elsewhere. Only experiments that have such a method give it.
     external: NotRequired[bool]
 
 

@@ -32,12 +32,16 @@ _MOST_SHOWN = 20
 class ImportanceRow(TypedDict):
     """How much worse the test score gets when one column, or one named group of `columns`, is shuffled."""
 
+    # The column, or the name of the group.
     feature: str
+    # The group's columns.
     columns: list[str] | None
     metric: str
+    # The mean loss of score when it is shuffled. Above 0, it helps.
     mean: float | None
     ci_low: float | None
     ci_high: float | None
+    # The splits that have a score.
     splits: int
     reason: str | None
 

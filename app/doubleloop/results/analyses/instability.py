@@ -31,18 +31,21 @@ _BANDS = 15
 class InstabilityRow(TypedDict):
     """One row's prediction from the fit on all rows, and how it varies over the refits."""
 
-    # Under `aggregate`, the first row of its origin.
+    # The row's number, from 0. Under `aggregate`, that of the first row of its origin.
     row: int
     sample_id: str | None
     origin: str | None
-    # The risk of the class `label`; or without classes, the predicted number.
+    # The class that the risk is of.
     label: str | None
+    # The risk, or without classes the number, from the fit on all rows.
     prediction: float | None
-    # The 2.5% and 97.5% points of the refits' predictions.
+    # The 2.5% point of the refits' predictions.
     low: float | None
+    # Their 97.5% point.
     high: float | None
     # Their mean absolute difference from `prediction`.
     mape: float | None
+    # The refits that could be made.
     resamples: int
     reason: str | None
 

@@ -27,14 +27,18 @@ from doubleloop.tasks import METRICS
 class LearningCurveRow(TypedDict):
     """The score of a method that was tuned and fitted on a share of each training set."""
 
+    # The share of each training set that was asked for.
     fraction: float
-    # Means over the splits.
+    # The rows that were trained on, as a mean over the splits.
     train_rows: float
+    # The same for origins.
     train_origins: float | None
     metric: str
+    # The mean test score.
     mean: float | None
     ci_low: float | None
     ci_high: float | None
+    # The splits that have a score.
     splits: int
     reason: str | None
 

@@ -35,15 +35,21 @@ class PermutationRow(TypedDict):
     """The test of whether a method's score is better than chance."""
 
     metric: str
+    # The score with the real labels.
     observed: float
+    # How many permutations are finished.
     permutations: int
+    # Those that scored at least as well.
     at_least_as_good: int
+    # That count plus 1, over the permutations plus 1.
     p: float | None
+    # What was permuted.
     scheme: Scheme
     # Whether a score is the mean over the splits, or that of all test predictions together.
     statistic: Literal["mean", "pooled"]
+    # The permutations' mean score.
     null_mean: float | None
-    # Null if over a billion.
+    # How many are possible. It is empty if they are over a billion.
     distinct_permutations: int | None
     reason: str | None
 
@@ -51,7 +57,9 @@ class PermutationRow(TypedDict):
 class NullRow(TypedDict):
     """The score of one permutation."""
 
+    # Its number.
     permutation: int
+    # The score with its labels.
     value: float | None
 
 

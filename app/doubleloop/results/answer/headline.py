@@ -35,19 +35,24 @@ _OTHER_SIDE = {
 class PlainAnswer(TypedDict):
     """The answers to the three questions, as a short text and as figures."""
 
+    # The answer in plain words.
     headline: str
-    # False means that no signal is shown. None has a `reason`.
+    # Whether a signal is shown. If that cannot be tested, it is empty and has a `reason`.
     beats_chance: bool | None
+    # The p-value of the test against chance.
     p_chance: float | None
     reason: str | None
+    # The simplest method that is about as good as the best.
     recommended: str | None
-    # Its score on new data, allowing for its having been chosen, with the 95% interval.
+    # Its score on new data, allowing for its having been chosen.
     expected: float | None
     expected_low: float | None
     expected_high: float | None
+    # Where the choice was repeated to allow for it.
     correction: Correction | None
-    # The tries that have had results on these rows and this target, and whether this one scored best of several.
+    # The tries that have had results on these rows and this target.
     tries: int | None
+    # Whether this one scored best of several.
     is_best_try: bool | None
 
 

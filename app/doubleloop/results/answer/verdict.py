@@ -21,12 +21,14 @@ from doubleloop.tasks import METRICS
 class Verdict(TypedDict):
     """The verdict on a metric: for a dataset, or across the datasets where `dataset` is None."""
 
+    # The dataset. With six or more, there is one row across them all, which has none.
     dataset: str | None
     metric: str
     # The method with the best mean score, or mean rank, however slight its lead.
     leader: str | None
     # The leader, if it is shown to beat every other method.
     winner: str | None
+    # A sentence on whether it is.
     verdict: str
     weight: Weight
 

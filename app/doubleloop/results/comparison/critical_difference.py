@@ -78,6 +78,7 @@ def draw_critical_difference(figure: Figure, rows: Sequence[RankRow], told_apart
 CRITICAL_DIFFERENCE = Plot(
     id="critical-difference",
     title="Ranks across datasets",
+    description="The methods' mean ranks across datasets. Bars join those among which /rank-tests names no winner.",
     options=Options,
     heeds=("metric", "weight"),
     refuses={"method": "The critical-difference plot is of all the methods. Leave method out.", **COMPARES_ALL_SPLITS},

@@ -61,6 +61,10 @@ def draw_differences(figure: Figure, by_dataset: Mapping[str, Sequence[Compariso
 DIFFERENCES = Plot(
     id="differences",
     title="Paired differences",
+    description=(
+        "Each pair's difference with its corrected interval, and the band of `rope`. The dummy's pairs are left out "
+        "if there are others."
+    ),
     options=ComparisonOptions,
     heeds=OF_SCORES,
     refuses=COMPARES_ALL_SPLITS,

@@ -28,30 +28,46 @@ class ComparisonRow(Marked):
     metric: str
     a: str
     b: str
+    # The mean over the splits of the score of `a` less that of `b`.
     difference: float | None
     ci_low: float | None
     ci_high: float | None
+    # The statistic of the corrected t-test.
     t: float | None
+    # Those of that test.
     degrees_of_freedom: int | None
+    # Its two-sided p-value.
     p: float | None
+    # The same after Holm's adjustment over all pairs, the dummy's included.
     p_holm: float | None
+    # The largest difference that counts as none in practice.
     rope: float | None
+    # The probability that `a` is better by more than that.
     p_a_better: float | None
+    # The probability that the difference is within it.
     p_equivalent: float | None
+    # The probability that `b` is better by more than that.
     p_b_better: float | None
+    # The splits that both methods finished.
     splits: int
+    # The better method by `p_holm`, if one is shown to be.
     winner: str | None
+    # A sentence on that.
     verdict: str
     reason: str | None
     positive: str | None
     weight: Weight
+    # Whether the question is about new data, or about these origins.
     scope: Scope
+    # The standard error of the difference.
     se: float | None
-    # What p_holm must fall below for a winner.
+    # What the adjusted p must fall below for a winner.
     level: float
-    # What pages show: p_holm, winner and verdict, but adjusted without the dummy's pairs. Those pairs have None.
+    # What pages show: `p_holm`, but adjusted without the dummy's pairs, which have none.
     p_adjusted: float | None
+    # The better method by `p_adjusted`, if one is shown to be.
     better: str | None
+    # A sentence on that.
     conclusion: str | None
 
 

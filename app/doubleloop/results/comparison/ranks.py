@@ -21,15 +21,23 @@ class RankRow(Marked):
 
     method: str
     metric: str
+    # Its mean rank over the datasets, where 1 is the best.
     mean_rank: float
+    # How many were ranked.
     datasets: int
+    # Friedman's statistic.
     chi_square: float
+    # Iman and Davenport's form of it.
     f: float | None
+    # The p-value for all methods ranking alike.
     p: float
+    # Nemenyi's least difference in mean rank. It decides nothing here.
     critical_difference: float
+    # A sentence on the test.
     verdict: str
     reason: str | None
     weight: Weight
+    # How `p` was worked out.
     p_method: PMethod
 
 
@@ -39,16 +47,24 @@ class RankTestRow(Marked):
     metric: str
     a: str
     b: str
+    # How many were compared.
     datasets: int
+    # Wilcoxon's signed-rank statistic.
     statistic: float
+    # Its two-sided p-value.
     p: float
+    # The same after Holm's adjustment over all pairs, the dummy's included.
     p_holm: float
+    # The better method by `p_holm`, if one is shown to be.
     winner: str | None
+    # A sentence on that.
     verdict: str
     weight: Weight
-    # What pages show: p_holm, winner and verdict, but among the methods without the dummy, unless the pair holds it.
+    # What pages show: `p_holm`, but among the methods without the dummy, unless the pair holds it.
     p_adjusted: float
+    # The better method by `p_adjusted`, if one is shown to be.
     better: str | None
+    # A sentence on that.
     conclusion: str
 
 

@@ -39,15 +39,25 @@ class CharacteristicRow(TypedDict):
     dataset: str
     column: str | None
     group: str | None
+    # The column that is described.
     variable: str
+    # The value that is counted. It is empty for a measured number.
     level: str | None
+    # The rows of the group.
     rows: int
+    # Those without a value.
     missing: int
+    # Those with this level.
     count: int | None
+    # A number's mean.
     mean: float | None
+    # Its standard deviation.
     sd: float | None
+    # Its median.
     median: float | None
+    # Its lower quartile.
     q1: float | None
+    # Its upper quartile.
     q3: float | None
 
 

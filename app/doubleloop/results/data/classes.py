@@ -18,9 +18,13 @@ class ClassRow(TypedDict):
     """A class or a label: its name in the results, its text in the table, and how many rows have it."""
 
     dataset: str
+    # The class as the results name it, such as 1.
     label: str
+    # The class as the table writes it, such as 01.
     written: str
+    # The rows that have it.
     rows: int
+    # Whether it is the positive class.
     is_positive: bool
 
 

@@ -20,6 +20,7 @@ class FlowRow(TypedDict):
     """How many of a dataset's rows reached one step on the way from the file to a test set, or were lost at it."""
 
     dataset: str
+    # What the rows reached, or why they were lost.
     step: Literal[
         "read",
         "unmatched",
@@ -33,10 +34,13 @@ class FlowRow(TypedDict):
         "only_trained",
         "tested",
     ]
+    # How many they are.
     rows: int
+    # How many origins they come from.
     origins: int | None
-    # The rows of each class, and the origins that have any.
+    # The rows of each class.
     classes: dict[str, int] | None
+    # The origins that have any of each class.
     origins_by_class: dict[str, int] | None
     # For a step of a derived dataset: the join, the criterion, or the choice of the rows that were held back.
     rule: str | None

@@ -28,19 +28,29 @@ class SampleSizeRow(TypedDict):
     """The rows and events that a dataset has, and the rows that a regression model of its columns needs."""
 
     dataset: str
-    # The method whose columns are counted, or None for all the features.
+    # The method whose columns are counted. It is empty for all the features.
     method: str | None
+    # The rows in use.
     rows: int
     # What `available`, `events` and `needed` count: origins where each is one patient with several rows.
     unit: Literal["rows", "origins"]
+    # How many there are.
     available: int
+    # Those with the event, or with the rarer class.
     events: int | None
+    # The coefficients that a regression model would have.
     parameters: int
+    # The events for each of them.
     events_per_parameter: float | None
+    # How many the strictest criterion asks for.
     needed: int | None
+    # Whether there are so many.
     is_enough: bool | None
+    # What each criterion asks for.
     criteria: list[Criterion]
+    # The fit that was assumed.
     cox_snell_r2: float | None
+    # Where that came from.
     r2_source: str | None
     reason: str | None
 

@@ -33,16 +33,25 @@ class SplitRow(TypedDict):
     dataset: str
     split: int
     fold: int | None
+    # The numbers of the training rows, in the order of fitting.
     train: list[int]
+    # The numbers of the test rows.
     test: list[int]
+    # The test rows' share of both.
     test_fraction: float
+    # The origins of the training rows.
     train_origins: list[str] | None
+    # The origins of the test rows.
     test_origins: list[str] | None
+    # The training rows of each class.
     train_classes: dict[str, int] | None
+    # The test rows of each class.
     test_classes: dict[str, int] | None
-    # Only for splits in time: each side's first and last time, and how many earlier rows of tested origins are unused.
+    # Splits in time: the first and the last time of the training rows.
     train_period: NotRequired[list[str]]
+    # Splits in time: those of the test rows.
     test_period: NotRequired[list[str]]
+    # Splits in time: the earlier rows of tested origins, which are not trained on.
     left_out: NotRequired[int]
 
 
@@ -54,6 +63,7 @@ class SplitMemberRow(TypedDict):
     fold: int | None
     row: int
     sample_id: str | None
+    # The row's side.
     role: Literal["train", "test"]
 
 

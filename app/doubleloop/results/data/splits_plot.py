@@ -88,4 +88,11 @@ def _split_label(row: SplitRow) -> str:
     return f"{row['split']}: {held_out}"
 
 
-SPLITS_PLOT = Plot(id="splits", title="The splits", options=Options, heeds=("split",), build=_splits)
+SPLITS_PLOT = Plot(
+    id="splits",
+    title="The splits",
+    description="The rows of each class on each side of each split.",
+    options=Options,
+    heeds=("split",),
+    build=_splits,
+)

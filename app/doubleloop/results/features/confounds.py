@@ -35,14 +35,23 @@ class ConfoundRow(OfMethod):
     """A method's mean score with its confounds removed, beside three rivals on the same splits."""
 
     metric: str
+    # The columns that were regressed out of the others.
     confounds: list[str]
+    # The method's mean score.
     mean: float | None
+    # That of the same method without the removal.
     not_removed: float | None
+    # That of a model of the confounds alone.
     confounds_alone: float | None
+    # That of a model with no columns.
     dummy: float | None
+    # The splits that all four have.
     splits: int
+    # Whether the confounds alone do nearly as well as the features.
     confounds_predict: bool
+    # Whether the removal raised the score, which suggests a leak.
     removal_raises_score: bool
+    # A sentence on both.
     verdict: str
 
 

@@ -73,4 +73,13 @@ def _term_name(words: Words, row: FeatureRow, *, with_class: bool) -> str:
     return f"{name}, for {row['label']}" if with_class else name
 
 
-FEATURES_PLOT = Plot(id="features", title="Features", options=Options, build=_features)
+FEATURES_PLOT = Plot(
+    id="features",
+    title="Features",
+    description=(
+        "The columns that were kept most often, and their coefficients, which point towards the class that it names, "
+        "or a higher risk."
+    ),
+    options=Options,
+    build=_features,
+)

@@ -13,12 +13,17 @@ from doubleloop.results.view import View
 class StabilityRow(OfMethod):
     """How alike one method's choices of columns were: Nogueira's index, which is 1 for equal choices."""
 
+    # Nogueira's index, which is 1 if every split kept the same columns.
     stability: float | None
+    # How many columns a split kept, on average.
     mean_selected: float | None
+    # How many there were to choose from.
     features: int
+    # The splits that have a fit.
     splits: int
-    # What pure noise would get, as the training sets overlap; and the index with that as its 0.
+    # The index that pure noise would get, as the training sets overlap.
     by_chance: float | None
+    # The index with that as its 0. This is the one to report.
     beyond_chance: float | None
     reason: str | None
 

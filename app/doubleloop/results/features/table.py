@@ -20,16 +20,21 @@ _NO_COEFFICIENTS = "The method has no coefficient for each column. An importance
 class FeatureRow(OfMethod):
     """How often a method used one column. A linear model has an item for each `level` and `label`."""
 
+    # The column.
     feature: str
     # The share of the splits whose fit used the column.
     selected: float
+    # For a linear model: the category that the coefficient is of.
     level: str | None
     # The class whose score the coefficient raises.
     label: str | None
-    # Over all those splits, with 0 for one that left the column out.
+    # Its mean over all the splits, with 0 for one that left the column out.
     coefficient_mean: float | None
+    # Its standard deviation over them.
     coefficient_sd: float | None
+    # What the coefficient is per, such as one standard deviation of the column.
     scale: str | None
+    # The splits that have a fit.
     splits: int
     reason: str | None
 

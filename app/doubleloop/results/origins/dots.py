@@ -75,6 +75,7 @@ def _draw_panel(axes: Axes, rows: Sequence[GroupScoreRow]) -> dict[str, Line2D]:
 ORIGINS = Plot(
     id="origins",
     title="Scores by origin or group",
+    description="Each origin's pooled score, or for AUC and average precision its mean over the splits.",
     options=GroupOptions,
     heeds=OF_SCORES,
     suits_cohorts=True,

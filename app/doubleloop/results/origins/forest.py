@@ -89,5 +89,13 @@ def _draw_forest(axes: Axes, forest: Forest) -> None:
 
 
 FOREST = Plot(
-    id="forest", title="Forest plot", options=GroupOptions, heeds=OF_SCORES, suits_cohorts=True, build=_forest
+    id="forest",
+    title="Forest plot",
+    description=(
+        "Each origin's score with its interval, their meta-analysis, and the prediction interval for a new origin."
+    ),
+    options=GroupOptions,
+    heeds=OF_SCORES,
+    suits_cohorts=True,
+    build=_forest,
 )

@@ -22,22 +22,27 @@ class GroupScoreRow(OfMethod):
     column: str
     group: str | None
     metric: str
+    # The score of all the group's test predictions together.
     pooled: float | None
+    # The group's rows that were tested.
     rows: int
+    # Their predictions, which are more if several splits test a row.
     predictions: int
     reason: str | None
     positive: str | None
     weight: Weight
-    # Over the `splits` on which the group has a score of its own.
+    # The mean of the group's scores split by split.
     mean: float | None
+    # The splits on which the group has a score of its own.
     splits: int
-    # Of `pooled`, from the group's rows.
+    # The standard error of `pooled`, from the group's rows.
     se: float | None
     ci_low: float | None
     ci_high: float | None
     ci_method: IntervalMethod | None
     # Why there is no interval, or a doubt about it.
     ci_reason: str | None
+    # The tested rows that have the positive class.
     positives: int | None
 
 

@@ -22,14 +22,19 @@ class HeterogeneityRow(OfMethod):
 
     metric: str
     column: str
+    # How many groups have a score that could be used.
     groups: int
+    # The random-effects mean of their scores.
     estimate: float | None
     ci_low: float | None
     ci_high: float | None
+    # The lower end of the 95% prediction interval for a new group.
     prediction_low: float | None
+    # The upper end.
     prediction_high: float | None
     # The variance between the groups, on the scale of the analysis: for AUC, the logit.
     tau2: float | None
+    # The share of the variation that lies between the groups, beyond chance.
     i2: float | None
     reason: str | None
     positive: str | None

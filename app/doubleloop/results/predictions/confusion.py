@@ -22,15 +22,21 @@ class ConfusionRow(OfMethod):
 
     # Multi-label: the label that this matrix is about.
     label: str | None
+    # The classes, in the matrix's order.
     labels: list[str]
+    # The counts: a row for each true class, and a column for each predicted one.
     matrix: list[list[int | float]]
+    # The rows that were tested at least once.
     distinct_rows: int
+    # The splits that were added up.
     splits: int
+    # The splits that were to be run.
     planned_splits: int
     positive: str | None
     weight: Weight
     # What the matrix adds up to: a row that two splits test is two predictions.
     counts: Counted
+    # The origins that were tested at least once.
     distinct_origins: int | None
 
 

@@ -100,6 +100,7 @@ def _draw_matrix(axes: Axes, row: ConfusionRow) -> None:
 CONFUSION_PLOT = Plot(
     id="confusion",
     title=CONFUSION.title,
+    description="The confusion matrices. With several labels a row, `label` picks one.",
     options=LabelOptions,
     heeds=CONFUSION.heeds,
     suits_cohorts=True,

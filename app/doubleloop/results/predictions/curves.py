@@ -123,7 +123,13 @@ def _legend_note(area: str, drawn: Curves, planned_splits: int) -> str:
 def _plot(kind: str, title: str) -> Plot[ClassAndGroupOptions]:
     build = partial(_curves, kind)
     return Plot(
-        id=kind, title=title, options=ClassAndGroupOptions, suits_cohorts=True, why_not=why_no_classes, build=build
+        id=kind,
+        title=title,
+        description="A thin curve for each split, and their mean. `label` sets one class against the rest.",
+        options=ClassAndGroupOptions,
+        suits_cohorts=True,
+        why_not=why_no_classes,
+        build=build,
     )
 
 

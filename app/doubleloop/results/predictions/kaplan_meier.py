@@ -84,6 +84,7 @@ def _draw(axes: Axes, groups: Mapping[str, RiskGroup]) -> None:
 KAPLAN_MEIER = Plot(
     id="kaplan-meier",
     title="Kaplan-Meier curves by predicted risk",
+    description="The survival of the test rows, in thirds by predicted risk.",
     options=Options,
     suits_cohorts=True,
     why_not=_why_no_times,

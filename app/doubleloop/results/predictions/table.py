@@ -27,13 +27,18 @@ class PredictionRow(OfMethod):
     split: int
     row: int
     origin: str | None
+    # The true class or number. For survival it says whether there was an event at `time`.
     truth: str | float | list[str]
+    # The predicted one. For survival it is a score that only ranks the rows.
     predicted: str | float | list[str]
+    # The score of each class.
     scores: dict[str, float | None] | None
+    # Whether those are probabilities, or decision values that only rank the rows.
     score_kind: Literal["probability", "decision"] | None
     reason: str | None
-    # Survival: `truth` is 1 for an event at this time or 0 for censoring, and `predicted` only ranks the rows.
+    # Survival: the time of the event, or of the end of follow-up.
     time: float | None
+    # The row's weight, if there are weights.
     row_weight: float | None
     sample_id: str | None
     # Only where a dataset has a horizon: the chance of the event by then.

@@ -24,12 +24,15 @@ class CalibrationRow(OfMethod):
 
     column: str | None
     group: str | None
+    # The calibration intercept. It should be 0, and above that the risks are too low.
     intercept: float | None
     intercept_low: float | None
     intercept_high: float | None
+    # The calibration slope. It should be 1, and under that the risks are too extreme.
     slope: float | None
     slope_low: float | None
     slope_high: float | None
+    # The observed outcomes over the expected ones. It should be 1.
     observed_expected: float | None
     observed_expected_low: float | None
     observed_expected_high: float | None
@@ -37,13 +40,17 @@ class CalibrationRow(OfMethod):
     slope_within: float | None
     slope_within_low: float | None
     slope_within_high: float | None
-    # The share that had the outcome, and the mean risk.
+    # The share that had the outcome.
     observed: float | None
+    # The mean risk.
     expected: float | None
-    # The risks' mean squared error, beside that of giving every row the observed share.
+    # The risks' mean squared error.
     brier: float | None
+    # That of giving every row the observed share.
     null_brier: float | None
+    # The rows that were tested.
     rows: int
+    # The class, or the event, that the risks are of.
     positive: str
     reason: str | None
 

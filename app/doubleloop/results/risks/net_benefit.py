@@ -17,9 +17,13 @@ from doubleloop.results.view import View
 class DecisionRow(OfMethod):
     """The net benefit of treating where one method's risk reaches a threshold, and that of treating all."""
 
+    # The risk from which one would treat.
     threshold: float
+    # The share of true positives, less that of false ones weighted by the threshold's odds.
     net_benefit: float | None
+    # The same if everybody is treated. Treating nobody has 0.
     treat_all: float | None
+    # The class, or the event, that the risks are of.
     positive: str
     reason: str | None
 

@@ -20,20 +20,25 @@ from doubleloop.results.view import TrackView, View
 class OperatingPointRow(OfMethod):
     """One method's rates of right answers, where a risk of `threshold` or more counts as positive."""
 
-    # None where each fit decided by its own.
+    # The risk from which a row counts as positive. It is empty where each fit decided by its own.
     threshold: float | None
+    # The share of the cases that are called positive.
     sensitivity: float | None
     sensitivity_low: float | None
     sensitivity_high: float | None
+    # The share of the others that are called negative.
     specificity: float | None
     specificity_low: float | None
     specificity_high: float | None
+    # The share of those called positive that are cases.
     ppv: float | None
     ppv_low: float | None
     ppv_high: float | None
+    # The share of those called negative that are not.
     npv: float | None
     npv_low: float | None
     npv_high: float | None
+    # The class, or the event, that the risks are of.
     positive: str
     reason: str | None
 

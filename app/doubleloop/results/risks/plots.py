@@ -143,6 +143,10 @@ def _finish(axes: Axes, x_label: str, y_label: str, *, has_legend: bool) -> None
 CALIBRATION_PLOT = Plot(
     id="calibration",
     title="Calibration plot",
+    description=(
+        "A local regression of the outcomes on all test predictions, the means of up to 10 groups, and the spread of "
+        "the risks."
+    ),
     options=ClassAndGroupOptions,
     suits_cohorts=True,
     why_not=why_no_risks_here,
@@ -151,6 +155,7 @@ CALIBRATION_PLOT = Plot(
 DECISION_CURVE_PLOT = Plot(
     id="decision-curve",
     title="Decision curves",
+    description="The net benefit at each threshold, beside that of treating all and none.",
     options=ClassAndGroupOptions,
     suits_cohorts=True,
     why_not=why_no_risks_here,

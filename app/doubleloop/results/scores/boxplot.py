@@ -82,4 +82,14 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
     axes.locator_params(axis="x", nbins=5)
 
 
-BOXPLOT = Plot(id="boxplot", title="Scores by split", options=Options, heeds=OF_SCORES, build=_boxplot)
+BOXPLOT = Plot(
+    id="boxplot",
+    title="Scores by split",
+    description=(
+        "Each method's test scores, with a panel for each dataset and a point for each split. Boxes span the "
+        "quartiles, and whiskers reach 1.5 times that span. Missing splits are noted in red."
+    ),
+    options=Options,
+    heeds=OF_SCORES,
+    build=_boxplot,
+)

@@ -15,6 +15,7 @@ class ScoreRow(OfMethod):
 
     split: int
     metric: str
+    # The score on the split's test rows.
     value: float | None
     reason: str | None
     positive: str | None

@@ -32,27 +32,40 @@ class SummaryRow(OfMethod):
     """One metric of one method over the outer splits: its mean, spread, interval and pooled value."""
 
     metric: str
+    # The mean of the splits' scores.
     mean: float | None
+    # Their standard deviation.
     sd: float | None
+    # The lower end of the mean's 95% interval, from the splits' spread.
     ci_low: float | None
     ci_high: float | None
+    # The splits that have a score.
     splits: int
+    # How many of them differ.
     distinct_splits: int
+    # The splits that were to be run.
     planned_splits: int
     reason: str | None
+    # The score of all test predictions together.
     pooled: float | None
+    # Why that is missing, or a doubt about it.
     pooled_reason: str | None
     positive: str | None
+    # Whether many test sets hold only one class.
     one_class_tests: bool
     weight: Weight
     ci_method: IntervalMethod | None
-    # From the rows, where the splits' spread gives no interval or means little.
+    # The lower end of its interval from the rows, given where the splits' spread says little.
     pooled_ci_low: float | None
+    # The upper end.
     pooled_ci_high: float | None
-    # What pages show: the mean, or the pooled score where single splits would mislead; and its interval for new data.
+    # What pages show: the mean, or the pooled score where single splits would mislead.
     value: float | None
+    # The lower end of its 95% interval for new data.
     low: float | None
+    # The upper end.
     high: float | None
+    # Which of the two `value` is.
     statistic: Literal["mean", "pooled"]
 
 

@@ -93,6 +93,7 @@ def _draw_figure(axes: Axes, row: SubgroupRow, place: float, method: int) -> Non
 SUBGROUPS_PLOT = Plot(
     id="subgroups",
     title="Subgroups",
+    description="The main figures in each subgroup, with their intervals.",
     options=SubgroupOptions,
     heeds=("method", "split", "metric"),
     suits_cohorts=True,

@@ -32,11 +32,15 @@ class SubgroupRow(OfMethod):
 
     column: str
     group: str | None
+    # The group's rows that were tested.
     rows: int
+    # The name of the figure: a score, a measure of calibration, or a rate.
     metric: str
+    # That figure in the group.
     value: float | None
     ci_low: float | None
     ci_high: float | None
+    # The group that it is compared with.
     reference: str | None
     # The value less that of the reference. The reference itself has 0, without an interval.
     gap: float | None
@@ -44,6 +48,7 @@ class SubgroupRow(OfMethod):
     gap_high: float | None
     # The rows with the class that is judged, or with an event.
     cases: int | None
+    # Whether the group is too small to say much.
     small: bool
     reason: str | None
 

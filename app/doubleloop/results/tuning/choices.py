@@ -16,8 +16,11 @@ class BestParamsRow(OfMethod):
     """The parameters that tuning chose on one outer split, with their inner score and ties."""
 
     split: int
+    # The winning parameters, or what a combination chose.
     params: dict[str, Any] | None
+    # The winner's mean score on the inner folds.
     inner_score: float | None
+    # The candidates within 1e-9 of it, which is relative for scores under 1.
     ties: list[dict[str, Any]]
     metric: str
     reason: str | None

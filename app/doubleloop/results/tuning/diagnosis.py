@@ -29,13 +29,21 @@ class TuningRow(OfMethod):
     """How one method's tuning went: its most frequent choice, stability, grid edges and optimism."""
 
     metric: str
+    # The splits that made a choice.
     splits: int
+    # The commonest choice.
     most_chosen: dict[str, Any]
+    # The share of the splits that made it.
     stability: float
+    # The parameters that most splits put at an end of their values, with further values to try.
     edges: list[Edge]
+    # The mean of the winners' inner scores.
     inner_mean: float
+    # The mean of their test scores.
     test_mean: float | None
+    # How much better the first is than the second.
     optimism: float | None
+    # A sentence on what to change, if anything.
     verdict: str
     positive: str | None
     # Whether a ranking metric chose a model whose probabilities or classes are poor.

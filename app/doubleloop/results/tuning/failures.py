@@ -20,9 +20,11 @@ class FailureRow(OfMethod):
 
     split: int
     fold: int | None
+    # The tuned parameters of the fit.
     params: dict[str, Any] | None
+    # Its message.
     error: str
-    # Set for a fit that checks the confounds: which of the rivals in /confounds it was for.
+    # For a fit that checks the confounds: which of the rivals in /confounds it was for.
     rival: str | None
 
 

@@ -16,11 +16,14 @@ class CvScoreRow(OfMethod):
 
     split: int
     fold: int
+    # The candidate's tuned parameters.
     params: dict[str, Any]
+    # Its score on the fold.
     value: float | None
     metric: str
     reason: str | None
     positive: str | None
+    # The round of the search, from 0.
     round: int
     # Halving: the rows, or the value of the parameter, that the round may spend.
     resource: int | None

@@ -53,4 +53,15 @@ def _draw(figure: Figure, panels: Sequence[Surface | Search]) -> None:
     figure.supxlabel("\n".join(notes), fontsize=8)
 
 
-TUNING_PLOT = Plot(id="tuning", title="Tuning surfaces", options=TuningOptions, heeds=OF_TUNING, build=_tuning)
+TUNING_PLOT = Plot(
+    id="tuning",
+    title="Tuning surfaces",
+    description=(
+        "The inner score as a curve or a heat map, with the choices marked. Past two parameters, the others are at "
+        "their best. For a Bayesian search or halving, it shows every split's candidates by round and by each "
+        "parameter."
+    ),
+    options=TuningOptions,
+    heeds=OF_TUNING,
+    build=_tuning,
+)
