@@ -27,6 +27,8 @@ def test_the_python_example(embedded, tmp_path):
 def test_the_example_of_blocks_prints_what_its_page_says(embedded, tmp_path):
     printed = run("\n".join(python_blocks("blocks.md")), tmp_path, embedded.base_url)
     assert f"> {printed}" in (ROOT / "docs/blocks.md").read_text()
+
+
 def test_the_reference_is_what_the_code_generates():
     generated = runpy.run_path(ROOT / "docs/generate.py")["pages"]()
     checked_in = {path.name: path.read_text() for path in (ROOT / "docs/reference").iterdir()}

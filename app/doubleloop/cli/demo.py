@@ -9,7 +9,7 @@ from doubleloop.cli.printing import show, show_verdict
 
 
 def run_demo() -> None:
-    """Run the demonstration on a private service, print its tables, and save boxplot.png in the current folder."""
+    """Run the demonstration on a private service, save boxplot.png here, and print its tables and its answer."""
     with local_service() as url, open_client(url, None) as client:
         click.echo(f"Started the service at {url}.")
         for name, frame in demo.frames():
@@ -19,6 +19,6 @@ def run_demo() -> None:
         show("Chosen hyperparameters by split", experiment.best_params(wide=True))
         inner = experiment.cv_scores(wide=True, dataset="wine", split=0)
         show("Inner accuracy by fold and candidate (wine, split 0)", inner)
-        show_verdict(experiment)
         experiment.plot().save("boxplot.png")
         click.echo("\nSaved boxplot.png.")
+        show_verdict(experiment)

@@ -11,7 +11,9 @@ from doubleloop.results.view import View
 class AddedValue(TypedDict):
     """The gain over the kept columns alone, as a sentence and as figures. All are None where no method keeps any."""
 
+    # Where a method keeps some columns: the sentence on what the others add.
     added_value: str | None
+    # How much they add to its score.
     gain: float | None
     gain_low: float | None
     gain_high: float | None

@@ -28,21 +28,28 @@ class GainRow(OfMethod):
 
     # The method on the kept columns alone.
     alone: str
+    # The blocks or columns that are kept.
     kept: str
+    # Those that the method adds to them.
     added: str
     metric: str
-    # The two methods' means over the splits that both have a score for.
+    # The method's mean over the splits that both have a score for.
     mean: float | None
+    # That of the method on the kept columns alone.
     mean_alone: float | None
-    # Above 0 where the added columns help, for a loss too.
+    # The difference, which is above 0 where the added columns help, for a loss too.
     gain: float | None
     ci_low: float | None
     ci_high: float | None
+    # The p-value of the corrected t-test.
     p: float | None
-    # Adjusted for the number of gains on this dataset and metric.
+    # The same, adjusted for the number of gains on this dataset and metric.
     p_holm: float | None
+    # Whether the test shows that the added columns help.
     is_shown: bool
+    # The splits that both methods finished.
     splits: int
+    # A sentence on the gain.
     verdict: str
     weight: Weight
 

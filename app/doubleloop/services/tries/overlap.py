@@ -33,7 +33,7 @@ def of_locked_rows(session: Session, dataset: Dataset) -> list[Notice]:
     if dataset.locked or not cohorts:
         return []
     message = (
-        f"This dataset holds rows of the locked cohort {listed(cohorts, 3)}, whose evaluations will say that an "
-        "experiment has seen them. To keep them unseen, use its development part."
+        f"This dataset holds rows of the locked cohort {listed(cohorts, 3)}. An experiment on it sees them, and the "
+        "cohort's evaluations will then say so. To keep them unseen, use the development part."
     )
     return [Notice(code="holds_locked_rows", message=message)]

@@ -9,6 +9,7 @@ from doubleloop.errors import DoubleloopError
 from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.view import View, main_metric
 from doubleloop.services.context import Service
+from doubleloop.services.experiments import definition
 from doubleloop.services.results.stored_cells import StoredCells
 from doubleloop.store.models import Evaluation, EvaluationCell, Job, Try
 
@@ -33,7 +34,10 @@ def _current(service: Service, record: Try) -> tuple[Leading | None, bool]:
             findings = session.scalar(select(EvaluationCell.findings).filter_by(job=record.job))
         if findings is None:
             return None, False
-        return {score["metric"]: {"value": score["value"], "method": record.name} for score in findings["scores"]}, True
+        assert record.job is not None
+        first = main_metric(definition.load(service, record.job).entries[record.entry])
+        scores = sorted(findings["scores"], key=lambda score: score["metric"] != first)
+        return {score["metric"]: {"value": score["value"], "method": record.name} for score in scores}, True
     view = View(StoredCells(service, record.job_id))
     key = ("leading scores", view.source.version, record.entry)
     # An external method's predictions can be replaced at any time.
