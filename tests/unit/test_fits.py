@@ -18,6 +18,8 @@ from doubleloop.methods.check_samples import Sample, linear_sample
 from doubleloop.methods.resolve import resolve_method
 from doubleloop.methods.spec import Method
 from doubleloop.portable import survival_forest
+from doubleloop.portable.rows import Rows
+from doubleloop.portable.survival_models import fit_cox
 from doubleloop.portable.survival_scores import structured, survival_at
 from doubleloop.tasks import TASKS
 from doubleloop.tasks.problem import Features
@@ -106,6 +108,25 @@ def test_a_lasso_cox_model_takes_n_iter_and_tol(given, passed):
     model = fitted(sample, estimator="cox", params={"alpha": 0.02, "l1_ratio": 1, **given}, preprocess=[])
     expected = CoxnetSurvivalAnalysis(alphas=[0.02], l1_ratio=1, **passed).fit(sample.x, structured(sample.y))
     np.testing.assert_array_equal(model[-1].coef_, expected.coef_)
+
+
+def test_an_elastic_net_cox_model_of_a_wide_table_is_at_its_optimum():
+    """scikit-survival's solver diverges on this table."""
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+    random = np.random.default_rng(0)
+    x = random.normal(size=(120, 5000))
+    times = random.exponential(np.exp(-x[:, 0] - x[:, 1]))
+    ends = random.exponential(2, 120)
+    y = structured(np.column_stack([times < ends, np.minimum(times, ends)]))
+    coefficients = fit_cox(CoxPHSurvivalAnalysis(alpha=0.03), Rows(x, y), 0.5, None, 1e-12)[-1].coef_
+
+    weights = (y["time"] >= y["time"][y["event"], None]) * np.exp(x @ coefficients)
+    expected = (weights / weights.sum(axis=1, keepdims=True)).sum(axis=0)
+    pull = (y["event"] - expected) @ x / 120 - 0.015 * coefficients
+    is_used = coefficients != 0
+    assert pull[is_used] == pytest.approx(0.015 * np.sign(coefficients[is_used]), abs=1e-5)
+    assert np.abs(pull[~is_used]).max() <= 0.015 + 1e-5
 
 
 def test_weighted_survival_boosting_is_the_librarys_on_copies_of_the_rows():

@@ -27,9 +27,13 @@ def fit_cox(
     """The fitted CoxPHSurvivalAnalysis; or with a share of L1 in the penalty, a CoxnetSurvivalAnalysis.
 
     Where `n_iter` or `tol` is None, each solver keeps its own default. With `has_strata`, the last column numbers them.
-    With strata, weights, late entry or kept columns, a CoxPHSurvivalAnalysis only holds coefficients from here.
+    With strata, weights, late entry or kept columns, or with L1 on a wide table, a CoxPHSurvivalAnalysis only holds
+    coefficients from here.
     """
-    if l1_ratio and not (has_strata or is_beyond_library(rows)):
+    # With more columns than rows and a small penalty, Coxnet diverges or overflows.
+    is_wide_net = bool(l1_ratio) and rows.x.shape[1] > len(rows.y)
+    is_solved_here = is_wide_net or is_beyond_library(rows)
+    if l1_ratio and not (has_strata or is_solved_here):
         from sksurv.linear_model import CoxnetSurvivalAnalysis
 
         net = CoxnetSurvivalAnalysis(alphas=[model.alpha], l1_ratio=l1_ratio, fit_baseline_model=True)
@@ -42,7 +46,7 @@ def fit_cox(
     if has_strata:
         return _fit_within_strata(model, rows, l1_ratio)
     centring, x = centred(rows.x)
-    if is_beyond_library(rows):
+    if is_solved_here:
         fit_coefficients(model, replace(rows, x=x), l1_ratio)
     elif model.alpha:
         model.fit(x, rows.y)
