@@ -50,7 +50,7 @@ def test_names_stay_text_and_each_page_shows_its_request(page, embedded, tmp_pat
     follow(page, "it's")
     expect(page.locator("dl")).to_contain_text("copy (see the warnings)")
     expect(page.get_by_role("cell", name="c00<b>").first).to_be_visible()
-    assert as_shown(page)["target"] == MARKUP
+    assert as_shown(page.locator("section").first)["target"] == MARKUP
 
 
 def test_failures_searching_and_deleting(page, embedded):

@@ -3,7 +3,7 @@ import runpy
 import subprocess
 
 from doubleloop.settings import Settings
-from support.guides import python_blocks, run
+from support.guides import blocks, python_blocks, run
 from support.needs import ROOT, program
 from support.servers import environment
 
@@ -12,7 +12,7 @@ PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
 
 def test_the_curl_walk_through(embedded, tmp_path):
     program("curl")
-    script = next(block for block in re.findall(r"```sh\n(.*?)```", PAGES[0].read_text(), re.DOTALL) if "curl" in block)
+    script = blocks("guides/http.md", "sh")[0]
     script = script.replace("http://127.0.0.1:8000", str(embedded.base_url).rstrip("/")).replace(".venv/bin/", "")
     printed = subprocess.check_output(["bash", "-euc", script], cwd=tmp_path, env=environment(), text=True)
     assert "wine,svm,accuracy,0.9" in printed

@@ -52,7 +52,9 @@ def test_the_final_model_states_the_answers_figure_and_its_validation_joins_the_
 
     evaluations = f"/v1/models/{model['id']}/evaluations"
     embedded.post(evaluations, json={"dataset": experiment.info["spec"]["datasets"][0]["dataset"]})
-    assert experiment.items("answer") == [answer]
+    # One on the training rows is only a further try.
+    (then,) = experiment.items("answer")
+    assert ("external rows" in then["headline"], then["tries"]) == (False, answer["tries"] + 1)
 
     later = embedded.upload(blobs(rows=70).assign(x0=lambda rows: rows.x0 + 0.01), target="y")
     score = embedded.post(evaluations, json={"dataset": later["id"]}).json()["scores"][0]["value"]
