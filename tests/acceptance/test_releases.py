@@ -15,7 +15,7 @@ from support.cluster import finished
 from support.servers import Server
 
 # Sentences that are made when they are asked for, and may be reworded.
-PROSE = ("verdict", "reason", "pooled_reason", "message")
+PROSE = ("verdict", "reason", "pooled_reason", "message", "headline", "conclusion", "added_value", "rule")
 
 
 @pytest.fixture(params=sorted(releases.FOLDER.iterdir()), ids=lambda path: path.name.removesuffix(".json.xz"))

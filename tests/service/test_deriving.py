@@ -1,6 +1,8 @@
 """Datasets that are made from stored ones, against what pandas makes of the same tables."""
 
 import io
+import json
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -49,6 +51,8 @@ def test_a_join_and_criteria_give_what_pandas_does_and_say_what_they_removed(api
     ]
     prose = Manuscript(experiment.get("report.docx").content).prose
     assert f"{removed[1]} were ineligible by the criterion of age from 18 to 80, 2 of them as it was unknown" in prose
+    in_bundle = json.loads(zipfile.ZipFile(io.BytesIO(experiment.get("bundle.zip").content)).read("datasets.json"))
+    assert in_bundle[derived["name"]]["derived_from"]["request"] == history["request"]
     assert experiment.items("predictions")[0]["sample_id"] in set(expected["sample"])
 
 
@@ -130,6 +134,11 @@ def test_conditions_that_are_refused(embedded, visits, where, pointer, words):
 def test_a_value_that_no_row_has_is_warned_of(embedded, visits):
     derived = derive(embedded, visits, where={"site": {"not_in": ["A", "b"]}})
     assert warnings_of(derived)["value_not_found"] == "No row has 'A' in 'site', which holds 'a', 'b', 'c'."
+
+
+def test_a_value_that_is_typed_in_two_ways_does_not_slip_through_unnoticed(embedded):
+    derived = derive(embedded, embedded.upload(VISITS.assign(site=list("aAbbcc"))), where="site != a")
+    assert "also holds 'A'" in warnings_of(derived)["values_nearly_match"]
 
 
 def test_an_origin_that_is_cut_from_a_column_can_be_named(embedded):

@@ -110,6 +110,30 @@ def _clinical_study(api):
     return [*urls, model, api.post(f"{model}/evaluations", json={"dataset": "later"}).headers["location"]]
 
 
+def _study_over_months(api):
+    """The addresses of what 0.3.0 first stored: derived and locked datasets, tries, combinations and updates."""
+    frame = blobs(rows=150, seed=3, origins=5).assign(sample=[f"S{number}" for number in range(150)])
+    api.upload(frame[["sample", "x2", "x3"]][:-2], name="markers")
+    api.upload(frame.drop(columns=["x2", "x3"]), name="sheet", target="y", origin="clinic")
+    derivation = {"name": "eligible", "join": {"dataset": "markers", "on": "sample"}, "where": {"x1": {"min": -1.5}}}
+    ok(api.post("/v1/datasets/sheet/derive", json=derivation))
+    ok(api.post("/v1/datasets/eligible/hold-back", json={"name": "eligible", "fraction": 0.2}))
+    entry = {"dataset": "eligible-development", "blocks": {"known": ["x0"], "new": ["*"]}}
+    loops = {"outer": {"kind": "kfold", "folds": 3}, "inner": {"folds": 2}, "metrics": ["roc_auc"]}
+    api.delete(api.run(datasets=[entry], methods=[{"estimator": "lda"}], **loops).url)
+    net = {"estimator": "elastic_net", "grid": {"alpha": [0.1, 0.01]}, "threshold": {"sensitivity": 0.8}}
+    methods = [net, {"estimator": "lda"}, {"estimator": "ensemble"}]
+    write_up = {"words": {"rows": "patients"}, "subgroups": [{"by": "x1", "cuts": [0]}]}
+    study = api.run(datasets=[entry], methods=methods, keep=["known"], **loops, **write_up)
+    instability = study.analyse("instability", "lda", resamples=5).wait()
+    model = FinalModel(study, "elastic_net").url
+    evaluation = api.post(f"{model}/evaluations", json={"dataset": "eligible-locked"}).headers["location"]
+    update = api.post(f"{model}/updates", json={"dataset": "sheet"}).headers["location"]
+    urls = [f"{study.url}/{table}" for table in ("answer", "flow", "gain", "best-params", "subgroups", "predictions")]
+    urls += [f"/v1/datasets/eligible/{table}" for table in ("tries", "table")]
+    return [*urls, f"{instability.url}/results", model, evaluation, f"{evaluation}/summary", update]
+
+
 def _answers(api):
     experiments = [api.run(**spec) for spec in _specs(api)]
     model = api.post(f"{experiments[0].url}/models", json={"method": "svm"}).headers["location"]
@@ -121,7 +145,7 @@ def _answers(api):
     urls = ["/v1/datasets", "/v1/datasets/lab/profile", "/v1/experiments", "/v1/experiments?tag=kept", model]
     urls += [f"{each.url}/{table}" for each in (*experiments, cancelled) for table in TABLES]
     urls += [f"{experiments[0].url}/{table}" for table in ("confusion", "group-scores")]
-    urls += _clinical_study(api)
+    urls += _clinical_study(api) + _study_over_months(api)
     return {
         "answers": {url: ok(api.get(url)) for url in urls},
         "model": [model, ok(api.post(f"{model}/predictions", json=NEW_ROWS))["items"]],

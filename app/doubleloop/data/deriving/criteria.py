@@ -3,6 +3,7 @@
 import numpy as np
 
 from doubleloop.arrays import Array, Floats
+from doubleloop.data.deriving.joining import plainest_spelling
 from doubleloop.data.table import Coded, Column, Table
 from doubleloop.data.values.dates import as_days, readings_of
 from doubleloop.errors import Invalid, listed, quoted
@@ -72,7 +73,7 @@ def _days(table: Table, column: Column, condition: Condition) -> list[Floats]:
 
 
 def _listed(table: Table, roles: Roles, column: Column, values: list[str]) -> tuple[Array, list[Notice]]:
-    """For each row, whether it has one of the values; and the warning on those that no row has."""
+    """For each row, whether it has one of the values; and the warning on any that seem misspelt."""
     is_listed = np.zeros(table.rows, bool)
     absent = dict.fromkeys(values)
     namings = _namings(table, roles, column)
@@ -81,10 +82,19 @@ def _listed(table: Table, roles: Roles, column: Column, values: list[str]) -> tu
         meant = {value: codes[label] for value in values if (label := label_among(value, codes)) in codes}
         is_listed |= np.isin(labels.codes, list(meant.values()))
         absent = {value: None for value in absent if value not in meant}
-    if not absent:
-        return is_listed, []
-    message = f"No row has {listed(absent, 5)} in {quoted(column.name)}, which holds {listed(namings[-1].levels)}."
-    return is_listed, [Notice(code="value_not_found", message=message)]
+    if absent:
+        message = f"No row has {listed(absent, 5)} in {quoted(column.name)}, which holds {listed(namings[-1].levels)}."
+        return is_listed, [Notice(code="value_not_found", message=message)]
+    return is_listed, _of_other_spellings(column, namings[-1].take(np.flatnonzero(~is_listed)), values)
+
+
+def _of_other_spellings(column: Column, unlisted: Coded, values: list[str]) -> list[Notice]:
+    plainest = set(map(plainest_spelling, values))
+    alike = [level for level in unlisted.levels if plainest_spelling(level) in plainest]
+    if not alike:
+        return []
+    message = f"{quoted(column.name)} also holds {listed(alike, 5)}, which the condition takes for another value."
+    return [Notice(code="values_nearly_match", message=f"{message} If it is the same, list that spelling too.")]
 
 
 def _namings(table: Table, roles: Roles, column: Column) -> list[Coded]:

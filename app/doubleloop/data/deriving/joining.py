@@ -26,7 +26,7 @@ class Keys:
         """The column's identifiers. Raises Invalid if one is repeated."""
         identifiers = table.distinct(column)
         if loosely:
-            identifiers = identifiers.relabel(_plainest)
+            identifiers = identifiers.relabel(plainest_spelling)
         known = np.flatnonzero(identifiers.codes >= 0)
         repeated = np.flatnonzero(np.bincount(identifiers.codes[known]) > 1)
         if len(repeated):
@@ -44,7 +44,7 @@ class Keys:
         return [key for key in self.rows if key not in other.rows]
 
 
-def _plainest(key: str) -> str:
+def plainest_spelling(key: str) -> str:
     """An identifier without what typing and spreadsheets change: its case, its spaces and its leading zeros."""
     return re.sub(r"(?<![\d.])0+(?=\d)", "", "".join(key.casefold().split()))
 
@@ -81,8 +81,12 @@ def _unmatched(keys: Keys, other: Keys, matched: int) -> list[Notice]:
 
 
 def _near_misses(first: Keys, other: Keys) -> list[Notice]:
-    by_plainest = {_plainest(key): key for key in other.lacking_in(first)}
-    pairs = [(key, by_plainest[_plainest(key)]) for key in first.lacking_in(other) if _plainest(key) in by_plainest]
+    by_plainest = {plainest_spelling(key): key for key in other.lacking_in(first)}
+    pairs = [
+        (key, by_plainest[plainest_spelling(key)])
+        for key in first.lacking_in(other)
+        if plainest_spelling(key) in by_plainest
+    ]
     if not pairs:
         return []
     examples = "; ".join(f"{quoted(key)} and {quoted(twin)}" for key, twin in pairs[:_EXAMPLES])

@@ -73,6 +73,9 @@ def _write_datasets(archive: zipfile.ZipFile, view: View, *, with_values: bool) 
         return described_table(entry, path)
 
     datasets = {entry.name: described(entry, f"tables/{entry.index}.npz") for entry in view.entries}
+    for entry in view.entries:
+        if history := entry.derived_from:
+            datasets[entry.name]["derived_from"] = history.model_dump(mode="json", exclude_none=True)
     for track in view.tracks():
         if path := table_of_method(track):
             by_method = datasets[track.entry.name].setdefault("methods", {})

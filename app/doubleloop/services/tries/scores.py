@@ -8,9 +8,11 @@ from sqlalchemy import select, update
 from doubleloop.errors import DoubleloopError
 from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.view import View, main_metric
+from doubleloop.services import jobs
 from doubleloop.services.context import Service
 from doubleloop.services.experiments import definition
 from doubleloop.services.results.stored_cells import StoredCells
+from doubleloop.spec.base import is_printable
 from doubleloop.store.models import Evaluation, EvaluationCell, Job, Try
 
 # By metric, with the main one first: the best `value`, and the `method` that had it.
@@ -57,10 +59,12 @@ def _of_experiment(view: View, index: int) -> Leading | None:
 
 def keep_scores(service: Service, job_id: str) -> None:
     """Writes down the scores of a job and of all that was made from it: when it has ended, and before it is deleted."""
-    family = select(Job.serial).where(Job.id == job_id).cte(recursive=True)
-    family = family.union_all(select(Job.serial).where(Job.parent == family.c.serial))
     with service.database.read() as session:
-        records = session.scalars(select(Try).where(Try.job.in_(select(family)), ~Try.is_settled)).all()
+        serial = session.scalar(select(Job.serial).filter_by(id=job_id)) if is_printable(job_id) else None
+        if serial is None:
+            return
+        family = select(Job.serial).where((Job.serial == serial) | jobs.descends_from(serial))
+        records = session.scalars(select(Try).where(Try.job.in_(family), ~Try.is_settled)).all()
     for record in records:
         with suppress(DoubleloopError):
             scores, is_settled = _current(service, record)
