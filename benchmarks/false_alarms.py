@@ -120,7 +120,7 @@ def rates_in_time(rows: int, folds: int, drift: float, datasets: int) -> list[fl
 
 
 def main(datasets: str = "2000") -> None:
-    """Prints the tables of docs/comparing.md."""
+    """Prints the tables of docs/evidence.md."""
     print("| Splits | Origins | Level | Plain t-test | Corrected, at 0.05 | Winner named |\n" + "|---" * 6 + "|")
     with ProcessPoolExecutor() as pool:
         print(*pool.map(design_row, RESAMPLINGS, [int(datasets)] * len(RESAMPLINGS)), sep="\n", flush=True)

@@ -10,7 +10,7 @@ from doubleloop.inference.estimates import Estimate
 from doubleloop.inference.pooling import Pool
 from doubleloop.inference.row_estimates import paired_error
 
-# docs/comparing.md has the simulation.
+# docs/evidence.md has the simulation.
 _MAY_NOT_COVER = "The interval may cover under 95%: in a simulation it covered 90 to 93%."
 
 

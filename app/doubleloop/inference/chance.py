@@ -2,7 +2,7 @@
 
 It is a stratified linear rank test: Mann and Whitney's for classes, Spearman's for numbers, and the log-rank test for
 survival. The largest of the methods' statistics is set against the largest of as many correlated normal variables.
-docs/comparing.md has its simulation.
+docs/evidence.md has its simulation.
 """
 
 from collections.abc import Sequence

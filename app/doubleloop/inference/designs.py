@@ -1,4 +1,4 @@
-"""How much evidence each design of splits needs for a winner, as the simulations in docs/comparing.md support it."""
+"""How much evidence each design of splits needs for a winner, as the simulations in docs/evidence.md support it."""
 
 from doubleloop.inference.comparing import ALPHA
 from doubleloop.resampling.base import Resampling

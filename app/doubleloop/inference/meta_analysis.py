@@ -11,7 +11,7 @@ from doubleloop.arrays import Floats
 from doubleloop.inference.row_estimates import RowEstimate
 from doubleloop.inference.scales import NO_ENDS, Ends, Scale, Z, t_quantile
 
-# docs/comparing.md has the simulation.
+# docs/evidence.md has the simulation.
 _MAY_NOT_COVER = (
     "The fitted models share training rows, and the spread between the groups is poorly known, so these intervals may "
     "cover under 95%: above all the prediction interval, where groups are small."

@@ -1,6 +1,6 @@
 """How sure a method's score is as a forecast for new data: from its test rows, its training rows and its clinics.
 
-The spread of a few splits is itself too uncertain to go by. docs/comparing.md has the simulation.
+The spread of a few splits is itself too uncertain to go by. docs/evidence.md has the simulation.
 """
 
 import math
