@@ -63,6 +63,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/large_requests.py
 	$(BIN)/python benchmarks/splitter.py
 	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/joining.py
 	$(BIN)/python benchmarks/permutations.py speed
 	$(BIN)/python benchmarks/estimates.py
 	$(BIN)/python benchmarks/budgets.py

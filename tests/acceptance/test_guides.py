@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.browser import downloaded, downloaded_file, field, follow, look, press, sign_in, verdict
-from support.guides import blocks, python_blocks, run
+from support.guides import PAGES, blocks, examples, python_blocks, run
 from support.manuscripts import Manuscript
 from support.needs import reference
 from support.servers import Server, TlsProxy, command, keys
@@ -311,16 +311,18 @@ def test_a_study_of_two_tables_from_the_shell(tables, one_worker):
     assert_tells_the_whole_study(Manuscript((tables / "manuscript.docx").read_bytes()))
 
 
-@pytest.mark.parametrize(
-    ("guide", "printed", "reported"),
-    [
-        ("clinics", "roc_auc", "The intercept was refitted"),
-        ("genes", "p = 0.01", "The predictors that most splits kept"),
-        ("survival", "within 5 years", "The baseline hazard was refitted"),
-        ("study", "Adding genes to clinical improved", "and locked. The software has recorded no other try"),
-        ("elsewhere", "network", "a model that was trained elsewhere (network)"),
-    ],
-)
-def test_the_code_of_a_guide_ends_in_a_manuscript(guide, printed, reported, embedded, tmp_path):
+# What each guide's code prints, and what its manuscript says.
+ENDINGS = {
+    "clinics": ("roc_auc", "The intercept was refitted"),
+    "genes": ("p = 0.01", "The predictors that most splits kept"),
+    "survival": ("within 5 years", "The baseline hazard was refitted"),
+    "study": ("Adding genes to clinical improved", "and locked. The software has recorded no other try"),
+    "elsewhere": ("network", "a model that was trained elsewhere (network)"),
+}
+
+
+@pytest.mark.parametrize("guide", [page.stem for page in PAGES if page.parent.name == "guides" and examples(page)])
+def test_the_code_of_a_guide_ends_in_a_manuscript(guide, embedded, tmp_path):
+    printed, reported = ENDINGS[guide]
     assert printed in run("\n".join(python_blocks(f"guides/{guide}.md")), tmp_path, embedded.base_url)
     assert reported in Manuscript((tmp_path / "manuscript.docx").read_bytes()).text

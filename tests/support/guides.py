@@ -3,8 +3,30 @@
 import re
 import subprocess
 import sys
+from typing import NamedTuple
 
 from support.needs import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+EXAMPLE = re.compile(
+    r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```\n(?:\n(\w.*?)(?:\n\n|\Z))?)?", re.DOTALL | re.MULTILINE
+)
+
+
+class Example(NamedTuple):
+    """A Python block, the `text` block right after it, and the paragraph right after that."""
+
+    code: str
+    output: str
+    reading: str
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def examples(page):
+    return [Example(*found) for found in EXAMPLE.findall(page.read_text())]
 
 
 def blocks(page, language):
