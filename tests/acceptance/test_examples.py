@@ -65,6 +65,7 @@ def printed_by(scripts, folder, url):
     return printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in WITH_PYTHON if name_of(page) not in RUN_ELSEWHERE], ids=name_of)
 def test_a_page_prints_what_it_says(page, empty_service, tmp_path):
     """The paragraph after an output explains it, and so may quote only figures that the page has printed or typed."""

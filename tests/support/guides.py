@@ -9,7 +9,7 @@ from support.needs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(
-    r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```\n(?:\n(\w.*?)(?:\n\n|\Z))?)?", re.DOTALL | re.MULTILINE
+    r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```\n(?:\n(?!#|```)(.*?)(?:\n\n|\Z))?)?", re.DOTALL | re.MULTILINE
 )
 
 
