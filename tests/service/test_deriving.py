@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -240,7 +241,7 @@ def test_the_table_comes_as_it_was_read_in_every_format(api):
         {"id": 3, "dose": "inf", "note": None},
     ]
     assert api.get(url, params={"format": "csv"}).text.split() == ["id,dose,note", "1,0.5,'=A1", "2,,b", "3,inf,"]
-    for format, read in (("parquet", pd.read_parquet), ("xlsx", pd.read_excel)):
+    for format, read in (("parquet", pd.read_parquet), ("xlsx", partial(pd.read_excel, engine="openpyxl"))):
         frame = read(io.BytesIO(api.get(url, params={"format": format}).content))
         assert_frame_equal(frame, expected)
 

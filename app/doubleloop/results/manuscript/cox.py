@@ -1,6 +1,7 @@
 """The sentences on a Cox model's baseline, and on whether its hazards are proportional."""
 
 from doubleloop.inference.comparing import ALPHA
+from doubleloop.inference.verdicts import shown_p
 from doubleloop.prediction.cox_summary import CoxSummary
 from doubleloop.rendering.document import Grid
 from doubleloop.rendering.typeset import counted, in_digits, in_words
@@ -31,7 +32,7 @@ def of_proportional_hazards(paper: Paper, cox: CoxSummary) -> str | None:
     if not cox.proportional_hazards:
         return None
     *of_columns, overall = cox.proportional_hazards
-    p = "p < 0.001" if overall.p < 0.001 else f"p = {overall.p:.2g}"
+    p = "p < 0.001" if overall.p < 0.001 else f"p = {shown_p(overall.p)}"
     text = (
         f"The test of proportional hazards{paper.cite('proportional hazards')} gave a chi-square of "
         f"{overall.chi_square:.2f} on {counted(overall.degrees_of_freedom, 'degree')} of freedom ({p})."

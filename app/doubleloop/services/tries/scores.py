@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import select, update
+from sqlalchemy.exc import OperationalError
 
 from doubleloop.errors import DoubleloopError
 from doubleloop.results.answer.recommendation import Recommendation
@@ -66,7 +67,8 @@ def keep_scores(service: Service, job_id: str) -> None:
         family = select(Job.serial).where((Job.serial == serial) | jobs.descends_from(serial))
         records = session.scalars(select(Try).where(Try.job.in_(family), ~Try.is_settled)).all()
     for record in records:
-        with suppress(DoubleloopError):
+        # On a full disk, people must still be able to delete.
+        with suppress(DoubleloopError, OperationalError):
             scores, is_settled = _current(service, record)
             with service.database.write() as session:
                 session.execute(
