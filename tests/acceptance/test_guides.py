@@ -306,8 +306,10 @@ def test_a_study_of_two_tables_from_the_shell(tables, one_worker):
             done = command(*shlex.split(line)[1:], "--server", str(one_worker.base_url), cwd=tables)
         return done.stdout
 
-    id = run_all(making).split()[1]
-    run_all(evaluating.replace("$ID", id))
+    evaluate, write_up = evaluating.splitlines()
+    experiment = run_all(making).split()[1]
+    model = run_all(evaluate.replace("$ID", experiment)).split()[-1]
+    run_all(write_up.replace("$MODEL", model))
     assert_tells_the_whole_study(Manuscript((tables / "manuscript.docx").read_bytes()))
 
 

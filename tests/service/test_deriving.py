@@ -124,7 +124,9 @@ def test_conditions(embedded, visits, where, kept):
         ({"seen": {"min": "01/02/2021"}}, "/where/seen/min", "2021-03-25"),
         ({"typed": {"max": "2020-01-31"}}, "/where/typed/date_order", "several orders"),
         ("dose > 1", "/where", "write >="),
-        ("adults", "/where", "Write age >= 18"),
+        ("adults", "/where", "age >= 18"),
+        ("dose >= 1 and n <= 2", "/where", "Put a semicolon"),
+        ("dose => 1", "/where", "not one condition"),
         ("dose >= 1; dose >= 2", "/where", "Keep one"),
     ],
 )

@@ -48,6 +48,8 @@ def test_a_clinic_is_locked_evaluated_once_and_reported(api):
             "held back from the same data (clinic \u201cwest\u201d), and locked. The software has recorded no other"
             in manuscript.prose
         )
+        assert "Validation on held-back data" in manuscript.headings
+        assert "on an independent cohort" not in manuscript.prose
         manuscript.assert_fit_for_a_journal()
 
     # The look outlasts its evaluation, and the next model's is the second.
@@ -86,7 +88,9 @@ def test_rows_that_were_seen_through_the_parent_are_said_to_be(embedded):
     assert "holds_locked_rows" not in warnings_of(experiment.info)
     model = final_model(experiment)
     assert "2 experiments have already seen" in warnings_of(evaluate(embedded, model, locked))["seen_before"]
-    assert "had been analysed before" in Manuscript(embedded.get(f"{model}/report.docx").content).prose
+    prose = Manuscript(embedded.get(f"{model}/report.docx").content).prose
+    assert "had been analysed before" in prose
+    assert "No final model has been validated on an independent cohort." in prose
 
 
 def test_it_trains_nothing(embedded):

@@ -45,6 +45,7 @@ def test_tries_across_seeds_are_counted_and_outlast_their_experiments(api):
             "recorded 3 tries at predicting this outcome in these observations, and this one scored best"
             in manuscript.prose
         )
+        assert "This is the best of 3 tries" in manuscript.prose
         manuscript.assert_fit_for_a_journal()
 
 

@@ -75,6 +75,13 @@ class ExternalValidation:
         """Whether the model had seen some of these rows or origins."""
         return any(warning.code in SPOILT_VALIDATION for warning in self.findings.warnings)
 
+    @property
+    def is_independent(self) -> bool:
+        """Whether its rows were neither analysed before, nor drawn at random from the study's own."""
+        is_random_share = self.held_back is not None and self.held_back.fraction is not None
+        was_seen = any(warning.code == "seen_before" for warning in self.findings.warnings)
+        return not (self.is_spoilt or is_random_share or was_seen)
+
 
 def of_author(what: str, added_by: str | None) -> list[str]:
     """Any sentence that names a colleague, whose work must not pass for that of the report's owner."""

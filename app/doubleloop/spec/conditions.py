@@ -14,7 +14,7 @@ from doubleloop.spec.labels import is_number, label_of
 _LONGEST_TEXT = 2000
 _COMPARISON = re.compile(r"(?P<column>.+?)\s*(?P<sign>>=|<=|!=|==?|>|<)\s*(?P<value>.+)")
 _PRESENCE = re.compile(r"(?P<column>.+?)\s+is\s+(?P<state>missing|known)")
-_HOW_TO_WRITE = "Write age >= 18; age <= 90; sex = f; clinic != a, b; chol is known; or chol is missing."
+_HOW_TO_WRITE = "Put a semicolon between two, as in: age >= 18; age <= 90; sex = f; clinic != a, b; chol is known"
 
 
 def _bound(given: object) -> object:
@@ -100,6 +100,9 @@ def _read_clause(clause: str) -> tuple[str, str, object]:
     if comparison is None:
         raise ValueError(f"{quoted(clause)} is not understood. {_HOW_TO_WRITE}")
     column, sign, value = comparison.group("column", "sign", "value")
+    # As in "a >= 1 and b <= 2", or "a => 1". A value such as "<5" can stand in quotes.
+    if re.search(r"[<>=]", re.sub(r'"[^"]*"', "", value)):
+        raise ValueError(f"{quoted(clause)} is not one condition. {_HOW_TO_WRITE}")
     if sign in (">", "<"):
         raise ValueError(f"In {quoted(clause)}, write {sign}= and the nearest value to keep, as a limit is inclusive.")
     if sign in (">=", "<="):

@@ -17,7 +17,7 @@ _GRAVE = {
     "target_as_feature": "A column seems to hold the outcome itself, so these scores may be far too good.",
     "label_leak": "A column seems to give the outcome away, so these scores may be far too good.",
     "undeclared_origin": "Rows that seem to belong together were split apart, so these scores may be too good.",
-    "duplicate_rows": "Some rows are repeated and were split apart, so these scores may be too good.",
+    "duplicate_rows": "Some rows have identical values and may be copies, so these scores may be too good.",
     "confound_leakage": "Removing the confounds may have leaked the outcome, so these scores may be too good.",
     "class_from_one_origin": "A class comes from one origin alone, so the scores may reflect that origin.",
     "event_coding": "The coding of the event was unclear, so events and censoring may be swapped.",

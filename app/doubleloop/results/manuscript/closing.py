@@ -52,7 +52,7 @@ def limitations_of(
     if is_too_small:
         sentences.append("The sample is smaller than the criteria ask for, so single predictions may be unstable.")
     if not any(
-        each.validation and not (each.validation.is_spoilt or each.is_cross_validated_update) for each in cohorts
+        each.validation and each.validation.is_independent and not each.is_cross_validated_update for each in cohorts
     ):
         sentences.append("No final model has been validated on an independent cohort.")
     return sentences

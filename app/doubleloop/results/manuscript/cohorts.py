@@ -138,6 +138,16 @@ def _estimate(row: Mapping[str, Any], field: str) -> RowEstimate:
     return RowEstimate(row[field], None, row[f"{field}_low"], row[f"{field}_high"])
 
 
+def are_held_back(settings: Sequence[Setting]) -> bool:
+    """Whether all these cohorts were locked away from the study's own table, and so are not quite external."""
+    return all(each.validation and each.validation.held_back for each in settings)
+
+
+def heading_of(settings: Sequence[Setting]) -> str:
+    """What to call the validation on these cohorts."""
+    return "Validation on held-back data" if are_held_back(settings) else "External validation"
+
+
 def performance_grid(caption: str, settings: Sequence[Setting], notes: Sequence[str | None]) -> Grid:
     """A line for each figure, and a column for each setting."""
     tested = [setting.pool.problem.subset(setting.pool.rows) for setting in settings]

@@ -110,9 +110,8 @@ class _Comparison:
         paper.heading("Validation")
         paper.say(*methods.validation_of(paper, entry, self._view.methods), covers="12a 12c")
         if external:
-            text = (
-                "For external validation, a final model was made in the same way from all rows, and applied unchanged."
-            )
+            purpose = cohorts.heading_of(external).lower()
+            text = f"For {purpose}, a final model was made in the same way from all rows, and applied unchanged."
             paper.say(text, covers="12g")
         paper.heading("Statistics")
         shown = [Performance.of(self._view, chosen, metric) for metric in self._metrics]
@@ -171,7 +170,7 @@ class _Comparison:
         if expected is None or expected == chosen.value:
             return None
         return (
-            f"Repeating the whole choice among methods gave {rounded(expected)}, which the summary expects of "
+            f"Picking among methods flatters the pick. Allowing for that gave {rounded(expected)}, which we expect of "
             f"{method_title(chosen.track.spec)}."
         )
 
@@ -245,8 +244,8 @@ class _Comparison:
             return
         paper = self._paper
         first = external[:_MOST_COHORTS]
-        paper.heading("External validation")
-        table = paper.table(cohorts.performance_grid("External validation.", first, []), "21 23a")
+        paper.heading(cohorts.heading_of(external))
+        table = paper.table(cohorts.performance_grid(f"{cohorts.heading_of(external)}.", first, []), "21 23a")
         for setting in first:
             assert setting.validation is not None
             subject = f"The final model of {self._title_of(setting.validation.method)} was validated ({table})."

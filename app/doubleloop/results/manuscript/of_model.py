@@ -8,6 +8,7 @@ from doubleloop.results.answer.expectation import expectation_of
 from doubleloop.results.answer.headline import of_signal, where_expected
 from doubleloop.results.answer.recommendation import Recommendation
 from doubleloop.results.answer.signal import signal_of
+from doubleloop.results.answer.tries import in_the_answer
 from doubleloop.results.comparison.gain import gains_on
 from doubleloop.results.manuscript import closing, cohorts, findings, methods, participants
 from doubleloop.results.manuscript.cohorts import Setting
@@ -100,8 +101,7 @@ class _OfModel:
         outcome = participants.outcome_of(words, entry)
         stages = ["Development", "internal validation"]
         if self._external:
-            are_held_back = all(each.validation and each.validation.held_back for each in self._external)
-            stages[1] = "validation" if are_held_back else "external validation"
+            stages[1] = "validation" if cohorts.are_held_back(self._external) else "external validation"
         if self._model.updates:
             stages.append("updating")
         paper.title = f"{in_words(stages)} of a model to predict {outcome}"
@@ -112,6 +112,7 @@ class _OfModel:
             None if signal.beats_chance and not signal.is_near_the_line else of_signal(entry, signal),
             self._of_expectation(),
             self._of_gain(),
+            in_the_answer(self._view.study.tries(entry.index)),
         ]
         for setting in self._external[:1]:
             assert setting.validation is not None
@@ -164,7 +165,7 @@ class _OfModel:
         paper.heading("Development")
         paper.say(
             f"The method was {kind_of(method, entry.task)}{paper.cite(*references_of(method))}.",
-            f"It was one of {len(rivals) + 1} methods that were compared on the same splits (see the supplement)."
+            f"It was one of {len(self._view.methods)} methods compared on the same splits (see the supplement)."
             if rivals
             else None,
             self._of_preference(),
@@ -261,7 +262,7 @@ class _OfModel:
         paper.say(
             f"{table} gives the performance.",
             score and f"{capitalised(score)}.",
-            "The summary gives this figure after allowing for the choice among methods."
+            "The summary expects a worse figure, because it allows for the choice among methods."
             if self._is_corrected
             else None,
             of_signal(self._entry, signal_of(self._recommendation)),
@@ -276,7 +277,7 @@ class _OfModel:
         paper.say(findings.of_clinics(paper, internal.view), covers="23b")
         paper.say(findings.of_analyses(paper, internal.view))
         if self._external:
-            paper.heading("External validation")
+            paper.heading(cohorts.heading_of(self._external))
         for setting in self._external:
             assert setting.validation is not None
             update = self._model.updates.get(setting.validation.model)
