@@ -55,6 +55,8 @@ def _become_trainer(parent: int, instructions: int, reports: int, others: list[i
         for descriptor in others:
             os.close(descriptor)
         trainer.serve(parent, os.fdopen(instructions, "rb"), os.fdopen(reports, "wb"))
+    except BrokenPipeError:  # The service stopped while this trainer was starting.
+        os._exit(1)
     except Exception:
         traceback.print_exc()
         os._exit(1)
