@@ -83,7 +83,9 @@ def test_the_upload_form_follows_its_options_and_keeps_them(page, embedded, tmp_
     expect(page.locator("#preview")).to_contain_text("Choose two sheets.xlsx again")
     page.locator("[name=file]").set_input_files(file)
     expect(page.locator("#refusal")).to_contain_text("Give JSON")
-    page.locator("[name=types]").fill('{"x0": "categorical"}')
+    # Typed, but with no event of a change, which a browser can omit.
+    typing = "(input, text) => { input.value = text; input.dispatchEvent(new Event('input', {bubbles: true})) }"
+    page.locator("[name=types]").evaluate(typing, '{"x0": "categorical"}')
     dataset = saved(page, embedded)
     assert (dataset["rows"], dataset["target"], dataset["columns"][0]["type"]) == (40, "outcome", "categorical")
 

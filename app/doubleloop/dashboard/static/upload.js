@@ -91,17 +91,20 @@ async function read(readRevision) {
   return columns && !refusal ? body : undefined;
 }
 
+// The name is no option of the reading.
+const optionsNow = () => JSON.stringify({ ...upload.texts, name: undefined });
+
 function readAgain() {
   redraw();
   if (!heldFile) return;
   preview.ariaBusy = "true";
   revision += 1;
-  optionsRead = JSON.stringify(upload.texts);
+  optionsRead = optionsNow();
   reading = read(revision);
 }
 
 function readIfEdited() {
-  if (optionsRead !== JSON.stringify(upload.texts)) readAgain();
+  if (optionsRead !== optionsNow()) readAgain();
 }
 
 // With a copy in the input, choosing the same path again is a change, and editing the file meanwhile alters nothing.
@@ -164,6 +167,8 @@ async function save(event) {
   event.preventDefault();
   // A table that is only to be joined needs no target.
   const onlySaves = event.submitter?.formNoValidate;
+  // What is saved is what was last read, and the browser may not have announced the last field's change.
+  readIfEdited();
   let body = await reading;
   if (!body && (onlySaves ? heldFile : form.checkValidity())) {
     readAgain();
