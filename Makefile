@@ -4,6 +4,7 @@ INSTALLED := .venv/.installed
 READY := .venv/.ready
 INSTALL ?= $(BIN)/pip install --quiet --no-compile
 LOWEST := .venv/lowest
+FIREFOX := .venv/firefox
 BIOME := npx --yes @biomejs/biome@2.6.12
 TESTS ?= -n 2 --dist loadgroup
 
@@ -15,7 +16,7 @@ else
 EXTRAS := dev,mlflow
 endif
 
-.PHONY: demo serve quick test test-lowest lint lint-js format-js bench bench-tuners bench-autogluon simulate chaos openapi reference constraints freeze
+.PHONY: demo serve quick test test-lowest test-image test-firefox lint lint-js format-js bench bench-tuners bench-autogluon simulate chaos openapi reference constraints freeze
 
 demo: $(READY)
 	$(BIN)/doubleloop demo
@@ -36,6 +37,15 @@ test-lowest:
 	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST)/bin/python --resolution lowest-direct pyproject.toml --output-file $(LOWEST)/lowest.txt
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python --constraint $(LOWEST)/lowest.txt --editable '.[$(EXTRAS)]'
 	$(LOWEST)/bin/pytest $(TESTS)
+
+# It needs root, and Debian's buildah and debootstrap, but no Docker engine and no registry of images.
+test-image: $(READY)
+	$(BIN)/pytest -s --timeout 1800 tests/image/test_image.py
+
+# The pinned Playwright sends emulation.setMediaFeaturesOverride, which Firefox ESR 153 refuses, so this takes an earlier one.
+test-firefox: $(READY)
+	$(INSTALL) --upgrade --target $(FIREFOX) playwright==1.64.1
+	TEST_BROWSER=firefox PYTHONPATH=$(FIREFOX) $(BIN)/pytest tests/acceptance/test_guides.py -k by_clicks
 
 lint: $(INSTALLED) lint-js
 	$(BIN)/ruff check .

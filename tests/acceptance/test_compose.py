@@ -9,23 +9,15 @@ import yaml
 
 from doubleloop.settings import Settings
 from support.api import Api
+from support.compose import configure, configured_services, on_loopback
 from support.data import blobs
 from support.needs import ROOT, program
 from support.servers import Process, environment, eventually, free_port
 
 
-def configure(**variables):
-    command = [program("docker-compose"), "config"]
-    return subprocess.run(
-        command, cwd=ROOT, env=environment() | {"DOUBLELOOP_PUBLISH": ""} | variables, capture_output=True, text=True
-    )
-
-
 @pytest.fixture(scope="module")
 def services():
-    done = configure(POSTGRES_PASSWORD="secret")
-    assert done.returncode == 0, done.stderr
-    return yaml.safe_load(done.stdout)["services"]
+    return configured_services()
 
 
 def test_only_the_api_is_published_and_on_loopback(services):
@@ -51,18 +43,13 @@ def test_its_commands_and_health_checks_run_an_experiment(services, postgres, tm
     program("redis-server")
     postgres.new_database("doubleloop")
     port = free_port()
-    addresses = {"@postgres": "@127.0.0.1", "//redis": "//127.0.0.1", "0.0.0.0": "127.0.0.1"}
-    addresses |= {"5432": str(postgres.port), "6379": str(free_port()), "8000": str(port)}
-
-    def local(text):
-        return re.sub("|".join(map(re.escape, addresses)), lambda match: addresses[match[0]], text)
+    services = on_loopback(services, postgres_port=postgres.port, redis_port=free_port(), api_port=port)
 
     def options(name):
-        own = {key: local(value) for key, value in services[name].get("environment", {}).items()}
-        return {"env": environment() | own, "cwd": tmp_path}
+        return {"env": environment() | services[name]["environment"], "cwd": tmp_path}
 
     def is_healthy(name):
-        check = list(map(local, services[name]["healthcheck"]["test"][1:]))
+        check = services[name]["healthcheck"]["test"][1:]
         return subprocess.run(check, capture_output=True, **options(name)).returncode == 0
 
     assert not is_healthy("worker")
@@ -71,7 +58,7 @@ def test_its_commands_and_health_checks_run_an_experiment(services, postgres, tm
     )
     with ExitStack() as stack:
         for name in ("redis", "api", "worker"):
-            command = [*map(local, services[name]["command"]), *["--bind", "127.0.0.1"] * (name == "redis")]
+            command = [*services[name]["command"], *["--bind", "127.0.0.1"] * (name == "redis")]
             stack.enter_context(Process(command, **options(name)))
         for name in services:
             eventually(lambda name=name: is_healthy(name))

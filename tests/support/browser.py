@@ -1,4 +1,7 @@
-"""A real browser. With SCREENSHOTS naming a folder, each page that is looked at is saved there."""
+"""A real browser: Chromium, or Firefox with TEST_BROWSER=firefox.
+
+With SCREENSHOTS naming a folder, each page that is looked at is saved there.
+"""
 
 import getpass
 import json
@@ -7,18 +10,23 @@ import re
 import shutil
 import tempfile
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
 from playwright.sync_api import expect, sync_playwright
 
 from support.needs import program
+from support.servers import eventually
 
 MARKUP = "<img src=x onerror=alert(1)>\"'&"
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _CACHING = "--enable-features=BackForwardCache,CacheControlNoStoreEnterBackForwardCache"
 # The same engine, without the windows that cost the whole browser seconds in each test.
 _SHELL = "chromium-headless-shell"
+# Playwright adds the style `body {}` for a screenshot, which Firefox reports by this hash as a breach of the policy.
+_SCREENSHOT_STYLE = "sha256-YjaKGiklmzC6wjXA513HAMmzus8VE61XCOT+SmwNZWA="
+IN_FIREFOX = os.environ.get("TEST_BROWSER") == "firefox"
 
 expect.set_options(timeout=90_000)
 
@@ -67,18 +75,34 @@ class Chromium:
             page = context.new_page()
             page.cached = cached
             yield page
-        assert trouble == []
+        assert [each for each in trouble if _SCREENSHOT_STYLE not in str(each)] == []
+
+
+@cache
+def _firefox_downloads():
+    return tempfile.TemporaryDirectory(prefix="doubleloop-downloads-")
+
+
+class Firefox(Chromium):
+    """A stock Firefox in its place, driven over WebDriver BiDi."""
+
+    def _launched(self, cached):
+        if not self._browser:
+            path = shutil.which("firefox") or program("firefox-esr")
+            self._browser = self._playwright.firefox.launch(
+                channel="moz-firefox", executable_path=path, downloads_path=_firefox_downloads().name
+            )
+        return self._browser
 
 
 @contextmanager
 def opened_chromium():
     """One at a time, as a small machine has no room for more."""
-    program("chromium")
     with (
         FileLock(Path(tempfile.gettempdir(), f"doubleloop-browser-{getpass.getuser()}")),
         sync_playwright() as playwright,
     ):
-        yield Chromium(playwright)
+        yield Firefox(playwright) if IN_FIREFOX else Chromium(playwright)
 
 
 def look(page, name):
@@ -114,7 +138,21 @@ def spec_of(page):
     return json.loads(page.locator("#json").input_value())
 
 
+def _saved_by_firefox(link):
+    """Playwright is not told of a file that a page's script made, so this watches the folder."""
+    folder = Path(_firefox_downloads().name)
+    before = set(folder.iterdir())
+    link.click()
+    return eventually(
+        lambda: next(
+            (new for new in set(folder.iterdir()) - before if new.suffix != ".part" and new.stat().st_size), None
+        )
+    )
+
+
 def downloaded_file(page, link):
+    if IN_FIREFOX and link.get_attribute("href").startswith("blob:"):
+        return _saved_by_firefox(link)
     with page.expect_download() as download:
         link.click()
     return Path(download.value.path())
