@@ -10,6 +10,7 @@ import pytest
 
 from support.api import refusal
 from support.cluster import LEASE, Cluster, all_gone, finished, frozen, kill_trainers, restart, spec_of_real_fits
+from support.every_job import Study
 from support.servers import eventually
 
 
@@ -101,10 +102,23 @@ def freeze(process, seconds):
         time.sleep(seconds)
 
 
+def runs_recorded(parts):
+    (recorded,) = parts.api.items(f"/v1/datasets/{parts.spec['datasets'][0]}/tries")
+    return recorded["runs"]
+
+
+def cancel_and_resume(api, jobs):
+    for url in jobs:
+        api.post(f"{url}/cancel")
+        api.post(f"{url}/resume")
+
+
 def test_no_cell_is_lost_doubled_or_changed_by_random_faults(parts):
-    """The faults are seeded. `make chaos` applies 100."""
+    """The faults are seeded. `make chaos` applies 100, which meet every kind of job."""
     rng, applied = random.Random(int(os.environ.get("CHAOS_SEED", 0))), Counter()
-    api, experiments, running = parts.api, [], []
+    count, api, met = int(os.environ.get("CHAOS_FAULTS", 4)), parts.api, Counter()
+    undisturbed, runs_before = Study(api, 0).outcome(), runs_recorded(parts)
+    experiments, studies = [], []
     faults = {
         "kill a trainer": lambda: kill_trainers(rng.choice(parts.workers)),
         "kill a worker": lambda: restart(rng.choice(parts.workers)),
@@ -115,17 +129,24 @@ def test_no_cell_is_lost_doubled_or_changed_by_random_faults(parts):
         "freeze Redis": lambda: freeze(parts.redis, rng.uniform(0, 2 * LEASE)),
         "crash PostgreSQL": lambda: restart(parts.postgres, signal.SIGQUIT),
         "repeat messages": lambda: parts.repeat_messages(20),
-        "cancel and resume": lambda: [api.post(f"{running[0].url}/{verb}") for verb in ("cancel", "resume")],
+        "cancel and resume": lambda: cancel_and_resume(api, [experiments[-1].url, *unfinished.values()]),
     }
-    for _ in range(int(os.environ.get("CHAOS_FAULTS", 4))):
-        running = [experiment for experiment in running if experiment.info["status"] != "succeeded"]
-        while len(running) < 2:
-            running.append(parts.servers[len(experiments) % 2].api.submit(**parts.spec))
-            experiments.append(running[-1])
-        time.sleep(rng.uniform(0, 1))
-        name = rng.choice(list(faults))
+    for _ in range(count):
+        if not experiments or experiments[-1].info["status"] == "succeeded":
+            experiments.append(parts.servers[len(experiments) % 2].api.submit(**parts.spec))
+        while not (studies and studies[-1].go_on()):
+            studies.append(Study(api, len(studies) + 1))
+        # An evaluation is so short that only a fault without a pause meets it.
+        time.sleep(0 if "evaluation" in studies[-1].jobs else rng.uniform(0, 1))
+        name, unfinished = rng.choice(list(faults)), studies[-1].unfinished()
         faults[name]()
         applied[name] += 1
+        met.update(list(unfinished))
     for experiment in experiments:
         assert finished(api, experiment.id).tables() == parts.undisturbed
-    print(f"\n{applied.total()} faults during {len(experiments)} experiments: {dict(applied)}")
+    assert runs_recorded(parts) == runs_before + len(experiments)
+    for study in studies:
+        assert study.outcome() == undisturbed
+    print(f"\n{count} faults during {len(experiments)} experiments and {len(studies)} studies: {dict(applied)}")
+    print(f"The faults that met each job of the studies unfinished: {dict(met)}")
+    assert count < 100 or met.keys() == studies[0].jobs.keys()
