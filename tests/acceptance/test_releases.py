@@ -10,7 +10,7 @@ from doubleloop.store import schema
 from doubleloop.store.database import Database
 from doubleloop.tasks import METRICS
 from support import answered, interrupted, releases
-from support.api import Api, Experiment, ok, refusal
+from support.api import Analysis, Api, Experiment, ok, refusal
 from support.cluster import finished
 from support.servers import Server
 
@@ -74,6 +74,34 @@ def assert_holds(now, then, where, corrected=corrected_fields):
         assert now == (pytest.approx(then, abs=1e-9) if isinstance(then, float) else then), where
 
 
+def assert_has_its_score(recorded, experiment):
+    """As in the answer, small test sets are pooled."""
+    (row,) = experiment.items("summary", method=recorded["method"], metric=recorded["metric"])
+    assert recorded["score"] is not None
+    assert recorded["score"] in (pytest.approx(row["mean"]), pytest.approx(row["pooled"]))
+
+
+def assert_old_work_is_listed_as_tries(api, answers):
+    """Each experiment and evaluation stands under its dataset, with its score."""
+    listed = {
+        (dataset["id"], each["id"]): each
+        for dataset in answers["/v1/datasets"]["items"]
+        for each in api.items(f"/v1/datasets/{dataset['id']}/tries")
+    }
+    experiments = answers["/v1/experiments"]["items"]
+    evaluations = [answer for url, answer in answers.items() if "/evaluations/" in url]
+    # The cancelled experiment repeats another, so the two are one try.
+    assert sum(each["runs"] for each in listed.values()) == len(experiments) + len(evaluations)
+    assert len(listed) == len(experiments) + len(evaluations) - 1
+    for experiment in (each for each in experiments if each["status"] == "succeeded"):
+        recorded = listed[experiment["spec"]["datasets"][0]["dataset"], experiment["id"]]
+        assert_has_its_score(recorded, Experiment(api, experiment["id"]))
+    for evaluation in evaluations:
+        (recorded,) = (each for each in listed.values() if each["id"] == evaluation["id"])
+        assert (recorded["kind"], recorded["dataset"]) == ("evaluation", "later")
+        assert recorded["score"] == {row["metric"]: row["value"] for row in evaluation["scores"]}[recorded["metric"]]
+
+
 def test_stored_work_opens_whole_and_goes_on(release, database_url, tmp_path):
     restore(release, database_url, tmp_path)
     with Server(database_url=database_url, workers=1, lease_seconds=1) as server:
@@ -83,6 +111,7 @@ def test_stored_work_opens_whole_and_goes_on(release, database_url, tmp_path):
         is_first = kept["versions"]["doubleloop"] == "0.1.0"
         for url, then in release["answers"].items():
             assert_holds(ok(api.get(url)), then, url, corrected_fields if is_first else lambda *_: set())
+        assert_old_work_is_listed_as_tries(api, release["answers"])
         model, predicted = release["model"]
         assert_holds(ok(api.post(f"{model}/predictions", json=releases.NEW_ROWS))["items"], predicted, model)
 
@@ -128,3 +157,11 @@ def test_work_that_a_release_left_half_done_finishes(path, database_url, tmp_pat
         assert model["progress"]["done"] == model["progress"]["total"]
         predicted = ok(server.api.post(f"{left['model']}/predictions", json=interrupted.NEW_ROWS))["items"]
         assert_holds(predicted, left["predicted"], "predicted")
+        if "analysis" in left:
+            analysis = Analysis(server.api, left["analysis"])
+            assert_holds(analysis.results(), left["analysed"], "analysis")
+            assert analysis.done == analysis.info["progress"]["total"]
+        # The three experiments have one spec, so they are one try.
+        (recorded,) = server.api.items(f"/v1/datasets/{experiment.info['spec']['datasets'][0]['dataset']}/tries")
+        assert recorded["runs"] == 3
+        assert_has_its_score(recorded, experiment)
