@@ -1,3 +1,3 @@
 """Double loop (nested) validation as a web service."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -136,7 +136,7 @@ def test_the_requests_that_a_release_answered_are_answered(path, tmp_path):
     restore(releases.load(path), url, tmp_path)
     with Server(database_url=url, workers=0) as server:
         api = Api(server.url, headers={"Authorization": f"Bearer {releases.KEY}"})
-        answers = {request: api.get(request) for request in releases.load(answered.FOLDER / path.name)}
+        answers = {request: api.get(request) for request in answered.new_in(path.name)}
     assert len(answers) > 100
     assert {request: answer.text for request, answer in answers.items() if not answer.is_success} == {}
 

@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import re
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -73,6 +74,19 @@ def _answered(api):
             # Drawing is slow, so a plot keeps only the request with the most options.
             urls += _answered_on(api, path, paths[_PLOT]["get"], values)[-1:]
     return list(dict.fromkeys(urls))
+
+
+def _by_shape(name):
+    """A release's requests, each under its text with the experiment's place in the study for its id."""
+    oldest_first = reversed(releases.load(releases.FOLDER / name)["answers"]["/v1/experiments"]["items"])
+    places = {experiment["id"]: str(place) for place, experiment in enumerate(oldest_first)}
+    return {re.sub(r"ex_\w+", lambda id: places[id[0]], url): url for url in releases.load(FOLDER / name)}
+
+
+def new_in(name):
+    """The requests of the release with this file. Every release freezes the same study first, so many are not new."""
+    earlier = {shape for path in FOLDER.iterdir() if path.name < name for shape in _by_shape(path.name)}
+    return [url for shape, url in _by_shape(name).items() if shape not in earlier]
 
 
 def record(version, source=None):

@@ -125,10 +125,11 @@ def _study_over_months(api):
     methods = [net, {"estimator": "lda"}, {"estimator": "ensemble"}]
     write_up = {"words": {"rows": "patients"}, "subgroups": [{"by": "x1", "cuts": [0]}]}
     study = api.run(datasets=[entry], methods=methods, keep=["known"], **loops, **write_up)
-    instability = study.analyse("instability", "lda", resamples=5).wait()
+    instability = study.analyse("instability", "lda", resamples=20).wait()
     model = FinalModel(study, "elastic_net").url
     evaluation = api.post(f"{model}/evaluations", json={"dataset": "eligible-locked"}).headers["location"]
-    update = api.post(f"{model}/updates", json={"dataset": "sheet"}).headers["location"]
+    api.upload(blobs(rows=80, seed=4), name="new clinic", target="y")
+    update = api.post(f"{model}/updates", json={"dataset": "new clinic"}).headers["location"]
     urls = [f"{study.url}/{table}" for table in ("answer", "flow", "gain", "best-params", "subgroups", "predictions")]
     urls += [f"/v1/datasets/eligible/{table}" for table in ("tries", "table")]
     return [*urls, f"{instability.url}/results", model, evaluation, f"{evaluation}/summary", update]
