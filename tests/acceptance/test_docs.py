@@ -75,7 +75,7 @@ def test_links_lead_to_headings_that_exist():
 def test_no_table_cell_holds_a_paragraph():
     cells = [
         (name_of(page), cell)
-        for page in FOR_USERS
+        for page in WRITTEN
         for row in re.findall(r"^\|.*", prose(page), re.MULTILINE)
         for cell in row.split("|")
     ]
