@@ -82,7 +82,7 @@ def assert_has_its_score(recorded, experiment):
 
 
 def assert_old_work_is_listed_as_tries(api, answers):
-    """Each experiment and evaluation stands under its dataset, with its score."""
+    """Each experiment and evaluation of a release that recorded no tries stands under its dataset, with its score."""
     listed = {
         (dataset["id"], each["id"]): each
         for dataset in answers["/v1/datasets"]["items"]
@@ -111,7 +111,8 @@ def test_stored_work_opens_whole_and_goes_on(release, database_url, tmp_path):
         is_first = kept["versions"]["doubleloop"] == "0.1.0"
         for url, then in release["answers"].items():
             assert_holds(ok(api.get(url)), then, url, corrected_fields if is_first else lambda *_: set())
-        assert_old_work_is_listed_as_tries(api, release["answers"])
+        if not any(url.endswith("/tries") for url in release["answers"]):
+            assert_old_work_is_listed_as_tries(api, release["answers"])
         model, predicted = release["model"]
         assert_holds(ok(api.post(f"{model}/predictions", json=releases.NEW_ROWS))["items"], predicted, model)
 

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from doubleloop.cli.main import main
 from support.cluster import all_gone
 from support.data import blobs
+from support.manuscripts import Manuscript
 from support.needs import ROOT
 from support.servers import Process, environment, eventually, free_port
 
@@ -28,14 +29,14 @@ def run(embedded, tmp_path, monkeypatch):
 
 def test_the_readmes_compare_needs_no_server(tmp_path):
     (line,) = re.findall(r"doubleloop (compare [^`\n]+)", (ROOT / "README.md").read_text())
-    blobs(rows=200, origins=6).rename(columns={"y": "disease"}).to_csv(tmp_path / "data.csv", index=False)
+    blobs(rows=120, origins=4).rename(columns={"y": "disease"}).to_csv(tmp_path / "data.csv", index=False)
     done = subprocess.run(
         [*DOUBLELOOP, *shlex.split(line)], cwd=tmp_path, env=environment(), capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     assert "There is a signal: the predictions beat chance" in done.stdout
-    assert "from 6 sites" in (tmp_path / "report.html").read_text()
-    assert "6 sites (clinic)" in (tmp_path / "report-supplement.html").read_text()
+    assert "from 4 sites" in Manuscript((tmp_path / "paper.docx").read_bytes()).text
+    assert "4 sites (clinic)" in Manuscript((tmp_path / "paper-supplement.docx").read_bytes()).text
 
 
 def test_a_killed_compare_leaves_no_service_behind(tmp_path):
