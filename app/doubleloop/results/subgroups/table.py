@@ -15,8 +15,8 @@ from doubleloop.inference.row_estimates import RowEstimate
 from doubleloop.rendering.typeset import sentences
 from doubleloop.results.base import ResultTable
 from doubleloop.results.grouping import check_hides_outcomes, pools_by_group
-from doubleloop.results.options import ClassOptions
 from doubleloop.results.origins.group_scores import why_no_intervals
+from doubleloop.results.risks.operating_point import ThresholdOptions
 from doubleloop.results.rows import Key, OfMethod, Rows
 from doubleloop.results.shown_classes import shown_classes
 from doubleloop.results.subgroups.dividing import Subgroups, divided
@@ -53,7 +53,7 @@ class SubgroupRow(OfMethod):
     reason: str | None
 
 
-class SubgroupOptions(ClassOptions):
+class SubgroupOptions(ThresholdOptions):
     """The options of the subgroups."""
 
     by: ColumnName | None = Field(None, title="Group by", description="The column to group by.")
@@ -62,13 +62,6 @@ class SubgroupOptions(ClassOptions):
     )
     reference: ColumnName | None = Field(
         None, title="Compare with", description="The group that gaps are taken from. Default: the largest."
-    )
-    threshold: float | None = Field(
-        None,
-        ge=0,
-        le=1,
-        title="Threshold",
-        description="A risk of this or more counts as positive. Default: the method's own threshold, if it has one.",
     )
 
     @override
