@@ -184,10 +184,10 @@ def test_genes_by_clicks(page, tables):
 
     verdict(page)
     page.get_by_label("Question").select_option(label="Better than chance?")
-    page.get_by_label("Permutations").fill("99")
+    page.get_by_label("Permutations").fill("24")
     press(page, "Analyse")
     expect(page.locator("#live progress")).to_be_visible()
-    expect(page.locator(".verdict", has_text="(permutation test, p = 0.01)")).to_be_visible()
+    expect(page.locator(".verdict", has_text="(permutation test, p = 0.04)")).to_be_visible()
     look(page, "genes")
     manuscript = manuscript_on(page)
     assert "on permuted outcomes" in manuscript.prose

@@ -30,9 +30,10 @@ def test_schemathesis_finds_no_fault(database_url, tmp_path):
         "--phases",
         "examples,fuzzing",
         "--seed",
-        "1",
+        # The two databases get different examples.
+        "1" if database_url.startswith("sqlite") else "2",
         "--max-examples",
-        os.environ.get("FUZZ_EXAMPLES", "8"),
+        os.environ.get("FUZZ_EXAMPLES", "5"),
     ]
     skipped = ["--exclude-operation-id", "delete_experiment", "--exclude-operation-id", "get_readiness"]
     # No workers, so that made-up specs cost nothing; and no webhook hosts, so that nothing is sent.

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import warnings
 from io import BytesIO
 
@@ -14,13 +13,13 @@ from support.api import ok
 from support.data import blobs
 from support.needs import ROOT, lacking, libraries, program
 from support.r import answers_of_r
-from support.servers import environment
+from support.servers import command
 
 
 def test_the_r_example_reads_a_verdict(embedded):
     answers_of_r("identity", [1], ["httr2", "glmnet", "MASS"])
-    command = [program("Rscript"), ROOT / "examples/glmnet.R", str(embedded.base_url).rstrip("/")]
-    done = subprocess.run(command, capture_output=True, text=True)
+    script = [program("Rscript"), ROOT / "examples/glmnet.R", str(embedded.base_url).rstrip("/")]
+    done = subprocess.run(script, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "glmnet has the best mean roc_auc, 0.8" in " ".join(done.stdout.split())
     (info,) = embedded.items("/v1/experiments", search="GLMNET and", dataset="pima women")
@@ -39,10 +38,7 @@ def test_mlflow_gets_each_run_once(embedded, tmp_path, monkeypatch):
     uri = f"sqlite:///{tmp_path}/mlflow.db"
 
     def run(*arguments):
-        command = [sys.executable, "-m", "doubleloop", *arguments, "--json", "--server", str(embedded.base_url)]
-        done = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+        return json.loads(command(*arguments, "--json", "--server", embedded.base_url, cwd=tmp_path).stdout)
 
     first = run("export", "mlflow", experiment.id, "--tracking-uri", uri)
     (tmp_path / "ours.csv").write_bytes(experiment.get("predictions", method="knn", format="csv").content)

@@ -44,10 +44,10 @@ class Fork:
 
 
 def fork(arguments, *, stdout, stderr, env, cwd="."):
-    """Like `Popen` of `doubleloop` with these arguments. It appends to the named files `stdout` and `stderr`."""
+    """Like `Popen` of `doubleloop` or a script with these arguments. It appends to the files `stdout` and `stderr`."""
     if sys.platform != "linux":  # Elsewhere, the system's libraries may not survive a fork.
-        command = [sys.executable, "-m", "doubleloop", *arguments]
-        return subprocess.Popen(command, stdout=stdout, stderr=stderr, env=env, cwd=cwd)
+        module = [] if arguments[0].endswith(".py") else ["-m", "doubleloop"]
+        return subprocess.Popen([sys.executable, *module, *arguments], stdout=stdout, stderr=stderr, env=env, cwd=cwd)
     details = (list(map(str, arguments)), stdout.name, stderr.name, env, os.path.abspath(cwd))
     # The first fork starts the server, which takes this environment.
     path = os.pathsep.join(map(str, [Path(__file__).parents[1], PLUGINS]))

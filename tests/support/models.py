@@ -2,8 +2,6 @@
 
 import io
 import json
-import subprocess
-import sys
 import zipfile
 from copy import copy
 
@@ -11,6 +9,7 @@ import numpy as np
 import skops.io
 
 from support.api import ok
+from support.servers import command
 
 
 class FinalModel:
@@ -47,7 +46,8 @@ def assert_same_answers(model, frame, served):
 
 
 def assert_bundle_reproduces(experiment, folder):
+    """In a fork, for speed. test_taking_away.py runs the script in a Python that cannot import doubleloop."""
     zipfile.ZipFile(io.BytesIO(experiment.get("bundle.zip", tables=True).content)).extractall(folder)
-    done = subprocess.run([sys.executable, "reproduce.py"], cwd=folder, capture_output=True, text=True)
+    done = command("reproduce.py", cwd=folder, check=False)
     known = [value for value in experiment.values() if value is not None]
     assert done.stdout == f"{len(known)} scores agree, and 0 differ.\n", done.stderr

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import runpy
 import socket
 import sys
 from importlib import import_module
@@ -42,6 +43,11 @@ def run(arguments, stdout, stderr, environment, folder):
     os.environ.update(environment)
     os.chdir(folder)
     sys.path[:] = PATH  # multiprocessing gives it that of pytest.
+    if arguments[0].endswith(".py"):
+        sys.argv[:] = arguments
+        sys.path.insert(0, folder)
+        runpy.run_path(arguments[0], run_name="__main__")
+        return
     if arguments[0] in ("serve", "worker"):
         _fork_template()
     main(arguments, prog_name="doubleloop")

@@ -218,7 +218,7 @@ class TlsProxy(Process):
 
 
 def command(*arguments, cwd=".", check=True, **settings):
-    """Runs `doubleloop` to its end in a forked process, and gives what `subprocess.run` would."""
+    """Runs `doubleloop`, or a script, to its end in a forked process, and gives what `subprocess.run` would."""
     with tempfile.NamedTemporaryFile("a+") as stdout, tempfile.NamedTemporaryFile("a+") as stderr:
         process = fork(arguments, stdout=stdout, stderr=stderr, env=environment(**settings), cwd=cwd)
         try:
