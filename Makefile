@@ -71,7 +71,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/serving.py
 	$(BIN)/python benchmarks/waiting.py
 	$(BIN)/python benchmarks/large_requests.py
-	$(BIN)/python benchmarks/splitter.py
+	$(BIN)/python benchmarks/splitter.py speed
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/joining.py
 	$(BIN)/python benchmarks/permutations.py speed
@@ -88,12 +88,7 @@ bench-autogluon: $(READY)
 	$(BIN)/python benchmarks/autogluon.py .venv/autogluon/bin/python
 
 simulate: $(READY)
-	$(BIN)/python benchmarks/answers.py
-	$(BIN)/python benchmarks/few_origins.py
-	$(BIN)/python benchmarks/one_model.py
-	$(BIN)/python benchmarks/true_risks.py
-	$(BIN)/python benchmarks/false_alarms.py
-	$(BIN)/python benchmarks/permutations.py null
+	$(BIN)/pytest -v --timeout 0 tests/simulations/test_simulations.py
 
 chaos: $(READY)
 	CHAOS_FAULTS=100 $(BIN)/pytest -s --timeout 3000 tests/faults/test_cluster.py -k random_faults

@@ -3,12 +3,14 @@
 Each simulated study goes through the product's own answer. The methods are ridge regressions, on some of the columns
 or on random features of them. The truth is the score of a method fitted on all rows, on new rows from new origins.
 
-    python benchmarks/answers.py [STUDIES] [PART OF A DESIGN'S NAME]
+    python benchmarks/answers.py [STUDIES]
 """
 
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -38,6 +40,7 @@ from doubleloop.tasks.scoring import score_at
 
 COLUMNS = 12
 METRICS = {"classification": "roc_auc", "regression": "r2", "survival": "concordance"}
+TARGETS = {"classification": "Classes", "regression": "Numbers", "survival": "Survival"}
 NEW_ROWS = 3000
 # The bootstrap takes longest, and its mean needs the fewest studies.
 BOOTSTRAP_EVERY = 4
@@ -53,10 +56,10 @@ class Design:
     origins: int = 0
 
     @property
-    def name(self) -> str:
-        """The design in a few words."""
+    def size(self) -> str:
+        """Its rows and any origins, in words."""
         origins = f", {self.origins} {'patients' if self.has_patients else 'clinics'}" if self.origins else ""
-        return f"{self.task}, {self.rows} rows{origins}, {self.methods} methods"
+        return f"{self.rows}{origins}"
 
     @property
     def has_patients(self) -> bool:
@@ -270,15 +273,57 @@ def figures(studies: pd.DataFrame) -> dict[str, float]:
     return summary
 
 
-def main(count: int, part: str) -> None:
-    """Print a line for each design and strength of signal."""
-    for design in DESIGNS:
-        for signal_name in design.strengths() if part in design.name else ():
-            studies = pd.DataFrame(study(design, signal_name, seed) for seed in range(count))
-            shown = "  ".join(f"{name} {value:.3f}" for name, value in figures(studies).items())
-            print(f"{design.name}, {signal_name}: {shown}", flush=True)
+def figures_of(design: Design, count: int) -> pd.DataFrame:
+    """A row of figures for each strength of signal."""
+    by_signal = {
+        name: figures(pd.DataFrame(study(design, name, seed) for seed in range(count))) for name in design.strengths()
+    }
+    return pd.DataFrame.from_dict(by_signal, orient="index")
+
+
+def row_of(design: Design, found: pd.DataFrame) -> str:
+    """The design's line of the table, which ends with the worst figures of the three strengths."""
+    power, by_permutation = found["beats chance"]["weak"], found["permutation's power"]["weak"]
+    cells = [
+        TARGETS[design.task],
+        design.size,
+        str(design.methods),
+        f"{found['beats chance']['none']:.2f}",
+        f"{power:.2f}, {by_permutation:.2f}",
+        *(f"{max(found[name], key=abs):.3f}" for name in ("bias", "bootstrap's bias")),
+        f"{found['coverage'].min():.2f}",
+        f"{found['width'].max():.2f}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def totals(found: pd.DataFrame) -> list[str]:
+    """What all the designs come to."""
+    overall, on_noise, weak = found.mean(), found.loc["none"].mean(), found.loc["weak"].mean()
+    by_permutation = weak["permutation's power"]
+    of_leader = on_noise["leader's bias"]
+    by_bootstrap = overall["bootstrap's bias"]
+    return [
+        f"raised false alarms in {on_noise['beats chance']:.1%} of the studies",
+        f"its power was {weak['beats chance']:.2f}",
+        f"a permutation test of the best method's score had {by_permutation:.2f}",
+        f"on average {-overall['regret']:.3f} better than the one with the best test score",
+        f"more than {found['regret'].max():.3f} worse",
+        f"the best test score was {of_leader:.3f} too high",
+        f"had a mean error of {abs(on_noise['bias']):.3f}",
+        f"that expected score was {-overall['bias']:.3f} too low",
+        f"{-by_bootstrap:.3f} too low when corrected by the bootstrap",
+        f"held the truth in {overall['coverage']:.0%} of the studies",
+        f"{overall['width']:.1f} times as wide",
+    ]
+
+
+def main(count: int) -> None:
+    """Print the figures as docs/evidence.md quotes them."""
+    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
+        by_design = list(pool.map(partial(figures_of, count=count), DESIGNS))
+    print(*totals(pd.concat(by_design)), *map(row_of, DESIGNS, by_design), sep="\n")
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main(int(sys.argv[1]) if len(sys.argv) > 1 else 80, sys.argv[2] if len(sys.argv) > 2 else "")
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 80)

@@ -32,11 +32,11 @@ ROWS = 240
 HOLDOUT: dict[str, Any] = {"kind": "holdout"}
 RESAMPLINGS: list[tuple[str, int | None, dict[str, Any]]] = [
     *((f"{repeats} hold-outs", None, HOLDOUT | {"repeats": repeats}) for repeats in (3, 10, 30)),
-    *((f"{folds}-fold", None, {"folds": folds}) for folds in (3, 5, 10)),
-    ("5-fold, 5 repeats", None, {"folds": 5, "repeats": 5}),
+    *((f"{folds} folds", None, {"folds": folds}) for folds in (3, 5, 10)),
+    ("5 folds, 5 times", None, {"folds": 5, "repeats": 5}),
     *(("10 hold-outs", origins, HOLDOUT) for origins in (12, 40)),
-    ("5-fold", 20, {"folds": 5}),
-    ("3-fold, 5 repeats", 6, {"folds": 3, "repeats": 5}),
+    ("5 folds", 20, {"folds": 5}),
+    ("3 folds, 5 times", 6, {"folds": 3, "repeats": 5}),
 ]
 # The standard deviation that a feature's strength, at first 0.5, gains over all the rows.
 DRIFTS = {"none": 0.0, "mild": 0.25, "strong": 0.75}
@@ -83,8 +83,10 @@ def design_row(design: tuple[str, int | None, dict[str, Any]], datasets: int) ->
     title, origins, fields = design
     with config_context(skip_parameter_validation=True):
         plain, corrected, level = np.array([p_values(seed, origins, fields) for seed in range(datasets)]).T
-    rates = (f"{alarms.mean(axis=1).max():.3f}" for alarms in (plain < ALPHA, corrected < ALPHA, corrected < level))
-    return f"| {title} | {origins or 'none'} | {level.max():g} | {' | '.join(rates)} |"
+    of_plain, of_corrected, of_verdict = (
+        f"{alarms.mean(axis=1).max():.3f}" for alarms in (plain < ALPHA, corrected < ALPHA, corrected < level)
+    )
+    return f"| {title} | {origins} | {of_plain} | {of_corrected} | {of_verdict if level.max() < ALPHA else ''} |"
 
 
 def plan_in_time(rows: int, folds: int) -> OuterPlan:
@@ -120,12 +122,9 @@ def rates_in_time(rows: int, folds: int, drift: float, datasets: int) -> list[fl
 
 
 def main(datasets: str = "2000") -> None:
-    """Prints the tables of docs/evidence.md."""
-    print("| Splits | Origins | Level | Plain t-test | Corrected, at 0.05 | Winner named |\n" + "|---" * 6 + "|")
+    """Print the figures as docs/evidence.md quotes them."""
     with ProcessPoolExecutor() as pool:
         print(*pool.map(design_row, RESAMPLINGS, [int(datasets)] * len(RESAMPLINGS)), sep="\n", flush=True)
-    print("\n| Rows | Folds | Drift | False alarms | Coverage | Across datasets | Sharing their drift |")
-    print("|---" * 7 + "|")
     for (rows, folds), (title, drift) in product([(ROWS, 5), (2400, 5), (2400, 10)], DRIFTS.items()):
         found = rates_in_time(rows, folds, drift, int(datasets) // 10)
         print(f"| {rows} | {folds} | {title} | {' | '.join(f'{rate:.3f}' for rate in found)} |")

@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -43,6 +43,8 @@ STRENGTHS = np.repeat([0.5, 0.5, 0.9], 5)
 ONE_OUT, HOLDOUTS = "leave_one_origin_out", "holdout"
 FRESH_ROWS = 1500
 AUC = Scale(0, 1)
+# The weights that give the difference of the two equally good methods, and the lead of the third.
+EQUALS, UNEQUALS = [1, -1, 0], [-1, 0, 1]
 
 Model = Callable[[Floats], Floats]
 # What one dataset gave, by the name of each figure.
@@ -174,13 +176,15 @@ def estimates(origins: int, kind: str, found: list[Trial], weights: list[int]) -
         yield estimate((each[kind] @ weights).tolist(), plan.chosen, origins, load(plan.spec))
 
 
-def winners(origins: int, kind: str, found: list[Trial], weights: list[int], *, plain: bool = False) -> float:
+def winners(
+    origins: int, kind: str, found: list[Trial], weights: list[int], *, plain: bool = False, level: float | None = None
+) -> float:
     """The share of datasets with a winner: by the verdict, or by the plain t-test."""
     outer, named = load(plan_of(origins, kind, 0).spec), []
+    level = level or (ALPHA if plain else designs.level_for(outer, origins))
     for each in estimates(origins, kind, found, weights):
-        level = designs.level_for(outer, origins)
         if plain:
-            each, level = replace(each, standard_error=(each.sd or 0) / each.distinct_splits**0.5), ALPHA
+            each = replace(each, standard_error=(each.sd or 0) / each.distinct_splits**0.5)
         test = paired_test(each, 0)
         named.append(bool(test and test.p < level and not designs.why_no_winner(outer, origins, each.distinct_splits)))
     return float(np.mean(named))
@@ -200,27 +204,30 @@ def coverages(origins: int, found: list[Trial]) -> list[float]:
     return [float(np.nanmean(each)) for each in (*of_means, own, pooled, prediction, *paired)]
 
 
-def print_tables(results: dict[tuple[int, str], dict[str, list[Trial]]]) -> None:
-    """Each cell is the range over both learners, and over origins that are alike and that differ."""
+def alarms_and_power(origins: int, kind: str, found: list[Trial]) -> list[float]:
+    """The verdict's false alarms and power, and the plain t-test's false alarms."""
+    return [
+        winners(origins, kind, found, EQUALS),
+        winners(origins, kind, found, UNEQUALS),
+        winners(origins, kind, found, EQUALS, plain=True),
+    ]
 
-    def row(origins: int, of: Callable[[list[Trial]], list[float]], *names: str) -> str:
-        figures = np.array([of(results[origins, spread][learner]) for spread, learner in product(SPREADS, LEARNERS)])
-        spans = (f"{column.min():.3f} to {column.max():.3f}" for column in figures.T)
-        return f"| {' | '.join([*names, str(origins), *spans])} |"
 
-    print("| Splits | Origins | False alarms | Power | Plain t-test's false alarms |\n" + "|---" * 5 + "|")
-    for (title, kind), origins in product({"leave one origin out": ONE_OUT, "10 hold-outs": HOLDOUTS}.items(), ROWS):
+def print_figures(results: dict[tuple[int, str], dict[str, list[Trial]]]) -> None:
+    """As docs/evidence.md quotes them. A cell is the range over both learners, and over both kinds of origins."""
 
-        def rates(found: list[Trial], origins: int = origins, kind: str = kind) -> list[float]:
-            cases = ([1, -1, 0], False), ([-1, 0, 1], False), ([1, -1, 0], True)
-            return [winners(origins, kind, found, weights, plain=plain) for weights, plain in cases]
+    def cases(origins: int) -> list[list[Trial]]:
+        return [results[origins, spread][learner] for spread, learner in product(SPREADS, LEARNERS)]
 
-        print(row(origins, rates, title))
-    print("\n| Origins | Mean, one origin out | Mean, hold-outs | One origin |", end=" ")
-    print("Meta-analysis | Prediction | These origins | It excludes 0 |")
-    print("|---" * 8 + "|")
+    def ranges(figures: list[list[float]]) -> str:
+        return " | ".join(f"{column.min():.3f} to {column.max():.3f}" for column in np.transpose(figures))
+
+    for (kind, title), origins in product({ONE_OUT: "Each origin left out", HOLDOUTS: "10 hold-outs"}.items(), ROWS):
+        print(f"| {title} | {origins} | {ranges([alarms_and_power(origins, kind, each) for each in cases(origins)])} |")
+    at_usual_level = max(winners(max(ROWS), HOLDOUTS, each, EQUALS, level=ALPHA) for each in cases(max(ROWS)))
+    print(f"a level of {ALPHA} would give up to {at_usual_level:.3f} false alarms")
     for origins in ROWS:
-        print(row(origins, partial(coverages, origins)))
+        print(f"| {origins} | {ranges([coverages(origins, each) for each in cases(origins)])} |")
 
 
 def simulate(datasets: int) -> dict[tuple[int, str], dict[str, list[Trial]]]:
@@ -231,4 +238,4 @@ def simulate(datasets: int) -> dict[tuple[int, str], dict[str, list[Trial]]]:
 
 
 if __name__ == "__main__":
-    print_tables(simulate(int(sys.argv[1]) if len(sys.argv) > 1 else 2000))
+    print_figures(simulate(int(sys.argv[1]) if len(sys.argv) > 1 else 2000))

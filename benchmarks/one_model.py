@@ -34,6 +34,13 @@ STRENGTHS = np.array([1, 0.8, 0.5, 0.3, 0, 0, 0, 0])
 NEW_ROWS = 3000
 ROWS_FOR_THE_TRUTH = 100_000
 ESTIMATORS = {"logistic_regression": {}, "svm": {}, "random_forest": {"n_estimators": 50}, "knn": {"n_neighbors": 15}}
+TITLES = {
+    "logistic_regression": "Logistic regression",
+    "svm": "SVM",
+    "random_forest": "Random forest",
+    "knn": "15 nearest neighbours",
+}
+RATES = ("sensitivity", "specificity")
 # The rows of each of the two groups, the rows of a patient, and whether the model is cross-validated or given.
 GAP_DESIGNS = [(40, 200, 1, False), (100, 100, 1, False), (200, 700, 1, False), (200, 400, 4, False)]
 GAP_DESIGNS += [(60, 200, 1, True), (200, 700, 1, True)]
@@ -110,18 +117,24 @@ def gap_coverage(first_rows: int, second_rows: int, visits: int, is_fitted: bool
     return {name: float(np.mean(hits)) for name, hits in covered.items()}
 
 
+def mean_rates(estimator: str, rate: str, studies: int) -> str:
+    """The range of the mean rate on new rows, over two sizes of study and two shares of positive rows."""
+    means = [
+        np.mean([rate_on_new_rows(estimator, rate, rows, intercept, seed) for seed in range(studies)])
+        for rows, intercept in product((100, 500), (-1.5, 0))
+    ]
+    return f"{min(means):.3f} to {max(means):.3f}"
+
+
 def main(studies: int) -> None:
-    print("The mean rate on new rows, where 0.9 was asked for")
-    for rate, estimator in product(("sensitivity", "specificity"), ESTIMATORS):
-        means = []
-        for rows, intercept in product((100, 500), (-1.5, 0)):
-            on_new_rows = [rate_on_new_rows(estimator, rate, rows, intercept, seed) for seed in range(studies // 10)]
-            means.append(f"{rows} rows, intercept {intercept}: {np.mean(on_new_rows):.3f}")
-        print(f"  {rate}, {estimator}: {'; '.join(means)}", flush=True)
-    print("How often the gaps' intervals cover")
-    for design in GAP_DESIGNS:
-        coverage = gap_coverage(*design, studies)
-        print(f"  {design}: {', '.join(f'{name} {share:.3f}' for name, share in coverage.items())}", flush=True)
+    """Print the figures as docs/evidence.md quotes them."""
+    for estimator, title in TITLES.items():
+        sensitivity, specificity = (mean_rates(estimator, rate, studies // 10) for rate in RATES)
+        print(f"| {title} | {sensitivity} | {specificity} |", flush=True)
+    shares = [(share, name) for design in GAP_DESIGNS for name, share in gap_coverage(*design, studies).items()]
+    (least, of_least), (most, _) = min(shares), max(shares)
+    print(f"held the true gap in {least:.1%} to {most:.1%} of the studies")
+    print(f"{of_least} covered least")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,11 @@ GRID: dict[str, list[Any]] = {"C": [0.1, 1, 10, 100], "gamma": ["scale", 0.001, 
 THEIRS = 19
 # Uploads take longer than these experiments, so each table holds this many datasets side by side.
 SIDE_BY_SIDE = 25
+SHUFFLED = {
+    "rows": "The rows' labels, freely",
+    "origins": "The labels of whole origins",
+    "within_origins": "The labels within each origin",
+}
 
 
 def speed(permutations: int = 999) -> None:
@@ -83,17 +88,15 @@ def p_value(api: Any, dataset: str, scheme: str, index: int) -> float:
 
 
 def null(datasets: int = 500) -> None:
-    """Print the share of the datasets of each scheme whose p is at most 0.05."""
+    """Print the share of the datasets of each scheme whose p is at most 0.05, as docs/evidence.md quotes it."""
     with embedded(CORES) as server, ThreadPoolExecutor(CORES + 1) as pool:
-        for scheme in ("rows", "origins", "within_origins"):
+        for scheme, title in SHUFFLED.items():
             found: list[float] = []
             for seed in range(datasets // SIDE_BY_SIDE):
                 table = null_table(scheme, seed)
                 dataset = server.api.upload(table, target="y0", **({"origin": "who"} if "who" in table else {}))["id"]
                 found += pool.map(partial(p_value, server.api, dataset, scheme), range(SIDE_BY_SIDE))
-            print(
-                f"{scheme}: p is at most 0.05 in {np.mean(np.less_equal(found, 0.05)):.1%} of {len(found)}", flush=True
-            )
+            print(f"| {title} | {np.mean(np.less_equal(found, 0.05)):.1%} |", flush=True)
 
 
 if __name__ == "__main__":

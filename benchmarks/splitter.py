@@ -1,5 +1,10 @@
-"""The grouped splitter beside StratifiedGroupKFold: how evenly it shares out the classes, and how long it takes."""
+"""The grouped splitter beside StratifiedGroupKFold: how evenly it shares out the classes, and how long it takes.
 
+python benchmarks/splitter.py gaps
+python benchmarks/splitter.py speed
+"""
+
+import sys
 import time
 import warnings
 from collections.abc import Iterable
@@ -42,29 +47,29 @@ def gap(y: Ints, pairs: Pairs, folds: int) -> float:
     return float(np.sqrt(np.mean((shares - 1 / folds) ** 2)))
 
 
-def main() -> None:
-    """Prints the gaps and the times."""
-    warnings.simplefilter("ignore")
+def gaps() -> None:
+    """Print the mean gaps, as docs/performance.md quotes them."""
     random = np.random.RandomState(0)
     for fewest, most in ((6, 100), (6, 15), (16, 60), (61, 300)):
-        gaps = []
+        found = []
         for seed in range(200):
             y, groups = layout(random, random.randint(fewest, most + 1), random.randint(2, 6))
             folds = random.randint(3, 6)
-            gaps.append([gap(y, split(y, groups, folds, seed), folds) for split in (ours, theirs)])
-        own, other = np.mean(gaps, axis=0)
-        ratios = np.mean([a / b for a, b in gaps if b])
-        print(f"{fewest} to {most} origins: gap {own:.4f} / {other:.4f} = {own / other:.2f}; mean ratio {ratios:.2f}")
+            found.append([gap(y, split(y, groups, folds, seed), folds) for split in (ours, theirs)])
+        own, other = np.mean(found, axis=0)
+        print(f"| {fewest} to {most} | {own:.4f} | {other:.4f} | {own / other:.2f} |")
 
-    y, groups = layout(random, 20_000, 3)
-    seconds = []
+
+def speed() -> None:
+    """Print the time and the gap of both splitters on many origins."""
+    y, groups = layout(np.random.RandomState(0), 20_000, 3)
     for split in (ours, theirs):
         start = time.perf_counter()
         pairs = split(y, groups, 5, 0)
-        seconds.append(time.perf_counter() - start)
-        print(f"20,000 origins, {len(y):,} rows, {split.__name__}: {seconds[-1]:.2f} s, gap {gap(y, pairs, 5):.6f}")
-    print(f"Time ratio: {seconds[0] / seconds[1]:.3f}")
+        seconds = time.perf_counter() - start
+        print(f"20,000 origins, {len(y):,} rows, {split.__name__}: {seconds:.2f} s, gap {gap(y, pairs, 5):.6f}")
 
 
 if __name__ == "__main__":
-    main()
+    warnings.simplefilter("ignore")
+    (speed if sys.argv[1] == "speed" else gaps)()

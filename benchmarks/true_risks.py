@@ -4,6 +4,8 @@ python benchmarks/true_risks.py [STUDIES]
 """
 
 import sys
+from collections import defaultdict
+from itertools import product
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -24,12 +26,12 @@ ROWS = 1500
 HORIZON = 5.0
 # The hazards rise with time, as Weibull's of this shape.
 SHAPE = 1.5
-METHODS = [
-    Method(estimator="dummy"),
-    Method(estimator="cox"),
-    Method(estimator="random_forest", params={"n_estimators": 30, "min_samples_leaf": 15}),
-    Method(estimator="gradient_boosting", params={"max_depth": 2, "min_samples_leaf": 10}),
-]
+METHODS = {
+    "The dummy": Method(estimator="dummy"),
+    "The Cox model": Method(estimator="cox"),
+    "Random forest": Method(estimator="random_forest", params={"n_estimators": 30, "min_samples_leaf": 15}),
+    "Boosting": Method(estimator="gradient_boosting", params={"max_depth": 2, "min_samples_leaf": 10}),
+}
 
 
 def study(random: np.random.Generator, *, competing: bool, late: bool) -> tuple[Fold, Floats]:
@@ -60,17 +62,15 @@ def predicted_risks(method: Method, fold: Fold) -> Floats:
 
 
 def main(studies: int) -> None:
-    """Print a line for each design and each method that takes it."""
-    print("competing  late   method              true  predicted - true (standard error)")
-    for competing, late in ((False, False), (True, False), (False, True), (True, True)):
+    """Print each method's largest error over the designs that it takes, as docs/evidence.md quotes it."""
+    errors = defaultdict(list)
+    for competing, late in product((False, True), repeat=2):
         drawn = [study(np.random.default_rng(seed), competing=competing, late=late) for seed in range(studies)]
-        true = np.mean([risks for _, risks in drawn])
-        for method in METHODS:
-            if why_not_followed(method.estimator, drawn[0][0].problem):
-                continue
-            gaps = np.array([np.mean(predicted_risks(method, fold) - risks) for fold, risks in drawn])
-            error = gaps.std(ddof=1) / np.sqrt(studies)
-            print(f"{competing!s:10} {late!s:6} {method.estimator:18} {true:.3f}  {gaps.mean():+.4f} ({error:.4f})")
+        for title, method in METHODS.items():
+            if not why_not_followed(method.estimator, drawn[0][0].problem):
+                errors[title].append(np.mean([predicted_risks(method, fold) - risks for fold, risks in drawn]))
+    for title, by_design in errors.items():
+        print(f"| {title} | {len(by_design)} | {max(by_design, key=abs):+.3f} |")
 
 
 if __name__ == "__main__":

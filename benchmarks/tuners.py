@@ -46,7 +46,8 @@ class Study:
 
     datasets: tuple[str, ...]
     methods: dict[str, dict[str, Any]]
-    pairs: list[tuple[str, str]]
+    # By the first two cells of their line in docs/performance.md.
+    pairs: dict[str, tuple[str, str]]
     outer_folds: int = 5
 
 
@@ -56,7 +57,6 @@ class Outcome:
 
     outer: float
     inner: float
-    cells: int
     seconds: float
 
 
@@ -74,12 +74,12 @@ STUDIES = {
         SMALL,
         {f"{strategy} {count}": _svm(strategy, count) for count in (16, 40) for strategy in ("random", "bayesian")}
         | {"halving 40": _svm("halving", 40)},
-        [
-            ("bayesian 16", "random 16"),
-            ("bayesian 40", "random 40"),
-            ("random 40", "random 16"),
-            ("halving 40", "random 40"),
-        ],
+        {
+            "SVM, Bayesian, 16 candidates | Random, 16": ("bayesian 16", "random 16"),
+            "SVM, Bayesian, 40 | Random, 40": ("bayesian 40", "random 40"),
+            "SVM, random, 40 | Random, 16": ("random 40", "random 16"),
+            "SVM, halving over rows, 40 | The same 40 in full": ("halving 40", "random 40"),
+        },
     ),
     "forest": Study(
         SMALL,
@@ -87,12 +87,12 @@ STUDIES = {
             "random 18": _forest({"n_estimators": TREES}),
             "halving 18": _forest({}, strategy="halving", resource="n_estimators", max_resource=TREES),
         },
-        [("halving 18", "random 18")],
+        {"Forest, halving over trees, 18 | The same 18 in full": ("halving 18", "random 18")},
     ),
     "large": Study(
         ("digits", "spambase"),
         {f"{strategy} 27": _svm(strategy, 27) for strategy in ("random", "halving")},
-        [("halving 27", "random 27")],
+        {"SVM, halving over rows, 27 | The same 27 in full": ("halving 27", "random 27")},
         outer_folds=3,
     ),
 }
@@ -107,7 +107,7 @@ def _uploads(api: Any, names: tuple[str, ...]) -> Iterator[tuple[str, dict[str, 
             path, target = Path(folder, FILES[name][0]), FILES[name][1]
             yield name, api.upload(path.read_bytes(), path.name, target=target)
         else:
-            print(f"{name}: skipped, as DOUBLELOOP_REFERENCE_DATA is not set")
+            print(f"{name}: skipped, as DOUBLELOOP_REFERENCE_DATA is not set", file=sys.stderr)
 
 
 def _run(server: Any, spec: dict[str, Any]) -> Outcome:
@@ -116,7 +116,7 @@ def _run(server: Any, spec: dict[str, Any]) -> Outcome:
     seconds = cpu_seconds(server) - before
     assert not (failures := experiment.items("failures")), failures[0]
     (tuning,) = experiment.items("tuning")
-    return Outcome(100 * statistics.mean(experiment.values()), 100 * tuning["inner_mean"], experiment.done, seconds)
+    return Outcome(100 * statistics.mean(experiment.values()), 100 * tuning["inner_mean"], seconds)
 
 
 def _interval(differences: list[float]) -> str:
@@ -136,8 +136,8 @@ def _compare(pairs: list[tuple[Outcome, Outcome]]) -> str:
 
 
 def measure(server: Any, study: Study) -> None:
-    """Print each method's outer accuracy and processor time on each dataset, and then the paired differences."""
-    print(f"| Dataset | Rows | {' | '.join(study.methods)} |")
+    """Print the paired differences as docs/performance.md quotes them, and each dataset's figures to stderr."""
+    print(f"| Dataset | Rows | {' | '.join(study.methods)} |", file=sys.stderr)
     found = []
     for name, dataset in _uploads(server.api, study.datasets):
         # One seed draws the same candidates everywhere, so a shared one would give all datasets the same luck.
@@ -146,11 +146,9 @@ def measure(server: Any, study: Study) -> None:
         spec = {"datasets": [dataset["id"]], "outer": outer, "seed": seed}
         found.append({key: _run(server, spec | {"methods": [method]}) for key, method in study.methods.items()})
         figures = " | ".join(f"{each.outer:.1f}%, {each.seconds:.1f} s" for each in found[-1].values())
-        print(f"| {name} | {dataset['rows']:,} | {figures} |", flush=True)
-    print("| Search | Against | Cells | Outer accuracy | Won, tied, lost | Inner accuracy | Processor time |")
-    for a, b in study.pairs:
-        cells = f"{found[0][a].cells}, {found[0][b].cells}"
-        print(f"| {a} | {b} | {cells} | {_compare([(each[a], each[b]) for each in found])} |", flush=True)
+        print(f"| {name} | {dataset['rows']:,} | {figures} |", file=sys.stderr)
+    for titles, (a, b) in study.pairs.items():
+        print(f"| {titles} | {len(found)} | {_compare([(each[a], each[b]) for each in found])} |", flush=True)
 
 
 def main(*names: str) -> None:
@@ -160,7 +158,6 @@ def main(*names: str) -> None:
         for _, dataset in _uploads(server.api, ("wine",)):
             _run(server, {"datasets": [dataset["id"]], "methods": [_svm("bayesian", 12)]})
         for name in names or STUDIES:
-            print(f"\n{name}")
             measure(server, STUDIES[name])
 
 

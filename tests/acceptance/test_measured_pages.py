@@ -22,13 +22,9 @@ def numbers(cells):
     return np.array([[float(each) for each in re.findall(r"-?\d+(?:\.\d+)?", cell)] for cell in cells])
 
 
-def test_the_totals_of_the_answers_simulation():
+def test_the_worst_figures_of_the_answers_simulation():
     designs = table("evidence.md", "| Target | Rows")
-    power, by_permutation = numbers(designs["Power, and the permutation test's"]).mean(axis=0)
     for said in (
-        f"false alarms in {numbers(designs['False alarms']).mean():.1%} of the studies",
-        f"its power was {power:.2f}, where",
-        f"score had {by_permutation:.2f}.",
         f"up to {-numbers(designs['Error of `expected`']).min():.2f} too low",
         f"covers only {numbers(designs['Coverage']).min():.0%}",
     ):
