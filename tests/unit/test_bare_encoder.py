@@ -13,6 +13,7 @@ from doubleloop.portable.rows import Rows
 from doubleloop.tasks import CLASSIFICATION
 from doubleloop.tasks.problem import Features
 from doubleloop_worker.training.shortcuts.encoding import BareEncoder, suits_bare_encoder
+from support.marks import warnings_are_errors
 
 
 def recipe_with(**fields):
@@ -32,7 +33,7 @@ def awkward_table(seed):
     return Features(x, numeric, bool(np.isnan(x[:, :numeric]).any())), x[:rows], x[rows : rows + random.randint(1, 6)]
 
 
-@pytest.mark.filterwarnings("error")
+@warnings_are_errors
 def test_it_gives_scikit_learns_values_layout_and_terms():
     recipe, suited = recipe_with(), 0
     for seed in range(150):

@@ -24,6 +24,7 @@ from doubleloop.portable.survival_scores import structured, survival_at
 from doubleloop.tasks import TASKS
 from doubleloop.tasks.problem import Features
 from doubleloop_worker.training.final_model import fit_final
+from support.marks import warnings_are_errors
 from support.needs import libraries
 from support.r import answers_of_r
 
@@ -213,7 +214,7 @@ def test_rows_that_already_meet_a_ratio_are_left_as_they_are(step):
     np.testing.assert_allclose(priors(0.5), [2 / 3, 1 / 3], atol=0.002)
 
 
-@pytest.mark.filterwarnings("error")
+@warnings_are_errors
 def test_lda_warns_only_where_it_ignores_what_parts_the_classes():
     sample = linear_sample(CLASSIFICATION)
     fitted(replace(sample, x=np.column_stack([sample.x, sample.x[:, 0], np.ones(200)])), estimator="lda")

@@ -12,6 +12,7 @@ from sklearn import datasets
 
 from doubleloop.errors import Invalid, TooLarge
 from support.data import blobs
+from support.marks import warnings_are_errors
 from support.reading import Read
 
 TABLE = {"dose": [1.234, None, -2e-7, 4.0], "count": [1, 2, 3, 4], "kind": ["a", "é b", None, "a"]}
@@ -114,7 +115,7 @@ def test_libsvm_and_nested_json():
     assert Read(nested).columns == {"a.b": [1, None], "ok": ["true", "false"], "c": [None, 2]}
 
 
-@pytest.mark.filterwarnings("error")
+@warnings_are_errors
 @pytest.mark.parametrize(
     "sample",
     [
